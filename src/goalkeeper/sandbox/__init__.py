@@ -1,0 +1,1 @@
+"""The wall, and running and ending a whole process tree."""

@@ -1,0 +1,1 @@
+"""The event log, its current-state rows and blobs, and the one write path."""

@@ -1,0 +1,1 @@
+"""Pinned checks and their test reports."""

@@ -1,0 +1,1 @@
+"""Projections of the store for people and programs."""

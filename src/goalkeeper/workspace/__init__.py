@@ -1,0 +1,1 @@
+"""Checkpoints, rollback and snapshots, on git."""
