@@ -6,7 +6,18 @@ import msgspec
 
 WallLevel = Literal["enforced", "host", "off"]
 TurnKind = Literal["work", "plan", "replan", "review"]
+Role = Literal["owner", "runner", "agent"]
+Assurance = Literal["verified", "approved", "judged", "self-checked", "reported"]
+BlobId = str  # the SHA-256 of content that is too large for the log
 
 
 class Value(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An immutable record. Defaults are not stored, so a field can be added without a migration."""
+    """An immutable record. Defaults are not stored, so a field can be added freely, but a default never changed."""
+
+
+class Actor(Value, frozen=True):
+    role: Role
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.role}:{self.name}"

@@ -1,0 +1,48 @@
+"""What all commands have in common, and the draft that they decide on."""
+
+from datetime import datetime
+from typing import ClassVar
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.base import Actor, Role, Value
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.evolve import evolve
+from goalkeeper.kernel.goal import Goal
+
+
+class Draft:
+    """A private copy of a goal, on which each event takes effect as soon as it is emitted."""
+
+    def __init__(self, goal: Goal, actor: Actor, now: datetime) -> None:
+        self.goal = goal.copy()
+        self.actor = actor
+        self.now = now
+        self.events: list[Event] = []
+
+    def emit(self, event: Event) -> None:
+        self.events.append(event)
+        evolve(self.goal, event)
+
+    def require_unfinished(self) -> None:
+        if self.goal.finished:
+            raise Refused(
+                "goal_finished",
+                f"Goal {self.goal.id!r} is {self.goal.lifecycle}.",
+                "Start a new one with `goalkeeper run` or `goalkeeper start-goal`.",
+            )
+
+    def require_between_turns(self) -> None:
+        if self.goal.turn and not self.goal.turn.awaits_retry:
+            raise Refused(
+                "turn_open",
+                f"Turn {self.goal.turn.number} is not settled yet.",
+                "Let it finish, or settle it with `goalkeeper run --once`.",
+            )
+
+
+class Command(Value, frozen=True):
+    role: ClassVar[Role]
+
+    def decide(self, draft: Draft) -> None:
+        """Emit this command's events, or raise to refuse it."""
+        raise NotImplementedError

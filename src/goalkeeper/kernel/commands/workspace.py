@@ -1,0 +1,105 @@
+"""Between turns: the owner's edits, fresh verdicts, new pins and rollbacks."""
+
+from collections.abc import Collection
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.events.workspace import ChecksRepinned, ChecksRun, OwnerEdited, RollbackBegun, RolledBack
+from goalkeeper.kernel.evidence import Check, Verdict
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.work import Rollback
+
+
+class ObserveBranch(Command, frozen=True):
+    """Stops the goal while the workspace is on another branch, until the owner allows that or switches back."""
+
+    role = "runner"
+    branch: str | None
+
+    def decide(self, draft: Draft) -> None:
+        expected = draft.goal.work.checkpoint.branch
+        found = self.branch or "a detached HEAD"
+        asked = [g for g in gates_of(draft, "branch") if g.subject == found and g.state != "rejected"]
+        if self.branch == expected or expected is None:
+            withdraw_gates(draft, gates_of(draft, "branch"), "the workspace is on the goal's branch")
+        elif not asked:
+            withdraw_gates(draft, gates_of(draft, "branch"), "the workspace is on yet another branch")
+            question = f"The goal worked on {expected}, and the workspace is now on {found}. Go on there?"
+            raise_gate(draft, "branch", question, subject=found)
+
+
+class RecordOwnerEdit(Command, frozen=True):
+    role = "runner"
+    checkpoint: Checkpoint
+    essence: str
+    paths: tuple[str, ...]
+    protected: tuple[str, ...] = ()  # those of the paths that the pins cover
+    altered: tuple[str, ...] = ()  # those in which pinned lines were changed or removed
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_between_turns()
+        work = draft.goal.work
+        strays = tuple(path for path in self.paths if path in work.strays)
+        draft.emit(OwnerEdited(work.checkpoint, self.checkpoint, self.essence, len(self.paths), self.protected, strays))
+        withdraw_gates(draft, gates_of(draft, "signoff"), "the work changed after it was shown")
+        if self.altered:
+            # Turns spent on tests that the owner has just replaced would be wasted.
+            withdraw_gates(draft, gates_of(draft, "repin"), "more pinned files changed")
+            question = f"You changed pinned files: {listed(self.altered)}. Pin them again as they are now?"
+            raise_gate(draft, "repin", question)
+
+
+class RecordVerdicts(Command, frozen=True):
+    role = "runner"
+    verdicts: tuple[Verdict, ...]
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_between_turns()
+        require_verdicts_for(draft.goal, draft.goal.work.checkpoint.tree, self.verdicts)
+        draft.emit(ChecksRun(self.verdicts))
+
+
+class Repin(Command, frozen=True):
+    role = "owner"
+    checks: dict[str, Check]
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        draft.require_between_turns()
+        draft.emit(ChecksRepinned(self.checks))
+        withdraw_gates(draft, gates_of(draft, "repin"), "the files were pinned again")
+
+
+class BeginRollback(Command, frozen=True):
+    """Recorded first, so that a rollback that is cut off is finished and not taken for the owner's edit."""
+
+    role = "runner"
+    rollback: Rollback
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_between_turns()
+        if self.rollback.current != draft.goal.work.checkpoint:
+            raise Refused("conflict", "The workspace changed while the rollback was planned.", "Try again.")
+        draft.emit(RollbackBegun(self.rollback))
+
+
+class FinishRollback(Command, frozen=True):
+    role = "runner"
+
+    def decide(self, draft: Draft) -> None:
+        if rollback := draft.goal.work.rolling_back:
+            draft.emit(RolledBack(rollback))
+            withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
+
+
+def require_verdicts_for(goal: Goal, tree: str, verdicts: Collection[Verdict]) -> None:
+    given = {(v.check, v.tree, v.check_version, v.goal_version) for v in verdicts}
+    if given != {(check_id, tree, check.version, goal.version) for check_id, check in goal.checks.items()}:
+        raise Refused(
+            "stale_evidence",
+            "These verdicts are not for this tree and this version of every check.",
+            "Run `goalkeeper verify`.",
+        )

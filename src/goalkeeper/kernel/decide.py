@@ -1,0 +1,27 @@
+"""From a command to events, or to a refusal."""
+
+from datetime import datetime
+
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.base import Actor
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.lifecycle import StartGoal
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.goal import Goal
+
+
+def decide(goal: Goal | None, command: Command, actor: Actor, now: datetime) -> list[Event]:
+    """The events that `command` leads to. `goal` is left as it is."""
+    if actor.role != command.role:
+        raise Refused("no_authority", f"Only the {command.role} may do this.", "Ask the goal's owner.")
+    opening: list[Event] = []
+    if isinstance(command, StartGoal):
+        if goal is not None:
+            raise Refused("conflict", f"There is already a goal {goal.id!r}.", "Give the new one another id.")
+        started = command.first_event()
+        goal, opening = started.first_state(), [started]
+    if goal is None:
+        raise BadInput("unknown_id", "There is no such goal.", "`goalkeeper status` lists the goals.")
+    draft = Draft(goal, actor, now)
+    command.decide(draft)
+    return opening + draft.events

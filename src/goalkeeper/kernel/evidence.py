@@ -1,0 +1,48 @@
+"""Checks, and the verdicts that running them gives."""
+
+from goalkeeper.kernel.base import BlobId, Value, WallLevel
+
+SAMPLE_SIZE = 20  # names kept in the log; a check's roster has them all
+
+
+class Tally(Value, frozen=True):
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+
+class Verdict(Value, frozen=True):
+    """One judgement of one check. It holds for this tree, check version and goal version only."""
+
+    check: str
+    tree: str
+    check_version: int
+    goal_version: int
+    wall: WallLevel
+    shortfall: str | None  # why it failed
+    output: BlobId
+    roster: BlobId
+    runner: str | None = None  # none: judged by its exit code alone
+    tests: Tally = Tally()
+    failing: tuple[str, ...] = ()
+    gained: int = 0  # tests, or the check itself, that newly pass
+    lost: tuple[str, ...] = ()  # what passed before and has now failed twice running
+    flaky: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()  # files of the workspace that the snapshot held as pinned, or not at all
+
+    @property
+    def passed(self) -> bool:
+        return self.shortfall is None
+
+
+class Check(Value, frozen=True):
+    """A declared check with its pins and its latest verdict."""
+
+    pins: BlobId
+    pinned_files: int
+    verdict: Verdict
+    proof: bool  # it failed at the start, so its passing shows something; otherwise it is a guard
+    proof_tests: tuple[str, ...] = ()
+    proof_size: int = 0
+    version: int = 1
+    difference: str | None = None  # how the first run in a snapshot differed from one in the live tree

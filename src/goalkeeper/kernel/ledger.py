@@ -1,0 +1,34 @@
+"""What a goal has spent, measured against its budget."""
+
+from typing import Literal
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.spec import Budget
+from goalkeeper.kernel.usage import Usage
+
+Limit = Literal["turns", "tokens", "usd", "time"]
+
+
+class Ledger(Value, frozen=True):
+    turns: int = 0  # every start of a host
+    slots: int = 0  # accepted writebacks
+    usage: Usage = Usage()
+    seconds: float = 0  # hosts and checks, never waiting
+
+    def plus(self, *, turns: int = 0, slots: int = 0, usage: Usage | None = None, seconds: float = 0) -> "Ledger":
+        return Ledger(self.turns + turns, self.slots + slots, self.usage + (usage or Usage()), self.seconds + seconds)
+
+
+def shares_spent(budget: Budget, spent: Ledger) -> dict[Limit, float]:
+    """For each limit that is set, the part of it that is gone."""
+    books: dict[Limit, tuple[float, float | None]] = {
+        "turns": (spent.turns, budget.turns),
+        "tokens": (spent.usage.tokens, budget.tokens),
+        "usd": (spent.usage.usd, budget.usd),
+        "time": (spent.seconds, budget.time_s),
+    }
+    return {limit: used / allowed for limit, (used, allowed) in books.items() if allowed}
+
+
+def limits_reached(budget: Budget, spent: Ledger) -> list[Limit]:
+    return [limit for limit, share in shares_spent(budget, spent).items() if share >= 1]

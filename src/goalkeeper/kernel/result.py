@@ -1,0 +1,28 @@
+"""What an agent says about its turn. All of it is a claim."""
+
+from typing import Literal
+
+from goalkeeper.kernel.base import Value
+
+Outcome = Literal["progress", "complete", "blocked", "ask"]
+
+
+class PlannedTodo(Value, frozen=True):
+    id: str
+    title: str
+    serves: tuple[str, ...] = ()
+
+
+class PlanDelta(Value, frozen=True):
+    objective: str | None = None
+    add: tuple[PlannedTodo, ...] = ()
+    drop: tuple[str, ...] = ()
+
+
+class Result(Value, frozen=True):
+    outcome: Outcome
+    summary: str = ""
+    reason: str = ""
+    evidence_refs: tuple[str, ...] = ()
+    question: str = ""
+    plan_delta: PlanDelta | None = None

@@ -1,0 +1,176 @@
+"""Judging a run of a check against the tests that it is known to have.
+
+An exit code can be faked from the code under test, so a pass also needs every known test to have run.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.report import Report, TestStatus
+
+WHOLE_CHECK = "the check as a whole"  # stands beside the test ids, so that one set says all that passes
+
+
+class Run(Value, frozen=True):
+    exit_code: int
+    report: Report | None = None
+    timed_out: bool = False
+    rewritten: tuple[str, ...] = ()  # pinned files that were different after the run
+
+    @property
+    def tests(self) -> dict[str, TestStatus]:
+        return self.report.tests if self.report else {}
+
+    @property
+    def entries(self) -> dict[str, TestStatus]:
+        return self.report.unloaded | self.report.tests if self.report else {}
+
+    @property
+    def names_every_test(self) -> bool:
+        report = self.report
+        if report is None or "failed" in report.unloaded.values():
+            return False
+        return report.finished and report.exhaustive
+
+    def having(self, *statuses: TestStatus) -> list[str]:
+        return [name for name, status in self.entries.items() if status in statuses]
+
+
+class Roster(Value, frozen=True):
+    held: frozenset[str] = frozenset()  # tests that must run
+    excused: frozenset[str] = frozenset()  # skips that are not the agent's doing
+    complete: bool = False  # `held` is the whole suite, so a test that appears later is the agent's own
+    absent: frozenset[str] = frozenset()  # held tests that the latest run left out
+    passing: frozenset[str] = frozenset()  # what must go on passing
+    lost: frozenset[str] = frozenset()  # the part of `passing` that fails now
+    flaky: frozenset[str] = frozenset()
+    reports: bool = False  # the check has given a report, so it always must
+    may_be_empty: bool = False
+    rewrites: frozenset[str] = frozenset()  # pinned files that the suite has always written
+
+
+def first_roster(run: Run) -> Roster:
+    """What the owner's own tree shows to be normal for a check."""
+    normal = Roster(
+        excused=frozenset(run.having("skipped", "dodged")),
+        may_be_empty=run.exit_code == 0 and run.report is not None and not run.having("passed"),
+        rewrites=frozenset(run.rewritten),
+    )
+    return _record(normal, run)
+
+
+def after_turn(roster: Roster, run: Run) -> Roster:
+    """While something is lost nothing is banked, so that gains count once the tree is whole again."""
+    lost = losses(roster, run)
+    updated = _record(roster, run)
+    return replace(updated, passing=roster.passing, lost=lost) if lost else updated
+
+
+def after_owner(roster: Roster, run: Run, *, forgive: bool) -> Roster:
+    """Between turns: what newly fails, skips or vanishes is the owner's doing. What the agent lost is still owed."""
+    removed = _absent(roster, run) - roster.absent if run.names_every_test else frozenset()
+    updated = _record(replace(roster, held=roster.held - removed, excused=roster.excused | removed), run)
+    owed = frozenset() if forgive else roster.lost - updated.passing
+    return replace(updated, passing=updated.passing | owed, lost=owed)
+
+
+def with_flaky(roster: Roster, first: Run, second: Run) -> tuple[Roster, Run]:
+    """Reconcile two runs on one tree. What passed in only one is flaky, and the better run stands."""
+    passes = passing(roster, first), passing(roster, second)
+    unsteady = passes[0] ^ passes[1]
+    if unsteady - {WHOLE_CHECK}:
+        unsteady -= {WHOLE_CHECK}  # a flaky test explains it
+    better = second if len(passes[1]) >= len(passes[0]) else first
+    return replace(roster, flaky=roster.flaky | unsteady), better
+
+
+def needs_second_run(roster: Roster, run: Run) -> bool:
+    if losses(roster, run) - roster.lost:
+        return True
+    failed = set(run.having("failed")) or {WHOLE_CHECK}
+    return shortfall(roster, run) is not None and failed <= roster.flaky
+
+
+def passing(roster: Roster, run: Run) -> frozenset[str]:
+    whole = [WHOLE_CHECK] if shortfall(roster, run) is None else []
+    return frozenset(run.having("passed") + whole)
+
+
+def gains(roster: Roster, run: Run) -> int:
+    now = passing(roster, run)
+    # Counting keeps cases whose ids change from run to run from looking new every time.
+    return sum((_by_function(now - roster.flaky) - _by_function(roster.passing - roster.flaky)).values())
+
+
+def losses(roster: Roster, run: Run) -> frozenset[str]:
+    """What passed before and does not now. The agent may rename or remove tests of its own."""
+    failed = frozenset(run.having("failed"))
+    lost = roster.passing & (failed | _absent(roster, run))
+    only_flaky_failed = failed and failed <= roster.flaky
+    if not lost and not only_flaky_failed and shortfall(roster, run) is not None:
+        return roster.passing & {WHOLE_CHECK}
+    return lost - (roster.flaky if only_flaky_failed else frozenset())
+
+
+def shortfall(roster: Roster, run: Run) -> str | None:
+    """Why this run is no pass, or None if it is one."""
+    if run.timed_out:
+        return "it ran past its time limit"
+    if rewritten := sorted(set(run.rewritten) - roster.rewrites):
+        return f"it changed pinned files while it ran: {listed(rewritten)}"
+    if failed := run.having("failed"):
+        return f"{_tests(failed)} failed" if run.tests else f"{listed(failed)} could not be loaded"
+    if run.exit_code != 0:
+        return f"it exited with code {run.exit_code}"
+    if run.report is None:
+        return "it exited 0, but its test runner gave no report" if roster.reports else None
+    if not run.report.finished:
+        return "it exited 0 before its test runner had finished"
+    if absent := sorted(_absent(roster, run) | (set(run.having("dodged")) - roster.excused)):
+        return f"it exited 0, but {_tests(absent)} did not run: {listed(absent)}"
+    if not run.having("passed") and not roster.may_be_empty:
+        return "it exited 0, but no test ran"
+    return None
+
+
+def listed(names: Collection[str], most: int = 3) -> str:
+    shown = ", ".join(list(names)[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def _record(roster: Roster, run: Run) -> Roster:
+    held = roster.held
+    if not roster.complete:
+        held |= {name for name, status in run.tests.items() if status != "skipped"} - roster.excused
+    # An excused test that has since run may not go back to being skipped.
+    revived = roster.excused.intersection(run.having("passed", "failed"))
+    known = replace(
+        roster,
+        held=held | revived,
+        excused=roster.excused - revived,
+        complete=roster.complete or run.names_every_test,
+        reports=roster.reports or run.report is not None,
+    )
+    return replace(known, absent=_absent(known, run), passing=passing(known, run), lost=frozenset())
+
+
+def _absent(roster: Roster, run: Run) -> frozenset[str]:
+    """Held tests that did not run. A case may change its id, as long as its function has no fewer cases."""
+    ran = run.having("passed", "failed")
+    short = _by_function(roster.held) - _by_function(ran)
+    return frozenset(name for name in roster.held.difference(ran) if _function(name) in short)
+
+
+def _by_function(names: Collection[str]) -> Counter[str]:
+    return Counter(map(_function, names))
+
+
+def _function(name: str) -> str:
+    return name.partition("[")[0] if name.endswith("]") else name
+
+
+def _tests(names: Collection[str]) -> str:
+    return "1 test" if len(names) == 1 else f"{len(names):,} tests"

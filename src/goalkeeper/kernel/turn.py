@@ -1,0 +1,127 @@
+"""One bounded piece of an agent's work, from the first start of its host to its settlement."""
+
+from datetime import datetime
+from hashlib import sha256
+from typing import Literal
+
+from goalkeeper.kernel.base import BlobId, TurnKind, Value, WallLevel
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.result import Outcome, Result
+from goalkeeper.kernel.usage import Usage
+
+Phase = Literal[
+    "host_execute", "typed_result", "validation", "writeback", "quota_spend", "scheduler_apply", "scheduler_ack"
+]
+Grade = Literal["progress", "activity", "idle", "regressed"]
+
+LEASE_TTL_S = 300
+
+
+class Lease(Value, frozen=True):
+    holder: str
+    digest: str  # of the token, which is never stored
+    expires_at: datetime
+
+
+def token_digest(token: str) -> str:
+    return sha256(token.encode()).hexdigest()
+
+
+class Meter(Value, frozen=True):
+    """What one attempt has shown and used so far."""
+
+    session: str | None = None
+    usage: Usage = Usage()
+    seconds: float = 0
+
+
+class Attempt(Value, frozen=True):
+    """One start of a host."""
+
+    number: int
+    host: str
+    wall: WallLevel
+    marker: str  # in the environment of all its processes, so that they can be found after a crash
+    started_at: datetime
+    prompt: BlobId
+    before: Checkpoint
+    resumes: str | None = None
+
+
+class Ending(Value, frozen=True):
+    after: Checkpoint
+    log: BlobId
+    failure: Failure | None = None
+    result: BlobId | None = None  # as the agent wrote it
+
+
+class Proposal(Value, frozen=True):
+    """An edit to pinned files that was undone, kept for the owner."""
+
+    turn: int
+    paths: tuple[str, ...]
+    patch: BlobId
+
+
+class Validation(Value, frozen=True):
+    kept: Checkpoint  # the turn's work, less its edits to pinned lines
+    essence: str  # the same for trees that differ only in whitespace and notes
+    verdicts: tuple[Verdict, ...] = ()
+    strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
+    proposal: Proposal | None = None
+    seconds: float = 0
+
+
+class Turn(Value, frozen=True):
+    number: int
+    todo: str
+    kind: TurnKind
+    attempt: Attempt
+    lease: Lease | None  # none while it waits to be tried again
+    meter: Meter = Meter()
+    phase: Phase | None = None  # the last one recorded
+    ending: Ending | None = None
+    result: Result | None = None
+    complaint: str | None = None  # what was wrong with the result or its plan change
+    validation: Validation | None = None
+    grade: Grade | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.ending is None
+
+    @property
+    def awaits_retry(self) -> bool:
+        return self.ending is not None and self.phase is None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.result.outcome if self.result else None
+
+    @property
+    def failure(self) -> Failure | None:
+        return self.ending.failure if self.ending else None
+
+    @property
+    def accepted(self) -> bool:
+        return self.grade in ("progress", "activity")
+
+    @property
+    def had_its_chance(self) -> bool:
+        """False if the agent was stopped or had to ask. Such a turn is not held against it."""
+        stopped = self.failure is not None and self.failure.kind in ("interrupted", "budget")
+        return not stopped and self.outcome != "ask"
+
+
+class Recap(Value, frozen=True):
+    """A settled turn, as later prompts and the status tell of it."""
+
+    number: int
+    todo: str
+    grade: Grade
+    outcome: Outcome | None = None
+    summary: str = ""
+    failure: Failure | None = None
+    complaint: str | None = None

@@ -1,0 +1,43 @@
+"""What the kernel knows of a goal's workspace."""
+
+from typing import Literal
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.turn import Proposal
+
+SEEN_TREES = 64
+
+
+class Regression(Value, frozen=True):
+    since: int
+    mend_turns: int = 0
+
+
+class Rollback(Value, frozen=True):
+    to_turn: int
+    from_turn: int
+    cause: Literal["owner", "regression", "budget", "stall"]
+    current: Checkpoint
+    target: Checkpoint
+    files: int
+    paths: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()  # files in which the owner's version was kept whole
+    dropped: tuple[str, ...] = ()  # commits taken off the branch
+    reverted: tuple[str, ...] = ()  # commits undone by a new commit
+
+
+class Work(Value, frozen=True):
+    start: Checkpoint
+    checkpoint: Checkpoint  # anything that differs from this between turns is the owner's
+    worktree: str | None = None  # the linked worktree that the goal was started in
+    lent: tuple[str, ...] = ()  # what was ignored at the start
+    seen: tuple[str, ...] = ()  # essences of recent trees
+    # Passes are only banked on a tree that lost none, so the latest such turn also has the most.
+    best_turn: int = 0
+    regression: Regression | None = None
+    strays: dict[str, str] = {}
+    owner_touched: tuple[str, ...] = ()  # protected files that the owner has changed since they were pinned
+    proposals: tuple[Proposal, ...] = ()
+    rolling_back: Rollback | None = None
+    last_rollback: Rollback | None = None
