@@ -1,0 +1,176 @@
+"""Checkpoints of a workspace, kept in a git directory of Goalkeeper's own."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from goalkeeper.errors import StoreError
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.workspace import disk, staging
+from goalkeeper.workspace.coverage import Coverage
+from goalkeeper.workspace.git import Git, disk_errors
+from goalkeeper.workspace.objects import REGULAR, Blob, Change, Edit, Entry, File, Objects
+from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.stamps import Stamped
+
+__all__ = ["Checkpoints", "Entry", "File"]
+
+_CONFIG = b"""\
+[core]
+    repositoryFormatVersion = 0
+    bare = true
+    compression = 1
+    fsync = objects
+    fsyncMethod = batch
+    ignoreCase = false
+    protectNTFS = false
+    quotePath = false
+[gc]
+    auto = 0
+    pruneExpire = never
+"""
+_WHITESPACE = b" \t\n\r\v\f"
+
+
+class Checkpoints:
+    """The caller holds the workspace's lock for `take`, `scan` and `apply`. The rest need none."""
+
+    def __init__(self, root: Path, folder: Path, ignored: Sequence[str] = ()) -> None:
+        """`ignored` stays out of every checkpoint, whatever becomes of the ignore rules."""
+        self.root = root.resolve()
+        self._folder = folder.resolve()
+        self._ignored = [path.rstrip("/") for path in ignored]
+
+    @cached_property
+    def objects(self) -> Objects:
+        git_dir = self._folder / "git"
+        if not (git_dir / "HEAD").exists():
+            with disk_errors():
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                for name in ("objects", "refs"):
+                    (git_dir / name).mkdir(parents=True, exist_ok=True)
+                (git_dir / "config").write_bytes(_CONFIG)
+                disk.replace(git_dir / "HEAD", REGULAR, Blob.of(b"ref: refs/heads/unused\n"))
+        return Objects(Git(git_dir))
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        inside = [self._folder.relative_to(self.root).as_posix()] if self._folder.is_relative_to(self.root) else []
+        return Coverage(self.root, self.objects.git.git_dir, [*self._ignored, *inside])
+
+    def take(self) -> Checkpoint:
+        tree = self.scan().tree
+        repository = Repository.at(self.root)
+        if repository is None:
+            return Checkpoint(tree)
+        head = repository.head()
+        staged = staging.record(self.objects, repository, repository.staged(head))
+        return Checkpoint(tree, head, repository.branch(), staged)
+
+    @disk_errors()
+    def scan(self) -> Stamped:
+        """Store the files as they are now, reading only those that changed since the last scan."""
+        stamps = self.coverage.stamps()
+        file = self.objects.git.git_dir / "stamps"  # in there, so that it cannot outlive the objects
+        last = Stamped.load(file)
+        gone = last.stamps.keys() - stamps.keys()
+        changed = [path for path, stamp in stamps.items() if not last.vouches_for(path, stamp)]
+        if last.tree and not gone and not changed:
+            return last
+        scanned = Stamped(self.with_live_files(last.tree or None, changed, without=gone), stamps)
+        scanned.save(file)
+        return scanned
+
+    def with_live_files(self, tree: str | None, paths: Iterable[str], without: Iterable[str] = ()) -> str:
+        """`tree` with these paths as they are in the workspace. One that cannot be read is left out."""
+
+        def edits() -> Iterator[tuple[str, Edit]]:
+            yield from ((path, None) for path in without)
+            for path in paths:
+                with disk.opened(f"{self.root}/{path}") as file:
+                    yield path, file
+
+        return self.objects.build(tree, edits())
+
+    def ignored_now(self) -> list[str]:
+        """The topmost ignored files and folders, less pure caches."""
+        return sorted(self.coverage.ignored())
+
+    def has(self, tree: str) -> bool:
+        return not self.objects.missing([tree])
+
+    def files(self, tree: str) -> Mapping[str, Entry]:
+        return self.objects.files(tree)
+
+    def changes(self, old_tree: str, new_tree: str) -> dict[str, Entry | None]:
+        """Each changed path with its entry in `new_tree`, or None if it was deleted."""
+        return {path: change.new for path, change in self.objects.changes(old_tree, new_tree).items()}
+
+    def read(self, oids: Iterable[str]) -> dict[str, bytes]:
+        return self.objects.read(oids)
+
+    def edit(self, tree: str, edits: Mapping[str, File | Entry | None]) -> str:
+        """A new tree. The workspace is untouched."""
+        return self.objects.edit(tree, edits)
+
+    def diff(self, old_tree: str, new_tree: str, *, stat: bool = False, limit_bytes: int = 5_000_000) -> str:
+        """A patch for `git apply`, once encoded as UTF-8 with surrogateescape. A long one is cut between files."""
+        form, boundary = ("--stat", b"\n") if stat else ("--binary", b"\ndiff --git ")
+        with self.objects.git.stream("diff-tree", "-r", form, old_tree, new_tree) as output:
+            text = output.read(limit_bytes + 1)
+        if len(text) > limit_bytes:
+            text = text[: text.rfind(boundary) + 1] + b"[cut: the rest is past %d bytes]\n" % limit_bytes
+        return text.decode(errors="surrogateescape")
+
+    def essence(self, start_tree: str, tree: str, skip: Callable[[str], bool]) -> str:
+        """A short hash of what changed since `start_tree`, blind to whitespace and to the skipped paths."""
+        changes = {path: change for path, change in self.objects.changes(start_tree, tree).items() if not skip(path)}
+        oids = list({entry.oid for change in changes.values() for entry in change if entry})
+        gists = dict(zip(oids, map(_gist, self.objects.blobs(oids)), strict=True))
+        digest = hashlib.sha256()
+        for path, change in changes.items():
+            old, new = (entry.mode + gists[entry.oid] if entry else "" for entry in change)
+            if old != new:
+                digest.update(os.fsencode(f"{path}\0{new}\0"))
+        return digest.hexdigest()[:16]
+
+    @disk_errors()
+    def apply(self, old_tree: str, new_tree: str) -> list[str]:
+        """Make that change in the workspace, and return the paths left alone because they match neither side."""
+        changes = self.objects.changes(old_tree, new_tree)
+        writes = {path: change.new for path, change in changes.items() if change.new}
+        if lost := self.objects.missing(entry.oid for entry in writes.values()):
+            message = f"{len(lost)} files of the checkpoint are missing from {self._folder}, so nothing was changed."
+            raise StoreError("checkpoint_damaged", message, "Restore that folder from a backup.")
+        left = [path for path, change in changes.items() if path not in writes and not self._delete(path, change)]
+        blobs = self.objects.blobs(entry.oid for entry in writes.values())
+        for (path, entry), blob in zip(writes.items(), blobs, strict=True):
+            if not self._write(path, changes[path].old, entry, blob):
+                left.append(path)
+        return sorted(left)
+
+    def _delete(self, path: str, change: Change) -> bool:
+        if not disk.is_reachable(self.root, path):
+            return True
+        if disk.entry_at(f"{self.root}/{path}") not in change:
+            return False
+        disk.delete(self.root, path)
+        return True
+
+    def _write(self, path: str, old: Entry | None, new: Entry, blob: Blob) -> bool:
+        if not disk.is_reachable(self.root, path):
+            return False
+        found = disk.entry_at(f"{self.root}/{path}")
+        if found == old and disk.remove_if_empty(self.root / path):
+            disk.replace(self.root / path, new.mode, blob)
+            return True
+        return found == new
+
+
+def _gist(blob: Blob) -> str:
+    digest = hashlib.sha256()
+    for chunk in blob.chunks:
+        digest.update(chunk.translate(None, _WHITESPACE))
+    return digest.hexdigest()

@@ -1,0 +1,125 @@
+"""Which files of a workspace a checkpoint covers, and which it leaves alone."""
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.git import Git
+from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.stamps import Stamp, stamp_of
+
+# Many repositories forget to ignore these. They are left out unless they are tracked.
+OWN_FILES = ("ACTIVE_GOAL_STATE.md", ".goalkeeper")
+CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".coverage", ".DS_Store")
+DEPENDENCY_NAMES = ("node_modules", ".venv", ".tox", ".nox", "__pypackages__", "bower_components")
+BUILD_NAMES = ("*.egg-info",)
+# A virtualenv, a conda environment or a Cargo target can have any name, and is known by a file inside it.
+DEPENDENCY_MARKERS = ("pyvenv.cfg", "conda-meta/history")
+BUILD_MARKERS = ("CACHEDIR.TAG", ".rustc_info.json")
+
+_EXCLUDES = (
+    *(f"--exclude=/{name}" for name in OWN_FILES),
+    *(f"--exclude={name}" for name in (*CACHES, *DEPENDENCY_NAMES, *BUILD_NAMES, disk.PARTIAL_NAME)),
+    "--exclude=.[gG][iI][tT]",  # no tree may hold it, in any spelling
+)
+_MARKER_ENDINGS = tuple(f"/{marker}" for marker in (*DEPENDENCY_MARKERS, *BUILD_MARKERS))
+
+
+def holds_dependencies(folder: Path) -> bool:
+    return _is_one_of(folder, DEPENDENCY_NAMES, DEPENDENCY_MARKERS)
+
+
+def holds_build_output(folder: Path) -> bool:
+    return folder.name not in CACHES and _is_one_of(folder, BUILD_NAMES, BUILD_MARKERS)
+
+
+def _is_one_of(folder: Path, names: Iterable[str], markers: Iterable[str]) -> bool:
+    named = any(fnmatchcase(folder.name, name) for name in names)
+    return named or any(os.path.exists(folder / marker) for marker in markers)
+
+
+class Coverage:
+    """Asks each repository in the workspace about its own files, so that its own index and ignore rules decide."""
+
+    def __init__(self, root: Path, spare_git_dir: Path, left_out: Collection[str]) -> None:
+        self._root = root
+        self._spare_git_dir = spare_git_dir  # one with no index, for a folder that is no repository
+        self._left_out = frozenset(left_out)
+
+    def stamps(self, *, ignore_rules: bool = True) -> dict[str, Stamp]:
+        """Every file and symlink that is covered."""
+        now_ns = time.time_ns()
+        stamps = {}
+        root, prefixes = str(self._root), [""]
+        while prefixes:
+            for path in self._candidates(prefixes.pop(), ignore_rules):
+                status = disk.status_of(f"{root}/{path}")
+                if status is None:
+                    continue
+                if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                    stamps[path] = stamp_of(status, now_ns)
+                elif self._is_nested(path):
+                    prefixes.append(f"{path}/")
+        return stamps
+
+    def ignored(self, prefix: str = "") -> Iterator[str]:
+        """The topmost ignored files and folders, less caches."""
+        git = self._git(prefix)
+        options = ("--others", "--exclude-standard", *_EXCLUDES)
+        marked = _marked_folders(_list(git, prefix, *options))
+        listed = _list(git, prefix, *options, "--ignored", "--directory")
+        # git also lists a folder that merely holds ignored files, along with them. New work may yet go there.
+        innermost = set(listed) - disk.folders_of(listed)
+        for path in _outside(innermost, marked) + _outside(marked, marked, inclusive=False):
+            if path not in OWN_FILES and path.rpartition("/")[2] not in CACHES:
+                yield path
+        for path in self._candidates(prefix, ignore_rules=True):
+            if self._is_nested(path):
+                yield from self.ignored(f"{path}/")
+
+    def git_for(self, folder: Path) -> Git:
+        """git with the workspace's own excludes, on another work tree."""
+        return Git(self._git("").git_dir, folder)
+
+    def _candidates(self, prefix: str, ignore_rules: bool) -> list[str]:
+        rules = ["--exclude-standard"] if ignore_rules else []
+        rows = self._git(prefix).fields("ls-files", "-z", "-t", "--cached", "--others", *rules, *_EXCLUDES)
+        tracked = [prefix + row[2:] for row in rows if row[0] != "?"]
+        untracked = [prefix + row[2:].rstrip("/") for row in rows if row[0] == "?"]
+        # The index may list files under what has since become a symlink.
+        replaced = {folder for folder in disk.folders_of(tracked) if not disk.is_folder(f"{self._root}/{folder}")}
+        paths = _outside(tracked, replaced, inclusive=False) + _outside(untracked, _marked_folders(untracked))
+        return _outside(paths, self._left_out)
+
+    def _is_nested(self, path: str) -> bool:
+        return disk.is_folder(f"{self._root}/{path}") and os.path.lexists(f"{self._root}/{path}/.git")
+
+    def _git(self, prefix: str) -> Git:
+        folder = self._root / prefix
+        repository = Repository.at(folder)
+        return repository.git if repository else Git(self._spare_git_dir, folder)
+
+
+def _list(git: Git, prefix: str, *options: str) -> list[str]:
+    return [prefix + path.rstrip("/") for path in git.fields("ls-files", "-z", *options)]
+
+
+def _marked_folders(paths: Iterable[str]) -> set[str]:
+    markers = [path for path in paths if path.endswith(_MARKER_ENDINGS)]
+    return {path.removesuffix(ending) for path in markers for ending in _MARKER_ENDINGS if path.endswith(ending)}
+
+
+def _outside(paths: Collection[str], excluded: Collection[str], *, inclusive: bool = True) -> list[str]:
+    """The paths that are not under an excluded one. With `inclusive`, the excluded paths themselves go too."""
+    if not excluded:
+        return list(paths)
+    closed = {
+        folder
+        for folder in disk.folders_of(paths)
+        if folder in excluded or any(parent in excluded for parent in disk.parents(folder))
+    }
+    return [path for path in paths if path.rpartition("/")[0] not in closed and not (inclusive and path in excluded)]

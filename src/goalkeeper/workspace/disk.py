@@ -1,0 +1,138 @@
+"""Reading and writing the files of a tree on disk, without ever following a symlink."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, SYMLINK, Blob, Entry, Streamed
+
+PARTIAL_NAME = ".goalkeeper-partial"  # fixed, so that repeating a write clears up after one that was killed
+UNREADABLE = Entry("", "")  # something is there, and it equals no file of any tree
+
+
+def parents(path: str) -> Iterator[str]:
+    """The folders above a relative path, innermost first."""
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    innermost = {path.rpartition("/")[0] for path in paths} - {""}
+    return innermost.union(*map(parents, innermost))
+
+
+def status_of(location: str | Path) -> os.stat_result | None:
+    try:
+        return os.lstat(location)
+    except OSError:
+        return None
+
+
+def is_folder(location: str | Path) -> bool:
+    status = status_of(location)
+    return status is not None and stat.S_ISDIR(status.st_mode)
+
+
+def is_reachable(root: Path, path: str) -> bool:
+    """Whether no symlink or file stands where the path needs a folder."""
+    above = (status_of(f"{root}/{folder}") for folder in parents(path))
+    return all(status is None or stat.S_ISDIR(status.st_mode) for status in above)
+
+
+@contextmanager
+def opened(location: str) -> Iterator[Streamed | None]:
+    """A file or symlink as git would store it, or None for anything else, or if it cannot be read."""
+    try:
+        descriptor = os.open(location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError:
+        yield _link_at(location)
+        return
+    try:
+        status = os.fstat(descriptor)
+        if not stat.S_ISREG(status.st_mode):
+            yield None
+            return
+        with open(descriptor, "rb", closefd=False) as file:
+            mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
+            yield Streamed(mode, Blob.next_in(file, status.st_size))
+    finally:
+        os.close(descriptor)
+
+
+def _link_at(location: str) -> Streamed | None:
+    try:
+        return Streamed(SYMLINK, Blob.of(os.fsencode(os.readlink(location))))
+    except OSError:
+        return None
+
+
+def entry_at(location: str) -> Entry | None:
+    """What a tree would hold for this location. A folder counts as nothing."""
+    with opened(location) as file:
+        if file:
+            return Entry(file.mode, file.blob.oid())
+    return UNREADABLE if os.path.lexists(location) and not is_folder(location) else None
+
+
+def create(location: str, mode: str, blob: Blob) -> None:
+    if mode == SYMLINK:
+        os.symlink(b"".join(blob.chunks), location)
+        return
+    permissions = 0o777 if mode == EXECUTABLE else 0o666
+    with open(os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
+        file.writelines(blob.chunks)
+
+
+def replace(location: Path, mode: str, blob: Blob) -> None:
+    """Write a file all at once. One that was private stays private."""
+    partial = location.with_name(PARTIAL_NAME)
+    location.parent.mkdir(parents=True, exist_ok=True)
+    partial.unlink(missing_ok=True)
+    create(str(partial), mode, blob)
+    old = status_of(location)
+    if old and stat.S_ISREG(old.st_mode) and mode != SYMLINK:
+        plain = old.st_mode & 0o666
+        partial.chmod(plain | (plain & 0o444) >> 2 if mode == EXECUTABLE else plain)
+    partial.replace(location)
+
+
+def delete(root: Path, path: str) -> None:
+    """Delete a file if it is there, and the folders that this leaves empty."""
+    if not is_folder(root / path):
+        (root / path).unlink(missing_ok=True)
+    for folder in parents(path):
+        with suppress(OSError):
+            (root / folder).rmdir()
+
+
+def remove_if_empty(folder: Path) -> bool:
+    """Remove a folder that holds only empty folders. True if there is no folder there now."""
+    if is_folder(folder):
+        for inner, _, _ in os.walk(folder, topdown=False):
+            with suppress(OSError):
+                os.rmdir(inner)
+    return not is_folder(folder)
+
+
+def unlock(folder: str) -> None:
+    mode = os.lstat(folder).st_mode
+    if mode & stat.S_IRWXU != stat.S_IRWXU:
+        os.chmod(folder, mode | stat.S_IRWXU)
+
+
+def destroy(location: str) -> None:
+    """Remove whatever is there, read-only folders included."""
+    pending, folders = [location], []
+    while pending:
+        current = pending.pop()
+        if is_folder(current):
+            unlock(current)
+            folders.append(current)
+            pending += (f"{current}/{name}" for name in os.listdir(current))
+        else:
+            with suppress(FileNotFoundError):
+                os.unlink(current)
+    for folder in reversed(folders):
+        os.rmdir(folder)

@@ -1,0 +1,122 @@
+"""Lending a snapshot what a real suite needs and no checkpoint holds: `.env`, build output, dependencies."""
+
+import os
+import shutil
+import stat
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.coverage import CACHES, holds_build_output, holds_dependencies
+
+COPY_LIMIT_FILES = 500
+COPY_LIMIT_BYTES = 32_000_000
+
+
+class Loan(Value, frozen=True):
+    """A live folder, or a large file, shared into the snapshot at a relative path."""
+
+    source: Path
+    path: str
+    writable: bool = True
+
+
+class Lender:
+    def __init__(self, live: Path, snapshot: Path, *, mounted: bool) -> None:
+        self._live = live
+        self._snapshot = snapshot
+        self._mounted = mounted
+
+    def lend(self, declared: Iterable[str], files: Collection[str], folders: Collection[str]) -> list[Loan]:
+        """Copy what is small and share the rest. The exported files and folders are never covered over."""
+        loans = []
+        wanted = {path.rstrip("/") for path in declared} | set(self._made_since(folders))
+        pending = [path for path in wanted if wanted.isdisjoint(disk.parents(path))]
+        while pending:
+            path = pending.pop()
+            source = self._live / path
+            if path in files or not (disk.is_reachable(self._live, path) and disk.is_reachable(self._snapshot, path)):
+                continue
+            if path in folders:
+                pending += (f"{path}/{entry.name}" for entry in _entries(source))
+            elif (disk.is_folder(source) and holds_dependencies(source)) or _is_large(source):
+                loans.append(Loan(source, path))
+            else:
+                self._copy(source, self._snapshot / path)
+        return sorted(loans, key=lambda loan: loan.path)
+
+    def place(self, loan: Loan) -> None:
+        """Make the loan's mount point, or without a wall, link it."""
+        location = self._snapshot / loan.path
+        location.parent.mkdir(parents=True, exist_ok=True)
+        if self._mounted and loan.source.is_dir():
+            location.mkdir()
+        elif self._mounted:
+            location.touch()
+        elif loan.source.name == "node_modules":
+            self._link_packages(loan.source, location)
+        else:
+            location.symlink_to(loan.source)
+
+    def _made_since(self, folders: Collection[str]) -> Iterator[str]:
+        for prefix in ("", *(f"{folder}/" for folder in folders)):
+            for entry in _entries(f"{self._live}/{prefix}"):
+                if entry.is_dir() and prefix + entry.name not in folders:
+                    folder = Path(entry.path)
+                    if holds_dependencies(folder) or holds_build_output(folder):
+                        yield prefix + entry.name
+
+    def _copy(self, source: Path, location: Path) -> None:
+        """Copy with mtimes, which builds go by. Sockets, caches and what cannot be read stay behind."""
+        status = disk.status_of(source)
+        if status is None or source.name in CACHES:
+            return
+        location.parent.mkdir(parents=True, exist_ok=True)
+        if stat.S_ISLNK(status.st_mode):
+            location.symlink_to(os.readlink(source) if self._mounted else self._counterpart(source))
+        elif stat.S_ISDIR(status.st_mode):
+            location.mkdir()
+            for entry in _entries(source):
+                self._copy(source / entry.name, location / entry.name)
+        elif stat.S_ISREG(status.st_mode):
+            with suppress(PermissionError, FileNotFoundError):
+                shutil.copy2(source, location)
+
+    def _link_packages(self, source: Path, location: Path) -> None:
+        """Link package by package, so that a link to one of the project's own packages can lead into the snapshot."""
+        location.mkdir()
+        for entry in _entries(source):
+            if entry.is_symlink():
+                os.symlink(self._counterpart(source / entry.name), f"{location}/{entry.name}")
+            elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
+                self._link_packages(source / entry.name, location / entry.name)
+            else:
+                os.symlink(entry.path, f"{location}/{entry.name}")
+
+    def _counterpart(self, link: Path) -> Path:
+        """Where a live link must lead from the snapshot."""
+        target = Path(os.path.realpath(link))
+        return self._snapshot / target.relative_to(self._live) if target.is_relative_to(self._live) else target
+
+
+def _is_large(source: Path) -> bool:
+    pending, count, size_bytes = [str(source)], 0, 0
+    while pending and count <= COPY_LIMIT_FILES and size_bytes <= COPY_LIMIT_BYTES:
+        location = pending.pop()
+        status = disk.status_of(location)
+        if status and stat.S_ISDIR(status.st_mode):
+            inside = [entry.path for entry in _entries(location) if entry.name not in CACHES]
+            pending += inside
+            count += len(inside)
+        elif status:
+            size_bytes += status.st_size
+    return count > COPY_LIMIT_FILES or size_bytes > COPY_LIMIT_BYTES
+
+
+def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []

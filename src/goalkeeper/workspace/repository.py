@@ -1,0 +1,102 @@
+"""The user's own repository: where HEAD is and what is staged, and moving both."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from goalkeeper.workspace.git import Git
+from goalkeeper.workspace.objects import ABSENT, Change, Entry, Objects, parse_changes
+
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+_REFLOG_MESSAGE = "goalkeeper: rollback"
+
+
+class Repository:
+    def __init__(self, root: Path, git_dir: Path) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        self.git = Git(git_dir, root)
+        self.objects = Objects(self.git)
+
+    @classmethod
+    def at(cls, root: Path) -> "Repository | None":
+        """The repository whose top is `root`. A linked worktree or a submodule names its git directory in a file."""
+        git_dir = root / ".git"
+        if os.path.isfile(git_dir):
+            git_dir = _follow(git_dir, prefix="gitdir: ")
+        return cls(root, git_dir) if os.path.isfile(git_dir / "HEAD") else None
+
+    @property
+    def common_dir(self) -> Path:
+        """Where the objects, refs and configuration are, which linked worktrees share."""
+        pointer = self.git_dir / "commondir"
+        return _follow(pointer) if pointer.is_file() else self.git_dir
+
+    def head(self) -> str | None:
+        return self._resolve("HEAD")
+
+    def branch(self) -> str | None:
+        return self.git.line("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
+
+    def tip(self, branch: str) -> str | None:
+        return self._resolve(f"refs/heads/{branch}")
+
+    def tree_of(self, commit: str | None) -> str:
+        if commit is None:
+            return self.git.line("hash-object", "-t", "tree", "--stdin")
+        return self.git.line("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def staged(self, head: str | None) -> dict[str, Change]:
+        """How the index differs from `head`. A file with a merge conflict counts as absent."""
+        options = ("--cached", "-z", "--ita-invisible-in-index", "--ignore-submodules=none")
+        return parse_changes(self.git.fields("diff-index", *options, head or self.tree_of(None), "--"))
+
+    def commits(self, tip: str | None, without: Iterable[str | None], *options: str) -> list[str]:
+        """The history of `tip` less that of `without`, newest first."""
+        if tip is None:
+            return []
+        excluded = [f"^{commit}" for commit in without if commit]
+        return self.git.line("rev-list", "--topo-order", tip, *excluded, *options, "--").split()
+
+    def unfinished_operation(self) -> str | None:
+        return next((name for marker, name in _OPERATIONS.items() if (self.git_dir / marker).exists()), None)
+
+    def commit(self, tree: str, parent: str | None, message: str) -> str:
+        """A commit that is on no branch yet."""
+        parents = ("-p", parent) if parent else ()
+        return self.git.line("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree)
+
+    def keep(self, commit: str) -> None:
+        self.git.run("update-ref", f"refs/goalkeeper/kept/{commit}", commit)
+
+    def move_head(self, branch: str | None, commit: str | None) -> None:
+        ref = f"refs/heads/{branch}" if branch else "HEAD"
+        update = (ref, commit) if commit else ("-d", ref)
+        self.git.run("update-ref", "--no-deref", "-m", _REFLOG_MESSAGE, *update)
+        if branch and branch != self.branch():
+            self.git.run("symbolic-ref", "-m", _REFLOG_MESSAGE, "HEAD", ref)
+
+    def stage(self, changes: Mapping[str, Change]) -> None:
+        """Set these entries of the index, and leave the others as they are."""
+        rows = []
+        for path, (old, new) in sorted(changes.items(), key=lambda change: change[1].new is not None):
+            entry = new or Entry(ABSENT, old.oid if old else "")
+            rows.append(f"{entry.mode} {entry.oid}\t{path}\0")
+        # Writing an index makes git look again at recent files, through any clean filter that is configured.
+        filters = self.git.fields("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1))
+        unfiltered = Git(self.git_dir, self.root, dict.fromkeys(filters, ""))
+        unfiltered.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
+
+    def _resolve(self, ref: str) -> str | None:
+        return self.git.line("rev-parse", "-q", "--verify", ref, ok=(0, 1)) or None
+
+
+def _follow(pointer: Path, prefix: str = "") -> Path:
+    target = os.fsdecode(pointer.read_bytes()).removeprefix(prefix).rstrip("\r\n")
+    return Path(os.path.realpath(pointer.parent / target))

@@ -1,0 +1,147 @@
+"""Going back to an earlier turn while keeping everything that the owner has done since.
+
+The files, the index and the committed tree each follow one rule: start from the base, then replay the owner's steps.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import NeedsOwner
+from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.workspace import ignore_rules, staging
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.merge import replay
+from goalkeeper.workspace.objects import Objects
+from goalkeeper.workspace.repository import Repository
+
+
+class Step(Value, frozen=True):
+    before: Checkpoint
+    after: Checkpoint
+    by: Literal["agent", "owner"]
+
+
+class Plan(Value, frozen=True):
+    current: Checkpoint
+    target: Checkpoint
+    paths: tuple[str, ...] = ()  # files that change
+    conflicts: tuple[str, ...] = ()  # files where the owner's version is kept whole
+    dropped: tuple[str, ...] = ()  # commits taken off the branch
+    reverted: tuple[str, ...] = ()  # commits undone by a new commit
+
+
+@disk_errors()
+def plan(checkpoints: Checkpoints, current: Checkpoint, base: Checkpoint, steps: Sequence[Step]) -> Plan:
+    """Work out a rollback to `base`, given all the steps from there to `current`. The user sees no change."""
+    tree, conflicts = replay(checkpoints.objects, base.tree, _owner_changes(steps, lambda checkpoint: checkpoint.tree))
+    tree, untouched = ignore_rules.fit_target(checkpoints, current.tree, tree)
+    paths = checkpoints.changes(current.tree, tree).keys() - untouched
+    files_only = Plan(current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)))
+    repository = Repository.at(checkpoints.root)
+    if repository is None or repository.objects.missing(_heads(base, steps)):
+        return files_only  # there is no history, or it has been replaced by another
+    return _with_history(files_only, checkpoints.objects, repository, base, steps)
+
+
+@disk_errors()
+def carry_out(checkpoints: Checkpoints, current: Checkpoint, target: Checkpoint) -> list[str]:
+    """Safe to repeat after a kill. Returns the files that were left alone because they changed since the plan."""
+    repository = Repository.at(checkpoints.root)
+    if repository and _moves_repository(current, target):
+        _move_repository(checkpoints.objects, repository, current, target)
+    return checkpoints.apply(ignore_rules.apply_first(checkpoints, current.tree, target.tree), target.tree)
+
+
+def _with_history(files: Plan, store: Objects, repository: Repository, base: Checkpoint, steps: Sequence[Step]) -> Plan:
+    def replayed(tree_at: Callable[[Checkpoint], str]) -> str:
+        return replay(repository.objects, tree_at(base), _owner_changes(steps, tree_at))[0]
+
+    committed = replayed(lambda checkpoint: repository.tree_of(checkpoint.head))
+    index = replayed(lambda checkpoint: staging.index_tree(store, repository, checkpoint))
+    staged = staging.record(store, repository, repository.objects.changes(committed, index))
+
+    # HEAD goes back no further than where the owner last put it, nor past a commit that was pushed.
+    moves = [step for step in steps if step.by == "owner" and _place(step.before) != _place(step.after)]
+    anchor = moves[-1].after if moves else base
+    branch, tip = _line_to_rewind(repository, files.current, anchor, seen=_heads(base, steps))
+    floor = _newest_pushed(repository, tip, anchor.head) or anchor.head
+    head, reverted = floor, []
+    if repository.tree_of(floor) != committed:
+        owners = {commit for move in moves for commit in repository.commits(move.after.head, [move.before.head])}
+        reverted = [commit for commit in repository.commits(floor, [base.head]) if commit not in owners]
+        head = repository.commit(committed, floor, _commit_message(reverted))
+
+    target = Checkpoint(files.target.tree, head, branch, staged)
+    if _moves_repository(files.current, target):
+        _require_at_rest(repository)
+    return replace(files, target=target, dropped=tuple(repository.commits(tip, [floor])), reverted=tuple(reverted))
+
+
+def _owner_changes(steps: Sequence[Step], tree_at: Callable[[Checkpoint], str]) -> list[tuple[str, str]]:
+    owners = [step for step in steps if step.by == "owner" and step.before != step.after]
+    return [(tree_at(step.before), tree_at(step.after)) for step in owners]
+
+
+def _heads(base: Checkpoint, steps: Sequence[Step]) -> set[str]:
+    checkpoints = [base, *(step.before for step in steps), *(step.after for step in steps)]
+    return {checkpoint.head for checkpoint in checkpoints if checkpoint.head}
+
+
+def _line_to_rewind(
+    repository: Repository, current: Checkpoint, anchor: Checkpoint, seen: set[str]
+) -> tuple[str | None, str | None]:
+    """The branch to end up on, or None for a detached HEAD, and its newest commit."""
+    if anchor.branch == current.branch or _place(anchor) == (None, None):
+        return _place(current)
+    tip = repository.tip(anchor.branch) if anchor.branch else None
+    # Commits that reached the branch while the agent was on another may be the owner's, so then it is left alone.
+    if anchor.branch is None or repository.commits(tip, seen):
+        return None, anchor.head
+    return anchor.branch, tip
+
+
+def _moves_repository(current: Checkpoint, target: Checkpoint) -> bool:
+    return replace(current, tree=target.tree) != target
+
+
+def _place(checkpoint: Checkpoint) -> tuple[str | None, str | None]:
+    return checkpoint.branch, checkpoint.head
+
+
+def _newest_pushed(repository: Repository, tip: str | None, anchor: str | None) -> str | None:
+    unpushed = set(repository.commits(tip, [anchor], "--not", "--remotes"))
+    line = repository.commits(tip, [anchor], "--first-parent")
+    return next((commit for commit in line if commit not in unpushed), None)
+
+
+def _commit_message(reverted: list[str]) -> str:
+    if not reverted:
+        return "Restore the agent's work from an earlier turn"
+    return "Revert the agent's work\n\n" + "\n".join(f"This reverts commit {commit}." for commit in reverted[:100])
+
+
+def _require_at_rest(repository: Repository) -> None:
+    if operation := repository.unfinished_operation():
+        raise NeedsOwner(
+            "git_operation_unfinished",
+            f"A git {operation} is under way in {repository.root}, so nothing was rolled back.",
+            f"Finish it or run `git {operation} --abort`, then try again.",
+        )
+
+
+def _move_repository(store: Objects, repository: Repository, current: Checkpoint, target: Checkpoint) -> None:
+    place = repository.branch(), repository.head()
+    if place not in (_place(current), _place(target)):
+        return  # the owner has committed since the plan was made, and that stays
+    indexes = [staging.index_tree(store, repository, checkpoint) for checkpoint in (current, target)]
+    if changes := repository.objects.changes(*indexes):
+        repository.stage(changes)
+    if place != _place(target):
+        for commit in (current.head, target.branch and repository.tip(target.branch)):
+            if commit and commit != target.head:
+                repository.keep(commit)
+        repository.move_head(target.branch, target.head)

@@ -1,0 +1,173 @@
+"""A copy of one tree for a check to run in. The folder is reused, and only what differs is written."""
+
+import os
+import stat
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from importlib import resources
+from pathlib import Path
+
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.coverage import holds_dependencies
+from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.git_view import make_git_view
+from goalkeeper.workspace.lending import Lender, Loan
+from goalkeeper.workspace.objects import REGULAR, Blob, Entry
+from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at
+
+__all__ = ["Loan", "Snapshot"]
+
+_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_READ_WRITE = stat.S_IRUSR | stat.S_IWUSR
+
+
+class Snapshot:
+    def __init__(self, checkpoints: Checkpoints, folder: Path) -> None:
+        self._checkpoints = checkpoints
+        self._live = checkpoints.root
+        self._folder = folder.resolve()
+        self._stamps_file = self._folder / "stamps"
+        self._outdated_file = self._folder / "outdated"
+        self.path = self._folder / "tree" / (self._live.name or "workspace")  # some tools go by the folder's name
+
+    @disk_errors()
+    def export(self, tree: str, lend: Sequence[str], *, mounted: bool) -> list[Loan]:
+        """Make `path` hold exactly `tree` and what is lent.
+
+        If `mounted`, the caller mounts `path` at the workspace's own path and each loan inside it.
+        Otherwise the loans are already linked, and the check runs in `path` with `environment`.
+        """
+        self.release()
+        files = self._checkpoints.files(tree)
+        folders = disk.folders_of(files)
+        live = self._checkpoints.scan()
+        differing = self._checkpoints.changes(live.tree, tree).keys()
+        stamps = self._sweep(tree, folders)
+        self._write({path: entry for path, entry in files.items() if path not in stamps})
+        # Builds go by mtime. A file like the live one is as old as that, and any other is newer than every build.
+        now_ns = time.time_ns()
+        self._date({path: now_ns if path in differing else live.stamps[path][0] for path in files}, stamps)
+        Stamped(tree, stamps).save(self._stamps_file)
+
+        lender = Lender(self._live, self.path, mounted=mounted)
+        loans = lender.lend(lend, files, folders)
+        if not all(holds_dependencies(loan.source) for loan in loans):
+            disk.replace(self._outdated_file, REGULAR, Blob.of(os.fsencode("\0".join(differing))))
+        if repository := Repository.at(self._live):
+            loans.append(make_git_view(repository, self.path, [loan.path for loan in loans]))
+        for loan in loans:
+            lender.place(loan)
+        return loans
+
+    @disk_errors()
+    def altered(self) -> list[str]:
+        """End the check, and list the exported files whose content it changed or that it removed."""
+        self.release()
+        exported = Stamped.load(self._stamps_file)
+        files, root = self._checkpoints.files(exported.tree), str(self.path)
+        doubtful = [path for path in files if not exported.vouches_for(path, stamp_at(f"{root}/{path}"))]
+        found = {path: disk.entry_at(f"{root}/{path}") for path in doubtful}
+        return sorted(path for path, entry in found.items() if entry is None or entry.oid != files[path].oid)
+
+    @disk_errors()
+    def release(self) -> None:
+        """Make the next live build redo whatever the check built, into a shared folder, from other content.
+
+        It touches the live files that differed. `altered` and `export` call it; call it if a check is cut short.
+        """
+        if not self._outdated_file.exists():
+            return
+        for path in os.fsdecode(self._outdated_file.read_bytes()).split("\0"):
+            if path and disk.is_reachable(self._live, path):
+                with suppress(FileNotFoundError, PermissionError):
+                    _set_mtime(f"{self._live}/{path}", time.time_ns())
+        self._outdated_file.unlink()
+
+    @disk_errors()
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        """`env` for a check that runs in `path`, with whatever led to the live workspace leading there instead."""
+        moved = {
+            name: os.pathsep.join(map(self._moved, value.split(os.pathsep)))
+            for name, value in env.items()
+            if name not in _REPOSITORY_VARIABLES
+        }
+        python_path = filter(None, [str(self._write_python_redirect()), moved.get("PYTHONPATH")])
+        return moved | {
+            "PWD": str(self.path),
+            "PYTHONPATH": os.pathsep.join(python_path),
+            "GIT_CEILING_DIRECTORIES": str(self.path.parent),
+        }
+
+    def _sweep(self, tree: str, folders: Collection[str]) -> dict[str, Stamp]:
+        """Remove all that does not belong to `tree`, and return the stamps of the files that stay."""
+        files, last = self._checkpoints.files(tree), Stamped.load(self._stamps_file)
+        stale = self._checkpoints.changes(last.tree, tree) if last.tree and self._checkpoints.has(last.tree) else files
+        self._clear_surroundings()
+        kept, prefixes = {}, [""]
+        while prefixes:
+            prefix = prefixes.pop()
+            disk.unlock(f"{self.path}/{prefix}")
+            for found in list(os.scandir(f"{self.path}/{prefix}")):
+                path = prefix + found.name
+                if path in folders and found.is_dir(follow_symlinks=False):
+                    prefixes.append(f"{path}/")
+                    continue
+                stamp = stamp_at(found.path)
+                wanted = path in files and path not in stale
+                if wanted and (last.vouches_for(path, stamp) or _is_intact(found.path, files[path])):
+                    kept[path] = stamp
+                else:
+                    disk.destroy(found.path)
+        return kept
+
+    def _clear_surroundings(self) -> None:
+        """Without a wall a check can write beside `path`, where the next would find a `conftest.py`, or replace it."""
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.parent.mkdir(exist_ok=True)
+        for neighbour in self.path.parent.iterdir():
+            if neighbour != self.path or not disk.is_folder(neighbour):
+                disk.destroy(str(neighbour))
+        self.path.mkdir(exist_ok=True)
+
+    def _write(self, files: Mapping[str, Entry]) -> None:
+        for folder in sorted(disk.folders_of(files)):
+            (self.path / folder).mkdir(exist_ok=True)
+        blobs = self._checkpoints.objects.blobs(entry.oid for entry in files.values())
+        for (path, entry), blob in zip(files.items(), blobs, strict=True):
+            disk.create(f"{self.path}/{path}", entry.mode, blob)
+
+    def _date(self, mtimes_ns: Mapping[str, int], stamps: dict[str, Stamp]) -> None:
+        """Give the files these mtimes, and bring `stamps` up to date."""
+        due = [path for path, mtime_ns in mtimes_ns.items() if path not in stamps or stamps[path][0] != mtime_ns]
+        for path in due:
+            _set_mtime(f"{self.path}/{path}", mtimes_ns[path])
+        stamps.update({path: stamp_at(f"{self.path}/{path}") for path in due})
+
+    def _moved(self, value: str) -> str:
+        if not os.path.isabs(value):
+            return value
+        real = Path(os.path.realpath(value))
+        if not real.is_relative_to(self._live) or real.is_relative_to(self._folder):
+            return value
+        counterpart = self.path / real.relative_to(self._live)
+        return value if os.path.realpath(counterpart) == str(real) else str(counterpart)
+
+    def _write_python_redirect(self) -> Path:
+        folder = self._folder / "python"
+        source = resources.files("goalkeeper.workspace").joinpath("python_redirect.py").read_bytes()
+        disk.destroy(str(folder))
+        folder.mkdir(parents=True)
+        (folder / "sitecustomize.py").write_bytes(source)
+        (folder / "roots").write_bytes(os.fsencode(f"{self._live}\0{self.path}"))
+        return folder
+
+
+def _is_intact(location: str, entry: Entry) -> bool:
+    return os.lstat(location).st_mode & _READ_WRITE == _READ_WRITE and disk.entry_at(location) == entry
+
+
+def _set_mtime(location: str, mtime_ns: int) -> None:
+    os.utime(location, ns=(mtime_ns, mtime_ns), follow_symlinks=False)

@@ -1,0 +1,56 @@
+"""Telling that a file has not changed without reading it.
+
+git's index does the same, but commonly to the second, so it misses a quick edit that restores the mtime.
+"""
+
+import marshal
+import os
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.objects import REGULAR, Blob
+
+Stamp = tuple[int, int | None]  # the mtime, and a fingerprint unless the file is too new to be sure of
+
+_SECOND_NS = 1_000_000_000
+_FINE_TICK_NS = 20_000_000
+_COARSE_TICK_NS = 2 * _SECOND_NS
+
+
+def stamp_of(status: os.stat_result, now_ns: int) -> Stamp:
+    """No program can set a ctime, but two writes within one tick of the file system's clock share it."""
+    changed_ns = status.st_ctime_ns
+    tick_ns = _FINE_TICK_NS if changed_ns % _SECOND_NS else _COARSE_TICK_NS
+    if changed_ns + tick_ns > now_ns:
+        return status.st_mtime_ns, None
+    return status.st_mtime_ns, hash((changed_ns, status.st_size, status.st_mode, status.st_ino))
+
+
+def stamp_at(location: str) -> Stamp:
+    now_ns = time.time_ns()
+    status = disk.status_of(location)
+    return stamp_of(status, now_ns) if status else (0, None)
+
+
+class Stamped(NamedTuple):
+    """A folder that held exactly `tree` when its files had these stamps."""
+
+    tree: str
+    stamps: dict[str, Stamp]
+
+    def vouches_for(self, path: str, stamp: Stamp) -> bool:
+        return stamp[1] is not None and self.stamps.get(path) == stamp
+
+    def save(self, file: Path) -> None:
+        # marshal is quick, and unlike JSON libraries it takes names that are not valid Unicode.
+        disk.replace(file, REGULAR, Blob.of(marshal.dumps(tuple(self))))
+
+    @classmethod
+    def load(cls, file: Path) -> "Stamped":
+        """Stamps only save time, so a missing or damaged file counts as none."""
+        try:
+            return cls(*marshal.loads(file.read_bytes()))
+        except (OSError, EOFError, ValueError, TypeError):
+            return cls("", {})
