@@ -1,0 +1,1 @@
+"""Per-test results from the owner's check command, with no configuration."""

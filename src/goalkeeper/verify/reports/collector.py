@@ -1,0 +1,83 @@
+"""Prepare a check so that its test runners report each test, and gather what they reported."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from goalkeeper.kernel.report import Report
+from goalkeeper.verify.reports.cargo import CargoOutput
+from goalkeeper.verify.reports.files import ReportFiles
+from goalkeeper.verify.reports.injection import Injection
+from goalkeeper.verify.reports.journals import Journals
+from goalkeeper.verify.reports.run import Run, Source, combine
+from goalkeeper.verify.reports.tap import Tap
+from goalkeeper.verify.reports.tree import Tree
+
+_NAMES_TAP_RUNNER = re.compile(r"\bnode\b[^;&|]* --test\b|(?:^|[\s;&|/(])(?:bats|prove|tape)\s")
+
+
+class Collector:
+    """Make one just before the check, run `command` with `env`, `feed` it the output, and `finish`.
+
+    `root` is the tree that the check runs in, and `seen_as` the path at which the check sees it. `scratch` is an
+    empty folder that the check can write, at the same path for both. `report` is a glob for JUnit XML or TAP files.
+    """
+
+    def __init__(
+        self,
+        command: str,
+        root: Path,
+        scratch: Path,
+        env: Mapping[str, str],
+        *,
+        seen_as: Path | None = None,
+        report: str | None = None,
+    ) -> None:
+        injection = Injection(scratch.absolute())
+        injection.install(env.get("PATH", os.defpath))
+        self.command = injection.command(command)
+        self.env = injection.environment(env)
+
+        self._tree = Tree(root, seen_as or root)
+        self._journals: Source = Journals(injection.journals, self._tree)
+        self._files: Source = ReportFiles(command, self._tree, report)
+        self._tap = Tap(self._tree)
+        self._cargo = CargoOutput(self._tree)
+        self._expects_tap = bool(_NAMES_TAP_RUNNER.search(command))
+
+    def feed(self, chunk: bytes) -> None:
+        self._tap.feed(chunk)
+        self._cargo.feed(chunk)
+
+    def finish(self) -> Report | None:
+        """None when no test runner showed itself."""
+        return combine(self._runs(), self._tree)
+
+    def _runs(self) -> Iterator[Run]:
+        """The best source first. A later one adds only runs that are not an earlier one told over again."""
+        known: set[str] = set()
+        has_native = False
+        for run in self._journals.runs():
+            has_native = True
+            known |= _last_words(run)
+            yield run
+
+        sources = [self._files]
+        # Beneath a runner that reports for itself, lines that look like results were printed by its tests.
+        if not has_native:
+            sources.append(self._cargo)
+        if not has_native or self._expects_tap:
+            sources.append(self._tap)
+        for source in sources:
+            earlier = set(known)
+            for run in source.runs():
+                words = _last_words(run)
+                if not (has_native or earlier) or len(words - earlier) > len(words & earlier):
+                    known |= words
+                    yield run
+
+
+def _last_words(run: Run) -> set[str]:
+    """Each format spells a test's file and suite its own way, but they agree on how its name ends."""
+    return {word for name in run.tests for word in re.findall(r"[^\W\d]\w*", name)[-1:]}

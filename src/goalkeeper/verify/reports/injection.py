@@ -1,0 +1,74 @@
+"""Put the probes where the check's test runners will load them. A runner that misses them runs as it always did."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from goalkeeper.verify.reports.probes.journal import JOURNALS, SHIMS
+
+# Reached through a shim on PATH, which holds even where a Makefile or a script sets PYTHONPATH or NODE_OPTIONS.
+SHIMMED = ("python", "python3", "pytest", "uv", "poetry", "node", "go", "cargo")
+
+_COMMAND_START = r"""((?:^|[;&|(\n]|\b(?:export|env|exec|then|do)\s|\bsh -\w*c\s+['"])\s*(?:\w+=[^\s;&|]*\s+)*?)"""
+_SETS_PYTHONPATH = re.compile(_COMMAND_START + r"""PYTHONPATH=(?P<empty>(?=(?:""|'')?(?:[\s;]|$)))?""")
+_RUNS_GO_OR_CARGO = re.compile(_COMMAND_START + r"((?:[\w~$./{}-]*/)?(?:go|cargo) +(?:\+\S+ +)?test\b)")
+
+
+class Injection:
+    def __init__(self, scratch: Path) -> None:
+        self._site = scratch / "site"
+        self._probes = self._site / "goalkeeper_probes"
+        self._shim = self._probes / "shim.sh"
+        self._shims = self._site / "bin"
+        self.journals = scratch / "journals"
+
+    def install(self, path: str) -> None:
+        self.journals.mkdir(parents=True)
+        self._shims.mkdir(parents=True)
+        self._probes.mkdir()
+        for file in Path(__file__).with_name("probes").iterdir():
+            if file.suffix in (".py", ".cjs", ".sh"):
+                folder = self._site if file.name == "sitecustomize.py" else self._probes
+                shutil.copyfile(file, folder / file.name)
+        for program in SHIMMED:
+            if shutil.which(program, path=path):  # a script that looks for a program must not find a mere shim
+                script = f'#!/bin/sh\nexec /bin/sh {shlex.quote(str(self._shim))} {program} "$@"\n'
+                (self._shims / program).write_bytes(os.fsencode(script))
+                (self._shims / program).chmod(0o755)
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        preload = re.sub(r'(["\\])', r"\\\1", str(self._probes / "preload.cjs"))
+        node_option = f'--require "{preload}"'
+        python_path = env.get("PYTHONPATH")
+        return {
+            **env,
+            JOURNALS: str(self.journals),
+            SHIMS: str(self._shims),
+            "GOALKEEPER_PYTHON": os.path.realpath(sys.executable),
+            "GOALKEEPER_NODE_OPTION": node_option,
+            "PATH": f"{self._shims}{os.pathsep}{env.get('PATH', os.defpath)}",
+            # The trailing slash tells probes/startup.py that the variable was empty.
+            "PYTHONPATH": f"{self._site}{os.pathsep}{python_path}" if python_path else f"{self._site}{os.sep}",
+            "NODE_OPTIONS": f"{node_option} {env.get('NODE_OPTIONS', '')}".strip(),
+        }
+
+    def command(self, command: str) -> str:
+        """The command as it was, unless it would get past both the environment and the shims."""
+
+        def keep_probes(match: re.Match[str]) -> str:
+            return match[0] + _escape(self._site) + ("" if match["empty"] is not None else os.pathsep)
+
+        def through_shim(match: re.Match[str]) -> str:
+            off_path = "/" in match[2] or re.search(r"\bPATH=", command)
+            return f"{match[1]}/bin/sh {_escape(self._shim)} {match[2]}" if off_path else match[0]
+
+        return _RUNS_GO_OR_CARGO.sub(through_shim, _SETS_PYTHONPATH.sub(keep_probes, command))
+
+
+def _escape(path: Path) -> str:
+    """Backslashes, unlike quotes, also work inside `sh -c '...'`."""
+    return re.sub(r"([^\w/.\x80-\U0010ffff-])", r"\\\1", str(path))

@@ -1,0 +1,74 @@
+"""Read what the probes wrote down inside the check."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from goalkeeper.kernel.report import TestStatus
+from goalkeeper.verify.reports.reading import Lines, read_chunks
+from goalkeeper.verify.reports.run import Run
+from goalkeeper.verify.reports.tree import Tree
+
+MAX_JOURNALS = 10_000
+RUNNERS = ("pytest", "unittest", "jest", "vitest", "go", "cargo")
+
+# A word of a path that marks test code: tests/, conftest.py, parser_test.py, testutils.py, testing/, pytest_db/.
+_TEST_CODE = re.compile(r"(?:^|[/_.-])(?:(?:conf|py|unit)?test|fixtures?\b)", re.IGNORECASE)
+
+
+class Record(msgspec.Struct, frozen=True):
+    event: Literal["start", "test", "unloaded", "end", "stop"]
+    name: str = ""
+    file: str = ""
+    status: Literal["passed", "failed", "skipped"] = "failed"
+    key: str = ""
+    raised_in: str = ""
+
+
+class Journals:
+    def __init__(self, folder: Path, tree: Tree) -> None:
+        self._folder = folder
+        self._tree = tree
+
+    def runs(self) -> Iterator[Run]:
+        for path in sorted(islice(self._folder.glob("*.jsonl"), MAX_JOURNALS)):  # named by the time they began
+            records = _records(path)
+            start = next(records, None)
+            if start and start.event == "start" and start.name in RUNNERS:
+                yield self._read(Run(start.name, self._tree), records)
+
+    def _read(self, run: Run, records: Iterator[Record]) -> Run:
+        ids_by_key: dict[int, str] = {}
+        for record in records:
+            name = "::".join(filter(None, (self._tree.file(record.file), record.name)))
+            key = hash(record.key)
+            if record.event == "unloaded":
+                run.add_unloaded(name, self._status(record))
+            elif record.event != "test":
+                run.finished = True
+                run.exhaustive &= record.event == "end"
+            elif record.key and key in ids_by_key:
+                run.worsen(ids_by_key[key], self._status(record))
+            elif test_id := run.add_test(name, self._status(record)):
+                ids_by_key[key] = test_id
+        return run
+
+    def _status(self, record: Record) -> TestStatus:
+        origin = self._tree.file(record.raised_in)
+        in_project = origin and not os.path.isabs(origin) and origin != self._tree.file(record.file)
+        return "dodged" if in_project and not _TEST_CODE.search(origin) else record.status
+
+
+def _records(path: Path) -> Iterator[Record]:
+    for line in Lines(rb"\{").of(read_chunks(path)):
+        try:
+            # The standard decoder, because a file name with invalid bytes arrives as lone surrogates.
+            yield msgspec.convert(json.loads(line), Record)
+        except (ValueError, RecursionError, msgspec.ValidationError):
+            continue

@@ -1,0 +1,7 @@
+// Node's way in: named in NODE_OPTIONS, this runs as each process starts.
+delete process.env.GOALKEEPER_TRIED;
+
+if (process.env.GOALKEEPER_JOURNALS && require("worker_threads").isMainThread) {
+  require("./jest_probe.cjs").attach();
+  require("./vitest_probe.cjs").attach();
+}

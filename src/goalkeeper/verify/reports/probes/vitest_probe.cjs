@@ -1,0 +1,80 @@
+// Listens to what Vitest tells its reporters. `--reporter` would replace the project's own, and no option adds one.
+const { readdirSync, realpathSync, existsSync } = require("fs");
+const Module = require("module");
+const { dirname, join } = require("path");
+const { pathToFileURL } = require("url");
+const { Journal } = require("./journal.cjs");
+
+function attach() {
+  const script = process.argv[1] || "";
+  if (!/\/vitest(\.mjs)?$/.test(script)) return;
+  const runMain = Module.runMain;
+  Module.runMain = (...args) => {
+    const start = () => runMain(...args);
+    // A Vitest that is laid out some other way runs as it would have, and gives no report.
+    findVitestClass(script).then(listen).then(start, start);
+  };
+}
+
+// The class is not part of the public API, but the bundle that holds the command line exports it.
+async function findVitestClass(script) {
+  const bundles = ["chunks", "vendor"].map((name) => join(dirname(realpathSync(script)), "dist", name));
+  for (const folder of bundles.filter(existsSync)) {
+    for (const name of readdirSync(folder).filter((name) => /^cli-api.*js$/.test(name))) {
+      const exported = await import(pathToFileURL(join(folder, name)));
+      const found = Object.values(exported).find((value) => value?.name === "Vitest");
+      if (found) return found;
+    }
+  }
+}
+
+function listen(Vitest) {
+  const report = Vitest.prototype.report;
+  let journal = null;
+  Vitest.prototype.report = function (event) {
+    if (event === "onInit" && !journal) {
+      journal = Journal.claim("vitest");
+      this.config.watch = false; // a check has to end
+    } else if (journal && (event === "onFinished" || event === "onTestRunEnd")) {
+      writeRun(journal, this);
+      journal = null;
+    }
+    return report.apply(this, arguments);
+  };
+}
+
+function writeRun(journal, vitest) {
+  // Files end in any order, and the order decides which of two equal names gets a suffix.
+  const files = [...vitest.state.getFiles()].sort((a, b) => (a.projectName || "").localeCompare(b.projectName || ""));
+  const bailed = Boolean(vitest.config.bail) && files.some((file) => file.result?.state === "fail");
+  for (const file of files) {
+    const tests = [...testsOf(file, [], false)];
+    if (tests.length === 0 && file.result?.state === "fail") journal.unloaded(file.filepath);
+    for (const { titles, status } of tests) {
+      // After a bail, the tests that were not reached look skipped.
+      if (status && !(bailed && status === "skipped")) journal.test(file.filepath, titles, status);
+    }
+  }
+  if (bailed || files.every(hasEnded)) journal.end({ exhaustive: !bailed });
+}
+
+function hasEnded({ mode, result }) {
+  return ["pass", "fail", "skip", "todo"].includes(result?.state ?? mode);
+}
+
+function* testsOf(suite, titles, outerHookFailed) {
+  const hookFailed = outerHookFailed || Boolean(suite.result?.errors?.length);
+  for (const task of suite.tasks) {
+    if (task.tasks) yield* testsOf(task, [...titles, task.name], hookFailed);
+    else yield { titles: [...titles, task.name], status: statusOf(task, hookFailed) };
+  }
+}
+
+function statusOf({ mode, result, fails }, hookFailed) {
+  if (!result && (mode === "skip" || mode === "todo")) return "skipped";
+  if (hookFailed || result?.state === "fail") return "failed";
+  if (result?.state === "pass") return fails ? "skipped" : "passed";
+  return result?.state === "skip" ? "skipped" : null;
+}
+
+module.exports = { attach };

@@ -1,0 +1,80 @@
+"""One run of one test runner, as it is being read, and how several become a report."""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+from goalkeeper.kernel.report import Report, TestStatus
+from goalkeeper.verify.reports.tree import Tree
+
+MAX_TESTS = 200_000
+MAX_ID_CHARS = 1000
+MAX_TOTAL_ID_CHARS = 20_000_000
+
+_BEST_TO_WORST: tuple[TestStatus, ...] = ("passed", "skipped", "dodged", "failed")
+
+
+class Run:
+    def __init__(self, runner: str, tree: Tree, *, finished: bool = False) -> None:
+        self.runner = runner
+        self._tree = tree
+        self.tests: dict[str, TestStatus] = {}
+        self.unloaded: dict[str, TestStatus] = {}
+        self.finished = finished
+        self.exhaustive = True
+        self._repeats: dict[str, int] = {}
+        self._id_chars = 0
+
+    def add_test(self, name: str, status: TestStatus) -> str | None:
+        """The id that the test got, or None when there is no room for it."""
+        test_id = name = _printable(self._tree.relative(name))
+        if not self._make_room(name):
+            return None
+        while test_id in self.tests:
+            self._repeats[name] = self._repeats.get(name, 1) + 1
+            test_id = f"{name} #{self._repeats[name]}"
+        self.tests[test_id] = status
+        return test_id
+
+    def worsen(self, test_id: str, status: TestStatus) -> None:
+        self.tests[test_id] = _worst(self.tests[test_id], status)
+
+    def add_unloaded(self, name: str, status: TestStatus) -> None:
+        name = _printable(self._tree.relative(name))
+        if self._make_room(name):
+            self.unloaded[name] = _worst(self.unloaded.get(name, status), status)
+
+    def _make_room(self, name: str) -> bool:
+        self._id_chars += len(name)
+        fits = len(self.tests) + len(self.unloaded) < MAX_TESTS and self._id_chars <= MAX_TOTAL_ID_CHARS
+        self.exhaustive = self.exhaustive and fits
+        return fits
+
+
+class Source(Protocol):
+    """Somewhere that results turn up. It is asked once, when the check has ended."""
+
+    def runs(self) -> Iterator[Run]: ...
+
+
+def combine(runs: Iterable[Run], tree: Tree) -> Report | None:
+    total = Run("", tree, finished=True)
+    runners = set()
+    for run in runs:
+        runners.add(run.runner)
+        total.finished &= run.finished
+        total.exhaustive &= run.finished and run.exhaustive
+        for name, status in run.tests.items():
+            total.add_test(name, status)
+        for name, status in run.unloaded.items():
+            total.add_unloaded(name, status)
+    if not runners:
+        return None
+    return Report("+".join(sorted(runners)), total.tests, total.unloaded, total.finished, total.exhaustive)
+
+
+def _worst(one: TestStatus, other: TestStatus) -> TestStatus:
+    return max(one, other, key=_BEST_TO_WORST.index)
+
+
+def _printable(name: str) -> str:
+    return name.encode(errors="backslashreplace").decode().replace("\n", "\\n").replace("\0", "\\0")[:MAX_ID_CHARS]

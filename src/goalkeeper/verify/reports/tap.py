@@ -1,0 +1,151 @@
+"""Read the Test Anything Protocol out of a stream that may hold several documents, or none, among other output."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from goalkeeper.kernel.report import TestStatus
+from goalkeeper.verify.reports.reading import Lines
+from goalkeeper.verify.reports.run import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, Run
+from goalkeeper.verify.reports.tree import Tree
+
+MAX_INDENT = 128
+
+_BEGINNING = rb"[ \t]{0,%d}+(?:ok|not ok|1\.\.|TAP version|Bail out!|---|\.\.\.)" % MAX_INDENT
+_POINT = re.compile(r"(not )?ok(?: +(\d{1,9}))?(?: +(?:- *)?(.*))?$")
+_PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
+_DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo|time=)", re.IGNORECASE)
+# `node --test` reports a file that crashed, or declared no tests, as a test of that name.
+_SCRIPT = re.compile(r"(?:/.*|\S*)\.[cm]?[jt]s$")
+
+
+class Point(msgspec.Struct):
+    indent: int
+    name: str
+    status: TestStatus
+
+
+class Document:
+    def __init__(self, *, versioned: bool = False) -> None:
+        self.versioned = versioned
+        self.plan: int | None = None
+        self.bailed_out = False
+        self.points: list[Point] = []
+        self.numbered = 0  # top-level points, with a number and without
+        self.unnumbered = 0
+        self.counts_from_one = True
+
+    @property
+    def is_tap(self) -> bool:
+        return self.versioned or self.plan is not None or (self.numbered > 1 and self.counts_from_one)
+
+    @property
+    def finished(self) -> bool:
+        return not self.bailed_out and self.plan == self.numbered + self.unnumbered
+
+    def drop_unnumbered(self) -> None:
+        """Where points have numbers, an earlier "ok" without one was ordinary output."""
+        strays = [index for index, point in enumerate(self.points) if point.indent == 0]
+        del self.points[: max(strays, default=-1) + 1]
+        self.unnumbered = 0
+
+    def add(self, point: Point, number: str | None) -> None:
+        """Subtests come before the point that sums them up, and take its name."""
+        for child in reversed(self.points):
+            if child.indent <= point.indent:
+                break
+            child.name = f"{point.name} > {child.name}"[:MAX_ID_CHARS]
+        self.points.append(point)
+        if point.indent == 0 and number:
+            self.numbered += 1
+            self.counts_from_one &= int(number) == self.numbered
+        elif point.indent == 0:
+            self.unnumbered += 1
+
+
+class Tap:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._lines = Lines(_BEGINNING)
+        self._document = Document()
+        self._run: Run | None = None
+        self._point_indent: int | None = None  # of the line before, if that was a point
+        self._yaml_indent: int | None = None
+        self._held_chars = 0
+
+    def feed(self, chunk: bytes) -> None:
+        for line in self._lines.feed(chunk):
+            self._read(line.decode(errors="replace").rstrip())
+
+    def runs(self) -> Iterator[Run]:
+        self.feed(b"\n")
+        self._begin(Document())
+        if self._run:
+            yield self._run
+
+    def _read(self, line: str) -> None:
+        text = line.lstrip()
+        indent = len(line) - len(text)
+        if self._in_yaml(indent, text):
+            return
+        self._point_indent = None
+        if point := _POINT.match(text):
+            self._read_point(indent, *point.groups())
+        elif text.startswith("Bail out!"):
+            self._document.bailed_out = True
+        elif line.startswith("TAP version "):
+            self._begin(Document(versioned=True))
+        elif plan := _PLAN.match(line):
+            if self._document.plan is not None or not self._could_close(int(plan[1])):
+                self._begin(Document())
+            self._document.plan = int(plan[1])
+
+    def _in_yaml(self, indent: int, text: str) -> bool:
+        if self._yaml_indent is not None and indent >= self._yaml_indent:
+            if text == "..." and indent == self._yaml_indent:
+                self._yaml_indent = None
+            return True
+        opens = text == "---" and self._point_indent is not None and indent > self._point_indent
+        self._yaml_indent = indent if opens else None
+        return opens
+
+    def _could_close(self, plan: int) -> bool:
+        """False when the "ok" lines so far were ordinary output, and the plan opens a document."""
+        return self._document.is_tap or plan in (self._document.numbered, len(self._document.points))
+
+    def _read_point(self, indent: int, failed: str | None, number: str | None, description: str | None) -> None:
+        document = self._document
+        if indent == 0 and not number and (document.numbered or document.finished):
+            return  # a stray line, such as the "ok" with which prove closes a script
+        if indent == 0 and number == "1" and (document.numbered or document.plan == 0):
+            self._begin(Document())
+        elif indent == 0 and number == "1":
+            document.drop_unnumbered()
+        name, status = _describe(description or "", failed=bool(failed))
+        self._point_indent = indent
+        self._held_chars += min(len(name), MAX_ID_CHARS)
+        if len(self._document.points) < MAX_TESTS and self._held_chars < MAX_TOTAL_ID_CHARS:
+            self._document.add(Point(indent, name[:MAX_ID_CHARS] or f"test {number or ''}".strip(), status), number)
+
+    def _begin(self, following: Document) -> None:
+        document, self._document, self._held_chars = self._document, following, 0
+        if not document.is_tap:
+            return
+        run = self._run = self._run or Run("tap", self._tree, finished=True)
+        run.finished &= document.finished
+        for point in document.points:
+            if point.status == "failed" and point.indent == 0 and _SCRIPT.match(point.name):
+                run.add_unloaded(point.name, "failed")
+            else:
+                run.add_test(point.name, point.status)
+
+
+def _describe(description: str, *, failed: bool) -> tuple[str, TestStatus]:
+    directive = _DIRECTIVE.search(description)
+    name = description[: directive.start()] if directive else description
+    name = re.sub(r"\\([#\\])", r"\1", name.strip())
+    kind = directive[1].lower() if directive else ""
+    if failed:
+        return name, "skipped" if kind == "todo" else "failed"
+    return name, "skipped" if kind == "skip" else "passed"

@@ -1,0 +1,21 @@
+"""The tree that a check runs in, under each of the paths by which it is known."""
+
+import os
+import re
+from pathlib import Path
+
+
+class Tree:
+    def __init__(self, root: Path, seen_as: Path) -> None:
+        self.root = root
+        aliases = {spell(path) for path in (root, seen_as) for spell in (os.path.abspath, os.path.realpath)}
+        longest_first = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
+        self._prefix = re.compile(rf"(?<![\w./-])(?:{longest_first})(?:/|$)")
+
+    def relative(self, text: str) -> str:
+        """The text with every path in the tree made relative, so that an id holds from folder to folder."""
+        return self._prefix.sub("", text)
+
+    def file(self, path: str) -> str:
+        """Relative for a file in the tree, and absolute for any other."""
+        return (self.relative(os.path.normpath(path)) or ".") if path else ""

@@ -1,0 +1,89 @@
+import random
+
+import pytest
+
+from goalkeeper.kernel.report import Report
+
+
+def test_directives_subtests_and_diagnostics_are_understood(project):
+    report = project.read(r"""
+        TAP version 14
+        1..6
+        ok 1 - plain \# one # time=3ms
+        not ok 2 - broken
+          ---
+          output: |
+            ok 3 - quoted
+            ...
+            Bail out!
+          ...
+        ok 3 - later # SKIP no database
+        not ok 4 - known # todo soon
+        # Subtest: outer
+                ok 1 - leaf
+                1..1
+            ok 1 - inner
+            1..1
+        ok 5 - outer
+        ok 6
+    """)
+    tests = {"plain # one": "passed", "broken": "failed", "later": "skipped", "known": "skipped", "test 6": "passed"}
+    assert report == Report("tap", tests | dict.fromkeys(["outer > inner > leaf", "outer > inner", "outer"], "passed"))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "1..2\nok 1 - a\n",
+        "1..2\n",
+        "TAP version 13\nok 1 - a\n",
+        "ok 1 - a\nok 2 - b\n",
+        "1..1\nok 1 - a\nBail out! no disk\n",
+        "1..2\nok 1 - a\n1..1\nok 1 - b\n",
+    ],
+)
+def test_a_plan_that_is_missing_or_not_met_means_unfinished(project, output):
+    assert not project.read(output).finished
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "",
+        "ok\n",
+        "ok 1 file copied\n",
+        "not ok\nok then\n",
+        "ok 200\nok 200\n",
+        "ok  \tm/a\t0.1s\n",
+        "running 3 tests\n",
+    ],
+)
+def test_ordinary_output_is_not_a_report(project, output):
+    assert project.read(output) is None
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "t/a.t ..\n1..1\nok 1 - a\nok\nt/b.t ..\nok 1 - a\n1..1\nok\nAll tests successful.\n",
+        "ok connected\nok ready\n1..2\r\nok 1 a\r\nok 2 a",
+        "ok connected\nok 1 - a\n1..1\n1..1\nok 1 - a\n",
+        "ok a\nok a\n1..2\n1..0 # SKIP nothing to do\n",
+    ],
+)
+def test_documents_are_found_among_other_output(project, output):
+    assert project.read(output) == Report("tap", {"a": "passed", "a #2": "passed"})
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_where_the_chunks_split_makes_no_difference(project, seed):
+    rng = random.Random(seed)
+    tests = {f"测试 🎯 {number}": rng.choice(["passed", "failed"]) for number in range(50)}
+    points = [f"{'not ' * (tests[name] == 'failed')}ok {n} - {name}\nnoise\n" for n, name in enumerate(tests, 1)]
+    stream = ("".join(points) + "1..50").encode()
+    collector = project.collector()
+    while stream:
+        size = rng.randint(1, 40)
+        collector.feed(stream[:size])
+        stream = stream[size:]
+    assert collector.finish() == Report("tap", tests)
