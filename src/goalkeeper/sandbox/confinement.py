@@ -1,0 +1,55 @@
+"""The walls around one workspace's turns and checks."""
+
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from pathlib import Path
+
+from goalkeeper.sandbox import policy
+from goalkeeper.sandbox.wall import Mount, Wall
+
+INSIDE = "GOALKEEPER_INSIDE"  # names the state folder whose turn or check a process belongs to
+
+
+class Confinement:
+    def __init__(
+        self, workspace: Path, state: Path, env: Mapping[str, str], writable: Iterable[str], read_only: Iterable[Path]
+    ) -> None:
+        self.workspace = workspace
+        self.env = policy.without_credentials(env) | {INSIDE: str(state)}
+        # One runner holds a workspace, so whatever carries its marker when the lock is taken is a leftover.
+        self.marker = sha256(bytes(state) + b"\0" + bytes(workspace)).hexdigest()[:16]
+        self._hidden = (state, *policy.credentials(env))
+        self._shared = (*policy.package_caches(env), *(workspace / _expanded(path, env) for path in writable))
+        self._read_only = (*policy.own_code(), *read_only)
+
+    def beyond_workspace(self) -> tuple[Path, ...]:
+        """What else a turn may write."""
+        return (*policy.git_paths(self.workspace)[0], *self._shared)
+
+    def for_turn(self, tmp: Path, exchange: Path) -> Wall:
+        return Wall(
+            tmp,
+            hidden=self._hidden,
+            writable=(self.workspace, exchange, *self.beyond_workspace()),
+            read_only=(*policy.git_paths(self.workspace)[1], *self._read_only),
+        )
+
+    def for_check(self, tmp: Path, scratch: Path, snapshot: tuple[Mount, ...]) -> Wall:
+        """The snapshot covers the live workspace, so nothing in there is shown but what it mounts."""
+
+        def outside(paths: Iterable[Path]) -> tuple[Path, ...]:
+            return tuple(path for path in paths if not path.is_relative_to(self.workspace))
+
+        lent = [mount.target for mount in snapshot if mount.target != self.workspace]
+        read_only = [path for path in self._read_only if any(map(path.is_relative_to, lent))]
+        return Wall(
+            tmp,
+            hidden=self._hidden,
+            writable=(scratch, *outside(self._shared)),
+            read_only=(*outside(self._read_only), *read_only),
+            mounts=snapshot,
+        )
+
+
+def _expanded(path: str, env: Mapping[str, str]) -> Path:
+    return Path(env["HOME"], path[2:]) if path.startswith("~/") and "HOME" in env else Path(path).expanduser()

@@ -1,0 +1,94 @@
+"""Which parts of a repository an agent may write, and which make git run code later, outside the wall."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from goalkeeper.sandbox.layout import real
+
+_PROJECT_FILE = "goalkeeper.json"
+_GIT_TIMEOUT_S = 30
+
+
+def git_paths(workspace: Path) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """The writable paths and the read-only ones. Both are empty outside a repository."""
+    git_dir = _git_path(workspace, "--git-dir")
+    common_dir = _git_path(workspace, "--git-common-dir")
+    if git_dir is None or common_dir is None:
+        return (), ()
+    read_only = [common_dir / _PROJECT_FILE, *_repository_controls(common_dir), *_configured_controls(workspace)]
+    if top := _git_path(workspace, "--show-toplevel"):
+        read_only += _pointer_file(top)
+    existing = (path for path in dict.fromkeys(read_only) if os.path.exists(path))
+    return tuple(dict.fromkeys([git_dir, common_dir])), tuple(existing)
+
+
+def _repository_controls(common_dir: Path) -> Iterator[Path]:
+    """The hooks and configuration of a repository, its worktrees and its submodules."""
+    with suppress(OSError):
+        (common_dir / "hooks").mkdir(exist_ok=True)  # only what exists can be made read-only
+    yield from (common_dir / "hooks", common_dir / "config")
+    per_worktree = _config_value(common_dir, "--type=bool", "extensions.worktreeConfig") == "true"
+    for git_dir in (common_dir, *_folders_in(common_dir / "worktrees")):
+        if per_worktree:
+            with suppress(OSError):
+                (git_dir / "config.worktree").touch(exist_ok=False)
+        yield from (git_dir / "config.worktree", git_dir / "commondir")
+        for submodule in _repositories_in(git_dir / "modules"):
+            yield from _repository_controls(submodule)
+            if checkout := _config_value(submodule, "core.worktree"):
+                yield from _pointer_file(real(submodule / checkout))
+
+
+def _configured_controls(workspace: Path) -> Iterator[Path]:
+    """The folder that `core.hooksPath` names, and the files that the configuration includes."""
+    hooks = _git_path(workspace, "--git-path", "hooks")
+    if hooks and hooks.is_dir() and not real(workspace).is_relative_to(hooks):
+        yield hooks
+    top = _git_path(workspace, "--show-toplevel") or workspace
+    for origin in _git(top, "config", "--local", "--includes", "--list", "--show-origin", "-z").split("\0")[::2]:
+        if origin.startswith("file:"):
+            yield real(top / origin.removeprefix("file:"))
+
+
+def _pointer_file(checkout: Path) -> list[Path]:
+    return [checkout / ".git"] if os.path.isfile(checkout / ".git") else []
+
+
+def _repositories_in(folder: Path) -> Iterator[Path]:
+    """A submodule's name may hold slashes, so its repository lies at any depth."""
+    for child in _folders_in(folder):
+        if os.path.exists(child / "HEAD"):
+            yield child
+        else:
+            yield from _repositories_in(child)
+
+
+def _folders_in(folder: Path) -> list[Path]:
+    try:
+        return sorted(child for child in folder.iterdir() if child.is_dir() and not child.is_symlink())
+    except OSError:
+        return []
+
+
+def _config_value(git_dir: Path, *query: str) -> str:
+    return _git(Path("/"), "config", "--file", str(git_dir / "config"), *query)
+
+
+def _git_path(workspace: Path, *query: str) -> Path | None:
+    """One call for each path, since a path may hold a newline."""
+    answer = _git(workspace, "rev-parse", *query)
+    return real(workspace / answer) if answer else None
+
+
+def _git(cwd: Path, *arguments: str) -> str:
+    """Git's answer, or nothing. These queries run no code of the repository's, so it may be another user's."""
+    env = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
+    argv = ["git", "-c", "safe.directory=*", *arguments]
+    try:
+        done = subprocess.run(argv, cwd=cwd, env=env, capture_output=True, timeout=_GIT_TIMEOUT_S)
+    except FileNotFoundError:
+        return ""
+    return os.fsdecode(done.stdout).removesuffix("\n") if done.returncode == 0 else ""

@@ -1,0 +1,47 @@
+"""Sockets whose servers run code on request. A read-only mount does not stop a connection, so they are hidden."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import unquote
+
+from goalkeeper.sandbox.layout import real
+
+_OF_THE_SYSTEM = (
+    "/run/dbus/system_bus_socket",
+    "/run/systemd/private",
+    "/run/docker.sock",
+    "/var/run/docker.sock",
+    "/run/containerd/containerd.sock",
+    "/run/podman/podman.sock",
+    "/run/screen",
+)
+# The rest of the runtime folder stays visible: version managers keep programs there, and SSH its agent.
+_IN_THE_RUNTIME_FOLDER = ("bus", "systemd", "docker.sock", "podman")
+_IN_THE_HOME = (".docker/desktop/docker.sock", ".docker/run/docker.sock")
+_ADDRESS_VARIABLES = (
+    "DBUS_SESSION_BUS_ADDRESS",
+    "DOCKER_HOST",
+    "CONTAINER_HOST",
+    "TMUX",
+    "SWAYSOCK",
+    "I3SOCK",
+    "NVIM",
+    "KITTY_LISTEN_ON",
+    "WEZTERM_UNIX_SOCKET",
+    "VSCODE_IPC_HOOK_CLI",
+)
+_PATH_IN_AN_ADDRESS = re.compile(r"(?:unix:(?:path=|//)?)?(/[^,;]+)")
+
+
+def escape_hatches(env: Mapping[str, str]) -> set[Path]:
+    runtime_folder = env.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    home = env.get("HOME") or os.path.expanduser("~")
+    addresses = (_PATH_IN_AN_ADDRESS.match(env.get(name, "")) for name in _ADDRESS_VARIABLES)
+    return {
+        *(real(path) for path in _OF_THE_SYSTEM),
+        *(real(f"{runtime_folder}/{name}") for name in _IN_THE_RUNTIME_FOLDER),
+        *(real(f"{home}/{name}") for name in _IN_THE_HOME),
+        *(real(unquote(address[1])) for address in addresses if address),
+    }

@@ -1,0 +1,42 @@
+"""The standard lists from which a wall is built."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from goalkeeper.sandbox.caches import home, package_caches, setting
+from goalkeeper.sandbox.git_dirs import git_paths
+from goalkeeper.sandbox.layout import real
+
+__all__ = ["credentials", "git_paths", "own_code", "package_caches", "without_credentials"]
+
+_CREDENTIAL_VARIABLES = frozenset(
+    {
+        "GOALKEEPER_STORE",
+        "GOALKEEPER_URL",
+        "GOALKEEPER_TOKEN",
+        "GH_TOKEN",
+        "GITHUB_TOKEN",
+        "GH_ENTERPRISE_TOKEN",
+        "GITHUB_ENTERPRISE_TOKEN",
+    }
+)
+
+
+def credentials(env: Mapping[str, str]) -> tuple[Path, ...]:
+    """The providers' credentials: the folder that gh uses now, and those that it uses without these variables."""
+    usual = home(env) / ".config"
+    by_xdg = setting(env, "XDG_CONFIG_HOME", usual) / "gh"
+    return tuple(dict.fromkeys([setting(env, "GH_CONFIG_DIR", by_xdg), by_xdg, usual / "gh"]))
+
+
+def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in env.items() if name not in _CREDENTIAL_VARIABLES}
+
+
+def own_code() -> tuple[Path, ...]:
+    """Goalkeeper's package folder, if this is an installed copy.
+
+    A source checkout is left out. Outside the workspace it is read-only anyway, and inside it is the work itself.
+    """
+    package = real(__file__).parents[1]
+    return (package,) if package.parent.name in ("site-packages", "dist-packages") else ()

@@ -1,0 +1,159 @@
+"""Running one command, inside the wall or without it, so that nothing of it is left afterwards."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import msgspec
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.sandbox.capture import Lines
+from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.pump import Pump, Sink
+from goalkeeper.sandbox.tree import Tree, marked
+from goalkeeper.sandbox.wall import Wall, bubblewrap, options
+
+COULD_NOT_START = 127
+_TICK_S = 0.1
+# SIGINT comes first because some hosts report their usage only then.
+_GRACE_S = {signal.SIGINT: 2.5, signal.SIGTERM: 1.5}
+
+
+class Command(Value, frozen=True):
+    argv: tuple[str, ...]
+    cwd: Path
+    env: Mapping[str, str]
+    marker: str  # a random id, recorded before the start, by which `end_marked` finds the processes
+    stdin: bytes = b""
+
+
+class Exit(Value, frozen=True):
+    code: int  # as in a shell: 128 + N after signal N, and 127 if the program could not be started
+    stopped: bool  # `should_stop` ended it
+
+
+def run(
+    command: Command, wall: Wall | None, *, on_stdout: Sink, on_stderr: Sink, should_stop: Callable[[], bool]
+) -> Exit:
+    """Runs the command until it exits or `should_stop` says so. However this ends, none of its processes is left.
+
+    Bubblewrap dies with the thread that started it, which is why starting and waiting are one call.
+    """
+    with closing(Pump()) as pump, closing(_Child(command, wall, pump)) as child:
+        try:
+            child.start(on_stdout, on_stderr)
+        except (OSError, ValueError) as error:
+            on_stderr(f"goalkeeper: cannot start {command.argv[0]}: {error}\n".encode(errors="replace"))
+            return Exit(COULD_NOT_START, stopped=False)
+        stopped = False
+        while not stopped and not child.exits_within(_TICK_S):
+            stopped = should_stop()
+        if stopped:
+            child.ask_to_stop()
+        pump.drain()
+        child.close()
+        pump.drain()
+        return Exit(child.exit_code(), stopped)
+
+
+def end_marked(marker: str) -> int:
+    """Ends what a killed runner left behind, and waits until it is gone. Returns the number of processes."""
+    return Tree(marker).end()
+
+
+class _Status(msgspec.Struct, rename="kebab"):
+    """A line that bubblewrap reports. It gives an exit code only if the program was started."""
+
+    child_pid: int | None = None
+    exit_code: int | None = None
+
+
+class _Child:
+    """One start of a command. Closing it kills whatever is left."""
+
+    _process: subprocess.Popen[bytes]
+    _group: int  # the process group of the real program
+
+    def __init__(self, command: Command, wall: Wall | None, pump: Pump) -> None:
+        self._command = command
+        self._wall = wall
+        self._pump = pump
+        self._own_marker = os.urandom(8).hex()  # commands that share the caller's marker must not end each other
+        self._tree = Tree(self._own_marker)
+        self._program_started = wall is None
+        self._cleanup = ExitStack()
+        self._closed = False
+
+    def start(self, on_stdout: Sink, on_stderr: Sink) -> None:
+        command = self._command
+        cwd = real(command.cwd)
+        env = marked({**command.env, "PWD": str(cwd)}, command.marker, self._own_marker)
+        argv, extra_fds = list(command.argv), []
+        if self._wall:
+            status_fd = self._pump.pipe_to(Lines(self._on_status).write)
+            wall = options(self._wall, command.argv, command.cwd, command.env)
+            argv = [bubblewrap(), "--json-status-fd", str(status_fd), *wall, "--", *argv]
+            cwd, extra_fds = Path("/"), [status_fd]  # the real one may exist only inside the wall
+        self._process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env=env,
+            stdin=self._pump.pipe_from(command.stdin),
+            stdout=self._pump.pipe_to(on_stdout),
+            stderr=self._pump.pipe_to(on_stderr),
+            pass_fds=extra_fds,
+            start_new_session=True,
+        )
+        self._cleanup.callback(self._process.poll)  # collects its exit, so that no zombie stays
+        self._follow(self._process.pid)
+        self._pump.attach(self._process.pid)
+
+    def exits_within(self, timeout_s: float) -> bool:
+        deadline = time.monotonic() + timeout_s
+        while self._process.poll() is None and (left_s := deadline - time.monotonic()) > 0:
+            self._pump.step(left_s)
+        return self._process.returncode is not None
+
+    def ask_to_stop(self) -> None:
+        for request, grace_s in _GRACE_S.items():
+            self._tree.survey()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._group, request)
+            if self.exits_within(grace_s):
+                return
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        with self._cleanup:
+            try:
+                self._tree.end()
+            except KeyboardInterrupt:  # an impatient second Ctrl-C must not leave survivors
+                self._tree.end()
+                raise
+        self._closed = True
+
+    def exit_code(self) -> int:
+        code = self._process.poll()
+        if code is None:  # not even SIGKILL ended it
+            return 128 + signal.SIGKILL
+        if code < 0:
+            return 128 - code
+        return code if self._program_started else COULD_NOT_START
+
+    def _follow(self, leader_pid: int) -> None:
+        self._group = leader_pid
+        self._tree.adopt(leader_pid)
+
+    def _on_status(self, line: bytes) -> None:
+        status = msgspec.json.decode(line, type=_Status)
+        if status.child_pid is not None:
+            # The namespace's first process leads the program's group, ignores the signals sent to that
+            # group, and is gone only when every other process in the namespace is.
+            self._follow(status.child_pid)
+        if status.exit_code is not None:
+            self._program_started = True

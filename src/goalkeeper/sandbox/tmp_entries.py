@@ -1,0 +1,34 @@
+"""Which entries of the real /tmp a command needs, though its own /tmp is private."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from goalkeeper.sandbox.layout import real
+
+TMP = Path("/tmp")
+_POSTGRES_SOCKETS = ".s.PGSQL.*"
+_END_OF_A_WORD = re.compile(r"""[\s:;,='"`<>|&()\[\]{}]|\Z""")
+_LONGEST_NAME = 255
+
+
+def needed_entries(texts: Iterable[str], cwd: Path) -> set[Path]:
+    """The top-level entries that the texts name, directly or through a link, and PostgreSQL's sockets."""
+    spellings = [f"{TMP}/"]
+    if TMP in cwd.parents:
+        spellings.append(f"{os.path.relpath(TMP, cwd)}/")
+    named = {path for text in texts for spelling in spellings for path in _paths_in(text, spelling)}
+    paths = {*named, *map(real, named), *TMP.glob(_POSTGRES_SOCKETS)}
+    entries = {TMP / path.relative_to(TMP).parts[0] for path in paths if TMP in path.parents}
+    return {entry for entry in entries if entry.name != ".." and os.path.exists(entry)}
+
+
+def _paths_in(text: str, spelling_of_tmp: str) -> Iterator[Path]:
+    """The text may be a shell command or a list, and a name may hold spaces, so every possible end is tried."""
+    for match in re.finditer(re.escape(spelling_of_tmp), text):
+        rest = text[match.end() : match.end() + _LONGEST_NAME]
+        candidates = {rest.partition("/")[0], *(rest[: end.start()] for end in _END_OF_A_WORD.finditer(rest))}
+        for candidate in candidates:
+            if os.path.lexists(path := f"{TMP}/{candidate}"):
+                yield Path(path)
