@@ -92,7 +92,12 @@ class Checkpoints:
                 with disk.opened(f"{self.root}/{path}") as file:
                     yield path, file
 
-        return self.objects.build(tree, edits())
+        try:
+            return self.objects.build(tree, edits())
+        except StoreError:
+            for unfinished in self.objects.git.git_dir.glob("objects/pack/tmp_*"):
+                unfinished.unlink(missing_ok=True)  # or it would keep a full disk full
+            raise
 
     def ignored_now(self) -> list[str]:
         """The topmost ignored files and folders, less pure caches."""

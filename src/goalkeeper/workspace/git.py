@@ -1,4 +1,7 @@
-"""Running git so that neither the environment nor anything planted in a repository changes what it does."""
+"""Running git so that neither the environment nor anything planted in a repository changes what it does.
+
+It takes git 2.31 or later, the first to read settings from GIT_CONFIG_COUNT.
+"""
 
 import os
 import subprocess
@@ -125,7 +128,8 @@ class Git:
         return env
 
     def _failure(self, command: str, complaint: bytes) -> StoreError:
-        cause = " ".join(complaint[:1000].decode(errors="replace").split()) or "it was killed"
+        lines = complaint.decode(errors="replace").splitlines() or ["it was killed"]
+        cause = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
         return StoreError(
             "git_failed",
             f"`git {command}` failed in {self.git_dir}: {cause.rstrip('.')}.",

@@ -30,7 +30,7 @@ def make_git_view(repository: Repository, snapshot: Path, lent: Iterable[str]) -
     with (view / "info/exclude").open("ab") as excludes:  # a rule such as `.venv/` does not match a link
         excludes.writelines(b"\n/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", fsencode(path)) for path in lent)
     (view / "objects/info/alternates").write_text("../borrowed\n")
-    return Loan(common_dir / "objects", ".git/borrowed", writable=False)
+    return Loan((common_dir / "objects").resolve(), ".git/borrowed", writable=False)
 
 
 def _copy(source: Path, location: Path) -> None:

@@ -44,7 +44,9 @@ class Snapshot:
         files = self._checkpoints.files(tree)
         folders = disk.folders_of(files)
         live = self._checkpoints.scan()
-        differing = self._checkpoints.changes(live.tree, tree).keys()
+        differing = set(self._checkpoints.changes(live.tree, tree))
+        if not mounted:  # Cargo compiles a crate's location into it, and does not rebuild when only that changes
+            differing.update(path for path in files if path.endswith(".rs"))
         stamps = self._sweep(tree, folders)
         self._write({path: entry for path, entry in files.items() if path not in stamps})
         # Builds go by mtime. A file like the live one is as old as that, and any other is newer than every build.
