@@ -81,11 +81,10 @@ class Layout:
 
     def _anchors(self) -> dict[Path, Layer]:
         """The writable folders above each protected path, mounted on themselves so that they cannot be renamed."""
-        protected = [target for target, layer in self._layers.items() if not layer.writable]
+        above = {folder for target, layer in self._layers.items() if not layer.writable for folder in target.parents}
         return {
             folder: Layer(source, writable=True)
-            for target in protected
-            for folder in target.parents
+            for folder in above
             if self._layers[self._top_of(folder)].writable and (source := self.source_of(folder)) and _is_plain(source)
         }
 

@@ -109,7 +109,8 @@ class _Child:
             start_new_session=True,
         )
         self._cleanup.callback(self._process.poll)  # collects its exit, so that no zombie stays
-        self._follow(self._process.pid)
+        self._group = self._process.pid
+        self._tree.adopt(self._process.pid)
         self._pump.attach(self._process.pid)
 
     def exits_within(self, timeout_s: float) -> bool:
@@ -145,15 +146,10 @@ class _Child:
             return 128 - code
         return code if self._program_started else COULD_NOT_START
 
-    def _follow(self, leader_pid: int) -> None:
-        self._group = leader_pid
-        self._tree.adopt(leader_pid)
-
     def _on_status(self, line: bytes) -> None:
         status = msgspec.json.decode(line, type=_Status)
         if status.child_pid is not None:
-            # The namespace's first process leads the program's group, ignores the signals sent to that
-            # group, and is gone only when every other process in the namespace is.
-            self._follow(status.child_pid)
+            self._group = status.child_pid  # it leads the program's group, and ignores the signals sent there
+            self._tree.adopt_namespace(status.child_pid)
         if status.exit_code is not None:
             self._program_started = True

@@ -26,6 +26,7 @@ class Tree:
         self._marker = quote(marker)
         self._members: set[psutil.Process] = set()  # psutil tells a process from a later one with the same id
         self._sessions: set[int] = set()
+        self._in_namespace = False
 
     def adopt(self, leader_pid: int) -> None:
         """Takes in a process that leads a session, or is about to."""
@@ -33,19 +34,16 @@ class Tree:
         with suppress(psutil.Error):
             self._members.add(psutil.Process(leader_pid))
 
+    def adopt_namespace(self, first_pid: int) -> None:
+        """A PID namespace's first process takes all the others with it, and goes last. So none need be searched for."""
+        self.adopt(first_pid)
+        self._in_namespace = True
+
     def survey(self) -> list[psutil.Process]:
         """The living members. Each is remembered, since it may later lose the parent that gave it away."""
-        children: dict[int, list[psutil.Process]] = {}
-        found = []
-        for process in _other_processes():
-            with suppress(psutil.Error, OSError):
-                children.setdefault(process.ppid(), []).append(process)
-                if process in self._members or os.getsid(process.pid) in self._sessions or self._is_marked(process):
-                    found.append(process)
-        for process in found:  # the list grows as it is read
-            found += children.pop(process.pid, [])
-        self._members.update(found)
-        return [process for process in set(found) if _is_alive(process)]
+        if not self._in_namespace:
+            self._members.update(self._search())
+        return [process for process in self._members if _is_alive(process)]
 
     def end(self) -> int:
         """Kills the members, and any that they start meanwhile, and waits until they are gone. Returns how many."""
@@ -55,6 +53,18 @@ class Tree:
             ended.update(killed)
             _wait_until_gone(killed, deadline)
         return len(ended)
+
+    def _search(self) -> list[psutil.Process]:
+        children: dict[int, list[psutil.Process]] = {}
+        found = []
+        for process in _other_processes():
+            with suppress(psutil.Error, OSError):
+                children.setdefault(process.ppid(), []).append(process)
+                if process in self._members or os.getsid(process.pid) in self._sessions or self._is_marked(process):
+                    found.append(process)
+        for process in found:  # the list grows as it is read
+            found += children.pop(process.pid, [])
+        return found
 
     def _is_marked(self, process: psutil.Process) -> bool:
         return self._marker in process.environ().get(MARKERS_VARIABLE, "").split()
