@@ -1,0 +1,130 @@
+"""What the runner hands to a host, what it gets back, and what an adapter must provide."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from goalkeeper.kernel.base import TurnKind, Value, WallLevel
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.sandbox.capture import Capture
+
+
+class Assignment(Value, frozen=True):
+    """One start of a host."""
+
+    goal: str
+    todo: str
+    turn: int
+    attempt: int
+    kind: TurnKind
+    prompt: str
+    workspace: Path
+    exchange: Path  # a folder for this attempt only, outside the workspace, which the agent may write
+    marker: str
+    started_at: datetime
+    env: Mapping[str, str]  # the user's environment, already less credentials
+    level: WallLevel
+    writable: tuple[Path, ...] = ()  # beyond the workspace: its git directory, package caches, what the owner listed
+    session: str | None = None  # the session to resume
+    model: str | None = None
+    command: str | None = None  # shell host only
+    usd_left: float | None = None
+
+    @property
+    def result_file(self) -> Path:
+        return self.exchange / "result.json"
+
+    @property
+    def usage_file(self) -> Path:
+        return self.exchange / "usage.jsonl"
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """What every host, and every command of its model, finds in the environment."""
+        return {
+            "GOALKEEPER_GOAL": self.goal,
+            "GOALKEEPER_TODO": self.todo,
+            "GOALKEEPER_TURN": str(self.turn),
+            "GOALKEEPER_ATTEMPT": str(self.attempt),
+            "GOALKEEPER_KIND": self.kind,
+            "GOALKEEPER_RESULT": str(self.result_file),
+        }
+
+
+class Progress(Value, frozen=True):
+    session: str | None = None  # set once the host could resume it
+    usage: Usage = Usage()  # the total for this attempt so far
+    doing: str = ""  # one short line
+
+
+class Ending(Value, frozen=True):
+    progress: Progress
+    failure: Failure | None
+    answer: str = ""  # the agent's last message
+
+
+class Launch(Value, frozen=True):
+    argv: tuple[str, ...]
+    env: Mapping[str, str]
+
+
+class SharedFile(Value, frozen=True):
+    """A JSON object that mixes a host's state with settings that run code."""
+
+    path: Path
+    settings: frozenset[str]
+
+
+class Home(Value, frozen=True):
+    """The folder in which a host keeps its sign-in and sessions. A turn may write all of it but what is named here."""
+
+    folder: Path
+    settings: tuple[str, ...]  # glob patterns of what runs code, or instructs a model, in later sessions
+    blanks: Mapping[str, str | None]  # more settings, made with this text if missing; None makes a folder
+    private: tuple[str, ...] = ()  # folders that sessions outside the wall run code from, or listen in
+    shared: tuple[SharedFile, ...] = ()
+
+
+class Follower(Protocol):
+    """Follows one running attempt."""
+
+    def feed(self, chunk: bytes) -> None:
+        """Takes standard output, and logs it."""
+
+    def poll(self) -> Progress: ...
+
+    def hopeless(self) -> Failure | None:
+        """A reason to end the host that it will not act on by itself."""
+
+    def finish(self, exit_code: int, stderr: str) -> Ending: ...
+
+
+class Host(Protocol):
+    name: str  # for a model's host, also the name of its program
+    uses_model: bool
+    meters_usd: bool
+    project_settings: tuple[str, ...]  # the entries of a workspace from which it runs code
+    mount_points: tuple[str, ...]  # glob patterns of what its own sandbox makes in a workspace
+
+    def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
+        """Raises BadInput if the host plainly cannot start. Starts nothing."""
+
+    def version(self, env: Mapping[str, str]) -> str | None: ...
+
+    def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
+        """Whether its sandbox was seen to run a command that could write the workspace and not `forbidden`."""
+
+    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
+        """What an attempt used that nobody followed to its end."""
+
+    def home(self, env: Mapping[str, str]) -> Home | None: ...
+
+    def launch(self, assignment: Assignment, scratch: Path) -> Launch:
+        """`scratch` is an empty folder that lasts as long as the attempt. The prompt is given on standard input."""
+
+    def follow(self, assignment: Assignment, log: Capture) -> Follower: ...
+
+    def describe(self, line: str) -> str | None:
+        """A line of the log as people should read it: empty if it tells them nothing, None if it is unknown."""

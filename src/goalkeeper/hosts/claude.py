@@ -1,0 +1,130 @@
+"""Anthropic's Claude Code, through `claude --print --output-format stream-json`."""
+
+import tempfile
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+
+from goalkeeper.hosts import claude_events
+from goalkeeper.hosts.base import Assignment, Follower, Home, Launch, SharedFile
+from goalkeeper.hosts.claude_meter import Meter
+from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.sandbox.capture import Capture
+
+_RETRIES = "5"  # about 16 s in all. The default of 10 spends three minutes even on a bad key
+_SMALLEST_BUDGET_USD = 0.000001  # it refuses a limit of zero
+_LOOPS_AND_DETOURS = "ScheduleWakeup,CronCreate,EnterWorktree"
+_SETTINGS_IN_STATE = frozenset({"mcpServers", "projects", "env", "apiKeyHelper", "bypassPermissionsModeAccepted"})
+_NO_SANDBOX = '--settings={"sandbox": {"enabled": false}}'
+_FILE_TOOLS = "Edit,Write,NotebookEdit"
+_OTHER_TOOLS = "Bash,Monitor,Read,WebFetch,WebSearch,Skill"
+
+
+class Claude:
+    name = "claude"
+    uses_model = True
+    meters_usd = True
+    project_settings: tuple[str, ...] = (".claude", ".mcp.json")
+    mount_points: tuple[str, ...] = (
+        *(".claude", ".claude/*", ".mcp.json", ".gitconfig", ".gitmodules", ".idea", ".vscode", ".ripgreprc"),
+        *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile"),
+    )
+
+    def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
+        require_program(self.name, env, "npm install -g @anthropic-ai/claude-code")
+
+    def version(self, env: Mapping[str, str]) -> str | None:
+        return program_version(self.name, env)
+
+    def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
+        return sandbox_holds(lambda script: self._rehearse(script, env, workspace), workspace, forbidden)
+
+    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
+        meter = Meter(_folder(assignment.env), session or _session_of(assignment), assignment.started_at)
+        meter.finish()
+        return meter.usage
+
+    def home(self, env: Mapping[str, str]) -> Home:
+        state_file = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
+        folders = dict.fromkeys(("agents", "commands", "hooks", "plugins", "skills"))
+        return Home(
+            _folder(env),
+            settings=("settings.local.json", ".config.json", "CLAUDE.md", "rules", "workflows", "scripts", "local"),
+            blanks={"settings.json": "{}\n", **folders},
+            private=("shell-snapshots", "session-env", "ide", "daemon"),
+            shared=(SharedFile(state_file, _SETTINGS_IN_STATE),),
+        )
+
+    def launch(self, assignment: Assignment, scratch: Path) -> Launch:
+        env = {"CLAUDE_CODE_MAX_RETRIES": _RETRIES, **assignment.env}
+        env.pop("CLAUDECODE", None)  # set when Goalkeeper was itself started from Claude Code
+        argv = [self.name, "--print", "--output-format=stream-json", "--verbose", "--include-partial-messages"]
+        argv.append(f"--disallowedTools={_LOOPS_AND_DETOURS}")
+        argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
+        match assignment.level:
+            case "enforced":
+                env["IS_SANDBOX"] = "1"  # root may skip approvals only inside a sandbox, which the wall is
+                argv += ["--permission-mode=bypassPermissions", _NO_SANDBOX]
+            case "host":
+                argv += _sandboxed([assignment.exchange, *assignment.writable])
+            case "off":
+                argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}", _NO_SANDBOX]
+        if assignment.model:
+            argv.append(f"--model={assignment.model}")
+        if assignment.usd_left is not None:
+            argv.append(f"--max-budget-usd={max(assignment.usd_left, _SMALLEST_BUDGET_USD):.6f}")
+        return Launch(tuple(argv), env)
+
+    def follow(self, assignment: Assignment, log: Capture) -> Follower:
+        return claude_events.Follower(_folder(assignment.env), _session_of(assignment), bool(assignment.session), log)
+
+    def describe(self, line: str) -> str | None:
+        return claude_events.describe(line)
+
+    def _rehearse(self, script: str, env: Mapping[str, str], workspace: Path) -> None:
+        """Only a model can start a sandboxed command, so a stand-in asks for it. No sign-in or setting is used."""
+        from goalkeeper.hosts.claude_stand_in import stand_in  # its HTTP server is slow to import
+
+        with tempfile.TemporaryDirectory(prefix="gk-") as scratch, stand_in(script) as url:
+            rehearsal = {name: env[name] for name in ("PATH", "HOME", "SHELL", "TMPDIR") if name in env} | {
+                "CLAUDE_CONFIG_DIR": f"{scratch}/config",
+                "ANTHROPIC_BASE_URL": url,
+                "ANTHROPIC_API_KEY": "none",
+                "CLAUDE_CODE_MAX_RETRIES": "0",
+                "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            }
+            options = ["--max-turns=1", "--setting-sources=", "--strict-mcp-config", *_sandboxed([workspace])]
+            # Started elsewhere, because its sandbox leaves folders where it starts.
+            ask([self.name, "--print", "Run the command.", *options], rehearsal, Path(scratch))
+
+
+def _folder(env: Mapping[str, str]) -> Path:
+    return Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env) / ".claude")
+
+
+def _session_of(assignment: Assignment) -> str:
+    """A new session's id follows from the attempt, so its transcript can be found even if the id was never noted."""
+    attempt = ascii(
+        (str(assignment.exchange), assignment.turn, assignment.attempt, int(assignment.started_at.timestamp()))
+    )
+    return assignment.session or str(uuid.uuid5(uuid.NAMESPACE_OID, attempt))
+
+
+def _sandboxed(writable: Sequence[Path]) -> list[str]:
+    """The sandbox holds only commands. The file tools are held by allowing edits in these folders alone."""
+    sandbox = {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "filesystem": {"allowWrite": [str(path) for path in writable if path.exists()]},
+        "network": {"allowedDomains": ["*"], "allowLocalBinding": True},
+    }
+    return [
+        "--permission-mode=acceptEdits",
+        f"--allowedTools={_OTHER_TOOLS}",
+        f"--settings={msgspec.json.encode({'sandbox': sandbox}).decode()}",
+        *(f"--add-dir={path}" for path in writable if path.is_dir()),
+    ]

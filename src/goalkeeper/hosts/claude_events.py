@@ -1,0 +1,198 @@
+"""The events that `claude --print --output-format stream-json` prints."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from goalkeeper.hosts.base import Ending, Progress
+from goalkeeper.hosts.claude_meter import Meter, ModelUsage, RequestUsage
+from goalkeeper.hosts.records import parse
+from goalkeeper.hosts.wording import crash, indented
+from goalkeeper.kernel.failure import Failure, FailureKind
+from goalkeeper.sandbox.capture import Capture, Lines
+
+_BY_TERMINAL_REASON: dict[str, FailureKind] = {"budget_exhausted": "budget", "prompt_too_long": "overflow"}
+_BY_ERROR: dict[str, FailureKind] = {
+    "authentication_failed": "auth",
+    "billing_error": "lasting",
+    "rate_limit": "overloaded",
+    "overloaded": "overloaded",
+    "server_error": "overloaded",
+    "invalid_request": "lasting",
+}
+_EDITS = ("Edit", "Write", "NotebookEdit")
+
+
+class _Text(msgspec.Struct):
+    text: str = ""
+
+
+class _Block(msgspec.Struct):
+    type: str
+    text: str = ""
+    name: str = ""
+    input: dict[str, object] = {}
+    content: str | list[_Text] = ""
+
+
+class _Message(msgspec.Struct):
+    id: str = ""
+    content: str | list[_Block] = ""
+    usage: RequestUsage | None = None
+
+
+class _Partial(msgspec.Struct):
+    message: _Message | None = None
+    usage: RequestUsage | None = None
+
+
+class _RateLimit(msgspec.Struct, rename="camel"):
+    status: str = ""
+    resets_at: Annotated[float, msgspec.Meta(ge=0, le=10**10)] | None = None
+
+
+class _Event(msgspec.Struct):
+    type: str
+    subtype: str = ""
+    message: _Message | str | None = None
+    parent_tool_use_id: str | None = None
+    event: _Partial | None = None
+    error: str | None = None
+    rate_limit_info: _RateLimit | None = None
+    # The rest belongs to a result.
+    is_error: bool = False
+    result: str | None = None
+    errors: list[str] = []
+    terminal_reason: str | None = None
+    api_error: str | None = None
+    api_error_status: int | None = None
+    model_usage_since_last_result: dict[str, ModelUsage] = {}
+
+    @property
+    def blocks(self) -> list[_Block]:
+        content = self.message.content if isinstance(self.message, _Message) else ""
+        return content if isinstance(content, list) else []
+
+    @property
+    def complaint(self) -> str:
+        return self.result or " ".join(self.errors)
+
+
+class Follower:
+    def __init__(self, home: Path, session: str, resumed: bool, log: Capture) -> None:
+        self._session = session
+        self._resumed = resumed
+        self._log = log
+        self._lines = Lines(self._on_line)
+        self._meter = Meter(home, session, datetime.now(UTC))
+        self._started = False
+        self._streaming_id = ""
+        self._result: _Event | None = None
+        self._error: str | None = None  # the type of the main loop's latest error
+        self._rate_limit = _RateLimit()
+        self._doing = ""
+        self._answer = ""
+
+    def feed(self, chunk: bytes) -> None:
+        self._lines.write(chunk)
+
+    def poll(self) -> Progress:
+        self._meter.read()
+        return Progress(
+            self._session if self._started and self._meter.resumable else None, self._meter.usage, self._doing
+        )
+
+    def hopeless(self) -> Failure | None:
+        return None
+
+    def finish(self, exit_code: int, stderr: str) -> Ending:
+        self._lines.close()
+        self._meter.finish()
+        return Ending(self.poll(), self._failure(exit_code, stderr), self._answer)
+
+    def _on_line(self, line: bytes) -> None:
+        event = parse(line, _Event)
+        if event is None or event.type != "stream_event":
+            self._log.write(line + b"\n")
+        match event:
+            case _Event(type="stream_event", event=_Partial() as partial):
+                self._on_partial(partial)
+            case _Event(type="system", subtype="init"):  # comes again when a background task wakes the model
+                self._started, self._result = True, None
+            case _Event(type="system", subtype="api_retry"):
+                self._doing = f"retrying after {event.error}"
+            case _Event(type="rate_limit_event", rate_limit_info=_RateLimit() as limit):
+                self._rate_limit = limit
+            case _Event(type="assistant"):
+                self._on_assistant(event)
+            case _Event(type="result"):
+                self._result = event
+                self._meter.add_result(event.model_usage_since_last_result)
+
+    def _on_partial(self, partial: _Partial) -> None:
+        if partial.message:
+            self._streaming_id = partial.message.id
+        if usage := partial.message.usage if partial.message else partial.usage:
+            self._meter.add_request(self._streaming_id, usage)
+
+    def _on_assistant(self, event: _Event) -> None:
+        for block in event.blocks:
+            self._doing = _headline(block) or self._doing
+        if event.parent_tool_use_id is None:
+            self._error = event.error
+            if not event.error:
+                self._answer = "".join(block.text for block in event.blocks) or self._answer
+
+    def _failure(self, exit_code: int, stderr: str) -> Failure | None:
+        result, limit = self._result, self._rate_limit
+        if result is None or not result.is_error:
+            return None if result and exit_code == 0 else crash("Claude Code", exit_code, stderr)
+        if result.api_error == "usage_limit_reached" or (self._error == "rate_limit" and limit.status == "rejected"):
+            resets_at = datetime.fromtimestamp(limit.resets_at, UTC) if limit.resets_at else None
+            return Failure("usage_limit", result.complaint, resets_at)
+        if not self._started:  # if the session was not the cause, the fresh start that follows will say so
+            return Failure("lost_session" if self._resumed else "lasting", result.complaint)
+        return Failure(_kind(result, self._error), result.complaint)
+
+
+def _kind(result: _Event, error: str | None) -> FailureKind:
+    if kind := _BY_TERMINAL_REASON.get(result.terminal_reason or "") or _BY_ERROR.get(error or ""):
+        return kind
+    if result.terminal_reason != "api_error":
+        return "crash"
+    status = result.api_error_status
+    return "lasting" if status and 400 <= status < 500 and status not in (408, 409, 429) else "overloaded"
+
+
+def describe(line: str) -> str | None:
+    match event := parse(line, _Event):
+        case _Event(type="assistant", error=None):
+            return "\n".join(filter(None, map(_headline, event.blocks)))
+        case _Event(type="user"):
+            return "\n".join(filter(None, map(_output, event.blocks)))
+        case _Event(type="system", subtype="api_retry"):
+            return f"error: {event.error}, retrying"
+        case _Event(type="result", is_error=True):
+            return f"failed: {event.complaint}"
+        case _Event(type="assistant" | "system" | "result" | "rate_limit_event" | "tool_progress"):
+            return ""
+    return None
+
+
+def _headline(block: _Block) -> str:
+    if block.type != "tool_use":
+        return block.text
+    if block.name == "Bash":
+        return f"$ {block.input.get('command', '')}"
+    subjects = (
+        block.input.get(key) for key in ("file_path", "notebook_path", "pattern", "url", "query", "description")
+    )
+    verb = "edit" if block.name in _EDITS else block.name.lower()
+    return f"{verb} {next(filter(None, subjects), '')}".rstrip()
+
+
+def _output(block: _Block) -> str:
+    content = block.content
+    return indented(content if isinstance(content, str) else "\n".join(part.text for part in content))

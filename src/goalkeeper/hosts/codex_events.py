@@ -1,0 +1,169 @@
+"""The events that `codex exec --json` prints."""
+
+import shlex
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import msgspec
+
+from goalkeeper.hosts.base import Ending, Progress
+from goalkeeper.hosts.codex_failures import classify
+from goalkeeper.hosts.codex_rollouts import Rollouts, Tokens
+from goalkeeper.hosts.records import SessionId, parse
+from goalkeeper.hosts.wording import crash, indented, with_last_words
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.sandbox.capture import Capture, Lines
+
+# Codex obeys a Retry-After of any length, in silence. A retry that works may also think for minutes before it speaks.
+RETRY_PATIENCE_S = 300
+
+
+class _Change(msgspec.Struct):
+    path: str
+
+
+class _Error(msgspec.Struct):
+    message: str = ""
+
+
+class _Item(msgspec.Struct):
+    type: str
+    text: str = ""
+    message: str = ""
+    command: str = ""
+    aggregated_output: str = ""
+    exit_code: int | None = None
+    changes: list[_Change] = []
+    server: str = ""
+    tool: str = ""
+    query: str = ""
+    error: _Error | None = None
+
+
+class _Event(msgspec.Struct):
+    type: str
+    thread_id: SessionId | None = None
+    message: str = ""
+    item: _Item | None = None
+    error: _Error = msgspec.field(default_factory=_Error)
+    usage: Tokens = msgspec.field(default_factory=Tokens)
+
+
+class Follower:
+    def __init__(self, home: Path, resumed: str | None, log: Capture) -> None:
+        self._home = home
+        self._resumed = resumed
+        self._log = log
+        self._lines = Lines(self._on_line)
+        self._since = datetime.now(UTC)
+        self._thread: str | None = None
+        self._rollouts: Rollouts | None = None
+        self._last_event: _Event | None = None
+        self._last_event_s = time.monotonic()
+        self._closing: _Event | None = None
+        self._doing = ""
+        self._answer = ""
+
+    def feed(self, chunk: bytes) -> None:
+        self._lines.write(chunk)
+
+    def poll(self) -> Progress:
+        if self._rollouts is None:
+            return Progress()
+        self._rollouts.read()
+        resumable = self._rollouts.found and not self._lost_session()
+        usage = self._rollouts.usage
+        if usage == Usage() and self._closing:  # no session files: on a resume this total is too high, but never low
+            usage = self._closing.usage.disjoint()
+        return Progress(self._thread if resumable else None, usage, self._doing)
+
+    def hopeless(self) -> Failure | None:
+        last = self._last_event
+        if last and last.type == "error" and time.monotonic() - self._last_event_s > RETRY_PATIENCE_S:
+            return Failure("overloaded", f"Codex was still waiting to retry after {RETRY_PATIENCE_S} s: {last.message}")
+        return self._lost_session()
+
+    def finish(self, exit_code: int, stderr: str) -> Ending:
+        self._lines.close()
+        if self._rollouts:
+            self._rollouts.finish()
+        return Ending(self.poll(), self._lost_session() or self._failure(exit_code, stderr), self._answer)
+
+    def _on_line(self, line: bytes) -> None:
+        self._log.write(line + b"\n")
+        event = parse(line, _Event)
+        if event is None:
+            return
+        self._last_event, self._last_event_s = event, time.monotonic()
+        if event.type == "thread.started" and event.thread_id and self._thread is None:
+            self._thread = event.thread_id
+            self._rollouts = Rollouts(self._home, event.thread_id, self._since)
+        elif event.type in ("turn.completed", "turn.failed"):
+            self._closing = event
+        elif event.type == "error":
+            self._doing = event.message
+        elif event.item:
+            self._doing = _headline(event.item) or self._doing
+            if event.item.type == "agent_message":
+                self._answer = event.item.text
+
+    def _lost_session(self) -> Failure | None:
+        if self._resumed and self._thread and self._thread != self._resumed:
+            return Failure("lost_session", f"Codex started a new thread instead of resuming {self._resumed}")
+        return None
+
+    def _failure(self, exit_code: int, stderr: str) -> Failure | None:
+        if self._closing and self._closing.type == "turn.failed":
+            recorded_reset = self._rollouts.resets_at if self._rollouts else None
+            return classify(self._closing.error.message, recorded_reset, datetime.now(UTC))
+        if self._closing and exit_code == 0:
+            return None
+        # With no event yet, nothing that a model wrote can be on standard error.
+        if self._resumed and self._last_event is None and "thread/resume" in stderr:
+            return Failure("lost_session", with_last_words(f"Codex cannot resume {self._resumed}", stderr))
+        return crash("Codex", exit_code, stderr)
+
+
+def describe(line: str) -> str | None:
+    match event := parse(line, _Event):
+        case _Event(type="thread.started" | "turn.started" | "turn.completed" | "item.updated"):
+            return ""
+        case _Event(type="error"):
+            return f"error: {event.message}"
+        case _Event(type="turn.failed"):
+            return f"failed: {event.error.message}"
+        case _Event(type="item.started", item=_Item() as item):  # shown at once, since it may never end
+            return _headline(item) if item.type == "command_execution" else ""
+        case _Event(type="item.completed", item=_Item(type="command_execution") as item):
+            return indented(item.aggregated_output.rstrip() + (f"\n(exit {item.exit_code})" if item.exit_code else ""))
+        case _Event(type="item.completed", item=_Item() as item):
+            return f"{_headline(item)}\n{indented(item.error.message)}" if item.error else _headline(item)
+    return None
+
+
+def _headline(item: _Item) -> str:
+    match item.type:
+        case "command_execution":
+            return f"$ {_unwrapped(item.command)}"
+        case "file_change":
+            return "edit " + ", ".join(change.path for change in item.changes)
+        case "mcp_tool_call":
+            return f"call {item.server} {item.tool}"
+        case "collab_tool_call":
+            return f"sub-agent: {item.tool}"
+        case "web_search":
+            return f"search {item.query}"
+        case "error":
+            return f"warning: {item.message}"
+    return item.text
+
+
+def _unwrapped(command: str) -> str:
+    """The model's own command, which Codex reports as `/bin/bash -lc '…'`."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return command
+    return words[2] if len(words) == 3 and words[1] in ("-lc", "-c") else command

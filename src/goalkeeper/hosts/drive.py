@@ -1,0 +1,85 @@
+"""Running one attempt on any host."""
+
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
+from goalkeeper.hosts.guard import guarded
+from goalkeeper.hosts.litter import swept
+from goalkeeper.hosts.wording import one_line
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.sandbox.capture import KIB, Capture, clip
+from goalkeeper.sandbox.process import COULD_NOT_START, Command, run
+from goalkeeper.sandbox.wall import Wall
+
+_DOING_WIDTH = 120
+_DETAIL_WIDTH = 600
+_ANSWER_BYTES = 16 * KIB
+_NOT_EXECUTABLE = 126
+
+Watch = Callable[[Progress], Failure | None]
+
+
+def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, watch: Watch) -> Ending:
+    """Runs the host to its end. `watch` is called about every 0.1 s and once more; a failure from it ends the host."""
+    follower = host.follow(assignment, log)
+    stderr = Capture(head_bytes=0, tail_bytes=4 * KIB)
+    stopped_for: Failure | None = None
+
+    def on_stderr(chunk: bytes) -> None:
+        log.write(chunk)
+        stderr.write(chunk)
+
+    def should_stop() -> bool:
+        nonlocal stopped_for
+        stopped_for = watch(_tidy(follower.poll())) or follower.hopeless()
+        return stopped_for is not None
+
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gk-", ignore_cleanup_errors=True)))
+        if wall:
+            wall = cleanup.enter_context(guarded(wall, host, assignment, scratch, log))
+        if assignment.level == "host":
+            cleanup.enter_context(swept(assignment.workspace, host.mount_points))
+        command = _command(host, assignment, scratch)
+        code = run(command, wall, on_stdout=follower.feed, on_stderr=on_stderr, should_stop=should_stop).code
+
+    ending = follower.finish(code, stderr.text())
+    progress = _tidy(ending.progress)
+    last_word = watch(progress)
+    failure = stopped_for or last_word or _unless_unstartable(ending.failure, code)
+    if failure:
+        failure = replace(failure, detail=one_line(failure.detail, _DETAIL_WIDTH))
+    return Ending(progress, failure, clip(ending.answer, _ANSWER_BYTES))
+
+
+def readable(host: Host, log_text: str) -> str:
+    """A stored log as a transcript for people. Lines that the host does not know stay as they are."""
+    transcript = []
+    for line in log_text.removesuffix("\n").split("\n"):
+        description = host.describe(line)
+        if description != "":
+            transcript.append(description or line)
+    return "\n".join(transcript)
+
+
+def _command(host: Host, assignment: Assignment, scratch: Path) -> Command:
+    launch = host.launch(assignment, scratch)
+    env = {**launch.env, **assignment.variables, "PWD": str(assignment.workspace)}
+    prompt = assignment.prompt.encode(errors="replace")
+    return Command(launch.argv, assignment.workspace, env, assignment.marker, prompt)
+
+
+def _tidy(progress: Progress) -> Progress:
+    return replace(progress, doing=one_line(progress.doing, _DOING_WIDTH))
+
+
+def _unless_unstartable(failure: Failure | None, exit_code: int) -> Failure | None:
+    """A crash is worth another try, but a program that cannot be started is not."""
+    if failure and failure.kind == "crash" and exit_code in (_NOT_EXECUTABLE, COULD_NOT_START):
+        return replace(failure, kind="lasting")
+    return failure

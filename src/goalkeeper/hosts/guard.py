@@ -1,0 +1,101 @@
+"""What a host adds to the wall: its own state is writable, and the settings that run code later are not."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import NeedsOwner
+from goalkeeper.hosts import registry
+from goalkeeper.hosts.base import Assignment, Home, Host
+from goalkeeper.hosts.shared_file import working_copy
+from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.wall import Mount, Wall
+
+_SCRIPTS = ("*.sh", "*.py", "*.js", "*.mjs", "*.ts")  # hooks and status lines often live beside the settings
+
+
+@contextmanager
+def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: Capture) -> Iterator[Wall]:
+    """The wall for this host. Afterwards, what a mount could not protect is put back."""
+    # Any agent could leave a hook for any other.
+    settings = [
+        assignment.workspace / entry for name in registry.NAMES for entry in registry.load(name).project_settings
+    ]
+    writable = [assignment.workspace, assignment.exchange, *assignment.writable]
+    mounts = []
+    with ExitStack() as cleanup:
+        if home := host.home(assignment.env):
+            with _explained(f"{home.folder} cannot be prepared for {host.name}"):
+                settings += _settings_in(home)
+                writable.append(home.folder)
+                mounts += [_private_folder(home.folder / name, scratch) for name in home.private]
+                mounts += [cleanup.enter_context(working_copy(file, scratch)) for file in home.shared]
+        settings = [path for path in settings if not _is_opened(path, assignment)]
+        for path in settings:
+            if path.is_symlink() or not path.exists():
+                cleanup.callback(_put_back, path, _link_of(path), log)
+        yield replace(
+            wall,
+            writable=(*wall.writable, *writable),
+            read_only=(*wall.read_only, *(path for path in settings if not _is_hidden(path, wall))),
+            mounts=(*wall.mounts, *mounts),
+        )
+
+
+def _settings_in(home: Home) -> list[Path]:
+    """Makes the blanks first, since only what exists can be made read-only."""
+    home.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for name, text in home.blanks.items():
+        if os.path.lexists(path := home.folder / name):
+            continue
+        if text is None:
+            path.mkdir(exist_ok=True)
+        else:
+            path.write_text(text)
+    named = [home.folder / name for name in (*home.blanks, *home.settings) if "*" not in name]
+    matched = [path for pattern in (*home.settings, *_SCRIPTS) for path in home.folder.glob(pattern)]
+    return list(dict.fromkeys(named + matched))
+
+
+def _private_folder(target: Path, scratch: Path) -> Mount:
+    target.mkdir(mode=0o700, exist_ok=True)
+    (source := scratch / target.name).mkdir(mode=0o700)
+    return Mount(source, target)
+
+
+def _is_opened(path: Path, assignment: Assignment) -> bool:
+    """The owner opens a setting by listing it as writable."""
+    return real(path) in map(real, assignment.writable)
+
+
+def _is_hidden(path: Path, wall: Wall) -> bool:
+    """A link into a hidden folder is not followed: making its end read-only would show it."""
+    return path.is_symlink() and any(real(path).is_relative_to(real(hidden)) for hidden in wall.hidden)
+
+
+def _link_of(path: Path) -> Path | None:
+    return path.readlink() if path.is_symlink() else None
+
+
+def _put_back(path: Path, link: Path | None, log: Capture) -> None:
+    """A mount holds neither a missing path nor a link. What took its place is kept, under a name that nothing runs."""
+    if link and _link_of(path) == link:
+        return
+    with _explained(f"The turn changed {path}, from which agents run code, and that cannot be undone"):
+        if os.path.lexists(path):
+            aside = path.rename(path.with_name(f"{path.name}.held-{os.urandom(3).hex()}"))
+            log.write(os.fsencode(f"\ngoalkeeper: agents run code from {path}, so it was renamed to {aside.name}\n"))
+        if link:
+            path.symlink_to(link)
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise NeedsOwner("host_settings", f"{what}: {error}.", "Look at that path, then run again.") from error

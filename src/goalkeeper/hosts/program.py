@@ -1,0 +1,68 @@
+"""Finding a host's program, and asking it short questions."""
+
+import os
+import re
+import shlex
+import shutil
+import time
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from goalkeeper.errors import BadInput
+from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.process import Command, run
+
+_PATIENCE_S = 30
+
+
+def find_program(name: str, env: Mapping[str, str]) -> str | None:
+    return shutil.which(name, path=env.get("PATH", os.defpath))
+
+
+def require_program(name: str, env: Mapping[str, str], install: str) -> None:
+    if not find_program(name, env):
+        raise BadInput(
+            "host_missing",
+            f"The host `{name}` is not installed, or not on PATH.",
+            f"Install it with `{install}`, or choose another with --host.",
+        )
+
+
+def user_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or os.path.expanduser("~"))
+
+
+def ask(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
+    """The standard output of a command that should end by itself soon."""
+    output = Capture()
+    deadline = time.monotonic() + _PATIENCE_S
+    run(
+        Command(tuple(argv), cwd, env, marker=uuid.uuid4().hex),
+        None,
+        on_stdout=output.write,
+        on_stderr=lambda _: None,
+        should_stop=lambda: time.monotonic() > deadline,
+    )
+    return output.text()
+
+
+def program_version(name: str, env: Mapping[str, str]) -> str | None:
+    found = re.search(r"\d+\.\d+\S*", ask([name, "--version"], env, Path("/")))
+    return found[0] if found else None
+
+
+def sandbox_holds(run_sandboxed: Callable[[str], object], workspace: Path, forbidden: Path) -> bool:
+    """Tries a sandbox with a shell script. Only the files count: a broken sandbox can still exit 0."""
+    name = f".goalkeeper-probe-{uuid.uuid4().hex}"
+    allowed, refused = workspace / name, forbidden / name
+    if not forbidden.is_dir():  # a write there would fail with no sandbox at all
+        return False
+    try:
+        run_sandboxed(f"touch {shlex.quote(str(refused))}; touch {shlex.quote(str(allowed))}")
+        return allowed.exists() and not refused.exists()
+    finally:
+        for path in (allowed, refused):
+            with suppress(OSError):
+                path.unlink()

@@ -1,0 +1,154 @@
+"""Any program as the agent. It reports through the files named in its environment."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from goalkeeper.errors import BadInput
+from goalkeeper.hosts.base import Assignment, Ending, Follower, Home, Launch, Progress
+from goalkeeper.hosts.records import Count, Dollars, SessionId, Tail
+from goalkeeper.hosts.wording import crash
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.sandbox.capture import KIB, MIB, Capture
+
+_USAGE_FILE_BYTES = 32 * MIB  # about 200,000 requests
+_RECENT_BYTES = 4 * KIB
+_PLAIN_WORD = re.compile(r"[\w ./+-]+")
+_SHELL_WORD = re.compile(
+    r"\.|alias|case|cd|command|echo|eval|exec|exit|export|false|for|function|getopts|hash|if|kill|local|printf|pwd|read"
+    r"|readonly|set|shift|source|test|time|trap|true|type|ulimit|umask|unset|until|wait|while"
+)
+_FUNCTION = re.compile(r"\s*\w+\s*\(")
+
+
+class Shell:
+    name = "shell"
+    uses_model = False
+    meters_usd = True
+    project_settings: tuple[str, ...] = ()
+    mount_points: tuple[str, ...] = ()
+
+    def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
+        if not command or not command.strip():
+            hint = 'Name the agent\'s program in the goal file: `command = "python agent.py"` under [host].'
+            raise BadInput("host_missing", "The shell host has no command.", hint)
+        program = _program_of(command)
+        if program and not _exists(program, env, workspace):
+            hint = "Install it, or correct the command. It runs from the project's root."
+            raise BadInput("host_missing", f"The shell host's program `{program}` does not exist.", hint)
+
+    def version(self, env: Mapping[str, str]) -> str | None:
+        return None
+
+    def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
+        return False
+
+    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
+        report = _Report(assignment.usage_file)
+        report.tail.finish()
+        return report.usage
+
+    def home(self, env: Mapping[str, str]) -> Home | None:
+        return None
+
+    def launch(self, assignment: Assignment, scratch: Path) -> Launch:
+        env = {**assignment.env, "GOALKEEPER_USAGE": str(assignment.usage_file)}
+        for name, value in {"GOALKEEPER_SESSION": assignment.session, "GOALKEEPER_MODEL": assignment.model}.items():
+            env.pop(name, None)
+            if value:
+                env[name] = value
+        return Launch(("/bin/sh", "-c", assignment.command or ""), env)
+
+    def follow(self, assignment: Assignment, log: Capture) -> Follower:
+        return _Follower(assignment, log)
+
+    def describe(self, line: str) -> str | None:
+        return None
+
+
+def _program_of(command: str) -> str | None:
+    """The command's first word, unless only the shell can tell what that means."""
+    try:
+        word = shlex.split(command)[0]
+    except (ValueError, IndexError):
+        return None
+    plain = _PLAIN_WORD.fullmatch(word) and not _SHELL_WORD.fullmatch(word) and not _FUNCTION.match(command)
+    return word if plain else None
+
+
+def _exists(program: str, env: Mapping[str, str], workspace: Path) -> bool:
+    folders = [""] if "/" in program else os.get_exec_path(env)
+    return any(os.path.isfile(workspace / folder / program) for folder in folders)
+
+
+class _Line(msgspec.Struct):
+    input: Count = 0
+    cache_read: Count = 0
+    cache_write: Count = 0
+    output: Count = 0
+    reasoning: Count = 0
+    usd: Dollars | None = None
+    session: SessionId | None = None
+    error: Literal["overloaded", "usage_limit", "auth", "overflow", "lost_session", "lasting"] | None = None
+    resets_at: str | float | None = None
+    message: str = ""
+
+
+class _Report:
+    """What the usage file has said so far."""
+
+    def __init__(self, path: Path) -> None:
+        self.usage = Usage()
+        self.session: str | None = None
+        self.failure: Failure | None = None
+        self.tail = Tail(path, _Line, self._add, _USAGE_FILE_BYTES)
+
+    def _add(self, line: _Line) -> None:
+        counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
+        self.usage += Usage(*counts, usd=line.usd or 0.0, unpriced=any(counts) and line.usd is None)
+        self.session = line.session or self.session
+        if line.error:
+            self.failure = Failure(line.error, line.message, _moment(line.resets_at))
+
+
+def _moment(value: str | float | None) -> datetime | None:
+    if value is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(value) if isinstance(value, str) else datetime.fromtimestamp(value, UTC)
+        return moment.astimezone(UTC)
+    except (ValueError, OverflowError, OSError):
+        return None
+
+
+class _Follower:
+    def __init__(self, assignment: Assignment, log: Capture) -> None:
+        self._log = log
+        self._report = _Report(assignment.usage_file)
+        self._recent = b""
+
+    def feed(self, chunk: bytes) -> None:
+        self._log.write(chunk)
+        self._recent = (self._recent + chunk)[-_RECENT_BYTES:]
+
+    def poll(self) -> Progress:
+        self._report.tail.read()
+        return Progress(self._report.session, self._report.usage, self._recent_text().rpartition("\n")[2])
+
+    def hopeless(self) -> Failure | None:
+        return None
+
+    def finish(self, exit_code: int, stderr: str) -> Ending:
+        self._report.tail.finish()
+        failure = self._report.failure or (crash("The agent", exit_code, stderr) if exit_code else None)
+        return Ending(self.poll(), failure, self._recent_text())
+
+    def _recent_text(self) -> str:
+        return self._recent.decode(errors="ignore").strip()
