@@ -80,7 +80,8 @@ def test_bailing_is_not_exhaustive(node_project, command):
     assert (list(report.tests.values()), report.finished, report.exhaustive) == (["failed"], True, False)
 
 
-def test_nodes_own_runner_is_read_as_tap(project):
+@pytest.mark.parametrize("command", ["node --test", "node --test | tail -99", "node --test --test-reporter=tap"])
+def test_nodes_own_runner_is_read_as_tap(project, command):
     system_tool("node")
     project.write(
         {
@@ -96,4 +97,5 @@ def test_nodes_own_runner_is_read_as_tap(project):
         }
     )
     tests = {"sum > adds #1": "passed", "sum > breaks": "failed", "sum > later": "skipped", "sum": "failed"}
-    assert project.check("node --test --test-reporter=tap") == Report("tap", tests, {"b.test.js": "failed"})
+    assert project.check(command) == Report("tap", tests, {"b.test.js": "failed"})
+    assert "fail 2" in project.output

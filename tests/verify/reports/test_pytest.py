@@ -113,6 +113,10 @@ def test_a_conftest_that_cannot_be_imported_is_unloaded(project):
     assert project.check("pytest") == Report("pytest", {}, {"conftest.py": "failed"}, exhaustive=False)
 
 
+def test_a_test_file_that_is_not_written_yet_leaves_the_tests_unnamed(project):
+    assert project.check("pytest test_new.py") == Report("pytest", {}, exhaustive=False)
+
+
 def test_stopping_at_the_first_failure_is_not_exhaustive(project):
     project.write({"tests/test_a.py": TWO_TESTS + "def test_later(): pass"})
     assert project.check("pytest -x") == Report("pytest", TWO_RESULTS, exhaustive=False)
@@ -150,7 +154,10 @@ def test_the_owners_options_and_sitecustomize_still_apply(project):
     assert project.output.count("mine ran") == 1
 
 
-def test_extending_an_empty_pythonpath_still_takes_in_the_current_folder(project):
+@pytest.mark.parametrize("python_path", ["", "{root}/hooks"])
+def test_extending_an_empty_pythonpath_still_takes_in_the_current_folder(project, python_path):
+    project.env["PYTHONPATH"] = python_path.format(root=project.root)
+    project.write({"hooks/sitecustomize.py": ""})
     project.write({"app.py": "", "tests/test_a.py": "def test_import(): import app"})
     assert project.check("PYTHONPATH=$PYTHONPATH:src pytest").tests == {"tests/test_a.py::test_import": "passed"}
     assert project.check("pytest").tests == {"tests/test_a.py::test_import": "failed"}

@@ -12,7 +12,7 @@ import pathspec
 from goalkeeper.verify.reports.junit import read_junit
 from goalkeeper.verify.reports.reading import read_chunks
 from goalkeeper.verify.reports.run import Run
-from goalkeeper.verify.reports.tap import Tap
+from goalkeeper.verify.reports.tap import read_tap
 from goalkeeper.verify.reports.tree import Tree
 
 MAX_FOLDERS = 50_000
@@ -44,10 +44,7 @@ class ReportFiles:
             if run := read_junit(read_chunks(path), self._tree):
                 yield run
             elif path.suffix != ".xml":
-                tap = Tap(self._tree)
-                for chunk in read_chunks(path):
-                    tap.feed(chunk)
-                yield from tap.runs()
+                yield from read_tap(read_chunks(path), self._tree)
 
     def _look(self) -> dict[Path, tuple[int, int, int]]:
         stamps = {}

@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.verify.reports.probes.journal import JOURNALS, SHIMS
+from goalkeeper.verify.reports.probes.startup import python_path_with
 
 # Reached through a shim on PATH, which holds even where a Makefile or a script sets PYTHONPATH or NODE_OPTIONS.
 SHIMMED = ("python", "python3", "pytest", "uv", "poetry", "node", "go", "cargo")
@@ -31,7 +32,7 @@ class Injection:
         self._shims.mkdir(parents=True)
         self._probes.mkdir()
         for file in Path(__file__).with_name("probes").iterdir():
-            if file.suffix in (".py", ".cjs", ".sh"):
+            if file.suffix in (".py", ".cjs", ".mjs", ".sh"):
                 folder = self._site if file.name == "sitecustomize.py" else self._probes
                 shutil.copyfile(file, folder / file.name)
         for program in SHIMMED:
@@ -43,7 +44,6 @@ class Injection:
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         preload = re.sub(r'(["\\])', r"\\\1", str(self._probes / "preload.cjs"))
         node_option = f'--require "{preload}"'
-        python_path = env.get("PYTHONPATH")
         return {
             **env,
             JOURNALS: str(self.journals),
@@ -51,8 +51,7 @@ class Injection:
             "GOALKEEPER_PYTHON": os.path.realpath(sys.executable),
             "GOALKEEPER_NODE_OPTION": node_option,
             "PATH": f"{self._shims}{os.pathsep}{env.get('PATH', os.defpath)}",
-            # The trailing slash tells probes/startup.py that the variable was empty.
-            "PYTHONPATH": f"{self._site}{os.pathsep}{python_path}" if python_path else f"{self._site}{os.sep}",
+            "PYTHONPATH": python_path_with(str(self._site), env.get("PYTHONPATH", "")),
             "NODE_OPTIONS": f"{node_option} {env.get('NODE_OPTIONS', '')}".strip(),
         }
 

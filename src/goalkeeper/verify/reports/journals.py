@@ -13,6 +13,7 @@ import msgspec
 from goalkeeper.kernel.report import TestStatus
 from goalkeeper.verify.reports.reading import Lines, read_chunks
 from goalkeeper.verify.reports.run import Run
+from goalkeeper.verify.reports.tap import read_tap
 from goalkeeper.verify.reports.tree import Tree
 
 MAX_JOURNALS = 10_000
@@ -42,6 +43,8 @@ class Journals:
             start = next(records, None)
             if start and start.event == "start" and start.name in RUNNERS:
                 yield self._read(Run(start.name, self._tree), records)
+        for path in sorted(islice(self._folder.glob("*.tap"), MAX_JOURNALS)):  # from `node --test`
+            yield from read_tap(read_chunks(path), self._tree)
 
     def _read(self, run: Run, records: Iterator[Record]) -> Run:
         ids_by_key: dict[int, str] = {}

@@ -1,7 +1,7 @@
 """Read the Test Anything Protocol out of a stream that may hold several documents, or none, among other output."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -139,6 +139,13 @@ class Tap:
                 run.add_unloaded(point.name, "failed")
             else:
                 run.add_test(point.name, point.status)
+
+
+def read_tap(chunks: Iterable[bytes], tree: Tree) -> Iterator[Run]:
+    tap = Tap(tree)
+    for chunk in chunks:
+        tap.feed(chunk)
+    return tap.runs()
 
 
 def _describe(description: str, *, failed: bool) -> tuple[str, TestStatus]:

@@ -53,7 +53,9 @@ class Probe:
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         self._root = str(getattr(config, "rootpath", None) or config.rootdir)
         outcome = yield
-        if not outcome.excinfo and not self._cut_off:
+        if outcome.excinfo and outcome.excinfo[0].__name__ == "UsageError":
+            self._results.end(exhaustive=False)
+        elif not outcome.excinfo and not self._cut_off:
             self._results.end(exhaustive=not self._stopped)
 
     @wrapper

@@ -27,6 +27,21 @@ find_program() {
     exit 127
 }
 
+# Asks `node --test` for a copy of its results, unless the command chooses its own reporters. Naming one reporter
+# turns off the default, so that is named too: TAP on a pipe, until Node 23.
+exec_node_test() {
+    case "$* $NODE_OPTIONS" in *--test-reporter*) return ;; esac
+    case $("$goalkeeper_program" --version) in
+    v1*) return ;;
+    v2[0-2].*) set -- --test-reporter=tap "$@" ;;
+    *) set -- --test-reporter=spec "$@" ;;
+    esac
+    goalkeeper_copy=$GOALKEEPER_JOURNALS/$$.tap
+    unset GOALKEEPER_JOURNALS
+    exec "$goalkeeper_program" --test-reporter=tap --test-reporter-destination="$goalkeeper_copy" \
+        --test-reporter-destination=stdout "$@"
+}
+
 case $goalkeeper_program in */*) ;; *) find_program ;; esac
 [ -n "$GOALKEEPER_JOURNALS" ] || exec "$goalkeeper_program" "$@"
 
@@ -42,6 +57,7 @@ wrapper.main(sys.argv[2:])' "$goalkeeper_site" "$goalkeeper_program" "$@"
         fi ;;
     esac ;;
 node)
+    case " $* " in " --test "* | " -"*" --test "*) exec_node_test "$@" ;; esac
     case $NODE_OPTIONS in *"$GOALKEEPER_NODE_OPTION"*) ;; *)
         export NODE_OPTIONS="$GOALKEEPER_NODE_OPTION $NODE_OPTIONS" ;;
     esac ;;

@@ -12,13 +12,14 @@ def watch_test_runners():
 def run_next_sitecustomize():
     # type: () -> None
     from importlib.machinery import PathFinder
-    from importlib.util import module_from_spec
 
     here = os.path.dirname(os.path.abspath(__file__))
     folders = [os.path.abspath(folder) for folder in sys.path]
     later = folders[folders.index(here) + 1 :] if here in folders else folders
     spec = PathFinder.find_spec("sitecustomize", [folder for folder in later if folder != here])
     if spec and spec.loader:
+        from importlib.util import module_from_spec  # slow to import, and seldom needed
+
         sys.modules["sitecustomize"] = module_from_spec(spec)
         spec.loader.exec_module(sys.modules["sitecustomize"])
 

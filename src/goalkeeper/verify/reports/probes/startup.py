@@ -69,13 +69,20 @@ def _is_unittest_script() -> bool:
     return calls_main and b"pytest.main(" not in source
 
 
-def _keep_current_folder_importable() -> None:
-    """`PYTHONPATH=$PYTHONPATH:src` takes in the current folder when the variable is empty, and now it never is.
+def python_path_with(site: str, python_path: str) -> str:
+    """A trailing slash on `site` records that the owner had put nothing in the variable."""
+    folders = python_path.split(os.pathsep) if python_path else []
+    return os.pathsep.join([site if _has_owners_folder(folders) else site + os.sep, *folders])
 
-    A trailing slash marks the probes' entry as the one that took the empty variable's place.
-    """
-    stand_in = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+def _keep_current_folder_importable() -> None:
+    """`PYTHONPATH=$PYTHONPATH:src` takes in the current folder when the variable is empty, and now it never is."""
+    site = os.path.dirname(os.path.dirname(__file__))
     folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    extended = any(not os.path.exists(os.path.join(folder, "sitecustomize.py")) for folder in folders)
-    if stand_in in folders and extended:
+    if site + os.sep in folders and _has_owners_folder(folders):
         sys.path.append(os.path.abspath(os.curdir))
+
+
+def _has_owners_folder(folders: list[str]) -> bool:
+    """Each of Goalkeeper's folders is there for its sitecustomize."""
+    return not all(os.path.exists(os.path.join(folder, "sitecustomize.py")) for folder in folders)

@@ -1,5 +1,5 @@
 // Listens to what Vitest tells its reporters. `--reporter` would replace the project's own, and no option adds one.
-const { readdirSync, realpathSync, existsSync } = require("fs");
+const { existsSync, readdirSync, readFileSync, realpathSync } = require("fs");
 const Module = require("module");
 const { dirname, join } = require("path");
 const { pathToFileURL } = require("url");
@@ -16,16 +16,17 @@ function attach() {
   };
 }
 
-// The class is not part of the public API, but the bundle that holds the command line exports it.
+// The class is not part of the public API, so it is taken from the bundle that defines it.
 async function findVitestClass(script) {
-  const bundles = ["chunks", "vendor"].map((name) => join(dirname(realpathSync(script)), "dist", name));
-  for (const folder of bundles.filter(existsSync)) {
-    for (const name of readdirSync(folder).filter((name) => /^cli-api.*js$/.test(name))) {
-      const exported = await import(pathToFileURL(join(folder, name)));
-      const found = Object.values(exported).find((value) => value?.name === "Vitest");
-      if (found) return found;
-    }
+  const bundle = ["chunks", "vendor"]
+    .map((name) => join(dirname(realpathSync(script)), "dist", name))
+    .filter(existsSync)
+    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))
+    .find((file) => /\/cli-api[^/]*js$/.test(file) && /^class Vitest /m.test(readFileSync(file)));
+  if (!/^export \{.* Vitest as /m.test(readFileSync(bundle))) {
+    Module.register(pathToFileURL(join(__dirname, "vitest_export.mjs")));
   }
+  return Object.values(await import(pathToFileURL(bundle))).find((value) => value?.name === "Vitest");
 }
 
 function listen(Vitest) {
@@ -44,7 +45,7 @@ function listen(Vitest) {
 }
 
 function writeRun(journal, vitest) {
-  // Files end in any order, and the order decides which of two equal names gets a suffix.
+  // Projects may share a file, and their order decides which of two equal names gets a suffix.
   const files = [...vitest.state.getFiles()].sort((a, b) => (a.projectName || "").localeCompare(b.projectName || ""));
   const bailed = Boolean(vitest.config.bail) && files.some((file) => file.result?.state === "fail");
   for (const file of files) {
