@@ -1,0 +1,130 @@
+"""Choosing what to pin when a check is declared."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from hashlib import sha256
+from posixpath import basename, dirname, join
+
+from msgspec.structs import replace
+
+from goalkeeper.verify.pins import layout, tools
+from goalkeeper.verify.pins.formats import parse
+from goalkeeper.verify.pins.globs import exactly, select, validated
+from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Role, Tree
+from goalkeeper.verify.pins.objective import asks_for_tests, named_files
+from goalkeeper.verify.pins.trace import Needs, trace
+
+
+def choose(
+    tree: Tree,
+    *,
+    command: str,
+    protect: Sequence[str] | None,
+    objective: str,
+    scope: Sequence[str],
+    writes_tests: bool | None,
+) -> Pins:
+    """`protect=None` pins by convention, and so does a list of only `!exemptions`. An empty list pins nothing."""
+    if protect is not None and not protect:
+        return Pins()
+    paths = tree.entries()
+    patterns = [validated(pattern) for pattern in protect or ()]
+    exemptions = [pattern for pattern in patterns if pattern.startswith("!")]
+    needs = trace(tree, command)
+    run_directly = [*needs.tests, *needs.test_scripts]
+    conventions = (*layout.patterns_for_tests(paths), *run_directly)
+    usual_tests = (select(conventions, paths) - layout.lookalikes(tree)) | select(run_directly, paths)
+    listed = select(patterns, paths)
+
+    if patterns != exemptions:
+        rules = _rules(tree, needs, [layout.GO_TESTS, *needs.test_scripts, *patterns], exemptions)
+        tests = listed | select(needs.test_scripts, paths)
+    elif needs.runs_tests:
+        rules, tests = _rules(tree, needs, [*conventions, *exemptions], exemptions), usual_tests
+    else:
+        rules, tests = _rules(tree, needs, [], exemptions), set()
+    named = _named_to_change(rules, paths, objective, scope) - listed
+    pins = _pinned(rules, tree, tests, named)
+
+    existing = layout.real_tests(usual_tests | listed, needs.test_suffixes)
+    wants_tests = writes_tests
+    if wants_tests is None:
+        wants_tests = asks_for_tests(objective) or not existing or needs.names_missing_tests
+    admitted: tuple[Role, ...] = ()
+    if wants_tests and "test" in pins.protected:
+        admitted = ("test", "configuration") if writes_tests or pins.files.keys().isdisjoint(existing) else ("test",)
+    untested = needs.runs_tests and not existing and not layout.has_inline_tests(tree)
+    return replace(pins, admitted=admitted, began_without_tests=untested)
+
+
+def _rules(tree: Tree, needs: Needs, tests: Sequence[str], exemptions: Sequence[str]) -> Pins:
+    """The patterns and settings to protect. The runners' are among them whenever tests are."""
+    protected: dict[Role, tuple[str, ...]] = {}
+    modules, checkers, settings = needs.tool_modules, needs.checkers, needs.settings
+    shadows = tools.shadows(modules, needs.folders, tree.entries()) if modules else []
+    if tests:
+        protected["test"] = tuple(tests)
+        protected["configuration"] = (*tools.RUNNERS.files, *layout.NOT_FOREIGN, *_vite_tests(tree), *exemptions)
+        checkers = [*checkers, *tools.LAUNCHERS.files]
+        settings = [*settings, *tools.RUNNERS.settings]
+        roots = {"", *needs.folders}
+        shadows += tools.shadows(tools.START_UP_MODULES, roots, tree.entries())
+        shadows += tools.shadows(tools.RUNNER_MODULES, roots | {join(root, "src") for root in roots}, tree.entries())
+        shadows += tools.SHADOWS_AMONG_TESTS
+    by_name = [pattern for pattern in checkers if not pattern.startswith("/")]
+    by_path = [pattern for pattern in checkers if pattern.startswith("/")]
+    protected["checker"] = tuple(dict.fromkeys([*by_name, *layout.NOT_FOREIGN, *by_path, *shadows, *exemptions]))
+    # A `package.json` among the fixtures is only data.
+    not_fixtures = [f"!{folder}" for folder in layout.FIXTURE_FOLDERS]
+    mixed = (*tools.MIXED_FILES, *layout.NOT_FOREIGN, *not_fixtures, *exemptions) if settings else ()
+    return Pins(protected=protected, mixed=mixed, settings=tuple(dict.fromkeys(settings)))
+
+
+def _vite_tests(tree: Tree) -> list[str]:
+    """A Vite configuration belongs to the product, unless Vitest's settings are in it."""
+    found = select(["vite.config.*", *layout.NOT_FOREIGN], tree.entries())
+    contents = tree.read(found) if found else {}
+    return sorted(exactly(path) for path, content in contents.items() if re.search(rb"\btest\s*:", content))
+
+
+def _named_to_change(rules: Pins, paths: Collection[str], objective: str, scope: Sequence[str]) -> set[str]:
+    """The protected files, present or to come, that the owner has named as the thing to change."""
+    named = {entry.removeprefix("./").removeprefix("/") for entry in scope}.intersection(paths)
+    by_name: dict[str, list[str]] = {}
+    for path in paths:
+        by_name.setdefault(basename(path), []).append(path)
+    for order, name in set(named_files(objective)):
+        matches = [name] if name in paths else by_name.get(name, [])
+        if not matches and (dirname(name) or "." in name):
+            named.add(name)
+        elif len(matches) == 1 and (order == "change" or (order == "fix" and not _is_test(rules, matches[0]))):
+            named.add(matches[0])
+    return rules.roles(named).keys() | select(rules.mixed, named)
+
+
+def _is_test(rules: Pins, path: str) -> bool:
+    return rules.roles([path]).get(path) == "test"
+
+
+def _pinned(rules: Pins, tree: Tree, tests: set[str], named: set[str]) -> Pins:
+    """Pin the files that the rules cover. What matches and is not pinned is free, so as not to count as added."""
+    entries = tree.entries()
+    roles, mixed = rules.roles(entries), select(rules.mixed, entries)
+    # Caches change by themselves. Being neither pinned nor free, they are left out of the snapshot.
+    covered = (roles.keys() | mixed) - select(layout.CACHES, roles)
+    wanted = {path for path in covered - named if path in tests or path in mixed or roles[path] != "test"}
+    files = _pins_for(tree, wanted, roles, mixed)
+    return replace(rules, files=files, free=tuple(sorted((covered | named) - files.keys())))
+
+
+def _pins_for(tree: Tree, paths: set[str], roles: Mapping[str, Role], mixed: set[str]) -> dict[str, Pin]:
+    entries = tree.entries()
+    pins = {}
+    for path, content in sorted(tree.read(paths).items()):
+        entry = entries[path]
+        settings_only = path in mixed and entry.mode != SYMLINK
+        if settings_only and parse(path, content) is None:
+            continue  # it has no settings to hold, and the check cannot pass until it is mended
+        role = "configuration" if path in mixed else roles[path]
+        pins[path] = Pin(sha256(content).hexdigest(), entry.oid, entry.mode, role, settings_only)
+    return pins

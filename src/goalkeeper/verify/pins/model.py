@@ -1,0 +1,61 @@
+"""What is pinned for one check, and the view of a tree that pins need."""
+
+from collections.abc import Iterable, Mapping
+from posixpath import basename
+from typing import Literal, Protocol
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.verify.pins.globs import select
+from goalkeeper.workspace.checkpoints import Entry
+
+SYMLINK = "120000"
+
+# test:          tests, fixtures and snapshots, and whatever the owner protects
+# configuration: the test runner's own, `conftest.py` included
+# checker:       the command's scripts, its expected output, a linter's rules, and anything that would shadow a tool
+Role = Literal["test", "configuration", "checker"]
+ROLES: tuple[Role, ...] = ("test", "configuration", "checker")
+
+Key = tuple[str, ...]  # a place in a parsed file, such as ("tool", "pytest")
+
+
+class Tree(Protocol):
+    def entries(self) -> Mapping[str, Entry]:
+        """Every file, by its workspace-relative POSIX path."""
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """The content of these files. A call is costly however few it asks for."""
+
+
+class Pin(Value, frozen=True):
+    sha256: str
+    oid: str
+    mode: str
+    role: Role = "test"
+    settings_only: bool = False  # a mixed file: only what `Pins.settings` names is held
+
+
+class Setting(Value, frozen=True):
+    """A part of a mixed file that is pinned, whether it is present or absent."""
+
+    file: str  # a name, for such a file in any folder, or "/" and a path, for one file
+    key: Key  # each part may hold wildcards
+    role: Role = "checker"
+
+
+class Pins(Value, frozen=True):
+    files: dict[str, Pin] = {}
+    protected: dict[Role, tuple[str, ...]] = {}  # gitignore-style patterns
+    mixed: tuple[str, ...] = ()  # patterns of the files that `settings` applies to
+    settings: tuple[Setting, ...] = ()
+    free: tuple[str, ...] = ()  # paths that match a pattern and are the agent's to change all the same
+    admitted: tuple[Role, ...] = ()  # additions in these roles are part of the snapshot
+    began_without_tests: bool = False
+
+    def roles(self, paths: Iterable[str]) -> dict[str, Role]:
+        """The protected ones among these paths. Where roles overlap, the stricter one holds."""
+        ordered = sorted(paths)
+        return {path: role for role in ROLES for path in select(self.protected.get(role, ()), ordered)}
+
+    def settings_of(self, path: str) -> list[Setting]:
+        return [setting for setting in self.settings if setting.file in (basename(path), f"/{path}")]
