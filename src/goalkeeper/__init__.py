@@ -1,1 +1,37 @@
-"""Goalkeeper keeps a goal outside the agent and lets only evidence close it."""
+"""Goalkeeper keeps a goal outside the agent and lets only evidence close it.
+
+The names in `__all__` are the public API. They load on first use, because the command starts here too.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from goalkeeper.api.goal import GoalHandle as GoalHandle
+    from goalkeeper.api.project import Project as Project
+    from goalkeeper.api.settings import Settings as Settings
+    from goalkeeper.errors import GoalkeeperError as GoalkeeperError
+    from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
+    from goalkeeper.kernel.spec import Budget as Budget
+    from goalkeeper.kernel.spec import CheckSpec as CheckSpec
+    from goalkeeper.kernel.spec import GoalSpec as GoalSpec
+    from goalkeeper.views.status import Status as Status
+
+_MODULES = {
+    "Budget": "kernel.spec",
+    "CheckSpec": "kernel.spec",
+    "GoalHandle": "api.goal",
+    "GoalSpec": "kernel.spec",
+    "GoalkeeperError": "errors",
+    "Project": "api.project",
+    "Settings": "api.settings",
+    "Status": "views.status",
+    "read_goal_file": "goalfile.reader",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'goalkeeper' has no attribute {name!r}")
+    return getattr(import_module(f"goalkeeper.{_MODULES[name]}"), name)

@@ -36,3 +36,12 @@ class StoreError(GoalkeeperError):
     """The state folder is unreachable, full or damaged."""
 
     exit_code = 7
+
+
+class Interrupted(GoalkeeperError):
+    """The owner stopped a check, so it has no verdict."""
+
+    exit_code = 130
+
+    def __init__(self) -> None:
+        super().__init__("interrupted", "Stopped, and nothing is lost.", "The same command takes it up again.")

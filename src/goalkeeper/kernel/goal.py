@@ -35,6 +35,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     version: int = 1
     lifecycle: Lifecycle = "open"
     assurance: Assurance | None = None
+    final_tree: str | None = None  # the one that `assurance` is about
     remarks: tuple[str, ...] = ()
     checks: dict[str, Check] = {}
     todos: dict[str, Todo] = {}
@@ -56,6 +57,10 @@ class Goal(msgspec.Struct, omit_defaults=True):
     @property
     def finished(self) -> bool:
         return self.lifecycle in ("complete", "cancelled")
+
+    @property
+    def settled_turns(self) -> int:
+        return self.recent[-1].number if self.recent else 0
 
     @property
     def spent(self) -> Ledger:

@@ -69,12 +69,27 @@ def after_turn(roster: Roster, run: Run) -> Roster:
     return replace(updated, passing=roster.passing, lost=lost) if lost else updated
 
 
-def after_owner(roster: Roster, run: Run, *, forgive: bool) -> Roster:
-    """Between turns: what newly fails, skips or vanishes is the owner's doing. What the agent lost is still owed."""
-    removed = _absent(roster, run) - roster.absent if run.names_every_test else frozenset()
-    updated = _record(replace(roster, held=roster.held - removed, excused=roster.excused | removed), run)
-    owed = frozenset() if forgive else roster.lost - updated.passing
-    return replace(updated, passing=updated.passing | owed, lost=owed)
+def after_owner(roster: Roster, run: Run) -> Roster:
+    """What newly fails, skips or vanishes between turns is the owner's doing. What the agent lost is still owed."""
+    removed: frozenset[str] = frozenset()
+    if run.names_every_test:
+        removed = _absent(roster, run).difference(roster.absent, run.having("dodged"))
+    return _still_owing(
+        roster, _record(replace(roster, held=roster.held - removed, excused=roster.excused | removed), run)
+    )
+
+
+def after_rollback(roster: Roster, run: Run) -> Roster:
+    """The older tree sets what must go on passing, but it is the agent's work, so it excuses no test."""
+    return _record(roster, run)
+
+
+def after_repin(roster: Roster, run: Run) -> Roster:
+    """The owner has named the suite anew. Skips from the code under test stay as suspect as they were."""
+    fresh = first_roster(run)
+    dodges = frozenset(run.having("dodged")) - roster.excused
+    renamed = replace(fresh, excused=fresh.excused - dodges, complete=False, reports=roster.reports)
+    return _still_owing(replace(roster, lost=roster.lost & frozenset(run.having("failed"))), _record(renamed, run))
 
 
 def with_flaky(roster: Roster, first: Run, second: Run) -> tuple[Roster, Run]:
@@ -155,6 +170,11 @@ def _record(roster: Roster, run: Run) -> Roster:
         reports=roster.reports or run.report is not None,
     )
     return replace(known, absent=_absent(known, run), passing=passing(known, run), lost=frozenset())
+
+
+def _still_owing(earlier: Roster, updated: Roster) -> Roster:
+    owed = earlier.lost - updated.passing
+    return replace(updated, passing=updated.passing | owed, lost=owed)
 
 
 def _absent(roster: Roster, run: Run) -> frozenset[str]:

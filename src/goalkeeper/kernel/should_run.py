@@ -5,6 +5,7 @@ from typing import Literal
 
 from goalkeeper.kernel.base import TurnKind, Value
 from goalkeeper.kernel.goal import Goal, Wait
+from goalkeeper.kernel.work import RollbackCause
 
 GoalState = Literal["active", "waiting", "needs_owner", "paused", "out_of_budget", "complete", "cancelled"]
 
@@ -52,7 +53,7 @@ def session_to_resume(goal: Goal, todo_id: str) -> str | None:
     return None if goal.turn is None and next_kind(goal, todo_id) == "replan" else goal.session
 
 
-def rollback_due(goal: Goal) -> Literal["regression", "budget", "stall"] | None:
+def rollback_due(goal: Goal) -> RollbackCause | None:
     """Why the workspace has to go back to its best checkpoint now, if it has to."""
     regression = goal.work.regression
     if regression is None or goal.lifecycle != "open":

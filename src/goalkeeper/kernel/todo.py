@@ -27,4 +27,5 @@ class Todo(Value, frozen=True):
     parent: str | None = None  # the todo that an agent planned this one as a step of
     state: Literal["open", "done", "dropped"] = "open"
     assurance: Assurance | None = None
+    closed_in: int | None = None  # the turn whose work closed it
     stall: Stall = Stall()

@@ -43,7 +43,6 @@ class Attempt(Value, frozen=True):
     number: int
     host: str
     wall: WallLevel
-    marker: str  # in the environment of all its processes, so that they can be found after a crash
     started_at: datetime
     prompt: BlobId
     before: Checkpoint
@@ -55,6 +54,7 @@ class Ending(Value, frozen=True):
     log: BlobId
     failure: Failure | None = None
     result: BlobId | None = None  # as the agent wrote it
+    result_cut: bool = False  # it was too large, and only its start is kept
 
 
 class Proposal(Value, frozen=True):

@@ -6,6 +6,8 @@ from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.turn import Proposal
 
+RollbackCause = Literal["owner", "regression", "budget", "stall"]
+
 SEEN_TREES = 64
 
 
@@ -14,10 +16,11 @@ class Regression(Value, frozen=True):
     mend_turns: int = 0
 
 
-class Rollback(Value, frozen=True):
+class Rollback(Value, frozen=True, omit_defaults=False):
     to_turn: int
-    from_turn: int
-    cause: Literal["owner", "regression", "budget", "stall"]
+    from_turn: int  # rolling back to this one undoes it
+    after_turn: int  # the turns settled by then
+    cause: RollbackCause
     current: Checkpoint
     target: Checkpoint
     files: int
@@ -33,6 +36,7 @@ class Work(Value, frozen=True):
     worktree: str | None = None  # the linked worktree that the goal was started in
     lent: tuple[str, ...] = ()  # what was ignored at the start
     seen: tuple[str, ...] = ()  # essences of recent trees
+    at_turn: int = 0  # whose work the workspace holds
     # Passes are only banked on a tree that lost none, so the latest such turn also has the most.
     best_turn: int = 0
     regression: Regression | None = None
@@ -41,3 +45,4 @@ class Work(Value, frozen=True):
     proposals: tuple[Proposal, ...] = ()
     rolling_back: Rollback | None = None
     last_rollback: Rollback | None = None
+    unchecked_rollback: bool = False  # the verdicts date from before it

@@ -27,11 +27,12 @@ class Confinement:
         return (*policy.git_paths(self.workspace)[0], *self._shared)
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
+        git_folders, git_settings = policy.git_paths(self.workspace)
         return Wall(
             tmp,
             hidden=self._hidden,
-            writable=(self.workspace, exchange, *self.beyond_workspace()),
-            read_only=(*policy.git_paths(self.workspace)[1], *self._read_only),
+            writable=(self.workspace, exchange, *git_folders, *self._shared),
+            read_only=(*git_settings, *self._read_only),
         )
 
     def for_check(self, tmp: Path, scratch: Path, snapshot: tuple[Mount, ...]) -> Wall:
@@ -40,6 +41,9 @@ class Confinement:
         def outside(paths: Iterable[Path]) -> tuple[Path, ...]:
             return tuple(path for path in paths if not path.is_relative_to(self.workspace))
 
+        # A dependency folder that the agent turned into a link must not carry what is hidden into the wall.
+        tree, *loans = snapshot
+        snapshot = (tree, *(loan for loan in loans if not self._reveals(loan.source)))
         lent = [mount.target for mount in snapshot if mount.target != self.workspace]
         read_only = [path for path in self._read_only if any(map(path.is_relative_to, lent))]
         return Wall(
@@ -49,6 +53,10 @@ class Confinement:
             read_only=(*outside(self._read_only), *read_only),
             mounts=snapshot,
         )
+
+    def _reveals(self, path: Path) -> bool:
+        found = path.resolve()
+        return any(found.is_relative_to(hidden) or hidden.is_relative_to(found) for hidden in self._hidden)
 
 
 def _expanded(path: str, env: Mapping[str, str]) -> Path:

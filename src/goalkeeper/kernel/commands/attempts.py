@@ -25,7 +25,6 @@ class StartAttempt(Command, frozen=True):
     todo: str
     host: str
     wall: WallLevel
-    marker: str
     prompt: BlobId
 
     def decide(self, draft: Draft) -> None:
@@ -39,7 +38,6 @@ class StartAttempt(Command, frozen=True):
             number=retried.attempt.number + 1 if retried else 1,
             host=self.host,
             wall=self.wall,
-            marker=self.marker,
             started_at=draft.now,
             prompt=self.prompt,
             before=goal.work.checkpoint,

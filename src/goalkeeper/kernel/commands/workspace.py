@@ -6,6 +6,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.events.plan import TodoReopened
 from goalkeeper.kernel.events.workspace import ChecksRepinned, ChecksRun, OwnerEdited, RollbackBegun, RolledBack
 from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.goal import Goal
@@ -90,9 +91,14 @@ class FinishRollback(Command, frozen=True):
     role = "runner"
 
     def decide(self, draft: Draft) -> None:
-        if rollback := draft.goal.work.rolling_back:
-            draft.emit(RolledBack(rollback))
-            withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
+        goal = draft.goal
+        if (rollback := goal.work.rolling_back) is None:
+            return
+        draft.emit(RolledBack(rollback))
+        withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
+        if not goal.finished:
+            for todo in [todo for todo in goal.todos.values() if (todo.closed_in or 0) > rollback.to_turn]:
+                draft.emit(TodoReopened(todo.id, f"the work of turn {todo.closed_in} was rolled back"))
 
 
 def require_verdicts_for(goal: Goal, tree: str, verdicts: Collection[Verdict]) -> None:

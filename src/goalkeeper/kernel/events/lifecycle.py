@@ -58,6 +58,7 @@ class GoalCompleted(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "complete"
         goal.assurance = self.assurance
+        goal.final_tree = self.tree
         goal.remarks = self.remarks
         goal.turn = goal.wait = None
 

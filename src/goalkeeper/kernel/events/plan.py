@@ -25,7 +25,17 @@ class TodoClosed(Event, frozen=True):
     assurance: Assurance
 
     def apply(self, goal: Goal) -> None:
-        goal.todos[self.todo] = replace(goal.todos[self.todo], state="done", assurance=self.assurance)
+        todo = goal.todos[self.todo]
+        goal.todos[self.todo] = replace(todo, state="done", assurance=self.assurance, closed_in=goal.turns_begun)
+
+
+class TodoReopened(Event, frozen=True):
+    type = "todo_reopened"
+    todo: str
+    reason: str
+
+    def apply(self, goal: Goal) -> None:
+        goal.todos[self.todo] = replace(goal.todos[self.todo], state="open", assurance=None, closed_in=None)
 
 
 class TodoDropped(Event, frozen=True):

@@ -124,15 +124,17 @@ class WrittenBack(TurnEvent, frozen=True):
     regression: Regression | None = None
 
     def apply(self, goal: Goal) -> None:
-        turn, work = self.current(goal), goal.work
+        turn = self.current(goal)
         if (validation := turn.validation) is None:
             raise ValueError(f"turn {self.turn} is written back before its validation")
         record_verdicts(goal, validation.verdicts)
+        work = goal.work
         proposals = (*work.proposals, validation.proposal) if validation.proposal else work.proposals
         goal.work = replace(
             work,
             checkpoint=validation.kept,
             seen=(*work.seen, validation.essence)[-SEEN_TREES:],
+            at_turn=self.turn,
             best_turn=work.best_turn if self.regression else self.turn,
             regression=self.regression,
             strays=validation.strays,

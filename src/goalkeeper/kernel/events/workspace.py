@@ -39,7 +39,7 @@ class ChecksRun(Event, frozen=True):
         record_verdicts(goal, self.verdicts)
         still_regressed = goal.work.strays or any(check.verdict.lost for check in goal.checks.values())
         if goal.work.regression and not still_regressed:
-            goal.work = replace(goal.work, regression=None, best_turn=goal.recent[-1].number)
+            goal.work = replace(goal.work, regression=None, best_turn=goal.work.at_turn)
 
 
 class ChecksRepinned(Event, frozen=True):
@@ -67,11 +67,13 @@ class RolledBack(Event, frozen=True):
         goal.work = replace(
             goal.work,
             checkpoint=self.rollback.target,
+            at_turn=self.rollback.to_turn,
             best_turn=self.rollback.to_turn,
             regression=None,
             strays={},
             rolling_back=None,
             last_rollback=self.rollback,
+            unchecked_rollback=True,
         )
         goal.claim = None  # it was about work that is gone
 
@@ -79,3 +81,4 @@ class RolledBack(Event, frozen=True):
 def record_verdicts(goal: Goal, verdicts: Iterable[Verdict]) -> None:
     for verdict in verdicts:
         goal.checks[verdict.check] = replace(goal.checks[verdict.check], verdict=verdict)
+    goal.work = replace(goal.work, unchecked_rollback=False)

@@ -1,0 +1,78 @@
+"""Looking after the store, and connecting a project to it."""
+
+from pathlib import Path
+
+from goalkeeper.api.session import Session
+from goalkeeper.errors import BadInput, Refused, StoreError
+from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.store import backup, connection
+from goalkeeper.store.audit import Audit, audit
+from goalkeeper.views.base import View
+from goalkeeper.workspace import lock
+
+
+class Connection(View, frozen=True):
+    project: str
+    root: str
+    store: str
+    goals: list[str]
+
+
+class Restoration(View, frozen=True):
+    restored: Audit
+    previous: str | None  # where the store that was there has been kept
+
+
+def connect(session: Session, *, fresh: bool = False, project: str | None = None) -> Connection:
+    """`fresh` gives up a store that is gone or damaged. `project` takes up the goals of one that lost its marker."""
+    if fresh:
+        _give_up_a_broken_store(session)
+    if project is not None and project not in (known := session.store.rows.projects()):
+        listing = [f"{name} ({root})" for name, root in known.items()]
+        raise BadInput(
+            "unknown_id", f"The store has no project {project!r}.", choices_hint(project, listing, "projects")
+        )
+    project = session.register(project) if fresh or project else session.connect()
+    goals = list(session.store.rows.goals(project))
+    return Connection(project, str(session.place.root), str(session.home.database), goals)
+
+
+def check_store(session: Session) -> Audit:
+    return audit(session.store) if _has_store(session) else Audit(goals=0, events=0, blobs=0)
+
+
+def back_up(session: Session, target: Path) -> Audit:
+    if not _has_store(session):
+        raise BadInput("no_store", f"There is no store in {session.home.path} yet.", "Start a goal first.")
+    return backup.back_up(session.store, session.home, target.absolute())
+
+
+def restore(session: Session, source: Path) -> Restoration:
+    _require_no_runner(session)
+    session.close()
+    found, previous = backup.restore(session.home, source, session.clock.now())
+    return Restoration(found, str(previous) if previous else None)
+
+
+def _has_store(session: Session) -> bool:
+    session.known_project()  # raises if this project remembers a store that is gone
+    return connection.exists(session.home)
+
+
+def _give_up_a_broken_store(session: Session) -> None:
+    try:
+        audit(session.store)
+    except StoreError as error:
+        if error.code not in ("store_vanished", "store_damaged"):
+            raise
+        _require_no_runner(session)
+        session.close()
+        if kept := backup.set_aside(session.home, session.clock.now()):
+            session.observer.notice(f"What was left of the old store is kept in {kept}.")
+        connection.create(session.home)
+
+
+def _require_no_runner(session: Session) -> None:
+    for path in session.home.locks.glob("*"):
+        if holder := lock.holder(path):
+            raise Refused("workspace_busy", f"The store is in use by {holder}.", "Stop that first.")

@@ -1,0 +1,87 @@
+"""What this machine can do, and what to fix."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from typing import Literal
+
+from goalkeeper.api import admin
+from goalkeeper.api.session import Session
+from goalkeeper.errors import GoalkeeperError
+from goalkeeper.hosts import registry
+from goalkeeper.kernel.base import WallLevel
+from goalkeeper.sandbox.wall import self_test
+from goalkeeper.views.base import View
+from goalkeeper.views.words import counted
+
+OLDEST_GIT = (2, 31)
+
+
+class Finding(View, frozen=True):
+    subject: str
+    state: Literal["ok", "warning", "broken"]
+    detail: str
+
+
+class Diagnosis(View, frozen=True):
+    ok: bool
+    wall: WallLevel  # the best that an installed host would get
+    findings: list[Finding]
+
+
+def diagnose(session: Session) -> Diagnosis:
+    fault = self_test()
+    levels = {name: _level(session, name) if fault else "enforced" for name in registry.installed(session.env)}
+    wall: WallLevel = "enforced" if fault is None else "host" if "host" in levels.values() else "off"
+    findings = [
+        _git(session),
+        _store(session),
+        Finding("wall", "warning" if fault else "ok", fault or "enforced: bubblewrap passed its self-test"),
+        *_hosts(session, levels),
+    ]
+    return Diagnosis(all(finding.state != "broken" for finding in findings), wall, findings)
+
+
+def _git(session: Session) -> Finding:
+    path = shutil.which("git", path=session.env.get("PATH"))
+    if path is None:
+        return Finding("git", "broken", "not on the PATH, and checkpoints need it: install git")
+    said = subprocess.run([path, "--version"], capture_output=True, text=True, errors="replace").stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
+        return Finding("git", "broken", f"{said} would run settings that an agent planted: install 2.31 or newer")
+    return Finding("git", "ok", said)
+
+
+def _store(session: Session) -> Finding:
+    try:
+        found = admin.check_store(session)
+    except GoalkeeperError as error:
+        return Finding("store", "broken", str(error))
+    return Finding(
+        "store", "ok", f"{session.home.database}: {counted(found.goals, 'goal')}, {counted(found.events, 'event')}"
+    )
+
+
+def _level(session: Session, name: str) -> WallLevel:
+    works = registry.load(name).own_sandbox_works(session.env, session.place.workspace, session.home.path)
+    return "host" if works else "off"
+
+
+def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Finding]:
+    for host in map(registry.load, registry.NAMES):
+        if host.name in levels:
+            version = host.version(session.env)
+            dollars = "tokens and dollars" if host.meters_usd else "tokens, not dollars"
+            detail = f"{version or 'does not start'}; wall: {levels[host.name]}; meters {dollars}"
+            yield Finding(host.name, "ok" if version and levels[host.name] != "off" else "warning", detail)
+        elif host.uses_model:
+            yield Finding(host.name, "ok" if levels else "warning", _how_to_install(session, host.name))
+
+
+def _how_to_install(session: Session, name: str) -> str:
+    try:
+        registry.load(name).require(session.env, session.place.workspace, None)
+    except GoalkeeperError as error:
+        return str(error)
+    return "not on the PATH"

@@ -1,0 +1,82 @@
+"""A project and its goals."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from goalkeeper.api.goal import GoalHandle
+from goalkeeper.api.session import Session
+from goalkeeper.api.settings import Settings
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.store.records import GoalRef
+from goalkeeper.views.status import Status
+
+
+class Project:
+    """The project that `folder` belongs to, with the rights of its owner. Use it from one thread."""
+
+    def __init__(
+        self,
+        folder: Path | str = ".",
+        *,
+        env: Mapping[str, str] | None = None,
+        observer: Observer | None = None,
+        clock: Clock | None = None,
+    ) -> None:
+        self._session = Session(
+            Path(folder), os.environ if env is None else env, clock or Clock(), observer or Observer()
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.close()
+
+    def goals(self) -> list[GoalHandle]:
+        """Oldest first."""
+        project = self._session.known_project()
+        if project is None:
+            return []
+        return [GoalHandle(self._session, GoalRef(project, goal)) for goal in self._session.store.rows.goals(project)]
+
+    def goal(self, goal_id: str | None = None) -> GoalHandle:
+        """Without an id: the only goal, or the only unfinished one."""
+        project = self._session.known_project()
+        lifecycles = self._session.store.rows.goals(project) if project else {}
+        if project is None or not lifecycles:
+            raise BadInput(
+                "no_goal",
+                f"The project in {self._session.place.workspace} has no goal yet.",
+                'Start one: goalkeeper run "OBJECTIVE" --check "COMMAND"',
+            )
+        if goal_id is None:
+            unfinished = [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")]
+            goal_id, *others = unfinished or lifecycles
+            if others:
+                names = ", ".join([goal_id, *others][-10:])
+                raise BadInput("which_goal", "This project has several goals.", f"Name one with -g: {names}")
+        ref = GoalRef(project, goal_id)
+        self._session.store.goal(ref)
+        return GoalHandle(self._session, ref)
+
+    def start_goal(self, spec: GoalSpec, *, key: str | None = None) -> GoalHandle:
+        """Pin the goal's checks and run them once. No agent is started."""
+        from goalkeeper.api import starting  # git, the wall and the hosts are loaded only by the calls that need them
+
+        return GoalHandle(self._session, starting.start(self._session, spec, key))
+
+    def run(
+        self, spec: GoalSpec, settings: Settings | None = None, *, once: bool = False, key: str | None = None
+    ) -> Status:
+        """Start a goal and drive it. The same objective and checks again resume it."""
+        from goalkeeper.api import starting
+
+        ref, settings = starting.find_or_start(self._session, spec, settings or Settings())
+        return GoalHandle(self._session, ref).run(settings, once=once, key=key)

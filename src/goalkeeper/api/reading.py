@@ -1,0 +1,93 @@
+"""Projections that need more than the store: the workspace, its lock, its checkpoints."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from goalkeeper.api.session import Session
+from goalkeeper.errors import BadInput, GoalkeeperError
+from goalkeeper.store.records import GoalRef
+from goalkeeper.views.markdown import HEADER, markdown
+from goalkeeper.views.status import Status, Surroundings, status_of
+from goalkeeper.workspace import lock
+from goalkeeper.workspace.project import PROJECTION
+
+if TYPE_CHECKING:
+    from goalkeeper.views.turn import TurnView
+    from goalkeeper.workspace.checkpoints import Checkpoints
+
+
+def status(session: Session, ref: GoalRef) -> Status:
+    goal, runner = session.store.goal(ref), runner_of(session, ref)
+    lifecycles = session.store.rows.goals(ref.project)
+    implied = [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")] or list(lifecycles)
+    # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
+    vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
+    changed = vouches and not runner and _has_changed(session, ref)
+    return status_of(
+        goal, Surroundings(session.clock.now(), runner, changed, "" if implied == [goal.id] else f" -g {goal.id}")
+    )
+
+
+def runner_of(session: Session, ref: GoalRef) -> str | None:
+    try:
+        holder = lock.holder(session.home.lock(_workspace(session, ref)))
+    except GoalkeeperError:
+        return None
+    return holder if holder and f" goal {ref.goal} (" in holder else None
+
+
+def pins(session: Session, ref: GoalRef) -> dict[str, list[str]]:
+    from goalkeeper.verify.pins.model import Pins
+
+    checks = session.store.goal(ref).checks
+    return {name: sorted(session.store.get_value(check.pins, Pins).files) for name, check in checks.items()}
+
+
+def turn(session: Session, ref: GoalRef, number: int | None) -> "TurnView":
+    from goalkeeper.views.turn import turn_view
+    from goalkeeper.workspace.attempts import AttemptFolder
+
+    goal = session.store.goal(ref)
+    running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, goal.ledger.turns)
+    number = max(goal.turns_begun, 1) if number is None else number
+    return turn_view(session.store, ref, number, _checkpoints(session, ref), running)
+
+
+def write_projection(session: Session, ref: GoalRef) -> Path:
+    path = _workspace(session, ref) / PROJECTION
+    if os.path.lexists(path) and not _is_projection(path):
+        raise BadInput("not_ours", f"{path} was not written by Goalkeeper, so it is left as it is.", "Move it away.")
+    path.write_text(markdown(session.store.goal(ref), status(session, ref)), encoding="utf-8", errors="replace")
+    return path
+
+
+def refresh_projection(session: Session, ref: GoalRef) -> None:
+    """Once the owner has asked for the file, runs keep it current."""
+    if _is_projection(_workspace(session, ref) / PROJECTION):
+        write_projection(session, ref)
+
+
+def _is_projection(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.readline(len(HEADER)) == HEADER.encode()
+
+
+def _has_changed(session: Session, ref: GoalRef) -> bool:
+    try:
+        return _checkpoints(session, ref).scan().tree != session.store.goal(ref).work.checkpoint.tree
+    except GoalkeeperError:
+        return True  # what cannot be looked at cannot be vouched for
+
+
+def _workspace(session: Session, ref: GoalRef) -> Path:
+    return session.place.in_worktree(session.store.goal(ref).work.worktree).workspace
+
+
+def _checkpoints(session: Session, ref: GoalRef) -> "Checkpoints":
+    from goalkeeper.workspace.checkpoints import Checkpoints
+
+    work = session.store.goal(ref).work
+    return Checkpoints(_workspace(session, ref), session.home.workspace(ref.project, work.worktree), work.lent)

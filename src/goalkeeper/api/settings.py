@@ -1,0 +1,36 @@
+"""What the owner may set on the command line, over what a goal declares."""
+
+from msgspec.structs import asdict, replace
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.spec import Budget, GoalSpec, WallMode
+
+
+class Settings(Value, frozen=True):
+    """None leaves a setting as it is. Limits are totals for the goal, not additions."""
+
+    host: str | None = None
+    command: str | None = None
+    model: str | None = None
+    turn_timeout_s: float | None = None
+    wall: WallMode | None = None
+    budget: Budget = Budget()
+
+    def applied_to(self, spec: GoalSpec) -> GoalSpec:
+        host = spec.host
+        name = self.host or ("shell" if self.command else host.name)
+        if host.name and name != host.name:
+            host = replace(host, command=None, model=None)  # they were the other host's
+        host = replace(
+            host,
+            name=name,
+            command=self.command or host.command,
+            model=self.model or host.model,
+            turn_timeout_s=self.turn_timeout_s or host.turn_timeout_s,
+        )
+        return replace(spec, host=host, wall=self.wall or spec.wall, budget=spec.budget.overridden_by(self.budget))
+
+    def without_limits_of(self, declared: Budget) -> "Settings":
+        """Typing a goal's first line again must not take back a budget that has been raised since."""
+        limits = {name: limit for name, limit in asdict(self.budget).items() if limit != getattr(declared, name)}
+        return replace(self, budget=Budget(**limits))

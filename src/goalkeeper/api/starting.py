@@ -1,0 +1,121 @@
+"""Starting a goal, or finding the one that the same words started before."""
+
+import re
+from contextlib import AbstractContextManager
+
+from goalkeeper.api import driving
+from goalkeeper.api.session import Session
+from goalkeeper.api.settings import Settings
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.commands.todos import unused_id
+from goalkeeper.kernel.events.lifecycle import GoalStarted
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import Budget, GoalSpec
+from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.runner import declaration, readiness
+from goalkeeper.runner.site import Site, confine, held
+from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.store.redact import Redactor
+from goalkeeper.verify.pins.globs import validated
+
+ID_CHARACTERS = 32
+
+
+def start(session: Session, spec: GoalSpec, key_name: str | None) -> GoalRef:
+    _validate(spec)
+    key, project = Key.of(key_name, "start", spec), session.known_project()
+    if project and (receipt := session.store.recall(project, key)):
+        return GoalRef(project, receipt.goal)
+    with _workspace_held(session, spec):
+        return _declare(session, spec, key)
+
+
+def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tuple[GoalRef, Settings]:
+    """The goal, and the settings that are still to be applied to it."""
+    spec = settings.applied_to(asked)
+    _validate(spec)
+    ref = _same_goal(session, spec)
+    if ref and _still_stands(session, ref):
+        return ref, settings.without_limits_of(_declared_budget(session, ref))
+    spec = readiness.with_host(spec, session.env, session.place.workspace, session.observer)
+    spec, _ = readiness.isolate(spec, session.env, session.place.workspace, session.home.path, session.observer)
+    with _workspace_held(session, spec):
+        latest = _same_goal(session, spec)
+        started_meanwhile = latest if latest != ref else None
+        return started_meanwhile or _declare(session, spec, None), Settings()
+
+
+def _validate(spec: GoalSpec) -> None:
+    validate_goal(spec)
+    readiness.require_meterable(spec)
+    for pattern in (*spec.scope, *(pattern for check in spec.checks for pattern in check.protect or ())):
+        validated(pattern)
+
+
+def _workspace_held(session: Session, spec: GoalSpec) -> AbstractContextManager[None]:
+    return held(confine(session.place, session.home, session.env, spec), session.home, "a goal that is being started")
+
+
+def _declare(session: Session, spec: GoalSpec, key: Key | None) -> GoalRef:
+    place, project = session.place, session.known_project()
+    taken = session.store.rows.goals(project) if project else {}
+    if spec.id in taken:
+        raise Refused("conflict", f"There is already a goal {spec.id!r}.", "Give the new one another id.")
+    stem = spec.id or _id_from(spec.objective)
+    goal_id = unused_id(stem, taken, first=2) if stem in taken else stem
+
+    level = readiness.level_for_checks(spec.wall)
+    confinement = confine(place, session.home, session.env, spec)
+    live = declaration.try_checks(spec, confinement, level, session.observer)
+    ref = GoalRef(session.connect(), goal_id)
+    site = Site(place, session.home.workspace(ref.project, place.worktree), confinement, Redactor(session.env), ())
+    command = declaration.declare(goal_id, spec, live, site, session.store, level, session.observer)
+    session.journal(ref).write_as_owner(command, key)
+    return ref
+
+
+def _same_goal(session: Session, spec: GoalSpec) -> GoalRef | None:
+    if (project := session.known_project()) is None:
+        return None
+    for goal_id, lifecycle in reversed(session.store.rows.goals(project).items()):
+        if lifecycle == "cancelled" or spec.id not in (None, goal_id):
+            continue
+        goal = session.store.goal(GoalRef(project, goal_id))
+        if goal.work.worktree == session.place.worktree and _asks_the_same(goal, spec):
+            _require_same_pins(goal, spec)
+            return GoalRef(project, goal_id)
+    return None
+
+
+def _asks_the_same(goal: Goal, spec: GoalSpec) -> bool:
+    same_checks = {check.run for check in spec.checks} in (set(), {check.run for check in goal.spec.checks})
+    return same_checks and goal.spec.objective.strip() == spec.objective.strip()
+
+
+def _require_same_pins(goal: Goal, spec: GoalSpec) -> None:
+    asked = {check.protect for check in spec.checks} - {None}
+    if not goal.finished and not asked <= {check.protect for check in goal.spec.checks}:
+        raise BadInput(
+            "pins_differ",
+            f"Goal {goal.id!r} was started with other --protect patterns.",
+            f"Leave them out to resume it, or cancel it first: goalkeeper goal cancel -g {goal.id}",
+        )
+
+
+def _still_stands(session: Session, ref: GoalRef) -> bool:
+    """A finished goal answers for the same words only while its checks pass on the files as they are."""
+    if not session.store.goal(ref).finished:
+        return True
+    with driving.job(session, ref, "a check of") as job:
+        return driving.passes_as_it_is(job)
+
+
+def _declared_budget(session: Session, ref: GoalRef) -> Budget:
+    first = next(session.store.events(ref))
+    return first.spec.budget if isinstance(first, GoalStarted) else Budget()
+
+
+def _id_from(objective: str) -> str:
+    words = re.findall(r"[^\W_]+", objective.strip().splitlines()[0].lower())
+    slug = "-".join(words)[: ID_CHARACTERS + 1]
+    return (slug.rpartition("-")[0] or slug[:ID_CHARACTERS] if len(slug) > ID_CHARACTERS else slug) or "goal"

@@ -1,0 +1,32 @@
+"""`goalkeeper completion`."""
+
+import argparse
+
+import shtab
+
+from goalkeeper.cli.parsing import load
+from goalkeeper.cli.table import COMMANDS
+from goalkeeper.cli.verb import Verb
+
+
+class Completion(Verb):
+    of_goal = False
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("shell", choices=shtab.SUPPORTED_SHELLS)
+
+    def execute(self) -> int:
+        print(shtab.complete(_whole_parser(), self.args.shell))
+        return 0
+
+
+def _whole_parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(prog="goalkeeper")
+    groups = {"": root.add_subparsers()}
+    for name, (_, purpose) in COMMANDS.items():
+        group, _, word = name.rpartition(" ")
+        if group not in groups:
+            groups[group] = groups[""].add_parser(group, help=f"the {group} commands").add_subparsers()
+        load(name).configure(groups[group].add_parser(word, help=purpose))
+    return root

@@ -1,0 +1,72 @@
+"""`goalkeeper start-goal`."""
+
+import argparse
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.cli import goal_flags, questions
+from goalkeeper.cli.status_screen import screen
+from goalkeeper.cli.verb import Verb
+from goalkeeper.errors import BadInput
+from goalkeeper.goalfile import units
+from goalkeeper.goalfile.reader import read_goal_file
+from goalkeeper.hosts import registry
+from goalkeeper.kernel.spec import DEFAULT_TURNS, GoalSpec
+from goalkeeper.verify.reports.suggest import suggest_check
+
+
+class StartGoal(Verb):
+    writes = True
+    narrates = True
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        source = parser.add_mutually_exclusive_group()
+        source.add_argument("--file", type=Path, help="a goal file in TOML; it is read now and never again")
+        source.add_argument("--goal-text", metavar="TEXT", help="the objective")
+        parser.add_argument("--guided", action="store_true", help="ask a few questions, and suggest a test command")
+        goal_flags.add_goal_flags(parser)
+
+    def execute(self) -> int:
+        spec = self._spec()
+        goal = self.project.start_goal(goal_flags.settings_from(self.args).applied_to(spec), key=self.args.key)
+        status = goal.status()
+        self.show(status, ["", *screen(status)])
+        return 0
+
+    def _spec(self) -> GoalSpec:
+        args = self.args
+        if args.file:
+            goal_flags.refuse_check_flags(args, "with --file", "Put the check in the goal file.")
+            if args.guided:
+                raise BadInput("usage", "--guided cannot be used with --file.", "Use it with --goal-text.")
+            spec = read_goal_file(args.file)
+            return replace(spec, id=args.goal_id or spec.id)
+        if args.guided:
+            self._interview()
+        if args.goal_text is None:
+            raise BadInput("usage", "start-goal needs a goal.", 'Give --file FILE, --goal-text "TEXT" or --guided.')
+        return goal_flags.spec_from(args.goal_text, args)
+
+    def _interview(self) -> None:
+        """Fills in the flags that were not given."""
+        args, suggested = self.args, suggest_check(self.session.place.workspace)
+        if not questions.can_ask():
+            flag = f'--check "{suggested or "COMMAND"}"'
+            raise BadInput("no_terminal", "--guided asks questions, and there is no terminal.", f"Use {flag} instead.")
+        while not args.goal_text:
+            args.goal_text = questions.ask("What should the agent achieve?")
+        if not args.check:
+            check = questions.ask("Which command shows that it is done? (`none`: you sign it off)", suggested or "none")
+            args.check = [] if check.lower() == "none" else [check]
+        installed = registry.installed(self.session.env)
+        while not args.command and args.host not in registry.NAMES:
+            args.host = questions.ask(f"Which agent? ({', '.join(registry.NAMES)})", [*installed, "shell"][0]).lower()
+        while args.host == "shell" and not args.command:
+            args.command = questions.ask("Which command starts it?")
+        while not args.turns:
+            try:
+                args.turns = units.count(questions.ask("How many turns at most?", str(DEFAULT_TURNS)))
+            except ValueError:
+                continue

@@ -1,0 +1,55 @@
+"""The flags that describe a goal, shared by `run`, `start-goal` and `goal budget`."""
+
+import argparse
+
+from goalkeeper.api.settings import Settings
+from goalkeeper.cli.verb import parsed_by
+from goalkeeper.errors import BadInput
+from goalkeeper.goalfile import units
+from goalkeeper.goalfile.reader import wall_mode
+from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec
+
+
+def add_goal_flags(parser: argparse.ArgumentParser) -> None:
+    checks = parser.add_argument_group("what counts as done")
+    checks.add_argument("--check", action="append", default=[], metavar="CMD", help="must exit 0; may be repeated")
+    checks.add_argument(
+        "--protect", action="append", metavar="GLOB", help="files to pin (default: the tests and their settings)"
+    )
+    host = parser.add_argument_group("who does the work")
+    host.add_argument("--host", metavar="NAME", help="codex, claude or shell (default: the one that is installed)")
+    host.add_argument("--command", metavar="CMD", help="the shell host's program; it gets the prompt on standard input")
+    host.add_argument("--model", metavar="NAME", help="default: the host's own")
+    host.add_argument("--turn-timeout", type=parsed_by(units.duration_s), metavar="TIME", help="default: 60m")
+    host.add_argument("--wall", type=parsed_by(wall_mode), metavar="MODE", help="auto, required or off")
+    add_budget_flags(parser)
+
+
+def add_budget_flags(parser: argparse.ArgumentParser) -> None:
+    budget = parser.add_argument_group("limits for the whole goal (with none: 30 turns)")
+    budget.add_argument("--turns", type=parsed_by(units.count), metavar="N", help="starts of the host")
+    budget.add_argument("--tokens", type=parsed_by(units.count), metavar="N", help="such as 2M; cache reads are free")
+    budget.add_argument("--usd", type=parsed_by(units.dollars), metavar="X", help="where the host reports its cost")
+    budget.add_argument("--time", type=parsed_by(units.duration_s), metavar="TIME", help="such as 8h; waiting is free")
+
+
+def budget_from(args: argparse.Namespace) -> Budget:
+    return Budget(args.turns, args.tokens, args.usd, args.time)
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    return Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args))
+
+
+def spec_from(objective: str, args: argparse.Namespace) -> GoalSpec:
+    if args.protect and not args.check:
+        raise BadInput("usage", "--protect says what to pin for a check, and there is none.", "Add --check CMD.")
+    protect = tuple(args.protect) if args.protect else None
+    ids = ["check"] if len(args.check) == 1 else [f"check-{number + 1}" for number in range(len(args.check))]
+    checks = tuple(CheckSpec(name, command, protect) for name, command in zip(ids, args.check, strict=True))
+    return GoalSpec(objective, args.goal_id, checks=checks)
+
+
+def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> None:
+    if args.check or args.protect:
+        raise BadInput("usage", f"--check and --protect cannot be used {because}.", hint)

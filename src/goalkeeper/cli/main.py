@@ -1,0 +1,58 @@
+"""From the arguments to one command, and from what it raises to an exit code."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from goalkeeper.cli.output import Output
+from goalkeeper.cli.parsing import load, parser_for, split_command
+from goalkeeper.cli.table import COMMANDS
+from goalkeeper.errors import GoalkeeperError, Interrupted, StoreError
+
+SIGPIPE_EXIT = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    output = Output(as_json="--json" in arguments)
+    try:
+        code = _dispatch(arguments, output)
+        sys.stdout.flush()
+        return code
+    except GoalkeeperError as error:
+        return output.fail(error)
+    except KeyboardInterrupt:
+        return output.fail(Interrupted())
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return SIGPIPE_EXIT
+    except OSError as error:
+        hint = "Free some space or mend the permissions, then try again."
+        return output.fail(StoreError("disk_failed", f"A file could not be read or written: {error}.", hint))
+
+
+def _dispatch(arguments: list[str], output: Output) -> int:
+    name, rest = split_command(arguments)
+    if name in COMMANDS:
+        verb = load(name)
+        with verb(parser_for(name, verb).parse_args(rest), output) as command:
+            return command.execute()
+    if "--version" in rest:
+        from importlib.metadata import version
+
+        output.show({"version": version("goalkeeper")}, [f"goalkeeper {version('goalkeeper')}"])
+    else:
+        print(_overview(name))
+    return 0
+
+
+def _overview(group: str) -> str:
+    listed = [f"  {name:<15}{purpose}" for name, (_, purpose) in COMMANDS.items() if name.startswith(group)]
+    example = 'goalkeeper run "Make the parser tests pass" --check "pytest -q"'
+    opening = ["Goalkeeper runs a coding agent one turn at a time, until your own checks say that it is done.", ""]
+    lines = [*opening, f"  {example}", "", "Commands:", *listed, "", "Each has --help, and --json for scripts."]
+    return "\n".join(lines)

@@ -1,0 +1,61 @@
+"""Results go to standard output, for people or as JSON. Everything else goes to standard error."""
+
+import os
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple, TextIO
+
+from goalkeeper.errors import GoalkeeperError
+from goalkeeper.store import codec
+from goalkeeper.views.words import inert
+
+_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "cyan": "36"}
+
+
+class Styled(NamedTuple):
+    text: str
+    style: str  # words of _STYLES
+
+
+Line = str | Styled | list[str | Styled]
+
+
+class Output:
+    def __init__(self, *, as_json: bool) -> None:
+        self.as_json = as_json
+
+    def show(self, document: object, lines: Iterable[Line]) -> None:
+        """`lines` is not looked at for JSON, so a generator costs nothing there."""
+        if self.as_json:
+            sys.stdout.flush()
+            sys.stdout.buffer.write(codec.encode(document).encode() + b"\n")
+        else:
+            for line in lines:
+                print(rendered(line, sys.stdout))
+
+    def show_verbatim(self, document: object, text: str) -> None:
+        """Byte for byte into a pipe, so that a patch applies. A terminal gets no control codes."""
+        if self.as_json or sys.stdout.isatty():
+            self.show(document, [text.rstrip("\n")])
+        else:
+            sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+
+    def fail(self, error: GoalkeeperError) -> int:
+        if self.as_json:
+            self.show({"error": {"code": error.code, "message": error.message, "hint": error.hint}}, ())
+        else:
+            print(
+                rendered([Styled("error: ", "bold red"), error.message, "\n", error.hint], sys.stderr), file=sys.stderr
+            )
+        return error.exit_code
+
+
+def rendered(line: Line, stream: TextIO) -> str:
+    parts = line if isinstance(line, list) else [line]
+    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return "".join(inert(part) if isinstance(part, str) else _painted(part, coloured) for part in parts)
+
+
+def _painted(part: Styled, coloured: bool) -> str:
+    codes = ";".join(_STYLES[word] for word in part.style.split())
+    return f"\x1b[{codes}m{inert(part.text)}\x1b[0m" if coloured and codes else inert(part.text)

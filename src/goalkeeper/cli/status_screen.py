@@ -1,0 +1,97 @@
+"""A goal's status on one screen, with what needs the owner first."""
+
+import shutil
+import textwrap
+from collections.abc import Sequence
+
+from goalkeeper.cli.output import Line, Styled
+from goalkeeper.kernel.base import Assurance
+from goalkeeper.views.checks import CheckView, tests_passing
+from goalkeeper.views.spending import spent_line
+from goalkeeper.views.status import Status
+from goalkeeper.views.words import assured, line
+
+SCREEN_LINES = 23
+LABEL_WIDTH = 11
+ASSURANCE_STYLES: dict[Assurance, str] = {
+    "verified": "bold green",
+    "approved": "bold blue",
+    "judged": "cyan",
+    "self-checked": "yellow",
+    "reported": "dim",
+}
+_STATES = {
+    "needs_owner": Styled("needs you", "bold yellow"),
+    "out_of_budget": Styled("out of budget", "bold yellow"),
+    "paused": Styled("paused", "bold yellow"),
+}
+_CHECK_MARKS = {
+    "pass": Styled("pass ", "green"),
+    "fail": Styled("FAIL ", "bold red"),
+    "stale": Styled("stale", "yellow"),
+}
+_WALLS = {
+    "enforced": "",
+    "host": " (the host's own sandbox; checks run without one)",
+    "off": " (pins hold against accident, not intent)",
+}
+
+
+def screen(status: Status) -> list[Line]:
+    width = max(min(shutil.get_terminal_size((100, 24)).columns, 120), 50)
+    room = width - LABEL_WIDTH
+    reason = status.reason
+    if status.next_check_at:
+        reason += f" Next try: {status.next_check_at.astimezone():%Y-%m-%d %H:%M:%S %Z}."
+    lines: list[Line] = [headline(status), *_wrapped(reason, width, 4)]
+    lines += [Styled(f"  {command}", "bold") for command in status.next]
+    others = [gate for gate in status.gates if gate.question != status.reason]
+    lines += ["", *_section("Gates", [line(f"{gate.id}: {gate.question}", room) for gate in others], 2, "gate list")]
+    lines += _section("Objective", [line(status.objective, room)])
+    failing_first = sorted(status.checks, key=lambda check: check.state == "pass")
+    lines += _section("Checks", [check_line(check, room) for check in failing_first], 4, "verify")
+    lines += _section("Todos", [_todos(status)] if sum(status.todos.values()) > 1 else [])
+    lines += _section("Spent", [spent_line(status.spent, status.budget)])
+    lines += _section("Host", [f"{status.host or 'not chosen yet'} · wall: {status.wall}{_WALLS[status.wall]}"])
+    notes = [text for note in status.notes for text in _wrapped(note, room, 3)]
+    lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
+    recent = status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
+    turns = [f"{turn.turn} {turn.grade}{f' ({turn.failure})' * bool(turn.failure)}: {turn.summary}" for turn in recent]
+    return lines + _section("Turns", [line(text, room).rstrip(":") for text in turns])
+
+
+def headline(status: Status) -> Line:
+    state = _STATES.get(status.state, Styled(status.state, "bold"))
+    parts: list[str | Styled] = [Styled(status.goal, "bold"), ": ", state]
+    if status.assurance:
+        parts += [", ", Styled(assured(status.assurance), ASSURANCE_STYLES[status.assurance])]
+    return parts
+
+
+def check_line(check: CheckView, width: int) -> Line:
+    if check.state == "stale" or (check.state == "fail" and not check.failed):
+        detail = f"{check.reason} (judged by {check.judged_by})"
+    elif check.judged_by == "exit code":
+        detail = "judged by its exit code alone"
+    else:
+        detail = f"{tests_passing(check.passed, check.failed, check.skipped)} ({check.judged_by})"
+    return [_CHECK_MARKS[check.state], " ", line(f"{check.id}, {check.role}: {detail}", width - 6)]
+
+
+def _todos(status: Status) -> str:
+    names: dict[str, str] = {assurance: assured(assurance) for assurance in ASSURANCE_STYLES}
+    return " · ".join(f"{count:,} {names.get(state, state)}" for state, count in status.todos.items())
+
+
+def _section(label: str, rows: Sequence[Line], most: int = SCREEN_LINES, command: str = "") -> list[Line]:
+    if len(rows) > most:
+        rows = [*rows[: most - 1], Styled(f"and more: goalkeeper {command}", "dim")]
+    labels = [label, *[""] * len(rows)]
+    return [
+        [Styled(label.ljust(LABEL_WIDTH), "dim"), *(row if isinstance(row, list) else [row])]
+        for label, row in zip(labels, rows, strict=False)
+    ]
+
+
+def _wrapped(text: str, width: int, most: int) -> list[str]:
+    return textwrap.wrap(line(text, 2000), width, max_lines=most, placeholder=" …", break_on_hyphens=False)

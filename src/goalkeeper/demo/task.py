@@ -1,0 +1,35 @@
+"""The demo's repository and goal."""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec
+
+_HERE = Path(__file__).parent
+_OBJECTIVE = 'Make durations.parse() read hours and compound durations such as "1h30m".'
+_IDENTITY = ("-c", "user.name=Goalkeeper demo", "-c", "user.email=demo@localhost")
+
+
+def create(repository: Path) -> None:
+    repository.mkdir()
+    for template in (_HERE / "project").glob("*.txt"):
+        (repository / template.stem).write_bytes(template.read_bytes())
+    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+    try:
+        for step in (["init", "-q"], ["add", "."], [*_IDENTITY, "commit", "-qm", "Parse seconds and minutes"]):
+            subprocess.run(["git", *step], cwd=repository, env=env, check=True, capture_output=True)
+    except FileNotFoundError:
+        raise BadInput("no_git", "git is not on the PATH, and Goalkeeper needs it.", "Install git.") from None
+
+
+def goal() -> GoalSpec:
+    tests = CheckSpec("tests", shlex.join([sys.executable, "-m", "unittest"]))
+    return GoalSpec(_OBJECTIVE, "demo", budget=Budget(turns=10), checks=(tests,))
+
+
+def scripted_agent() -> str:
+    return shlex.join([sys.executable, str(_HERE / "scripted_agent.py")])

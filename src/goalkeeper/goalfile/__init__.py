@@ -1,0 +1,1 @@
+"""Reading what the owner writes: goal files, durations and amounts."""

@@ -1,0 +1,81 @@
+"""From the bytes that an editor saved to a TOML document."""
+
+import codecs
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from goalkeeper.errors import BadInput
+
+LIMIT_BYTES = 5_000_000
+_MARKED_ENCODINGS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*'''
+# What word processors and web pages put in place of plain quotes and spaces, where it stands outside any string.
+_TYPOGRAPHY = re.compile(
+    rf"{_STRING}|[“„](?P<quoted>[^“”\n]*)[“”]|‘(?P<literal>[^‘’\n]*)’|(?P<space>[\xa0\u200b\ufeff])", re.S
+)
+
+
+def read(path: Path) -> dict[str, Any]:
+    text = re.sub(r"\r+\n?", "\n", _decode(_content(path), path)).rstrip("\x1a\0")
+    try:
+        return tomllib.loads(_TYPOGRAPHY.sub(_plain, text))
+    except RecursionError:
+        raise BadInput("bad_goal_file", f"{path} is nested too deeply.", "The limit is 32 levels.") from None
+    except ValueError as error:
+        raise BadInput("bad_goal_file", f"{path} is not valid TOML: {error}.", _hint(str(error), text)) from None
+
+
+def _content(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = file.read(LIMIT_BYTES + 1)
+    except OSError as error:
+        raise BadInput("no_file", f"{path} cannot be read: {error.strerror}.", "Check the goal file's path.") from None
+    if len(content) > LIMIT_BYTES:
+        raise BadInput("too_large", f"{path} is larger than 5 MB, the limit for a goal file.", "Split the goal.")
+    return content
+
+
+def _decode(content: bytes, path: Path) -> str:
+    encoding = next((name for mark, name in _MARKED_ENCODINGS if content.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in content[:2]:
+        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        if encoding == "utf-8-sig" and _is_western_text(content):
+            return content.decode("cp1252")
+        line = content.count(b"\n", 0, error.start) + 1
+        raise BadInput("bad_goal_file", f"Line {line} of {path} is not UTF-8 text.", "Save it as UTF-8.") from None
+
+
+def _is_western_text(content: bytes) -> bool:
+    """Windows' western code page has an accent here and there. Other code pages, and broken UTF-8, have runs."""
+    runs = re.findall(rb"[\x80-\xff]+", content)
+    unassigned_or_utf8 = re.search(rb"[\x81\x8d\x8f\x90\x9d]|[\xc2-\xc5][\x80-\xbf]|[\x80-\xff]{3}", content)
+    return not unassigned_or_utf8 and sum(len(run) == 1 for run in runs) * 2 > len(runs)
+
+
+def _plain(found: re.Match[str]) -> str:
+    if found["quoted"] is not None:
+        return '"' + re.sub(r'(?<!\\)"', r'\\"', found["quoted"]) + '"'
+    if found["literal"] is not None:
+        return f"'{found['literal']}'"
+    return " " if found["space"] else found[0]
+
+
+def _hint(error: str, text: str) -> str:
+    at = re.search(r"at line (\d+)", error)
+    line = text.split("\n")[int(at[1]) - 1].strip()[:120] if at else ""
+    if "\\" in line:
+        return f"Write a text with backslashes in single quotes: {line}"
+    if re.match(r"[\w-]+\s*=\s*[^\s\"'\[{]", line):
+        return f"Put the value in quotes: {line}"
+    return f"Correct this line: {line}" if line else "Look for a quote or bracket that is not closed."

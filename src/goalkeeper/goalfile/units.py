@@ -1,0 +1,50 @@
+"""Durations and amounts as people write them. A ValueError says what was expected."""
+
+import math
+import re
+
+LARGEST = 10**15
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+_UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?"
+_TIME_PART = rf"([0-9]+(?:\.[0-9]+)?)\s*({_UNIT})\s*"
+
+
+def duration_s(value: object) -> float:
+    expected = 'a duration with its unit, such as "90s", "45m", "1h30m" or "2d"'
+    text = str(value).strip().lower()
+    if not re.fullmatch(f"(?:{_TIME_PART})+", text):
+        raise ValueError(expected)
+    return _positive(sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_TIME_PART, text)), expected)
+
+
+def count(value: object) -> int:
+    expected = 'a whole number above 0, such as 20, "500k" or "2M"'
+    if isinstance(value, str):
+        written = re.fullmatch(r"([0-9]{1,3}(?:[,_ ][0-9]{3})+|[0-9]+(?:\.[0-9]+)?)\s*([kmb]?)", value.strip().lower())
+        if not written or ("." in written[1] and not written[2]):  # "2.000" is two, or two thousand
+            raise ValueError(expected)
+        value = round(float(re.sub("[,_ ]", "", written[1])) * _SCALES[written[2]], 6)
+    number = _positive(value, expected)
+    if not number.is_integer():
+        raise ValueError(expected)
+    return int(number)
+
+
+def count_or_zero(value: object) -> int:
+    return 0 if str(value) == "0" else count(value)
+
+
+def dollars(value: object) -> float:
+    expected = "an amount of dollars above 0, such as 10 or 2.50"
+    if isinstance(value, str):
+        if not re.fullmatch(r"\$?[0-9]*\.?[0-9]+", value.strip()):
+            raise ValueError(expected)
+        value = float(value.strip().removeprefix("$"))
+    return _positive(value, expected)
+
+
+def _positive(value: object, expected: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= LARGEST or math.isnan(value):
+        raise ValueError(expected)
+    return float(value)

@@ -1,0 +1,121 @@
+"""The first phase of a turn: one start of the host, and ending it in the log however it went."""
+
+import time
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.hosts import registry
+from goalkeeper.hosts.base import Assignment, Progress
+from goalkeeper.hosts.drive import drive
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.attempts import EndAttempt, ReportMeter, StartAttempt
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.ledger import limits_reached
+from goalkeeper.kernel.turn import Ending, Meter, Turn
+from goalkeeper.runner import prompt, results
+from goalkeeper.runner.job import Job
+from goalkeeper.sandbox.capture import Capture
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.attempts import AttemptFolder
+
+USAGE_EVERY_S = 2  # a busy agent must not flood the log
+TIME_EVERY_S = 60
+
+
+def run_attempt(job: Job, todo: str) -> None:
+    goal = job.goal
+    host = registry.load(goal.spec.host.name or "")
+    folder = AttemptFolder(job.site.folder, goal.id, goal.ledger.turns + 1)
+    folder.prepare()
+    text = prompt.build(goal, goal.todos[todo], folder.result, job.store.get_text)
+    job.journal.lease(partial(StartAttempt, todo=todo, host=host.name, wall=job.level, prompt=job.store.put_text(text)))
+
+    assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=text)
+    wall = job.site.confinement.for_turn(folder.tmp, folder.exchange) if job.level == "enforced" else None
+    watch = _Watch(job, folder.heartbeat)
+    with Capture(folder.log) as log:
+        ended = drive(host, assignment, wall, log, watch)
+    result = results.written_result(folder.result, ended.answer)
+    end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result)
+
+
+def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
+    goal, confinement = job.goal, job.site.confinement
+    return Assignment(
+        goal=goal.id,
+        todo=turn.todo,
+        turn=turn.number,
+        attempt=turn.attempt.number,
+        kind=turn.kind,
+        prompt="",
+        workspace=job.site.root,
+        exchange=folder.exchange,
+        marker=confinement.marker,
+        started_at=turn.attempt.started_at,
+        env=confinement.env,
+        level=turn.attempt.wall,
+        writable=confinement.beyond_workspace() if turn.attempt.wall == "host" else (),
+        session=turn.attempt.resumes,
+        model=goal.spec.host.model,
+        command=goal.spec.host.command,
+        usd_left=goal.spec.budget.usd and goal.spec.budget.usd - goal.ledger.usage.usd,
+    )
+
+
+def end_attempt(
+    job: Job, folder: AttemptFolder, meter: Meter, after: Checkpoint, failure: Failure | None, result: bytes | None
+) -> None:
+    def stored(content: bytes) -> str:
+        return job.store.put_text(job.site.redact(content.decode(errors="replace")))
+
+    cut = result is not None and len(result) > results.LIMIT_BYTES
+    ending = Ending(
+        after=after,
+        log=stored(folder.read_log()),
+        failure=failure and replace(failure, detail=job.site.redact(failure.detail)),
+        result=stored(result[: results.TEXT_BYTES] if cut else result) if result else None,
+        result_cut=cut,
+    )
+    job.journal.write_leased(partial(EndAttempt, meter=meter, ending=ending))
+    disk.destroy(str(folder.path))
+
+
+class _Watch:
+    """Charges the host as it runs, and ends it when it must stop. None of this needs the agent's help."""
+
+    def __init__(self, job: Job, heartbeat: Path) -> None:
+        self._job = job
+        self._heartbeat = heartbeat
+        self._began = time.monotonic()
+
+    def meter(self, progress: Progress) -> Meter:
+        return Meter(progress.session, progress.usage, round(time.monotonic() - self._began, 3))
+
+    def __call__(self, progress: Progress) -> Failure | None:
+        meter = self.meter(progress)
+        self._heartbeat.touch()
+        self._job.journal.keep_lease()
+        if self._is_news(meter):
+            self._job.journal.write_leased(partial(ReportMeter, meter=meter))
+        self._job.observer.working(self._job.goal, self._job.site.redact(progress.doing) or "the agent is working")
+        return self._reason_to_stop(meter)
+
+    def _is_news(self, meter: Meter) -> bool:
+        recorded = self._job.journal.turn.meter
+        due_s = USAGE_EVERY_S if meter.usage != recorded.usage else TIME_EVERY_S
+        return meter.session != recorded.session or meter.seconds - recorded.seconds >= due_s
+
+    def _reason_to_stop(self, meter: Meter) -> Failure | None:
+        goal = self._job.goal
+        if self._job.stopped:
+            return Failure("interrupted", "the owner stopped the run")
+        if goal.lifecycle != "open":
+            return Failure("interrupted", f"the goal was {goal.lifecycle}")
+        spent = goal.ledger.plus(usage=meter.usage, seconds=meter.seconds)
+        if reached := limits_reached(replace(goal.spec.budget, turns=None), spent):
+            return Failure("budget", f"the limit on {reached[0]} was reached")
+        if meter.seconds >= goal.spec.host.turn_timeout_s:
+            return Failure("timeout", f"it ran for more than {goal.spec.host.turn_timeout_s:g} s")
+        return None

@@ -1,0 +1,49 @@
+"""Starting a goal: the first checkpoint, the pins, and the first run of each check."""
+
+import tempfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.commands.lifecycle import StartGoal
+from goalkeeper.kernel.roster import Run
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.work import Work
+from goalkeeper.runner.changes import essence
+from goalkeeper.runner.site import Site
+from goalkeeper.runner.watching import Observer
+from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.store.store import Store
+from goalkeeper.verify import baseline
+from goalkeeper.verify.execution import Executor
+
+
+def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, observer: Observer) -> dict[str, Run]:
+    """Run each check in the live tree. It needs no store, so a check that cannot run is refused with none changed."""
+    runs = {}
+    with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
+        executor = Executor(confinement, level, Path(folder), _reporting_to(observer, "trying"))
+        for check in spec.checks:
+            execution = executor.in_live_tree(check)
+            baseline.require_runnable(spec, check, execution)
+            runs[check.id] = execution.run
+    return runs
+
+
+def declare(
+    goal: str, spec: GoalSpec, live: Mapping[str, Run], site: Site, store: Store, level: WallLevel, observer: Observer
+) -> StartGoal:
+    lent = site.checkpoints.ignored_now()
+    start = site.checkpoints.take()
+    acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
+    checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
+    seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
+    return StartGoal(goal, spec, Work(start, start, site.place.worktree, tuple(lent), seen), level, checks)
+
+
+def _reporting_to(observer: Observer, verb: str) -> Callable[[CheckSpec], bool]:
+    def keep_going(check: CheckSpec) -> bool:
+        observer.working(None, f"{verb}: {check.run}")
+        return not observer.stop.is_set()
+
+    return keep_going

@@ -1,0 +1,76 @@
+"""Before anything runs: which host, whether it can start and be metered, and how well it can be isolated."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import BadInput, NeedsOwner, Refused
+from goalkeeper.hosts import registry
+from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.spec import GoalSpec, WallMode
+from goalkeeper.runner.watching import Observer
+from goalkeeper.sandbox.wall import self_test
+
+UNWALLED = "The agent can change anything that you can, and pins hold against accident, not intent."
+
+
+def with_host(spec: GoalSpec, env: Mapping[str, str], workspace: Path, observer: Observer) -> GoalSpec:
+    """The goal with a host that is known to be there."""
+    if spec.host.name is None:
+        spec = replace(spec, host=replace(spec.host, name=_installed_host(env, observer)))
+    require_meterable(spec)
+    registry.load(spec.host.name or "").require(env, workspace, spec.host.command)
+    return spec
+
+
+def require_meterable(spec: GoalSpec) -> None:
+    if spec.host.name and not registry.load(spec.host.name).meters_usd and spec.budget.usd:
+        raise BadInput(
+            "unmeterable",
+            f"The {spec.host.name} host reports no cost, so a dollar limit could not stop it.",
+            "Limit its tokens, turns or time instead.",
+        )
+
+
+def level_for_checks(mode: WallMode) -> WallLevel:
+    fault = None if mode == "off" else self_test()
+    if fault and mode == "required":
+        raise Refused("no_wall", 'This goal has wall = "required", and the wall does not hold here.', fault)
+    return "off" if fault or mode == "off" else "enforced"
+
+
+def isolate(
+    spec: GoalSpec, env: Mapping[str, str], workspace: Path, state: Path, observer: Observer
+) -> tuple[GoalSpec, WallLevel]:
+    """The best level for the goal's host, and the goal with the owner's consent in it, if that was needed."""
+    if level_for_checks(spec.wall) == "enforced":
+        return spec, "enforced"
+    host = registry.load(spec.host.name or "")
+    if spec.wall == "off":
+        observer.notice(f"The wall is off. {UNWALLED}")
+        return spec, "off"
+    if host.own_sandbox_works(env, workspace, state):
+        observer.notice(f"{self_test()} The {host.name} host's own sandbox stands in, and checks run without one.")
+        return spec, "host"
+    if not host.uses_model:
+        observer.notice(f"There is no wall. {self_test()} {UNWALLED}")
+        return spec, "off"
+    problem = f"There is no wall, and {host.name}'s own sandbox does not work here. {self_test()} {UNWALLED}"
+    if not observer.consents(f"{problem} Run it all the same?"):
+        raise NeedsOwner("no_wall", problem, "To run it all the same, add `--wall off`.")
+    return replace(spec, wall="off"), "off"
+
+
+def _installed_host(env: Mapping[str, str], observer: Observer) -> str:
+    installed = registry.installed(env)
+    if not installed:
+        raise BadInput(
+            "no_host",
+            "Neither Codex nor Claude Code is on the PATH.",
+            "Install one (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`),"
+            " or name your own agent with `--host shell --command CMD`.",
+        )
+    others = f" ({', '.join(installed[1:])} is there too: choose with --host)" if installed[1:] else ""
+    observer.notice(f"Using {installed[0]}, which is installed{others}.")
+    return installed[0]

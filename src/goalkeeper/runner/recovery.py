@@ -1,0 +1,67 @@
+"""Taking up whatever a runner was doing when it was killed. The old processes have been ended by now."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import StoreError
+from goalkeeper.hosts import registry
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.attempts import AdoptTurn
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.turn import Meter, Turn
+from goalkeeper.runner.attempt import assignment_for, end_attempt
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.rewind import finish_rollback
+from goalkeeper.runner.settlement import settle
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.attempts import AttemptFolder
+
+GRACE_S = 3  # for the last heartbeat to be late, and for the agent to die
+
+
+def recover(job: Job) -> None:
+    work = job.goal.work
+    if not (job.checkpoints.has(work.start.tree) and job.checkpoints.has(work.checkpoint.tree)):
+        raise StoreError(
+            "checkpoints_missing",
+            f"The checkpoints of goal {job.goal.id!r} are missing from {job.site.folder}.",
+            "Bring them back with `goalkeeper store restore FILE`, or cancel the goal and start it again.",
+        )
+    finish_rollback(job)
+    turn = job.goal.turn
+    if turn is None or turn.awaits_retry:
+        return
+    job.observer.notice(f"Taking up turn {turn.number}, which was cut off after {turn.phase or 'its host started'}.")
+    job.journal.lease(AdoptTurn)
+    if turn.running:
+        _end_cut_off_attempt(job, turn)
+    settle(job)
+
+
+def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
+    """Its files are judged and its usage is charged. Its result is not read: it may have come after the lease."""
+    folder = AttemptFolder(job.site.folder, job.goal.id, job.goal.ledger.turns)
+    on_disk = registry.load(turn.attempt.host).usage_on_disk(assignment_for(job, turn, folder), turn.meter.session)
+    usage = max(turn.meter.usage, on_disk, key=lambda usage: usage.tokens)
+    after, seconds = job.checkpoints.take(), turn.meter.seconds
+    if last_beat := disk.status_of(str(folder.heartbeat)):
+        ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
+        seconds = max(seconds, min(round(ran_s, 3), job.goal.spec.host.turn_timeout_s))
+        if turn.attempt.wall == "enforced":
+            after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
+    failure = Failure("interrupted", "the runner was cut off")
+    end_attempt(job, folder, Meter(turn.meter.session, usage, seconds), after, failure, result=None)
+
+
+def _as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:
+    """Inside the wall the agent dies with the runner, so what changed later is the owner's and not the turn's."""
+
+    def is_later(path: Path) -> bool:
+        status = disk.status_of(str(path))
+        return status is not None and status.st_ctime > moment
+
+    changes = job.checkpoints.objects.changes(before.tree, now.tree)
+    owners = {path: change.old for path, change in changes.items() if is_later(job.site.root / path)}
+    owner_used_git = any(is_later(job.site.place.git_dir / name) for name in ("HEAD", "logs/HEAD"))
+    return replace(before if owner_used_git else now, tree=job.checkpoints.edit(now.tree, owners))

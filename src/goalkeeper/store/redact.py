@@ -1,0 +1,34 @@
+"""Taking secrets out of what agents and checks print, before it is stored."""
+
+import re
+from collections.abc import Mapping
+
+MARK = "[redacted]"
+SHORTEST_SECRET = 8  # anything shorter would also match ordinary words
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:$|_)", re.IGNORECASE)
+_KNOWN_SHAPES = (
+    r"\bsk-[A-Za-z0-9_-]{20,}",  # OpenAI, Anthropic
+    r"\bgh[pousr]_[A-Za-z0-9]{30,}",
+    r"\bgithub_pat_\w{30,}",
+    r"\bAKIA[0-9A-Z]{16}\b",
+    r"\bxox[abprs]-[A-Za-z0-9-]{20,}",  # Slack
+    r"\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,}",  # JSON Web Tokens, as in the hosts' sign-in files
+    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\]{0,16000}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
+)
+
+
+class Redactor:
+    """Knows the common shapes of keys, and the values of the environment's secret variables."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        values = {value for name, value in env.items() if _SECRET_NAME.search(name) and _could_be_secret(value)}
+        literals = [re.escape(value) for value in sorted(values, key=len, reverse=True)]
+        self._pattern = re.compile("|".join([*literals, *_KNOWN_SHAPES]))
+
+    def __call__(self, text: str) -> str:
+        return self._pattern.sub(MARK, text)
+
+
+def _could_be_secret(value: str) -> bool:
+    return len(value) >= SHORTEST_SECRET and not value.startswith(("/", "~/"))

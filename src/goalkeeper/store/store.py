@@ -1,0 +1,154 @@
+"""The one write path, and reading goals back."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from hashlib import sha256
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.base import Actor, BlobId
+from goalkeeper.kernel.commands.base import Command
+from goalkeeper.kernel.decide import decide
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.evolve import evolve
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.store import codec, connection
+from goalkeeper.store.home import Home
+from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply
+from goalkeeper.store.sqlite import Sqlite
+
+T = TypeVar("T")
+
+
+class Receipt(NamedTuple):
+    """What a write did."""
+
+    goal: str
+    events: list[Event]
+
+
+class Store:
+    def __init__(self, rows: Sqlite) -> None:
+        self.rows = rows
+        self._loaded: dict[GoalRef, tuple[Head, Goal]] = {}
+
+    @classmethod
+    def open(cls, home: Home) -> "Store":
+        """The user's store, made on first use."""
+        if not connection.exists(home):
+            connection.create(home)
+        return cls(Sqlite(home.database, home))
+
+    def close(self) -> None:
+        self.rows.close()
+
+    def execute(self, ref: GoalRef, command: Command, actor: Actor, now: datetime, key: Key | None = None) -> Receipt:
+        """Lock, look up the key, load, decide, append, update the state, store the reply, commit."""
+        with self.rows.transaction(write=True):
+            if receipt := self.recall(ref.project, key):
+                return receipt
+            head, before = self._load(ref)
+            events = decide(before, command, actor, now)
+            entries: list[Entry] = []
+            after = before and before.copy()
+            for event in events:
+                entries.append(Entry.following(entries[-1].head if entries else head, ref, event, actor, now))
+                after = evolve(after, event)
+            if entries and after:
+                state = codec.encode(replace(after, todos={}))
+                self.rows.append(ref, entries, after.lifecycle, state, _changed_todos(before, after))
+                self._loaded[ref] = entries[-1].head, after  # if the commit fails, the head will not match
+            if key:
+                self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, head.seq, head.seq + len(entries)))
+        return Receipt(ref.goal, events)
+
+    def remember(self, ref: GoalRef, key: Key) -> None:
+        """For a request that is many writes, once the last has been made."""
+        with self.rows.transaction(write=True):
+            seq = self.rows.head(ref).seq
+            self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, seq, seq))
+
+    def recall(self, project: str, key: Key | None) -> Receipt | None:
+        """What the write with this key did, if it has been made."""
+        reply = self.rows.reply(project, key) if key else None
+        if key is None or reply is None:
+            return None
+        if reply.request != key.request:
+            raise Refused("conflict", f"The key {key.name} was used for a different request.", "Use a new key.")
+        entries = self.rows.entries(GoalRef(project, reply.goal), after=reply.after_seq)
+        return Receipt(reply.goal, [entry.event for entry in islice(entries, reply.last_seq - reply.after_seq)])
+
+    def goal(self, ref: GoalRef) -> Goal:
+        """The current state. It is shared, so callers only read it."""
+        _, goal = self._load(ref)
+        if goal is None:
+            hint = choices_hint(ref.goal, self.rows.goals(ref.project), "goals")
+            raise BadInput("unknown_id", f"This project has no goal {ref.goal!r}.", hint)
+        return goal
+
+    def events(self, ref: GoalRef, *, turn: int | None = None, only: Iterable[type[Event]] = ()) -> Iterator[Event]:
+        wanted = {kind.type for kind in only}
+        return (self.decoded(e) for e in self.rows.entries(ref, turn=turn) if not wanted or e.type in wanted)
+
+    def decoded(self, entry: Entry) -> Event:
+        try:
+            return entry.event
+        except (KeyError, ValueError) as error:
+            raise connection.damaged(self.rows.path, f"event {entry.seq} cannot be read ({error})") from error
+
+    def put(self, content: bytes) -> BlobId:
+        digest = sha256(content).hexdigest()
+        if self.rows.blob(digest) is None:
+            self.rows.save_blob(digest, zlib.compress(content, 1))
+        return digest
+
+    def get(self, digest: BlobId) -> bytes:
+        try:
+            content = zlib.decompress(self.rows.blob(digest) or b"")
+        except zlib.error:
+            content = None
+        if content is None or sha256(content).hexdigest() != digest:
+            raise connection.damaged(self.rows.path, f"blob {digest[:12]} is missing or altered")
+        return content
+
+    def put_text(self, text: str) -> BlobId:
+        return self.put(text.encode(errors="surrogateescape"))
+
+    def get_text(self, digest: BlobId) -> str:
+        return self.get(digest).decode(errors="surrogateescape")
+
+    def put_value(self, value: object) -> BlobId:
+        return self.put(codec.encode(value).encode())
+
+    def get_value(self, digest: BlobId, kind: type[T]) -> T:
+        return codec.decode(self.get(digest), kind)
+
+    def _load(self, ref: GoalRef) -> tuple[Head, Goal | None]:
+        with self.rows.transaction():
+            head = self.rows.head(ref)
+            if head.seq == 0:
+                return head, None
+            if ref not in self._loaded or self._loaded[ref][0] != head:
+                self._loaded[ref] = head, self._decode(ref, *self.rows.state(ref))
+        return self._loaded[ref]
+
+    def _decode(self, ref: GoalRef, state: str, todos: list[str]) -> Goal:
+        try:
+            goal = codec.decode(state, Goal)
+            goal.todos = {todo.id: todo for todo in codec.decode(f"[{','.join(todos)}]", list[Todo])}
+        except ValueError as error:
+            raise connection.damaged(self.rows.path, f"goal {ref.goal!r} cannot be read ({error})") from error
+        return goal
+
+
+def _changed_todos(before: Goal | None, after: Goal) -> dict[int, str]:
+    """By position. Todos are never removed or reordered, and one that is unchanged is the same object."""
+    known = before.todos if before else {}
+    todos = enumerate(after.todos.values())
+    return {position: codec.encode(todo) for position, todo in todos if known.get(todo.id) is not todo}

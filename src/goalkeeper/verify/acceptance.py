@@ -1,0 +1,105 @@
+"""From runs of a check to its verdict. No door takes a verdict from its caller: they all come from here."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from goalkeeper.kernel import roster as rosters
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.evidence import SAMPLE_SIZE, Tally, Verdict
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import Roster, Run
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.store.redact import Redactor
+from goalkeeper.store.store import Store
+from goalkeeper.verify.execution import Execution, Executor
+from goalkeeper.verify.pinning import Pinning
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.snapshot import Snapshot
+
+Update = Callable[[Roster, Run], Roster]
+
+
+class Case(NamedTuple):
+    """What a verdict is about."""
+
+    check: CheckSpec
+    pins: BlobId
+    tree: str
+    lent: Sequence[str]
+    check_version: int = 1
+    goal_version: int = 1
+
+
+class Acceptance:
+    def __init__(
+        self, store: Store, checkpoints: Checkpoints, snapshot: Snapshot, executor: Executor, redact: Redactor
+    ) -> None:
+        self.pinning = Pinning(store, checkpoints)
+        self.executor = executor
+        self._store = store
+        self._checkpoints = checkpoints
+        self._snapshot = snapshot
+        self._redact = redact
+
+    def judge_all(self, goal: Goal, tree: str, update: Update) -> tuple[Verdict, ...]:
+        verdicts = []
+        for spec in goal.spec.checks:
+            check = goal.checks[spec.id]
+            case = Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version)
+            verdicts.append(self.judge(case, self.roster_of(check.verdict), update)[0])
+        return tuple(verdicts)
+
+    def judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
+        overlay = self.pinning.overlay(case.pins, case.tree)
+        judged_tree = self._checkpoints.edit(case.tree, overlay)
+        execution = self._execute(case, judged_tree)
+        if rosters.needs_second_run(known, execution.run):
+            second = self._execute(case, judged_tree)
+            known, better = rosters.with_flaky(known, execution.run, second.run)
+            execution = second if better is second.run else execution
+
+        run, roster = execution.run, update(known, execution.run)
+        shortfall = rosters.shortfall(roster, run)
+        if shortfall is None and judged_tree != case.tree:
+            shortfall, execution = self._as_it_stands(case, roster, execution)
+        statuses = Counter(run.tests.values())
+        verdict = Verdict(
+            check=case.check.id,
+            tree=case.tree,
+            check_version=case.check_version,
+            goal_version=case.goal_version,
+            wall=self.executor.level,
+            shortfall=shortfall and self._redact(shortfall),
+            output=self._store.put_text(self._redact(execution.output)),
+            roster=self._store.put_value(roster),
+            runner=run.report.runner if run.report else None,
+            tests=Tally(statuses["passed"], statuses["failed"], statuses["skipped"] + statuses["dodged"]),
+            failing=self.sample(execution.run.having("failed")),
+            gained=rosters.gains(known, run),
+            lost=self.sample(sorted(roster.lost)),
+            flaky=self.sample(sorted(roster.flaky)),
+            left_out=self.sample(sorted(overlay)),
+        )
+        return verdict, run
+
+    def roster_of(self, verdict: Verdict) -> Roster:
+        return self._store.get_value(verdict.roster, Roster)
+
+    def sample(self, names: Sequence[str]) -> tuple[str, ...]:
+        return tuple(self._redact(name)[:300] for name in names[:SAMPLE_SIZE])
+
+    def _as_it_stands(self, case: Case, roster: Roster, pinned: Execution) -> tuple[str | None, Execution]:
+        """The tests that the agent added stay, so they have to pass too."""
+        lenient = Roster(excused=roster.excused, may_be_empty=True, rewrites=roster.rewrites)
+        for _ in range(2):
+            execution = self._execute(case, case.tree)
+            if (shortfall := rosters.shortfall(lenient, execution.run)) is None:
+                return None, pinned
+            if not roster.flaky.intersection(execution.run.having("failed")):
+                break
+        return f"it passes with the pinned files, but with the workspace as it stands {shortfall}", execution
+
+    def _execute(self, case: Case, tree: str) -> Execution:
+        pinned = {path for path, pin in self.pinning.load(case.pins).files.items() if not pin.settings_only}
+        return self.executor.in_snapshot(case.check, self._snapshot, tree, case.lent, pinned)

@@ -1,0 +1,111 @@
+"""The first run of a check, which shows whether it is a proof or a guard, and pinning it again later."""
+
+import re
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel import roster as rosters
+from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import Roster, Run, listed
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.verify.acceptance import Acceptance, Case
+from goalkeeper.verify.execution import Execution
+from goalkeeper.workspace.checkpoints import Checkpoints
+
+# What shells, interpreters and task runners say when the thing to run is not there.
+_NOT_THERE = re.compile(
+    r"""(?:^|:\ )(?P<program>[^\s:]+):\ (?:(?:command\ )?not\ found|No\ such\ file\ or\ directory|Permission\ denied)$
+      | python[\d.]*:\ No\ module\ named\ (?P<module>[\w.]+)$
+      | python[\d.]*:\ can't\ open\ file\ '(?P<script>[^']+)'
+      | ^make:\ \*\*\*\ No\ rule\ to\ make\ target\ ['`](?P<target>[^']+)'\.\ +Stop
+      | Missing\ script:\ "(?P<task>[^"]+)"
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_CANNOT_EXECUTE = (126, 127)
+
+
+def require_runnable(goal: GoalSpec, check: CheckSpec, live: Execution) -> None:
+    """Refuse a check whose command does not exist, unless making it is what the goal asks for."""
+    run = live.run
+    if run.exit_code == 0 or run.report:
+        return
+    if run.exit_code == 2 and re.search(r"^\S*sh: -c: line \d+: (syntax error|unexpected EOF)", live.output, re.M):
+        raise BadInput("bad_check", f"The shell cannot read the check `{check.run}`.", live.output.splitlines()[0])
+    for found in _NOT_THERE.finditer(live.output):
+        name = found[found.lastgroup or 0].rsplit("/", 1)[-1]
+        is_the_command = run.exit_code in _CANNOT_EXECUTE if found["program"] else name in check.run
+        if is_the_command and not _is_to_be_made(name, check, goal):
+            raise BadInput(
+                "check_not_found",
+                f"The check `{check.run}` cannot run: {_line_of(live.output, found.end())}",
+                f"Install {name} or correct the command. If the agent is to create it, name it in the objective.",
+            )
+
+
+def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str, lent: list[str], live: Run) -> Check:
+    pins = acceptance.pinning.pin(goal, check, tree)
+    verdict, run = acceptance.judge(Case(check, pins, tree, lent), Roster(), lambda _, run: rosters.first_roster(run))
+    # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
+    proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live), live) is not None
+    failed = run.having("failed") if proof else []
+    return Check(
+        pins=pins,
+        pinned_files=len(acceptance.pinning.load(pins).files),
+        verdict=replace(verdict, gained=0),
+        proof=proof,
+        proof_tests=acceptance.sample(failed),
+        proof_size=len(failed),
+        difference=_difference(live, run),
+    )
+
+
+def repin(acceptance: Acceptance, checkpoints: Checkpoints, goal: Goal, spec: CheckSpec) -> Check:
+    """Pin what the owner has changed. What only the agent changed under the old pins stays out."""
+    old, tree = goal.checks[spec.id], goal.work.checkpoint.tree
+    overlay = acceptance.pinning.overlay(old.pins, tree)
+    agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
+    pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, agents))
+    case = Case(spec, pins, tree, goal.work.lent, old.version + 1, goal.version)
+    verdict, run = acceptance.judge(case, acceptance.roster_of(old.verdict), rosters.after_repin)
+    check = replace(
+        old,
+        pins=pins,
+        pinned_files=len(acceptance.pinning.load(pins).files),
+        verdict=verdict,
+        version=case.check_version,
+    )
+    if old.proof or verdict.passed or verdict.lost:
+        return check
+    failed = run.having("failed")
+    return replace(check, proof=True, proof_tests=acceptance.sample(failed), proof_size=len(failed))
+
+
+def _is_to_be_made(name: str, check: CheckSpec, goal: GoalSpec) -> bool:
+    """A program on the PATH is only ever mentioned ("make pytest pass"), unless the goal speaks of providing it."""
+    wording = "\n".join(
+        [goal.objective, *goal.scope, *(r.text for r in goal.requirements), *(t.title for t in goal.todos)]
+    )
+    if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", wording):
+        return False
+    in_the_project = f"/{name}" in check.run or "." in name
+    return in_the_project or bool(re.search(r"(?i)\b(add|build|create|implement|install|set up|write)\b", wording))
+
+
+def _line_of(text: str, position: int) -> str:
+    return (text[:position].rsplit("\n", 1)[-1] + text[position:].split("\n", 1)[0]).strip()[:300]
+
+
+def _difference(live: Run, snapshot: Run) -> str | None:
+    differing = sorted(set(live.having("passed")) ^ set(snapshot.having("passed")))
+    same_count = len(live.having("passed")) == len(snapshot.having("passed"))
+    if (live.exit_code == 0) == (snapshot.exit_code == 0) and (not differing or same_count):
+        return None
+    what = f"; it differs in {listed(differing)}" if differing else ""
+    return (
+        f"It exits {live.exit_code} in the live tree and {snapshot.exit_code} in a snapshot{what}. Verdicts come from"
+        " snapshots. Either it is flaky, or it needs what a snapshot lacks: an empty folder, a file beside the"
+        " project, or what an earlier run left behind."
+    )

@@ -1,0 +1,78 @@
+"""The pins of a goal's checks, with their content in the store and the trees in git."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
+from itertools import islice
+
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.store.store import Store
+from goalkeeper.verify.pins import enforce
+from goalkeeper.verify.pins.choose import choose
+from goalkeeper.verify.pins.enforce import Review
+from goalkeeper.verify.pins.model import Pins
+from goalkeeper.workspace.checkpoints import Checkpoints, Entry, File
+
+FILES_PER_COMMIT = 200
+
+
+class GitTree:
+    def __init__(self, checkpoints: Checkpoints, tree: str) -> None:
+        self._checkpoints = checkpoints
+        self._tree = tree
+
+    def entries(self) -> Mapping[str, Entry]:
+        return self._checkpoints.files(self._tree)
+
+    def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        entries = self.entries()
+        oids = {path: entries[path].oid for path in paths}
+        contents = self._checkpoints.read(oids.values())
+        return {path: contents[oid] for path, oid in oids.items()}
+
+
+class Pinning:
+    def __init__(self, store: Store, checkpoints: Checkpoints) -> None:
+        self._store = store
+        self._checkpoints = checkpoints
+        self.load = lru_cache(maxsize=16)(lambda blob: store.get_value(blob, Pins))
+
+    def pin(self, goal: GoalSpec, check: CheckSpec, tree: str) -> BlobId:
+        """Choose the check's files and copy them into the store."""
+        files = self._files(tree)
+        pins = choose(
+            files,
+            command=check.run,
+            protect=check.protect,
+            objective=goal.objective,
+            scope=goal.scope,
+            writes_tests=check.writes_tests,
+        )
+        paths = iter(pins.files)
+        while batch := list(islice(paths, FILES_PER_COMMIT)):
+            contents = files.read(batch)
+            with self._store.rows.transaction(write=True):
+                for content in contents.values():
+                    self._store.put(content)
+        return self._store.put_value(pins)
+
+    def overlay(self, pins: BlobId, tree: str) -> dict[str, File | None]:
+        """The edits that turn `tree` into the one that is judged."""
+        return enforce.overlay(self.load(pins), self._files(tree), self._store.get)
+
+    def review(self, goal: Goal, before: str, after: str) -> Review:
+        return enforce.review(self._all(goal), self._files(before), self._files(after), self._store.get)
+
+    def covered(self, goal: Goal, tree: str, paths: Collection[str]) -> set[str]:
+        """Those of the paths that some check does not see as they are in `tree`."""
+        return {path for check in goal.checks.values() for path in self.overlay(check.pins, tree) if path in paths}
+
+    def remarks(self, goal: Goal) -> list[str]:
+        return enforce.remarks(self._all(goal), self._files(goal.work.checkpoint.tree), self._store.get)
+
+    def _all(self, goal: Goal) -> list[Pins]:
+        return [self.load(check.pins) for check in goal.checks.values()]
+
+    def _files(self, tree: str) -> GitTree:
+        return GitTree(self._checkpoints, tree)

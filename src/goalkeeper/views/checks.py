@@ -1,0 +1,80 @@
+"""A check and its latest verdict."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from goalkeeper.kernel.base import BlobId, WallLevel
+from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.views.base import View
+
+
+class CheckView(View, frozen=True):
+    id: str
+    run: str
+    role: Literal["proof", "guard"]
+    state: Literal["pass", "fail", "stale"]
+    reason: str | None
+    judged_by: str  # a test runner, or "exit code"
+    wall: WallLevel
+    passed: int
+    failed: int
+    skipped: int
+    failing: tuple[str, ...]
+    flaky: tuple[str, ...]
+    proof_tests: tuple[str, ...]  # the first of the `proof_size` that failed at the start
+    proof_size: int
+    pinned_files: int
+
+
+class Verification(View, frozen=True):
+    goal: str
+    passed: bool
+    checks: list[CheckView]
+    outputs: dict[str, str]  # of the checks that fail
+
+
+def verification_of(goal: Goal, read: Callable[[BlobId], str]) -> Verification:
+    outputs = {name: read(check.verdict.output) for name, check in goal.checks.items() if not goal.passes(name)}
+    return Verification(goal.id, not outputs, check_views(goal), outputs)
+
+
+def check_views(goal: Goal, *, workspace_changed: bool = False) -> list[CheckView]:
+    views = []
+    for spec in goal.spec.checks:
+        check = goal.checks[spec.id]
+        verdict, current = check.verdict, goal.is_current(spec.id) and not workspace_changed
+        views.append(
+            CheckView(
+                id=spec.id,
+                run=spec.run,
+                role="proof" if check.proof else "guard",
+                state=("pass" if verdict.passed else "fail") if current else "stale",
+                reason=verdict.shortfall if current else "the files have changed since it ran",
+                judged_by=verdict.runner or "exit code",
+                wall=verdict.wall,
+                passed=verdict.tests.passed,
+                failed=verdict.tests.failed,
+                skipped=verdict.tests.skipped,
+                failing=verdict.failing,
+                flaky=verdict.flaky,
+                proof_tests=check.proof_tests,
+                proof_size=check.proof_size,
+                pinned_files=check.pinned_files,
+            )
+        )
+    return views
+
+
+def tests_passing(passed: int, failed: int, skipped: int) -> str:
+    return f"{passed:,} of {passed + failed:,} tests pass" + (f", {skipped:,} skipped" if skipped else "")
+
+
+def told(verdict: Verdict) -> str:
+    """A verdict in one line."""
+    tests = verdict.tests
+    tally = tests_passing(tests.passed, tests.failed, tests.skipped) if tests.passed or tests.failed else None
+    if verdict.passed:
+        return f"{verdict.check}: pass, {tally or 'by its exit code'}"
+    says_it_all = tally and tests.failed and (verdict.shortfall or "").endswith(" failed")
+    return f"{verdict.check}: FAIL, {tally if says_it_all else verdict.shortfall}"

@@ -1,0 +1,51 @@
+"""ACTIVE_GOAL_STATE.md. It is only ever written: editing it changes nothing."""
+
+import re
+from collections.abc import Iterator
+
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.views.spending import spent_line
+from goalkeeper.views.status import Status
+from goalkeeper.views.todos import todo_views
+from goalkeeper.views.words import assured, inert, line
+
+HEADER = "<!-- Written by `goalkeeper refresh-state`. Editing it changes nothing. -->"
+TODOS_SHOWN = 200
+
+
+def markdown(goal: Goal, status: Status) -> str:
+    state = status.state.replace("_", " ") + (f", {assured(status.assurance)}" if status.assurance else "")
+    sections = {
+        "Needs you": [f"- {_text(gate.id)}: {_text(gate.question)}" for gate in status.gates],
+        "Next": [_fenced("\n".join(status.next))] if status.next else [],
+        "Objective": [_fenced(status.objective)],
+        "Requirements": [f"- {_text(r.id)}: {_text(r.text)}" for r in goal.spec.requirements],
+        "Checks": [
+            f"- {_text(c.id)} ({c.role}, by {c.judged_by}): **{c.state}** {_text(c.reason or '')}"
+            for c in status.checks
+        ],
+        "Todos": list(_todos(goal)),
+        "Recent turns": [f"- Turn {turn.turn}: {turn.grade}. {_text(turn.summary)}" for turn in status.recent],
+        "Notes": [f"- {_text(note)}" for note in status.notes],
+        "Spent": [f"{spent_line(status.spent, status.budget)}. Wall: {status.wall}."],
+    }
+    body = [f"## {title}\n\n" + "\n".join(map(str.rstrip, lines)) for title, lines in sections.items() if lines]
+    return "\n\n".join([HEADER, f"# {_text(goal.id)}: {state}", _text(status.reason), *body]) + "\n"
+
+
+def _todos(goal: Goal) -> Iterator[str]:
+    todos = sorted(todo_views(goal), key=lambda todo: todo.state in ("done", "dropped"))
+    for todo in todos[:TODOS_SHOWN]:
+        state = assured(todo.assurance) if todo.assurance else todo.state
+        yield f"- {_text(state)}: {_text(todo.title)} ({_text(todo.id)})"
+    if len(todos) > TODOS_SHOWN:
+        yield f"- and {len(todos) - TODOS_SHOWN:,} more: see `goalkeeper todo list`"
+
+
+def _text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>&|~#]", r"\\\g<0>", line(text, 1000))
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{inert(text).rstrip()}\n{fence}"

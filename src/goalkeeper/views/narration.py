@@ -1,0 +1,150 @@
+"""Events in plain words, for the history and for the terminal during a run."""
+
+from goalkeeper.kernel.events import lifecycle, plan, turns, workspace
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.turn import Meter, Validation
+from goalkeeper.kernel.work import Rollback
+from goalkeeper.views.checks import told
+from goalkeeper.views.words import assured, counted, duration, line
+
+_GRADES = {
+    "progress": "progress: the work is kept",
+    "activity": "activity: the work is kept, and nothing newly passes",
+    "idle": "idle: nothing new",
+    "regressed": "regressed: kept for now, and rolled back unless it is mended",
+}
+_CAUSES = {
+    "owner": "at the owner's wish",
+    "regression": "because the regression was not mended",
+    "budget": "because the budget ran out on a regression",
+    "stall": "because the work stalled on a regression",
+}
+
+
+def narrate(event: Event) -> list[str]:
+    """Nothing, for bookkeeping that would tell a person nothing."""
+    if isinstance(event, turns.TurnEvent):
+        return _of_turn(event)
+    return _of_goal(event) or _of_plan(event) or _of_workspace(event)
+
+
+def _of_goal(event: Event) -> list[str]:
+    match event:
+        case lifecycle.GoalStarted():
+            checks = [text for check_id, check in event.checks.items() for text in _declared(check_id, check)]
+            unproven = not any(check.proof for check in event.checks.values())
+            warning = ["No check fails now, so none can prove the goal: you will be asked to sign it off."] * unproven
+            return [f"Goal {event.goal} started: {line(event.spec.objective)}", *checks, *warning]
+        case lifecycle.GoalCompleted():
+            return [f"The goal is complete: {assured(event.assurance)}"]
+        case lifecycle.GoalPaused() | lifecycle.GoalResumed() | lifecycle.GoalCancelled():
+            return [f"The goal was {event.type.removeprefix('goal_')}."]
+        case lifecycle.BudgetChanged(budget=budget):
+            limits = [
+                budget.turns and counted(budget.turns, "turn"),
+                budget.tokens and counted(budget.tokens, "token"),
+                budget.usd and f"${budget.usd:.2f}",
+                budget.time_s and duration(budget.time_s),
+            ]
+            return [f"The budget is now {', '.join(limit for limit in limits if limit)}."]
+        case lifecycle.HostChanged():
+            return [f"The host is now {event.host.name}, with wall = {event.wall}."]
+        case turns.WaitBegun(wait=wait):
+            return [f"Waiting until {wait.until.astimezone():%Y-%m-%d %H:%M:%S %Z} ({wait.cause.kind})."]
+    return []
+
+
+def _of_plan(event: Event) -> list[str]:
+    match event:
+        case plan.TodosAdded(todos=todos) if [todo.id for todo in todos] != ["goal"]:
+            return [f"Added {counted(len(todos), 'todo')}: {listed([todo.id for todo in todos], 6)}"]
+        case plan.TodoClosed() if event.todo != "goal":
+            return [f"Todo {event.todo} is done: {assured(event.assurance)}"]
+        case plan.TodoDropped() | plan.TodoReopened():
+            return [f"Todo {event.todo} was {event.type.removeprefix('todo_')}: {event.reason}."]
+        case plan.PlanRefused():
+            return [f"The plan change was refused: {line(event.reason, 200)}"]
+        case plan.GateOpened(gate=gate):
+            return [f"Gate {gate.id} opened: {line(gate.question, 300)}"]
+        case plan.GateAnswered():
+            note = f": {line(event.note)}" if event.note else "."
+            return [f"Gate {event.gate} was {'approved' if event.approved else 'rejected'}{note}"]
+    return []
+
+
+def _of_workspace(event: Event) -> list[str]:
+    match event:
+        case workspace.OwnerEdited(files=files) if files:
+            offer = [f"The pins cover {listed(event.protected)}. To pin again: goalkeeper goal repin"]
+            return [f"{counted(files, 'file')} changed between turns, kept as yours.", *offer * bool(event.protected)]
+        case workspace.ChecksRun():
+            return [told(verdict) for verdict in event.verdicts]
+        case workspace.ChecksRepinned():
+            return ["The checks were pinned again.", *(told(check.verdict) for check in event.checks.values())]
+        case workspace.RolledBack():
+            return rolled_back(event.rollback)
+    return []
+
+
+def _of_turn(event: turns.TurnEvent) -> list[str]:
+    match event:
+        case turns.AttemptStarted(attempt=attempt):
+            kind = "" if event.kind == "work" else f" ({event.kind})"
+            again = f", attempt {attempt.number}" if attempt.number > 1 else ""
+            on = "" if event.todo == "goal" else f" on {event.todo}"
+            resuming = ", resuming its session" if attempt.resumes else ""
+            return [f"Turn {event.turn}{kind}{again}: {attempt.host} starts{on}{resuming} (wall: {attempt.wall})"]
+        case turns.AttemptEnded():
+            return _ended(event.ending.failure, event.meter)
+        case turns.ResultTyped(result=result) if result:
+            return [f"the agent says {result.outcome}: {line(result.summary or result.reason, 160)}".rstrip(": ")]
+        case turns.ResultTyped(complaint=complaint) if complaint:
+            return [line(complaint, 200)]
+        case turns.Validated():
+            return _validated(event.validation)
+        case turns.WrittenBack():
+            return [_GRADES[event.grade]]
+    return []
+
+
+def rolled_back(rollback: Rollback) -> list[str]:
+    lines = [f"Rolled back to turn {rollback.to_turn}, {_CAUSES[rollback.cause]}."]
+    lines += [f"{counted(rollback.files, 'file')} changed back: {listed(rollback.paths, 12)}".rstrip(": ")]
+    details = {
+        "Kept whole, because you had edited them": rollback.conflicts,
+        "Commits taken off the branch": [commit[:10] for commit in rollback.dropped],
+        "Commits undone by a new commit": [commit[:10] for commit in rollback.reverted],
+    }
+    lines += [f"{title}: {listed(names, 12)}" for title, names in details.items() if names]
+    return [*lines, f"To get it back: goalkeeper rollback --to {rollback.from_turn}"]
+
+
+def _declared(check_id: str, check: Check) -> list[str]:
+    if not check.proof:
+        role = "a guard: it passes now and must go on passing"
+    elif check.proof_size:
+        role = f"the proof: {counted(check.proof_size, 'failure')} to mend: {listed(check.proof_tests, 5)}"
+        role += f" and {check.proof_size - len(check.proof_tests):,} not listed" * (
+            check.proof_size > len(check.proof_tests)
+        )
+    else:
+        role = f"the proof: {check.verdict.shortfall}"
+    judged = [] if check.verdict.runner else ["it gave no test report, so it is judged by its exit code"]
+    return [f"Check {check_id} is {role}", *judged, *filter(None, [check.difference])]
+
+
+def _ended(failure: Failure | None, meter: Meter) -> list[str]:
+    used = f", {counted(meter.usage.tokens, 'token')}" if meter.usage.tokens else ""
+    if failure is None:
+        return [f"the agent ended after {duration(meter.seconds)}{used}"]
+    return [f"the host ended after {duration(meter.seconds)}{used}: {failure.kind}: {line(failure.detail, 200)}"]
+
+
+def _validated(validation: Validation) -> list[str]:
+    lines = [f"undid its edit to pinned lines: {listed(validation.proposal.paths)}"] if validation.proposal else []
+    for verdict in validation.verdicts:
+        lines += [told(verdict)] + [f"no longer passing: {listed(verdict.lost)}"] * bool(verdict.lost)
+    return lines + [f"outside the scope: {listed(validation.strays)}"] * bool(validation.strays)

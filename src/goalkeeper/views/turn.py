@@ -1,0 +1,89 @@
+"""One turn in full: what the agent was told, what it did, and what came of it."""
+
+from goalkeeper.errors import BadInput
+from goalkeeper.hosts import registry
+from goalkeeper.hosts.drive import readable
+from goalkeeper.kernel.base import TurnKind, WallLevel
+from goalkeeper.kernel.events import turns
+from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.turn import Grade
+from goalkeeper.store.records import GoalRef
+from goalkeeper.store.store import Store
+from goalkeeper.views.base import View
+from goalkeeper.views.narration import narrate
+from goalkeeper.workspace.attempts import AttemptFolder
+from goalkeeper.workspace.checkpoints import Checkpoints
+
+
+class AttemptView(View, frozen=True):
+    attempt: int
+    host: str
+    wall: WallLevel
+    session: str | None
+    failure: str | None
+    tokens: int
+    prompt: str
+    log: str
+    raw_log: str
+
+
+class TurnView(View, frozen=True):
+    turn: int
+    todo: str
+    kind: TurnKind
+    grade: Grade | None
+    result: Result | None
+    story: list[str]
+    attempts: list[AttemptView]
+    files: list[str]
+    diff: str
+    proposal: str  # the edit to pinned lines that was undone, as a patch
+    outputs: dict[str, str]  # of each check
+
+
+def turn_view(store: Store, ref: GoalRef, number: int, checkpoints: Checkpoints, running: AttemptFolder) -> TurnView:
+    events = list(store.events(ref, turn=number)) if number > 0 else []
+    starts = [event for event in events if isinstance(event, turns.AttemptStarted)]
+    if not starts:
+        begun = store.goal(ref).turns_begun
+        hint = f"The turns are 1 to {begun}." if begun else "None has run yet: start with `goalkeeper run`."
+        raise BadInput("unknown_id", f"Goal {ref.goal!r} has no turn {number}.", hint)
+    ends = [event for event in events if isinstance(event, turns.AttemptEnded)]
+    validation = next((event.validation for event in events if isinstance(event, turns.Validated)), None)
+    before = starts[-1].attempt.before.tree
+    after = validation.kept.tree if validation else ends[-1].ending.after.tree if len(ends) == len(starts) else before
+    return TurnView(
+        turn=number,
+        todo=starts[0].todo,
+        kind=starts[0].kind,
+        grade=next((event.grade for event in events if isinstance(event, turns.WrittenBack)), None),
+        result=next((event.result for event in events if isinstance(event, turns.ResultTyped)), None),
+        story=[text for event in events for text in narrate(event)],
+        attempts=[
+            _attempt(store, start, ends[n] if n < len(ends) else None, running) for n, start in enumerate(starts)
+        ],
+        files=sorted(checkpoints.changes(before, after)),
+        diff=checkpoints.diff(before, after),
+        proposal=store.get_text(validation.proposal.patch) if validation and validation.proposal else "",
+        outputs={verdict.check: store.get_text(verdict.output) for verdict in validation.verdicts}
+        if validation
+        else {},
+    )
+
+
+def _attempt(
+    store: Store, start: turns.AttemptStarted, end: turns.AttemptEnded | None, running: AttemptFolder
+) -> AttemptView:
+    attempt = start.attempt
+    log = store.get_text(end.ending.log) if end else running.read_log().decode(errors="replace")
+    return AttemptView(
+        attempt=attempt.number,
+        host=attempt.host,
+        wall=attempt.wall,
+        session=end.meter.session if end else None,
+        failure=end.ending.failure.kind if end and end.ending.failure else None,
+        tokens=end.meter.usage.tokens if end else 0,
+        prompt=store.get_text(attempt.prompt),
+        log=readable(registry.load(attempt.host), log),
+        raw_log=log,
+    )

@@ -1,0 +1,35 @@
+"""Numbers and text, put short for people."""
+
+import re
+
+from goalkeeper.kernel.base import Assurance
+
+# Each way of knowing has a mark of its own, so that they differ without colour too.
+MARKS: dict[Assurance, str] = {"verified": "✔", "approved": "★", "judged": "◆", "self-checked": "◇", "reported": "~"}
+
+_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def inert(text: str) -> str:
+    """Without the codes by which an agent's text could redraw the owner's terminal."""
+    return _CONTROL.sub("", text)
+
+
+def line(text: str, width: int = 100) -> str:
+    flat = " ".join(inert(text[: width * 20]).split())
+    return flat if len(flat) <= width else flat[: width - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    minutes, hours = round(seconds / 60), int(seconds // 3600)
+    if seconds < 90:
+        return f"{seconds:.0f}s"
+    return f"{minutes}m" if minutes < 60 else f"{hours}h{int(seconds % 3600 // 60):02}m".removesuffix("00m")
+
+
+def assured(assurance: Assurance) -> str:
+    return f"{MARKS[assurance]} {assurance}"

@@ -1,0 +1,114 @@
+"""Finding the project that a folder belongs to. Only files are read, so it costs no git process."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from goalkeeper.errors import BadInput, NeedsOwner
+
+MARKER = "goalkeeper.json"
+PLAIN_FOLDER = ".goalkeeper"  # holds the marker where there is no git directory
+PROJECTION = "ACTIVE_GOAL_STATE.md"
+
+
+class Marker(msgspec.Struct, frozen=True):
+    """Moves with the project, and says which state folders have seen it."""
+
+    project: str
+    homes: tuple[str, ...] = ()
+
+
+class Place(msgspec.Struct, frozen=True):
+    """A project as seen from one of its workspaces."""
+
+    workspace: Path
+    marker_folder: Path  # the git directory that all its worktrees share, or PLAIN_FOLDER
+    worktree: str | None = None  # git's name for a linked worktree
+
+    @classmethod
+    def containing(cls, start: Path) -> "Place":
+        start = start.resolve()
+        if not start.is_dir():
+            raise BadInput("no_project", f"{start} is not a folder.", "Name the project's folder.")
+        for folder in (start, *start.parents):
+            if (folder / PLAIN_FOLDER / MARKER).is_file():
+                return cls(folder, folder / PLAIN_FOLDER)
+            if git_dir := _git_dir(folder):
+                common = _pointed_at(git_dir / "commondir")
+                return cls(folder, common or git_dir, git_dir.name if common else None)
+        return cls(start, start / PLAIN_FOLDER)
+
+    @property
+    def root(self) -> Path:
+        """The main workspace."""
+        return self.marker_folder.parent if self.worktree else self.workspace
+
+    @property
+    def git_dir(self) -> Path:
+        return _git_dir(self.workspace) or self.workspace / ".git"
+
+    def in_worktree(self, worktree: str | None) -> "Place":
+        """The same project, seen from the workspace that a goal was started in."""
+        if worktree == self.worktree:
+            return self
+        if worktree is None:
+            return Place(self.root, self.marker_folder)
+        link = _pointed_at(self.marker_folder / "worktrees" / worktree / "gitdir")
+        if link is None or not link.exists():
+            raise NeedsOwner(
+                "worktree_gone",
+                f"The goal was started in the worktree {worktree!r}, which is gone.",
+                "Bring it back with `git worktree add` or `git worktree repair`, or run `goalkeeper goal cancel`.",
+            )
+        return Place(link.parent, self.marker_folder, worktree)
+
+    def read_marker(self) -> Marker | None:
+        path = self.marker_folder / MARKER
+        try:
+            marker = msgspec.json.decode(path.read_bytes(), type=Marker)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except (OSError, msgspec.DecodeError) as error:
+            raise _unusable(path, error) from None
+        if not marker.project.isalnum():
+            raise _unusable(path, "the project id is malformed")
+        return marker
+
+    def write_marker(self, marker: Marker) -> None:
+        path = self.marker_folder / MARKER
+        try:
+            self.marker_folder.mkdir(exist_ok=True)
+            self._keep_out_of_commits()
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_bytes(msgspec.json.encode(marker))
+            draft.replace(path)
+        except OSError as error:
+            raise BadInput("no_project", f"{path} cannot be written: {error}.", "Use a writable project.") from None
+
+    def _keep_out_of_commits(self) -> None:
+        if self.marker_folder.name == PLAIN_FOLDER:
+            (self.marker_folder / ".gitignore").write_text("*\n")
+        if git_dir := _git_dir(self.workspace):
+            excludes = (_pointed_at(git_dir / "commondir") or git_dir) / "info" / "exclude"
+            excludes.parent.mkdir(exist_ok=True)
+            line = f"/{PROJECTION}".encode()
+            if not excludes.exists() or line not in excludes.read_bytes().splitlines():
+                with excludes.open("ab") as file:
+                    file.write(b"\n" + line + b"\n")
+
+
+def _git_dir(folder: Path) -> Path | None:
+    dot_git = folder / ".git"
+    return dot_git if (dot_git / "HEAD").is_file() else _pointed_at(dot_git, prefix="gitdir: ")
+
+
+def _pointed_at(file: Path, prefix: str = "") -> Path | None:
+    """Git links its folders by small files that hold a path."""
+    if not file.is_file():
+        return None
+    return (file.parent / os.fsdecode(file.read_bytes()).rstrip("\r\n").removeprefix(prefix)).resolve()
+
+
+def _unusable(path: Path, cause: object) -> BadInput:
+    return BadInput("bad_marker", f"{path} cannot be read: {cause}.", "Delete it and run `goalkeeper connect`.")
