@@ -61,7 +61,7 @@ SUB_AGENT = {
         {"tool": {"name": "wait_agent", "namespace": "collaboration", "args": {}}},
     ],
     "claude": [
-        {"tool": {"name": "Agent", "args": {"description": "kid", "prompt": "Go.", "run_in_background": False}}},
+        {"tool": {"name": "Agent", "args": {"description": "kid", "prompt": "Go."}}},
         {"text": "kid done"},
         {"shell": "true"},
     ],
@@ -105,6 +105,14 @@ def test_after_a_kill_the_usage_is_on_disk_and_the_session_resumes(name, site, t
 
     assert (tokens_of(on_disk), on_disk.unpriced) == (tokens(6), True)
     assert (third.failure, third.progress.session, tokens_of(third.progress.usage)) == (None, session, tokens(8))
+
+
+def test_claude_does_not_wait_for_a_server_that_it_started(site, tmp_path):
+    in_background = {"name": "Bash", "args": {"command": "sleep 1000", "run_in_background": True}}
+    with Offline(tmp_path, [{"tool": in_background}, {"shell": "sleep 1000 &"}, {"text": "Done."}]) as box:
+        ending = site.run(box, "claude", site.assignment(box.env))
+
+    assert (ending.failure, ending.answer) == (None, "Done.")
 
 
 def test_claude_stops_at_the_dollars_left(site, tmp_path):

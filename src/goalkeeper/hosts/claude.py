@@ -14,7 +14,10 @@ from goalkeeper.hosts.program import ask, program_version, require_program, sand
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
 
-_RETRIES = "5"  # about 16 s in all. The default of 10 spends three minutes even on a bad key
+_UNLESS_THE_USER_SAYS = {
+    "CLAUDE_CODE_MAX_RETRIES": "5",  # under 20 s in all. The default spends three minutes even on a bad key
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",  # it waits for them before it exits, and a server never ends
+}
 _SMALLEST_BUDGET_USD = 0.000001  # it refuses a limit of zero
 _LOOPS_AND_DETOURS = "ScheduleWakeup,CronCreate,EnterWorktree"
 _SETTINGS_IN_STATE = frozenset({"mcpServers", "projects", "env", "apiKeyHelper", "bypassPermissionsModeAccepted"})
@@ -54,12 +57,12 @@ class Claude:
             _folder(env),
             settings=("settings.local.json", ".config.json", "CLAUDE.md", "rules", "workflows", "scripts", "local"),
             blanks={"settings.json": "{}\n", **folders},
-            private=("shell-snapshots", "session-env", "ide", "daemon"),
+            private=("shell-snapshots", "session-env", "rm-guard", "ide", "daemon"),
             shared=(SharedFile(state_file, _SETTINGS_IN_STATE),),
         )
 
     def launch(self, assignment: Assignment, scratch: Path) -> Launch:
-        env = {"CLAUDE_CODE_MAX_RETRIES": _RETRIES, **assignment.env}
+        env = {**_UNLESS_THE_USER_SAYS, **assignment.env}
         env.pop("CLAUDECODE", None)  # set when Goalkeeper was itself started from Claude Code
         argv = [self.name, "--print", "--output-format=stream-json", "--verbose", "--include-partial-messages"]
         argv.append(f"--disallowedTools={_LOOPS_AND_DETOURS}")
@@ -107,9 +110,7 @@ def _folder(env: Mapping[str, str]) -> Path:
 
 def _session_of(assignment: Assignment) -> str:
     """A new session's id follows from the attempt, so its transcript can be found even if the id was never noted."""
-    attempt = ascii(
-        (str(assignment.exchange), assignment.turn, assignment.attempt, int(assignment.started_at.timestamp()))
-    )
+    attempt = f"{assignment.exchange.as_posix()!a} {assignment.started_at.timestamp():.0f}"
     return assignment.session or str(uuid.uuid5(uuid.NAMESPACE_OID, attempt))
 
 

@@ -2,13 +2,12 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 
 from goalkeeper.hosts.base import Ending, Progress
 from goalkeeper.hosts.claude_meter import Meter, ModelUsage, RequestUsage
-from goalkeeper.hosts.records import parse
+from goalkeeper.hosts.records import EpochSeconds, parse
 from goalkeeper.hosts.wording import crash, indented
 from goalkeeper.kernel.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture, Lines
@@ -50,7 +49,8 @@ class _Partial(msgspec.Struct):
 
 class _RateLimit(msgspec.Struct, rename="camel"):
     status: str = ""
-    resets_at: Annotated[float, msgspec.Meta(ge=0, le=10**10)] | None = None
+    resets_at: EpochSeconds | None = None
+    is_using_overage: bool = False
 
 
 class _Event(msgspec.Struct):
@@ -149,7 +149,8 @@ class Follower:
         result, limit = self._result, self._rate_limit
         if result is None or not result.is_error:
             return None if result and exit_code == 0 else crash("Claude Code", exit_code, stderr)
-        if result.api_error == "usage_limit_reached" or (self._error == "rate_limit" and limit.status == "rejected"):
+        used_up = self._error == "rate_limit" and limit.status == "rejected" and not limit.is_using_overage
+        if used_up or result.api_error == "usage_limit_reached":
             resets_at = datetime.fromtimestamp(limit.resets_at, UTC) if limit.resets_at else None
             return Failure("usage_limit", result.complaint, resets_at)
         if not self._started:  # if the session was not the cause, the fresh start that follows will say so

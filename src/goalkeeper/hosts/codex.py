@@ -58,7 +58,7 @@ class Codex:
     def home(self, env: Mapping[str, str]) -> Home:
         return Home(
             _folder(env),
-            settings=("*.toml", ".env", "AGENTS*.md", "agents", "bin", "hooks", "packages", "skills/[!.]*"),
+            settings=("*.toml", ".env", "AGENTS.md", "agents", "bin", "hooks", "packages", "skills/[!.]*"),
             blanks={"config.toml": "", "hooks.json": "{}\n", "plugins": None, "rules": None},
             private=("shell_snapshots", "tmp", "app-server-control"),
         )

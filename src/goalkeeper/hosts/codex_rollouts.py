@@ -6,11 +6,10 @@ import time
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
 import msgspec
 
-from goalkeeper.hosts.records import Count, Instant, Tail, first_record
+from goalkeeper.hosts.records import Count, EpochSeconds, Instant, Tail, first_record
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.layout import real
 
@@ -38,7 +37,7 @@ class Tokens(msgspec.Struct):
 
 class _Window(msgspec.Struct):
     used_percent: float = 0
-    resets_at: Annotated[int, msgspec.Meta(ge=0, le=10**10)] | None = None
+    resets_at: EpochSeconds | None = None
 
 
 class _Limits(msgspec.Struct):

@@ -22,10 +22,9 @@ _SCRIPTS = ("*.sh", "*.py", "*.js", "*.mjs", "*.ts")  # hooks and status lines o
 def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: Capture) -> Iterator[Wall]:
     """The wall for this host. Afterwards, what a mount could not protect is put back."""
     # Any agent could leave a hook for any other.
-    settings = [
-        assignment.workspace / entry for name in registry.NAMES for entry in registry.load(name).project_settings
-    ]
-    writable = [assignment.workspace, assignment.exchange, *assignment.writable]
+    entries = [entry for name in registry.NAMES for entry in registry.load(name).project_settings]
+    settings = [assignment.workspace / entry for entry in entries]
+    writable = [*wall.writable, assignment.workspace, assignment.exchange, *assignment.writable]
     mounts = []
     with ExitStack() as cleanup:
         if home := host.home(assignment.env):
@@ -34,13 +33,14 @@ def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: 
                 writable.append(home.folder)
                 mounts += [_private_folder(home.folder / name, scratch) for name in home.private]
                 mounts += [cleanup.enter_context(working_copy(file, scratch)) for file in home.shared]
-        settings = [path for path in settings if not _is_opened(path, assignment)]
+        opened = set(map(real, writable))  # the owner opens a setting by listing it
+        settings = [path for path in settings if real(path) not in opened]
         for path in settings:
             if path.is_symlink() or not path.exists():
                 cleanup.callback(_put_back, path, _link_of(path), log)
         yield replace(
             wall,
-            writable=(*wall.writable, *writable),
+            writable=tuple(writable),
             read_only=(*wall.read_only, *(path for path in settings if not _is_hidden(path, wall))),
             mounts=(*wall.mounts, *mounts),
         )
@@ -65,11 +65,6 @@ def _private_folder(target: Path, scratch: Path) -> Mount:
     target.mkdir(mode=0o700, exist_ok=True)
     (source := scratch / target.name).mkdir(mode=0o700)
     return Mount(source, target)
-
-
-def _is_opened(path: Path, assignment: Assignment) -> bool:
-    """The owner opens a setting by listing it as writable."""
-    return real(path) in map(real, assignment.writable)
 
 
 def _is_hidden(path: Path, wall: Wall) -> bool:

@@ -14,6 +14,7 @@ from goalkeeper.sandbox.capture import KIB, MIB, Lines
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**12)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
+EpochSeconds = Annotated[float, msgspec.Meta(ge=0, le=10**10)]
 Instant = Annotated[datetime, msgspec.Meta(tz=True)]
 SessionId = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00-\x1f]{1,200}\Z")]
 
