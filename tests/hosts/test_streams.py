@@ -107,7 +107,7 @@ def test_a_codex_reset_is_never_early(when, recorded, expected):
 def test_a_transcript_keeps_the_lines_that_it_does_not_know(name):
     log = 'a warning\n\n{"type": "new"}\n{"type": "item.comp\n[… 5 bytes cut …]'
 
-    assert readable(registry.load(name), log) == log
+    assert readable(registry.load(name), log) == log.removesuffix("\n") + "\n"
 
 
 def test_an_unknown_host_gets_the_nearest_name():

@@ -11,6 +11,7 @@ from goalkeeper.api.session import Session
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.runner.readiness import own_sandbox_works
 from goalkeeper.sandbox.wall import self_test
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted
@@ -64,7 +65,7 @@ def _store(session: Session) -> Finding:
 
 
 def _level(session: Session, name: str) -> WallLevel:
-    works = registry.load(name).own_sandbox_works(session.env, session.place.workspace, session.home.path)
+    works = own_sandbox_works(registry.load(name), session.env, session.place.workspace, session.home)
     return "host" if works else "off"
 
 

@@ -45,7 +45,7 @@ def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, 
         return
     workspace = session.place.in_worktree(goal.work.worktree).workspace
     spec = readiness.with_host(settings.applied_to(goal.spec), session.env, workspace, session.observer)
-    spec, level = readiness.isolate(spec, session.env, workspace, session.home.path, session.observer)
+    spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
     with suppress(Interrupted), job(session, ref, "the runner of", level) as running:
         journal = running.journal
         journal.write_as_owner(ChangeHost(spec.host, spec.wall))

@@ -38,7 +38,7 @@ def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tupl
     if ref and _still_stands(session, ref):
         return ref, settings.without_limits_of(_declared_budget(session, ref))
     spec = readiness.with_host(spec, session.env, session.place.workspace, session.observer)
-    spec, _ = readiness.isolate(spec, session.env, session.place.workspace, session.home.path, session.observer)
+    spec, _ = readiness.isolate(spec, session.env, session.place.workspace, session.home, session.observer)
     with _workspace_held(session, spec):
         latest = _same_goal(session, spec)
         started_meanwhile = latest if latest != ref else None

@@ -15,6 +15,8 @@ SIGPIPE_EXIT = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and sys.getfilesystemencoding() == "ascii":  # no path or command could hold an accent
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "goalkeeper", *arguments])
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

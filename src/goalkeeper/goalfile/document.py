@@ -24,6 +24,8 @@ _TYPOGRAPHY = re.compile(
 
 def read(path: Path) -> dict[str, Any]:
     text = re.sub(r"\r+\n?", "\n", _decode(_content(path), path)).rstrip("\x1a\0")
+    if fenced := re.fullmatch(r"(\s*)```(?:toml)?(\n.*\n)```\s*", text, re.S):  # as pasted from a chat or a README
+        text = fenced[1] + fenced[2]
     try:
         return tomllib.loads(_TYPOGRAPHY.sub(_plain, text))
     except RecursionError:

@@ -38,7 +38,7 @@ def read_goal_file(path: Path | str) -> GoalSpec:
         objective=top.need("objective", text),
         id=top.get("id", name, None),
         scope=top.get("scope", names, ()),
-        wall=top.get("wall", wall_mode, "auto"),
+        wall=top.get("wall", wall_mode, None) or "auto",
         host=_host(top.table("host")),
         budget=_budget(top.table("budget")),
         stall=_thresholds(top.table("stall")),

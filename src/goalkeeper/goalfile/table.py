@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeVar
 from goalkeeper.errors import BadInput
 
 T = TypeVar("T")
+D = TypeVar("D")
 Layout = Mapping[str, tuple[str, ...]]  # the keys of each table; the top level is ""
 
 
@@ -28,7 +29,7 @@ class Table:
         except ValueError as expected:
             self._refuse(f"{key!r}{self._where} cannot be {self._values[key]!r:.80}", f"Write {expected}.")
 
-    def get(self, key: str, parse: Callable[[Any], T], default: T) -> T:
+    def get(self, key: str, parse: Callable[[Any], T], default: D) -> T | D:
         return self.need(key, parse) if key in self._values else default
 
     def table(self, name: str) -> "Table":

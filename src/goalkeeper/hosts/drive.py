@@ -64,7 +64,7 @@ def readable(host: Host, log_text: str) -> str:
         description = host.describe(line)
         if description != "":
             transcript.append(description or line)
-    return "\n".join(transcript)
+    return "".join(f"{line}\n" for line in transcript)
 
 
 def _command(host: Host, assignment: Assignment, scratch: Path) -> Command:

@@ -105,8 +105,7 @@ def with_flaky(roster: Roster, first: Run, second: Run) -> tuple[Roster, Run]:
 def needs_second_run(roster: Roster, run: Run) -> bool:
     if losses(roster, run) - roster.lost:
         return True
-    failed = set(run.having("failed")) or {WHOLE_CHECK}
-    return shortfall(roster, run) is not None and failed <= roster.flaky
+    return shortfall(roster, run) is not None and _fails_only_by_chance(roster, run)
 
 
 def passing(roster: Roster, run: Run) -> frozenset[str]:
@@ -122,12 +121,10 @@ def gains(roster: Roster, run: Run) -> int:
 
 def losses(roster: Roster, run: Run) -> frozenset[str]:
     """What passed before and does not now. The agent may rename or remove tests of its own."""
-    failed = frozenset(run.having("failed"))
-    lost = roster.passing & (failed | _absent(roster, run))
-    only_flaky_failed = failed and failed <= roster.flaky
-    if not lost and not only_flaky_failed and shortfall(roster, run) is not None:
-        return roster.passing & {WHOLE_CHECK}
-    return lost - (roster.flaky if only_flaky_failed else frozenset())
+    lost = roster.passing & (_absent(roster, run) | (set(run.having("failed")) - roster.flaky))
+    if lost or shortfall(roster, run) is None or _fails_only_by_chance(roster, run):
+        return lost
+    return roster.passing & {WHOLE_CHECK}
 
 
 def shortfall(roster: Roster, run: Run) -> str | None:
@@ -154,6 +151,10 @@ def shortfall(roster: Roster, run: Run) -> str | None:
 def listed(names: Collection[str], most: int = 3) -> str:
     shown = ", ".join(list(names)[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def _fails_only_by_chance(roster: Roster, run: Run) -> bool:
+    return roster.flaky.issuperset(run.having("failed") or [WHOLE_CHECK])
 
 
 def _record(roster: Roster, run: Run) -> Roster:

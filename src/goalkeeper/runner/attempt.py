@@ -56,7 +56,7 @@ def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
         started_at=turn.attempt.started_at,
         env=confinement.env,
         level=turn.attempt.wall,
-        writable=confinement.beyond_workspace() if turn.attempt.wall == "host" else (),
+        writable=confinement.beyond_workspace(),
         session=turn.attempt.resumes,
         model=goal.spec.host.model,
         command=goal.spec.host.command,

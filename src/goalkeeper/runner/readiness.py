@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, NeedsOwner, Refused
 from goalkeeper.hosts import registry
+from goalkeeper.hosts.base import Host
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.spec import GoalSpec, WallMode
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox.wall import self_test
+from goalkeeper.store.home import Home
 
 UNWALLED = "The agent can change anything that you can, and pins hold against accident, not intent."
 
@@ -41,7 +43,7 @@ def level_for_checks(mode: WallMode) -> WallLevel:
 
 
 def isolate(
-    spec: GoalSpec, env: Mapping[str, str], workspace: Path, state: Path, observer: Observer
+    spec: GoalSpec, env: Mapping[str, str], workspace: Path, home: Home, observer: Observer
 ) -> tuple[GoalSpec, WallLevel]:
     """The best level for the goal's host, and the goal with the owner's consent in it, if that was needed."""
     if level_for_checks(spec.wall) == "enforced":
@@ -50,7 +52,7 @@ def isolate(
     if spec.wall == "off":
         observer.notice(f"The wall is off. {UNWALLED}")
         return spec, "off"
-    if host.own_sandbox_works(env, workspace, state):
+    if own_sandbox_works(host, env, workspace, home):
         observer.notice(f"{self_test()} The {host.name} host's own sandbox stands in, and checks run without one.")
         return spec, "host"
     if not host.uses_model:
@@ -60,6 +62,11 @@ def isolate(
     if not observer.consents(f"{problem} Run it all the same?"):
         raise NeedsOwner("no_wall", problem, "To run it all the same, add `--wall off`.")
     return replace(spec, wall="off"), "off"
+
+
+def own_sandbox_works(host: Host, env: Mapping[str, str], workspace: Path, home: Home) -> bool:
+    home.make()  # a write into a missing folder fails under any sandbox, and under none
+    return host.own_sandbox_works(env, workspace, home.path)
 
 
 def _installed_host(env: Mapping[str, str], observer: Observer) -> str:

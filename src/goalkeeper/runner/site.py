@@ -35,7 +35,7 @@ def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec) ->
 def held(confinement: Confinement, home: Home, purpose: str) -> Iterator[None]:
     """Take the workspace, and end whatever a runner that was killed left running in it."""
     with disk_errors():
-        home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.make()
         with lock.exclusive(home.lock(confinement.workspace), purpose):
             end_marked(confinement.marker)
             yield

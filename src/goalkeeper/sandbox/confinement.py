@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from goalkeeper.sandbox import policy
 from goalkeeper.sandbox.wall import Mount, Wall
 
@@ -35,15 +37,15 @@ class Confinement:
             read_only=(*git_settings, *self._read_only),
         )
 
+    def for_live_check(self, tmp: Path, scratch: Path) -> Wall:
+        return replace(self.for_turn(tmp, scratch), growing=policy.user_folders(self.env))
+
     def for_check(self, tmp: Path, scratch: Path, snapshot: tuple[Mount, ...]) -> Wall:
         """The snapshot covers the live workspace, so nothing in there is shown but what it mounts."""
 
         def outside(paths: Iterable[Path]) -> tuple[Path, ...]:
             return tuple(path for path in paths if not path.is_relative_to(self.workspace))
 
-        # A dependency folder that the agent turned into a link must not carry what is hidden into the wall.
-        tree, *loans = snapshot
-        snapshot = (tree, *(loan for loan in loans if not self._reveals(loan.source)))
         lent = [mount.target for mount in snapshot if mount.target != self.workspace]
         read_only = [path for path in self._read_only if any(map(path.is_relative_to, lent))]
         return Wall(
@@ -52,11 +54,8 @@ class Confinement:
             writable=(scratch, *outside(self._shared)),
             read_only=(*outside(self._read_only), *read_only),
             mounts=snapshot,
+            growing=policy.user_folders(self.env),
         )
-
-    def _reveals(self, path: Path) -> bool:
-        found = path.resolve()
-        return any(found.is_relative_to(hidden) or hidden.is_relative_to(found) for hidden in self._hidden)
 
 
 def _expanded(path: str, env: Mapping[str, str]) -> Path:

@@ -45,7 +45,7 @@ def restore(home: Home, source: Path, now: datetime) -> tuple[Audit, Path | None
     if not source.is_file():
         raise BadInput("no_file", f"There is no file {source}.", "Name a file that `goalkeeper store backup` wrote.")
     with connection.translated_errors(home.database):
-        home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.make()
         with tempfile.TemporaryDirectory(dir=home.path) as folder:
             draft = Path(folder, "store.db")
             draft.touch(mode=0o600)

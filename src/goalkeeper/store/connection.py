@@ -42,7 +42,7 @@ def damaged(path: Path, how: str) -> StoreError:
 def create(home: Home) -> None:
     """Build the store aside and link it into place, so that no process ever sees half of one."""
     with translated_errors(home.database):
-        home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.make()
         with tempfile.TemporaryDirectory(dir=home.path) as folder:
             fresh = Path(folder, "store.db")
             fresh.touch(mode=0o600)

@@ -31,6 +31,9 @@ class Home:
 
         return cls(platformdirs.user_state_path("goalkeeper", appauthor=False))
 
+    def make(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     def lock(self, workspace: Path) -> Path:
         """By path, so that it can be taken before the project is known."""
         return self.locks / sha256(bytes(workspace)).hexdigest()[:16]

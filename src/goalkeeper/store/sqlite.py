@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,9 @@ class Sqlite:
         self._watch = connection.Watch(home) if home else None
 
     def close(self) -> None:
-        try:
+        with suppress(StoreError), self._guarded():
             self._verify()
-        except StoreError:
-            connection.leave_files_on_close(self.connection, True)
+        self._watch = None
         self.connection.close()
 
     @contextmanager
@@ -34,7 +33,7 @@ class Sqlite:
         if self.connection.in_transaction:
             yield
             return
-        with connection.translated_errors(self.path):
+        with self._guarded():
             self._verify()
             with connection.transaction(self.connection, "IMMEDIATE" if write else "DEFERRED"):
                 yield
@@ -110,6 +109,15 @@ class Sqlite:
     def _write(self, statement: str, rows: Iterable[tuple[Any, ...]]) -> None:
         with self.transaction(write=True):
             self.connection.executemany(statement, rows)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            with connection.translated_errors(self.path):
+                yield
+        except StoreError:
+            connection.leave_files_on_close(self.connection, True)
+            raise
 
     def _verify(self) -> None:
         if self._watch:

@@ -87,7 +87,8 @@ class RefreshState(Verb):
 
 def _overview(statuses: list[Status]) -> Iterator[Line]:
     urgency = ["needs_owner", "out_of_budget", "paused", "active", "waiting", "complete", "cancelled"]
-    for status in sorted(statuses[::-1], key=lambda status: urgency.index(status.state))[:GOALS_SHOWN]:
+    newest_first = statuses[::-1]
+    for status in sorted(newest_first, key=lambda status: urgency.index(status.state))[:GOALS_SHOWN]:
         yield headline(status)
         yield f"  {line(status.next[0] if status.next else status.objective, 96)}"
     hidden = f"{len(statuses) - GOALS_SHOWN} more are in --json. " if len(statuses) > GOALS_SHOWN else ""

@@ -1,0 +1,270 @@
+import json
+import os
+import pty
+import shutil
+import sys
+
+import pytest
+
+from goalkeeper.cli.table import COMMANDS
+from support.owner import BIN, FIX_DOUBLE, SOLVE, TINKER, UNITTEST, say
+from support.tools import system_tool
+
+
+def log_of(owner):
+    return owner("history", "--json", "-g", "g").stdout
+
+
+def only_these_programs(owner, *names):
+    folder = owner.folder / "only"
+    folder.mkdir()
+    for name in names:
+        (folder / name).symlink_to(system_tool(name))
+    owner.env["PATH"] = str(folder)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        (["stauts"], "Did you mean `goalkeeper status`?"),
+        (["pause"], "Did you mean `goalkeeper goal pause`?"),
+        (["goal"], "goal pause"),
+        (["status", "-g", "gg"], "Did you mean 'g'?"),
+        (["gate", "approve", "nope"], "There are no open gates"),
+        (["turn", "7"], "has no turn 7"),
+        (["rollback", "--to", "7"], "Choose from 0"),
+        (["goal", "budget", "--turns", "-3"], "a whole number above 0"),
+        (["run", "--check", "true"], "without an objective"),
+        (["run", " ", "--command", "true"], "The objective is empty"),
+        (["run", "New", "--host", "codx"], "Did you mean `codex`?"),
+        (["run", "New", "--host", "shell"], "command"),
+        (["run", "New", "--command", "no-such-agent"], "no-such-agent"),
+        (["run", "New", "--command", "true", "--check", "pytset -q"], "Install pytset or correct the command"),
+        (["run", "New", "--command", "true", "--check", "python -m pytset"], "No module named pytset"),
+        (["run", "New", "--command", "true", "--check", "./tests.sh"], "If the agent is to create it"),
+        (["run", "New", "--command", "true", "--check", "echo 'unclosed"], "The shell cannot read"),
+        (["start-goal", "--file", "missing.toml"], "Check the goal file's path"),
+        (["start-goal", "--goal-text", "New", "--guided"], "there is no terminal"),
+        (["store", "restore", "calc.py"], "The present store was left as it is"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_bad_input_names_the_cause_and_the_fix_and_changes_nothing(owner, line, said):
+    owner.start(check=[])
+    before = owner.json("store", "check")
+
+    error = owner.json(*line, code=2)["error"]
+
+    assert said in f"{error['message']} {error['hint']}"
+    assert owner.json("store", "check") == before
+
+
+def test_a_missing_host_is_reported_before_any_store_is_made(owner):
+    only_these_programs(owner, "git")
+
+    assert "npm install" in owner("run", "Fix it", "--check", "true", code=2).stderr
+    assert "@openai/codex" in owner("run", "Fix it", "--check", "true", "--host", "codex", code=2).stderr
+    assert not (owner.state / "store.db").exists()
+
+
+def test_a_check_may_run_a_script_that_the_objective_asks_for(owner):
+    agent = owner.agent("printf '#!/bin/sh\\n' > build.sh; chmod +x build.sh")
+
+    assert owner.run("Write build.sh", "--check", "./build.sh", "--command", agent)["assurance"] == "verified"
+
+
+def test_the_fixed_json_keys_are_there(owner):
+    owner.start(say("ask", question="Why?"))
+    owner.run(code=3)
+
+    status = owner.json("status")
+    assert {"goal", "version", "state", "reason", "assurance", "wall", "gates", "spent"} <= status.keys()
+    assert {"turns", "slots", "tokens", "usd", "seconds"} <= status["spent"].keys()
+    assert {"id", "question"} <= status["gates"][0].keys()
+    assert {"id", "title", "state", "assurance", "holder"} <= owner.json("todo", "list")[0].keys()
+    history = [json.loads(line) for line in log_of(owner).splitlines()]
+    assert [entry["seq"] for entry in history] == list(range(1, len(history) + 1))
+    assert all(entry["at"].endswith("Z") and entry["actor"] and entry["type"] for entry in history)
+
+
+def test_status_fits_one_screen_and_leads_with_what_needs_the_owner(owner):
+    owner.start(
+        say("ask", question="Which format? " * 200),
+        objective="A long objective.\n" * 200,
+        check=[{"id": f"c{number}", "run": "false"} for number in range(8)],
+        todo=[{"id": "first", "title": "First"}]
+        + [{"id": f"t{n}", "title": "T", "after": ["first"]} for n in range(200)],
+    )
+    owner.run(code=3)
+    owner.env["COLUMNS"] = "80"
+
+    lines = owner("status").stdout.splitlines()
+
+    assert lines[0] == "g: needs you"
+    assert "gate approve ask-1" in lines[5]
+    assert (len(lines) <= 24, max(map(len, lines)) <= 80) == (True, True)
+
+
+def test_a_key_makes_a_write_idempotent(owner):
+    start = ("start-goal", "--goal-text", "Work", "--command", owner.agent(otherwise=TINKER), "--key", "k1", "-g", "g")
+    for line, code in [
+        (start, 0),
+        (("run", "--once", "--key", "k2"), 5),
+        (("rollback", "--to", "0", "--key", "k3"), 0),
+    ]:
+        owner(*line, code=code)
+        before = log_of(owner)
+        owner(*line, code=code)
+        assert log_of(owner) == before
+
+    owner("goal", "pause", "--key", "k4")
+    owner("goal", "resume")
+    assert owner.json("goal", "pause", "--key", "k4")["state"] == "active"
+    assert owner.json("goal", "cancel", "--key", "k4", code=6)["error"]["code"] == "conflict"
+
+
+def test_a_goal_is_named_only_when_several_are_unfinished(owner):
+    for name in ("one", "two"):
+        owner("start-goal", "--goal-text", name)
+
+    assert "one, two" in owner("goal", "pause", code=2).stderr
+    assert [status["next"] for status in owner.json("status")] == [["goalkeeper run -g one"], ["goalkeeper run -g two"]]
+    owner("-g", "one", "goal", "cancel")
+    assert owner.json("status")["goal"] == "two"
+
+
+def test_the_project_is_found_from_a_subfolder_a_worktree_and_after_a_move_but_a_copy_is_its_own(owner):
+    owner.start(FIX_DOUBLE, SOLVE)
+    owner.run("--once", code=5)
+    (owner.repo / "deep" / "er").mkdir(parents=True)
+    owner.git("worktree", "add", "../linked")
+    shutil.copytree(owner.repo, owner.folder / "copy")
+
+    for folder in (owner.repo / "deep" / "er", owner.folder / "linked"):
+        assert owner.json("status", cwd=folder)["goal"] == "g"
+    assert owner.json("status", cwd=owner.folder / "copy") == []
+
+    owner.repo = owner.repo.rename(owner.folder / "moved")
+    assert owner.run()["spent"]["turns"] == 2
+    owner("rollback", "--to", "1")
+
+
+def test_a_goal_started_in_a_worktree_works_there_from_anywhere(owner):
+    owner.git("worktree", "add", "../linked")
+    linked, untouched = owner.folder / "linked", owner.read("calc.py")
+    agent = owner.agent(f"{SOLVE}; git commit -qam done")
+    owner("start-goal", "--goal-text", "Fix", "--check", UNITTEST, "--command", agent, cwd=linked)
+
+    assert owner.run()["assurance"] == "verified"
+    assert owner.read("calc.py") == untouched
+    assert owner.git("log", "-1", "--format=%s", "linked") == "done\n"
+
+
+def test_a_backup_holds_all_that_a_new_machine_needs(owner):
+    original = owner.read("calc.py")
+    owner.start(FIX_DOUBLE, SOLVE)
+    owner.run("--once", code=5)
+    owner("store", "backup", owner.folder / "backup")
+    owner.env["GOALKEEPER_HOME"] = str(owner.folder / "elsewhere")
+
+    owner("store", "restore", owner.folder / "backup")
+
+    assert "2 * n" in owner("turn", "1", "--diff").stdout
+    assert owner.run()["spent"]["turns"] == 2
+    owner("rollback", "--to", "0")
+    assert owner.read("calc.py") == original
+
+
+def test_only_the_owners_word_replaces_a_lost_store(owner):
+    owner.start(check=[])
+    shutil.rmtree(owner.state)
+
+    assert owner.json("connect", code=7)["error"]["code"] == "store_vanished"
+    assert owner.json("doctor", code=7)["ok"] is False
+    assert owner.json("connect", "--fresh")["goals"] == []
+
+
+def test_a_project_that_lost_its_marker_can_take_its_goals_up_again(owner):
+    owner.start(check=[])
+    project = owner.json("connect")["project"]
+    (owner.repo / ".git" / "goalkeeper.json").unlink()
+
+    assert owner.json("connect", "--as", project)["goals"] == ["g"]
+
+
+def test_a_state_folder_inside_the_workspace_is_refused(owner):
+    owner.env["GOALKEEPER_HOME"] = str(owner.repo / "state")
+
+    assert owner.json("start-goal", "--goal-text", "x", code=2)["error"]["code"] == "store_in_workspace"
+
+
+def test_the_markdown_projection_is_kept_current_never_committed_and_never_read(owner):
+    owner.start(f"{SOLVE}; git add -A; git commit -qm all; {say('complete', summary='<b>[x](y)</b>')}")
+    owner("refresh-state")
+    owner.write({"ACTIVE_GOAL_STATE.md": owner.read("ACTIVE_GOAL_STATE.md").replace("active", "complete")})
+    assert owner.json("status")["state"] == "active"
+
+    owner.run()
+
+    assert "# g: complete, ✔ verified" in owner.read("ACTIVE_GOAL_STATE.md")
+    assert r"\<b\>\[x\](y)" in owner.read("ACTIVE_GOAL_STATE.md")
+    assert owner.git("ls-files") == "calc.py\ntest_calc.py\n"
+    assert owner.events("owner_edited") == []
+
+
+def test_guided_suggests_the_projects_test_command(owner):
+    ours, theirs = pty.openpty()
+    process = owner.spawn("start-goal", "--guided", "--json", stdin=theirs, stderr=theirs)
+    os.close(theirs)
+    os.write(ours, f"Fix the calculator\n\nshell\n{owner.agent(SOLVE)}\nmany\n4\n".encode())
+
+    status = json.loads(process.communicate(timeout=60)[0])
+    os.close(ours)
+
+    assert (status["objective"], status["budget"]["turns"]) == ("Fix the calculator", 4)
+    assert (status["checks"][0]["proof_size"], status["host"]) == (2, "shell")
+
+
+def test_doctor_says_what_is_missing(owner):
+    only_these_programs(owner, "git")
+
+    diagnosis = owner.json("doctor")
+
+    findings = {finding["subject"]: finding for finding in diagnosis["findings"]}
+    assert (diagnosis["wall"], findings["git"]["state"]) == ("off", "ok")
+    assert "bubblewrap" in findings["wall"]["detail"]
+    assert "npm install" in findings["claude"]["detail"]
+
+
+def test_the_demo_tells_its_whole_story_and_leaves_no_trace(owner):
+    done = owner("demo", env={"TMPDIR": str(owner.outbox)})
+
+    story = [
+        "is a script, not a model",
+        "says complete",
+        "FAIL",
+        "undid its edit",
+        "regressed",
+        "Rolled back",
+        "verified",
+    ]
+    positions = [done.stderr.index(step) for step in story]
+    assert positions == sorted(positions)
+    assert (list(owner.outbox.iterdir()), owner.state.exists()) == ([], False)
+
+
+def test_every_command_has_help_and_completion(owner):
+    completion = owner("completion", "bash").stdout
+    for command in COMMANDS:
+        assert f"usage: goalkeeper {command}" in owner(*command.split(), "--help").stdout
+        assert command.split()[-1] in completion
+
+
+def test_status_loads_nothing_that_runs_or_checks(owner):
+    owner.start()
+
+    done = owner("-X", "importtime", BIN / "goalkeeper", "status", "--json", program=(sys.executable,))
+
+    loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "goalkeeper.views.status" in loaded
+    assert not loaded & {"rich", "psutil", "pathspec", "subprocess", "goalkeeper.hosts", "goalkeeper.verify"}

@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from support.owner import Owner, need_wall
+
+
+@pytest.fixture
+def owner(tmp_path):
+    made = Owner(tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture(params=["required", "off"])
+def wall(request):
+    """A goal file's `wall`, for tests that must hold with it and without."""
+    if request.param == "required":
+        need_wall()
+    return request.param
+
+
+@pytest.fixture
+def toolchain_env():
+    """What rustup's cargo needs to find its toolchain under a throwaway HOME."""
+    return {"RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))}

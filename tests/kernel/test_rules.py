@@ -1,0 +1,174 @@
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from goalkeeper.errors import GoalkeeperError, Refused
+from goalkeeper.kernel.base import Actor
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.attempts import AdoptTurn, RenewLease
+from goalkeeper.kernel.commands.completion import Conclude
+from goalkeeper.kernel.commands.gates import AnswerGate
+from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, Pause, Resume
+from goalkeeper.kernel.commands.settlement import RecordValidation, SpendSlot
+from goalkeeper.kernel.commands.workspace import RecordOwnerEdit, RecordVerdicts
+from goalkeeper.kernel.decide import decide
+from goalkeeper.kernel.evolve import EVENT_TYPES, evolve
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
+from goalkeeper.kernel.turn import LEASE_TTL_S, Validation
+from goalkeeper.store import codec
+from support.kernel import NOW, Keeper, actor_for, turn_commands, verdict
+
+GATED = {
+    "todos": (TodoSpec("a", "A"), TodoSpec("b", "B", after=("a",)), TodoSpec("c", "C", after=("b",))),
+    "gates": (GateSpec("go", "Go?", blocks=("b",)),),
+}
+
+
+def refusal(keeper, command, actor=None):
+    with pytest.raises(Refused) as refused:
+        keeper.do(command, actor)
+    return refused.value.code
+
+
+@pytest.mark.parametrize("command", [Pause(), Cancel(), ChangeBudget(Budget(99)), AnswerGate("go", True), Conclude()])
+def test_an_agent_has_no_authority_over_the_goal(command):
+    assert refusal(Keeper(), command, Actor("agent", "a")) == "no_authority"
+
+
+def test_not_even_the_owner_can_hand_in_a_verdict():
+    passing = RecordVerdicts((verdict("start", passed=True),))
+
+    assert refusal(Keeper(), passing, Actor("owner", "o")) == "no_authority"
+
+
+def test_deciding_leaves_the_goal_as_it_was():
+    keeper = Keeper(**GATED)
+    before = codec.encode(keeper.goal)
+
+    assert decide(keeper.goal, Cancel(), actor_for(Cancel()), NOW)
+    assert codec.encode(keeper.goal) == before
+
+
+def test_a_replaced_or_expired_lease_writes_nothing():
+    keeper = Keeper()
+    keeper.begin("old")
+    keeper.do(AdoptTurn("new"))
+    assert refusal(keeper, turn_commands("old", "t", "complete")[0]) == "lease_lost"
+
+    keeper.now += timedelta(seconds=LEASE_TTL_S - 1)
+    keeper.do(RenewLease("new"))
+    keeper.now += timedelta(seconds=LEASE_TTL_S)
+    assert refusal(keeper, turn_commands("new", "t", "complete")[0]) == "lease_expired"
+
+
+def test_phases_come_in_order_and_a_slot_is_spent_once():
+    keeper = Keeper()
+    keeper.begin()
+    assert refusal(keeper, SpendSlot("token")) == "wrong_phase"
+
+    for command in turn_commands("token", "t")[:5]:
+        keeper.do(command)
+        assert refusal(keeper, command) == "wrong_phase"
+
+    assert keeper.goal.ledger.slots == 1
+
+
+@pytest.mark.parametrize("verdicts", [(), (verdict("another tree", passed=True),)])
+def test_a_validation_needs_every_checks_verdict_for_its_own_tree(verdicts):
+    keeper = Keeper()
+    keeper.begin()
+    for command in turn_commands("token", "t")[:2]:
+        keeper.do(command)
+
+    assert refusal(keeper, RecordValidation("token", Validation(Checkpoint("t"), "t", verdicts))) == "stale_evidence"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "state"),
+    [
+        ("complete", "complete"),
+        (None, "complete"),
+        ("progress", "active"),
+        ("blocked", "active"),
+        ("ask", "needs_owner"),
+    ],
+)
+def test_passing_checks_complete_a_goal_unless_the_agent_says_it_is_not_done(outcome, state):
+    keeper = Keeper()
+    keeper.turn("t", outcome, passed=True, gained=1)
+
+    assert keeper.decision.state == state
+
+
+def test_a_gate_opens_when_its_todo_is_due_and_holds_back_the_claim():
+    keeper = Keeper(**GATED)
+    assert keeper.goal.open_gates == []
+
+    keeper.turn("t", "complete", passed=True)
+
+    assert (keeper.decision.decision, keeper.goal.lifecycle) == ("ask", "open")
+    with pytest.raises(Refused):
+        keeper.begin(todo="b")
+
+
+def test_rejecting_a_gate_drops_its_todo_and_those_after_it():
+    keeper = Keeper(**GATED)
+    keeper.turn("t", "complete")
+
+    keeper.do(AnswerGate("go", approve=False))
+
+    assert [todo.state for todo in keeper.goal.todos.values()] == ["done", "dropped", "dropped"]
+
+
+TREES = st.sampled_from(["start", "a", "b", "c"])
+STEPS = st.one_of(
+    st.tuples(
+        TREES,
+        st.sampled_from([None, "complete", "progress", "blocked", "ask"]),
+        st.sampled_from([None, None, Failure("crash"), Failure("auth"), Failure("interrupted")]),
+        st.sampled_from([{}, {"passed": True, "gained": 1}, {"gained": 1}, {"lost": ("x",)}]),
+    ),
+    st.sampled_from([Pause(), Resume(), Conclude(), "approve", "reject", "wait"]),
+    TREES.map(lambda tree: RecordOwnerEdit(Checkpoint(tree), tree, ("file",))),
+)
+
+
+def take(keeper, step):
+    if isinstance(step, tuple):
+        tree, outcome, failure, judged = step
+        keeper.begin(todo=keeper.decision.todo or "a")
+        for command in [*turn_commands("token", tree, outcome, failure, **judged), Conclude()]:
+            keeper.do(command)
+    elif step == "wait":
+        keeper.now += timedelta(hours=1)
+    elif isinstance(step, str):
+        for gate in keeper.goal.open_gates[:1]:
+            keeper.do(AnswerGate(gate.id, step == "approve"))
+    else:
+        keeper.do(step)
+
+
+@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@given(st.booleans(), st.lists(STEPS, min_size=5, max_size=30))
+def test_whatever_happens_the_books_balance_and_completion_has_evidence(gated, steps):
+    keeper = Keeper(budget=Budget(turns=8), **(GATED if gated else {}))
+    for step in steps:
+        with suppress(GoalkeeperError):
+            take(keeper, step)
+        if keeper.goal.lifecycle == "complete":
+            assert keeper.goal.passes("tests")
+            assert not any(gate.unanswered for gate in keeper.goal.gates.values())
+            break
+
+    types = [event.type for event in keeper.events]
+    accepted = [e for e in keeper.events if e.type == "writeback" and e.grade in ("progress", "activity")]
+    assert keeper.goal.ledger.turns == types.count("attempt_started") <= 8
+    assert keeper.goal.ledger.slots == len(accepted)
+    replayed = None
+    for event in keeper.events:
+        replayed = evolve(replayed, codec.decode(codec.encode(event), EVENT_TYPES[event.type]))
+    assert replayed == keeper.goal
