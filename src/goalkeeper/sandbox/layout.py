@@ -6,6 +6,7 @@ from pathlib import Path
 from goalkeeper.kernel.base import Value
 
 DEVICES = Path("/dev")
+MAX_KEPT_ENTRIES = 500  # each is a mount, and bubblewrap takes only so many
 
 
 def real(path: Path | str) -> Path:
@@ -35,6 +36,23 @@ class Layout:
             self.show(path, path, writable=False)
         elif (place := self.source_of(path)) and not os.path.lexists(place):
             self._links[path] = real(path)
+
+    def let_grow(self, folder: Path) -> None:
+        """Lets a read-only folder take new entries, which vanish with the wall. Those it has stay as they are."""
+        if folder == Path("/") or self.source_of(folder) != folder or self._layers[self._top_of(folder)].writable:
+            return
+        try:
+            entries = [entry for entry in folder.iterdir() if entry not in self._layers]
+        except OSError:
+            return
+        if len(entries) > MAX_KEPT_ENTRIES:
+            return
+        self._layers[folder] = Layer(None, writable=True)
+        for entry in entries:
+            if os.path.islink(entry):
+                self._links[entry] = real(entry)
+            else:
+                self.show(entry, entry, writable=False)
 
     def hide(self, path: Path) -> None:
         """Covers the path, also where it appears inside a folder that is mounted elsewhere."""
@@ -98,5 +116,5 @@ def _options(target: Path, layer: Layer) -> list[str]:
     if layer.source is None:
         return ["--tmpfs", str(target)]
     if not layer.writable:
-        return ["--ro-bind", str(layer.source), str(target)]
+        return ["--ro-bind-try", str(layer.source), str(target)]  # another program may have just removed it
     return ["--dev-bind" if target.is_relative_to(DEVICES) else "--bind", str(layer.source), str(target)]

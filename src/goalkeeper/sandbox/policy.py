@@ -7,7 +7,7 @@ from goalkeeper.sandbox.caches import home, package_caches, setting
 from goalkeeper.sandbox.git_dirs import git_paths
 from goalkeeper.sandbox.layout import real
 
-__all__ = ["credentials", "git_paths", "own_code", "package_caches", "without_credentials"]
+__all__ = ["credentials", "git_paths", "own_code", "package_caches", "user_folders", "without_credentials"]
 
 _CREDENTIAL_VARIABLES = frozenset(
     {
@@ -27,6 +27,13 @@ def credentials(env: Mapping[str, str]) -> tuple[Path, ...]:
     usual = home(env) / ".config"
     by_xdg = setting(env, "XDG_CONFIG_HOME", usual) / "gh"
     return tuple(dict.fromkeys([setting(env, "GH_CONFIG_DIR", by_xdg), by_xdg, usual / "gh"]))
+
+
+def user_folders(env: Mapping[str, str]) -> tuple[Path, ...]:
+    """Where programs make a folder of their own without being asked, and fail if they cannot."""
+    user = home(env)
+    by_xdg = {"CACHE": ".cache", "CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
+    return (user, user / ".local", *(setting(env, f"XDG_{kind}_HOME", user / usual) for kind, usual in by_xdg.items()))
 
 
 def without_credentials(env: Mapping[str, str]) -> dict[str, str]:

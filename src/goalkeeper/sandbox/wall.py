@@ -33,6 +33,7 @@ class Wall(Value, frozen=True):
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     mounts: tuple[Mount, ...] = ()
+    growing: tuple[Path, ...] = ()  # read-only folders that take new entries all the same, and do not keep them
     network: bool = True
 
 
@@ -74,7 +75,11 @@ def _layout(wall: Wall, tmp_entries: set[Path], hatches: set[Path]) -> Layout:
         layout.show(path, path, writable=False)
     for mount in wall.mounts:
         layout.show(real(mount.source), _place_of(mount, wall.mounts), writable=mount.writable)
-    for path in (*map(real, wall.hidden), *(hatch for hatch in hatches if not writable & {hatch, hatch.parent})):
+    hidden = (*map(real, wall.hidden), *(hatch for hatch in hatches if not writable & {hatch, hatch.parent}))
+    for folder in sorted(map(real, wall.growing)):
+        if not any(map(folder.is_relative_to, hidden)):
+            layout.let_grow(folder)
+    for path in hidden:
         layout.hide(path)
     return layout
 
