@@ -87,3 +87,42 @@ def test_where_the_chunks_split_makes_no_difference(project, seed):
         collector.feed(stream[:size])
         stream = stream[size:]
     assert collector.finish() == Report("tap", tests)
+
+
+TAPE = """\
+TAP version 13
+# reads.js
+{first}
+ok 2 should be strictly equal
+# outer
+ok 3 - 1 is negative
+# inner
+ok 4 unsupported # SKIP
+# inner
+ok 5 unsupported # SKIP
+ok 6 should be truthy
+"""
+
+
+@pytest.mark.parametrize(("first", "status"), [("not ok 1 Error: not written", "failed"), ("ok 1 null", "passed")])
+def test_a_tape_test_keeps_its_id_when_its_assertions_change_their_names(project, first, status):
+    report = project.read(TAPE.format(first=first) + "\n1..6\n# tests 6\n# ok\n")
+    assert report == Report("tap", {"reads.js": status, "outer": "passed", "inner": "skipped", "inner #2": "passed"})
+
+
+def test_the_tape_test_in_which_the_process_ended_has_failed(project):
+    report = project.read(TAPE.format(first="ok 1 null"))
+    assert (report.finished, report.tests["outer"], report.tests["inner #2"]) == (False, "passed", "failed")
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "TAP version 13\n# Subtest: a\nok 1 - a\nok 2 - b\n1..2\n",
+        "TAP version 13\n1..2\n# starting\nok 1 a\nok 2 b\n",
+        "TAP version 13\nok 1 a\n# a remark\nok 2 b\n1..2\n",
+        "# starting\nok 1 a\nok 2 b\n1..2\n",
+    ],
+)
+def test_the_comments_of_other_runners_name_no_tests(project, output):
+    assert project.read(output) == Report("tap", {"a": "passed", "b": "passed"})

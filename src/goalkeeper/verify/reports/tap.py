@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import msgspec
 
@@ -11,19 +12,30 @@ from goalkeeper.verify.reports.run import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_
 from goalkeeper.verify.reports.tree import Tree
 
 MAX_INDENT = 128
+MAX_HEADING_CHARS = 200
 
-_BEGINNING = rb"[ \t]{0,%d}+(?:ok|not ok|1\.\.|TAP version|Bail out!|---|\.\.\.)" % MAX_INDENT
+_BEGINNING = rb"[ \t]{0,%d}+(?:ok|not ok|1\.\.|TAP version|Bail out!|---|\.\.\.)|# " % MAX_INDENT
 _POINT = re.compile(r"(not )?ok(?: +(\d{1,9}))?(?: +(?:- *)?(.*))?$")
+_UNDASHED_POINT = re.compile(r"(not )?ok 1(?: (?!- )|$)")
 _PLAN = re.compile(r"1\.\.(\d{1,9}) *(?:#.*)?$")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo|time=)", re.IGNORECASE)
 # `node --test` reports a file that crashed, or declared no tests, as a test of that name.
 _SCRIPT = re.compile(r"(?:/.*|\S*)\.[cm]?[jt]s$")
+_DECIDING_ORDER: tuple[TestStatus, ...] = ("failed", "passed", "skipped")
+
+
+class Heading(msgspec.Struct, frozen=True):
+    """A comment above some points. The number tells apart two with the same text."""
+
+    number: int
+    text: str
 
 
 class Point(msgspec.Struct):
     indent: int
     name: str
     status: TestStatus
+    heading: Heading | None = None
 
 
 class Document:
@@ -35,6 +47,8 @@ class Document:
         self.numbered = 0  # top-level points, with a number and without
         self.unnumbered = 0
         self.counts_from_one = True
+        self.heading: Heading | None = None
+        self.of_assertions = False  # as tape writes it: a comment names each test, and the points are its assertions
 
     @property
     def is_tap(self) -> bool:
@@ -63,6 +77,18 @@ class Document:
         elif point.indent == 0:
             self.unnumbered += 1
 
+    def results(self) -> list[Point]:
+        """An assertion's name may be its error's text, or a stock phrase, so only its test's name holds."""
+        if not self.of_assertions:
+            return self.points
+        tests = []
+        for heading, assertions in groupby(self.points, key=lambda point: point.heading):
+            statuses = {point.status for point in assertions}
+            if heading == self.heading and self.plan is None:
+                statuses.add("failed")  # the process ended inside this test
+            tests.append(Point(0, heading.text if heading else "", min(statuses, key=_DECIDING_ORDER.index)))
+        return tests
+
 
 class Tap:
     def __init__(self, tree: Tree) -> None:
@@ -85,19 +111,26 @@ class Tap:
             yield self._run
 
     def _read(self, line: str) -> None:
+        document = self._document
+        if line.startswith("#"):
+            number = document.heading.number + 1 if document.heading else 1
+            document.heading = Heading(number, line[2 : 2 + MAX_HEADING_CHARS])
+            return
         text = line.lstrip()
         indent = len(line) - len(text)
         if self._in_yaml(indent, text):
             return
         self._point_indent = None
         if point := _POINT.match(text):
+            if document.versioned and document.heading and document.plan is None and not document.points:
+                document.of_assertions = bool(_UNDASHED_POINT.match(line))
             self._read_point(indent, *point.groups())
         elif text.startswith("Bail out!"):
-            self._document.bailed_out = True
+            document.bailed_out = True
         elif line.startswith("TAP version "):
             self._begin(Document(versioned=True))
         elif plan := _PLAN.match(line):
-            if self._document.plan is not None or not self._could_close(int(plan[1])):
+            if document.plan is not None or not self._could_close(int(plan[1])):
                 self._begin(Document())
             self._document.plan = int(plan[1])
 
@@ -126,7 +159,8 @@ class Tap:
         self._point_indent = indent
         self._held_chars += min(len(name), MAX_ID_CHARS)
         if len(self._document.points) < MAX_TESTS and self._held_chars < MAX_TOTAL_ID_CHARS:
-            self._document.add(Point(indent, name[:MAX_ID_CHARS] or f"test {number or ''}".strip(), status), number)
+            name = name[:MAX_ID_CHARS] or f"test {number or ''}".strip()
+            self._document.add(Point(indent, name, status, self._document.heading), number)
 
     def _begin(self, following: Document) -> None:
         document, self._document, self._held_chars = self._document, following, 0
@@ -134,8 +168,9 @@ class Tap:
             return
         run = self._run = self._run or Run("tap", self._tree, finished=True)
         run.finished &= document.finished
-        for point in document.points:
-            if point.status == "failed" and point.indent == 0 and _SCRIPT.match(point.name):
+        for point in document.results():
+            failed_as_a_whole = point.status == "failed" and point.indent == 0 and not document.of_assertions
+            if failed_as_a_whole and _SCRIPT.match(point.name):
                 run.add_unloaded(point.name, "failed")
             else:
                 run.add_test(point.name, point.status)
@@ -149,9 +184,10 @@ def read_tap(chunks: Iterable[bytes], tree: Tree) -> Iterator[Run]:
 
 
 def _describe(description: str, *, failed: bool) -> tuple[str, TestStatus]:
-    directive = _DIRECTIVE.search(description)
-    name = description[: directive.start()] if directive else description
-    name = re.sub(r"\\([#\\])", r"\1", name.strip())
+    directive = _DIRECTIVE.search(description) if "#" in description else None
+    name = (description[: directive.start()] if directive else description).strip()
+    if "\\" in name:
+        name = re.sub(r"\\([#\\])", r"\1", name)
     kind = directive[1].lower() if directive else ""
     if failed:
         return name, "skipped" if kind == "todo" else "failed"
