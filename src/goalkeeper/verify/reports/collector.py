@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.kernel.report import Report
@@ -54,15 +54,10 @@ class Collector:
         """None when no test runner showed itself."""
         return combine(self._runs(), self._tree)
 
-    def _runs(self) -> Iterator[Run]:
+    def _runs(self) -> list[Run]:
         """The best source first. A later one adds only runs that are not an earlier one told over again."""
-        known: set[str] = set()
-        has_native = False
-        for run in self._journals.runs():
-            has_native = True
-            known |= _last_words(run)
-            yield run
-
+        taken = list(self._journals.runs())
+        has_native = bool(taken)
         sources = [self._files]
         # Beneath a runner that reports for itself, lines that look like results were printed by its tests.
         if not has_native:
@@ -70,12 +65,17 @@ class Collector:
         if not has_native or self._expects_tap:
             sources.append(self._tap)
         for source in sources:
-            earlier = set(known)
-            for run in source.runs():
-                words = _last_words(run)
-                if not (has_native or earlier) or len(words - earlier) > len(words & earlier):
-                    known |= words
-                    yield run
+            runs = list(source.runs())
+            if runs and taken:
+                known = set().union(*map(_last_words, taken))
+                runs = [run for run in runs if not (has_native or known) or _is_mostly_new(run, known)]
+            taken += runs
+        return taken
+
+
+def _is_mostly_new(run: Run, known: set[str]) -> bool:
+    words = _last_words(run)
+    return len(words - known) > len(words & known)
 
 
 def _last_words(run: Run) -> set[str]:

@@ -26,7 +26,18 @@ class Run:
 
     def add_test(self, name: str, status: TestStatus) -> str | None:
         """The id that the test got, or None when there is no room for it."""
-        test_id = name = _printable(self._tree.relative(name))
+        return self._add(_printable(self._tree.relative(name)), status)
+
+    def absorb(self, other: "Run") -> None:
+        self.finished &= other.finished
+        self.exhaustive &= other.finished and other.exhaustive
+        for name, status in other.tests.items():
+            self._add(name, status)
+        for name, status in other.unloaded.items():
+            self.add_unloaded(name, status)
+
+    def _add(self, name: str, status: TestStatus) -> str | None:
+        test_id = name
         if not self._make_room(name):
             return None
         while test_id in self.tests:
@@ -61,12 +72,7 @@ def combine(runs: Iterable[Run], tree: Tree) -> Report | None:
     runners = set()
     for run in runs:
         runners.add(run.runner)
-        total.finished &= run.finished
-        total.exhaustive &= run.finished and run.exhaustive
-        for name, status in run.tests.items():
-            total.add_test(name, status)
-        for name, status in run.unloaded.items():
-            total.add_unloaded(name, status)
+        total.absorb(run)
     if not runners:
         return None
     return Report("+".join(sorted(runners)), total.tests, total.unloaded, total.finished, total.exhaustive)

@@ -11,10 +11,11 @@ class Tree:
         aliases = {spell(path) for path in (root, seen_as) for spell in (os.path.abspath, os.path.realpath)}
         longest_first = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
         self._prefix = re.compile(rf"(?<![\w./-])(?:{longest_first})(?:/|$)")
+        self._common_folder = os.path.commonpath(list(aliases))  # far quicker to look for
 
     def relative(self, text: str) -> str:
         """The text with every path in the tree made relative, so that an id holds from folder to folder."""
-        return self._prefix.sub("", text)
+        return self._prefix.sub("", text) if self._common_folder in text else text
 
     def file(self, path: str) -> str:
         """Relative for a file in the tree, and absolute for any other."""
