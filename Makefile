@@ -19,6 +19,12 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+bench: .venv/.product
+	$(BIN)/python benchmarks/turn_overhead.py
+
+real-packages: .venv/.dev
+	$(BIN)/pytest -q tests/real_packages
+
 tools:
 	scripts/install-test-tools
 
