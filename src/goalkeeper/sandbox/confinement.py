@@ -6,8 +6,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from msgspec.structs import replace
-
 from goalkeeper.sandbox import policy
 from goalkeeper.sandbox.wall import Mount, Wall
 
@@ -42,9 +40,6 @@ class Confinement:
     def for_live_check(self, tmp: Path, scratch: Path) -> Wall:
         return replace(self.for_turn(tmp, scratch), growing=policy.user_folders(self.env))
 
-    def for_live_check(self, tmp: Path, scratch: Path) -> Wall:
-        return replace(self.for_turn(tmp, scratch), growing=policy.user_folders(self.env))
-
     def for_check(self, tmp: Path, scratch: Path, snapshot: tuple[Mount, ...]) -> Wall:
         """The snapshot covers the live workspace, so nothing in there is shown but what it mounts."""
 
@@ -59,7 +54,6 @@ class Confinement:
             writable=(scratch, *outside(self._shared)),
             read_only=(*outside(self._read_only), *read_only),
             mounts=snapshot,
-            growing=policy.user_folders(self.env),
             growing=policy.user_folders(self.env),
         )
 
