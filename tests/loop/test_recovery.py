@@ -14,7 +14,7 @@ import pytest
 
 from goalkeeper.kernel.turn import Phase
 from goalkeeper.runner.recovery import GRACE_S
-from support.owner import BREAK_ADD, FIX_DOUBLE, HANG, SOLVE, TINKER, UNITTEST, need_wall, say, use, wait_for
+from support.owner import BREAK_ADD, FIX_DOUBLE, HANG, SOLVE, TINKER, UNITTEST, say, use, wait_for
 from support.tools import system_tool, unavailable
 
 COUNT_START = 'echo >> "$OUTBOX/starts"'
@@ -100,21 +100,21 @@ def test_after_a_kill_the_old_agent_is_ended_first_and_its_late_result_is_refuse
     assert (status["gates"], status["spent"]["turns"], status["spent"]["tokens"]) == ([], 2, 50)
 
 
-def test_what_changes_after_the_runner_died_inside_the_wall_is_the_owners(owner):
-    need_wall()
-    owner.start(f"{FIX_DOUBLE}; {HANG}", TINKER)
+def test_what_changes_after_the_runner_died_is_the_owners(owner, wall):
+    owner.start(f"{FIX_DOUBLE}; {HANG}", TINKER, wall=wall)
     runner = owner.spawn("run")
     owner.wait_for_agent()
     runner.kill()
     runner.wait()
     [heartbeat] = owner.state.glob("workspaces/*/attempts/*/heartbeat")
     wait_for(lambda: time.time() > heartbeat.stat().st_mtime + GRACE_S + 0.1)
-    owner.write({"mine.txt": "written the next morning\n"})
+    owner.shell("echo 'the next morning' > mine.txt; git add mine.txt; git commit -qm essay")
 
     owner("rollback", "--to", "0")
 
     assert owner.turn(1).files == ["calc.py"]
-    assert owner.git("status", "--porcelain") == "?? mine.txt\n"
+    assert owner.git("status", "--porcelain") == ""
+    assert (owner.git("log", "-1", "--format=%s"), owner.read("mine.txt")) == ("essay\n", "the next morning\n")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

@@ -154,3 +154,42 @@ def test_a_test_that_the_owner_adds_brings_an_offer_and_pinning_leaves_the_agent
 
     assert owner.json("goal", "repin") == {"tests": ["test_calc.py", "test_more.py"]}
     assert owner.json("status")["notes"] == []
+
+
+def test_uncommitted_work_that_the_agent_wipes_is_named_with_the_command_that_brings_it_back(owner):
+    owner.commit({"README": "old\n"})
+    owner.write({"README": "mine\n", "my draft.md": "mine\n", "moved.md": "kept\n"})
+    owner.start(TINKER, f"git checkout -q .; mv moved.md kept.md; rm 'my draft.md' later.md; {SOLVE}")
+    owner.run("--once", code=5)
+    owner.write({"later.md": "mine\n"})
+
+    [note] = owner.run()["notes"]
+
+    assert "moved.md" not in note
+    owner.shell(note.partition("To get it back: ")[2])
+    assert [owner.read(path) for path in ("README", "my draft.md", "later.md")] == ["mine\n"] * 3
+    assert "2 * n" in owner.read("calc.py")
+
+
+def test_a_rollback_reopens_a_finished_goal_and_asks_again_at_a_gate_that_it_goes_back_over(owner):
+    owner.start(
+        otherwise=f"{SOLVE}; {TINKER}; {say('complete')}",
+        todo=[{"id": "a", "title": "First"}, {"id": "b", "title": "Second", "after": ["a"]}],
+        gate=[{"id": "review", "question": "Good?", "blocks": ["b"]}],
+    )
+    owner.run(code=3)
+    owner("gate", "approve", "review")
+    owner.run()
+
+    owner("rollback", "--to", "0")
+
+    assert (owner.json("status")["assurance"], owner.json("gate", "list")[0]["state"]) == (None, "pending")
+    assert owner.run(code=3)["gates"][0]["id"] == "review"
+
+
+def test_a_rollback_that_had_to_keep_the_agents_changes_says_so(owner):
+    owner.start("sed -i 's/a + b/a - b/' calc.py")
+    owner.run("--once", code=5)
+    owner.write({"calc.py": owner.read("calc.py").replace("def add(a, b):", "def add(a, b):  # mine")})
+
+    assert "kept calc.py whole" in owner.run("--turns", "1", code=4)["notes"][0]

@@ -24,7 +24,7 @@ class Session:
         self.clock = clock
         self.observer = observer
         self.home = Home.from_environment(env)
-        self._folder = folder
+        self.folder = folder
         # The wall is what keeps an agent out. This only gives a clear answer, and stops an accident without one.
         if env.get("GOALKEEPER_INSIDE") == str(self.home.path):
             raise Refused(
@@ -35,7 +35,7 @@ class Session:
 
     @cached_property
     def place(self) -> Place:
-        return Place.containing(self._folder)
+        return Place.containing(self.folder)
 
     @cached_property
     def store(self) -> Store:

@@ -64,6 +64,8 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None) -> GoalRef:
     stem = spec.id or _id_from(spec.objective)
     goal_id = unused_id(stem, taken, first=2) if stem in taken else stem
 
+    if session.folder.resolve() != place.workspace:
+        session.observer.notice(f"The agent and the checks run from the project's root, {place.workspace}.")
     level = readiness.level_for_checks(spec.wall)
     confinement = confine(place, session.home, session.env, spec)
     live = declaration.try_checks(spec, confinement, level, session.observer)

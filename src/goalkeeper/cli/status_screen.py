@@ -53,7 +53,7 @@ def screen(status: Status) -> list[Line]:
     lines += _section("Todos", [_todos(status)] if sum(status.todos.values()) > 1 else [])
     lines += _section("Spent", [spent_line(status.spent, status.budget)])
     lines += _section("Host", [f"{status.host or 'not chosen yet'} · wall: {status.wall}{_WALLS[status.wall]}"])
-    notes = [text for note in status.notes for text in _wrapped(note, room, 3)]
+    notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
     recent = status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
     turns = [f"{turn.turn} {turn.grade}{f' ({turn.failure})' * bool(turn.failure)}: {turn.summary}" for turn in recent]
@@ -91,6 +91,14 @@ def _section(label: str, rows: Sequence[Line], most: int = SCREEN_LINES, command
         [Styled(label.ljust(LABEL_WIDTH), "dim"), *(row if isinstance(row, list) else [row])]
         for label, row in zip(labels, rows, strict=False)
     ]
+
+
+def _note(note: str, width: int) -> list[str]:
+    """A command at its end gets a line of its own, unbroken, so that it can be copied."""
+    text, found, command = note.rpartition(": goalkeeper ")
+    if not found or len(note) <= width:
+        return _wrapped(note, width, 3)
+    return [*_wrapped(f"{text}:", width, 2), f"  goalkeeper {command}"]
 
 
 def _wrapped(text: str, width: int, most: int) -> list[str]:

@@ -20,6 +20,7 @@ from goalkeeper.kernel.spec import (
 )
 from goalkeeper.kernel.validate import validate_goal
 
+DEFAULT_WALL: WallMode = "auto"
 LAYOUT = {
     "": ("objective", "id", "scope", "wall", "host", "budget", "stall", "requirement", "check", "todo", "gate"),
     "host": ("name", "command", "model", "turn_timeout", "writable", "retries", "backoff"),
@@ -38,7 +39,7 @@ def read_goal_file(path: Path | str) -> GoalSpec:
         objective=top.need("objective", text),
         id=top.get("id", name, None),
         scope=top.get("scope", names, ()),
-        wall=top.get("wall", wall_mode, None) or "auto",
+        wall=top.get("wall", wall_mode, DEFAULT_WALL),
         host=_host(top.table("host")),
         budget=_budget(top.table("budget")),
         stall=_thresholds(top.table("stall")),

@@ -44,5 +44,7 @@ class Check(Value, frozen=True):
     proof: bool  # it failed at the start, so its passing shows something; otherwise it is a guard
     proof_tests: tuple[str, ...] = ()
     proof_size: int = 0
+    pinned_sample: tuple[str, ...] = ()
+    freed: tuple[str, ...] = ()  # files that would be pinned if the objective did not name them as things to change
     version: int = 1
     difference: str | None = None  # how the first run in a snapshot differed from one in the live tree

@@ -114,9 +114,9 @@ def passing(roster: Roster, run: Run) -> frozenset[str]:
 
 
 def gains(roster: Roster, run: Run) -> int:
-    now = passing(roster, run)
+    now, before = passing(roster, run) - roster.flaky, roster.passing - roster.flaky
     # Counting keeps cases whose ids change from run to run from looking new every time.
-    return sum((_by_function(now - roster.flaky) - _by_function(roster.passing - roster.flaky)).values())
+    return sum((_by_function(now - before) - _by_function(before - now)).values())
 
 
 def losses(roster: Roster, run: Run) -> frozenset[str]:
@@ -148,9 +148,10 @@ def shortfall(roster: Roster, run: Run) -> str | None:
     return None
 
 
-def listed(names: Collection[str], most: int = 3) -> str:
-    shown = ", ".join(list(names)[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+def listed(names: Collection[str], most: int = 3, *, of: int = 0) -> str:
+    """`of` is how many there are in all, where `names` is a sample."""
+    shown, total = ", ".join(list(names)[:most]), max(len(names), of)
+    return shown if total <= most else f"{shown} and {total - most:,} more"
 
 
 def _fails_only_by_chance(roster: Roster, run: Run) -> bool:
@@ -181,8 +182,9 @@ def _still_owing(earlier: Roster, updated: Roster) -> Roster:
 def _absent(roster: Roster, run: Run) -> frozenset[str]:
     """Held tests that did not run. A case may change its id, as long as its function has no fewer cases."""
     ran = run.having("passed", "failed")
-    short = _by_function(roster.held) - _by_function(ran)
-    return frozenset(name for name in roster.held.difference(ran) if _function(name) in short)
+    missing = roster.held.difference(ran)
+    short = _by_function(missing) - _by_function(set(ran) - roster.held if missing else ())
+    return frozenset(name for name in missing if _function(name) in short)
 
 
 def _by_function(names: Collection[str]) -> Counter[str]:

@@ -65,12 +65,20 @@ class Proposal(Value, frozen=True):
     patch: BlobId
 
 
+class Wipe(Value, frozen=True):
+    """Work of the owner's that a turn deleted or put back. It may have been asked to, so the owner is only told."""
+
+    turn: int
+    paths: tuple[str, ...]
+
+
 class Validation(Value, frozen=True):
     kept: Checkpoint  # the turn's work, less its edits to pinned lines
     essence: str  # the same for trees that differ only in whitespace and notes
     verdicts: tuple[Verdict, ...] = ()
     strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
     proposal: Proposal | None = None
+    wiped: tuple[str, ...] = ()
     seconds: float = 0
 
 

@@ -4,11 +4,12 @@ from typing import Literal
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.turn import Proposal
+from goalkeeper.kernel.turn import Proposal, Wipe
 
 RollbackCause = Literal["owner", "regression", "budget", "stall"]
 
 SEEN_TREES = 64
+OWNERS_FILES = 200
 
 
 class Regression(Value, frozen=True):
@@ -42,6 +43,8 @@ class Work(Value, frozen=True):
     regression: Regression | None = None
     strays: dict[str, str] = {}
     owner_touched: tuple[str, ...] = ()  # protected files that the owner has changed since they were pinned
+    owners: dict[str, str] = {}  # files with uncommitted work of the owner's, and the id of what each held without it
+    wipes: tuple[Wipe, ...] = ()
     proposals: tuple[Proposal, ...] = ()
     rolling_back: Rollback | None = None
     last_rollback: Rollback | None = None

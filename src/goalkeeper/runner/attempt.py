@@ -32,11 +32,12 @@ def run_attempt(job: Job, todo: str) -> None:
     text = prompt.build(goal, goal.todos[todo], folder.result, job.store.get_text)
     job.journal.lease(partial(StartAttempt, todo=todo, host=host.name, wall=job.level, prompt=job.store.put_text(text)))
 
-    assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=text)
-    wall = job.site.confinement.for_turn(folder.tmp, folder.exchange) if job.level == "enforced" else None
+    wall = job.site.confinement.for_turn(folder.tmp, folder.exchange)
+    also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
+    assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=text, writable=also_writable)
     watch = _Watch(job, folder.heartbeat)
     with Capture(folder.log) as log:
-        ended = drive(host, assignment, wall, log, watch)
+        ended = drive(host, assignment, wall if job.level == "enforced" else None, log, watch)
     result = results.written_result(folder.result, ended.answer)
     end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result)
 
@@ -56,7 +57,6 @@ def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
         started_at=turn.attempt.started_at,
         env=confinement.env,
         level=turn.attempt.wall,
-        writable=confinement.beyond_workspace(),
         session=turn.attempt.resumes,
         model=goal.spec.host.model,
         command=goal.spec.host.command,

@@ -1,12 +1,16 @@
-"""What a change to the files amounts to: whether it is anything new, and whether it is in scope."""
+"""What a change to the files amounts to: whether it is anything new, in scope, or at the owner's expense."""
 
+from itertools import islice
 from posixpath import basename
 
 from pathspec import GitIgnoreSpec
 
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.kernel.work import OWNERS_FILES
+from goalkeeper.workspace.checkpoints import Checkpoints, Entry
+from goalkeeper.workspace.repository import Repository
 
 _NOTES = {"notes.md", "plan.md", "progress.md", "scratchpad.md", "todo.md"}
 _ABSENT = ""
@@ -25,7 +29,33 @@ def strays(checkpoints: Checkpoints, goal: Goal, before: str, after: str) -> dic
     scope = GitIgnoreSpec.from_lines(goal.spec.scope)
     found = dict(goal.work.strays)
     for path, change in checkpoints.objects.changes(before, after).items():
-        old, new = (entry.oid if entry else _ABSENT for entry in change)
+        old, new = map(_oid, change)
         if not scope.match_file(path) and found.setdefault(path, old) == new:
             del found[path]
     return found
+
+
+def uncommitted(checkpoints: Checkpoints, start: Checkpoint) -> dict[str, str]:
+    """The files in which the owner has work that is in no commit, each with what its last commit holds."""
+    repository = Repository.at(checkpoints.root)
+    committed = repository.objects.files(start.head) if repository and start.head else {}
+    differing = (path for path, entry in checkpoints.files(start.tree).items() if committed.get(path) != entry)
+    return {path: _oid(committed.get(path)) for path in islice(differing, OWNERS_FILES)}
+
+
+def written(checkpoints: Checkpoints, before: str, after: str) -> dict[str, str]:
+    """The files that a change wrote, each with what it held before."""
+    found = ((path, _oid(old)) for path, (old, new) in checkpoints.objects.changes(before, after).items() if new)
+    return dict(islice(found, OWNERS_FILES))
+
+
+def wiped(checkpoints: Checkpoints, goal: Goal, before: str, after: str) -> tuple[str, ...]:
+    """The owner's files that a turn deleted, or put back to what they were without the owner's work."""
+    changes = checkpoints.objects.changes(before, after) if goal.work.owners else {}
+    moved = {new.oid for _, new in changes.values() if new}
+    gone = {path: _oid(new) for path, (old, new) in changes.items() if old and old.oid not in moved}
+    return tuple(path for path, without in goal.work.owners.items() if gone.get(path) in (without, _ABSENT))
+
+
+def _oid(entry: Entry | None) -> str:
+    return entry.oid if entry else _ABSENT

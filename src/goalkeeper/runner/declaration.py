@@ -9,7 +9,7 @@ from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.roster import Run
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.work import Work
-from goalkeeper.runner.changes import essence
+from goalkeeper.runner.changes import essence, uncommitted
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox.confinement import Confinement
@@ -38,7 +38,8 @@ def declare(
     acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
     seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
-    return StartGoal(goal, spec, Work(start, start, site.place.worktree, tuple(lent), seen), level, checks)
+    work = Work(start, start, site.place.worktree, tuple(lent), seen, owners=uncommitted(site.checkpoints, start))
+    return StartGoal(goal, spec, work, level, checks)
 
 
 def _reporting_to(observer: Observer, verb: str) -> Callable[[CheckSpec], bool]:

@@ -147,6 +147,9 @@ def _problems(goal: Goal) -> Iterator[str]:
     if last and work.proposals and work.proposals[-1].turn == last.number:
         undone = tagged("names", listed(work.proposals[-1].paths, 10))
         yield f"Your edits to pinned lines were undone, and kept as a proposal for the owner: {undone}"
+    if last and work.wipes and work.wipes[-1].turn == last.number:
+        wiped = tagged("names", listed(work.wipes[-1].paths, 10))
+        yield f"You removed uncommitted work of the owner's. Do not do that unless the objective asks for it: {wiped}"
     if work.regression:
         lost = [f"{name} ({check_id})" for check_id, check in goal.checks.items() for name in check.verdict.lost]
         if lost:

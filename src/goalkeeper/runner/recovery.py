@@ -17,7 +17,7 @@ from goalkeeper.runner.settlement import settle
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
 
-GRACE_S = 3  # for the last heartbeat to be late, and for the agent to die
+GRACE_S = 0.3  # the heartbeat comes every 0.1 s
 
 
 def recover(job: Job) -> None:
@@ -32,7 +32,7 @@ def recover(job: Job) -> None:
     turn = job.goal.turn
     if turn is None or turn.awaits_retry:
         return
-    job.observer.notice(f"Taking up turn {turn.number}, which was cut off after {turn.phase or 'its host started'}.")
+    job.observer.notice(f"Taking up turn {turn.number} where it was stopped.")
     job.journal.lease(AdoptTurn)
     if turn.running:
         _end_cut_off_attempt(job, turn)
@@ -48,18 +48,17 @@ def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
     if last_beat := disk.status_of(str(folder.heartbeat)):
         ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
         seconds = max(seconds, min(round(ran_s, 3), job.goal.spec.host.turn_timeout_s))
-        if turn.attempt.wall == "enforced":
-            after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
+        after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
     failure = Failure("interrupted", "the runner was cut off")
     end_attempt(job, folder, Meter(turn.meter.session, usage, seconds), after, failure, result=None)
 
 
 def _as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:
-    """Inside the wall the agent dies with the runner, so what changed later is the owner's and not the turn's."""
+    """What changed after the runner died is taken for the owner's, since that is the mistake that loses nothing."""
 
     def is_later(path: Path) -> bool:
         status = disk.status_of(str(path))
-        return status is not None and status.st_ctime > moment
+        return status.st_ctime > moment if status else is_later(path.parent)  # a deletion marks its folder
 
     changes = job.checkpoints.objects.changes(before.tree, now.tree)
     owners = {path: change.old for path, change in changes.items() if is_later(job.site.root / path)}

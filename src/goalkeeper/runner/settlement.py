@@ -70,5 +70,6 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         verdicts=job.acceptance.judge_all(goal, kept, roster.after_turn),
         strays=changes.strays(checkpoints, goal, before, kept),
         proposal=proposal,
+        wiped=changes.wiped(checkpoints, goal, before, kept),
         seconds=round(time.monotonic() - began, 3),
     )

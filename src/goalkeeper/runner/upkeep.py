@@ -37,7 +37,10 @@ def take_in_owner_edits(job: Job) -> bool:
         review = job.acceptance.pinning.review(goal, before.tree, now.tree)
         protected = job.acceptance.pinning.covered(goal, now.tree, paths).union(review.touched)
         essence = changes.essence(job.checkpoints, goal.spec, goal.work.start.tree, now.tree)
-        job.journal.write(RecordOwnerEdit(now, essence, tuple(paths), tuple(sorted(protected)), review.altered))
+        replaced = changes.written(job.checkpoints, before.tree, now.tree)
+        job.journal.write(
+            RecordOwnerEdit(now, essence, tuple(paths), tuple(sorted(protected)), review.altered, replaced)
+        )
     return True
 
 

@@ -24,10 +24,6 @@ class Confinement:
         self._shared = (*policy.package_caches(env), *(workspace / _expanded(path, env) for path in writable))
         self._read_only = (*policy.own_code(), *read_only)
 
-    def beyond_workspace(self) -> tuple[Path, ...]:
-        """What else a turn may write."""
-        return (*policy.git_paths(self.workspace)[0], *self._shared)
-
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
         git_folders, git_settings = policy.git_paths(self.workspace)
         return Wall(

@@ -12,6 +12,7 @@ from goalkeeper.kernel.roster import Roster, Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.verify.acceptance import Acceptance, Case
 from goalkeeper.verify.execution import Execution
+from goalkeeper.verify.pins.objective import asks_for_tests
 from goalkeeper.workspace.checkpoints import Checkpoints
 
 # What shells, interpreters and task runners say when the thing to run is not there.
@@ -20,6 +21,7 @@ _NOT_THERE = re.compile(
       | python[\d.]*:\ No\ module\ named\ (?P<module>[\w.]+)$
       | python[\d.]*:\ can't\ open\ file\ '(?P<script>[^']+)'
       | ^make:\ \*\*\*\ No\ rule\ to\ make\ target\ ['`](?P<target>[^']+)'\.\ +Stop
+      | ^ERROR:\ file\ or\ directory\ not\ found:\ (?P<tests>[^\s:]+)
       | Missing\ script:\ "(?P<task>[^"]+)"
     """,
     re.MULTILINE | re.VERBOSE,
@@ -30,18 +32,21 @@ _CANNOT_EXECUTE = (126, 127)
 def require_runnable(goal: GoalSpec, check: CheckSpec, live: Execution) -> None:
     """Refuse a check whose command does not exist, unless making it is what the goal asks for."""
     run = live.run
-    if run.exit_code == 0 or run.report:
+    if run.exit_code == 0 or run.entries:
         return
     if run.exit_code == 2 and re.search(r"^\S*sh: -c: line \d+: (syntax error|unexpected EOF)", live.output, re.M):
         raise BadInput("bad_check", f"The shell cannot read the check `{check.run}`.", live.output.splitlines()[0])
     for found in _NOT_THERE.finditer(live.output):
         name = found[found.lastgroup or 0].rsplit("/", 1)[-1]
         is_the_command = run.exit_code in _CANNOT_EXECUTE if found["program"] else name in check.run
+        if found["tests"] and (check.writes_tests or asks_for_tests(goal.objective)):
+            continue
         if is_the_command and not _is_to_be_made(name, check, goal):
             raise BadInput(
                 "check_not_found",
                 f"The check `{check.run}` cannot run: {_line_of(live.output, found.end())}",
-                f"Install {name} or correct the command. If the agent is to create it, name it in the objective.",
+                f"{'Install it or correct' if _is_installable(found) else 'Correct'} the command, which runs"
+                f" from the project's root. If the agent is to create {name}, name it in the objective.",
             )
 
 
@@ -51,9 +56,12 @@ def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str,
     # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
     proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live), live) is not None
     failed = run.having("failed") if proof else []
+    chosen = acceptance.pinning.load(pins)
     return Check(
         pins=pins,
-        pinned_files=len(acceptance.pinning.load(pins).files),
+        pinned_files=len(chosen.files),
+        pinned_sample=acceptance.sample(sorted(chosen.files)),
+        freed=acceptance.sample(chosen.freed),
         verdict=replace(verdict, gained=0),
         proof=proof,
         proof_tests=acceptance.sample(failed),
@@ -81,6 +89,10 @@ def repin(acceptance: Acceptance, checkpoints: Checkpoints, goal: Goal, spec: Ch
         return check
     failed = run.having("failed")
     return replace(check, proof=True, proof_tests=acceptance.sample(failed), proof_size=len(failed))
+
+
+def _is_installable(found: re.Match[str]) -> bool:
+    return bool(found["module"] or (found["program"] and "/" not in found["program"]))
 
 
 def _is_to_be_made(name: str, check: CheckSpec, goal: GoalSpec) -> bool:

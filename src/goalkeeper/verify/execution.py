@@ -41,7 +41,7 @@ class Executor:
         self._keep_going = keep_going
 
     def in_live_tree(self, check: CheckSpec) -> Execution:
-        wall = self._confinement.for_turn(self._tmp, self._scratch) if self.level == "enforced" else None
+        wall = self._confinement.for_live_check(self._tmp, self._scratch) if self.level == "enforced" else None
         return self._execute(check, check.run, self._root, self._root, self._confinement.env, wall)
 
     def in_snapshot(

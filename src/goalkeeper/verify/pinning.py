@@ -6,6 +6,7 @@ from itertools import islice
 
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pins import enforce
@@ -69,7 +70,16 @@ class Pinning:
         return {path for check in goal.checks.values() for path in self.overlay(check.pins, tree) if path in paths}
 
     def remarks(self, goal: Goal) -> list[str]:
-        return enforce.remarks(self._all(goal), self._files(goal.work.checkpoint.tree), self._store.get)
+        tree = goal.work.checkpoint.tree
+        sentences = enforce.remarks(self._all(goal), self._files(tree), self._store.get)
+        freed = {path for pins in self._all(goal) for path in pins.freed}
+        if changed := sorted(
+            freed.intersection(self._checkpoints.changes(goal.work.start.tree, tree) if freed else ())
+        ):
+            sentences.insert(
+                0, f"Read {listed(changed)}: the check ran with the agent's version, which was not pinned."
+            )
+        return sentences
 
     def _all(self, goal: Goal) -> list[Pins]:
         return [self.load(check.pins) for check in goal.checks.values()]

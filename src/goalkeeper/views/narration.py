@@ -40,7 +40,7 @@ def _of_goal(event: Event) -> list[str]:
             return [f"Goal {event.goal} started: {line(event.spec.objective)}", *checks, *warning]
         case lifecycle.GoalCompleted():
             return [f"The goal is complete: {assured(event.assurance)}"]
-        case lifecycle.GoalPaused() | lifecycle.GoalResumed() | lifecycle.GoalCancelled():
+        case lifecycle.GoalPaused() | lifecycle.GoalResumed() | lifecycle.GoalCancelled() | lifecycle.GoalReopened():
             return [f"The goal was {event.type.removeprefix('goal_')}."]
         case lifecycle.BudgetChanged(budget=budget):
             limits = [
@@ -69,6 +69,8 @@ def _of_plan(event: Event) -> list[str]:
             return [f"The plan change was refused: {line(event.reason, 200)}"]
         case plan.GateOpened(gate=gate):
             return [f"Gate {gate.id} opened: {line(gate.question, 300)}"]
+        case plan.GateLapsed():
+            return [f"Gate {event.gate} will be asked again: {event.reason}."]
         case plan.GateAnswered():
             note = f": {line(event.note)}" if event.note else "."
             return [f"Gate {event.gate} was {'approved' if event.approved else 'rejected'}{note}"]
@@ -111,8 +113,9 @@ def _of_turn(event: turns.TurnEvent) -> list[str]:
 
 
 def rolled_back(rollback: Rollback) -> list[str]:
-    lines = [f"Rolled back to turn {rollback.to_turn}, {_CAUSES[rollback.cause]}."]
-    lines += [f"{counted(rollback.files, 'file')} changed back: {listed(rollback.paths, 12)}".rstrip(": ")]
+    direction = "forward" if rollback.to_turn > rollback.from_turn else "back"
+    lines = [f"Rolled {direction} to turn {rollback.to_turn}, {_CAUSES[rollback.cause]}."]
+    lines += [f"{counted(rollback.files, 'file')} changed: {listed(rollback.paths, 12)}".rstrip(": ")]
     details = {
         "Kept whole, because you had edited them": rollback.conflicts,
         "Commits taken off the branch": [commit[:10] for commit in rollback.dropped],
@@ -124,27 +127,33 @@ def rolled_back(rollback: Rollback) -> list[str]:
 
 def _declared(check_id: str, check: Check) -> list[str]:
     if not check.proof:
-        role = "a guard: it passes now and must go on passing"
+        role = "passes now, so it is a guard"
     elif check.proof_size:
-        role = f"the proof: {counted(check.proof_size, 'failure')} to mend: {listed(check.proof_tests, 5)}"
-        role += f" and {check.proof_size - len(check.proof_tests):,} not listed" * (
-            check.proof_size > len(check.proof_tests)
-        )
+        role = f"fails now, so it is a proof. To pass: {listed(check.proof_tests, 5, of=check.proof_size)}"
     else:
-        role = f"the proof: {check.verdict.shortfall}"
-    judged = [] if check.verdict.runner else ["it gave no test report, so it is judged by its exit code"]
-    return [f"Check {check_id} is {role}", *judged, *filter(None, [check.difference])]
+        role = f"fails now, so it is a proof: {check.verdict.shortfall}"
+    lines = [f"{check_id}: {role}", f"pinned: {listed(check.pinned_sample, 5, of=check.pinned_files) or 'nothing'}"]
+    if check.freed:
+        lines += [f"NOT pinned, because the objective or the scope says to change it: {listed(check.freed)}"]
+    if not check.verdict.runner:
+        lines += ["it gave no test report, so it is judged by its exit code"]
+    return lines + ([check.difference] if check.difference else [])
 
 
 def _ended(failure: Failure | None, meter: Meter) -> list[str]:
     used = f", {counted(meter.usage.tokens, 'token')}" if meter.usage.tokens else ""
     if failure is None:
         return [f"the agent ended after {duration(meter.seconds)}{used}"]
-    return [f"the host ended after {duration(meter.seconds)}{used}: {failure.kind}: {line(failure.detail, 200)}"]
+    return [
+        f"the host ended after {duration(meter.seconds)}{used}: {failure.kind}: {line(failure.detail, 200)}".rstrip(
+            ": "
+        )
+    ]
 
 
 def _validated(validation: Validation) -> list[str]:
     lines = [f"undid its edit to pinned lines: {listed(validation.proposal.paths)}"] if validation.proposal else []
     for verdict in validation.verdicts:
         lines += [told(verdict)] + [f"no longer passing: {listed(verdict.lost)}"] * bool(verdict.lost)
+    lines += [f"it removed uncommitted work of yours: {listed(validation.wiped)}"] * bool(validation.wiped)
     return lines + [f"outside the scope: {listed(validation.strays)}"] * bool(validation.strays)

@@ -1,5 +1,7 @@
 """Where a goal stands, and what its owner can do next."""
 
+import glob
+import shlex
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -88,7 +90,7 @@ def _reason(goal: Goal, decision: Decision, around: Surroundings) -> str:
     if decision.state == "active" and not around.runner:
         return f"Turn {goal.turn.number} was stopped, and nothing is lost." if goal.turn else "It is ready to run."
     if decision.state == "complete" and _changed_since_completion(goal, around):
-        return "It was completed, and the files have changed since."
+        return "The files have changed since it was completed. If its checks fail now, the same `run` line starts anew."
     return decision.reason
 
 
@@ -98,13 +100,21 @@ def _changed_since_completion(goal: Goal, around: Surroundings) -> bool:
 
 def _notes(goal: Goal, around: Surroundings) -> Iterator[str]:
     work, g = goal.work, around.selector
+    for wipe in work.wipes:
+        only = " ".join(shlex.quote(f"--include={glob.escape(path)}") for path in wipe.paths[:8])
+        undo = f"goalkeeper turn {wipe.turn} --diff{g} | git apply -R {only}"
+        yield f"Turn {wipe.turn} removed uncommitted work of yours: {listed(wipe.paths)}. To get it back: {undo}"
     if work.regression:
         lost = [name for check in goal.checks.values() for name in check.verdict.lost] or list(work.strays)
         what = "left the scope" if work.strays else "broke what passed"
         undo = f"goalkeeper rollback --to {work.best_turn}{g}"
         yield f"Turn {work.regression.since} {what}: {listed(lost)}. To undo: {undo}"
-    if (rollback := work.last_rollback) and rollback.after_turn == goal.settled_turns and rollback.files:
-        yield f"Rolled back to turn {rollback.to_turn}. To undo: goalkeeper rollback --to {rollback.from_turn}{g}"
+    if (rollback := work.last_rollback) and rollback.after_turn == goal.settled_turns:
+        if rollback.conflicts:
+            yield f"The rollback kept {listed(rollback.conflicts)} whole for your edits, the agent's changes too."
+        if rollback.files:
+            undo = f"goalkeeper rollback --to {rollback.from_turn}{g}"
+            yield f"The files are as after turn {rollback.to_turn}. To undo: {undo}"
     if work.owner_touched and not goal.finished and not goal.gate_of("repin"):
         yield f"You changed {listed(work.owner_touched)}. To pin again: goalkeeper goal repin{g}"
     if work.proposals:

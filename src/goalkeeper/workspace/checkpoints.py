@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +43,8 @@ class Checkpoints:
         self.root = root.resolve()
         self._folder = folder.resolve()
         self._ignored = [path.rstrip("/") for path in ignored]
+        self._scanned: Stamped | None = None
+        self._scanned_at = 0.0
 
     @cached_property
     def objects(self) -> Objects:
@@ -69,9 +72,16 @@ class Checkpoints:
         staged = staging.record(self.objects, repository, repository.staged(head))
         return Checkpoint(tree, head, repository.branch(), staged)
 
-    @disk_errors()
-    def scan(self) -> Stamped:
+    def scan(self, *, max_age_s: float = 0) -> Stamped:
         """Store the files as they are now, reading only those that changed since the last scan."""
+        if self._scanned is None or time.monotonic() - self._scanned_at >= max_age_s:
+            self._scanned = None  # it is large, and so is the next
+            self._scanned = self._scan()
+            self._scanned_at = time.monotonic()
+        return self._scanned
+
+    @disk_errors()
+    def _scan(self) -> Stamped:
         stamps = self.coverage.stamps()
         file = self.objects.git.git_dir / "stamps"  # in there, so that it cannot outlive the objects
         last = Stamped.load(file)
@@ -144,6 +154,7 @@ class Checkpoints:
     @disk_errors()
     def apply(self, old_tree: str, new_tree: str) -> list[str]:
         """Make that change in the workspace, and return the paths left alone because they match neither side."""
+        self._scanned = None
         changes = self.objects.changes(old_tree, new_tree)
         writes = {path: change.new for path, change in changes.items() if change.new}
         if lost := self.objects.missing(entry.oid for entry in writes.values()):

@@ -21,6 +21,7 @@ from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at
 __all__ = ["Loan", "Snapshot"]
 
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
+_JUST_SCANNED_S = 0.5  # a check comes straight after a checkpoint
 _READ_WRITE = stat.S_IRUSR | stat.S_IWUSR
 
 
@@ -43,7 +44,7 @@ class Snapshot:
         self.release()
         files = self._checkpoints.files(tree)
         folders = disk.folders_of(files)
-        live = self._checkpoints.scan()
+        live = self._checkpoints.scan(max_age_s=_JUST_SCANNED_S)
         differing = set(self._checkpoints.changes(live.tree, tree))
         if not mounted:  # Cargo compiles a crate's location into it, and does not rebuild when only that changes
             differing.update(path for path in files if path.endswith(".rs"))

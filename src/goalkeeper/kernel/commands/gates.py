@@ -8,7 +8,7 @@ from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.todos import drop_with_dependents, unused_id
 from goalkeeper.kernel.events.lifecycle import GoalPaused
-from goalkeeper.kernel.events.plan import GateAnswered, GateOpened, GateWithdrawn
+from goalkeeper.kernel.events.plan import GateAnswered, GateLapsed, GateOpened, GateWithdrawn
 from goalkeeper.kernel.gate import Gate, GateKind
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, choices_hint, validate_text
 
@@ -75,3 +75,12 @@ def open_due_gates(draft: Draft) -> None:
             draft.emit(GateWithdrawn(gate.id, "all that it blocks was dropped"))
         elif gate.state == "pending" and (not blocked or any(map(goal.is_due, blocked))):
             draft.emit(GateOpened(replace(gate, state="open")))
+
+
+def lapse_gates_not_due(draft: Draft) -> None:
+    """A question about work that has to be done again is asked again, and so is one that was answered."""
+    goal = draft.goal
+    for gate in gates_of(draft, "declared"):
+        waiting = [goal.todos[todo] for todo in gate.blocks if goal.todos[todo].state == "open"]
+        if gate.state in ("open", "approved") and waiting and not any(map(goal.is_due, waiting)):
+            draft.emit(GateLapsed(gate.id, "the work before it is open again"))

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.commands.gates import gates_of, lapse_gates_not_due, raise_gate, withdraw_gates
+from goalkeeper.kernel.events.lifecycle import GoalReopened
 from goalkeeper.kernel.events.plan import TodoReopened
 from goalkeeper.kernel.events.workspace import ChecksRepinned, ChecksRun, OwnerEdited, RollbackBegun, RolledBack
 from goalkeeper.kernel.evidence import Check, Verdict
@@ -39,12 +40,16 @@ class RecordOwnerEdit(Command, frozen=True):
     paths: tuple[str, ...]
     protected: tuple[str, ...] = ()  # those of the paths that the pins cover
     altered: tuple[str, ...] = ()  # those in which pinned lines were changed or removed
+    replaced: dict[str, str] = {}
 
     def decide(self, draft: Draft) -> None:
         draft.require_between_turns()
         work = draft.goal.work
         strays = tuple(path for path in self.paths if path in work.strays)
-        draft.emit(OwnerEdited(work.checkpoint, self.checkpoint, self.essence, len(self.paths), self.protected, strays))
+        files = len(self.paths)
+        draft.emit(
+            OwnerEdited(work.checkpoint, self.checkpoint, self.essence, files, self.protected, strays, self.replaced)
+        )
         withdraw_gates(draft, gates_of(draft, "signoff"), "the work changed after it was shown")
         if self.altered:
             # Turns spent on tests that the owner has just replaced would be wasted.
@@ -96,9 +101,12 @@ class FinishRollback(Command, frozen=True):
             return
         draft.emit(RolledBack(rollback))
         withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
+        if goal.lifecycle == "complete" and rollback.target.tree != goal.final_tree:
+            draft.emit(GoalReopened())
         if not goal.finished:
             for todo in [todo for todo in goal.todos.values() if (todo.closed_in or 0) > rollback.to_turn]:
                 draft.emit(TodoReopened(todo.id, f"the work of turn {todo.closed_in} was rolled back"))
+            lapse_gates_not_due(draft)
 
 
 def require_verdicts_for(goal: Goal, tree: str, verdicts: Collection[Verdict]) -> None:

@@ -63,6 +63,16 @@ class GoalCompleted(Event, frozen=True):
         goal.turn = goal.wait = None
 
 
+class GoalReopened(Event, frozen=True):
+    type = "goal_reopened"
+    privacy = "public"
+
+    def apply(self, goal: Goal) -> None:
+        goal.lifecycle = "open"
+        goal.assurance = goal.final_tree = None
+        goal.remarks = ()
+
+
 class BudgetChanged(Event, frozen=True):
     type = "budget_changed"
     privacy = "public"

@@ -98,6 +98,15 @@ class GateAnswered(Event, frozen=True):
             goal.claim = "progress"  # the agent's `complete` has had its answer
 
 
+class GateLapsed(Event, frozen=True):
+    type = "gate_lapsed"
+    gate: str
+    reason: str
+
+    def apply(self, goal: Goal) -> None:
+        goal.gates[self.gate] = replace(goal.gates[self.gate], state="pending")
+
+
 class GateWithdrawn(Event, frozen=True):
     type = "gate_withdrawn"
     gate: str

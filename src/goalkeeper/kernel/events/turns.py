@@ -11,7 +11,7 @@ from goalkeeper.kernel.goal import Goal, Wait
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import is_hosts_fault
 from goalkeeper.kernel.todo import Stall
-from goalkeeper.kernel.turn import Attempt, Ending, Grade, Lease, Meter, Phase, Recap, Turn, Validation
+from goalkeeper.kernel.turn import Attempt, Ending, Grade, Lease, Meter, Phase, Recap, Turn, Validation, Wipe
 from goalkeeper.kernel.work import SEEN_TREES, Regression
 
 RECAPS_KEPT = 5
@@ -139,6 +139,8 @@ class WrittenBack(TurnEvent, frozen=True):
             regression=self.regression,
             strays=validation.strays,
             proposals=proposals[-PROPOSALS_KEPT:],
+            owners={path: oid for path, oid in work.owners.items() if path not in validation.wiped},
+            wipes=(*work.wipes, Wipe(self.turn, validation.wiped))[-3:] if validation.wiped else work.wipes,
         )
         goal.claim = turn.outcome
         goal.turn = replace(turn, phase=self.type, grade=self.grade)

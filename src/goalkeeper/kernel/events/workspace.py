@@ -1,6 +1,7 @@
 """What happens to the workspace and its checks between turns."""
 
 from collections.abc import Iterable
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -8,7 +9,7 @@ from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.work import SEEN_TREES, Rollback
+from goalkeeper.kernel.work import OWNERS_FILES, SEEN_TREES, Rollback
 
 
 class OwnerEdited(Event, frozen=True):
@@ -19,6 +20,7 @@ class OwnerEdited(Event, frozen=True):
     files: int
     protected: tuple[str, ...] = ()
     strays: tuple[str, ...] = ()  # files outside the scope that are now the owner's
+    replaced: dict[str, str] = {}  # for files that the owner wrote, the id of what each held before
 
     def apply(self, goal: Goal) -> None:
         work = goal.work
@@ -27,6 +29,7 @@ class OwnerEdited(Event, frozen=True):
             checkpoint=self.after,
             seen=(*work.seen, self.essence)[-SEEN_TREES:],
             strays={path: oid for path, oid in work.strays.items() if path not in self.strays},
+            owners=dict(islice((self.replaced | work.owners).items(), OWNERS_FILES)),
             owner_touched=tuple(sorted({*work.owner_touched, *self.protected})),
         )
 
@@ -71,6 +74,7 @@ class RolledBack(Event, frozen=True):
             best_turn=self.rollback.to_turn,
             regression=None,
             strays={},
+            wipes=tuple(wipe for wipe in goal.work.wipes if wipe.turn <= self.rollback.to_turn),
             rolling_back=None,
             last_rollback=self.rollback,
             unchecked_rollback=True,

@@ -54,7 +54,8 @@ def choose(
     if wants_tests and "test" in pins.protected:
         admitted = ("test", "configuration") if writes_tests or pins.files.keys().isdisjoint(existing) else ("test",)
     untested = needs.runs_tests and not existing and not layout.has_inline_tests(tree)
-    return replace(pins, admitted=admitted, began_without_tests=untested)
+    freed = tuple(sorted(named.intersection(pins.free)))
+    return replace(pins, freed=freed, admitted=admitted, began_without_tests=untested)
 
 
 def _rules(tree: Tree, needs: Needs, tests: Sequence[str], exemptions: Sequence[str]) -> Pins:

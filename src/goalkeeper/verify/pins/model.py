@@ -49,6 +49,7 @@ class Pins(Value, frozen=True):
     mixed: tuple[str, ...] = ()  # patterns of the files that `settings` applies to
     settings: tuple[Setting, ...] = ()
     free: tuple[str, ...] = ()  # paths that match a pattern and are the agent's to change all the same
+    freed: tuple[str, ...] = ()  # those of them that the objective or the scope names
     admitted: tuple[Role, ...] = ()  # additions in these roles are part of the snapshot
     began_without_tests: bool = False
 
