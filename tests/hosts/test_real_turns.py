@@ -50,7 +50,7 @@ def test_a_turn_and_its_resume_are_each_charged_exactly(name, site, tmp_path):
     assert (
         f"$ {REPORT}; echo 'hit your usage limit'\n    hit your usage limit\nedit {site.workspace}/b.txt" in transcript
     )
-    assert transcript.endswith("\nAll done.")
+    assert transcript.endswith("\nAll done.\n")
     assert '"type"' not in transcript
 
 

@@ -5,7 +5,8 @@ import json
 import pytest
 
 from support.offline import Offline
-from support.owner import FIX_DOUBLE, FIX_NEGATE, SOLVE, need_wall, say
+from support.owner import BIN, FIX_DOUBLE, FIX_NEGATE, SOLVE, need_wall, say
+from support.tools import pinned_tool, system_tool
 
 LINE = ["goalkeeper", "run", "Make the calculator's tests pass", "--check", "pytest -q", "--json"]
 HOSTS = ["codex", "claude"]
@@ -112,12 +113,12 @@ def test_without_bubblewrap_the_hosts_own_sandbox_keeps_the_agent_from_the_store
 
 
 def test_with_no_sandbox_at_all_a_models_host_starts_only_with_consent(owner):
-    broken = owner.folder / "bin" / "bwrap"
-    broken.parent.mkdir()
-    broken.write_text("#!/bin/sh\nexit 1\n")
-    broken.chmod(0o755)
+    bare = owner.folder / "bin"
+    bare.mkdir()
+    for program in ("git", "bash", "sh"):
+        (bare / program).symlink_to(system_tool(program))
     with Offline(owner.folder, [{"shell": SOLVE}, {"text": "Done."}]) as box:
-        env = {"PATH": f"{broken.parent}:{box.env['PATH']}"}
+        env = {"PATH": f"{bare}:{BIN}:{pinned_tool('claude').parent}"}
         refusal, _ = run(box, owner, "--host", "claude", code=3, env=env)
         assert (refusal["error"]["code"], model_requests(box)) == ("no_wall", [])
 

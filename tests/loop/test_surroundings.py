@@ -204,7 +204,7 @@ def test_a_gigabyte_without_a_newline_leaves_memory_and_disk_bounded(owner):
     done = owner("-c", peak, program=(sys.executable,))
 
     log = owner("turn", "1", "--log").stdout
-    assert (log[:5], log[-4:], "bytes cut" in log, len(log) < 10**6) == ("first", "last", True, True)
+    assert (log[:5], log[-5:], "bytes cut" in log, len(log) < 10**6) == ("first", "last\n", True, True)
     assert int(done.stderr.split()[-1]) < 100_000  # KiB
     assert sum(file.stat().st_size for file in owner.state.rglob("*") if file.is_file()) < 5 * 10**6
 

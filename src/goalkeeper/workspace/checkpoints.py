@@ -80,6 +80,10 @@ class Checkpoints:
             self._scanned_at = time.monotonic()
         return self._scanned
 
+    def forget_scan(self) -> None:
+        """Call it after touching the workspace."""
+        self._scanned = None
+
     @disk_errors()
     def _scan(self) -> Stamped:
         stamps = self.coverage.stamps()
@@ -154,7 +158,7 @@ class Checkpoints:
     @disk_errors()
     def apply(self, old_tree: str, new_tree: str) -> list[str]:
         """Make that change in the workspace, and return the paths left alone because they match neither side."""
-        self._scanned = None
+        self.forget_scan()
         changes = self.objects.changes(old_tree, new_tree)
         writes = {path: change.new for path, change in changes.items() if change.new}
         if lost := self.objects.missing(entry.oid for entry in writes.values()):

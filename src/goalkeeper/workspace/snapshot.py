@@ -83,6 +83,7 @@ class Snapshot:
         """
         if not self._outdated_file.exists():
             return
+        self._checkpoints.forget_scan()
         for path in os.fsdecode(self._outdated_file.read_bytes()).split("\0"):
             if path and disk.is_reachable(self._live, path):
                 with suppress(FileNotFoundError, PermissionError):
