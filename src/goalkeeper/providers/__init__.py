@@ -1,0 +1,1 @@
+"""The outside world: commands, files, HTTP, the calendar and notifications. Nothing here can write state."""
