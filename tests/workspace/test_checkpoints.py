@@ -149,7 +149,7 @@ def test_what_a_kill_leaves_behind_does_not_stop_it(folder):
     folder.write({"a": "1"})
     first = folder.take()
     git_dir = folder.checkpoints.objects.git.git_dir
-    for name in ("index.lock", "stamps", ".goalkeeper-partial", "objects/pack/tmp_pack_x"):
+    for name in ("index.lock", "workspace-/stamps", "workspace-/.goalkeeper-partial", "objects/pack/tmp_pack_x"):
         (git_dir / name).write_bytes(b"\xa9half")
     assert folder.take() == first
 

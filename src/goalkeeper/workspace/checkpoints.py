@@ -6,57 +6,41 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.workspace import disk, staging
 from goalkeeper.workspace.coverage import Coverage
-from goalkeeper.workspace.git import Git, disk_errors
-from goalkeeper.workspace.objects import REGULAR, Blob, Change, Edit, Entry, File, Objects
+from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.object_store import ObjectStore
+from goalkeeper.workspace.objects import Blob, Change, Edit, Entry, File, Objects
 from goalkeeper.workspace.repository import Repository
 from goalkeeper.workspace.stamps import Stamped
 
 __all__ = ["Checkpoints", "Entry", "File"]
 
-_CONFIG = b"""\
-[core]
-    repositoryFormatVersion = 0
-    bare = true
-    compression = 1
-    fsync = objects
-    fsyncMethod = batch
-    ignoreCase = false
-    protectNTFS = false
-    quotePath = false
-[gc]
-    auto = 0
-    pruneExpire = never
-"""
 _WHITESPACE = b" \t\n\r\v\f"
 
 
 class Checkpoints:
     """The caller holds the workspace's lock for `take`, `scan` and `apply`. The rest need none."""
 
-    def __init__(self, root: Path, folder: Path, ignored: Sequence[str] = ()) -> None:
-        """`ignored` stays out of every checkpoint, whatever becomes of the ignore rules."""
+    def __init__(self, root: Path, folder: Path, ignored: Sequence[str] = (), name: str = "") -> None:
+        """`ignored` stays out of every checkpoint, whatever becomes of the ignore rules.
+
+        Workspaces may share one `folder`, at the same time too, if each has its own `name`.
+        """
         self.root = root.resolve()
         self._folder = folder.resolve()
+        self._name = name
         self._ignored = [path.rstrip("/") for path in ignored]
         self._scanned: Stamped | None = None
         self._scanned_at = 0.0
 
     @cached_property
     def objects(self) -> Objects:
-        git_dir = self._folder / "git"
-        if not (git_dir / "HEAD").exists():
-            with disk_errors():
-                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                for name in ("objects", "refs"):
-                    (git_dir / name).mkdir(parents=True, exist_ok=True)
-                (git_dir / "config").write_bytes(_CONFIG)
-                disk.replace(git_dir / "HEAD", REGULAR, Blob.of(b"ref: refs/heads/unused\n"))
-        return Objects(Git(git_dir))
+        return ObjectStore.open(self._folder / "git")
 
     @cached_property
     def coverage(self) -> Coverage:
@@ -87,7 +71,8 @@ class Checkpoints:
     @disk_errors()
     def _scan(self) -> Stamped:
         stamps = self.coverage.stamps()
-        file = self.objects.git.git_dir / "stamps"  # in there, so that it cannot outlive the objects
+        # Among the objects, so that it cannot outlive them, and in a folder that no other workspace writes to.
+        file = self.objects.git.git_dir / f"workspace-{quote(os.fsencode(self._name), safe='')}" / "stamps"
         last = Stamped.load(file)
         gone = last.stamps.keys() - stamps.keys()
         changed = [path for path, stamp in stamps.items() if not last.vouches_for(path, stamp)]
@@ -106,12 +91,7 @@ class Checkpoints:
                 with disk.opened(f"{self.root}/{path}") as file:
                     yield path, file
 
-        try:
-            return self.objects.build(tree, edits())
-        except StoreError:
-            for unfinished in self.objects.git.git_dir.glob("objects/pack/tmp_*"):
-                unfinished.unlink(missing_ok=True)  # or it would keep a full disk full
-            raise
+        return self.objects.build(tree, edits())
 
     def ignored_now(self) -> list[str]:
         """The topmost ignored files and folders, less pure caches."""

@@ -45,10 +45,13 @@ _NO_USER_SETTINGS = {
 class Git:
     """git on one git directory. Given a work tree it reads the user's configuration, for their ignore rules."""
 
-    def __init__(self, git_dir: Path, work_tree: Path | None = None, settings: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self, git_dir: Path, work_tree: Path | None = None, settings: Mapping[str, str] = {}, index: Path | None = None
+    ) -> None:
         self.git_dir = git_dir
         self.work_tree = work_tree
         self._settings = {**_SETTINGS, **settings}
+        self._index = index
 
     def run(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> bytes:
         with self._start(args, subprocess.PIPE) as process:
@@ -123,6 +126,8 @@ class Git:
         env |= _VARIABLES
         env |= {"GIT_WORK_TREE": str(self.work_tree)} if self.work_tree else _NO_USER_SETTINGS
         env |= {"GIT_DIR": str(self.git_dir), "GIT_CONFIG_COUNT": str(len(self._settings))}
+        if self._index:
+            env["GIT_INDEX_FILE"] = str(self._index)
         for number, (key, value) in enumerate(self._settings.items()):
             env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
         return env

@@ -1,4 +1,4 @@
-"""Lending a snapshot what a real suite needs and no checkpoint holds: `.env`, build output, dependencies."""
+"""Lending a snapshot or a worktree what no checkpoint holds: `.env`, build output, dependencies."""
 
 import os
 import shutil
@@ -32,7 +32,7 @@ class Lender:
     def lend(self, declared: Iterable[str], files: Collection[str], folders: Collection[str]) -> list[Loan]:
         """Copy what is small and share the rest. The exported files and folders are never covered over."""
         loans = []
-        wanted = {path.rstrip("/") for path in declared} | set(self._made_since(folders))
+        wanted = {path.rstrip("/") for path in declared} | set(generated_folders(self._live, folders))
         pending = [path for path in wanted if wanted.isdisjoint(disk.parents(path))]
         while pending:
             path = pending.pop()
@@ -60,13 +60,14 @@ class Lender:
         else:
             location.symlink_to(loan.source)
 
-    def _made_since(self, folders: Collection[str]) -> Iterator[str]:
-        for prefix in ("", *(f"{folder}/" for folder in folders)):
-            for entry in _entries(f"{self._live}/{prefix}"):
-                if entry.is_dir() and prefix + entry.name not in folders:
-                    folder = Path(entry.path)
-                    if holds_dependencies(folder) or holds_build_output(folder):
-                        yield prefix + entry.name
+    def place_as_folder(self, loan: Loan) -> None:
+        """Link a folder entry by entry, since an ignore rule such as `.venv/` does not match a link."""
+        if not loan.source.is_dir():
+            self.place(loan)
+            return
+        location = self._snapshot / loan.path
+        location.parent.mkdir(parents=True, exist_ok=True)
+        self._link_packages(loan.source, location)
 
     def _copy(self, source: Path, location: Path) -> None:
         """Copy with mtimes, which builds go by. Sockets, caches and what cannot be read stay behind."""
@@ -92,6 +93,8 @@ class Lender:
                 os.symlink(self._counterpart(source / entry.name), f"{location}/{entry.name}")
             elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
                 self._link_packages(source / entry.name, location / entry.name)
+            elif entry.is_file() and entry.name.startswith(".") and not _is_large(source / entry.name):
+                self._copy(source / entry.name, location / entry.name)  # a package manager's record of this folder
             else:
                 os.symlink(entry.path, f"{location}/{entry.name}")
 
@@ -99,6 +102,16 @@ class Lender:
         """Where a live link must lead from the snapshot."""
         target = Path(os.path.realpath(link))
         return self._snapshot / target.relative_to(self._live) if target.is_relative_to(self._live) else target
+
+
+def generated_folders(root: Path, folders: Collection[str]) -> Iterator[str]:
+    """The dependencies and build output that lie among the folders of a tree."""
+    for prefix in ("", *(f"{folder}/" for folder in folders)):
+        for entry in _entries(f"{root}/{prefix}"):
+            if entry.is_dir() and prefix + entry.name not in folders:
+                folder = Path(entry.path)
+                if holds_dependencies(folder) or holds_build_output(folder):
+                    yield prefix + entry.name
 
 
 def _is_large(source: Path) -> bool:

@@ -1,39 +1,96 @@
-"""Carrying a change from one tree over to another, three-way, where the change wins any conflict."""
+"""Carrying a change from one tree over to another, three-way."""
 
+import re
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, Entry, File, Objects
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, Blob, Change, Entry, File, Objects
+
+_LABELS = ("-L", "the branch", "-L", "before", "-L", "your work")
+_MARKER = re.compile(rb"^(<{7} the branch|>{7} your work)\r?$", re.MULTILINE)
+
+
+class _Merged(NamedTuple):
+    file: Entry | File | None
+    clean: bool
+
+
+@disk_errors()
+def merge(objects: Objects, base: str, trunk: str, lane: str) -> tuple[str, list[str]]:
+    """The merged tree, and the paths in conflict.
+
+    Text gets conflict markers. Otherwise the lane's version is kept, or the trunk's if the lane deleted the file.
+    """
+    present = objects.files(trunk)
+    changes = objects.changes(base, lane)
+    merged = {path: _merge_path(objects, present.get(path), change) for path, change in changes.items()}
+    edits = {path: result.file for path, result in merged.items() if result.file != present.get(path)}
+    conflicts = {path for path, result in merged.items() if not result.clean}
+
+    written = {path for path, change in changes.items() if change.new}
+    kept = {path for path in present.keys() - written if edits.get(path, present[path])}
+    displaced = _clashing(kept, written)
+    conflicts |= displaced | _clashing(written, displaced)
+    return objects.edit(trunk, edits | dict.fromkeys(displaced)), sorted(conflicts)
+
+
+def unresolved(objects: Objects, tree: str, paths: Iterable[str]) -> list[str]:
+    """Those of the paths that still hold a marker from `merge`."""
+    files = objects.files(tree)
+    present = sorted(files.keys() & set(paths))
+    blobs = objects.blobs(files[path].oid for path in present)
+    return [path for path, blob in zip(present, blobs, strict=True) if _MARKER.search(b"".join(blob.chunks))]
 
 
 def replay(objects: Objects, tree: str, changes: Iterable[tuple[str, str]]) -> tuple[str, set[str]]:
-    """Make each (before, after) change to `tree`. Also returns the paths where the changed file was taken whole."""
+    """Make each (before, after) change to `tree`. In a conflict the changed file is taken whole, and is listed."""
     conflicts = set()
     for before, after in changes:
         edits: dict[str, Entry | File | None] = {}
-        for path, (old, new) in objects.changes(before, after).items():
+        for path, change in objects.changes(before, after).items():
             present = objects.files(tree).get(path)
-            if present == old:
-                edits[path] = new
-            elif present != new:
-                merged = _merge_file(objects, present, old, new)
-                edits[path] = merged or new
-                if merged is None:
-                    conflicts.add(path)
+            if present == change.new:
+                continue
+            merged = _merge_path(objects, present, change)
+            edits[path] = merged.file if merged.clean else change.new
+            if not merged.clean:
+                conflicts.add(path)
         tree = objects.edit(tree, edits)
     return tree, conflicts
 
 
-def _merge_file(objects: Objects, present: Entry | None, old: Entry | None, new: Entry | None) -> File | None:
-    if not (present and old and new) or not {present.mode, old.mode, new.mode} <= {REGULAR, EXECUTABLE}:
-        return None
+def _clashing(paths: Collection[str], others: set[str]) -> set[str]:
+    """The paths that are a folder of one of the others, or that need one of the others to be a folder."""
+    folders = disk.folders_of(others)
+    return {path for path in paths if path in folders or not others.isdisjoint(disk.parents(path))}
+
+
+def _merge_path(objects: Objects, present: Entry | None, change: Change) -> _Merged:
+    old, new = change
+    if present in (old, new):
+        return _Merged(new, clean=True)
+    if not (present and new) or any(entry.mode not in (REGULAR, EXECUTABLE) for entry in (present, old, new) if entry):
+        return _Merged(new or present, clean=False)
+    if old is None:
+        return _Merged(_merge_text(objects, new.mode, present, None, new).file, clean=False)
     mode = present.mode if new.mode == old.mode else new.mode
+    if old.oid in (present.oid, new.oid) or present.oid == new.oid:  # which settles a binary file too
+        return _Merged(Entry(mode, present.oid if new.oid == old.oid else new.oid), clean=True)
+    return _merge_text(objects, mode, present, old, new)
+
+
+def _merge_text(objects: Objects, mode: str, present: Entry, old: Entry | None, new: Entry) -> _Merged:
     with tempfile.TemporaryDirectory() as scratch:
         files = [Path(scratch, name) for name in ("present", "old", "new")]
-        for file, blob in zip(files, objects.blobs([present.oid, old.oid, new.oid]), strict=True):
+        for file, entry in zip(files, (present, old, new), strict=True):
             with file.open("wb") as output:
-                output.writelines(blob.chunks)
-        if objects.git.succeeds("merge-file", "--quiet", *map(str, files)):
-            return File(mode, files[0].read_bytes())
-    return None
+                for blob in objects.blobs([entry.oid] if entry else []):
+                    output.writelines(blob.chunks)
+        clean = objects.git.succeeds("merge-file", "--quiet", *_LABELS, *map(str, files))
+        content = files[0].read_bytes()
+    marked = _MARKER.search(content) and Blob.of(content).oid() != present.oid  # git leaves a binary file as it was
+    return _Merged(File(mode, content) if clean or marked else new, clean)

@@ -1,4 +1,4 @@
-"""Makes an editable install import the snapshot rather than the live workspace.
+"""Makes an editable install import a snapshot or a worktree rather than the folder it was made from.
 
 This file is copied out as `sitecustomize.py` and runs in the project's own Python, which may be as old as 3.8.
 """
@@ -15,6 +15,8 @@ def redirect(live: str, snapshot: str) -> None:
     def moved(path: str) -> str:
         real = os.path.realpath(path)
         if not os.path.isabs(path) or not (real + os.sep).startswith(live + os.sep):
+            return path
+        if (real + os.sep).startswith(snapshot + os.sep):
             return path
         counterpart = snapshot + real[len(live) :]
         return path if os.path.realpath(counterpart) == real else counterpart  # a shared folder stays as it is
@@ -47,6 +49,7 @@ def main() -> None:
         live, snapshot = os.fsdecode(roots.read()).split("\0")
     redirect(live, snapshot)
     run_next_sitecustomize(here)
+    redirect(live, snapshot)  # in a snapshot of a worktree, the next has just led from the checkout to `live`
 
 
 if __name__ != "goalkeeper.workspace.python_redirect":

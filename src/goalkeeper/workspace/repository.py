@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from goalkeeper.workspace import disk
 from goalkeeper.workspace.git import Git
-from goalkeeper.workspace.objects import ABSENT, Change, Entry, Objects, parse_changes
+from goalkeeper.workspace.objects import ABSENT, SUBMODULE, Change, Entry, Objects, parse_changes
 
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
@@ -14,6 +15,7 @@ _OPERATIONS = {
     "rebase-merge": "rebase",
     "rebase-apply": "rebase",
 }
+_LEFT_BY_A_KILL = ("index.lock", "HEAD.lock", "sequencer", "MERGE_MSG", "MERGE_MODE")
 _REFLOG_MESSAGE = "goalkeeper: rollback"
 
 
@@ -57,6 +59,10 @@ class Repository:
         options = ("--cached", "-z", "--ita-invisible-in-index", "--ignore-submodules=none")
         return parse_changes(self.git.fields("diff-index", *options, head or self.tree_of(None), "--"))
 
+    def submodules(self) -> list[str]:
+        rows = self.git.fields("ls-files", "-z", "--stage")
+        return [row.partition("\t")[2] for row in rows if row.startswith(SUBMODULE)]
+
     def commits(self, tip: str | None, without: Iterable[str | None], *options: str) -> list[str]:
         """The history of `tip` less that of `without`, newest first."""
         if tip is None:
@@ -88,10 +94,21 @@ class Repository:
         for path, (old, new) in sorted(changes.items(), key=lambda change: change[1].new is not None):
             entry = new or Entry(ABSENT, old.oid if old else "")
             rows.append(f"{entry.mode} {entry.oid}\t{path}\0")
-        # Writing an index makes git look again at recent files, through any clean filter that is configured.
+        self._unfiltered().run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
+
+    def detach_at(self, commit: str) -> None:
+        """Put HEAD and the index at `commit`, and drop whatever git had under way. Not for the owner's checkout."""
+        for name in (*_OPERATIONS, *_LEFT_BY_A_KILL):
+            disk.destroy(str(self.git_dir / name))
+        git = self._unfiltered()
+        git.run("update-ref", "--no-deref", "-m", "goalkeeper: move", "HEAD", commit)
+        git.run("read-tree", "--reset", "--no-recurse-submodules", commit)
+        git.run("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
+
+    def _unfiltered(self) -> Git:
+        """Writing an index makes git look again at recent files, through any clean filter that is configured."""
         filters = self.git.fields("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1))
-        unfiltered = Git(self.git_dir, self.root, dict.fromkeys(filters, ""))
-        unfiltered.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
+        return Git(self.git_dir, self.root, dict.fromkeys(filters, ""))
 
     def _resolve(self, ref: str) -> str | None:
         return self.git.line("rev-parse", "-q", "--verify", ref, ok=(0, 1)) or None

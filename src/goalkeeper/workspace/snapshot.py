@@ -5,7 +5,6 @@ import stat
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from importlib import resources
 from pathlib import Path
 
 from goalkeeper.workspace import disk
@@ -15,12 +14,12 @@ from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.git_view import make_git_view
 from goalkeeper.workspace.lending import Lender, Loan
 from goalkeeper.workspace.objects import REGULAR, Blob, Entry
+from goalkeeper.workspace.redirect import redirected
 from goalkeeper.workspace.repository import Repository
 from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at
 
 __all__ = ["Loan", "Snapshot"]
 
-_REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 _JUST_SCANNED_S = 0.5  # a check comes straight after a checkpoint
 _READ_WRITE = stat.S_IRUSR | stat.S_IWUSR
 
@@ -93,17 +92,9 @@ class Snapshot:
     @disk_errors()
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """`env` for a check that runs in `path`, with whatever led to the live workspace leading there instead."""
-        moved = {
-            name: os.pathsep.join(map(self._moved, value.split(os.pathsep)))
-            for name, value in env.items()
-            if name not in _REPOSITORY_VARIABLES
-        }
-        python_path = filter(None, [str(self._write_python_redirect()), moved.get("PYTHONPATH")])
-        return moved | {
-            "PWD": str(self.path),
-            "PYTHONPATH": os.pathsep.join(python_path),
-            "GIT_CEILING_DIRECTORIES": str(self.path.parent),
-        }
+        helpers = self._folder / "python"
+        disk.destroy(str(helpers))  # the last check could write there
+        return redirected(env, self._live, self.path, helpers)
 
     def _sweep(self, tree: str, folders: Collection[str]) -> dict[str, Stamp]:
         """Remove all that does not belong to `tree`, and return the stamps of the files that stay."""
@@ -149,24 +140,6 @@ class Snapshot:
         for path in due:
             _set_mtime(f"{self.path}/{path}", mtimes_ns[path])
         stamps.update({path: stamp_at(f"{self.path}/{path}") for path in due})
-
-    def _moved(self, value: str) -> str:
-        if not os.path.isabs(value):
-            return value
-        real = Path(os.path.realpath(value))
-        if not real.is_relative_to(self._live) or real.is_relative_to(self._folder):
-            return value
-        counterpart = self.path / real.relative_to(self._live)
-        return value if os.path.realpath(counterpart) == str(real) else str(counterpart)
-
-    def _write_python_redirect(self) -> Path:
-        folder = self._folder / "python"
-        source = resources.files("goalkeeper.workspace").joinpath("python_redirect.py").read_bytes()
-        disk.destroy(str(folder))
-        folder.mkdir(parents=True)
-        (folder / "sitecustomize.py").write_bytes(source)
-        (folder / "roots").write_bytes(os.fsencode(f"{self._live}\0{self.path}"))
-        return folder
 
 
 def _is_intact(location: str, entry: Entry) -> bool:

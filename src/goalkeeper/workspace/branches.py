@@ -1,0 +1,67 @@
+"""The branch that work lands on: naming it, and moving it only while it is Goalkeeper's own."""
+
+import itertools
+import os
+import re
+import shlex
+from pathlib import Path
+from urllib.parse import quote
+
+from goalkeeper.errors import NeedsOwner
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.commits import repository_of
+from goalkeeper.workspace.repository import Repository
+
+_LONGEST_NAME = 100
+
+
+def free_branch(checkout: Path, wanted: str) -> str:
+    """A valid name like `wanted` that clashes with no branch, even where file names ignore case."""
+    listed = repository_of(checkout).git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/")
+    branches = {"head", *listed.lower().split("\n")}
+    name = "/".join(map(_valid_part, wanted[:_LONGEST_NAME].split("/")))
+    if not branches.isdisjoint(disk.parents(name.lower())):  # a branch cannot also be a folder of branches
+        name = name.replace("/", "-")
+    taken = branches | disk.folders_of(branches)
+    candidates = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(candidate for candidate in candidates if candidate.lower() not in taken)
+
+
+def publish(repository: Repository, branch: str, commit: str) -> None:
+    record = f"refs/goalkeeper/published/{quote(os.fsencode(branch), safe='')}"
+    tip = repository.tip(branch)
+    if tip and tip != commit:
+        _require_unmoved(repository, branch, tip, record)
+        _require_not_checked_out(repository, branch)
+    # git checks the old tip again under its lock, so a commit that the owner makes meanwhile is not lost.
+    move = f"update refs/heads/{branch} {commit} {tip}" if tip else f"create refs/heads/{branch} {commit}"
+    script = os.fsencode(f"{move}\nupdate {record} {commit}\n")
+    repository.git.run("update-ref", "--no-deref", "-m", "goalkeeper: land", "--stdin", stdin=script)
+
+
+def _require_unmoved(repository: Repository, branch: str, tip: str, record: str) -> None:
+    if tip != repository.git.line("rev-parse", "-q", "--verify", record, ok=(0, 1)):
+        rename = _command(repository.root, "branch", "-m", branch, free_branch(repository.root, f"{branch}-yours"))
+        raise NeedsOwner(
+            "branch_moved",
+            f"The branch {branch} is at {tip[:12]}, where Goalkeeper did not put it, so it was left alone.",
+            f"Keep those commits under another name with `{rename}`, then run again.",
+        )
+
+
+def _require_not_checked_out(repository: Repository, branch: str) -> None:
+    if folder := repository.git.line("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}"):
+        raise NeedsOwner(
+            "branch_checked_out",
+            f"The branch {branch} is checked out in {folder}, so it cannot move.",
+            f"Run `{_command(Path(folder), 'switch', '--detach')}`, then run again.",
+        )
+
+
+def _command(folder: Path, *args: str) -> str:
+    return shlex.join(["git", "-C", str(folder), *args])
+
+
+def _valid_part(part: str) -> str:
+    plain = re.sub(r"[^A-Za-z0-9_.-]+|\.{2,}", "-", part).strip(".-")
+    return re.sub(r"\.lock$", "-lock", plain) or "goal"
