@@ -21,6 +21,7 @@ format: .venv/.dev
 
 bench: .venv/.product
 	$(BIN)/python benchmarks/turn_overhead.py
+	$(BIN)/python benchmarks/control.py
 
 real-packages: .venv/.dev
 	$(BIN)/pytest -q tests/real_packages

@@ -7,19 +7,29 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from goalkeeper.api.custom_runner import CustomRunner as CustomRunner
     from goalkeeper.api.goal import GoalHandle as GoalHandle
     from goalkeeper.api.project import Project as Project
     from goalkeeper.api.settings import Settings as Settings
     from goalkeeper.errors import GoalkeeperError as GoalkeeperError
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
+    from goalkeeper.kernel.result import Result as Result
     from goalkeeper.kernel.spec import Budget as Budget
     from goalkeeper.kernel.spec import CheckSpec as CheckSpec
+    from goalkeeper.kernel.spec import GateSpec as GateSpec
     from goalkeeper.kernel.spec import GoalSpec as GoalSpec
+    from goalkeeper.kernel.spec import TodoSpec as TodoSpec
+    from goalkeeper.kernel.usage import Usage as Usage
     from goalkeeper.views.status import Status as Status
 
 _MODULES = {
     "Budget": "kernel.spec",
     "CheckSpec": "kernel.spec",
+    "CustomRunner": "api.custom_runner",
+    "GateSpec": "kernel.spec",
+    "Result": "kernel.result",
+    "TodoSpec": "kernel.spec",
+    "Usage": "kernel.usage",
     "GoalHandle": "api.goal",
     "GoalSpec": "kernel.spec",
     "GoalkeeperError": "errors",

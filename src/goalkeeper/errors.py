@@ -45,3 +45,13 @@ class Interrupted(GoalkeeperError):
 
     def __init__(self) -> None:
         super().__init__("interrupted", "Stopped, and nothing is lost.", "The same command takes it up again.")
+
+
+class OutOfBudget(GoalkeeperError):
+    exit_code = 4
+
+
+class NothingToDo(GoalkeeperError):
+    """There is no work to hand out just now."""
+
+    exit_code = 5

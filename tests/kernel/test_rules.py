@@ -40,7 +40,7 @@ def test_an_agent_has_no_authority_over_the_goal(command):
 
 
 def test_not_even_the_owner_can_hand_in_a_verdict():
-    passing = RecordVerdicts((verdict("start", passed=True),))
+    passing = RecordVerdicts("", (verdict("start", passed=True),))
 
     assert refusal(Keeper(), passing, Actor("owner", "o")) == "no_authority"
 
@@ -56,13 +56,13 @@ def test_deciding_leaves_the_goal_as_it_was():
 def test_a_replaced_or_expired_lease_writes_nothing():
     keeper = Keeper()
     keeper.begin("old")
-    keeper.do(AdoptTurn("new"))
+    keeper.do(AdoptTurn("new", 1))
     assert refusal(keeper, turn_commands("old", "t", "complete")[0]) == "lease_lost"
 
     keeper.now += timedelta(seconds=LEASE_TTL_S - 1)
     keeper.do(RenewLease("new"))
     keeper.now += timedelta(seconds=LEASE_TTL_S)
-    assert refusal(keeper, turn_commands("new", "t", "complete")[0]) == "lease_expired"
+    assert refusal(keeper, turn_commands("new", "t", "complete")[0]) == "lease_lost"
 
 
 def test_phases_come_in_order_and_a_slot_is_spent_once():
@@ -133,7 +133,7 @@ STEPS = st.one_of(
         st.sampled_from([{}, {"passed": True, "gained": 1}, {"gained": 1}, {"lost": ("x",)}]),
     ),
     st.sampled_from([Pause(), Resume(), Conclude(), "approve", "reject", "wait"]),
-    TREES.map(lambda tree: RecordOwnerEdit(Checkpoint(tree), tree, ("file",))),
+    TREES.map(lambda tree: RecordOwnerEdit("", Checkpoint(tree), tree, ("file",))),
 )
 
 

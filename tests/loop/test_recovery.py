@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from typing import get_args
@@ -14,26 +13,11 @@ import pytest
 
 from goalkeeper.kernel.turn import Phase
 from goalkeeper.runner.recovery import GRACE_S
+from support.killing import run_until_killed_after
 from support.owner import BREAK_ADD, FIX_DOUBLE, HANG, SOLVE, TINKER, UNITTEST, say, use, wait_for
 from support.tools import system_tool, unavailable
 
 COUNT_START = 'echo >> "$OUTBOX/starts"'
-DIE_AFTER = """
-import os, signal, sys
-from goalkeeper import Project
-from goalkeeper.runner.watching import Observer
-
-class Killer(Observer):
-    def recorded(self, event, goal):
-        if event.type == sys.argv[1]:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-Project(observer=Killer()).goal().run()
-"""
-
-
-def run_until_killed_after(owner, event):
-    owner(event, program=(sys.executable, "-c", DIE_AFTER), code=-signal.SIGKILL)
 
 
 def descendants(process):

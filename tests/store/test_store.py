@@ -9,6 +9,7 @@ from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.commands.attempts import StartAttempt
 from goalkeeper.kernel.commands.lifecycle import Pause
 from goalkeeper.kernel.commands.todos import AddTodo
+from goalkeeper.kernel.spec import TodoSpec
 from goalkeeper.store import backup, connection
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
@@ -17,6 +18,10 @@ from goalkeeper.store.store import Store
 from support.kernel import EMPTY, NOW, actor_for, start_command, turn_commands
 
 REF = GoalRef("project", "g")
+
+
+def add_todo(title, todo_id=""):
+    return AddTodo(TodoSpec(todo_id, title))
 
 
 def execute(store, command, key=None):
@@ -54,22 +59,22 @@ def test_commits_are_durable_and_private(store, home):
 
 
 def test_the_same_key_gives_the_stored_reply_and_another_request_is_a_conflict(store):
-    first = execute(store, AddTodo("Write docs"), key="k")
-    execute(store, AddTodo("Later"))
+    first = execute(store, add_todo("Write docs"), key="k")
+    execute(store, add_todo("Later"))
 
-    assert execute(store, AddTodo("Write docs"), key="k") == first
+    assert execute(store, add_todo("Write docs"), key="k") == first
     assert len(store.goal(REF).todos) == 3
     with pytest.raises(Refused, match="different request"):
-        execute(store, AddTodo("Something else"), key="k")
+        execute(store, add_todo("Something else"), key="k")
 
 
 def test_a_refused_command_writes_nothing_and_does_not_use_up_its_key(store):
     head = store.rows.head(REF)
     with pytest.raises(BadInput):
-        execute(store, AddTodo("x" * 1001), key="k")
+        execute(store, add_todo("x" * 1001), key="k")
 
     assert store.rows.head(REF) == head
-    assert execute(store, AddTodo("short"), key="k").events
+    assert execute(store, add_todo("short"), key="k").events
 
 
 def test_the_log_cannot_be_changed_through_sql(store):
@@ -80,10 +85,10 @@ def test_the_log_cannot_be_changed_through_sql(store):
 
 def test_a_write_touches_only_the_todos_that_it_changes(store):
     for number in range(50):
-        execute(store, AddTodo(f"Todo {number}"))
+        execute(store, add_todo(f"Todo {number}"))
     before = store.rows.connection.total_changes()
 
-    execute(store, AddTodo("One more"))
+    execute(store, add_todo("One more"))
 
     assert store.rows.connection.total_changes() - before == 3  # the event, the goal, the todo
 
@@ -91,8 +96,8 @@ def test_a_write_touches_only_the_todos_that_it_changes(store):
 def add_todos(path, name):
     with closing(Store.open(Home(path))) as store:
         for number in range(20):
-            execute(store, AddTodo("t", f"{name}-{number}"))
-            execute(store, AddTodo("once"), key="shared")
+            execute(store, add_todo("t", f"{name}-{number}"))
+            execute(store, add_todo("once"), key="shared")
 
 
 def test_writers_in_several_processes_lose_nothing(store, home):

@@ -10,7 +10,14 @@ from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    ["pytest", "support.forked", "goalkeeper.api.starting", "goalkeeper.cli.commands.start", "goalkeeper.cli.narrator"]
+    [
+        "pytest",
+        "support.forked",
+        "goalkeeper.api.starting",
+        "goalkeeper.cli.commands.start",
+        "goalkeeper.cli.narrator",
+        "goalkeeper.api.project",
+    ]
 )
 
 

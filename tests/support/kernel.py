@@ -12,7 +12,7 @@ from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.should_run import should_run
-from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
 from goalkeeper.kernel.turn import Ending, Meter, Validation
 from goalkeeper.kernel.work import Work
 
@@ -25,7 +25,7 @@ def verdict(tree, *, passed=False, **fields):
 
 
 def start_command(goal="g", **fields):
-    spec = GoalSpec("Make it work.", checks=(CheckSpec("tests", "true"),), **fields)
+    spec = GoalSpec("Make it work.", host=HostSpec("shell"), checks=(CheckSpec("tests", "true"),), **fields)
     start = Checkpoint("start")
     return StartGoal(
         goal, spec, Work(start, start, seen=("start",)), "off", {"tests": Check(EMPTY, 0, verdict("start"), True)}
@@ -47,7 +47,7 @@ def turn_commands(token, tree, outcome=None, failure=None, **judged):
 
 
 def actor_for(command):
-    return Actor(command.role, "test")
+    return Actor(command.role or "runner", "test")
 
 
 class Keeper:

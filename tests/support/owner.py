@@ -63,6 +63,9 @@ def say(outcome, **fields):
     return f'printf %s {shlex.quote(json.dumps({"outcome": outcome, **fields}))} > "$GOALKEEPER_RESULT"'
 
 
+FINISH_TODO = f"""echo "$GOALKEEPER_TURN" > "$GOALKEEPER_TODO.txt"; {say("complete")}"""
+
+
 def use(**fields):
     return f'echo {shlex.quote(json.dumps(fields))} >> "$GOALKEEPER_USAGE"'
 
@@ -89,6 +92,8 @@ def _expect(done, code):
 
 class FakeClock(Clock):
     """Time passes only while the runner sleeps."""
+
+    nap_s = 600
 
     def __init__(self, on_sleep=lambda: None):
         self.time = datetime.now(UTC)
@@ -213,3 +218,34 @@ class Owner:
     def wait_for_agent(self):
         """Until a scripted agent has reached HANG."""
         wait_for(lambda: any("hanging" in log.read_text() for log in self.state.glob("workspaces/*/attempts/*/log")))
+
+    def todos(self):
+        return {todo["id"]: todo["assurance"] or todo["state"] for todo in self.json("todo", "list")}
+
+    def worked_on(self):
+        return [event["todo"] for event in self.events("attempt_started")]
+
+    def script(self, path, body):
+        self.write({path: f"#!/bin/sh\n{body}\n"})
+        (self.repo / path).chmod(0o755)
+        self.commit()
+
+    def drive(self, clock, **options):
+        with self.project(clock=clock) as project:
+            return project.goal().run(**options)
+
+
+def todo(name, **keys):
+    return {"id": name, "title": f"Do {name}", **keys}
+
+
+def by_todo(**scripts):
+    """An agent that goes by its todo, and otherwise leaves a file named after it and says `complete`."""
+    cases = "".join(f"{name})\n{script}\n;;\n" for name, script in scripts.items())
+    return f'case "$GOALKEEPER_TODO" in\n{cases}*) {FINISH_TODO};;\nesac'
+
+
+def meeting(count):
+    """Each agent waits until all are running, so they start from one tree."""
+    arrived = '"$OUTBOX"/here-*'
+    return f'touch "$OUTBOX/here-$GOALKEEPER_TODO"; until [ $(ls {arrived} | wc -l) -ge {count} ]; do sleep 0.05; done'

@@ -25,6 +25,7 @@ class Restoration(View, frozen=True):
 
 def connect(session: Session, *, fresh: bool = False, project: str | None = None) -> Connection:
     """`fresh` gives up a store that is gone or damaged. `project` takes up the goals of one that lost its marker."""
+    session.require_owner()
     if fresh:
         _give_up_a_broken_store(session)
     if project is not None and project not in (known := session.store.rows.projects()):
@@ -42,12 +43,14 @@ def check_store(session: Session) -> Audit:
 
 
 def back_up(session: Session, target: Path) -> Audit:
+    session.require_owner()
     if not _has_store(session):
         raise BadInput("no_store", f"There is no store in {session.home.path} yet.", "Start a goal first.")
     return backup.back_up(session.store, session.home, target.absolute())
 
 
 def restore(session: Session, source: Path) -> Restoration:
+    session.require_owner()
     _require_no_runner(session)
     session.close()
     found, previous = backup.restore(session.home, source, session.clock.now())

@@ -1,97 +1,175 @@
-"""The calls that take a goal's workspace: running it, checking it, rolling it back."""
+"""Running a goal: taking its workspace to work, and letting it go to wait."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
-from goalkeeper.errors import Interrupted
+from goalkeeper.errors import BadInput, Interrupted, Refused
+from goalkeeper.kernel.agenda import Asker
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.gates import AnswerGate
 from goalkeeper.kernel.commands.lifecycle import ChangeBudget, ChangeHost
-from goalkeeper.kernel.events.workspace import RollbackBegun
-from goalkeeper.kernel.work import Rollback
-from goalkeeper.runner import readiness, rewind, upkeep
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.should_run import Decision, should_run
+from goalkeeper.kernel.validate import validate_agents
+from goalkeeper.runner import landing, readiness, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.loop import drive_goal
-from goalkeeper.runner.recovery import recover
-from goalkeeper.runner.site import Site, confine, held
+from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.recovery import recover, require_checkpoints
+from goalkeeper.runner.site import Sites, held
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.store.redact import Redactor
-from goalkeeper.views.checks import Verification, verification_of
+from goalkeeper.workspace import lock
+
+BUSY_S = 2  # between tries at a workspace that is in use
+RETRY_S = 30  # between tries at a notification
 
 
 @contextmanager
-def job(session: Session, ref: GoalRef, purpose: str, level: WallLevel | None = None) -> Iterator[Job]:
+def job(
+    session: Session, ref: GoalRef, purpose: str, level: WallLevel | None = None, patience_s: float = 0
+) -> Iterator[Job]:
     """The goal with its workspace held, and whatever an earlier runner left unfinished settled."""
     goal = session.store.goal(ref)
     place = session.place.in_worktree(goal.work.worktree)
-    confinement = confine(place, session.home, session.env, goal.spec)
-    folder = session.home.workspace(ref.project, place.worktree)
-    site = Site(place, folder, confinement, Redactor(session.env), goal.work.lent)
-    with held(confinement, session.home, f"{purpose} goal {goal.id}"):
+    sites = Sites(place, session.home, session.env, ref.project)
+    with held(sites.held_path(goal), session.home, f"{purpose} goal {goal.id}", patience_s):
+        if session.store.goal(ref).branch != goal.branch:
+            raise Refused("workspace_busy", "The goal has just moved to worktrees.", "Try again.")
         try:
-            held_job = Job(session.journal(ref), site, level or readiness.level_for_checks(goal.spec.wall))
-            recover(held_job)
-            yield held_job
+            require_checkpoints(sites, goal)
+            trunk = Job(session.journal(ref), sites, level or readiness.level_for_checks(goal.spec.wall))
+            recover(trunk)
+            yield trunk
+            if goal.branch:
+                landing.move_files(trunk)
+                sites.clear_away(trunk.goal)
         finally:
             if place.workspace.is_dir() and place.read_marker() is None:  # an agent with no wall cleaned it away
                 session.register(ref.project)
 
 
-def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, once: bool) -> None:
-    goal = session.store.goal(ref)
-    if session.store.recall(ref.project, key) or goal.finished:
+@contextmanager
+def as_runner(session: Session, ref: GoalRef, who: str) -> Iterator[None]:
+    session.require_owner()
+    with lock.exclusive(session.home.runner_lock(*ref), f"{who} of goal {ref.goal}"), suppress(Interrupted):
+        yield
+
+
+def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, once: bool, wait: bool) -> None:
+    if session.store.recall(ref.project, key) or session.store.goal(ref).finished:
         return
-    workspace = session.place.in_worktree(goal.work.worktree).workspace
-    spec = readiness.with_host(settings.applied_to(goal.spec), session.env, workspace, session.observer)
-    spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
-    with suppress(Interrupted), job(session, ref, "the runner of", level) as running:
-        journal = running.journal
-        journal.write_as_owner(ChangeHost(spec.host, spec.wall))
-        journal.write_as_owner(ChangeBudget(settings.budget))
-        for gate in running.goal.open_gates:
+    with as_runner(session, ref, "the runner"):
+        level = prepare(session, ref, settings)
+        journal = session.journal(ref)
+        for gate in journal.goal.open_gates:
             if gate.kind == "host":  # running again is the owner's word that the host is worth another try
                 journal.write_as_owner(AnswerGate(gate.id, approve=True))
-        drive_goal(running, once=once)
-        if key and not running.stopped:
+        at_once = max(journal.goal.spec.agents, 1)
+        work(session, ref, level, settings.can, lambda started: not once or started < at_once)
+        while not once and _wait_for_more(session, ref, settings.can, wait=wait):
+            _work_when_free(session, ref, level, settings.can)
+        notify_owner(journal, session.home)
+        if key and not session.observer.stop.is_set():
             session.store.remember(ref, key)
 
 
-def passes_as_it_is(held_job: Job) -> bool:
-    upkeep.require_owner_edits_in(held_job)
-    goal = held_job.goal
-    if not goal.has_proof:
-        return goal.work.checkpoint.tree == goal.final_tree
-    if not all(map(goal.is_current, goal.checks)):
-        upkeep.run_checks(held_job)
-    return all(map(held_job.goal.passes, goal.checks))
+def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: bool = True) -> WallLevel:
+    """Apply the settings, once it is known that the goal can run with them."""
+    journal = session.journal(ref)
+    goal = journal.goal
+    workspace = session.place.in_worktree(goal.work.worktree).workspace
+    spec, level = settings.applied_to(goal.spec), None
+    validate_agents(spec.agents)
+    if (spec.host.name or choose_host) and _has_work_for_its_host(goal):
+        spec = readiness.with_host(spec, session.env, workspace, session.observer)
+        spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
+    level = level or readiness.level_for_checks(spec.wall)
+    if spec.agents and goal.branch is None:
+        with job(session, ref, "the runner of", level) as checkout:
+            upkeep.require_owner_edits_in(checkout)
+            landing.move_to_worktrees(checkout)
+    journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents))
+    journal.write_as_owner(ChangeBudget(settings.budget))
+    return level
 
 
-def catch_up(session: Session, ref: GoalRef) -> None:
-    with job(session, ref, "a check of") as held_job:
-        upkeep.bring_up_to_date(held_job)
+def work(
+    session: Session,
+    ref: GoalRef,
+    level: WallLevel,
+    can: tuple[str, ...],
+    may_start: Callable[[int], bool],
+    *,
+    thorough: bool = True,
+) -> None:
+    """Do all that can be done now."""
+    with job(session, ref, "the runner of", level) as trunk:
+        drive_goal(trunk, can, may_start, thorough=thorough)
 
 
-def verify(session: Session, ref: GoalRef, key: Key | None) -> Verification:
-    if not session.store.recall(ref.project, key):
-        with job(session, ref, "a check of") as held_job:
-            upkeep.require_owner_edits_in(held_job)
-            upkeep.run_checks(held_job, key)
-    return verification_of(session.store.goal(ref), session.store.get_text)
+def _has_work_for_its_host(goal: Goal) -> bool:
+    todos = goal.todos.values() if goal.period else goal.open_todos()
+    may_get_more = any(monitor.then for monitor in goal.monitors.values()) or not all(map(goal.passes, goal.checks))
+    return may_get_more or any(todo.action is None and todo.host is None for todo in todos)
 
 
-def rollback(session: Session, ref: GoalRef, to_turn: int, key: Key | None) -> Rollback:
-    rewind.require_turn(session.store.goal(ref), to_turn)
-    with job(session, ref, "a rollback of") as held_job:
-        if receipt := session.store.recall(ref.project, key):
-            return next(event.rollback for event in receipt.events if isinstance(event, RollbackBegun))
-        upkeep.require_owner_edits_in(held_job)
-        return rewind.roll_back(held_job, to_turn, "owner", key)
+def _work_when_free(session: Session, ref: GoalRef, level: WallLevel, can: tuple[str, ...]) -> None:
+    before, reason = session.store.goal(ref), "There is nothing to do just now."
+    try:
+        work(session, ref, level, can, lambda _: True, thorough=False)
+    except Refused as refusal:
+        if refusal.code != "workspace_busy":
+            raise
+        reason = refusal.message
+    if session.store.goal(ref) is before:
+        _sleep(session, ref, Decision("wait", "waiting", reason), longest_s=BUSY_S)
 
 
-def repin(session: Session, ref: GoalRef, key: Key | None) -> None:
-    if not session.store.recall(ref.project, key):
-        with job(session, ref, "the pinning of") as held_job:
-            upkeep.require_owner_edits_in(held_job)
-            upkeep.pin_again(held_job, key)
+def _wait_for_more(session: Session, ref: GoalRef, can: tuple[str, ...], *, wait: bool) -> bool:
+    """Sleep until there is something to do. False if there will be nothing, or nothing without the owner."""
+    journal, asked = session.journal(ref), set()
+    while not session.observer.stop.is_set() and not journal.goal.finished:
+        delivered = notify_owner(journal, session.home)
+        if gate := next((g for g in journal.goal.open_gates if g.id not in asked and g.kind != "host"), None):
+            asked.add(gate.id)
+            if answer := session.observer.answers(gate):
+                _try_answer(session, ref, answer)
+                continue
+        decision = _decide(session, ref, can)
+        if decision.decision in ("run", "monitor"):
+            return True
+        if not (decision.unattended or wait):
+            return False
+        _sleep(session, ref, decision, longest_s=None if delivered else RETRY_S)
+    return False
+
+
+def _try_answer(session: Session, ref: GoalRef, answer: Command) -> None:
+    try:
+        session.journal(ref).write_as_owner(answer)
+    except (BadInput, Refused) as refusal:  # it may have been answered elsewhere meanwhile
+        session.observer.notice(str(refusal))
+
+
+def _decide(session: Session, ref: GoalRef, can: tuple[str, ...]) -> Decision:
+    return should_run(session.store.goal(ref), session.clock.now(), Asker("runner", can))
+
+
+def _sleep(session: Session, ref: GoalRef, decision: Decision, longest_s: float | None) -> None:
+    """In naps against the clock, since one long sleep would not count the time that the machine is suspended."""
+    clock, goal = session.clock, session.store.goal(ref)
+    ends = [decision.next_check_at, longest_s and clock.now() + timedelta(seconds=longest_s)]
+    until = min((end for end in ends if isinstance(end, datetime) and end > clock.now()), default=None)
+    if until is None and decision.next_check_at:
+        return
+    doing = decision.reason + (f" Next look: {until.astimezone():%a %H:%M:%S}" if until else "")
+    while not session.observer.stop.is_set() and session.store.goal(ref) is goal:
+        left_s = (until - clock.now()).total_seconds() if until else clock.nap_s
+        if left_s <= 0:
+            return
+        session.observer.working(goal, doing)
+        clock.sleep(min(left_s, clock.nap_s))

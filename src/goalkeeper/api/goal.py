@@ -10,21 +10,24 @@ from typing import TYPE_CHECKING
 from goalkeeper.api import reading
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
+from goalkeeper.errors import BadInput
 from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, Pause, Resume
-from goalkeeper.kernel.commands.todos import AddTodo
-from goalkeeper.kernel.events.plan import TodosAdded
-from goalkeeper.kernel.spec import Budget
+from goalkeeper.kernel.commands.gates import AddGate, AnswerGate, DeferGate, SendNote
+from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, ChangeQuota, Pause, Resume
+from goalkeeper.kernel.commands.todos import AddTodo, DropTodo, EditTodo
+from goalkeeper.kernel.events.todos import TodosAdded
+from goalkeeper.kernel.spec import Budget, GateSpec, OnReject, Quota, TodoSpec
 from goalkeeper.kernel.work import Rollback
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
 from goalkeeper.views.checks import Verification
 from goalkeeper.views.history import HistoryEntry, history_of
+from goalkeeper.views.metrics import Metrics, metrics_of
 from goalkeeper.views.status import Status
-from goalkeeper.views.todos import GateView, TodoView, gate_view, todo_view, todo_views
+from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
 
 if TYPE_CHECKING:
+    from goalkeeper.api.custom_runner import CustomRunner
     from goalkeeper.views.turn import TurnView
 
 
@@ -43,11 +46,17 @@ class GoalHandle:
         return history_of(self._session.store, self._ref)
 
     def todos(self) -> list[TodoView]:
-        return todo_views(self._session.store.goal(self._ref))
+        return todo_views(self._session.store.goal(self._ref), self._session.clock.now())
 
     def gates(self) -> list[GateView]:
         """Those that have not been answered."""
         return [gate_view(gate) for gate in self._session.store.goal(self._ref).gates.values() if gate.unanswered]
+
+    def monitors(self) -> list[MonitorView]:
+        return [monitor_view(monitor) for monitor in self._session.store.goal(self._ref).monitors.values()]
+
+    def metrics(self) -> Metrics:
+        return metrics_of(self._session.store.goal(self._ref), self._session.store.events(self._ref))
 
     def pins(self) -> dict[str, list[str]]:
         """The pinned files of each check."""
@@ -61,30 +70,34 @@ class GoalHandle:
         """Write ACTIVE_GOAL_STATE.md in the goal's workspace."""
         return reading.write_projection(self._session, self._ref)
 
-    def run(self, settings: Settings | None = None, *, once: bool = False, key: str | None = None) -> Status:
-        """Drive the goal until it is complete or something stops it. The status says which."""
+    def run(
+        self, settings: Settings | None = None, *, once: bool = False, wait: bool = False, key: str | None = None
+    ) -> Status:
+        """Drive the goal until it is complete or something stops it. With `wait`, it also waits for the owner."""
         from goalkeeper.api import driving
 
-        driving.run(self._session, self._ref, settings or Settings(), Key.of(key, "run", self.id, once), once=once)
+        driving.run(
+            self._session, self._ref, settings or Settings(), Key.of(key, "run", self.id, once), once=once, wait=wait
+        )
         reading.refresh_projection(self._session, self._ref)
         return self.status()
 
     def verify(self, *, key: str | None = None) -> Verification:
-        from goalkeeper.api import driving
+        from goalkeeper.api import handling
 
-        return driving.verify(self._session, self._ref, Key.of(key, "verify", self.id))
+        return handling.verify(self._session, self._ref, Key.of(key, "verify", self.id))
 
     def rollback(self, to_turn: int, *, key: str | None = None) -> Rollback:
         """Put the workspace as it was after that turn; 0 is the start. The owner's own changes stay."""
-        from goalkeeper.api import driving
+        from goalkeeper.api import handling
 
-        return driving.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
+        return handling.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
 
     def repin(self, *, key: str | None = None) -> None:
         """Pin the protected files that the owner has changed."""
-        from goalkeeper.api import driving
+        from goalkeeper.api import handling
 
-        driving.repin(self._session, self._ref, Key.of(key, "repin", self.id))
+        handling.repin(self._session, self._ref, Key.of(key, "repin", self.id))
 
     def pause(self, *, key: str | None = None) -> None:
         self._write(Pause(), key)
@@ -102,20 +115,86 @@ class GoalHandle:
         require_meterable(Settings(budget=limits).applied_to(self._session.store.goal(self._ref).spec))
         self._write(ChangeBudget(limits), key)
 
-    def add_todo(self, title: str, *, todo_id: str | None = None, key: str | None = None) -> TodoView:
-        events = self._write(AddTodo(title, todo_id), key).events
-        [added] = [todo for event in events if isinstance(event, TodosAdded) for todo in event.todos]
-        return todo_view(self._session.store.goal(self._ref), added)
+    def set_quota(
+        self, *, turns: int | None, per_s: float | None, share: float | None, key: str | None = None
+    ) -> Quota:
+        """None leaves a setting as it is, and 0 turns lifts the quota."""
+        old = self._session.store.goal(self._ref).spec.quota
+        quota = Quota(old.turns if turns is None else turns or None, per_s or old.per_s, share or old.share)
+        self._write(ChangeQuota(quota), key)
+        return quota
 
-    def answer(self, gate: str, *, approve: bool, note: str = "", key: str | None = None) -> None:
-        """A sign-off or new pins take effect at once, unless a runner holds the workspace and will see to it."""
-        self._write(AnswerGate(gate, approve, note), key)
+    def add_todo(self, todo: TodoSpec, *, key: str | None = None) -> TodoView:
+        """With an empty id it is given one."""
+        _require_usable(todo)
+        events = self._write(AddTodo(todo), key).events
+        [added] = [todo for event in events if isinstance(event, TodosAdded) for todo in event.todos]
+        return self._todo(added.id)
+
+    def edit_todo(
+        self,
+        todo: str,
+        *,
+        priority: int | None = None,
+        after: tuple[str, ...] | None = None,
+        needs: tuple[str, ...] | None = None,
+        host: str | None = None,
+        key: str | None = None,
+    ) -> TodoView:
+        _require_usable(TodoSpec(todo, "", host=host))
+        self._write(EditTodo(todo, priority, after, needs, host), key)
+        return self._todo(todo)
+
+    def drop_todo(self, todo: str, *, key: str | None = None) -> None:
+        """The todos under it and after it go too."""
+        self._write(DropTodo(todo), key)
+
+    def add_gate(self, gate: GateSpec, *, key: str | None = None) -> None:
+        if gate.probe:
+            raise BadInput("bad_gate", "A gate's probe has to be pinned with its goal.", "Declare it in the goal file.")
+        self._write(AddGate(gate), key)
+
+    def answer(
+        self,
+        gate: str,
+        *,
+        approve: bool,
+        note: str = "",
+        option: str | None = None,
+        on_reject: OnReject | None = None,
+        key: str | None = None,
+    ) -> None:
+        """A sign-off or new pins take effect at once, unless a runner is there and will see to it."""
+        self._write(AnswerGate(gate, approve, note, option, on_reject), key)
         answered = self._session.store.goal(self._ref).gates.get(gate)
         if answered and answered.kind in ("signoff", "repin") and not reading.runner_of(self._session, self._ref):
-            from goalkeeper.api import driving
+            from goalkeeper.api import handling
 
-            driving.catch_up(self._session, self._ref)
+            handling.catch_up(self._session, self._ref)
+
+    def defer(self, gate: str, for_s: float, *, note: str = "", key: str | None = None) -> None:
+        self._write(DeferGate(gate, for_s, note), key)
+
+    def send_note(self, text: str, *, todo: str | None = None, key: str | None = None) -> None:
+        self._write(SendNote(text, todo), key)
+
+    def custom_runner(self, agent_id: str, *, can: tuple[str, ...] = ()) -> "CustomRunner":
+        from goalkeeper.api.custom_runner import CustomRunner
+
+        return CustomRunner(self._session, self._ref, agent_id, can)
+
+    def _todo(self, todo_id: str) -> TodoView:
+        return next(todo for todo in self.todos() if todo.id == todo_id)
 
     def _write(self, command: Command, key: str | None) -> Receipt:
         request = Key.of(key, type(command).__name__, self.id, command)
         return self._session.journal(self._ref).write_as_owner(command, request)
+
+
+def _require_usable(todo: TodoSpec) -> None:
+    if todo.action:
+        raise BadInput("bad_todo", "An action has to be pinned with its goal.", "Declare it in the goal file.")
+    if todo.scope or todo.host:
+        from goalkeeper.runner.readiness import require_usable
+
+        require_usable(todo)

@@ -8,7 +8,6 @@ from typing import Self
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
-from goalkeeper.errors import BadInput
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.records import GoalRef
@@ -48,21 +47,7 @@ class Project:
 
     def goal(self, goal_id: str | None = None) -> GoalHandle:
         """Without an id: the only goal, or the only unfinished one."""
-        project = self._session.known_project()
-        lifecycles = self._session.store.rows.goals(project) if project else {}
-        if project is None or not lifecycles:
-            raise BadInput(
-                "no_goal",
-                f"The project in {self._session.place.workspace} has no goal yet.",
-                'Start one: goalkeeper run "OBJECTIVE" --check "COMMAND"',
-            )
-        if goal_id is None:
-            unfinished = [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")]
-            goal_id, *others = unfinished or lifecycles
-            if others:
-                names = ", ".join([goal_id, *others][-10:])
-                raise BadInput("which_goal", "This project has several goals.", f"Name one with -g: {names}")
-        ref = GoalRef(project, goal_id)
+        ref = self._session.ref_of(goal_id)
         self._session.store.goal(ref)
         return GoalHandle(self._session, ref)
 
@@ -73,10 +58,16 @@ class Project:
         return GoalHandle(self._session, starting.start(self._session, spec, key))
 
     def run(
-        self, spec: GoalSpec, settings: Settings | None = None, *, once: bool = False, key: str | None = None
+        self,
+        spec: GoalSpec,
+        settings: Settings | None = None,
+        *,
+        once: bool = False,
+        wait: bool = False,
+        key: str | None = None,
     ) -> Status:
         """Start a goal and drive it. The same objective and checks again resume it."""
         from goalkeeper.api import starting
 
         ref, settings = starting.find_or_start(self._session, spec, settings or Settings())
-        return GoalHandle(self._session, ref).run(settings, once=once, key=key)
+        return GoalHandle(self._session, ref).run(settings, once=once, wait=wait, key=key)

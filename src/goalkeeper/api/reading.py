@@ -19,29 +19,24 @@ if TYPE_CHECKING:
 
 def status(session: Session, ref: GoalRef) -> Status:
     goal, runner = session.store.goal(ref), runner_of(session, ref)
-    lifecycles = session.store.rows.goals(ref.project)
-    implied = [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")] or list(lifecycles)
+    selector = "" if session.goals_in_question() == [goal.id] else f" -g {goal.id}"
     # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
     vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
-    changed = vouches and not runner and _has_changed(session, ref)
-    return status_of(
-        goal, Surroundings(session.clock.now(), runner, changed, "" if implied == [goal.id] else f" -g {goal.id}")
-    )
+    changed = vouches and not (runner or goal.branch) and _has_changed(session, ref)
+    return status_of(goal, Surroundings(session.clock.now(), str(session.place.root), runner, changed, selector))
 
 
 def runner_of(session: Session, ref: GoalRef) -> str | None:
-    try:
-        holder = lock.holder(session.home.lock(_workspace(session, ref)))
-    except GoalkeeperError:
-        return None
-    return holder if holder and f" goal {ref.goal} (" in holder else None
+    """The goal's own runner, or else the daemon, which takes the goal up whenever there is something to do."""
+    return lock.holder(session.home.runner_lock(*ref)) or lock.holder(session.home.lock(session.home.path))
 
 
 def pins(session: Session, ref: GoalRef) -> dict[str, list[str]]:
     from goalkeeper.verify.pins.model import Pins
 
-    checks = session.store.goal(ref).checks
-    return {name: sorted(session.store.get_value(check.pins, Pins).files) for name, check in checks.items()}
+    goal = session.store.goal(ref)
+    blobs = {name: check.pins for name, check in goal.checks.items()} | goal.scripts
+    return {name: sorted(session.store.get_value(blob, Pins).files) for name, blob in blobs.items()}
 
 
 def turn(session: Session, ref: GoalRef, number: int | None) -> "TurnView":
@@ -49,8 +44,9 @@ def turn(session: Session, ref: GoalRef, number: int | None) -> "TurnView":
     from goalkeeper.workspace.attempts import AttemptFolder
 
     goal = session.store.goal(ref)
-    running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, goal.ledger.turns)
     number = max(goal.turns_begun, 1) if number is None else number
+    start = goal.turns[number].attempt.start if number in goal.turns else 0
+    running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, start)
     return turn_view(session.store, ref, number, _checkpoints(session, ref), running)
 
 
@@ -58,7 +54,9 @@ def write_projection(session: Session, ref: GoalRef) -> Path:
     path = _workspace(session, ref) / PROJECTION
     if os.path.lexists(path) and not _is_projection(path):
         raise BadInput("not_ours", f"{path} was not written by Goalkeeper, so it is left as it is.", "Move it away.")
-    path.write_text(markdown(session.store.goal(ref), status(session, ref)), encoding="utf-8", errors="replace")
+    path.write_text(
+        markdown(session.store.goal(ref), status(session, ref), session.clock.now()), encoding="utf-8", errors="replace"
+    )
     return path
 
 

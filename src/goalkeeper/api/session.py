@@ -1,21 +1,26 @@
 """What every call shares: the state folder, the project that a folder belongs to, and who is asking."""
 
-import getpass
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from goalkeeper.errors import Refused, StoreError
+from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
-from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import connection
+from goalkeeper.store.goals import Goals
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
+from goalkeeper.store.sqlite import Sqlite
 from goalkeeper.workspace.project import Marker, Place
+
+if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
+    from goalkeeper.runner.journal import Journal
+    from goalkeeper.runner.watching import Clock, Observer
+    from goalkeeper.store.store import Store
 
 
 class Session:
@@ -38,21 +43,69 @@ class Session:
         return Place.containing(self.folder)
 
     @cached_property
-    def store(self) -> Store:
-        return Store.open(self.home)
+    def rows(self) -> Sqlite:
+        return Sqlite.open(self.home)
 
     @cached_property
-    def owner(self) -> Actor:
-        with suppress(KeyError, OSError):  # a container's user may have no name
-            return Actor("owner", getpass.getuser())
-        return Actor("owner", str(os.getuid()))
+    def store(self) -> Store:
+        from goalkeeper.store.store import Store
+
+        return Store(self.rows)
+
+    @cached_property
+    def reader(self) -> Goals:
+        return self.store if "store" in self.__dict__ else Goals(self.rows)
+
+    @cached_property
+    def caller(self) -> Actor:
+        """Whoever can open the store is its owner, unless they present a lease, which is an agent's credential."""
+        import pwd
+
+        if self.env.get("GOALKEEPER_TOKEN"):
+            return Actor("agent", "lease-holder")
+        try:
+            return Actor("owner", pwd.getpwuid(os.getuid()).pw_name)  # not $USER, which anyone can set
+        except KeyError:  # a container's user may have no name
+            return Actor("owner", str(os.getuid()))
+
+    def require_owner(self) -> None:
+        if self.caller.role != "owner":
+            raise Refused(
+                "no_authority", "Only the owner may do this, and GOALKEEPER_TOKEN is an agent's.", "Ask the owner."
+            )
+
+    def at(self, folder: Path, observer: Observer) -> Session:
+        """A session of its own, for another thread."""
+        return Session(folder, self.env, self.clock, observer)
 
     def close(self) -> None:
-        if store := self.__dict__.pop("store", None):
-            store.close()
+        self.__dict__.pop("store", None)
+        self.__dict__.pop("reader", None)
+        if rows := self.__dict__.pop("rows", None):
+            rows.close()
 
     def journal(self, ref: GoalRef) -> Journal:
-        return Journal(self.store, ref, self.owner, self.clock, self.observer)
+        from goalkeeper.runner.journal import Journal
+
+        return Journal(self.store, ref, self.caller, self.clock, self.observer)
+
+    def goals_in_question(self) -> list[str]:
+        """The unfinished ones, or all if none is."""
+        project = self.known_project()
+        lifecycles = self.rows.goals(project) if project else {}
+        return [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")] or list(lifecycles)
+
+    def ref_of(self, goal_id: str | None) -> GoalRef:
+        """Without an id: the only goal, or the only unfinished one."""
+        candidates = self.goals_in_question()
+        if not candidates:
+            hint = 'Start one: goalkeeper run "OBJECTIVE" --check "COMMAND"'
+            raise BadInput("no_goal", f"The project in {self.place.workspace} has no goal yet.", hint)
+        if goal_id is None and len(candidates) > 1:
+            raise BadInput(
+                "which_goal", "This project has several goals.", f"Name one with -g: {', '.join(candidates[-10:])}"
+            )
+        return GoalRef(self.known_project() or "", candidates[0] if goal_id is None else goal_id)
 
     def known_project(self) -> str | None:
         """The project's id, if this store has met it. Makes neither a store nor a project."""
@@ -62,7 +115,7 @@ class Session:
             if was_here:
                 raise connection.vanished(self.home)
             return None
-        root = self.store.rows.projects().get(marker.project) if marker else None
+        root = self.rows.projects().get(marker.project) if marker else None
         if was_here and root is None:
             raise StoreError(
                 "store_vanished",
@@ -74,7 +127,7 @@ class Session:
         if root != self.place.root:
             if _is_marked(root, marker.project):
                 return None  # this is a copy, and the goals stay with the original
-            self.store.rows.save_project(marker.project, self.place.root)
+            self.rows.save_project(marker.project, self.place.root)
         return marker.project
 
     def connect(self) -> str:
@@ -82,7 +135,7 @@ class Session:
 
     def register(self, project: str | None = None) -> str:
         """Make this folder a project of the store: a new one, or the one that it was before its marker was lost."""
-        rows, marker = self.store.rows, self.place.read_marker()
+        rows, marker = self.rows, self.place.read_marker()
         with rows.transaction(write=True):
             known = rows.projects()
             if project is None and marker and known.get(marker.project, self.place.root) == self.place.root:

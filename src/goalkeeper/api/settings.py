@@ -15,12 +15,14 @@ class Settings(Value, frozen=True):
     turn_timeout_s: float | None = None
     wall: WallMode | None = None
     budget: Budget = Budget()
+    agents: int | None = None  # 1 or more works in worktrees, from then on
+    can: tuple[str, ...] = ()  # this runner's capabilities, beyond those of the goal's host
 
     def applied_to(self, spec: GoalSpec) -> GoalSpec:
         host = spec.host
         name = self.host or ("shell" if self.command else host.name)
         if host.name and name != host.name:
-            host = replace(host, command=None, model=None)  # they were the other host's
+            host = replace(host, model=None)  # it was the other host's
         host = replace(
             host,
             name=name,
@@ -28,7 +30,8 @@ class Settings(Value, frozen=True):
             model=self.model or host.model,
             turn_timeout_s=self.turn_timeout_s or host.turn_timeout_s,
         )
-        return replace(spec, host=host, wall=self.wall or spec.wall, budget=spec.budget.overridden_by(self.budget))
+        budget = spec.budget.overridden_by(self.budget)
+        return replace(spec, host=host, wall=self.wall or spec.wall, budget=budget, agents=self.agents or spec.agents)
 
     def without_limits_of(self, declared: Budget) -> "Settings":
         """Typing a goal's first line again must not take back a budget that has been raised since."""

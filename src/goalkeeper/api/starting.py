@@ -3,57 +3,72 @@
 import re
 from contextlib import AbstractContextManager
 
-from goalkeeper.api import driving
+from msgspec.structs import replace
+
+from goalkeeper.api import handling
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.todos import unused_id
 from goalkeeper.kernel.events.lifecycle import GoalStarted
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import Budget, GoalSpec
 from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.providers import calendar, probes
 from goalkeeper.runner import declaration, readiness
-from goalkeeper.runner.site import Site, confine, held
+from goalkeeper.runner.site import Sites, confine, held
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.store.redact import Redactor
 from goalkeeper.verify.pins.globs import validated
+from goalkeeper.workspace.commits import head_of, repository_of
 
 ID_CHARACTERS = 32
 
 
 def start(session: Session, spec: GoalSpec, key_name: str | None) -> GoalRef:
-    _validate(spec)
+    session.require_owner()
+    _validate(session, spec)
     key, project = Key.of(key_name, "start", spec), session.known_project()
     if project and (receipt := session.store.recall(project, key)):
         return GoalRef(project, receipt.goal)
-    with _workspace_held(session, spec):
+    with _workspace_held(session):
         return _declare(session, spec, key)
 
 
 def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tuple[GoalRef, Settings]:
     """The goal, and the settings that are still to be applied to it."""
     spec = settings.applied_to(asked)
-    _validate(spec)
+    session.require_owner()
+    _validate(session, spec)
     ref = _same_goal(session, spec)
     if ref and _still_stands(session, ref):
         return ref, settings.without_limits_of(_declared_budget(session, ref))
     spec = readiness.with_host(spec, session.env, session.place.workspace, session.observer)
     spec, _ = readiness.isolate(spec, session.env, session.place.workspace, session.home, session.observer)
-    with _workspace_held(session, spec):
+    with _workspace_held(session):
         latest = _same_goal(session, spec)
         started_meanwhile = latest if latest != ref else None
-        return started_meanwhile or _declare(session, spec, None), Settings()
+        return started_meanwhile or _declare(session, spec, None), Settings(can=settings.can)
 
 
-def _validate(spec: GoalSpec) -> None:
+def _validate(session: Session, spec: GoalSpec) -> None:
     validate_goal(spec)
     readiness.require_meterable(spec)
     for pattern in (*spec.scope, *(pattern for check in spec.checks for pattern in check.protect or ())):
         validated(pattern)
+    for todo in spec.todos:
+        readiness.require_usable(todo)
+    for url in filter(None, (monitor.url for monitor in spec.monitors)):
+        probes.validate_url(url)
+    if spec.schedule:
+        calendar.validate_schedule(spec.schedule.cron, spec.schedule.timezone)
+    if spec.agents:
+        head_of(Checkpoint("", repository_of(session.place.workspace).head()), session.place.workspace)
+    confine(session.place, session.home, session.env, spec)
 
 
-def _workspace_held(session: Session, spec: GoalSpec) -> AbstractContextManager[None]:
-    return held(confine(session.place, session.home, session.env, spec), session.home, "a goal that is being started")
+def _workspace_held(session: Session) -> AbstractContextManager[None]:
+    return held(session.place.workspace, session.home, "a goal that is being started")
 
 
 def _declare(session: Session, spec: GoalSpec, key: Key | None) -> GoalRef:
@@ -70,8 +85,12 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None) -> GoalRef:
     confinement = confine(place, session.home, session.env, spec)
     live = declaration.try_checks(spec, confinement, level, session.observer)
     ref = GoalRef(session.connect(), goal_id)
-    site = Site(place, session.home.workspace(ref.project, place.worktree), confinement, Redactor(session.env), ())
+    site = Sites(place, session.home, session.env, ref.project).checkout(spec)
     command = declaration.declare(goal_id, spec, live, site, session.store, level, session.observer)
+    if schedule := spec.schedule:
+        command = replace(
+            command, first_period_at=calendar.next_time(schedule.cron, schedule.timezone, session.clock.now())
+        )
     session.journal(ref).write_as_owner(command, key)
     return ref
 
@@ -108,8 +127,7 @@ def _still_stands(session: Session, ref: GoalRef) -> bool:
     """A finished goal answers for the same words only while its checks pass on the files as they are."""
     if not session.store.goal(ref).finished:
         return True
-    with driving.job(session, ref, "a check of") as job:
-        return driving.passes_as_it_is(job)
+    return handling.passes_as_it_is(session, ref)
 
 
 def _declared_budget(session: Session, ref: GoalRef) -> Budget:

@@ -6,7 +6,8 @@ from goalkeeper.api.settings import Settings
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
-from goalkeeper.goalfile.reader import wall_mode
+from goalkeeper.goalfile.reader import WALL_MODES
+from goalkeeper.goalfile.table import one_of
 from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec
 
 
@@ -21,7 +22,11 @@ def add_goal_flags(parser: argparse.ArgumentParser) -> None:
     host.add_argument("--command", metavar="CMD", help="the shell host's program; it gets the prompt on standard input")
     host.add_argument("--model", metavar="NAME", help="default: the host's own")
     host.add_argument("--turn-timeout", type=parsed_by(units.duration_s), metavar="TIME", help="default: 60m")
-    host.add_argument("--wall", type=parsed_by(wall_mode), metavar="MODE", help="auto, required or off")
+    host.add_argument("--wall", type=parsed_by(one_of(WALL_MODES)), metavar="MODE", help="auto, required or off")
+    host.add_argument(
+        "--worktree", action="store_true", help="work beside your checkout, on the branch goalkeeper/GOAL"
+    )
+    host.add_argument("--agents", type=parsed_by(units.count), metavar="N", help="at once, each in a worktree")
     add_budget_flags(parser)
 
 
@@ -38,7 +43,8 @@ def budget_from(args: argparse.Namespace) -> Budget:
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
-    return Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args))
+    agents = args.agents or (1 if args.worktree else None)
+    return Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args), agents)
 
 
 def spec_from(objective: str, args: argparse.Namespace) -> GoalSpec:

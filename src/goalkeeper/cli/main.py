@@ -53,7 +53,7 @@ def _dispatch(arguments: list[str], output: Output) -> int:
 
 
 def _overview(group: str) -> str:
-    listed = [f"  {name:<15}{purpose}" for name, (_, purpose) in COMMANDS.items() if name.startswith(group)]
+    listed = [f"  {name:<18}{purpose}" for name, (_, purpose) in COMMANDS.items() if name.startswith(group)]
     example = 'goalkeeper run "Make the parser tests pass" --check "pytest -q"'
     opening = ["Goalkeeper runs a coding agent one turn at a time, until your own checks say that it is done.", ""]
     lines = [*opening, f"  {example}", "", "Commands:", *listed, "", "Each has --help, and --json for scripts."]

@@ -1,18 +1,24 @@
 """The terminal during a run: a line for what has happened, and beneath them one for what is happening."""
 
 import shutil
+import signal
 import sys
-from contextlib import suppress
+import threading
+from contextlib import ExitStack, suppress
 from typing import Self
 
 from goalkeeper.cli import questions
-from goalkeeper.cli.output import Line, Styled, rendered
-from goalkeeper.kernel.events import lifecycle, plan, turns, workspace
+from goalkeeper.cli.gate_card import ask_inline
+from goalkeeper.cli.output import Styled, rendered
+from goalkeeper.kernel.commands.base import Command
+from goalkeeper.kernel.events import gates, lanes, lifecycle, turns, workspace
 from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner.watching import Observer
 from goalkeeper.views.narration import narrate
 from goalkeeper.views.spending import left_line
+from goalkeeper.views.todos import gate_view
 from goalkeeper.views.words import line
 
 _ERASE_LINE = "\r\x1b[K"
@@ -20,61 +26,93 @@ _GRADE_STYLES = {"progress": "green", "activity": "", "idle": "yellow", "regress
 
 
 class Narrator(Observer):
+    """While it is entered, Ctrl-C asks the run to stop."""
+
     def __init__(self, silent_on: tuple[type[Event], ...] = ()) -> None:
         super().__init__()
         self._silent_on = silent_on
         self._live = sys.stderr.isatty()
+        self._doing: dict[str, str] = {}  # by lane
         self._showing = ""
         self._noticed: set[str] = set()
+        self._one_at_a_time = threading.RLock()
+        self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means it
+                self._cleanup.callback(signal.signal, number, signal.signal(number, self._on_signal))
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.rest()
+        self._cleanup.close()
+        self._rest()
 
-    def recorded(self, event: Event, goal: Goal) -> None:
+    def recorded(self, event: Event, goal: Goal, prefix: str = "") -> None:
         if isinstance(event, self._silent_on):
             return
-        in_turn = isinstance(event, turns.TurnEvent) and not isinstance(event, turns.AttemptStarted)
-        for number, text in enumerate(narrate(event)):
-            self._say(Styled(f"  {text}" if in_turn or number else text, _style(event) if number == 0 else ""))
-        if isinstance(event, turns.TurnSettled):
-            self._say(Styled(f"  left: {left_line(goal)}", "dim"))
+        indent = ""
+        if isinstance(event, turns.TurnEvent) and not isinstance(event, turns.AttemptStarted):
+            indent = f"  {event.turn}: " if goal.spec.agents > 1 else "  "
+        with self._one_at_a_time:
+            for number, text in enumerate(narrate(event)):
+                self._say(f"{prefix}{indent or '  ' * bool(number)}{text}", "" if number else _style(event))
+            if isinstance(event, turns.TurnSettled):
+                self._doing.pop(goal.lane_of(event.recap.todo), None)
+                self._say(f"{prefix}{indent}left: {left_line(goal)}", "dim")
 
-    def working(self, goal: Goal | None, doing: str) -> None:
-        if not doing:
-            self.rest()
-            return
-        doing = "stopping; Ctrl-C again does not wait" if self.stop.is_set() else doing
-        if self._live:
-            from rich.cells import set_cell_size  # a wide character must not wrap the line
-
-            text = set_cell_size(line(_standing(goal) + doing, 400), shutil.get_terminal_size().columns - 1).rstrip()
-            if text != self._showing:
-                self._write(_ERASE_LINE + rendered(Styled(text, "cyan"), sys.stderr))
-            self._showing = text
-        elif doing != self._showing:
-            self._say(f"  … {line(doing, 160)}")
-            self._showing = doing
+    def working(self, goal: Goal | None, doing: str, lane: str = "") -> None:
+        with self._one_at_a_time:
+            if not doing:
+                self._rest()
+                return
+            doing = "stopping; Ctrl-C again does not wait" if self.stop.is_set() else doing
+            doing = f"{lane}: {doing}" if lane and goal and goal.spec.agents > 1 else doing
+            is_news, self._doing[lane] = self._doing.get(lane) != doing, doing
+            if self._live:
+                busy = [text for name, text in self._doing.items() if goal and name and goal.held_turns(name)]
+                self._show(_standing(goal) + " | ".join(busy or [doing]))
+            elif is_news:
+                self._say(f"  … {line(doing, 160)}")
 
     def notice(self, text: str) -> None:
-        if text not in self._noticed:
-            self._noticed.add(text)
-            self._say(Styled(text, "yellow"))
+        with self._one_at_a_time:
+            if text not in self._noticed:
+                self._noticed.add(text)
+                self._say(text, "yellow")
 
     def consents(self, question: str) -> bool:
-        self.rest()
+        self._rest()
         return questions.can_ask() and questions.confirm(question)
 
-    def rest(self) -> None:
-        if self._live and self._showing:
+    def answers(self, gate: Gate) -> Command | None:
+        self._rest()
+        return ask_inline(gate_view(gate)) if questions.can_ask() else None
+
+    def of_goal(self, goal: str) -> Observer:
+        return _Unattended(self, f"[{goal}] ")
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        if self.stop.is_set() and number == signal.SIGINT:
+            raise KeyboardInterrupt  # a second Ctrl-C does not wait
+        self.stop.set()
+
+    def _show(self, text: str) -> None:
+        from rich.cells import set_cell_size  # a wide character must not wrap the line
+
+        fitted = set_cell_size(line(text, 400), shutil.get_terminal_size().columns - 1).rstrip()
+        if fitted != self._showing:
+            self._write(_ERASE_LINE + rendered(Styled(fitted, "cyan"), sys.stderr))
+        self._showing = fitted
+
+    def _rest(self) -> None:
+        if self._showing:
             self._write(_ERASE_LINE)
         self._showing = ""
 
-    def _say(self, text: Line) -> None:
-        self.rest()
-        self._write(rendered(text, sys.stderr) + "\n")
+    def _say(self, text: str, style: str = "") -> None:
+        self._rest()
+        self._write(rendered(Styled(text, style), sys.stderr) + "\n")
 
     def _write(self, text: str) -> None:
         with suppress(OSError):  # a terminal that has gone must not keep a turn from being recorded
@@ -82,23 +120,39 @@ class Narrator(Observer):
             sys.stderr.flush()
 
 
+class _Unattended(Observer):
+    """One of the daemon's goals: its lines say which, and nothing is asked."""
+
+    def __init__(self, narrator: Narrator, prefix: str) -> None:
+        self.stop = narrator.stop
+        self._narrator = narrator
+        self._prefix = prefix
+
+    def recorded(self, event: Event, goal: Goal) -> None:
+        self._narrator.recorded(event, goal, self._prefix)
+
+    def notice(self, text: str) -> None:
+        self._narrator.notice(self._prefix + text)
+
+
 def _standing(goal: Goal | None) -> str:
     if goal is None:
         return ""
-    tallies = [check.verdict.tests for check in goal.checks.values()]
-    passed, total = sum(t.passed for t in tallies), sum(t.passed + t.failed for t in tallies)
-    checks = f"{sum(check.verdict.passed for check in goal.checks.values())}/{len(goal.checks)} checks"
-    return f"turn {goal.turns_begun} · {f'{passed}/{total} tests' if total else checks} · {left_line(goal)} left · "
+    verdicts = goal.work.verdicts.values()
+    passed, failed = sum(v.tests.passed for v in verdicts), sum(v.tests.failed for v in verdicts)
+    checks = f"{sum(verdict.passed for verdict in verdicts)}/{len(verdicts)} checks"
+    tests = f"{passed}/{passed + failed} tests" if passed or failed else checks
+    return f"turn {goal.turns_begun} · {tests} · {left_line(goal)} left · "
 
 
 def _style(event: Event) -> str:
     match event:
         case turns.WrittenBack():
             return _GRADE_STYLES[event.grade]
-        case turns.AttemptStarted() | lifecycle.GoalStarted():
+        case turns.AttemptStarted() | lifecycle.GoalStarted() | lifecycle.PeriodBegun():
             return "bold"
         case lifecycle.GoalCompleted(assurance="verified"):
             return "bold green"
-        case plan.GateOpened() | workspace.RolledBack() | turns.AttemptFailed():
+        case gates.GateOpened() | workspace.RolledBack() | turns.AttemptFailed() | lanes.LaneSentBack():
             return "yellow"
     return ""

@@ -8,8 +8,9 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.views.checks import CheckView, tests_passing
 from goalkeeper.views.spending import spent_line
-from goalkeeper.views.status import Status
-from goalkeeper.views.words import assured, line
+from goalkeeper.views.status import PeriodView, Status
+from goalkeeper.views.todos import MonitorView
+from goalkeeper.views.words import assured, line, moment
 
 SCREEN_LINES = 23
 LABEL_WIDTH = 11
@@ -40,18 +41,22 @@ _WALLS = {
 def screen(status: Status) -> list[Line]:
     width = max(min(shutil.get_terminal_size((100, 24)).columns, 120), 50)
     room = width - LABEL_WIDTH
-    reason = status.reason
-    if status.next_check_at:
-        reason += f" Next try: {status.next_check_at.astimezone():%Y-%m-%d %H:%M:%S %Z}."
+    reason = status.reason + (f" Next look: {moment(status.next_check_at)}." if status.next_check_at else "")
+    if status.gates and status.state != "needs_owner":
+        reason = f"Needs you: {status.gates[0].question}"
     lines: list[Line] = [headline(status), *_wrapped(reason, width, 4)]
     lines += [Styled(f"  {command}", "bold") for command in status.next]
-    others = [gate for gate in status.gates if gate.question != status.reason]
+    others = status.gates[1:]
     lines += ["", *_section("Gates", [line(f"{gate.id}: {gate.question}", room) for gate in others], 2, "gate list")]
     lines += _section("Objective", [line(status.objective, room)])
     failing_first = sorted(status.checks, key=lambda check: check.state == "pass")
     lines += _section("Checks", [check_line(check, room) for check in failing_first], 4, "verify")
     lines += _section("Todos", [_todos(status)] if sum(status.todos.values()) > 1 else [])
-    lines += _section("Spent", [spent_line(status.spent, status.budget)])
+    lines += _section("Working", [line(", ".join(status.working), room)] if status.working else [])
+    lines += _section("Monitors", [line(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list")
+    lines += _section("Period", [_period(status.period)] if status.period else [])
+    lines += _section("Branch", [status.branch] if status.branch else [])
+    lines += _section("Spent", [spent_line(status.charged, status.budget)])
     lines += _section("Host", [f"{status.host or 'not chosen yet'} · wall: {status.wall}{_WALLS[status.wall]}"])
     notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
@@ -60,7 +65,7 @@ def screen(status: Status) -> list[Line]:
     return lines + _section("Turns", [line(text, room).rstrip(":") for text in turns])
 
 
-def headline(status: Status) -> Line:
+def headline(status: Status) -> list[str | Styled]:
     state = _STATES.get(status.state, Styled(status.state, "bold"))
     parts: list[str | Styled] = [Styled(status.goal, "bold"), ": ", state]
     if status.assurance:
@@ -76,6 +81,18 @@ def check_line(check: CheckView, width: int) -> Line:
     else:
         detail = f"{tests_passing(check.passed, check.failed, check.skipped)} ({check.judged_by})"
     return [_CHECK_MARKS[check.state], " ", line(f"{check.id}, {check.role}: {detail}", width - 6)]
+
+
+def monitor_line(monitor: MonitorView) -> str:
+    ends = "a standing watch" if monitor.standing else f"until {moment(monitor.deadline)}" if monitor.deadline else None
+    seen = f"unchanged {monitor.unchanged} times" if monitor.unchanged else None
+    return f"{monitor.id}: " + ", ".join(filter(None, [monitor.state, ends, seen]))
+
+
+def _period(period: PeriodView) -> str:
+    last = f"; the last was {assured(period.last_assurance)}" if period.last_assurance else ""
+    now = f"{period.number} is under way; " if period.running else ""
+    return f"{now}the next is at {moment(period.next_at)}{last}"
 
 
 def _todos(status: Status) -> str:

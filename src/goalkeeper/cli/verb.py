@@ -1,20 +1,24 @@
 """What all commands have in common."""
 
+from __future__ import annotations
+
 import argparse
 import os
-import signal
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
-from goalkeeper.api.goal import GoalHandle
-from goalkeeper.api.project import Project
 from goalkeeper.api.session import Session
 from goalkeeper.cli.output import Line, Output
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
 from goalkeeper.runner.watching import Clock, Observer
+
+if TYPE_CHECKING:  # loaded on first use, so that `quota should-run` starts fast
+    from goalkeeper.api.goal import GoalHandle
+    from goalkeeper.api.project import Project
+    from goalkeeper.kernel.events.base import Event
 
 T = TypeVar("T")
 
@@ -58,9 +62,6 @@ class Verb:
             from goalkeeper.cli.narrator import Narrator
 
             self.observer = self._cleanup.enter_context(Narrator(silent_on=self.tells_itself))
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup means it
-                    self._cleanup.callback(signal.signal, number, signal.signal(number, self._stop))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -68,6 +69,8 @@ class Verb:
 
     @cached_property
     def project(self) -> Project:
+        from goalkeeper.api.project import Project
+
         return self._cleanup.enter_context(Project(self.args.project, observer=self.observer))
 
     @cached_property
@@ -80,10 +83,15 @@ class Verb:
     def goal(self) -> GoalHandle:
         return self.project.goal(self.args.goal_id)
 
-    def _stop(self, number: int, _frame: object) -> None:
-        if self.observer.stop.is_set() and number == signal.SIGINT:
-            raise KeyboardInterrupt  # a second Ctrl-C does not wait
-        self.observer.stop.set()
+
+def exit_code_for(state: str) -> int:
+    """For a goal that is not to be run now."""
+    errors = {"needs_owner": NeedsOwner, "paused": NeedsOwner, "out_of_budget": OutOfBudget}
+    return errors.get(state, NothingToDo).exit_code
+
+
+def add_capabilities(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--can", action="append", default=[], metavar="NAME", help="a capability that todos may need")
 
 
 def parsed_by(parse: Callable[[object], T]) -> Callable[[str], T]:

@@ -4,33 +4,35 @@ from pathlib import Path
 from typing import get_args
 
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import document
-from goalkeeper.goalfile.table import Table, flag, name, names, text
-from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s
+from goalkeeper.goalfile import document, plan
+from goalkeeper.goalfile.table import Table, flag, name, names, one_of, text
+from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s, weight
 from goalkeeper.kernel.spec import (
     Budget,
     CheckSpec,
-    GateSpec,
     GoalSpec,
     HostSpec,
+    Missed,
+    Quota,
     Requirement,
+    Schedule,
     Thresholds,
-    TodoSpec,
     WallMode,
 )
 from goalkeeper.kernel.validate import validate_goal
 
-DEFAULT_WALL: WallMode = "auto"
-LAYOUT = {
-    "": ("objective", "id", "scope", "wall", "host", "budget", "stall", "requirement", "check", "todo", "gate"),
-    "host": ("name", "command", "model", "turn_timeout", "writable", "retries", "backoff"),
+WALL_MODES: tuple[WallMode, ...] = ("auto", "required", "off")
+TABLES = {
+    "host": ("name", "command", "model", "turn_timeout", "writable", "capabilities", "retries", "backoff"),
     "budget": ("turns", "tokens", "usd", "time"),
     "stall": Thresholds.__struct_fields__,
+    "quota": ("turns", "per", "share"),
+    "schedule": ("cron", "timezone", "missed"),
     "requirement": ("id", "text", "checks"),
     "check": ("id", "run", "protect", "timeout", "report", "writes_tests"),
-    "todo": ("id", "title", "serves", "checks", "after"),
-    "gate": ("id", "question", "blocks"),
+    **plan.TABLES,
 }
+LAYOUT = {"": ("objective", "id", "scope", "wall", "agents", *TABLES), **TABLES}
 
 
 def read_goal_file(path: Path | str) -> GoalSpec:
@@ -39,28 +41,24 @@ def read_goal_file(path: Path | str) -> GoalSpec:
         objective=top.need("objective", text),
         id=top.get("id", name, None),
         scope=top.get("scope", names, ()),
-        wall=top.get("wall", wall_mode, DEFAULT_WALL),
+        wall=top.get("wall", one_of(WALL_MODES), WALL_MODES[0]),
+        agents=top.get("agents", count_or_zero, 0),
         host=_host(top.table("host")),
         budget=_budget(top.table("budget")),
         stall=_thresholds(top.table("stall")),
+        quota=_quota(top.table("quota")),
+        schedule=_schedule(top.table("schedule")) if top.has("schedule") else None,
         requirements=tuple(map(_requirement, top.tables("requirement"))),
         checks=tuple(map(_check, top.tables("check"))),
-        todos=tuple(map(_todo, top.tables("todo"))),
-        gates=tuple(map(_gate, top.tables("gate"))),
+        todos=tuple(map(plan.todo, top.tables("todo"))),
+        gates=tuple(map(plan.gate, top.tables("gate"))),
+        monitors=tuple(map(plan.monitor, top.tables("monitor"))),
     )
     try:
         validate_goal(spec)
     except BadInput as error:
         raise BadInput(error.code, f"{path}: {error.message}", error.hint) from None
     return spec
-
-
-def wall_mode(value: object) -> WallMode:
-    modes: tuple[WallMode, ...] = get_args(WallMode)
-    for mode in modes:
-        if str(value).strip().lower() == mode:
-            return mode
-    raise ValueError('"auto", "required" or "off"')
 
 
 def _host(table: Table) -> HostSpec:
@@ -71,6 +69,7 @@ def _host(table: Table) -> HostSpec:
         model=table.get("model", name, None),
         turn_timeout_s=table.get("turn_timeout", duration_s, default.turn_timeout_s),
         writable=table.get("writable", names, ()),
+        capabilities=table.get("capabilities", names, ()),
         retries=table.get("retries", count_or_zero, default.retries),
         backoff_s=table.get("backoff", duration_s, default.backoff_s),
     )
@@ -95,6 +94,20 @@ def _thresholds(table: Table) -> Thresholds:
     )
 
 
+def _quota(table: Table) -> Quota:
+    share = table.get("share", weight, Quota().share)
+    if table.has("turns") or table.has("per"):
+        return Quota(table.need("turns", count), table.need("per", duration_s), share)
+    return Quota(share=share)
+
+
+def _schedule(table: Table) -> Schedule:
+    rules: tuple[Missed, ...] = get_args(Missed)
+    return Schedule(
+        table.need("cron", name), table.need("timezone", name), table.get("missed", one_of(rules), rules[0])
+    )
+
+
 def _requirement(table: Table) -> Requirement:
     return Requirement(table.need("id", name), table.need("text", text), table.get("checks", names, ()))
 
@@ -112,17 +125,3 @@ def _check(table: Table) -> CheckSpec:
 
 def _report(value: object) -> str | bool:
     return value if isinstance(value, bool) else name(value)
-
-
-def _todo(table: Table) -> TodoSpec:
-    return TodoSpec(
-        id=table.need("id", name),
-        title=table.need("title", text),
-        serves=table.get("serves", names, ()),
-        checks=table.get("checks", names, ()),
-        after=table.get("after", names, ()),
-    )
-
-
-def _gate(table: Table) -> GateSpec:
-    return GateSpec(table.need("id", name), table.need("question", text), table.get("blocks", names, ()))

@@ -21,6 +21,9 @@ class Table:
             if key not in layout[name]:
                 self._refuse(f"the key {key[:80]!r}{self._where} is unknown", self._suggestion(key, name))
 
+    def has(self, key: str) -> bool:
+        return key in self._values
+
     def need(self, key: str, parse: Callable[[Any], T]) -> T:
         if key not in self._values:
             self._refuse(f"{key!r} is missing{self._where}", f'Add a line such as {key} = "…".')
@@ -82,3 +85,13 @@ def flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise ValueError("true or false")
     return value
+
+
+def one_of(choices: tuple[T, ...]) -> Callable[[object], T]:
+    def parse(value: object) -> T:
+        for choice in choices:
+            if str(value).strip().lower().replace("-", "_") == choice:
+                return choice
+        raise ValueError(" or ".join(f'"{choice}"' for choice in choices))
+
+    return parse

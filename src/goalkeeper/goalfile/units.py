@@ -2,8 +2,10 @@
 
 import math
 import re
+from datetime import UTC, datetime
 
 LARGEST = 10**15
+LONGEST_S = 3660 * 86_400
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _SCALES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 _UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?"
@@ -15,7 +17,10 @@ def duration_s(value: object) -> float:
     text = str(value).strip().lower()
     if not re.fullmatch(f"(?:{_TIME_PART})+", text):
         raise ValueError(expected)
-    return _positive(sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_TIME_PART, text)), expected)
+    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in re.findall(_TIME_PART, text))
+    if seconds > LONGEST_S:
+        raise ValueError('a duration of at most ten years, such as "30d"')
+    return _positive(seconds, expected)
 
 
 def count(value: object) -> int:
@@ -42,6 +47,30 @@ def dollars(value: object) -> float:
             raise ValueError(expected)
         value = float(value.strip().removeprefix("$"))
     return _positive(value, expected)
+
+
+def whole_number(value: object) -> int:
+    if isinstance(value, bool) or not re.fullmatch(r"[+-]?[0-9]{1,9}", str(value).strip()):
+        raise ValueError("a whole number, such as 1 or -1")
+    return int(str(value))
+
+
+def weight(value: object) -> float:
+    try:
+        return dollars(value)
+    except ValueError:
+        raise ValueError("a number above 0, such as 2 or 0.5") from None
+
+
+def instant(value: object) -> datetime:
+    """One with no offset is refused, since the daemon may run in another time zone than the owner."""
+    try:
+        found = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
+        if found.tzinfo:
+            return found.astimezone(UTC)
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError("a date and time with its offset, such as 2030-01-31T09:00:00+01:00")
 
 
 def _positive(value: object, expected: str) -> float:

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Actor
+from goalkeeper.kernel.commands import consequences
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.events.base import Event
@@ -12,7 +13,7 @@ from goalkeeper.kernel.goal import Goal
 
 def decide(goal: Goal | None, command: Command, actor: Actor, now: datetime) -> list[Event]:
     """The events that `command` leads to. `goal` is left as it is."""
-    if actor.role != command.role:
+    if command.role not in (None, actor.role):
         raise Refused("no_authority", f"Only the {command.role} may do this.", "Ask the goal's owner.")
     opening: list[Event] = []
     if isinstance(command, StartGoal):
@@ -23,5 +24,7 @@ def decide(goal: Goal | None, command: Command, actor: Actor, now: datetime) -> 
     if goal is None:
         raise BadInput("unknown_id", "There is no such goal.", "`goalkeeper status` lists the goals.")
     draft = Draft(goal, actor, now)
+    consequences.of_time(draft)
     command.decide(draft)
+    consequences.of_state(draft)
     return opening + draft.events

@@ -36,11 +36,11 @@ class Verdict(Value, frozen=True):
 
 
 class Check(Value, frozen=True):
-    """A declared check with its pins and its latest verdict."""
+    """A declared check with its pins."""
 
     pins: BlobId
     pinned_files: int
-    verdict: Verdict
+    baseline: Verdict  # the first with these pins
     proof: bool  # it failed at the start, so its passing shows something; otherwise it is a guard
     proof_tests: tuple[str, ...] = ()
     proof_size: int = 0

@@ -1,39 +1,55 @@
 """A question that only the owner can answer, and the work that waits for it."""
 
+from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.spec import GateSpec
 
 GateKind = Literal[
-    "declared",  # in the goal file
+    "declared",  # by the owner
     "ask",  # the agent's question
     "blocked",  # the agent keeps saying that it cannot go on
     "stall",  # a replan did not help
-    "host",  # the host fails, and trying again has not cured it
+    "host",  # the host or the runner fails, and trying again has not cured it
     "unpriced",  # there is a dollar limit, and the host names no price
     "branch",  # the workspace is on another branch
     "repin",  # the owner altered pinned lines
     "signoff",  # no check proves the goal, so the owner decides
+    "monitor",  # its deadline has passed
+    "action",  # its outcome is not known
+    "merge",  # a lane keeps being sent back
 ]
 
 
-class Gate(Value, frozen=True):
-    id: str
-    kind: GateKind
-    question: str
-    blocks: tuple[str, ...] = ()  # empty: the whole goal
-    subject: str = ""  # what an approval is tied to: a tree or a branch
-    state: Literal["pending", "open", "approved", "rejected"] = "open"
+class Gate(GateSpec, frozen=True):
+    kind: GateKind = "declared"
+    subject: str = ""  # what an answer is tied to: a tree, a branch or a monitor
+    state: Literal["pending", "open", "deferred", "approved", "rejected", "withdrawn"] = "open"
+    opened_at: datetime | None = None
+    expires_at: datetime | None = None
+    wakes_at: datetime | None = None  # the end of a deferral, or the next probe
+    probes: int = 0
+    choice: str | None = None
 
     @property
     def unanswered(self) -> bool:
-        return self.state in ("pending", "open")
+        return self.state in ("pending", "open", "deferred")
+
+    @property
+    def needs_owner(self) -> bool:
+        return self.state == "open" and self.probe is None
 
 
 class Answer(Value, frozen=True):
-    """What the owner said at a gate, for the agent's prompts."""
+    """What the owner said, at a gate or unasked, for the agent's prompts."""
 
-    question: str
-    approved: bool
     note: str
-    after_turn: int
+    after_start: int  # attempts up to this one began too early to be told
+    question: str | None = None
+    approved: bool = True
+    todos: tuple[str, ...] = ()  # whom it is for; empty: everyone
+    heard: bool = False
+
+    def is_for(self, todo: str) -> bool:
+        return not self.todos or todo in self.todos

@@ -6,18 +6,21 @@ from typing import Literal
 
 import msgspec
 
-from goalkeeper.kernel.base import Assurance, Value, WallLevel
+from goalkeeper.kernel.base import Assurance, BlobId, Value, WallLevel
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.gate import Answer, Gate, GateKind
 from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
+from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.result import Outcome
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Recap, Turn
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.turn import Proposal, Recap, Turn
+from goalkeeper.kernel.work import TRUNK, Work
 
 Lifecycle = Literal["open", "paused", "complete", "cancelled"]
+
+LOAD_HALF_LIFE_S = 3600
 
 
 class Wait(Value, frozen=True):
@@ -25,53 +28,77 @@ class Wait(Value, frozen=True):
     cause: Failure
 
 
+class Period(Value, frozen=True):
+    """Where a recurring goal is in its schedule."""
+
+    next_at: datetime
+    number: int = 0
+    running: bool = False
+    before: Ledger = Ledger()  # what the earlier periods spent
+    last_assurance: Assurance | None = None
+
+
 class Goal(msgspec.Struct, omit_defaults=True):
     """Only `evolve` changes a goal, and it does so in place, so that replaying a long log stays linear."""
 
     id: str
     spec: GoalSpec
-    work: Work
+    lanes: dict[str, Work]
     wall: WallLevel  # the level of the latest turn, or of the first checks
     version: int = 1
     lifecycle: Lifecycle = "open"
     assurance: Assurance | None = None
     final_tree: str | None = None  # the one that `assurance` is about
     remarks: tuple[str, ...] = ()
+    branch: str | None = None  # what the lanes land on, once the goal works in worktrees
     checks: dict[str, Check] = {}
+    scripts: dict[str, BlobId] = {}  # the pins of each command that runs outside the wall
     todos: dict[str, Todo] = {}
     gates: dict[str, Gate] = {}
+    monitors: dict[str, Monitor] = {}
     gates_raised: int = 0
     answers: tuple[Answer, ...] = ()
-    turn: Turn | None = None  # the one that is not settled yet
+    proposals: tuple[Proposal, ...] = ()
+    turns: dict[int, Turn] = {}  # those that are not settled yet
     turns_begun: int = 0
     recent: tuple[Recap, ...] = ()
     claim: Outcome | None = None  # the agent's last word on the work as it stands
     ledger: Ledger = Ledger()
-    session: str | None = None
+    starts: tuple[datetime, ...] = ()  # the latest, as many as the quota looks at
+    load: float = 0  # starts, each fading with its age, as of the latest
     host_failures: int = 0  # in a row
     wait: Wait | None = None
+    period: Period | None = None
+    notified: tuple[str, ...] = ()
 
     def copy(self) -> "Goal":
-        return msgspec.structs.replace(self, checks=dict(self.checks), todos=dict(self.todos), gates=dict(self.gates))
+        tables = ("lanes", "checks", "todos", "gates", "monitors", "turns")
+        return msgspec.structs.replace(self, **{name: dict(getattr(self, name)) for name in tables})
+
+    @property
+    def work(self) -> Work:
+        return self.lanes[TRUNK]
 
     @property
     def finished(self) -> bool:
         return self.lifecycle in ("complete", "cancelled")
 
     @property
-    def settled_turns(self) -> int:
-        return self.recent[-1].number if self.recent else 0
+    def spent(self) -> Ledger:
+        """The ledger, with what running hosts have used so far."""
+        spent = self.ledger
+        for turn in self.turns.values():
+            spent = spent.plus(usage=turn.meter.usage, seconds=turn.meter.seconds) if turn.running else spent
+        return spent
 
     @property
-    def spent(self) -> Ledger:
-        """The ledger, with what a running host has used so far."""
-        if self.turn and self.turn.running:
-            return self.ledger.plus(usage=self.turn.meter.usage, seconds=self.turn.meter.seconds)
-        return self.ledger
+    def charged(self) -> Ledger:
+        """What counts against the budget, which a recurring goal gets anew each period."""
+        return self.spent.since(self.period.before) if self.period else self.spent
 
     @property
     def exhausted(self) -> list[Limit]:
-        return limits_reached(self.spec.budget, self.spent)
+        return limits_reached(self.spec.budget, self.charged)
 
     @property
     def has_proof(self) -> bool:
@@ -79,38 +106,35 @@ class Goal(msgspec.Struct, omit_defaults=True):
 
     @property
     def open_gates(self) -> list[Gate]:
-        return [gate for gate in self.gates.values() if gate.state == "open"]
+        return [gate for gate in self.gates.values() if gate.needs_owner]
 
     def gate_of(self, kind: GateKind) -> Gate | None:
         return next((gate for gate in self.gates.values() if gate.kind == kind), None)
 
-    def is_current(self, check_id: str) -> bool:
-        check = self.checks[check_id]
-        judged = check.verdict.tree, check.verdict.check_version, check.verdict.goal_version
-        return judged == (self.work.checkpoint.tree, check.version, self.version)
+    def is_current(self, check_id: str, lane: str = TRUNK) -> bool:
+        work = self.lanes[lane]
+        verdict = work.verdicts[check_id]
+        judged = verdict.tree, verdict.check_version, verdict.goal_version
+        return judged == (work.checkpoint.tree, self.checks[check_id].version, self.version) and not work.recheck
 
     def passes(self, check_id: str) -> bool:
-        return self.is_current(check_id) and self.checks[check_id].verdict.passed
+        return self.is_current(check_id) and self.work.verdicts[check_id].passed
 
     def open_todos(self) -> Iterator[Todo]:
         return (todo for todo in self.todos.values() if todo.state == "open")
 
-    def is_due(self, todo: Todo) -> bool:
-        """Whether nothing but a gate could hold this todo back."""
-        return todo.state == "open" and all(self.todos[earlier].state != "open" for earlier in todo.after)
-
-    def is_gated(self, todo: Todo) -> bool:
-        names = {todo.id, todo.parent}
-        return any(gate.unanswered and (not gate.blocks or names & set(gate.blocks)) for gate in self.gates.values())
-
-    def next_todo(self) -> Todo | None:
-        """The first that can run. The steps that an agent planned go before the todo that they belong to."""
-        if self.turn:
-            retried = self.todos[self.turn.todo]
-            return None if self.is_gated(retried) else retried
-        first = next((todo for todo in self.open_todos() if self.is_due(todo) and not self.is_gated(todo)), None)
-        return first and next((todo for todo in self.open_todos() if todo.parent == first.id), first)
-
     def root_of(self, todo_id: str) -> Todo:
-        """Stalls are counted on this todo, so that an agent cannot shed them by planning new steps."""
-        return self.todos[self.todos[todo_id].parent or todo_id]
+        return self.todos[self.todos[todo_id].root]
+
+    def lane_of(self, todo_id: str) -> str:
+        return self.todos[todo_id].root if self.branch else TRUNK
+
+    def turn_on(self, todo_id: str) -> Turn | None:
+        return next((turn for turn in self.turns.values() if turn.todo == todo_id), None)
+
+    def held_turns(self, lane: str | None = None) -> list[Turn]:
+        return [turn for turn in self.turns.values() if turn.lease and lane in (None, turn.lane)]
+
+    def load_at(self, now: datetime) -> float:
+        age_s = max((now - self.starts[-1]).total_seconds(), 0) if self.starts else 0
+        return float(self.load * 0.5 ** (age_s / LOAD_HALF_LIFE_S))

@@ -18,6 +18,10 @@ class Ledger(Value, frozen=True):
     def plus(self, *, turns: int = 0, slots: int = 0, usage: Usage | None = None, seconds: float = 0) -> "Ledger":
         return Ledger(self.turns + turns, self.slots + slots, self.usage + (usage or Usage()), self.seconds + seconds)
 
+    def since(self, earlier: "Ledger") -> "Ledger":
+        usage = self.usage - earlier.usage
+        return Ledger(self.turns - earlier.turns, self.slots - earlier.slots, usage, self.seconds - earlier.seconds)
+
 
 def shares_spent(budget: Budget, spent: Ledger) -> dict[Limit, float]:
     """For each limit that is set, the part of it that is gone."""

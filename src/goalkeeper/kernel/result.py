@@ -25,4 +25,5 @@ class Result(Value, frozen=True):
     reason: str = ""
     evidence_refs: tuple[str, ...] = ()
     question: str = ""
+    options: tuple[str, ...] = ()  # possible answers to the question
     plan_delta: PlanDelta | None = None

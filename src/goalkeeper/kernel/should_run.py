@@ -1,61 +1,91 @@
-"""What a goal needs next: a pure function of its state and the time."""
+"""What a goal needs next: a pure function of its state and the time. It is a hint, and grants nothing."""
 
-from datetime import datetime
-from typing import Literal
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
+
+from goalkeeper.kernel.agenda import Agenda, Asker
 from goalkeeper.kernel.base import TurnKind, Value
-from goalkeeper.kernel.goal import Goal, Wait
-from goalkeeper.kernel.work import RollbackCause
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.work import TRUNK, RollbackCause
 
 GoalState = Literal["active", "waiting", "needs_owner", "paused", "out_of_budget", "complete", "cancelled"]
 
+ANYONE = Asker()
 _LIMIT_NAMES = {"turns": "turn", "tokens": "token", "usd": "dollar", "time": "time"}
 
 
 class Decision(Value, frozen=True):
-    decision: Literal["run", "ask", "wait", "skip"]
+    """`monitor` means that Goalkeeper has something of its own to do, with no model."""
+
+    decision: Literal["run", "ask", "wait", "monitor", "skip"]
     state: GoalState
     reason: str
     todo: str | None = None
     next_check_at: datetime | None = None
+    unattended: bool = False  # time alone can move the goal on
 
 
-def should_run(goal: Goal, now: datetime) -> Decision:
-    if goal.lifecycle != "open":
-        return _at_rest(goal)
-    turn = goal.turn
-    if turn and turn.lease:
-        if turn.lease.expires_at > now:
-            return Decision("wait", "active", f"Turn {turn.number} is under way.", turn.todo, turn.lease.expires_at)
-        return Decision("run", "active", f"Turn {turn.number} was cut off and has to be settled.", turn.todo)
+class Timer(NamedTuple):
+    at: datetime
+    reason: str
+    unattended: bool = True
 
-    todo = goal.next_todo()
-    if todo is None and goal.open_gates:
-        return Decision("ask", "needs_owner", goal.open_gates[0].question)
-    if todo is None:
-        return Decision("run", "active", "No todo is left, and the goal has yet to be judged.")
+
+def should_run(goal: Goal, now: datetime, asker: Asker = ANYONE) -> Decision:
+    if closed := _closed_for_now(goal, now, asker):
+        return closed
+    agenda = Agenda(goal)
+    timers = sorted(_timers(goal, agenda, now))
+    if timers and timers[0].at <= now:
+        return Decision("monitor", "active", timers[0].reason)
+    todo = next((todo for todo in agenda.free_todos() if agenda.suits(todo, asker)), None)
+    if todo is None or (goal.exhausted and goal.held_turns()):
+        return _nothing_to_hand_out(goal, agenda, timers)
+    if (brake := brake_on(goal, now, asker)) is None:
+        return Decision("run", "active", f"Todo {todo.id!r} is ready.", todo.id)
+    if brake.next_check_at and timers:
+        return replace(brake, next_check_at=min(brake.next_check_at, timers[0].at))
+    return brake
+
+
+def brake_on(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
+    """What keeps even a ready todo from being started."""
+    if closed := _closed_for_now(goal, now, asker):
+        return closed
     if goal.exhausted:
         limits = " and ".join(_LIMIT_NAMES[limit] for limit in goal.exhausted)
         return Decision("skip", "out_of_budget", f"The {limits} budget is used up.")
-    if goal.wait and goal.wait.until > now:
-        return Decision("wait", "waiting", _waiting_for(goal.wait), todo.id, goal.wait.until)
-    return Decision("run", "active", f"Todo {todo.id!r} is ready.", todo.id)
+    delay = max((timer for timer in _delays(goal, asker) if timer.at > now), default=None)
+    return _waiting(delay) if delay else None
+
+
+def period_is_over(goal: Goal) -> bool:
+    """One that still has budget goes on until it is done, however late that makes the next."""
+    if goal.period is None or not goal.period.running:
+        return goal.period is not None
+    unfinished = any(Agenda(goal).free_todos()) if goal.exhausted and not goal.held_turns() else False
+    return unfinished and not goal.open_gates and not rollback_due(goal)
 
 
 def next_kind(goal: Goal, todo_id: str) -> TurnKind:
-    if goal.turn:
-        return goal.turn.kind
+    if retried := goal.turn_on(todo_id):
+        return retried.kind
     return "replan" if goal.root_of(todo_id).stall.replan_due else "work"
 
 
-def session_to_resume(goal: Goal, todo_id: str) -> str | None:
+def session_to_resume(goal: Goal, todo_id: str, host: str) -> str | None:
     """A replan starts afresh, away from the context that stalled. Its own retries resume it."""
-    return None if goal.turn is None and next_kind(goal, todo_id) == "replan" else goal.session
+    session = goal.root_of(todo_id).session
+    fresh = goal.turn_on(todo_id) is None and next_kind(goal, todo_id) == "replan"
+    return session.id if session and session.host == host and not fresh else None
 
 
-def rollback_due(goal: Goal) -> RollbackCause | None:
+def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
     """Why the workspace has to go back to its best checkpoint now, if it has to."""
-    regression = goal.work.regression
+    regression = goal.lanes[lane].regression
     if regression is None or goal.lifecycle != "open":
         return None
     if regression.mend_turns >= goal.spec.stall.mend_turns:
@@ -63,6 +93,19 @@ def rollback_due(goal: Goal) -> RollbackCause | None:
     if goal.exhausted:
         return "budget"
     return "stall" if any(gate.kind == "stall" for gate in goal.open_gates) else None
+
+
+def _closed_for_now(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
+    if goal.lifecycle != "open":
+        return _at_rest(goal)
+    if goal.period and period_is_over(goal):
+        if goal.period.next_at <= now:
+            return Decision("monitor", "active", "The next period is due.")
+        spent = "This period's budget is used up. " * goal.period.running
+        return _waiting(Timer(goal.period.next_at, f"{spent}The next period has yet to begin."))
+    if goal.branch and asker.kind == "custom":
+        return Decision("skip", "active", "This goal works in worktrees, where only Goalkeeper's runner takes turns.")
+    return _holder_of_the_workspace(goal, now, asker)
 
 
 def _at_rest(goal: Goal) -> Decision:
@@ -74,7 +117,61 @@ def _at_rest(goal: Goal) -> Decision:
     return Decision("skip", "complete", how)
 
 
-def _waiting_for(wait: Wait) -> str:
-    if wait.cause.kind == "usage_limit":
-        return "The host's usage limit has to reset."
-    return f"The host failed ({wait.cause.kind}) and will be tried again."
+def _holder_of_the_workspace(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
+    """A driven turn has the goal's own workspace to itself. Custom runners may share it with each other."""
+    for turn in goal.held_turns(TRUNK):
+        if turn.lease and turn.lease.expires_at > now and (asker.kind == "runner" or not turn.is_custom):
+            reason = f"Turn {turn.number} is under way."
+            return Decision("wait", "active", reason, turn.todo, turn.lease.expires_at, unattended=True)
+    return None
+
+
+def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
+    """When Goalkeeper itself next has something to do."""
+    for turn in goal.turns.values():
+        if turn.lease:
+            yield Timer(turn.lease.expires_at, f"Turn {turn.number} is held by {turn.lease.holder}.")
+    for monitor in goal.monitors.values():
+        if monitor.state == "watching" and monitor.probe_at:
+            yield Timer(monitor.probe_at, f"Monitor {monitor.id!r} is watching.")
+    for gate in goal.gates.values():
+        if gate.state in ("open", "deferred") and gate.wakes_at:
+            what = "waits for the outside approval" if gate.probe else "is deferred"
+            yield Timer(gate.wakes_at, f"Gate {gate.id!r} {what}.")
+        if gate.state in ("open", "deferred") and gate.expires_at:
+            yield Timer(gate.expires_at, f"Gate {gate.id!r} has a deadline.", unattended=False)
+    if not goal.held_turns(TRUNK):
+        for todo in agenda.ready_actions():
+            yield Timer(todo.act.read_at if todo.act else now, f"The action of {todo.id!r} is to be done or read back.")
+    for lane, work in goal.lanes.items():
+        if work.merge and work.merge.offered and not goal.held_turns(lane):
+            yield Timer(now, f"The work on {lane!r} is in the merge queue.")
+
+
+def _delays(goal: Goal, asker: Asker) -> Iterator[Timer]:
+    if goal.wait and asker.kind != "custom":
+        if goal.wait.cause.kind == "usage_limit":
+            yield Timer(goal.wait.until, "The host's usage limit has to reset.")
+        else:
+            yield Timer(goal.wait.until, f"The host failed ({goal.wait.cause.kind}) and will be tried again.")
+    quota = goal.spec.quota
+    if quota.turns and len(goal.starts) >= quota.turns:
+        yield Timer(goal.starts[-quota.turns] + timedelta(seconds=quota.per_s), "The quota for this window is used.")
+
+
+def _nothing_to_hand_out(goal: Goal, agenda: Agenda, timers: list[Timer]) -> Decision:
+    soonest = timers[0].at if timers else None
+    moving = next((timer for timer in timers if timer.unattended), None)
+    if held := goal.held_turns():
+        return Decision("wait", "active", f"Turn {held[0].number} is under way.", None, soonest, unattended=True)
+    if goal.open_gates:
+        return Decision("ask", "needs_owner", goal.open_gates[0].question, None, soonest, moving is not None)
+    if moving:
+        return _waiting(Timer(timers[0].at, moving.reason))
+    if unsuited := next(agenda.free_todos(), None):
+        return Decision("wait", "waiting", f"Todo {unsuited.id!r} {agenda.obstacle(unsuited)}.", unsuited.id)
+    return Decision("monitor", "active", "The goal has yet to be judged.")
+
+
+def _waiting(timer: Timer) -> Decision:
+    return Decision("wait", "waiting", timer.reason, None, timer.at, unattended=True)

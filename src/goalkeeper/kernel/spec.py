@@ -1,11 +1,17 @@
 """A goal as its owner declared it."""
 
+from datetime import datetime
 from typing import Literal
+
+from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
 
 WallMode = Literal["auto", "required", "off"]
+OnReject = Literal["drop", "send_back"]
+Missed = Literal["once", "skip"]
 
+PROBE_EVERY_S = 120
 DEFAULT_TURNS = 30
 
 
@@ -30,6 +36,7 @@ class HostSpec(Value, frozen=True):
     model: str | None = None
     turn_timeout_s: float = 3600
     writable: tuple[str, ...] = ()
+    capabilities: tuple[str, ...] = ()
     retries: int = 5
     backoff_s: float = 2
 
@@ -56,18 +63,70 @@ class CheckSpec(Value, frozen=True):
     writes_tests: bool | None = None  # none: read it from the objective
 
 
+class Action(Value, frozen=True):
+    """A command that Goalkeeper runs itself, outside the wall, and the one that shows its effect."""
+
+    run: str
+    readback: str
+    readback_within_s: float = 60
+    timeout_s: float | None = None
+    wait_for_checks: bool = True
+
+
 class TodoSpec(Value, frozen=True):
     id: str
     title: str
     serves: tuple[str, ...] = ()
     checks: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
+    parent: str | None = None
+    priority: int = 0  # higher goes first
+    scope: tuple[str, ...] = ()  # narrows the goal's
+    needs: tuple[str, ...] = ()  # capabilities
+    host: str | None = None  # none: the goal's, or whoever claims it
+    action: Action | None = None
 
 
 class GateSpec(Value, frozen=True):
     id: str
     question: str
     blocks: tuple[str, ...] = ()  # empty: the whole goal
+    context: str = ""
+    options: tuple[str, ...] = ()
+    deadline_s: float | None = None  # from its opening; then it counts as rejected
+    on_reject: OnReject = "drop"
+    approvers: tuple[str, ...] = ()  # empty: any owner
+    probe: str | None = None  # asks an outside approval system, which alone can answer
+    every_s: float = PROBE_EVERY_S
+
+
+class MonitorSpec(Value, frozen=True):
+    """Exactly one of `until`, `file`, `url`, `at` and `delay_s` says what is waited for."""
+
+    id: str
+    until: str | None = None
+    file: str | None = None
+    url: str | None = None
+    at: datetime | None = None
+    delay_s: float | None = None
+    on_change: bool = False  # wait for any change, not for success
+    every_s: float = PROBE_EVERY_S
+    deadline_s: float | None = None
+    blocks: tuple[str, ...] = ()  # empty: the whole goal
+    standing: bool = False  # it never ends and blocks nothing; each time it fires it adds the todo `then`
+    then: str | None = None  # the title of a successor: for each firing of a standing watch, else for the deadline
+
+
+class Quota(Value, frozen=True):
+    turns: int | None = None  # in any window of `per_s`
+    per_s: float = 86_400
+    share: float = 1  # its weight against other goals
+
+
+class Schedule(Value, frozen=True):
+    cron: str
+    timezone: str
+    missed: Missed = "once"
 
 
 class GoalSpec(Value, frozen=True):
@@ -82,6 +141,21 @@ class GoalSpec(Value, frozen=True):
     checks: tuple[CheckSpec, ...] = ()
     todos: tuple[TodoSpec, ...] = ()
     gates: tuple[GateSpec, ...] = ()
+    monitors: tuple[MonitorSpec, ...] = ()
+    quota: Quota = Quota()
+    schedule: Schedule | None = None
+    agents: int = 0  # how many work at once, each in a worktree; 0 is one agent in place
+
+    def host_for(self, name: str | None) -> HostSpec:
+        """Another host than the goal's keeps its limits, but not its model, which it would not know."""
+        return self.host if name in (None, self.host.name) else replace(self.host, name=name, model=None)
+
+    @property
+    def outside_commands(self) -> list[str]:
+        """Those that run outside the wall."""
+        actions = [command for t in self.todos if t.action for command in (t.action.run, t.action.readback)]
+        probes = [*(gate.probe for gate in self.gates), *(monitor.until for monitor in self.monitors)]
+        return list(dict.fromkeys(command for command in (*actions, *probes) if command))
 
     @property
     def all_requirements(self) -> tuple[Requirement, ...]:

@@ -5,16 +5,17 @@ from msgspec.structs import replace
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todo import Stall, StallLimit, Todo
 from goalkeeper.kernel.turn import Grade, Turn, Validation
+from goalkeeper.kernel.work import Work
 
 
 def regressed(validation: Validation) -> bool:
     return bool(validation.strays) or any(verdict.lost for verdict in validation.verdicts)
 
 
-def grade(goal: Goal, validation: Validation, closing: Todo | None) -> Grade:
+def grade(work: Work, validation: Validation, closing: Todo | None) -> Grade:
     if regressed(validation):
         return "regressed"
-    new_tree = validation.essence not in goal.work.seen
+    new_tree = validation.essence not in work.seen
     # An agent that could earn progress by ticking off steps of its own making would never stall.
     delivered = closing is not None and (closing.origin != "agent" or new_tree)
     if delivered or any(verdict.gained for verdict in validation.verdicts):
@@ -33,7 +34,7 @@ def count(goal: Goal, turn: Turn) -> Stall:
     if stall.replan_due:
         no_progress = 0 if stall.replan_due == "no_progress" else stall.no_progress
         return Stall(no_progress=no_progress, blocked=blocked, replanned=(*stall.replanned, stall.replan_due))
-    proof_fails = any(check.proof and not check.verdict.passed for check in goal.checks.values())
+    proof_fails = any(goal.checks[name].proof and not v.passed for name, v in goal.lanes[turn.lane].verdicts.items())
     return replace(
         stall,
         idle=0 if turn.accepted else stall.idle + 1,

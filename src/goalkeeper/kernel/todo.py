@@ -1,11 +1,13 @@
-"""A piece of a goal that one turn works on, and how long it has gone nowhere."""
+"""A piece of a goal that one turn works on, and what has become of it."""
 
+from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.base import Assurance, Value
+from goalkeeper.kernel.spec import TodoSpec
 
 # A todo from the `goal` stands for the whole objective: the first of a goal that lists none, or a repair.
-Origin = Literal["owner", "agent", "goal"]
+Origin = Literal["owner", "agent", "goal", "monitor"]
 StallLimit = Literal["idle", "no_progress"]
 
 
@@ -17,15 +19,35 @@ class Stall(Value, frozen=True):
     replanned: tuple[StallLimit, ...] = ()  # limits that have had their replan turn since the last progress
 
 
-class Todo(Value, frozen=True):
+class Session(Value, frozen=True):
+    host: str
     id: str
-    title: str
+
+
+class Act(Value, frozen=True):
+    """An action that has been begun. It is never begun again without the owner's word."""
+
+    tree: str
+    read_at: datetime  # when to read back next
+    give_up_at: datetime | None = None  # set by the first readback
+    exit_code: int | None = None  # none: it was cut off, or is still running
+    readbacks: int = 0
+    may_repeat: bool = False
+
+
+class Todo(TodoSpec, frozen=True):
     origin: Origin = "owner"
-    serves: tuple[str, ...] = ()
-    checks: tuple[str, ...] = ()
-    after: tuple[str, ...] = ()
-    parent: str | None = None  # the todo that an agent planned this one as a step of
     state: Literal["open", "done", "dropped"] = "open"
     assurance: Assurance | None = None
-    closed_in: int | None = None  # the turn whose work closed it
+    closed_in: int | None = None  # the latest turn when it closed
+    evidence: tuple[str, ...] = ()
+    blocker: str = ""
+    note: str = ""  # for whoever goes on with it
+    session: Session | None = None
     stall: Stall = Stall()
+    act: Act | None = None
+
+    @property
+    def root(self) -> str:
+        """An agent's steps share their todo's lane, session and stall counts, so planning sheds none of them."""
+        return self.parent if self.origin == "agent" and self.parent else self.id

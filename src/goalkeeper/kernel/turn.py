@@ -1,7 +1,6 @@
 """One bounded piece of an agent's work, from the first start of its host to its settlement."""
 
 from datetime import datetime
-from hashlib import sha256
 from typing import Literal
 
 from goalkeeper.kernel.base import BlobId, TurnKind, Value, WallLevel
@@ -17,16 +16,14 @@ Phase = Literal[
 Grade = Literal["progress", "activity", "idle", "regressed"]
 
 LEASE_TTL_S = 300
+CUSTOM = "custom"  # stands for the host where someone else's runner does the turn
 
 
 class Lease(Value, frozen=True):
     holder: str
     digest: str  # of the token, which is never stored
     expires_at: datetime
-
-
-def token_digest(token: str) -> str:
-    return sha256(token.encode()).hexdigest()
+    ttl_s: float = LEASE_TTL_S
 
 
 class Meter(Value, frozen=True):
@@ -41,6 +38,7 @@ class Attempt(Value, frozen=True):
     """One start of a host."""
 
     number: int
+    start: int  # its place among all the goal's starts of a host
     host: str
     wall: WallLevel
     started_at: datetime
@@ -88,6 +86,8 @@ class Turn(Value, frozen=True):
     kind: TurnKind
     attempt: Attempt
     lease: Lease | None  # none while it waits to be tried again
+    lane: str = ""
+    released: Failure | None = None  # its holder let it go or lost it, and what it did has not been looked at
     meter: Meter = Meter()
     phase: Phase | None = None  # the last one recorded
     ending: Ending | None = None
@@ -98,11 +98,15 @@ class Turn(Value, frozen=True):
 
     @property
     def running(self) -> bool:
-        return self.ending is None
+        return self.lease is not None and self.phase is None
+
+    @property
+    def is_custom(self) -> bool:
+        return self.attempt.host == CUSTOM
 
     @property
     def awaits_retry(self) -> bool:
-        return self.ending is not None and self.phase is None
+        return self.lease is None
 
     @property
     def outcome(self) -> Outcome | None:
@@ -110,7 +114,7 @@ class Turn(Value, frozen=True):
 
     @property
     def failure(self) -> Failure | None:
-        return self.ending.failure if self.ending else None
+        return self.ending.failure if self.ending else self.released
 
     @property
     def accepted(self) -> bool:
@@ -133,3 +137,4 @@ class Recap(Value, frozen=True):
     summary: str = ""
     failure: Failure | None = None
     complaint: str | None = None
+    closed: bool = False  # it finished its todo

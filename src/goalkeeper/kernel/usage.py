@@ -29,3 +29,8 @@ class Usage(Value, frozen=True):
             self.usd + other.usd,
             self.unpriced or other.unpriced,
         )
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self + Usage(
+            -other.input, -other.cache_read, -other.cache_write, -other.output, -other.reasoning, -other.usd
+        )

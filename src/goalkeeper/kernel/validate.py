@@ -5,13 +5,17 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
+from itertools import groupby
+from typing import NoReturn
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.spec import GoalSpec, TodoSpec
+from goalkeeper.kernel.spec import GateSpec, GoalSpec, MonitorSpec, TodoSpec
 
 OBJECTIVE_BYTES = 100_000
 TITLE_BYTES = 1_000
 MAX_TODOS = 100_000
+MAX_DEPTH = 32
+MAX_AGENTS = 32
 ID_PATTERN = r"\w[\w.-]{0,63}"
 
 
@@ -33,9 +37,47 @@ def validate_goal(spec: GoalSpec) -> None:
     for todo in spec.todos:
         validate_todo(todo, checks, requirements, todos)
     for gate in spec.gates:
-        validate_text(f"The question of gate {gate.id!r}", gate.question, OBJECTIVE_BYTES)
-        _resolve(f"Gate {gate.id!r}", "todo", gate.blocks, todos)
-    _refuse_cycles(spec.todos)
+        validate_gate(gate, todos)
+    validate_ids("monitor", [monitor.id for monitor in spec.monitors])
+    for monitor in spec.monitors:
+        _validate_monitor(monitor, todos)
+    for command in spec.outside_commands:
+        validate_text("An action or a probe", command, OBJECTIVE_BYTES)
+    validate_graph(spec.todos)
+    validate_agents(spec.agents)
+
+
+def validate_agents(agents: int) -> None:
+    if not 0 <= agents <= MAX_AGENTS:
+        raise BadInput("too_large", f"A goal can have at most {MAX_AGENTS} agents at once.", "Ask for fewer.")
+
+
+def validate_gate(gate: GateSpec, todos: Collection[str]) -> None:
+    validate_text(f"The question of gate {gate.id!r}", gate.question, OBJECTIVE_BYTES)
+    for text in (*gate.options, *filter(None, [gate.context])):
+        validate_text(f"An option or the context of gate {gate.id!r}", text, OBJECTIVE_BYTES)
+    _resolve(f"Gate {gate.id!r}", "todo", gate.blocks, todos)
+    if gate.probe and (gate.approvers or gate.options):
+        raise BadInput(
+            "bad_gate", f"Gate {gate.id!r} is answered by its probe alone.", "Remove `approvers` and `options`."
+        )
+
+
+def _validate_monitor(monitor: MonitorSpec, todos: Collection[str]) -> None:
+    def refuse(problem: str, hint: str) -> NoReturn:
+        raise BadInput("bad_monitor", f"Monitor {monitor.id!r} {problem}.", hint)
+
+    _resolve(f"Monitor {monitor.id!r}", "todo", monitor.blocks, todos)
+    if sum(map(bool, (monitor.until, monitor.file, monitor.url, monitor.at, monitor.delay_s))) != 1:
+        refuse("must wait for exactly one thing", "Give one of `until`, `file`, `url`, `at` and `delay`.")
+    if (monitor.at or monitor.delay_s) and (monitor.on_change or monitor.standing):
+        refuse("waits for a time, which comes only once", "Remove `on_change` and `standing`, or use [schedule].")
+    if monitor.standing and (monitor.blocks or monitor.deadline_s or not monitor.then):
+        refuse(
+            "is a standing watch, which never ends", "Give it `then`, a todo's title, and no `blocks` or `deadline`."
+        )
+    if monitor.then:
+        validate_text(f"The successor of monitor {monitor.id!r}", monitor.then, TITLE_BYTES)
 
 
 def validate_todo(
@@ -44,7 +86,7 @@ def validate_todo(
     validate_text(f"The title of todo {todo.id!r}", todo.title, TITLE_BYTES)
     _resolve(f"Todo {todo.id!r}", "check", todo.checks, checks)
     _resolve(f"Todo {todo.id!r}", "requirement", todo.serves, requirements)
-    _resolve(f"Todo {todo.id!r}", "todo", todo.after, todos)
+    _resolve(f"Todo {todo.id!r}", "todo", (*todo.after, *filter(None, [todo.parent])), todos)
 
 
 def validate_todo_count(count: int) -> None:
@@ -97,9 +139,24 @@ def _resolve(subject: str, kind: str, names: Iterable[str], known: Collection[st
             )
 
 
-def _refuse_cycles(todos: Iterable[TodoSpec]) -> None:
+def validate_graph(todos: Collection[TodoSpec]) -> None:
+    """A todo starts after its parent may start and after those in `after` end. It ends after its children."""
+    waits: dict[tuple[str, str], list[tuple[str, str]]] = {(todo.id, "end"): [(todo.id, "start")] for todo in todos}
+    for todo in todos:
+        waits[todo.id, "start"] = [(earlier, "end") for earlier in todo.after]
+        if todo.parent:
+            waits[todo.id, "start"].append((todo.parent, "start"))
+            waits[todo.parent, "end"].append((todo.id, "end"))
     try:
-        TopologicalSorter({todo.id: todo.after for todo in todos}).prepare()
+        order = list(TopologicalSorter(waits).static_order())
     except CycleError as error:
-        circle = " → ".join(error.args[1][:12])
-        raise BadInput("cycle", f"These todos wait for each other: {circle}.", "Remove one `after`.") from None
+        circle = " → ".join([name for name, _ in groupby(name for name, _ in error.args[1])][:12])
+        raise BadInput(
+            "cycle", f"These todos wait for each other: {circle}.", "Remove an `after` or a `parent`."
+        ) from None
+    parents = {todo.id: todo.parent for todo in todos}
+    depths: dict[str | None, int] = {None: 0}
+    for name in (name for name, moment in order if moment == "start"):
+        depths[name] = depths[parents[name]] + 1
+        if depths[name] > MAX_DEPTH:
+            raise BadInput("too_large", f"Todo {name!r} is nested more than {MAX_DEPTH} deep.", "Flatten the plan.")

@@ -1,13 +1,15 @@
-"""What the kernel knows of a goal's workspace."""
+"""What the kernel knows of a workspace: the goal's own, which is called the trunk, or a parallel lane's."""
 
 from typing import Literal
 
-from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.base import Assurance, Value
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.turn import Proposal, Wipe
+from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.turn import Wipe
 
 RollbackCause = Literal["owner", "regression", "budget", "stall"]
 
+TRUNK = ""  # any other lane is named after the todo that it is for
 SEEN_TREES = 64
 OWNERS_FILES = 200
 
@@ -20,7 +22,7 @@ class Regression(Value, frozen=True):
 class Rollback(Value, frozen=True, omit_defaults=False):
     to_turn: int
     from_turn: int  # rolling back to this one undoes it
-    after_turn: int  # the turns settled by then
+    after_turn: int  # the latest turn by then
     cause: RollbackCause
     current: Checkpoint
     target: Checkpoint
@@ -31,12 +33,25 @@ class Rollback(Value, frozen=True, omit_defaults=False):
     reverted: tuple[str, ...] = ()  # commits undone by a new commit
 
 
+class Merge(Value, frozen=True):
+    """Where a lane stands with the merge queue."""
+
+    base: str  # the trunk's tree when the lane last took it in
+    offered: int | None = None  # the turn that put it in the queue
+    closes_as: Assurance | None = None  # its todo, once it has landed
+    conflicts: tuple[str, ...] = ()
+    problem: str | None = None  # why it was sent back
+    bounces: int = 0
+
+
 class Work(Value, frozen=True):
     start: Checkpoint
     checkpoint: Checkpoint  # anything that differs from this between turns is the owner's
     worktree: str | None = None  # the linked worktree that the goal was started in
     lent: tuple[str, ...] = ()  # what was ignored at the start
     seen: tuple[str, ...] = ()  # essences of recent trees
+    verdicts: dict[str, Verdict] = {}
+    recheck: Literal["rollback", "period"] | None = None  # why they no longer hold, even for the same tree
     at_turn: int = 0  # whose work the workspace holds
     # Passes are only banked on a tree that lost none, so the latest such turn also has the most.
     best_turn: int = 0
@@ -45,7 +60,10 @@ class Work(Value, frozen=True):
     owner_touched: tuple[str, ...] = ()  # protected files that the owner has changed since they were pinned
     owners: dict[str, str] = {}  # files with uncommitted work of the owner's, and the id of what each held without it
     wipes: tuple[Wipe, ...] = ()
-    proposals: tuple[Proposal, ...] = ()
     rolling_back: Rollback | None = None
     last_rollback: Rollback | None = None
-    unchecked_rollback: bool = False  # the verdicts date from before it
+    unmoved: Checkpoint | None = None  # where a worktree's files still are, until they are moved to `checkpoint`
+    merge: Merge | None = None  # of every lane but the trunk
+
+    def is_regressed(self) -> bool:
+        return bool(self.strays) or any(verdict.lost for verdict in self.verdicts.values())

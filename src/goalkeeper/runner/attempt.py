@@ -3,18 +3,22 @@
 import time
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple, NoReturn
 
 from msgspec.structs import replace
 
+from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.hosts.drive import drive
+from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.attempts import EndAttempt, ReportMeter, StartAttempt
+from goalkeeper.kernel.commands.attempts import AbandonAttempt, EndAttempt, ReportMeter, StartAttempt
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.ledger import limits_reached
+from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.runner import prompt, results
+from goalkeeper.runner import prompt, readiness, results
 from goalkeeper.runner.job import Job
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.workspace import disk
@@ -24,26 +28,56 @@ USAGE_EVERY_S = 2  # a busy agent must not flood the log
 TIME_EVERY_S = 60
 
 
-def run_attempt(job: Job, todo: str) -> None:
+class Claim(NamedTuple):
+    host: HostSpec
+    level: WallLevel
+    prompt: str
+    folder: AttemptFolder
+
+
+def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
+    """Record and charge the attempt, before its host starts."""
     goal = job.goal
-    host = registry.load(goal.spec.host.name or "")
-    folder = AttemptFolder(job.site.folder, goal.id, goal.ledger.turns + 1)
+    host, level = goal.spec.host_for(goal.root_of(todo).host), job.level
+    if host.name != goal.spec.host.name:
+        spec = readiness.with_host(replace(goal.spec, host=host), job.sites.env, job.site.root, job.observer)
+        _, level = readiness.isolate(spec, job.sites.env, job.site.root, job.sites.home, job.observer)
+    folder = AttemptFolder(job.sites.folder, goal.id, goal.ledger.turns + 1)
     folder.prepare()
     text = prompt.build(goal, goal.todos[todo], folder.result, job.store.get_text)
-    job.journal.lease(partial(StartAttempt, todo=todo, host=host.name, wall=job.level, prompt=job.store.put_text(text)))
+    stored = job.store.put_text(text)
+    job.journal.lease(partial(StartAttempt, todo=todo, host=host.name or "", wall=level, prompt=stored, can=can))
+    return Claim(host, level, text, folder)
 
+
+def run(job: Job, claimed: Claim) -> None:
+    folder, host = claimed.folder, registry.load(claimed.host.name or "")
     wall = job.site.confinement.for_turn(folder.tmp, folder.exchange)
     also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
-    assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=text, writable=also_writable)
+    assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=claimed.prompt, writable=also_writable)
     watch = _Watch(job, folder.heartbeat)
     with Capture(folder.log) as log:
-        ended = drive(host, assignment, wall if job.level == "enforced" else None, log, watch)
+        ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
+    if not job.site.is_there():
+        _abandon(job, watch.meter(ended.progress))
     result = results.written_result(folder.result, ended.answer)
     end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result)
 
 
+def _abandon(job: Job, meter: Meter) -> NoReturn:
+    number = job.journal.turn.number
+    job.journal.write_leased(partial(ReportMeter, meter=meter))
+    job.journal.write_leased(partial(AbandonAttempt, cause=Failure("interrupted", "its workspace was deleted")))
+    raise NeedsOwner(
+        "worktree_gone",
+        f"{job.site.root} was deleted during turn {number}. That turn's work is lost, and its todo is free again.",
+        "`goalkeeper run` makes it anew from the last checkpoint." if job.site.worktree else "Bring the folder back.",
+    )
+
+
 def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
     goal, confinement = job.goal, job.site.confinement
+    host = goal.spec.host_for(turn.attempt.host)
     return Assignment(
         goal=goal.id,
         todo=turn.todo,
@@ -58,9 +92,9 @@ def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
         env=confinement.env,
         level=turn.attempt.wall,
         session=turn.attempt.resumes,
-        model=goal.spec.host.model,
-        command=goal.spec.host.command,
-        usd_left=goal.spec.budget.usd and goal.spec.budget.usd - goal.ledger.usage.usd,
+        model=host.model,
+        command=host.command,
+        usd_left=goal.spec.budget.usd and goal.spec.budget.usd - goal.charged.usage.usd,
     )
 
 
@@ -99,7 +133,8 @@ class _Watch:
         self._job.journal.keep_lease()
         if self._is_news(meter):
             self._job.journal.write_leased(partial(ReportMeter, meter=meter))
-        self._job.observer.working(self._job.goal, self._job.site.redact(progress.doing) or "the agent is working")
+        doing = self._job.site.redact(progress.doing) or "the agent is working"
+        self._job.observer.working(self._job.goal, doing, self._job.lane)
         return self._reason_to_stop(meter)
 
     def _is_news(self, meter: Meter) -> bool:
@@ -113,7 +148,10 @@ class _Watch:
             return Failure("interrupted", "the owner stopped the run")
         if goal.lifecycle != "open":
             return Failure("interrupted", f"the goal was {goal.lifecycle}")
-        spent = goal.ledger.plus(usage=meter.usage, seconds=meter.seconds)
+        if not self._job.site.is_there():
+            return Failure("interrupted", "its workspace was deleted")
+        recorded = self._job.journal.turn.meter
+        spent = goal.charged.plus(usage=meter.usage - recorded.usage, seconds=meter.seconds - recorded.seconds)
         if reached := limits_reached(replace(goal.spec.budget, turns=None), spent):
             return Failure("budget", f"the limit on {reached[0]} was reached")
         if meter.seconds >= goal.spec.host.turn_timeout_s:

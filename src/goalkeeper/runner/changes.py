@@ -1,14 +1,14 @@
 """What a change to the files amounts to: whether it is anything new, in scope, or at the owner's expense."""
 
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from posixpath import basename
 
 from pathspec import GitIgnoreSpec
 
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.work import OWNERS_FILES
+from goalkeeper.kernel.work import OWNERS_FILES, Work
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 from goalkeeper.workspace.repository import Repository
 
@@ -22,15 +22,14 @@ def essence(checkpoints: Checkpoints, spec: GoalSpec, start: str, tree: str) -> 
     return checkpoints.essence(start, tree, skip=lambda path: basename(path).lower() in notes)
 
 
-def strays(checkpoints: Checkpoints, goal: Goal, before: str, after: str) -> dict[str, str]:
-    """The files outside the scope that the agent has changed and not put back, each with what it held before."""
-    if not goal.spec.scope:
-        return {}
-    scope = GitIgnoreSpec.from_lines(goal.spec.scope)
-    found = dict(goal.work.strays)
-    for path, change in checkpoints.objects.changes(before, after).items():
+def strays(checkpoints: Checkpoints, work: Work, after: str, scopes: Iterable[Sequence[str]]) -> dict[str, str]:
+    """The files outside a scope that an agent has changed and not put back, each with what it held before."""
+    allowed = [GitIgnoreSpec.from_lines(scope) for scope in scopes if scope]
+    found = dict(work.strays)
+    for path, change in checkpoints.objects.changes(work.checkpoint.tree, after).items() if allowed or found else ():
         old, new = map(_oid, change)
-        if not scope.match_file(path) and found.setdefault(path, old) == new:
+        is_stray = path in found or not all(scope.match_file(path) for scope in allowed)
+        if is_stray and found.setdefault(path, old) == new:
             del found[path]
     return found
 
@@ -49,12 +48,12 @@ def written(checkpoints: Checkpoints, before: str, after: str) -> dict[str, str]
     return dict(islice(found, OWNERS_FILES))
 
 
-def wiped(checkpoints: Checkpoints, goal: Goal, before: str, after: str) -> tuple[str, ...]:
+def wiped(checkpoints: Checkpoints, work: Work, after: str) -> tuple[str, ...]:
     """The owner's files that a turn deleted, or put back to what they were without the owner's work."""
-    changes = checkpoints.objects.changes(before, after) if goal.work.owners else {}
+    changes = checkpoints.objects.changes(work.checkpoint.tree, after) if work.owners else {}
     moved = {new.oid for _, new in changes.values() if new}
     gone = {path: _oid(new) for path, (old, new) in changes.items() if old and old.oid not in moved}
-    return tuple(path for path, without in goal.work.owners.items() if gone.get(path) in (without, _ABSENT))
+    return tuple(path for path, without in work.owners.items() if gone.get(path) in (without, _ABSENT))
 
 
 def _oid(entry: Entry | None) -> str:

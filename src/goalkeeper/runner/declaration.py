@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.roster import Run
@@ -16,6 +17,8 @@ from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
 from goalkeeper.verify import baseline
 from goalkeeper.verify.execution import Executor
+from goalkeeper.verify.pinning import GitTree
+from goalkeeper.verify.pins.scripts import missing_scripts
 
 
 def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, observer: Observer) -> dict[str, Run]:
@@ -35,11 +38,22 @@ def declare(
 ) -> StartGoal:
     lent = site.checkpoints.ignored_now()
     start = site.checkpoints.take()
+    _require_scripts(spec, site, start.tree)
     acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
     seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
     work = Work(start, start, site.place.worktree, tuple(lent), seen, owners=uncommitted(site.checkpoints, start))
-    return StartGoal(goal, spec, work, level, checks)
+    scripts = acceptance.pinning.pin_scripts(spec.outside_commands, start.tree)
+    return StartGoal(goal, spec, work, level, checks, scripts)
+
+
+def _require_scripts(spec: GoalSpec, site: Site, tree: str) -> None:
+    """Otherwise an agent could write what is then run outside the wall."""
+    for command in spec.outside_commands:
+        for path in missing_scripts(GitTree(site.checkpoints, tree), command):
+            why = "is ignored, so it cannot be pinned" if (site.root / path).exists() else "does not exist"
+            hint = "Create it as an ordinary file of the project, or keep it outside and give its full path."
+            raise BadInput("script_not_found", f"`{command}` runs outside the wall, and {path} {why}.", hint)
 
 
 def _reporting_to(observer: Observer, verb: str) -> Callable[[CheckSpec], bool]:

@@ -1,45 +1,50 @@
-"""Driving a goal one turn at a time, until it is complete or something stops it."""
+"""Driving a goal for as long as there is something to do at once. Waiting is done with the workspace let go."""
 
-from datetime import datetime
+from collections.abc import Callable
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.should_run import should_run
-from goalkeeper.runner.attempt import run_attempt
+from goalkeeper.kernel.agenda import Asker
+from goalkeeper.kernel.should_run import Decision, should_run
+from goalkeeper.runner.crew import Crew
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.settlement import settle
-from goalkeeper.runner.upkeep import bring_up_to_date
-
-NAP_S = 0.25  # a pause or Ctrl-C is seen this soon during a wait
+from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.tending import tend
 
 
-def drive_goal(job: Job, *, once: bool) -> None:
-    started = job.goal.ledger.turns
-    while not job.stopped:
-        bring_up_to_date(job)
-        decision = should_run(job.goal, job.journal.clock.now())
-        if job.stopped or (once and job.goal.ledger.turns > started):
-            return
-        if decision.decision == "run" and decision.todo:
-            _take_turn(job, decision.todo)
-        elif decision.decision == "wait" and decision.next_check_at and not once:
-            _wait(job, decision.next_check_at)
-        else:
-            return
+def drive_goal(trunk: Job, can: tuple[str, ...], may_start: Callable[[int], bool], *, thorough: bool) -> None:
+    """`may_start` is told how many turns this call has started, and asked before each."""
+    started = 0
+
+    def decide() -> Decision:
+        return should_run(trunk.goal, trunk.journal.clock.now(), Asker("runner", can))
+
+    def can_start(decision: Decision) -> bool:
+        return decision.decision == "run" and crew.has_room and may_start(started) and not trunk.stopped
+
+    with Crew(trunk) as crew:
+        while not trunk.stopped:
+            before = trunk.goal
+            tend(trunk, thorough=thorough)
+            if trunk.goal.open_gates:  # other lanes may go on for hours
+                notify_owner(trunk.journal, trunk.sites.home)
+            decision = decide()
+            if can_start(decision) and decision.todo:
+                started += _start(crew, decision.todo, can)
+                thorough = True
+            elif decision.decision == "monitor" and trunk.goal is not before:
+                continue
+            elif not crew.busy:
+                return
+            else:
+                while not crew.wait() and not (decide().decision == "monitor" or can_start(decide())):
+                    pass
 
 
-def _take_turn(job: Job, todo: str) -> None:
+def _start(crew: Crew, todo: str, can: tuple[str, ...]) -> bool:
     try:
-        run_attempt(job, todo)
+        crew.start(todo, can)
     except Refused as refusal:
-        if refusal.code != "not_runnable":  # the owner paused it in the moment since the decision
+        if refusal.code not in ("not_runnable", "todo_closed"):  # the owner stepped in since the decision
             raise
-    if not job.stopped:  # the checks may take long, and the next run takes them up
-        settle(job)
-
-
-def _wait(job: Job, until: datetime) -> None:
-    """In naps against the clock, since one long sleep would not count the time that the machine is suspended."""
-    clock, waiting = job.journal.clock, job.goal
-    while not job.stopped and job.goal is waiting and (left_s := (until - clock.now()).total_seconds()) > 0:
-        job.observer.working(waiting, f"waiting until {until.astimezone():%H:%M:%S}")
-        clock.sleep(min(left_s, NAP_S))
+        return False
+    return True

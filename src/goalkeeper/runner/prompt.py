@@ -1,23 +1,26 @@
 """A turn's prompt, built from the store alone. What never changes comes first, for the provider's prompt cache."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.ledger import shares_spent
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import next_kind
-from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.turn import Recap
+from goalkeeper.kernel.work import Work
 from goalkeeper.sandbox.capture import clip
 
 OUTPUT_BYTES = 12_000  # shared among the failing checks
 STEPS_SHOWN = 30
+RECAPS_SHOWN = 5
 NEARLY_SPENT = 0.85
 
-_TAGS = "objective|requirement|check|scope|todo|output|names|summary|question|answer|problem"
+_TAGS = "objective|requirement|check|scope|todo|output|names|summary|question|answer|problem|note|observation"
 _OUR_TAG = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\0")
 
@@ -34,8 +37,9 @@ turn Goalkeeper runs the owner's checks on a copy of your work, and only they ca
   tests or exiting early does not pass.
 - What passes must go on passing. A regression that is not mended is rolled back.
 - Do not restart a wait because a poll timed out. Running longer grants you no more authority.
-- Every process that you start ends with the turn.
+- Every process that you start ends with the turn."""
 
+RESULT = """\
 # Your result
 
 Before you stop, write one JSON object to the file named in $GOALKEEPER_RESULT:
@@ -43,25 +47,31 @@ Before you stop, write one JSON object to the file named in $GOALKEEPER_RESULT:
     {"outcome": "progress", "summary": "what you did, and what is left"}
 
 `outcome` is `progress` (there is more to do), `complete` (the todo is done), `blocked` (add a `reason`) or `ask` (add
-a `question`; work stops until the owner answers). To split the todo into steps, or to drop steps that you planned, add
-`"plan_delta": {"add": [{"id": "a", "title": "…"}], "drop": ["b"]}` and a `reason`."""
+a `question` and any `options`; the todo waits for the owner's answer). To split the todo into steps, or to drop steps
+that you planned, add `"plan_delta": {"add": [{"id": "a", "title": "…"}], "drop": ["b"]}` and a `reason`."""
 
 REPLAN = """\
 This is a replan turn: the work has stalled. Find out why the last turns went nowhere, and do not repeat them. Choose
 another approach and give it as a `plan_delta`, or make progress now, or `ask`. You may also edit and finish."""
 
 
-def build(goal: Goal, todo: Todo, result_file: Path, read: Callable[[BlobId], str]) -> str:
+def build(goal: Goal, todo: Todo, result_file: Path | None, read: Callable[[BlobId], str]) -> str:
+    """Without a result file it is a brief for a custom runner, which has its own way to hear from its agent."""
+    root = goal.root_of(todo.id)
+    work = goal.lanes[goal.lane_of(todo.id)]
+    recaps = [recap for recap in goal.recent if goal.todos[recap.todo].root == root.id]
     sections = {
         "The goal": _goal(goal),
         "This turn": _this_turn(goal, todo, result_file),
-        "The checks now": _checks(goal, read),
-        "To put right": _problems(goal),
-        "The owner's answers": _answers(goal),
-        "Earlier turns (the summaries are the agent's own claims)": _earlier(goal),
+        "The checks now": _checks(goal, work, read),
+        "To put right": _problems(goal, work, recaps[-1] if recaps else None),
+        "From the owner": _answers(goal, root),
+        "Seen outside": _observations(goal, root),
+        "Earlier turns (the summaries are agents' own claims)": _earlier(recaps or goal.recent),
     }
     bodies = {title: "\n".join(lines) for title, lines in sections.items()}
-    return "\n\n".join([RULES, *(f"# {title}\n\n{body}" for title, body in bodies.items() if body)]) + "\n"
+    opening = [RULES, RESULT] if result_file else [RULES]
+    return "\n\n".join([*opening, *(f"# {title}\n\n{body}" for title, body in bodies.items() if body)]) + "\n"
 
 
 def tagged(tag: str, text: str, name: str | None = None) -> str:
@@ -83,7 +93,7 @@ def _goal(goal: Goal) -> Iterator[str]:
         yield "Change only files that match: " + tagged("scope", " ".join(goal.spec.scope))
 
 
-def _this_turn(goal: Goal, todo: Todo, result_file: Path) -> Iterator[str]:
+def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str]:
     root = goal.root_of(todo.id)
     yield "Work on: " + tagged("todo", todo.title, todo.id)
     if todo.origin == "goal":
@@ -96,14 +106,21 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path) -> Iterator[str]:
         yield from ("Then comes: " + tagged("todo", step.title, step.id) for step in later[:STEPS_SHOWN])
     if next_kind(goal, todo.id) == "replan":
         yield REPLAN
-    if goal.turn and goal.turn.failure:
-        yield f"The last attempt at this turn ended before any work ({goal.turn.failure.kind}). Carry on."
-    yield f"$GOALKEEPER_RESULT is {result_file}"
+    if root.scope:
+        yield "For this todo, change only files that match: " + tagged("scope", " ".join(root.scope))
+    if root.note:
+        yield "Whoever worked on it last left this note: " + tagged("note", root.note)
+    if (retried := goal.turn_on(todo.id)) and retried.failure:
+        yield f"The last attempt at this turn was cut short ({retried.failure.kind}). Look at the files, and carry on."
+    if goal.branch:
+        yield "You have a worktree of your own, and others may work on other todos. Goalkeeper merges your work."
+    if result_file:
+        yield f"$GOALKEEPER_RESULT is {result_file}"
     yield from _budget(goal)
 
 
 def _budget(goal: Goal) -> Iterator[str]:
-    budget, spent = goal.spec.budget, goal.spent
+    budget, spent = goal.spec.budget, goal.charged
     left = [
         budget.turns and f"{budget.turns - spent.turns} turns, counting this one",
         budget.tokens and f"{budget.tokens - spent.usage.tokens:,} tokens",
@@ -116,63 +133,76 @@ def _budget(goal: Goal) -> Iterator[str]:
         yield "The budget is nearly used up. Wrap up: finish what you can, and leave nothing broken."
 
 
-def _checks(goal: Goal, read: Callable[[BlobId], str]) -> Iterator[str]:
-    failing = [spec for spec in goal.spec.checks if not goal.checks[spec.id].verdict.passed]
+def _checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[str]:
+    failing = [spec for spec in goal.spec.checks if not work.verdicts[spec.id].passed]
     for spec in goal.spec.checks:
         if spec in failing:
-            yield from _failure(goal, spec, read, max(OUTPUT_BYTES // len(failing), 500))
+            yield from _failure(work.verdicts[spec.id], read, max(OUTPUT_BYTES // len(failing), 500))
         else:
             yield f"{spec.id}: passes."
     if goal.checks and not failing:
         yield "All checks pass. Report `complete` once the todo is really done."
 
 
-def _failure(goal: Goal, spec: CheckSpec, read: Callable[[BlobId], str], room_bytes: int) -> Iterator[str]:
-    verdict = goal.checks[spec.id].verdict
-    yield f"{spec.id}: FAILS: " + tagged("problem", verdict.shortfall or "")
+def _failure(verdict: Verdict, read: Callable[[BlobId], str], room_bytes: int) -> Iterator[str]:
+    yield f"{verdict.check}: FAILS: " + tagged("problem", verdict.shortfall or "")
     if verdict.failing:
         yield "Failing: " + tagged("names", "\n".join(verdict.failing))
     if verdict.left_out:
         yield "It ran with these files as pinned, or without them: " + tagged("names", listed(verdict.left_out, 10))
     if output := _TERMINAL_CODES.sub("", read(verdict.output)).strip():
-        yield tagged("output", clip(output, room_bytes), spec.id)
+        yield tagged("output", clip(output, room_bytes), verdict.check)
 
 
-def _problems(goal: Goal) -> Iterator[str]:
-    work, last = goal.work, goal.recent[-1] if goal.recent else None
-    if last and last.outcome == "complete" and goal.todos[last.todo].state == "open":
+def _problems(goal: Goal, work: Work, last: Recap | None) -> Iterator[str]:
+    if work.merge and work.merge.problem:
+        yield "The merge queue sent your work back, with the branch merged into your files: " + tagged(
+            "problem", work.merge.problem
+        )
+        yield "Put that right, keeping what both sides meant, and report `complete` again."
+    elif last and last.outcome == "complete" and goal.todos[last.todo].state == "open" and not last.closed:
         yield f"Turn {last.number} said `complete`, and that was refused."
     if last and last.complaint:
         yield f"Turn {last.number}: " + tagged("problem", last.complaint)
-    if last and work.proposals and work.proposals[-1].turn == last.number:
-        undone = tagged("names", listed(work.proposals[-1].paths, 10))
+    for proposal in [proposal for proposal in goal.proposals if last and proposal.turn == last.number]:
+        undone = tagged("names", listed(proposal.paths, 10))
         yield f"Your edits to pinned lines were undone, and kept as a proposal for the owner: {undone}"
     if last and work.wipes and work.wipes[-1].turn == last.number:
         wiped = tagged("names", listed(work.wipes[-1].paths, 10))
         yield f"You removed uncommitted work of the owner's. Do not do that unless the objective asks for it: {wiped}"
     if work.regression:
-        lost = [f"{name} ({check_id})" for check_id, check in goal.checks.items() for name in check.verdict.lost]
+        lost = [f"{name} ({check_id})" for check_id, verdict in work.verdicts.items() for name in verdict.lost]
         if lost:
             yield "Regression. These passed before and fail now: " + tagged("names", listed(lost, 20))
         if work.strays:
             yield "These files are outside the scope. Put them back: " + tagged("names", listed(work.strays, 20))
         left = max(goal.spec.stall.mend_turns - work.regression.mend_turns, 1)
         yield f"Mend this within {left} turn(s), or all work since turn {work.best_turn} is rolled back."
-    if (rollback := work.last_rollback) and rollback.after_turn == goal.settled_turns:
+    if (rollback := work.last_rollback) and rollback.after_turn >= (goal.recent[-1].number if goal.recent else 0):
         changed = tagged("names", listed(rollback.paths, 20))
         yield f"The workspace was rolled back to how it was after turn {rollback.to_turn}. Read these again: {changed}"
 
 
-def _answers(goal: Goal) -> Iterator[str]:
-    for answer in goal.answers:
-        when = "New" if answer.after_turn >= goal.settled_turns else "Earlier"
-        said = "Approved." if answer.approved else "Rejected."
+def _answers(goal: Goal, root: Todo) -> Iterator[str]:
+    for answer in [answer for answer in goal.answers if answer.is_for(root.id)]:
         note = " " + tagged("answer", answer.note) if answer.note else ""
-        yield f"{when}: {tagged('question', clip(answer.question, 1000))} {said}{note}"
+        if answer.question:
+            said = "Approved." if answer.approved else "Rejected."
+            when = "Earlier" if answer.heard else "New"
+            yield f"{when}: {tagged('question', clip(answer.question, 1000))} {said}{note}"
+        elif not answer.heard:  # a note is for once, and a fresh session must not act on it again
+            yield "New: " + tagged("note", answer.note)
 
 
-def _earlier(goal: Goal) -> Iterator[str]:
-    for recap in goal.recent:
+def _observations(goal: Goal, root: Todo) -> Iterator[str]:
+    for monitor in goal.monitors.values():
+        concerns = root.id in monitor.blocks or root.id == monitor.successor or not (monitor.blocks or monitor.standing)
+        if concerns and monitor.last and monitor.last.text:
+            yield tagged("observation", monitor.last.text, monitor.id)
+
+
+def _earlier(recaps: Sequence[Recap]) -> Iterator[str]:
+    for recap in recaps[-RECAPS_SHOWN:]:
         ended = f", ended by {recap.failure.kind}" if recap.failure else ""
         summary = " " + tagged("summary", clip(recap.summary, 1000)) if recap.summary else ""
         yield f"Turn {recap.number}: {recap.grade}{ended}.{summary}"

@@ -9,10 +9,11 @@ from goalkeeper.errors import BadInput, NeedsOwner, Refused
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Host
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.spec import GoalSpec, WallMode
+from goalkeeper.kernel.spec import GoalSpec, TodoSpec, WallMode
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox.wall import self_test
 from goalkeeper.store.home import Home
+from goalkeeper.verify.pins.globs import validated
 
 UNWALLED = "The agent can change anything that you can, and pins hold against accident, not intent."
 
@@ -33,6 +34,13 @@ def require_meterable(spec: GoalSpec) -> None:
             f"The {spec.host.name} host reports no cost, so a dollar limit could not stop it.",
             "Limit its tokens, turns or time instead.",
         )
+
+
+def require_usable(todo: TodoSpec) -> None:
+    for pattern in todo.scope:
+        validated(pattern)
+    if todo.host:
+        registry.load(todo.host)
 
 
 def level_for_checks(mode: WallMode) -> WallLevel:

@@ -7,48 +7,57 @@ from msgspec.structs import replace
 from goalkeeper.errors import StoreError
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.attempts import AdoptTurn
 from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turn import Meter, Turn
 from goalkeeper.runner.attempt import assignment_for, end_attempt
 from goalkeeper.runner.job import Job
+from goalkeeper.runner.landing import move_files
 from goalkeeper.runner.rewind import finish_rollback
 from goalkeeper.runner.settlement import settle
+from goalkeeper.runner.site import Sites
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
 
 GRACE_S = 0.3  # the heartbeat comes every 0.1 s
 
 
-def recover(job: Job) -> None:
-    work = job.goal.work
-    if not (job.checkpoints.has(work.start.tree) and job.checkpoints.has(work.checkpoint.tree)):
+def require_checkpoints(sites: Sites, goal: Goal) -> None:
+    checkpoints = sites.checkout(goal.spec).checkpoints
+    if not (checkpoints.has(goal.work.start.tree) and checkpoints.has(goal.work.checkpoint.tree)):
         raise StoreError(
             "checkpoints_missing",
-            f"The checkpoints of goal {job.goal.id!r} are missing from {job.site.folder}.",
+            f"The checkpoints of goal {goal.id!r} are missing from {sites.folder}.",
             "Bring them back with `goalkeeper store restore FILE`, or cancel the goal and start it again.",
         )
-    finish_rollback(job)
-    turn = job.goal.turn
-    if turn is None or turn.awaits_retry:
-        return
-    job.observer.notice(f"Taking up turn {turn.number} where it was stopped.")
-    job.journal.lease(AdoptTurn)
-    if turn.running:
-        _end_cut_off_attempt(job, turn)
-    settle(job)
+
+
+def recover(trunk: Job) -> None:
+    goal = trunk.goal
+    move_files(trunk)
+    for lane in [lane for lane, work in goal.lanes.items() if work.rolling_back]:
+        finish_rollback(trunk.in_lane(lane))
+    # A custom runner's claim is its own until it hands in its work, or its lease runs out.
+    for turn in [turn for turn in goal.held_turns() if not (turn.is_custom and turn.running)]:
+        job = trunk.in_lane(turn.lane)
+        job.observer.notice(f"Taking up turn {turn.number} where it was stopped.")
+        job.journal.adopt(turn.number)
+        if turn.running:
+            _end_cut_off_attempt(job, turn)
+        settle(job)
 
 
 def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
     """Its files are judged and its usage is charged. Its result is not read: it may have come after the lease."""
-    folder = AttemptFolder(job.site.folder, job.goal.id, job.goal.ledger.turns)
+    folder = AttemptFolder(job.sites.folder, job.goal.id, turn.attempt.start)
     on_disk = registry.load(turn.attempt.host).usage_on_disk(assignment_for(job, turn, folder), turn.meter.session)
     usage = max(turn.meter.usage, on_disk, key=lambda usage: usage.tokens)
     after, seconds = job.checkpoints.take(), turn.meter.seconds
     if last_beat := disk.status_of(str(folder.heartbeat)):
         ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
         seconds = max(seconds, min(round(ran_s, 3), job.goal.spec.host.turn_timeout_s))
-        after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
+        if job.site.worktree is None:  # nobody but its agent works in a lane
+            after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
     failure = Failure("interrupted", "the runner was cut off")
     end_attempt(job, folder, Meter(turn.meter.session, usage, seconds), after, failure, result=None)
 

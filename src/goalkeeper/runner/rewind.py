@@ -1,12 +1,16 @@
 """Rolling the workspace back to how it was after a turn, with the owner's own changes kept."""
 
+from collections.abc import Iterator
+from typing import Literal
+
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.workspace import BeginRollback, FinishRollback
+from goalkeeper.kernel.events.lanes import LaneLanded, LaneOpened, LaneRebased, MovedToWorktrees
 from goalkeeper.kernel.events.turns import Validated
 from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.work import Rollback, RollbackCause
+from goalkeeper.kernel.work import TRUNK, Rollback, RollbackCause
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import Key
 from goalkeeper.workspace import rollback
@@ -16,7 +20,7 @@ NAMES_LISTED = 200
 
 
 def require_turn(goal: Goal, number: int) -> None:
-    last = goal.turns_begun - bool(goal.turn and goal.turn.awaits_retry)
+    last = goal.turns_begun
     if not 0 <= number <= last:
         raise BadInput(
             "unknown_id", f"There is no turn {number} to go back to.", f"Choose from 0, the start, to {last}."
@@ -24,13 +28,12 @@ def require_turn(goal: Goal, number: int) -> None:
 
 
 def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = None) -> Rollback:
-    goal = job.goal
-    require_turn(goal, to_turn)
-    plan = rollback.plan(job.checkpoints, goal.work.checkpoint, *_since(job, to_turn))
+    goal, work = job.goal, job.work
+    plan = rollback.plan(job.checkpoints, work.checkpoint, *_since(job, to_turn))
     record = Rollback(
         to_turn=to_turn,
-        from_turn=goal.work.at_turn,
-        after_turn=goal.settled_turns,
+        from_turn=work.at_turn,
+        after_turn=goal.turns_begun,
         cause=cause,
         current=plan.current,
         target=plan.target,
@@ -40,29 +43,45 @@ def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = No
         dropped=plan.dropped[:NAMES_LISTED],
         reverted=plan.reverted[:NAMES_LISTED],
     )
-    job.journal.write(BeginRollback(record), key)
+    job.journal.write(BeginRollback(job.lane, record), key)
     finish_rollback(job)
     return record
 
 
 def finish_rollback(job: Job) -> None:
-    if begun := job.goal.work.rolling_back:
+    if begun := job.work.rolling_back:
         rollback.carry_out(job.checkpoints, begun.current, begun.target)
-        job.journal.write(FinishRollback())
+        job.journal.write(FinishRollback(job.lane))
 
 
 def _since(job: Job, turn: int) -> tuple[Checkpoint, list[Step]]:
     """The workspace after that turn, and each step from there to now."""
-    base = latest = job.goal.work.start
+    base = latest = job.work.start
     steps: list[Step] = []
-    for event in job.store.events(job.journal.ref, only=(Validated, OwnerEdited, RolledBack)):
-        if isinstance(event, OwnerEdited):
-            steps.append(Step(latest, event.after, "owner"))
-        elif isinstance(event, RolledBack):
-            steps.append(Step(latest, event.rollback.target, "agent"))
-        elif isinstance(event, Validated):
-            steps.append(Step(latest, event.validation.kept, "agent"))
-        latest = steps[-1].after
-        if isinstance(event, Validated) and event.turn <= turn:
+    for after, by, made_in in _changes(job):
+        steps.append(Step(latest, after, by))
+        latest = after
+        if made_in is not None and made_in <= turn:
             base, steps = latest, []
     return base, steps
+
+
+def _changes(job: Job) -> Iterator[tuple[Checkpoint, Literal["agent", "owner"], int | None]]:
+    """Each checkpoint of this workspace, whose doing it was, and the turn that it stands for, if any."""
+    kinds = (Validated, OwnerEdited, RolledBack, MovedToWorktrees, LaneOpened, LaneRebased, LaneLanded)
+    for event in job.store.events(job.journal.ref, only=kinds):
+        match event:
+            case Validated(lane=job.lane):
+                yield event.validation.kept, "agent", event.turn
+            case RolledBack(lane=job.lane):
+                yield event.rollback.target, "agent", None
+            case OwnerEdited(lane=job.lane):
+                yield event.after, "owner", None
+            case LaneRebased(lane=job.lane):  # what it took from the branch stays, as the owner's changes do
+                yield event.checkpoint, "owner", None
+            case LaneOpened(lane=job.lane):
+                yield event.checkpoint, "agent", 0
+            case MovedToWorktrees() if job.lane == TRUNK:  # there is no going back into the checkout
+                yield event.checkpoint, "agent", 0
+            case LaneLanded() if job.lane == TRUNK:
+                yield event.checkpoint, "agent", event.after_turn

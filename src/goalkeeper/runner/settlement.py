@@ -20,10 +20,11 @@ from goalkeeper.kernel.evidence import SAMPLE_SIZE
 from goalkeeper.kernel.turn import Ending, Proposal, Turn, Validation
 from goalkeeper.runner import changes, results
 from goalkeeper.runner.job import Job
+from goalkeeper.workspace.checkpoints import Entry, File
 
 
 def settle(job: Job) -> None:
-    while (turn := job.goal.turn) and turn.ending and turn.phase:
+    while (turn := job.journal.held) and turn.ending and turn.phase:
         job.journal.write_leased(_next_phase(job, turn, turn.ending))
 
 
@@ -57,8 +58,11 @@ def _typed_result(job: Job, ending: Ending) -> Callable[[str], Command]:
 def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
     """Judge the recorded tree, not the live one, which the owner may have changed since."""
     goal, checkpoints, began = job.goal, job.checkpoints, time.monotonic()
-    before, after = turn.attempt.before.tree, ending.after.tree
-    undo = job.acceptance.pinning.review(goal, before, after).undo
+    work, pinning = job.work, job.acceptance.pinning
+    before, after = work.checkpoint.tree, ending.after.tree
+    undo: dict[str, File | Entry | None] = {**pinning.review(goal, before, after).undo}
+    if tampered := pinning.tampering(goal.scripts.values(), after):
+        undo |= {path: old for path, (old, _) in checkpoints.objects.changes(before, after).items() if path in tampered}
     kept = checkpoints.edit(after, undo)
     proposal = None
     if kept != after:
@@ -66,10 +70,10 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         proposal = Proposal(turn.number, tuple(sorted(undo))[:SAMPLE_SIZE], patch)
     return Validation(
         kept=replace(ending.after, tree=kept),
-        essence=changes.essence(checkpoints, goal.spec, goal.work.start.tree, kept),
-        verdicts=job.acceptance.judge_all(goal, kept, roster.after_turn),
-        strays=changes.strays(checkpoints, goal, before, kept),
+        essence=changes.essence(checkpoints, goal.spec, work.start.tree, kept),
+        verdicts=job.acceptance.judge_all(goal, work, kept, roster.after_turn),
+        strays=changes.strays(checkpoints, work, kept, [goal.spec.scope, goal.root_of(turn.todo).scope]),
         proposal=proposal,
-        wiped=changes.wiped(checkpoints, goal, before, kept),
+        wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
     )

@@ -1,24 +1,29 @@
-"""A workspace with all that Goalkeeper keeps for it."""
+"""A goal's workspaces, each with all that Goalkeeper keeps for it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.sandbox.confinement import Confinement, marker_of
 from goalkeeper.sandbox.process import end_marked
 from goalkeeper.store.home import Home
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.acceptance import Acceptance
 from goalkeeper.verify.execution import Executor
-from goalkeeper.workspace import lock
+from goalkeeper.workspace import disk, lock
+from goalkeeper.workspace.attempts import lane_folder, lanes_folder, worktree_in
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.project import MARKER, Place
 from goalkeeper.workspace.snapshot import Snapshot
+from goalkeeper.workspace.worktree import Worktree
 
 
 def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec) -> Confinement:
@@ -32,27 +37,91 @@ def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec) ->
 
 
 @contextmanager
-def held(confinement: Confinement, home: Home, purpose: str) -> Iterator[None]:
+def held(workspace: Path, home: Home, purpose: str, patience_s: float = 0) -> Iterator[None]:
     """Take the workspace, and end whatever a runner that was killed left running in it."""
     with disk_errors():
         home.make()
-        with lock.exclusive(home.lock(confinement.workspace), purpose):
-            end_marked(confinement.marker)
+        with lock.exclusive(home.lock(workspace), purpose, patience_s):
+            end_marked(marker_of(home.path, workspace))
             yield
 
 
-class Site:
-    def __init__(
-        self, place: Place, folder: Path, confinement: Confinement, redact: Redactor, lent: Sequence[str]
-    ) -> None:
-        self.place = place
-        self.root = place.workspace
-        self.folder = folder
-        self.confinement = confinement
-        self.redact = redact
-        self.checkpoints = Checkpoints(self.root, folder, lent)
+class Site(NamedTuple):
+    place: Place
+    folder: Path  # for its snapshot
+    confinement: Confinement
+    checkpoints: Checkpoints
+    redact: Redactor
+    worktree: Worktree | None = None
+
+    @property
+    def root(self) -> Path:
+        return self.place.workspace
+
+    def is_there(self) -> bool:
+        return self.root.is_dir() and (self.worktree is None or (self.root / ".git").exists())
 
     def acceptance(self, store: Store, level: WallLevel, keep_going: Callable[[CheckSpec], bool]) -> Acceptance:
         executor = Executor(self.confinement, level, self.folder / "check", keep_going)
         snapshot = Snapshot(self.checkpoints, self.folder / "snapshot")
         return Acceptance(store, self.checkpoints, snapshot, executor, self.redact)
+
+
+class Sites:
+    """The owner's checkout, and the worktrees of a goal that has moved out of it. All share one checkpoint store."""
+
+    def __init__(self, place: Place, home: Home, env: Mapping[str, str], project: str) -> None:
+        self.place = place
+        self.home = home
+        self.env = env
+        self.folder = home.workspace(project, place.worktree)
+        self._redact = Redactor(env)
+
+    def checkout(self, spec: GoalSpec, lent: tuple[str, ...] = ()) -> Site:
+        confinement = confine(self.place, self.home, self.env, spec)
+        checkpoints = Checkpoints(self.place.workspace, self.folder, lent)
+        return Site(self.place, self.folder, confinement, checkpoints, self._redact)
+
+    def of(self, goal: Goal, lane: str) -> Site:
+        """A worktree that is missing is made again from the log, and the checkout never stands in for it."""
+        if goal.branch is None:
+            return self.checkout(goal.spec, goal.work.lent)
+        worktree = self._worktree(goal, lane_folder(self.folder, goal.id, lane))
+        if not worktree.exists():
+            worktree.create(_last_seen(goal, lane))
+        listed = [
+            path if path.startswith("~") else str(self.place.workspace / path) for path in goal.spec.host.writable
+        ]
+        confinement = Confinement(
+            worktree.root,
+            self.home.path,
+            worktree.environment(self.env),
+            [*listed, *map(str, worktree.shared())],
+            read_only=[self.place.marker_folder / MARKER, worktree.support],
+            marker=marker_of(self.home.path, self.held_path(goal)),
+        )
+        place = Place(worktree.root, self.place.marker_folder)
+        return Site(
+            place, lane_folder(self.folder, goal.id, lane), confinement, worktree.checkpoints, self._redact, worktree
+        )
+
+    def held_path(self, goal: Goal) -> Path:
+        """What is locked. A goal in worktrees leaves the checkout to others."""
+        return lanes_folder(self.folder, goal.id) if goal.branch else self.place.workspace
+
+    def clear_away(self, goal: Goal) -> None:
+        """Remove the worktrees of lanes that are closed, and all of them once the goal is finished."""
+        wanted = set() if goal.finished else {lane_folder(self.folder, goal.id, lane) for lane in goal.lanes}
+        for folder in set(lanes_folder(self.folder, goal.id).glob("*")) - wanted:
+            self._worktree(goal, folder).remove()
+            disk.destroy(str(folder))
+
+    def _worktree(self, goal: Goal, folder: Path) -> Worktree:
+        root = worktree_in(folder, self.place.workspace)
+        checkpoints = Checkpoints(root, self.folder, goal.work.lent, name=f"{goal.id}.{folder.name}")
+        return Worktree(self.place.workspace, checkpoints, goal.work.lent)
+
+
+def _last_seen(goal: Goal, lane: str) -> Checkpoint:
+    ended = (turn.ending.after for turn in goal.held_turns(lane) if turn.ending and turn.grade is None)
+    return next(ended, goal.lanes[lane].checkpoint)

@@ -2,9 +2,11 @@
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel import roster
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.completion import Conclude, work_is_done
 from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.should_run import rollback_due
+from goalkeeper.kernel.work import TRUNK
 from goalkeeper.runner import changes
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.rewind import roll_back
@@ -15,32 +17,29 @@ RECHECKS = 3  # a file that never stops changing must not stop the goal
 
 
 def bring_up_to_date(job: Job) -> None:
-    """Afterwards the goal is complete, waits for the owner, or has a todo and fresh verdicts for the next prompt."""
-    if job.goal.lifecycle != "open" or not _refresh(job):
+    """Afterwards the goal is complete, waits for something, or has a todo and fresh verdicts for the next prompt."""
+    goal = job.goal
+    # What an agent left behind with its lease is not the owner's. The turn that follows is judged on it.
+    unjudged = any(turn.lane == job.lane and (turn.lease or turn.released) for turn in goal.turns.values())
+    if goal.lifecycle != "open" or unjudged or not _refresh(job):
         return
-    if cause := rollback_due(job.goal):
-        roll_back(job, job.goal.work.best_turn, cause)
+    if cause := rollback_due(job.goal, job.lane):
+        roll_back(job, job.work.best_turn, cause)
         _refresh(job)
-    remarks = job.acceptance.pinning.remarks(job.goal) if work_is_done(job.goal) else []
-    job.journal.write(Conclude(tuple(remarks)))
+    if job.lane == TRUNK:
+        remarks = job.acceptance.pinning.remarks(job.goal) if work_is_done(job.goal) else []
+        job.journal.write(Conclude(tuple(remarks)))
 
 
 def take_in_owner_edits(job: Job) -> bool:
     """False if the workspace is on another branch, and the owner has yet to allow that."""
-    before, now = job.goal.work.checkpoint, job.checkpoints.take()
-    job.journal.write(ObserveBranch(now.branch))
-    goal = job.goal
-    if (gate := goal.gate_of("branch")) and gate.unanswered:
-        return False
-    if now != before:
-        paths = job.checkpoints.changes(before.tree, now.tree)
-        review = job.acceptance.pinning.review(goal, before.tree, now.tree)
-        protected = job.acceptance.pinning.covered(goal, now.tree, paths).union(review.touched)
-        essence = changes.essence(job.checkpoints, goal.spec, goal.work.start.tree, now.tree)
-        replaced = changes.written(job.checkpoints, before.tree, now.tree)
-        job.journal.write(
-            RecordOwnerEdit(now, essence, tuple(paths), tuple(sorted(protected)), review.altered, replaced)
-        )
+    now = job.checkpoints.take()
+    if job.site.worktree is None:
+        job.journal.write(ObserveBranch(now.branch))
+        if (gate := job.goal.gate_of("branch")) and gate.unanswered:
+            return False
+    if now != job.work.checkpoint:
+        job.journal.write(_owner_edit(job, now))
     return True
 
 
@@ -52,15 +51,33 @@ def require_owner_edits_in(job: Job) -> None:
 
 
 def run_checks(job: Job, key: Key | None = None) -> None:
-    goal = job.goal
-    update = roster.after_rollback if goal.work.unchecked_rollback else roster.after_owner
-    job.journal.write(RecordVerdicts(job.acceptance.judge_all(goal, goal.work.checkpoint.tree, update)), key)
+    work = job.work
+    update = roster.after_rollback if work.recheck == "rollback" else roster.after_owner
+    verdicts = job.acceptance.judge_all(job.goal, work, work.checkpoint.tree, update)
+    job.journal.write(RecordVerdicts(job.lane, verdicts), key)
 
 
 def pin_again(job: Job, key: Key | None = None) -> None:
     goal = job.goal
     checks = {spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec) for spec in goal.spec.checks}
-    job.journal.write_as_owner(Repin(checks), key)
+    scripts = job.acceptance.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)
+    job.journal.write_as_owner(Repin(checks, scripts), key)
+
+
+def _owner_edit(job: Job, now: Checkpoint) -> RecordOwnerEdit:
+    goal, pinning, before = job.goal, job.acceptance.pinning, job.work.checkpoint.tree
+    paths = job.checkpoints.changes(before, now.tree)
+    review = pinning.review(goal, before, now.tree)
+    scripts = pinning.tampering(goal.scripts.values(), now.tree).keys() & paths
+    return RecordOwnerEdit(
+        lane=job.lane,
+        checkpoint=now,
+        essence=changes.essence(job.checkpoints, goal.spec, job.work.start.tree, now.tree),
+        paths=tuple(paths),
+        protected=tuple(sorted(pinning.covered(goal, now.tree, paths).union(review.touched, scripts))),
+        altered=tuple(sorted(scripts.union(review.altered))),
+        replaced=changes.written(job.checkpoints, before, now.tree),
+    )
 
 
 def _refresh(job: Job) -> bool:
@@ -69,9 +86,9 @@ def _refresh(job: Job) -> bool:
         if not take_in_owner_edits(job):
             return False
         goal = job.goal
-        if (gate := goal.gate_of("repin")) and gate.state == "approved":
+        if job.lane == TRUNK and (gate := goal.gate_of("repin")) and gate.state == "approved":
             pin_again(job)
-        elif all(map(goal.is_current, goal.checks)):
+        elif all(goal.is_current(check, job.lane) for check in goal.checks):
             break
         else:
             run_checks(job)

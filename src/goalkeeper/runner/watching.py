@@ -1,15 +1,23 @@
 """How a run meets the world outside it: the time, the one who watches, and the wish to stop."""
 
+from __future__ import annotations
+
 import threading
 import time
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.goal import Goal
+if TYPE_CHECKING:
+    from goalkeeper.kernel.commands.base import Command
+    from goalkeeper.kernel.events.base import Event
+    from goalkeeper.kernel.gate import Gate
+    from goalkeeper.kernel.goal import Goal
 
 
 class Clock:
     """The real time. Waits and leases go by it, so a test can stand in its own."""
+
+    nap_s = 0.25  # an approval, a pause or Ctrl-C is seen this soon during a wait
 
     def now(self) -> datetime:
         return datetime.now(UTC)
@@ -19,7 +27,10 @@ class Clock:
 
 
 class Observer:
-    """Is told what happens, and speaks for the owner. This one hears nothing and agrees to nothing."""
+    """Is told what happens, and speaks for the owner. This one hears nothing and agrees to nothing.
+
+    Parallel lanes call it from their own threads.
+    """
 
     def __init__(self) -> None:
         self.stop = threading.Event()  # set it to end the run cleanly
@@ -27,7 +38,7 @@ class Observer:
     def recorded(self, event: Event, goal: Goal) -> None:
         """An event is now in the log. `goal` is the state after the whole write."""
 
-    def working(self, goal: Goal | None, doing: str) -> None:
+    def working(self, goal: Goal | None, doing: str, lane: str = "") -> None:
         """What a host or a check is doing. It is called about ten times a second, and with "" at the end."""
 
     def notice(self, text: str) -> None:
@@ -35,3 +46,11 @@ class Observer:
 
     def consents(self, question: str) -> bool:
         return False
+
+    def answers(self, gate: Gate) -> Command | None:
+        """The owner's answer, if they are there to give one now."""
+        return None
+
+    def of_goal(self, goal: str) -> Observer:
+        """The observer for one of several goals that run at once. It has the same `stop`."""
+        return self

@@ -12,14 +12,24 @@ from goalkeeper.sandbox.wall import Mount, Wall
 INSIDE = "GOALKEEPER_INSIDE"  # names the state folder whose turn or check a process belongs to
 
 
+def marker_of(state: Path, workspace: Path) -> str:
+    """One runner holds a workspace, so whatever carries its marker when the lock is taken is a leftover."""
+    return sha256(bytes(state) + b"\0" + bytes(workspace)).hexdigest()[:16]
+
+
 class Confinement:
     def __init__(
-        self, workspace: Path, state: Path, env: Mapping[str, str], writable: Iterable[str], read_only: Iterable[Path]
+        self,
+        workspace: Path,
+        state: Path,
+        env: Mapping[str, str],
+        writable: Iterable[str],
+        read_only: Iterable[Path],
+        marker: str | None = None,
     ) -> None:
         self.workspace = workspace
         self.env = policy.without_credentials(env) | {INSIDE: str(state)}
-        # One runner holds a workspace, so whatever carries its marker when the lock is taken is a leftover.
-        self.marker = sha256(bytes(state) + b"\0" + bytes(workspace)).hexdigest()[:16]
+        self.marker = marker or marker_of(state, workspace)
         self._hidden = (state, *policy.credentials(env))
         self._shared = (*policy.package_caches(env), *(workspace / _expanded(path, env) for path in writable))
         self._read_only = (*policy.own_code(), *read_only)

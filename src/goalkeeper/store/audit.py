@@ -10,6 +10,7 @@ from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.store import connection
+from goalkeeper.store.entries import event_in
 from goalkeeper.store.records import GoalRef, Head
 from goalkeeper.store.store import Store
 
@@ -44,7 +45,7 @@ def _fault_in_log(store: Store, ref: GoalRef, blobs: set[str]) -> str | None:
         if entry.seq != head.seq + 1 or entry.hash != entry.chained_to(head, ref):
             return f"the hash chain breaks at event {head.seq + 1}"
         try:
-            event = entry.event
+            event = event_in(entry)
             replayed = evolve(replayed, event)
         except (KeyError, ValueError) as error:
             return f"event {entry.seq} cannot be replayed ({error})"

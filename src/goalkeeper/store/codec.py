@@ -27,3 +27,9 @@ def decode(text: str | bytes, kind: type[T]) -> T:
         import json
 
         return msgspec.convert(json.loads(text), kind)
+
+
+def digest(content: bytes) -> str:
+    import hashlib  # it loads OpenSSL, which a command that only reads never needs
+
+    return hashlib.sha256(content).hexdigest()

@@ -1,7 +1,6 @@
 """Opening the SQLite file, and noticing when it is damaged. It is never replaced by an empty one."""
 
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,6 +40,8 @@ def damaged(path: Path, how: str) -> StoreError:
 
 def create(home: Home) -> None:
     """Build the store aside and link it into place, so that no process ever sees half of one."""
+    import tempfile  # slow to import, and needed only this once
+
     with translated_errors(home.database):
         home.make()
         with tempfile.TemporaryDirectory(dir=home.path) as folder:

@@ -1,10 +1,10 @@
 """The state folder: one for each user, outside every workspace."""
 
 from collections.abc import Mapping
-from hashlib import sha256
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
+from goalkeeper.store.codec import digest
 
 
 class Home:
@@ -14,6 +14,7 @@ class Home:
         # Outlives the database, so that a deleted store is not mistaken for a first use.
         self.witness = self.path / "store.created"
         self.workspaces = self.path / "workspaces"
+        self.destinations = self.path / "notify"
         self.locks = self.path / "locks"
 
     @classmethod
@@ -36,7 +37,11 @@ class Home:
 
     def lock(self, workspace: Path) -> Path:
         """By path, so that it can be taken before the project is known."""
-        return self.locks / sha256(bytes(workspace)).hexdigest()[:16]
+        return self.locks / digest(bytes(workspace))[:16]
+
+    def runner_lock(self, project: str, goal: str) -> Path:
+        """Held for the whole of a run, while the workspace's own is let go during waits."""
+        return self.lock(self.path / project / goal)
 
     def workspace(self, project: str, worktree: str | None) -> Path:
         """Where a workspace's checkpoints, snapshot and running attempts are kept."""

@@ -1,12 +1,7 @@
 """The rows of the store, whichever database holds them."""
 
-from datetime import UTC, datetime
-from hashlib import sha256
 from typing import NamedTuple
 
-from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.evolve import EVENT_TYPES
 from goalkeeper.store import codec
 
 
@@ -30,7 +25,7 @@ class Key(NamedTuple):
 
     @classmethod
     def of(cls, name: str | None, *request: object) -> "Key | None":
-        return None if name is None else cls(codec.encode(name), sha256(codec.encode(request).encode()).hexdigest())
+        return None if name is None else cls(codec.encode(name), codec.digest(codec.encode(request).encode()))
 
 
 class Reply(NamedTuple):
@@ -53,22 +48,9 @@ class Entry(NamedTuple):
     body: str
     hash: str
 
-    @classmethod
-    def following(cls, head: Head, ref: GoalRef, event: Event, actor: Actor, now: datetime) -> "Entry":
-        at = now.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        turn = getattr(event, "turn", None)
-        entry = cls(
-            head.seq + 1, event.type, event.version, at, str(actor), event.privacy, turn, codec.encode(event), ""
-        )
-        return entry._replace(hash=entry.chained_to(head, ref))
-
     def chained_to(self, head: Head, ref: GoalRef) -> str:
-        return sha256(codec.encode([head.hash, *ref, *self[:-1]]).encode()).hexdigest()
+        return codec.digest(codec.encode([head.hash, *ref, *self[:-1]]).encode())
 
     @property
     def head(self) -> Head:
         return Head(self.seq, self.hash)
-
-    @property
-    def event(self) -> Event:
-        return codec.decode(self.body, EVENT_TYPES[self.type])

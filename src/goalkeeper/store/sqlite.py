@@ -21,6 +21,13 @@ class Sqlite:
         self.connection = connection.connect(path)
         self._watch = connection.Watch(home) if home else None
 
+    @classmethod
+    def open(cls, home: Home) -> "Sqlite":
+        """The user's store, made on first use."""
+        if not connection.exists(home):
+            connection.create(home)
+        return cls(home.database, home)
+
     def close(self) -> None:
         with suppress(StoreError), self._guarded():
             self._verify()
@@ -49,14 +56,24 @@ class Sqlite:
         """Each goal's lifecycle, oldest goal first."""
         return dict(self._rows("SELECT goal, lifecycle FROM goals WHERE project = ? ORDER BY rowid", project))
 
+    def open_goals(self) -> list[GoalRef]:
+        return [GoalRef(*row) for row in self._rows("SELECT project, goal FROM goals WHERE lifecycle = 'open'")]
+
     def head(self, ref: GoalRef) -> Head:
         rows = self._rows("SELECT seq, hash FROM goals WHERE project = ? AND goal = ?", *ref)
         return Head(*rows[0]) if rows else Head()
 
-    def state(self, ref: GoalRef) -> tuple[str, list[str]]:
+    def state(self, ref: GoalRef) -> tuple[str, str]:
+        """The goal, and its todos with commas between, joined here because a row costs far more in Python."""
         [(goal,)] = self._rows("SELECT state FROM goals WHERE project = ? AND goal = ?", *ref)
-        todos = self._rows("SELECT state FROM todos WHERE project = ? AND goal = ? ORDER BY position", *ref)
-        return goal, [todo for (todo,) in todos]
+        in_order = "SELECT state FROM todos WHERE project = ? AND goal = ? ORDER BY position"
+        [(todos,)] = self._rows(f"SELECT coalesce(group_concat(state), '') FROM ({in_order})", *ref)
+        return goal, todos
+
+    def changes(self) -> int:
+        """A number that is different once another connection has written. Asking costs microseconds."""
+        [(version,)] = self._rows("PRAGMA data_version")
+        return int(version)
 
     def append(self, ref: GoalRef, entries: Sequence[Entry], lifecycle: str, state: str, todos: dict[int, str]) -> None:
         self._write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*ref, *row) for row in entries])

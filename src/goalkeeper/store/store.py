@@ -1,4 +1,4 @@
-"""The one write path, and reading goals back."""
+"""The one write path, the log and the blobs."""
 
 import zlib
 from collections.abc import Iterable, Iterator
@@ -9,18 +9,18 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from goalkeeper.errors import BadInput, Refused
+from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import Actor, BlobId
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.store import codec, connection
+from goalkeeper.store.entries import entry_after, event_in
+from goalkeeper.store.goals import Goals
 from goalkeeper.store.home import Home
-from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply
+from goalkeeper.store.records import Entry, GoalRef, Key, Reply
 from goalkeeper.store.sqlite import Sqlite
 
 T = TypeVar("T")
@@ -33,20 +33,10 @@ class Receipt(NamedTuple):
     events: list[Event]
 
 
-class Store:
-    def __init__(self, rows: Sqlite) -> None:
-        self.rows = rows
-        self._loaded: dict[GoalRef, tuple[Head, Goal]] = {}
-
+class Store(Goals):
     @classmethod
     def open(cls, home: Home) -> "Store":
-        """The user's store, made on first use."""
-        if not connection.exists(home):
-            connection.create(home)
-        return cls(Sqlite(home.database, home))
-
-    def close(self) -> None:
-        self.rows.close()
+        return cls(Sqlite.open(home))
 
     def execute(self, ref: GoalRef, command: Command, actor: Actor, now: datetime, key: Key | None = None) -> Receipt:
         """Lock, look up the key, load, decide, append, update the state, store the reply, commit."""
@@ -58,7 +48,7 @@ class Store:
             entries: list[Entry] = []
             after = before and before.copy()
             for event in events:
-                entries.append(Entry.following(entries[-1].head if entries else head, ref, event, actor, now))
+                entries.append(entry_after(entries[-1].head if entries else head, ref, event, actor, now))
                 after = evolve(after, event)
             if entries and after:
                 state = codec.encode(replace(after, todos={}))
@@ -80,17 +70,14 @@ class Store:
         if key is None or reply is None:
             return None
         if reply.request != key.request:
-            raise Refused("conflict", f"The key {key.name} was used for a different request.", "Use a new key.")
-        entries = self.rows.entries(GoalRef(project, reply.goal), after=reply.after_seq)
-        return Receipt(reply.goal, [entry.event for entry in islice(entries, reply.last_seq - reply.after_seq)])
+            raise Refused(
+                "conflict", "This key or lease was already used for a different request.", "Nothing was written."
+            )
+        return self.receipt_of(project, reply)
 
-    def goal(self, ref: GoalRef) -> Goal:
-        """The current state. It is shared, so callers only read it."""
-        _, goal = self._load(ref)
-        if goal is None:
-            hint = choices_hint(ref.goal, self.rows.goals(ref.project), "goals")
-            raise BadInput("unknown_id", f"This project has no goal {ref.goal!r}.", hint)
-        return goal
+    def receipt_of(self, project: str, reply: Reply) -> Receipt:
+        entries = self.rows.entries(GoalRef(project, reply.goal), after=reply.after_seq)
+        return Receipt(reply.goal, [self.decoded(entry) for entry in islice(entries, reply.last_seq - reply.after_seq)])
 
     def events(self, ref: GoalRef, *, turn: int | None = None, only: Iterable[type[Event]] = ()) -> Iterator[Event]:
         wanted = {kind.type for kind in only}
@@ -98,7 +85,7 @@ class Store:
 
     def decoded(self, entry: Entry) -> Event:
         try:
-            return entry.event
+            return event_in(entry)
         except (KeyError, ValueError) as error:
             raise connection.damaged(self.rows.path, f"event {entry.seq} cannot be read ({error})") from error
 
@@ -128,23 +115,6 @@ class Store:
 
     def get_value(self, digest: BlobId, kind: type[T]) -> T:
         return codec.decode(self.get(digest), kind)
-
-    def _load(self, ref: GoalRef) -> tuple[Head, Goal | None]:
-        with self.rows.transaction():
-            head = self.rows.head(ref)
-            if head.seq == 0:
-                return head, None
-            if ref not in self._loaded or self._loaded[ref][0] != head:
-                self._loaded[ref] = head, self._decode(ref, *self.rows.state(ref))
-        return self._loaded[ref]
-
-    def _decode(self, ref: GoalRef, state: str, todos: list[str]) -> Goal:
-        try:
-            goal = codec.decode(state, Goal)
-            goal.todos = {todo.id: todo for todo in codec.decode(f"[{','.join(todos)}]", list[Todo])}
-        except ValueError as error:
-            raise connection.damaged(self.rows.path, f"goal {ref.goal!r} cannot be read ({error})") from error
-        return goal
 
 
 def _changed_todos(before: Goal | None, after: Goal) -> dict[int, str]:

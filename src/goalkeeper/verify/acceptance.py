@@ -10,6 +10,7 @@ from goalkeeper.kernel.evidence import SAMPLE_SIZE, Tally, Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import Roster, Run
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.work import Work
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.execution import Execution, Executor
@@ -42,12 +43,13 @@ class Acceptance:
         self._snapshot = snapshot
         self._redact = redact
 
-    def judge_all(self, goal: Goal, tree: str, update: Update) -> tuple[Verdict, ...]:
+    def judge_all(self, goal: Goal, against: Work, tree: str, update: Update) -> tuple[Verdict, ...]:
+        """`against` is the workspace whose passes the tree has to keep."""
         verdicts = []
         for spec in goal.spec.checks:
             check = goal.checks[spec.id]
             case = Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version)
-            verdicts.append(self.judge(case, self.roster_of(check.verdict), update)[0])
+            verdicts.append(self.judge(case, self.roster_of(against.verdicts[spec.id]), update)[0])
         return tuple(verdicts)
 
     def judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:

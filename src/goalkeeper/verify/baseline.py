@@ -62,7 +62,7 @@ def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str,
         pinned_files=len(chosen.files),
         pinned_sample=acceptance.sample(sorted(chosen.files)),
         freed=acceptance.sample(chosen.freed),
-        verdict=replace(verdict, gained=0),
+        baseline=replace(verdict, gained=0),
         proof=proof,
         proof_tests=acceptance.sample(failed),
         proof_size=len(failed),
@@ -77,12 +77,12 @@ def repin(acceptance: Acceptance, checkpoints: Checkpoints, goal: Goal, spec: Ch
     agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
     pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, agents))
     case = Case(spec, pins, tree, goal.work.lent, old.version + 1, goal.version)
-    verdict, run = acceptance.judge(case, acceptance.roster_of(old.verdict), rosters.after_repin)
+    verdict, run = acceptance.judge(case, acceptance.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
     check = replace(
         old,
         pins=pins,
         pinned_files=len(acceptance.pinning.load(pins).files),
-        verdict=verdict,
+        baseline=verdict,
         version=case.check_version,
     )
     if old.proof or verdict.passed or verdict.lost:

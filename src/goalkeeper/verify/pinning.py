@@ -9,7 +9,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.store.store import Store
-from goalkeeper.verify.pins import enforce
+from goalkeeper.verify.pins import enforce, scripts
 from goalkeeper.verify.pins.choose import choose
 from goalkeeper.verify.pins.enforce import Review
 from goalkeeper.verify.pins.model import Pins
@@ -50,6 +50,19 @@ class Pinning:
             scope=goal.scope,
             writes_tests=check.writes_tests,
         )
+        return self._save(pins, files)
+
+    def pin_scripts(self, commands: Iterable[str], tree: str) -> dict[str, BlobId]:
+        """For commands that run outside the wall."""
+        files = self._files(tree)
+        return {command: self._save(scripts.pin_scripts(files, command), files) for command in commands}
+
+    def tampering(self, all_pins: Iterable[BlobId], tree: str) -> dict[str, File | None]:
+        files = self._files(tree)
+        edits = (scripts.tampering(self.load(pins), files, self._store.get) for pins in all_pins)
+        return {path: file for each in edits for path, file in each.items()}
+
+    def _save(self, pins: Pins, files: GitTree) -> BlobId:
         paths = iter(pins.files)
         while batch := list(islice(paths, FILES_PER_COMMIT)):
             contents = files.read(batch)

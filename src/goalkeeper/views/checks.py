@@ -35,7 +35,7 @@ class Verification(View, frozen=True):
 
 
 def verification_of(goal: Goal, read: Callable[[BlobId], str]) -> Verification:
-    outputs = {name: read(check.verdict.output) for name, check in goal.checks.items() if not goal.passes(name)}
+    outputs = {name: read(verdict.output) for name, verdict in goal.work.verdicts.items() if not goal.passes(name)}
     return Verification(goal.id, not outputs, check_views(goal), outputs)
 
 
@@ -43,7 +43,7 @@ def check_views(goal: Goal, *, workspace_changed: bool = False) -> list[CheckVie
     views = []
     for spec in goal.spec.checks:
         check = goal.checks[spec.id]
-        verdict, current = check.verdict, goal.is_current(spec.id) and not workspace_changed
+        verdict, current = goal.work.verdicts[spec.id], goal.is_current(spec.id) and not workspace_changed
         views.append(
             CheckView(
                 id=spec.id,

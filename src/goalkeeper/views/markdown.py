@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.views.spending import spent_line
@@ -13,7 +14,7 @@ HEADER = "<!-- Written by `goalkeeper refresh-state`. Editing it changes nothing
 TODOS_SHOWN = 200
 
 
-def markdown(goal: Goal, status: Status) -> str:
+def markdown(goal: Goal, status: Status, now: datetime) -> str:
     state = status.state.replace("_", " ") + (f", {assured(status.assurance)}" if status.assurance else "")
     sections = {
         "Needs you": [f"- {_text(gate.id)}: {_text(gate.question)}" for gate in status.gates],
@@ -24,17 +25,17 @@ def markdown(goal: Goal, status: Status) -> str:
             f"- {_text(c.id)} ({c.role}, by {c.judged_by}): **{c.state}** {_text(c.reason or '')}"
             for c in status.checks
         ],
-        "Todos": list(_todos(goal)),
+        "Todos": list(_todos(goal, now)),
         "Recent turns": [f"- Turn {turn.turn}: {turn.grade}. {_text(turn.summary)}" for turn in status.recent],
         "Notes": [f"- {_text(note)}" for note in status.notes],
-        "Spent": [f"{spent_line(status.spent, status.budget)}. Wall: {status.wall}."],
+        "Spent": [f"{spent_line(status.charged, status.budget)}. Wall: {status.wall}."],
     }
     body = [f"## {title}\n\n" + "\n".join(map(str.rstrip, lines)) for title, lines in sections.items() if lines]
     return "\n\n".join([HEADER, f"# {_text(goal.id)}: {state}", _text(status.reason), *body]) + "\n"
 
 
-def _todos(goal: Goal) -> Iterator[str]:
-    todos = sorted(todo_views(goal), key=lambda todo: todo.state in ("done", "dropped"))
+def _todos(goal: Goal, now: datetime) -> Iterator[str]:
+    todos = sorted(todo_views(goal, now), key=lambda todo: todo.state in ("done", "dropped"))
     for todo in todos[:TODOS_SHOWN]:
         state = assured(todo.assurance) if todo.assurance else todo.state
         yield f"- {_text(state)}: {_text(todo.title)} ({_text(todo.id)})"

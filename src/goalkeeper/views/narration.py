@@ -1,14 +1,15 @@
 """Events in plain words, for the history and for the terminal during a run."""
 
-from goalkeeper.kernel.events import lifecycle, plan, turns, workspace
+from goalkeeper.kernel.events import lifecycle, turns, workspace
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.turn import Meter, Validation
+from goalkeeper.kernel.turn import CUSTOM, Meter, Validation
 from goalkeeper.kernel.work import Rollback
 from goalkeeper.views.checks import told
-from goalkeeper.views.words import assured, counted, duration, line
+from goalkeeper.views.narration_of_plan import of_plan
+from goalkeeper.views.words import assured, counted, duration, line, moment
 
 _GRADES = {
     "progress": "progress: the work is kept",
@@ -28,14 +29,14 @@ def narrate(event: Event) -> list[str]:
     """Nothing, for bookkeeping that would tell a person nothing."""
     if isinstance(event, turns.TurnEvent):
         return _of_turn(event)
-    return _of_goal(event) or _of_plan(event) or _of_workspace(event)
+    return _of_goal(event) or _of_period(event) or of_plan(event) or _of_workspace(event)
 
 
 def _of_goal(event: Event) -> list[str]:
     match event:
         case lifecycle.GoalStarted():
             checks = [text for check_id, check in event.checks.items() for text in _declared(check_id, check)]
-            unproven = not any(check.proof for check in event.checks.values())
+            unproven = not any([*(c.proof for c in event.checks.values()), *(t.action for t in event.spec.todos)])
             warning = ["No check fails now, so none can prove the goal: you will be asked to sign it off."] * unproven
             return [f"Goal {event.goal} started: {line(event.spec.objective)}", *checks, *warning]
         case lifecycle.GoalCompleted():
@@ -51,29 +52,23 @@ def _of_goal(event: Event) -> list[str]:
             ]
             return [f"The budget is now {', '.join(limit for limit in limits if limit)}."]
         case lifecycle.HostChanged():
-            return [f"The host is now {event.host.name}, with wall = {event.wall}."]
+            agents = f" and agents = {event.agents}" if event.agents else ""
+            return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}."]
         case turns.WaitBegun(wait=wait):
-            return [f"Waiting until {wait.until.astimezone():%Y-%m-%d %H:%M:%S %Z} ({wait.cause.kind})."]
+            return [f"Waiting until {moment(wait.until)} ({wait.cause.kind})."]
     return []
 
 
-def _of_plan(event: Event) -> list[str]:
+def _of_period(event: Event) -> list[str]:
     match event:
-        case plan.TodosAdded(todos=todos) if [todo.id for todo in todos] != ["goal"]:
-            return [f"Added {counted(len(todos), 'todo')}: {listed([todo.id for todo in todos], 6)}"]
-        case plan.TodoClosed() if event.todo != "goal":
-            return [f"Todo {event.todo} is done: {assured(event.assurance)}"]
-        case plan.TodoDropped() | plan.TodoReopened():
-            return [f"Todo {event.todo} was {event.type.removeprefix('todo_')}: {event.reason}."]
-        case plan.PlanRefused():
-            return [f"The plan change was refused: {line(event.reason, 200)}"]
-        case plan.GateOpened(gate=gate):
-            return [f"Gate {gate.id} opened: {line(gate.question, 300)}"]
-        case plan.GateLapsed():
-            return [f"Gate {event.gate} will be asked again: {event.reason}."]
-        case plan.GateAnswered():
-            note = f": {line(event.note)}" if event.note else "."
-            return [f"Gate {event.gate} was {'approved' if event.approved else 'rejected'}{note}"]
+        case lifecycle.PeriodScheduled():
+            missed = f"{counted(event.missed, 'missed run')} skipped. " if event.missed else ""
+            return [f"{missed}The next period begins at {moment(event.next_at)}."]
+        case lifecycle.PeriodBegun():
+            missed = f", in place of {counted(event.missed + 1, 'missed run')}" if event.missed else ""
+            return [f"Period {event.number} begins, due at {moment(event.due_at)}{missed}."]
+        case lifecycle.PeriodEnded(assurance=assurance):
+            return [f"The period is complete: {assured(assurance)}" if assurance else "The period ended out of budget."]
     return []
 
 
@@ -85,7 +80,7 @@ def _of_workspace(event: Event) -> list[str]:
         case workspace.ChecksRun():
             return [told(verdict) for verdict in event.verdicts]
         case workspace.ChecksRepinned():
-            return ["The checks were pinned again.", *(told(check.verdict) for check in event.checks.values())]
+            return ["The checks were pinned again.", *(told(check.baseline) for check in event.checks.values())]
         case workspace.RolledBack():
             return rolled_back(event.rollback)
     return []
@@ -93,6 +88,12 @@ def _of_workspace(event: Event) -> list[str]:
 
 def _of_turn(event: turns.TurnEvent) -> list[str]:
     match event:
+        case turns.AttemptStarted(attempt=attempt) if attempt.host == CUSTOM:
+            return [f"Turn {event.turn}: {event.lease.holder} claims {event.todo}"]
+        case turns.LeaseEnded():
+            return [f"the todo is free again: {event.cause.detail}"]
+        case turns.PlanRefused():
+            return [f"its plan change was refused: {line(event.reason, 200)}"]
         case turns.AttemptStarted(attempt=attempt):
             kind = "" if event.kind == "work" else f" ({event.kind})"
             again = f", attempt {attempt.number}" if attempt.number > 1 else ""
@@ -131,11 +132,11 @@ def _declared(check_id: str, check: Check) -> list[str]:
     elif check.proof_size:
         role = f"fails now, so it is a proof. To pass: {listed(check.proof_tests, 5, of=check.proof_size)}"
     else:
-        role = f"fails now, so it is a proof: {check.verdict.shortfall}"
+        role = f"fails now, so it is a proof: {check.baseline.shortfall}"
     lines = [f"{check_id}: {role}", f"pinned: {listed(check.pinned_sample, 5, of=check.pinned_files) or 'nothing'}"]
     if check.freed:
         lines += [f"NOT pinned, because the objective or the scope says to change it: {listed(check.freed)}"]
-    if not check.verdict.runner:
+    if not check.baseline.runner:
         lines += ["it gave no test report, so it is judged by its exit code"]
     return lines + ([check.difference] if check.difference else [])
 
@@ -144,11 +145,8 @@ def _ended(failure: Failure | None, meter: Meter) -> list[str]:
     used = f", {counted(meter.usage.tokens, 'token')}" if meter.usage.tokens else ""
     if failure is None:
         return [f"the agent ended after {duration(meter.seconds)}{used}"]
-    return [
-        f"the host ended after {duration(meter.seconds)}{used}: {failure.kind}: {line(failure.detail, 200)}".rstrip(
-            ": "
-        )
-    ]
+    why = f"{failure.kind}: {line(failure.detail, 200)}" if failure.detail else failure.kind
+    return [f"the host ended after {duration(meter.seconds)}{used}: {why}"]
 
 
 def _validated(validation: Validation) -> list[str]:

@@ -1,6 +1,7 @@
 """What a goal has spent, beside its limits."""
 
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.ledger import Ledger
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted, duration
 
@@ -21,8 +22,8 @@ class Limits(View, frozen=True):
     seconds: float | None
 
 
-def spent_of(goal: Goal) -> Spent:
-    spent, usage = goal.spent, goal.spent.usage
+def spent_of(spent: Ledger) -> Spent:
+    usage = spent.usage
     usd = None if usage.unpriced and not usage.usd else round(usage.usd, 6)
     return Spent(spent.turns, spent.slots, usage.tokens, usd, round(spent.seconds, 3), usage.unpriced)
 
@@ -47,7 +48,7 @@ def spent_line(spent: Spent, limits: Limits) -> str:
 
 def doubling_flags(goal: Goal) -> str:
     """Flags for `goal budget` that double each limit that is used up."""
-    spent = goal.spent
+    spent = goal.charged
     doubled = {
         "turns": f"--turns {2 * spent.turns}",
         "tokens": f"--tokens {2 * spent.usage.tokens}",
@@ -58,7 +59,7 @@ def doubling_flags(goal: Goal) -> str:
 
 
 def left_line(goal: Goal) -> str:
-    budget, spent = goal.spec.budget, goal.spent
+    budget, spent = goal.spec.budget, goal.charged
     left = [
         budget.turns and counted(max(budget.turns - spent.turns, 0), "turn"),
         budget.tokens and counted(max(budget.tokens - spent.usage.tokens, 0), "token"),

@@ -1,10 +1,13 @@
-"""Todos and gates, as lists."""
+"""Todos, gates and monitors, as lists."""
 
+from datetime import datetime
 from typing import Literal
 
+from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.gate import Gate, GateKind
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.todo import Origin, Todo
 from goalkeeper.views.base import View
 
@@ -18,6 +21,18 @@ class TodoView(View, frozen=True):
     assurance: Assurance | None
     holder: str | None
     origin: Origin
+    priority: int
+    parent: str | None
+    after: tuple[str, ...]
+    serves: tuple[str, ...]
+    checks: tuple[str, ...]
+    scope: tuple[str, ...]
+    needs: tuple[str, ...]
+    host: str | None
+    action: str | None
+    blocker: str | None
+    evidence: tuple[str, ...]
+    note: str
 
 
 class GateView(View, frozen=True):
@@ -26,21 +41,87 @@ class GateView(View, frozen=True):
     kind: GateKind
     state: str
     blocks: tuple[str, ...]
+    context: str
+    options: tuple[str, ...]
+    approvers: tuple[str, ...]
+    probe: str | None
+    tree: str | None  # the one that is being asked about
+    opened_at: datetime | None
+    deadline: datetime | None
 
 
-def todo_views(goal: Goal) -> list[TodoView]:
-    return [todo_view(goal, todo) for todo in goal.todos.values()]
+class MonitorView(View, frozen=True):
+    id: str
+    state: str
+    standing: bool
+    blocks: tuple[str, ...]
+    unchanged: int
+    last_seen: str | None
+    next_probe_at: datetime | None
+    deadline: datetime | None
 
 
-def todo_view(goal: Goal, todo: Todo) -> TodoView:
-    lease = goal.turn.lease if goal.turn and goal.turn.todo == todo.id and todo.state == "open" else None
+def todo_views(goal: Goal, now: datetime) -> list[TodoView]:
+    agenda = Agenda(goal)
+    holders = {
+        turn.todo: turn.lease.holder for turn in goal.turns.values() if turn.lease and turn.lease.expires_at > now
+    }
+    return [_todo_view(agenda, todo, holders.get(todo.id)) for todo in goal.todos.values()]
+
+
+def _todo_view(agenda: Agenda, todo: Todo, holder: str | None) -> TodoView:
     state: TodoState = todo.state
-    if lease:
-        state = "claimed"
-    elif todo.state == "open" and (goal.is_gated(todo) or not goal.is_due(todo)):
-        state = "blocked"
-    return TodoView(todo.id, todo.title, state, todo.assurance, lease.holder if lease else None, todo.origin)
+    if todo.state == "open":
+        state = "claimed" if holder else "open" if agenda.is_ready(todo) else "blocked"
+    return TodoView(
+        id=todo.id,
+        title=todo.title,
+        state=state,
+        assurance=todo.assurance,
+        holder=holder if state == "claimed" else None,
+        origin=todo.origin,
+        priority=todo.priority,
+        parent=todo.parent,
+        after=todo.after,
+        serves=todo.serves,
+        checks=todo.checks,
+        scope=todo.scope,
+        needs=todo.needs,
+        host=todo.host,
+        action=todo.action.run if todo.action else None,
+        blocker=todo.blocker or (f"It {agenda.obstacle(todo)}." if state == "blocked" else None),
+        evidence=todo.evidence,
+        note=todo.note,
+    )
 
 
 def gate_view(gate: Gate) -> GateView:
-    return GateView(gate.id, gate.question, gate.kind, gate.state, gate.blocks)
+    shown = gate.state != "pending"
+    return GateView(
+        id=gate.id,
+        question=gate.question,
+        kind=gate.kind,
+        state=gate.state,
+        blocks=gate.blocks,
+        context=gate.context,
+        options=gate.options,
+        approvers=gate.approvers,
+        probe=gate.probe,
+        tree=gate.subject if shown and gate.kind in ("declared", "signoff") else None,
+        opened_at=gate.opened_at if shown else None,
+        deadline=gate.expires_at if shown else None,
+    )
+
+
+def monitor_view(monitor: Monitor) -> MonitorView:
+    watching = monitor.state == "watching"
+    return MonitorView(
+        id=monitor.id,
+        state=monitor.state,
+        standing=monitor.standing,
+        blocks=monitor.blocks,
+        unchanged=monitor.unchanged,
+        last_seen=monitor.last.text if monitor.last else None,
+        next_probe_at=monitor.probe_at if watching else None,
+        deadline=monitor.expires_at if watching else None,
+    )

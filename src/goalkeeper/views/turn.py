@@ -5,8 +5,9 @@ from goalkeeper.hosts import registry
 from goalkeeper.hosts.drive import readable
 from goalkeeper.kernel.base import TurnKind, WallLevel
 from goalkeeper.kernel.events import turns
+from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.turn import Grade
+from goalkeeper.kernel.turn import CUSTOM, Grade
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
@@ -51,7 +52,7 @@ def turn_view(store: Store, ref: GoalRef, number: int, checkpoints: Checkpoints,
     ends = [event for event in events if isinstance(event, turns.AttemptEnded)]
     validation = next((event.validation for event in events if isinstance(event, turns.Validated)), None)
     before = starts[-1].attempt.before.tree
-    after = validation.kept.tree if validation else ends[-1].ending.after.tree if len(ends) == len(starts) else before
+    after = validation.kept.tree if validation else ends[-1].ending.after.tree if ends else before
     return TurnView(
         turn=number,
         todo=starts[0].todo,
@@ -59,9 +60,7 @@ def turn_view(store: Store, ref: GoalRef, number: int, checkpoints: Checkpoints,
         grade=next((event.grade for event in events if isinstance(event, turns.WrittenBack)), None),
         result=next((event.result for event in events if isinstance(event, turns.ResultTyped)), None),
         story=[text for event in events for text in narrate(event)],
-        attempts=[
-            _attempt(store, start, ends[n] if n < len(ends) else None, running) for n, start in enumerate(starts)
-        ],
+        attempts=[_attempt(store, start, _end_of(start, events), running) for start in starts],
         files=sorted(checkpoints.changes(before, after)),
         diff=checkpoints.diff(before, after),
         proposal=store.get_text(validation.proposal.patch) if validation and validation.proposal else "",
@@ -69,6 +68,13 @@ def turn_view(store: Store, ref: GoalRef, number: int, checkpoints: Checkpoints,
         if validation
         else {},
     )
+
+
+def _end_of(start: turns.AttemptStarted, events: list[Event]) -> turns.AttemptEnded | None:
+    """An attempt whose lease ran out has none."""
+    later = events[events.index(start) + 1 :]
+    following = next((e for e in later if isinstance(e, turns.AttemptStarted | turns.AttemptEnded)), None)
+    return following if isinstance(following, turns.AttemptEnded) else None
 
 
 def _attempt(
@@ -84,6 +90,6 @@ def _attempt(
         failure=end.ending.failure.kind if end and end.ending.failure else None,
         tokens=end.meter.usage.tokens if end else 0,
         prompt=store.get_text(attempt.prompt),
-        log=readable(registry.load(attempt.host), log),
+        log=log if attempt.host == CUSTOM else readable(registry.load(attempt.host), log),
         raw_log=log,
     )

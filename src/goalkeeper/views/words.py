@@ -1,6 +1,7 @@
 """Numbers and text, put short for people."""
 
 import re
+from datetime import datetime
 
 from goalkeeper.kernel.base import Assurance
 
@@ -33,3 +34,7 @@ def duration(seconds: float) -> str:
 
 def assured(assurance: Assurance) -> str:
     return f"{MARKS[assurance]} {assurance}"
+
+
+def moment(when: datetime) -> str:
+    return f"{when.astimezone():%Y-%m-%d %H:%M:%S %Z}"

@@ -1,4 +1,4 @@
-"""The files of an attempt that is running. They last until its end is in the log."""
+"""Where running attempts and parallel lanes keep their files."""
 
 from pathlib import Path
 
@@ -6,6 +6,8 @@ from goalkeeper.workspace import disk
 
 
 class AttemptFolder:
+    """It lasts until the attempt's end is in the log."""
+
     def __init__(self, workspace_folder: Path, goal: str, start: int) -> None:
         """`start` counts the goal's starts of a host, so that no attempt can be handed another's result."""
         self.path = workspace_folder / "attempts" / f"{goal}.{start}"
@@ -23,3 +25,16 @@ class AttemptFolder:
 
     def read_log(self) -> bytes:
         return self.log.read_bytes() if self.log.exists() else b""
+
+
+def lanes_folder(workspace_folder: Path, goal: str) -> Path:
+    return workspace_folder / "lanes" / goal
+
+
+def lane_folder(workspace_folder: Path, goal: str, lane: str) -> Path:
+    return lanes_folder(workspace_folder, goal) / (f"todo-{lane}" if lane else "branch")
+
+
+def worktree_in(lane_folder: Path, checkout: Path) -> Path:
+    """Some tools go by the folder's name, so it keeps the checkout's."""
+    return lane_folder / "work" / checkout.name

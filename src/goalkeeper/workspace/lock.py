@@ -14,10 +14,10 @@ PATIENCE_S = 0.5  # `holder` takes the lock for an instant, which must not turn 
 
 
 @contextmanager
-def exclusive(path: Path, purpose: str) -> Iterator[None]:
-    path.parent.mkdir(exist_ok=True)
+def exclusive(path: Path, purpose: str, patience_s: float = 0) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+", encoding="utf-8") as file:
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + max(patience_s, PATIENCE_S)
         while not _take(file, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
                 raise Refused(

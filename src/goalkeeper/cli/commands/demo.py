@@ -11,7 +11,8 @@ from goalkeeper.api.settings import Settings
 from goalkeeper.cli.commands.run import Run
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.demo import task
-from goalkeeper.goalfile.reader import wall_mode
+from goalkeeper.goalfile.reader import WALL_MODES
+from goalkeeper.goalfile.table import one_of
 from goalkeeper.workspace import disk
 
 SCRIPTED = (
@@ -29,7 +30,7 @@ class Demo(Run):
         parser.add_argument(
             "--host", metavar="NAME", help="give the task to a real agent, at your cost: codex or claude"
         )
-        parser.add_argument("--wall", type=parsed_by(wall_mode), metavar="MODE", help="auto, required or off")
+        parser.add_argument("--wall", type=parsed_by(one_of(WALL_MODES)), metavar="MODE", help="auto, required or off")
         parser.add_argument("--keep", action="store_true", help="keep the repository and its store to look around in")
 
     def execute(self) -> int:

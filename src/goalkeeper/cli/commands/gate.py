@@ -1,39 +1,93 @@
-"""`goalkeeper gate`."""
+"""`goalkeeper gate` and `goalkeeper note`."""
 
 import argparse
-from collections.abc import Iterator
 
 from goalkeeper.cli.commands.steer import Steer
-from goalkeeper.cli.output import Line, Styled
-from goalkeeper.cli.verb import Verb
-from goalkeeper.views.todos import GateView
+from goalkeeper.cli.gate_card import card
+from goalkeeper.cli.verb import Verb, parsed_by
+from goalkeeper.goalfile import units
+from goalkeeper.kernel.spec import GateSpec
 
 
 class ListGates(Verb):
     def execute(self) -> int:
         gates = self.goal.gates()
-        self.show(gates, [line for gate in gates for line in _lines(gate)] or ["No gate waits for you."])
+        self.show(gates, [line for gate in gates for line in card(gate)] or ["No gate waits for you."])
         return 0
 
 
-class Approve(Steer):
+class AddGate(Steer):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("question")
+        parser.add_argument("--id", default="", help="default: gate-1, gate-2, …")
+        parser.add_argument("--blocks", action="append", default=[], metavar="TODO", help="default: the whole goal")
+        parser.add_argument("--context", default="", metavar="TEXT")
+        parser.add_argument("--option", action="append", default=[], metavar="TEXT", help="an approval picks one")
+        parser.add_argument("--deadline", type=parsed_by(units.duration_s), metavar="TIME", help="then it is rejected")
+        parser.add_argument("--approver", action="append", default=[], metavar="USER", help="who may answer")
+
+    def change(self) -> None:
+        args = self.args
+        options, approvers = tuple(args.option), tuple(args.approver)
+        gate = GateSpec(
+            args.id, args.question, tuple(args.blocks), args.context, options, args.deadline, approvers=approvers
+        )
+        self.goal.add_gate(gate, key=args.key)
+
+
+class Answering(Steer):
     narrates = True
-    approves = True
 
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("id", help="see `goalkeeper gate list`")
         parser.add_argument("--note", default="", metavar="TEXT", help="goes into the agent's next prompt")
 
+
+class Approve(Answering):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        super().arguments(parser)
+        parser.add_argument("--option", metavar="TEXT", help="where the gate has options")
+
     def change(self) -> None:
-        self.goal.answer(self.args.id, approve=self.approves, note=self.args.note, key=self.args.key)
+        self.goal.answer(self.args.id, approve=True, note=self.args.note, option=self.args.option, key=self.args.key)
 
 
-class Reject(Approve):
-    approves = False
+class Reject(Answering):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        super().arguments(parser)
+        then = parser.add_mutually_exclusive_group()
+        then.add_argument("--drop", dest="then", action="store_const", const="drop", help="drop what it blocks")
+        then.add_argument(
+            "--send-back", dest="then", action="store_const", const="send_back", help="redo the work before it"
+        )
+
+    def change(self) -> None:
+        self.goal.answer(self.args.id, approve=False, note=self.args.note, on_reject=self.args.then, key=self.args.key)
 
 
-def _lines(gate: GateView) -> Iterator[Line]:
-    state = "open" if gate.state == "open" else "opens when the work before it is done"
-    yield [Styled(gate.id, "bold"), f" ({state}; blocks {', '.join(gate.blocks[:8]) or 'the whole goal'})"]
-    yield from (f"  {text}" for text in gate.question.splitlines())
+class Defer(Answering):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        super().arguments(parser)
+        parser.add_argument("--for", dest="for_s", type=parsed_by(units.duration_s), default="1d", help="default: 1d")
+
+    def change(self) -> None:
+        self.goal.defer(self.args.id, self.args.for_s, note=self.args.note, key=self.args.key)
+
+
+class SendNote(Verb):
+    writes = True
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("text")
+        parser.add_argument("--todo", metavar="ID", help="default: the next turn, whatever its todo")
+
+    def execute(self) -> int:
+        self.goal.send_note(self.args.text, todo=self.args.todo, key=self.args.key)
+        self.show({"sent": True}, ["The next turn gets the note, once."])
+        return 0

@@ -4,16 +4,19 @@ import argparse
 from collections.abc import Iterator
 from datetime import datetime
 
+from msgspec.structs import asdict
+
+from goalkeeper.api.overview import attention_queue
 from goalkeeper.cli.output import Line, Styled
-from goalkeeper.cli.status_screen import headline, screen
+from goalkeeper.cli.status_screen import headline, monitor_line, screen
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.roster import listed
 from goalkeeper.views.history import HistoryEntry
-from goalkeeper.views.status import Status
+from goalkeeper.views.status import Status, by_urgency
 from goalkeeper.views.words import line
 
-GOALS_SHOWN = 10
+GOALS_SHOWN = 7
 _PARTS = {
     "prompt": "what the agent was told",
     "log": "what the agent did",
@@ -25,14 +28,22 @@ _PARTS = {
 
 
 class ShowStatus(Verb):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--all", action="store_true", help="the unfinished goals of every project")
+
     def execute(self) -> int:
+        if self.args.all:
+            queue = attention_queue(self.session)
+            self.show(queue, _overview(queue, with_project=True) if queue else ["No goal is unfinished."])
+            return 0
         try:
             status = self.goal.status()
         except BadInput as error:
             if error.code not in ("which_goal", "no_goal") or self.args.goal_id:
                 raise
             statuses = [goal.status() for goal in self.project.goals()]
-            self.show(statuses, _overview(statuses) if statuses else [error.message, error.hint])
+            self.show(statuses, _overview(by_urgency(statuses[::-1])) if statuses else [error.message, error.hint])
         else:
             self.show(status, screen(status))
         return 0
@@ -71,6 +82,21 @@ class ShowTurn(Verb):
         return 0
 
 
+class ShowMonitors(Verb):
+    def execute(self) -> int:
+        monitors = self.goal.monitors()
+        self.show(monitors, map(monitor_line, monitors) if monitors else ["This goal has no monitor."])
+        return 0
+
+
+class ShowMetrics(Verb):
+    def execute(self) -> int:
+        metrics = self.goal.metrics()
+        figures = ((name.replace("_", " "), value) for name, value in asdict(metrics).items() if name != "goal")
+        self.show(metrics, (f"{name:<22}{'-' if value is None else format(value, ',.6g')}" for name, value in figures))
+        return 0
+
+
 class ShowPins(Verb):
     def execute(self) -> int:
         pins = self.goal.pins()
@@ -85,12 +111,12 @@ class RefreshState(Verb):
         return 0
 
 
-def _overview(statuses: list[Status]) -> Iterator[Line]:
-    urgency = ["needs_owner", "out_of_budget", "paused", "active", "waiting", "complete", "cancelled"]
-    newest_first = statuses[::-1]
-    for status in sorted(newest_first, key=lambda status: urgency.index(status.state))[:GOALS_SHOWN]:
-        yield headline(status)
-        yield f"  {line(status.next[0] if status.next else status.objective, 96)}"
+def _overview(statuses: list[Status], *, with_project: bool = False) -> Iterator[Line]:
+    for status in statuses[:GOALS_SHOWN]:
+        yield [*headline(status), Styled(f"  {status.project}" * with_project, "dim")]
+        yield f"  {line(status.gates[0].question if status.gates else status.reason, 96)}"
+        if status.gates or status.state in ("out_of_budget", "paused"):
+            yield Styled(f"  {status.next[0]}", "bold")
     hidden = f"{len(statuses) - GOALS_SHOWN} more are in --json. " if len(statuses) > GOALS_SHOWN else ""
     yield Styled(f"{hidden}For one goal: goalkeeper status -g ID", "dim")
 

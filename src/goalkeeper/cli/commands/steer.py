@@ -2,12 +2,16 @@
 
 import argparse
 
+from msgspec.structs import asdict
+
 from goalkeeper.cli import goal_flags
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import headline
-from goalkeeper.cli.verb import Verb
+from goalkeeper.cli.verb import Verb, parsed_by
+from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.views.spending import spent_line
+from goalkeeper.views.words import counted, duration
 
 
 class Steer(Verb):
@@ -21,7 +25,7 @@ class Steer(Verb):
     def execute(self) -> int:
         self.change()
         status = self.goal.status()
-        lines: list[Line] = [headline(status), f"{status.reason} Spent: {spent_line(status.spent, status.budget)}"]
+        lines: list[Line] = [headline(status), f"{status.reason} Spent: {spent_line(status.charged, status.budget)}"]
         self.show(status, [*lines, *(Styled(f"  {command}", "bold") for command in status.next)])
         return 0
 
@@ -49,3 +53,24 @@ class SetBudget(Steer):
     def change(self) -> None:
         if (limits := goal_flags.budget_from(self.args)) != Budget():
             self.goal.set_budget(limits, key=self.args.key)
+
+
+class SetQuota(Verb):
+    writes = True
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument(
+            "--turns", type=parsed_by(units.count_or_zero), metavar="N", help="in any window; 0 lifts it"
+        )
+        parser.add_argument("--per", type=parsed_by(units.duration_s), metavar="TIME", help="the window; default: 1d")
+        parser.add_argument(
+            "--share", type=parsed_by(units.weight), metavar="X", help="against other goals; default: 1"
+        )
+
+    def execute(self) -> int:
+        args = self.args
+        quota = self.goal.set_quota(turns=args.turns, per_s=args.per, share=args.share, key=args.key)
+        window = f"At most {counted(quota.turns, 'turn')} in any {duration(quota.per_s)}" if quota.turns else "No quota"
+        self.show(asdict(quota), [f"{window}, and a share of {quota.share:g}."])
+        return 0

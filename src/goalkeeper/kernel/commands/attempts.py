@@ -1,92 +1,130 @@
-"""Starting a host under a lease, metering it, and recording how it ended."""
+"""Claiming a todo under a lease, metering its host, and recording how that ended."""
 
 from datetime import timedelta
+from hashlib import sha256
 from typing import ClassVar
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel import retries
-from goalkeeper.kernel.base import BlobId, WallLevel
+from goalkeeper.kernel.agenda import Agenda, Asker
+from goalkeeper.kernel.base import BlobId, Role, WallLevel
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.gates import raise_gate
-from goalkeeper.kernel.events.turns import AttemptFailed, AttemptStarted, HostExecuted, LeaseGranted, Metered, WaitBegun
+from goalkeeper.kernel.commands.gates import gates_of, raise_gate
+from goalkeeper.kernel.commands.todos import open_todo
+from goalkeeper.kernel.events.todos import TodoEdited
+from goalkeeper.kernel.events.turns import (
+    AttemptFailed,
+    AttemptStarted,
+    HostExecuted,
+    LeaseEnded,
+    LeaseGranted,
+    Metered,
+    WaitBegun,
+)
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.goal import Wait
-from goalkeeper.kernel.should_run import next_kind, session_to_resume, should_run
-from goalkeeper.kernel.turn import LEASE_TTL_S, Attempt, Ending, Lease, Meter, Phase, Turn, token_digest
+from goalkeeper.kernel.goal import Goal, Wait
+from goalkeeper.kernel.should_run import brake_on, next_kind, session_to_resume
+from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.turn import CUSTOM, LEASE_TTL_S, Attempt, Ending, Lease, Meter, Phase, Turn
 
-_SEE_STATUS = "See `goalkeeper status`."
+_SEE_STATUS = "See `goalkeeper quota should-run`."
+
+
+def token_digest(token: str) -> str:
+    return sha256(token.encode(errors="replace")).hexdigest()
+
+
+def turn_held_with(goal: Goal, token: str) -> Turn | None:
+    digest = token_digest(token)
+    return next((turn for turn in goal.turns.values() if turn.lease and turn.lease.digest == digest), None)
 
 
 class StartAttempt(Command, frozen=True):
-    """Claims the todo and charges a turn, before the host starts."""
+    """Claims the todo and charges a turn, before any host starts."""
 
-    role = "runner"
+    role = None
     token: str
     todo: str
     host: str
     wall: WallLevel
     prompt: BlobId
+    can: tuple[str, ...] = ()
+    ttl_s: float = LEASE_TTL_S
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
-        draft.require_between_turns()
-        decision = should_run(goal, draft.now)
-        if (decision.decision, decision.todo) != ("run", self.todo) or goal.work.rolling_back:
-            raise Refused("not_runnable", f"Todo {self.todo!r} cannot run now. {decision.reason}", _SEE_STATUS)
-        retried = goal.turn
+        require_claimable(
+            draft, open_todo(goal, self.todo), Asker("custom" if self.host == CUSTOM else "runner", self.can)
+        )
+        lane, retried = goal.lane_of(self.todo), goal.turn_on(self.todo)
         attempt = Attempt(
             number=retried.attempt.number + 1 if retried else 1,
+            start=goal.ledger.turns + 1,
             host=self.host,
             wall=self.wall,
             started_at=draft.now,
             prompt=self.prompt,
-            before=goal.work.checkpoint,
-            resumes=session_to_resume(goal, self.todo),
+            before=goal.lanes[lane].checkpoint,
+            resumes=session_to_resume(goal, self.todo, self.host),
         )
         number = retried.number if retried else goal.turns_begun + 1
-        draft.emit(AttemptStarted(number, self.todo, next_kind(goal, self.todo), attempt, _lease(draft, self.token)))
+        lease = _lease(draft, self.token, draft.actor.name, self.ttl_s)
+        draft.emit(AttemptStarted(number, self.todo, next_kind(goal, self.todo), attempt, lease, lane))
+
+
+def require_claimable(draft: Draft, todo: Todo, asker: Asker) -> None:
+    agenda = Agenda(draft.goal)
+    if brake := brake_on(draft.goal, draft.now, asker):
+        raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed now. {brake.reason}", _SEE_STATUS)
+    if not agenda.is_free(todo) or not agenda.suits(todo, asker):
+        raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed: it {agenda.obstacle(todo)}.", _SEE_STATUS)
 
 
 class AdoptTurn(Command, frozen=True):
-    """The runner that holds the workspace takes over the open turn. The old token is good for nothing after this."""
+    """The runner that holds the workspace takes a turn over. The old token is good for nothing after this."""
 
     role = "runner"
     token: str
+    turn: int
 
     def decide(self, draft: Draft) -> None:
-        turn = draft.goal.turn
+        turn = draft.goal.turns.get(self.turn)
         if turn is None or turn.lease is None:
-            raise Refused("lease_lost", "No turn is under way.", _SEE_STATUS)
-        draft.emit(LeaseGranted(turn.number, _lease(draft, self.token)))
+            raise Refused("lease_lost", f"Turn {self.turn} is not under way.", _SEE_STATUS)
+        draft.emit(LeaseGranted(turn.number, _lease(draft, self.token, draft.actor.name, LEASE_TTL_S)))
 
 
 class LeasedCommand(Command, frozen=True):
-    """A write to the open turn, which only the holder of its lease may make."""
+    """A write to a turn, which only the holder of its lease may make."""
 
-    role = "runner"
+    role: ClassVar[Role | None] = None
     token: str
 
-    def held_turn(self, draft: Draft) -> Turn:
-        turn = draft.goal.turn
-        if turn is None or turn.lease is None or turn.lease.digest != token_digest(self.token):
-            raise Refused("lease_lost", "This lease is no longer held, so nothing was written.", _SEE_STATUS)
-        if turn.lease.expires_at <= draft.now:
-            raise Refused("lease_expired", "This lease has expired, so nothing was written.", _SEE_STATUS)
-        return turn
+    def decide(self, draft: Draft) -> None:
+        turn = turn_held_with(draft.goal, self.token)
+        if turn is None or turn.lease is None or turn.lease.expires_at <= draft.now:
+            problem = "This lease has expired, ended or gone to another, so nothing was written."
+            raise Refused("lease_lost", problem, "Claim a todo again.")
+        self.use(draft, turn, turn.lease)
+
+    def use(self, draft: Draft, turn: Turn, lease: Lease) -> None:
+        raise NotImplementedError
 
 
 class RenewLease(LeasedCommand, frozen=True):
-    def decide(self, draft: Draft) -> None:
-        draft.emit(LeaseGranted(self.held_turn(draft).number, _lease(draft, self.token)))
+    ttl_s: float | None = None
+
+    def use(self, draft: Draft, turn: Turn, lease: Lease) -> None:
+        draft.emit(LeaseGranted(turn.number, _lease(draft, self.token, lease.holder, self.ttl_s or lease.ttl_s)))
 
 
 class PhaseCommand(LeasedCommand, frozen=True):
     """A write that belongs at one place in the order of phases, and so is made once."""
 
+    role: ClassVar[Role | None] = "runner"
     follows: ClassVar[Phase | None] = None
 
-    def decide(self, draft: Draft) -> None:
-        turn = self.held_turn(draft)
+    def use(self, draft: Draft, turn: Turn, lease: Lease) -> None:
         if turn.phase != self.follows:
             raise Refused("wrong_phase", f"Turn {turn.number} is at {turn.phase or 'its start'}.", _SEE_STATUS)
         self.advance(draft, turn)
@@ -95,11 +133,46 @@ class PhaseCommand(LeasedCommand, frozen=True):
         raise NotImplementedError
 
 
+class ReleaseLease(PhaseCommand, frozen=True):
+    """Gives the todo back unfinished: to whoever claims it next, or to one of Goalkeeper's hosts."""
+
+    role = None
+    note: str = ""
+    host: str | None = None
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        _leave_note(draft, turn, self.note, self.host)
+        draft.emit(LeaseEnded(turn.number, Failure("interrupted", "its lease was released")))
+
+
+class HandOver(PhaseCommand, frozen=True):
+    """Passes the same attempt to another agent, under a new token."""
+
+    role = None
+    new_token: str
+    holder: str
+    note: str = ""
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        _leave_note(draft, turn, self.note, None)
+        ttl_s = turn.lease.ttl_s if turn.lease else LEASE_TTL_S
+        draft.emit(LeaseGranted(turn.number, _lease(draft, self.new_token, self.holder, ttl_s)))
+
+
 class ReportMeter(PhaseCommand, frozen=True):
     meter: Meter
 
     def advance(self, draft: Draft, turn: Turn) -> None:
         draft.emit(Metered(turn.number, self.meter))
+
+
+class AbandonAttempt(PhaseCommand, frozen=True):
+    """Its workspace is gone, so there is nothing to judge."""
+
+    cause: Failure
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        draft.emit(LeaseEnded(turn.number, self.cause))
 
 
 class EndAttempt(PhaseCommand, frozen=True):
@@ -119,7 +192,7 @@ class EndAttempt(PhaseCommand, frozen=True):
 def respond_to_failure(draft: Draft, host: str, failure: Failure) -> None:
     """Back off, wait for a reset, or ask the owner."""
     goal = draft.goal
-    if not retries.is_hosts_fault(failure) or goal.finished:
+    if not retries.is_hosts_fault(failure) or goal.finished or any(g.unanswered for g in gates_of(draft, "host")):
         return
     if not retries.may_retry(goal.spec.host, failure, goal.host_failures):
         raise_gate(draft, "host", _host_question(host, failure, goal.host_failures))
@@ -135,5 +208,11 @@ def _host_question(host: str, failure: Failure, failures_in_a_row: int) -> str:
     return f"The {host} host failed{times} ({failure.kind}){detail}. Put that right, then run again."
 
 
-def _lease(draft: Draft, token: str) -> Lease:
-    return Lease(draft.actor.name, token_digest(token), draft.now + timedelta(seconds=LEASE_TTL_S))
+def _leave_note(draft: Draft, turn: Turn, note: str, host: str | None) -> None:
+    todo = draft.goal.root_of(turn.todo)
+    if note or host:
+        draft.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, host or todo.host, note or todo.note))
+
+
+def _lease(draft: Draft, token: str, holder: str, ttl_s: float) -> Lease:
+    return Lease(holder, token_digest(token), draft.now + timedelta(seconds=ttl_s), ttl_s)

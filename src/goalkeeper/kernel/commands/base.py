@@ -8,6 +8,7 @@ from goalkeeper.kernel.base import Actor, Role, Value
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.work import TRUNK
 
 
 class Draft:
@@ -31,17 +32,14 @@ class Draft:
                 "Start a new one with `goalkeeper run` or `goalkeeper start-goal`.",
             )
 
-    def require_between_turns(self) -> None:
-        if self.goal.turn and not self.goal.turn.awaits_retry:
-            raise Refused(
-                "turn_open",
-                f"Turn {self.goal.turn.number} is not settled yet.",
-                "Let it finish, or settle it with `goalkeeper run --once`.",
-            )
+    def require_between_turns(self, lane: str = TRUNK) -> None:
+        for turn in self.goal.held_turns(lane):
+            hint = "Let it finish, or have its holder run `goalkeeper todo release`."
+            raise Refused("turn_open", f"Turn {turn.number}, on {turn.todo!r}, is not settled yet.", hint)
 
 
 class Command(Value, frozen=True):
-    role: ClassVar[Role]
+    role: ClassVar[Role | None]  # none: anyone, or whoever holds the lease that it names
 
     def decide(self, draft: Draft) -> None:
         """Emit this command's events, or raise to refuse it."""

@@ -1,14 +1,20 @@
-"""Whether the evidence closes the goal."""
+"""Whether the evidence closes the goal, or a period of a recurring one."""
 
+from datetime import datetime, timedelta
+
+from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.commands.todos import unused_id, whole_goal_todo
-from goalkeeper.kernel.events.lifecycle import GoalCompleted
-from goalkeeper.kernel.events.plan import TodoClosed, TodoDropped, TodosAdded
+from goalkeeper.kernel.events.lifecycle import GoalCompleted, PeriodBegun, PeriodEnded, PeriodScheduled
+from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodosAdded
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.should_run import period_is_over
+from goalkeeper.kernel.work import Work
 
+ON_TIME = timedelta(minutes=10)  # a period that is noticed later than this was missed
 # These gates ask whether to spend more turns, which is moot once the work is done.
 _ABOUT_MORE_TURNS = ("host", "stall", "unpriced")
 
@@ -21,8 +27,8 @@ class Conclude(Command, frozen=True):
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
-        draft.require_between_turns()
-        if goal.lifecycle != "open" or not all(map(goal.is_current, goal.checks)):
+        resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
+        if resting or goal.held_turns() or not all(map(goal.is_current, goal.checks)):
             return
         if not work_is_done(goal):
             withdraw_gates(draft, [g for g in gates_of(draft, "signoff") if g.unanswered], "the work is not done")
@@ -35,30 +41,71 @@ class Conclude(Command, frozen=True):
             raise_gate(draft, "signoff", _signoff_question(goal, unproven), subject=goal.work.checkpoint.tree)
 
     def _complete(self, draft: Draft, assurance: Assurance) -> None:
-        withdraw_gates(draft, draft.goal.open_gates, "the goal is complete")
-        for todo in list(draft.goal.open_todos()):
-            whole = todo.origin == "goal"
-            draft.emit(TodoClosed(todo.id, assurance) if whole else TodoDropped(todo.id, "the goal is complete"))
-        draft.emit(GoalCompleted(assurance, draft.goal.work.checkpoint.tree, self.remarks))
+        goal, tree = draft.goal, draft.goal.work.checkpoint.tree
+        withdraw_gates(draft, [gate for gate in goal.gates.values() if gate.unanswered], "the work is done")
+        for todo in list(goal.open_todos()):
+            closed = TodoClosed(todo.id, assurance, (f"tree:{tree}",))
+            draft.emit(closed if todo.origin == "goal" else TodoDropped(todo.id, "the work is done"))
+        draft.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, self.remarks))
+
+
+class BeginPeriod(Command, frozen=True):
+    """The calendar is read outside: `due_at` is the latest time that has come, after `missed` earlier ones."""
+
+    role = "runner"
+    due_at: datetime
+    next_at: datetime
+    missed: int = 0
+
+    def decide(self, draft: Draft) -> None:
+        goal, period, schedule = draft.goal, draft.goal.period, draft.goal.spec.schedule
+        if not (
+            period and schedule and goal.lifecycle == "open" and period_is_over(goal) and period.next_at <= draft.now
+        ):
+            return
+        if period.running:
+            draft.emit(PeriodEnded())
+        if schedule.missed == "skip" and draft.now - self.due_at > ON_TIME:
+            draft.emit(PeriodScheduled(self.next_at, self.missed + 1))
+            return
+        for todo in [todo for todo in goal.open_todos() if todo.origin != "owner" and todo.id != "goal"]:
+            draft.emit(TodoDropped(todo.id, "its period is over"))
+        draft.emit(PeriodBegun(period.number + 1, self.due_at, self.next_at, self.missed))
 
 
 def work_is_done(goal: Goal) -> bool:
     """All that completion needs, short of a sign-off."""
     awaited = [g for g in goal.gates.values() if g.unanswered and g.kind not in (*_ABOUT_MORE_TURNS, "signoff")]
-    # With no proof, silence is not enough, and nor is `complete` for just one step of the agent's plan.
-    claimed = goal.claim == "complete" and not any(goal.open_todos())
-    return (
-        all(map(goal.passes, goal.checks))
-        and goal.work.regression is None
-        and not awaited
-        and not any(todo.origin == "owner" for todo in goal.open_todos())
-        and (goal.claim in ("complete", None) if goal.has_proof else claimed)
-    )
+    watching = any(monitor.holds or monitor.standing for monitor in goal.monitors.values())
+    if awaited or watching or any(todo.origin in ("owner", "monitor") for todo in goal.open_todos()):
+        return False
+    if (
+        not all(map(goal.passes, goal.checks))
+        or goal.work.regression
+        or any(map(_has_unlanded_work, goal.lanes.values()))
+    ):
+        return False
+    if goal.has_proof and any(goal.open_todos()):
+        return goal.claim in ("complete", None)
+    # With no proof, the agent has to have closed every todo by saying so.
+    return not any(goal.open_todos()) and not _was_turned_down(goal)
 
 
 def unproven_requirements(goal: Goal) -> list[str]:
-    """Those that passing checks do not show to be met."""
-    return [r.id for r in goal.spec.all_requirements if not r.checks or not goal.has_proof]
+    """Those that neither passing checks nor an action's readback show to be met."""
+    actions = [todo for todo in goal.todos.values() if todo.action and todo.state == "done"]
+    shown = {name for todo in actions for name in todo.serves} | ({"objective"} if actions else set())
+    proven = goal.has_proof or bool(actions)
+    return [r.id for r in goal.spec.all_requirements if not (r.id in shown or (r.checks and proven))]
+
+
+def _has_unlanded_work(work: Work) -> bool:
+    return work.merge is not None and work.checkpoint.tree != work.merge.base
+
+
+def _was_turned_down(goal: Goal) -> bool:
+    signoff = goal.gate_of("signoff")
+    return signoff is not None and signoff.state == "rejected" and goal.claim == "progress"
 
 
 def _signoff_question(goal: Goal, unproven: list[str]) -> str:
@@ -72,9 +119,16 @@ def _signoff_question(goal: Goal, unproven: list[str]) -> str:
 
 
 def _ensure_a_todo(draft: Draft) -> None:
-    goal = draft.goal
-    if any(goal.open_todos()):
-        return
+    """Failing checks get a repair todo when nothing else is left to run, or when they hold back an action."""
+    goal, agenda = draft.goal, Agenda(draft.goal)
+    due = [todo for todo in agenda.open if agenda.is_due(todo)]
     failing = [check for check in goal.checks if not goal.passes(check)]
-    title = f"Make the failing checks pass: {listed(failing)}" if failing else "Finish what the objective still needs"
+    if any(todo.action is None for todo in due if not agenda.has_open_children(todo)):
+        return
+    if failing and (not due or any(map(agenda.awaits_checks, due))):
+        title = f"Make the failing checks pass: {listed(failing)}"
+    elif not due and _was_turned_down(goal):
+        title = "Finish what the objective still needs"
+    else:
+        return
     draft.emit(TodosAdded((whole_goal_todo(goal, unused_id("repair", goal.todos), title),)))

@@ -1,19 +1,49 @@
-"""Opening and answering gates."""
+"""Raising gates, and answering them."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.todos import drop_with_dependents, unused_id
+from goalkeeper.kernel.commands.todos import drop_with_dependents, known_todo, unused_id
+from goalkeeper.kernel.events.gates import (
+    GateAnswered,
+    GateDeclared,
+    GateDeferred,
+    GateLapsed,
+    GateOpened,
+    GateProbed,
+    GateWithdrawn,
+    MonitorStopped,
+    NoteSent,
+)
 from goalkeeper.kernel.events.lifecycle import GoalPaused
-from goalkeeper.kernel.events.plan import GateAnswered, GateLapsed, GateOpened, GateWithdrawn
+from goalkeeper.kernel.events.todos import ActionReadBack, TodoReopened
 from goalkeeper.kernel.gate import Gate, GateKind
-from goalkeeper.kernel.validate import OBJECTIVE_BYTES, choices_hint, validate_text
+from goalkeeper.kernel.monitor import pause_after
+from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.spec import GateSpec, OnReject
+from goalkeeper.kernel.validate import OBJECTIVE_BYTES, choices_hint, validate_gate, validate_ids, validate_text
 
-# At these gates "no" is an answer that work can go on with. At the others it means "do not go on".
+PROBE_SAYS_NO = 77  # EX_NOPERM: ordinary failures exit 1 or 2, and must not pass for a rejection
+KEEP_WAITING, GO_ON = "keep waiting", "go on"
+# At these gates "no" is an answer that work can go on with.
 _NO_IS_AN_ANSWER = ("ask", "repin", "signoff")
+
+
+class AddGate(Command, frozen=True):
+    role = "owner"
+    gate: GateSpec  # with an empty id it is given one
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        gate = replace(self.gate, id=self.gate.id or unused_id("gate", draft.goal.gates))
+        validate_ids("gate", [*draft.goal.gates, gate.id])
+        validate_gate(gate, draft.goal.todos)
+        declare_gate(draft, gate)
 
 
 class AnswerGate(Command, frozen=True):
@@ -21,40 +51,102 @@ class AnswerGate(Command, frozen=True):
     gate: str
     approve: bool
     note: str = ""
+    choice: str | None = None
+    on_reject: OnReject | None = None  # none: as the gate was declared
 
     def decide(self, draft: Draft) -> None:
-        gate = self._open_gate(draft)
-        if self.note.strip():
-            validate_text("The note", self.note, OBJECTIVE_BYTES)
-        draft.emit(GateAnswered(gate.id, self.approve, self.note.strip()))
-        if self.approve or gate.kind in _NO_IS_AN_ANSWER:
-            return
-        if gate.kind == "declared" and gate.blocks:
-            drop_with_dependents(draft, gate.blocks, f"the owner rejected gate {gate.id!r}")
-            open_due_gates(draft)
-        elif draft.goal.lifecycle == "open":
-            draft.emit(GoalPaused())
-
-    def _open_gate(self, draft: Draft) -> Gate:
-        gate = draft.goal.gates.get(self.gate)
-        if gate is None:
-            hint = choices_hint(self.gate, [gate.id for gate in draft.goal.open_gates], "open gates")
-            raise BadInput("unknown_id", f"Goal {draft.goal.id!r} has no gate {self.gate!r}.", hint)
-        if gate.state == "pending":
-            raise Refused(
-                "gate_not_open",
-                f"Gate {gate.id!r} is not open yet: the work before it is unfinished.",
-                "Go on with `goalkeeper run`, which stops when it opens.",
+        gate = _answerable(draft, self.gate, self.note)
+        gate = replace(gate, on_reject=self.on_reject or gate.on_reject)
+        if not self.approve and self.on_reject == "send_back" and not _work_before(draft, gate):
+            raise BadInput(
+                "nothing_before", f"No finished work comes before gate {gate.id!r}.", "Use --drop, or defer it."
             )
-        if gate.state != "open":
-            raise Refused("gate_answered", f"Gate {gate.id!r} is already {gate.state}.", "See `goalkeeper status`.")
-        return gate
+        settle_gate(draft, gate, GateAnswered(gate.id, self.approve, self.note.strip(), self._choice(gate)))
+
+    def _choice(self, gate: Gate) -> str | None:
+        if self.choice is None and not (self.approve and gate.options and gate.kind == "declared"):
+            return None
+        if self.choice not in gate.options:
+            hint = choices_hint(self.choice or "", gate.options, "options")
+            raise BadInput("bad_option", f"Gate {gate.id!r} needs one of its options, given with --option.", hint)
+        return self.choice
 
 
-def raise_gate(draft: Draft, kind: GateKind, question: str, *, blocks: tuple[str, ...] = (), subject: str = "") -> None:
+class DeferGate(Command, frozen=True):
+    role = "owner"
+    gate: str
+    for_s: float
+    note: str = ""
+
+    def decide(self, draft: Draft) -> None:
+        gate = _answerable(draft, self.gate, self.note)
+        until = draft.now + timedelta(seconds=self.for_s)
+        if gate.expires_at and until >= gate.expires_at:
+            hint = f"Defer it to before {gate.expires_at:%Y-%m-%d %H:%M} UTC."
+            raise BadInput("past_deadline", f"Gate {gate.id!r} would count as rejected before then.", hint)
+        draft.emit(GateDeferred(gate.id, until, self.note.strip()))
+
+
+class RecordApproval(Command, frozen=True):
+    """What the pinned probe of an outside approval system said."""
+
+    role = "runner"
+    gate: str
+    subject: str
+    observation: Observation
+
+    def decide(self, draft: Draft) -> None:
+        gate, seen = draft.goal.gates[self.gate], self.observation
+        if gate.state != "open" or gate.subject != self.subject:
+            return
+        if seen.met or seen.code == PROBE_SAYS_NO:
+            settle_gate(draft, gate, GateAnswered(gate.id, seen.met, seen.text.strip(), by="probe"))
+        else:
+            draft.emit(GateProbed(gate.id, draft.now + pause_after(gate.probes, gate.every_s)))
+
+
+class SendNote(Command, frozen=True):
+    role = "owner"
+    text: str
+    todo: str | None = None
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        validate_text("The note", self.text, OBJECTIVE_BYTES)
+        draft.emit(NoteSent(self.text.strip(), (known_todo(draft.goal, self.todo).root,) if self.todo else ()))
+
+
+class ReportTrouble(Command, frozen=True):
+    """A runner that nobody watches cannot go on, so the owner is asked."""
+
+    role = "runner"
+    trouble: str
+
+    def decide(self, draft: Draft) -> None:
+        if not any(gate.unanswered for gate in gates_of(draft, "host")):
+            raise_gate(draft, "host", self.trouble)
+
+
+def declare_gate(draft: Draft, gate: GateSpec) -> None:
+    draft.emit(GateDeclared(Gate(**asdict(gate), state="pending")))
+
+
+def raise_gate(
+    draft: Draft,
+    kind: GateKind,
+    question: str,
+    *,
+    blocks: tuple[str, ...] = (),
+    subject: str = "",
+    options: tuple[str, ...] = (),
+) -> None:
     if not draft.goal.finished:
         gate_id = unused_id(kind, draft.goal.gates, first=draft.goal.gates_raised + 1)
-        draft.emit(GateOpened(Gate(gate_id, kind, question, blocks, subject)))
+        draft.emit(
+            GateOpened(
+                Gate(gate_id, question, blocks, options=options, kind=kind, subject=subject, opened_at=draft.now)
+            )
+        )
 
 
 def withdraw_gates(draft: Draft, gates: Iterable[Gate], reason: str) -> None:
@@ -66,21 +158,55 @@ def gates_of(draft: Draft, kind: GateKind) -> list[Gate]:
     return [gate for gate in draft.goal.gates.values() if gate.kind == kind]
 
 
-def open_due_gates(draft: Draft) -> None:
-    """A declared gate opens when what it blocks is otherwise ready, so that the owner is not asked too early."""
-    goal = draft.goal
-    for gate in [gate for gate in gates_of(draft, "declared") if gate.unanswered]:
-        blocked = [goal.todos[todo] for todo in gate.blocks]
-        if blocked and all(todo.state == "dropped" for todo in blocked):
-            draft.emit(GateWithdrawn(gate.id, "all that it blocks was dropped"))
-        elif gate.state == "pending" and (not blocked or any(map(goal.is_due, blocked))):
-            draft.emit(GateOpened(replace(gate, state="open")))
+def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
+    sent_back = _work_before(draft, gate) if not answer.approved and gate.on_reject == "send_back" else []
+    draft.emit(replace(answer, todos=tuple(sent_back) or (gate.blocks if gate.kind == "ask" else ())))
+    if answer.approved:
+        _act_on_approval(draft, gate, answer.choice)
+    elif sent_back:
+        for todo in sent_back:
+            draft.emit(TodoReopened(todo, f"it was sent back at gate {gate.id!r}"))
+        draft.emit(GateLapsed(gate.id, "the work before it was sent back"))
+    elif gate.blocks and gate.kind in ("declared", "monitor", "action", "merge"):
+        drop_with_dependents(draft, gate.blocks, f"gate {gate.id!r} was rejected")
+    elif gate.kind not in _NO_IS_AN_ANSWER and draft.goal.lifecycle == "open":
+        draft.emit(GoalPaused())
+        if gate.kind == "declared":
+            draft.emit(GateLapsed(gate.id, "resuming the goal is no approval"))
+        if gate.kind == "monitor":
+            draft.emit(MonitorStopped(gate.subject, "pending"))
 
 
-def lapse_gates_not_due(draft: Draft) -> None:
-    """A question about work that has to be done again is asked again, and so is one that was answered."""
-    goal = draft.goal
-    for gate in gates_of(draft, "declared"):
-        waiting = [goal.todos[todo] for todo in gate.blocks if goal.todos[todo].state == "open"]
-        if gate.state in ("open", "approved") and waiting and not any(map(goal.is_due, waiting)):
-            draft.emit(GateLapsed(gate.id, "the work before it is open again"))
+def _act_on_approval(draft: Draft, gate: Gate, choice: str | None) -> None:
+    if gate.kind == "monitor":
+        draft.emit(MonitorStopped(gate.subject, "ended" if choice == GO_ON else "pending"))
+    if gate.kind == "action" and (act := draft.goal.todos[gate.subject].act):
+        draft.emit(ActionReadBack(gate.subject, False, replace(act, read_at=draft.now, may_repeat=True)))
+
+
+def _work_before(draft: Draft, gate: Gate) -> list[str]:
+    """The finished todos that lead straight to what the gate blocks. An action cannot be taken back."""
+    todos, agenda = draft.goal.todos, Agenda(draft.goal)
+    earlier = (todos[name] for blocked in gate.blocks for each in agenda.lineage(todos[blocked]) for name in each.after)
+    return list(dict.fromkeys(todo.id for todo in earlier if todo.state == "done" and todo.action is None))
+
+
+def _answerable(draft: Draft, gate_id: str, note: str) -> Gate:
+    gate = draft.goal.gates.get(gate_id)
+    if gate is None:
+        hint = choices_hint(gate_id, [gate.id for gate in draft.goal.open_gates], "open gates")
+        raise BadInput("unknown_id", f"Goal {draft.goal.id!r} has no gate {gate_id!r}.", hint)
+    if note.strip():
+        validate_text("The note", note, OBJECTIVE_BYTES)
+    if gate.probe:
+        hint = f"Answer it there. Goalkeeper asks with: {gate.probe}"
+        raise Refused("no_authority", f"Gate {gate.id!r} takes its answer only from an outside system.", hint)
+    if gate.approvers and draft.actor.name not in gate.approvers:
+        hint = f"Ask {' or '.join(gate.approvers)}."
+        raise Refused("no_authority", f"{draft.actor.name} may not answer gate {gate.id!r}.", hint)
+    if gate.state == "pending":
+        hint = "Go on with `goalkeeper run`, which stops when it opens."
+        raise Refused("gate_not_open", f"Gate {gate.id!r} is not open yet: the work before it is unfinished.", hint)
+    if not gate.unanswered:
+        raise Refused("gate_answered", f"Gate {gate.id!r} is already {gate.state}.", "See `goalkeeper status`.")
+    return gate

@@ -1,11 +1,14 @@
 """The owner starts, stops and configures a goal."""
 
-from msgspec.structs import replace
+from datetime import datetime
 
-from goalkeeper.kernel.base import WallLevel
+from msgspec.structs import asdict, replace
+
+from goalkeeper.kernel.base import BlobId, WallLevel
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.gates import open_due_gates, withdraw_gates
+from goalkeeper.kernel.commands.gates import declare_gate, withdraw_gates
 from goalkeeper.kernel.commands.todos import whole_goal_todo
+from goalkeeper.kernel.events.gates import MonitorDeclared
 from goalkeeper.kernel.events.lifecycle import (
     BudgetChanged,
     GoalCancelled,
@@ -13,13 +16,16 @@ from goalkeeper.kernel.events.lifecycle import (
     GoalResumed,
     GoalStarted,
     HostChanged,
+    OwnerNotified,
+    PeriodScheduled,
+    QuotaChanged,
 )
-from goalkeeper.kernel.events.plan import GateDeclared, TodosAdded
+from goalkeeper.kernel.events.todos import TodosAdded
 from goalkeeper.kernel.evidence import Check
-from goalkeeper.kernel.gate import Gate
-from goalkeeper.kernel.spec import DEFAULT_TURNS, Budget, GoalSpec, HostSpec, WallMode
+from goalkeeper.kernel.monitor import Monitor
+from goalkeeper.kernel.spec import DEFAULT_TURNS, Budget, GoalSpec, HostSpec, Quota, WallMode
 from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.kernel.validate import validate_agents, validate_goal
 from goalkeeper.kernel.work import Work
 
 
@@ -30,18 +36,27 @@ class StartGoal(Command, frozen=True):
     work: Work
     wall: WallLevel
     checks: dict[str, Check]
+    scripts: dict[str, BlobId] = {}
+    first_period_at: datetime | None = None
 
     def first_event(self) -> GoalStarted:
         validate_goal(self.spec)
         budget = Budget(turns=DEFAULT_TURNS) if self.spec.budget == Budget() else self.spec.budget
-        return GoalStarted(self.goal, replace(self.spec, budget=budget), self.work, self.wall, self.checks)
+        return GoalStarted(
+            self.goal, replace(self.spec, budget=budget), self.work, self.wall, self.checks, self.scripts
+        )
 
     def decide(self, draft: Draft) -> None:
-        todos = tuple(Todo(t.id, t.title, serves=t.serves, checks=t.checks, after=t.after) for t in self.spec.todos)
-        draft.emit(TodosAdded(todos or (whole_goal_todo(draft.goal, "goal", self.spec.objective),)))
+        if self.first_period_at:
+            draft.emit(PeriodScheduled(self.first_period_at))
+        if todos := tuple(Todo(**asdict(todo)) for todo in self.spec.todos):
+            draft.emit(TodosAdded(todos))
+        elif not any(monitor.standing for monitor in self.spec.monitors):  # a standing watch brings its own
+            draft.emit(TodosAdded((whole_goal_todo(draft.goal, "goal", self.spec.objective),)))
         for gate in self.spec.gates:
-            draft.emit(GateDeclared(Gate(gate.id, "declared", gate.question, gate.blocks, state="pending")))
-        open_due_gates(draft)
+            declare_gate(draft, gate)
+        for monitor in self.spec.monitors:
+            draft.emit(MonitorDeclared(Monitor(**asdict(monitor))))
 
 
 class Pause(Command, frozen=True):
@@ -68,7 +83,9 @@ class Cancel(Command, frozen=True):
     def decide(self, draft: Draft) -> None:
         if draft.goal.lifecycle != "cancelled":
             draft.require_unfinished()
-            withdraw_gates(draft, draft.goal.open_gates, "the goal was cancelled")
+            withdraw_gates(
+                draft, [gate for gate in draft.goal.gates.values() if gate.unanswered], "the goal was cancelled"
+            )
             draft.emit(GoalCancelled())
 
 
@@ -85,12 +102,32 @@ class ChangeBudget(Command, frozen=True):
             draft.emit(BudgetChanged(budget))
 
 
+class ChangeQuota(Command, frozen=True):
+    role = "owner"
+    quota: Quota
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        draft.emit(QuotaChanged(self.quota))
+
+
 class ChangeHost(Command, frozen=True):
     role = "owner"
     host: HostSpec
     wall: WallMode
+    agents: int = 0
 
     def decide(self, draft: Draft) -> None:
         draft.require_unfinished()
-        if (self.host, self.wall) != (draft.goal.spec.host, draft.goal.spec.wall):
-            draft.emit(HostChanged(self.host, self.wall))
+        validate_agents(self.agents)
+        spec = draft.goal.spec
+        if (self.host, self.wall, self.agents) != (spec.host, spec.wall, spec.agents):
+            draft.emit(HostChanged(self.host, self.wall, self.agents))
+
+
+class RecordDeliveries(Command, frozen=True):
+    role = "runner"
+    deliveries: tuple[str, ...]
+
+    def decide(self, draft: Draft) -> None:
+        draft.emit(OwnerNotified(self.deliveries))

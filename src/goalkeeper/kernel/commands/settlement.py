@@ -4,18 +4,19 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel import stalls
+from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.commands.attempts import PhaseCommand, respond_to_failure
 from goalkeeper.kernel.commands.base import Draft
-from goalkeeper.kernel.commands.gates import gates_of, open_due_gates, raise_gate
-from goalkeeper.kernel.commands.todos import change_plan, closes_as, drop_with_dependents
+from goalkeeper.kernel.commands.gates import gates_of, raise_gate
+from goalkeeper.kernel.commands.todos import change_plan, close_todo, closes_as
 from goalkeeper.kernel.commands.workspace import require_verdicts_for
-from goalkeeper.kernel.events.plan import TodoClosed
+from goalkeeper.kernel.events.lanes import LaneOffered
 from goalkeeper.kernel.events.turns import QuotaSpent, ResultTyped, ScheduleApplied, TurnSettled, Validated, WrittenBack
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.todo import Stall, StallLimit
 from goalkeeper.kernel.turn import Recap, Turn, Validation
-from goalkeeper.kernel.work import Regression
+from goalkeeper.kernel.work import Regression, Work
 
 
 class RecordResult(PhaseCommand, frozen=True):
@@ -33,7 +34,7 @@ class RecordValidation(PhaseCommand, frozen=True):
 
     def advance(self, draft: Draft, turn: Turn) -> None:
         require_verdicts_for(draft.goal, self.validation.kept.tree, self.validation.verdicts)
-        draft.emit(Validated(turn.number, self.validation))
+        draft.emit(Validated(turn.number, self.validation, turn.lane))
 
 
 class WriteBack(PhaseCommand, frozen=True):
@@ -45,19 +46,25 @@ class WriteBack(PhaseCommand, frozen=True):
             raise Refused("wrong_phase", f"Turn {turn.number} has no validation.", "Run `goalkeeper store check`.")
         todo, regressed = goal.todos[turn.todo], stalls.regressed(validation)
         passing = {verdict.check for verdict in validation.verdicts if verdict.passed}
-        may_close = not regressed and todo.state == "open" and not goal.is_gated(todo)
+        may_close = not regressed and todo.state == "open" and not Agenda(goal).is_gated(todo)
         assurance = closes_as(goal, todo, turn.outcome, passing) if may_close else None
 
-        grade = stalls.grade(goal, validation, closing=todo if assurance else None)
-        draft.emit(WrittenBack(turn.number, grade, _regression(goal, turn) if regressed else None))
+        work = goal.lanes[turn.lane]
+        # Work that the merge queue sent back has had its progress, and must change to earn more.
+        closing = todo if assurance and not (work.merge and work.merge.problem) else None
+        grade = stalls.grade(work, validation, closing)
+        draft.emit(WrittenBack(turn.number, grade, _regression(work, turn) if regressed else None))
+        if work.merge and todo.id == turn.lane and assurance:
+            draft.emit(LaneOffered(turn.lane, replace(work.merge, offered=turn.number, closes_as=assurance)))
+            return
         if assurance:
-            draft.emit(TodoClosed(todo.id, assurance))
-            steps = [step.id for step in goal.open_todos() if step.parent == todo.id]
-            drop_with_dependents(draft, steps, f"todo {todo.id!r} is done")
-            open_due_gates(draft)
+            close_todo(draft, todo, assurance, (f"tree:{validation.kept.tree}", *_claimed_evidence(turn)))
         root = goal.root_of(todo.id)
+        if work.merge and root.origin == "goal" and grade in ("progress", "activity"):
+            # The whole goal in one lane would otherwise show nothing on the branch until its very end.
+            draft.emit(LaneOffered(turn.lane, replace(work.merge, offered=turn.number)))
         if turn.result and turn.result.plan_delta and root.state == "open":
-            change_plan(draft, root, turn.result.plan_delta)
+            change_plan(draft, turn, turn.result.plan_delta)
 
 
 class SpendSlot(PhaseCommand, frozen=True):
@@ -93,11 +100,20 @@ class AcknowledgeTurn(PhaseCommand, frozen=True):
     def advance(self, draft: Draft, turn: Turn) -> None:
         summary = turn.result.summary if turn.result else ""
         recap = Recap(turn.number, turn.todo, turn.grade or "idle", turn.outcome, summary, turn.failure, turn.complaint)
-        draft.emit(TurnSettled(turn.number, recap))
+        draft.emit(TurnSettled(turn.number, replace(recap, closed=_finished_its_todo(draft.goal, turn))))
 
 
-def _regression(goal: Goal, turn: Turn) -> Regression:
-    standing = goal.work.regression
+def _finished_its_todo(goal: Goal, turn: Turn) -> bool:
+    merge = goal.lanes[turn.lane].merge
+    return goal.todos[turn.todo].state == "done" or (merge is not None and merge.closes_as is not None)
+
+
+def _claimed_evidence(turn: Turn) -> list[str]:
+    return [f"claimed:{ref}" for ref in turn.result.evidence_refs[:10]] if turn.result else []
+
+
+def _regression(work: Work, turn: Turn) -> Regression:
+    standing = work.regression
     if standing is None:
         return Regression(since=turn.number)
     return replace(standing, mend_turns=standing.mend_turns + turn.had_its_chance)
@@ -108,7 +124,7 @@ def _ask_about_work(draft: Draft, turn: Turn, stall: Stall, limit: StallLimit | 
     result = turn.result
     if result and result.outcome == "ask":
         asked = result.question or result.reason or result.summary or "(it gave no question)"
-        raise_gate(draft, "ask", f"The agent asks: {asked}", blocks=blocks)
+        raise_gate(draft, "ask", f"The agent asks: {asked}", blocks=blocks, options=result.options)
     elif result and stall.blocked >= draft.goal.spec.stall.blocked_turns:
         why = (result.reason or result.summary or "it gave no reason").rstrip(".")
         question = f"The agent has been blocked for {stall.blocked} turns: {why}. Go on?"

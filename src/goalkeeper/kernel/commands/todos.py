@@ -1,38 +1,92 @@
-"""Adding, closing and dropping todos."""
+"""Adding, editing, closing and dropping todos."""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from itertools import count
+from typing import get_args
 
-from goalkeeper.errors import BadInput
+from msgspec.structs import asdict, replace
+
+from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.events.plan import PlanRefused, TodoDropped, TodosAdded
+from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoEdited, TodosAdded
+from goalkeeper.kernel.events.turns import PlanRefused
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import Outcome, PlanDelta
 from goalkeeper.kernel.spec import TodoSpec
 from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.validate import validate_ids, validate_todo, validate_todo_count
+from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.validate import choices_hint, validate_graph, validate_ids, validate_todo, validate_todo_count
 
 TITLE_CHARACTERS = 200
 
 
 class AddTodo(Command, frozen=True):
     role = "owner"
-    title: str
-    id: str | None = None
+    todo: TodoSpec  # with an empty id it is given one
 
     def decide(self, draft: Draft) -> None:
         draft.require_unfinished()
-        todo = TodoSpec(unused_id("todo", draft.goal.todos) if self.id is None else self.id, self.title)
-        _validate_new(draft.goal, [todo])
-        draft.emit(TodosAdded((Todo(todo.id, todo.title),)))
+        goal = draft.goal
+        todo = replace(self.todo, id=self.todo.id or unused_id("todo", goal.todos))
+        _validate_new(goal, [todo])
+        if todo.parent:  # without one, nothing waits for a new todo, so it can close no circle
+            _require_idle(goal, open_todo(goal, todo.parent))
+            validate_graph([*goal.todos.values(), todo])
+        draft.emit(TodosAdded((Todo(**asdict(todo)),)))
+
+
+class EditTodo(Command, frozen=True):
+    """None leaves a field as it is. An empty host gives the todo back to the goal's."""
+
+    role = "owner"
+    todo: str
+    priority: int | None = None
+    after: tuple[str, ...] | None = None
+    needs: tuple[str, ...] | None = None
+    host: str | None = None
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        goal = draft.goal
+        changes = {name: value for name, value in asdict(self).items() if name != "todo" and value is not None}
+        todo = replace(open_todo(goal, self.todo), **changes)
+        if self.after:
+            validate_todo(todo, goal.checks, todo.serves, goal.todos)
+            validate_graph((goal.todos | {todo.id: todo}).values())
+        draft.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, todo.host or None, todo.note))
+
+
+class DropTodo(Command, frozen=True):
+    role = "owner"
+    todo: str
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        _require_idle(draft.goal, open_todo(draft.goal, self.todo))
+        drop_with_dependents(draft, [self.todo], "the owner dropped it")
+
+
+def known_todo(goal: Goal, todo_id: str) -> Todo:
+    if todo_id not in goal.todos:
+        raise BadInput(
+            "unknown_id", f"Goal {goal.id!r} has no todo {todo_id!r}.", choices_hint(todo_id, goal.todos, "todos")
+        )
+    return goal.todos[todo_id]
+
+
+def open_todo(goal: Goal, todo_id: str) -> Todo:
+    todo = known_todo(goal, todo_id)
+    if todo.state != "open":
+        raise Refused("todo_closed", f"Todo {todo_id!r} is {todo.state}.", "See `goalkeeper todo list`.")
+    return todo
 
 
 def whole_goal_todo(goal: Goal, todo_id: str, text: str) -> Todo:
     title = text.strip().splitlines()[0][:TITLE_CHARACTERS]
     serves = tuple(requirement.id for requirement in goal.spec.all_requirements)
-    return Todo(todo_id, title, "goal", serves, checks=tuple(goal.checks))
+    return Todo(todo_id, title, serves, checks=tuple(goal.checks), origin="goal")
 
 
 def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Container[str]) -> Assurance | None:
@@ -44,26 +98,43 @@ def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Containe
     return "reported" if outcome == "complete" else None
 
 
-def change_plan(draft: Draft, root: Todo, delta: PlanDelta) -> None:
-    """Apply an agent's change to the steps of `root`: all of it, or none with the reason recorded."""
+def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[str, ...]) -> None:
+    """A parent closes with the last of its owner's children, unless a check of its own still fails."""
+    goal = draft.goal
+    draft.emit(TodoClosed(todo.id, assurance, evidence))
+    drop_with_dependents(draft, [step.id for step in goal.open_todos() if step.parent == todo.id], "its todo is done")
+    if todo.origin == "agent" or todo.parent is None:
+        return
+    parent = goal.todos[todo.parent]
+    children = [child for child in goal.todos.values() if child.parent == parent.id]
+    if parent.action is None and all(c.state != "open" for c in children) and all(map(goal.passes, parent.checks)):
+        weakest: Assurance = max((c.assurance for c in children if c.assurance), key=get_args(Assurance).index)
+        close_todo(draft, parent, "verified" if closes_as(goal, parent, None, parent.checks) else weakest, evidence[:1])
+
+
+def change_plan(draft: Draft, turn: Turn, delta: PlanDelta) -> None:
+    """Apply an agent's change to its own steps: all of it, or none with the reason recorded."""
+    root = draft.goal.root_of(turn.todo)
     try:
         _validate_delta(draft.goal, root, delta)
     except BadInput as refusal:
-        draft.emit(PlanRefused(str(refusal)))
+        draft.emit(PlanRefused(turn.number, str(refusal)))
         return
     for todo in dict.fromkeys(delta.drop):
         draft.emit(TodoDropped(todo, "the agent changed its plan"))
     if delta.add:
-        steps = (Todo(step.id, step.title, "agent", step.serves, parent=root.id) for step in delta.add)
+        steps = (
+            Todo(s.id, s.title, s.serves, parent=root.id, priority=root.priority, origin="agent") for s in delta.add
+        )
         draft.emit(TodosAdded(tuple(steps)))
 
 
 def drop_with_dependents(draft: Draft, todo_ids: Iterable[str], reason: str) -> None:
+    doomed = list(todo_ids)
     dependents = defaultdict(list)
-    for todo in draft.goal.open_todos():
+    for todo in draft.goal.open_todos() if doomed else ():
         for earlier in (*todo.after, todo.parent):
             dependents[earlier].append(todo.id)
-    doomed = list(todo_ids)
     while doomed:
         todo_id = doomed.pop()
         if draft.goal.todos[todo_id].state == "open":
@@ -75,12 +146,19 @@ def unused_id(stem: str, taken: Container[str], first: int = 1) -> str:
     return next(name for number in count(first) if (name := f"{stem}-{number}") not in taken)
 
 
+def _require_idle(goal: Goal, todo: Todo) -> None:
+    for turn in goal.held_turns():
+        if goal.todos[turn.todo].root == todo.root:
+            hint = "Let the turn end, or end it with `goalkeeper goal pause`."
+            raise Refused("todo_claimed", f"Turn {turn.number} is working on {todo.id!r}.", hint)
+
+
 def _validate_delta(goal: Goal, root: Todo, delta: PlanDelta) -> None:
     if delta.objective not in (None, "", goal.spec.objective):
         raise BadInput("not_yours", "Only the owner changes the objective.", "Use the outcome `ask` to suggest it.")
     for todo_id in delta.drop:
         todo = goal.todos.get(todo_id)
-        if todo is None or todo.parent != root.id or todo.state != "open":
+        if todo is None or (todo.origin, todo.parent, todo.state) != ("agent", root.id, "open"):
             raise BadInput("not_yours", f"{todo_id[:80]!r} is no open step that you planned.", "Drop only those.")
     _validate_new(goal, [TodoSpec(step.id, step.title, step.serves) for step in delta.add])
 

@@ -3,16 +3,17 @@
 from collections.abc import Collection
 
 from goalkeeper.errors import Refused
+from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.gates import gates_of, lapse_gates_not_due, raise_gate, withdraw_gates
+from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.events.lifecycle import GoalReopened
-from goalkeeper.kernel.events.plan import TodoReopened
+from goalkeeper.kernel.events.todos import TodoReopened
 from goalkeeper.kernel.events.workspace import ChecksRepinned, ChecksRun, OwnerEdited, RollbackBegun, RolledBack
 from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.work import TRUNK, Rollback
 
 
 class ObserveBranch(Command, frozen=True):
@@ -35,6 +36,7 @@ class ObserveBranch(Command, frozen=True):
 
 class RecordOwnerEdit(Command, frozen=True):
     role = "runner"
+    lane: str
     checkpoint: Checkpoint
     essence: str
     paths: tuple[str, ...]
@@ -43,13 +45,15 @@ class RecordOwnerEdit(Command, frozen=True):
     replaced: dict[str, str] = {}
 
     def decide(self, draft: Draft) -> None:
-        draft.require_between_turns()
-        work = draft.goal.work
-        strays = tuple(path for path in self.paths if path in work.strays)
-        files = len(self.paths)
+        draft.require_between_turns(self.lane)
+        strays = tuple(path for path in self.paths if path in draft.goal.lanes[self.lane].strays)
         draft.emit(
-            OwnerEdited(work.checkpoint, self.checkpoint, self.essence, files, self.protected, strays, self.replaced)
+            OwnerEdited(
+                self.lane, self.checkpoint, self.essence, len(self.paths), self.protected, strays, self.replaced
+            )
         )
+        if self.lane != TRUNK:
+            return
         withdraw_gates(draft, gates_of(draft, "signoff"), "the work changed after it was shown")
         if self.altered:
             # Turns spent on tests that the owner has just replaced would be wasted.
@@ -60,22 +64,24 @@ class RecordOwnerEdit(Command, frozen=True):
 
 class RecordVerdicts(Command, frozen=True):
     role = "runner"
+    lane: str
     verdicts: tuple[Verdict, ...]
 
     def decide(self, draft: Draft) -> None:
-        draft.require_between_turns()
-        require_verdicts_for(draft.goal, draft.goal.work.checkpoint.tree, self.verdicts)
-        draft.emit(ChecksRun(self.verdicts))
+        draft.require_between_turns(self.lane)
+        require_verdicts_for(draft.goal, draft.goal.lanes[self.lane].checkpoint.tree, self.verdicts)
+        draft.emit(ChecksRun(self.lane, self.verdicts))
 
 
 class Repin(Command, frozen=True):
     role = "owner"
     checks: dict[str, Check]
+    scripts: dict[str, BlobId] = {}
 
     def decide(self, draft: Draft) -> None:
         draft.require_unfinished()
         draft.require_between_turns()
-        draft.emit(ChecksRepinned(self.checks))
+        draft.emit(ChecksRepinned(self.checks, self.scripts))
         withdraw_gates(draft, gates_of(draft, "repin"), "the files were pinned again")
 
 
@@ -83,30 +89,34 @@ class BeginRollback(Command, frozen=True):
     """Recorded first, so that a rollback that is cut off is finished and not taken for the owner's edit."""
 
     role = "runner"
+    lane: str
     rollback: Rollback
 
     def decide(self, draft: Draft) -> None:
-        draft.require_between_turns()
-        if self.rollback.current != draft.goal.work.checkpoint:
+        draft.require_between_turns(self.lane)
+        if self.rollback.current != draft.goal.lanes[self.lane].checkpoint:
             raise Refused("conflict", "The workspace changed while the rollback was planned.", "Try again.")
-        draft.emit(RollbackBegun(self.rollback))
+        draft.emit(RollbackBegun(self.lane, self.rollback))
 
 
 class FinishRollback(Command, frozen=True):
     role = "runner"
+    lane: str
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
-        if (rollback := goal.work.rolling_back) is None:
+        if (rollback := goal.lanes[self.lane].rolling_back) is None:
             return
-        draft.emit(RolledBack(rollback))
-        withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
-        if goal.lifecycle == "complete" and rollback.target.tree != goal.final_tree:
-            draft.emit(GoalReopened())
-        if not goal.finished:
-            for todo in [todo for todo in goal.todos.values() if (todo.closed_in or 0) > rollback.to_turn]:
+        draft.emit(RolledBack(self.lane, rollback))
+        if self.lane == TRUNK:
+            withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
+            if goal.lifecycle == "complete" and rollback.target.tree != goal.final_tree:
+                draft.emit(GoalReopened())
+        # What an action did is outside the workspace, so it stays done.
+        undone = [t for t in goal.todos.values() if (t.closed_in or 0) > rollback.to_turn and t.action is None]
+        for todo in undone if not goal.finished else ():
+            if self.lane in (TRUNK, todo.root):
                 draft.emit(TodoReopened(todo.id, f"the work of turn {todo.closed_in} was rolled back"))
-            lapse_gates_not_due(draft)
 
 
 def require_verdicts_for(goal: Goal, tree: str, verdicts: Collection[Verdict]) -> None:

@@ -1,13 +1,16 @@
-"""A goal's start and end, and the owner's settings."""
+"""A goal's start and end, its periods, and the owner's settings."""
+
+from datetime import datetime
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.base import Assurance, WallLevel
+from goalkeeper.kernel.base import Assurance, BlobId, WallLevel
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check
-from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, WallMode
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.goal import Goal, Period
+from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
+from goalkeeper.kernel.todo import Stall
+from goalkeeper.kernel.work import TRUNK, Work
 
 
 class GoalStarted(Event, frozen=True):
@@ -17,10 +20,13 @@ class GoalStarted(Event, frozen=True):
     work: Work
     wall: WallLevel
     checks: dict[str, Check]
+    scripts: dict[str, BlobId] = {}
 
     def first_state(self) -> Goal:
-        # Todos and gates arrive by their own events and live in the state, not in the spec.
-        return Goal(self.goal, replace(self.spec, todos=(), gates=()), self.work, self.wall, checks=dict(self.checks))
+        # Todos, gates and monitors arrive by their own events and live in the state, not in the spec.
+        spec = replace(self.spec, todos=(), gates=(), monitors=())
+        work = replace(self.work, verdicts={name: check.baseline for name, check in self.checks.items()})
+        return Goal(self.goal, spec, {TRUNK: work}, self.wall, checks=dict(self.checks), scripts=self.scripts)
 
 
 class GoalPaused(Event, frozen=True):
@@ -60,7 +66,7 @@ class GoalCompleted(Event, frozen=True):
         goal.assurance = self.assurance
         goal.final_tree = self.tree
         goal.remarks = self.remarks
-        goal.turn = goal.wait = None
+        goal.wait = None
 
 
 class GoalReopened(Event, frozen=True):
@@ -73,6 +79,48 @@ class GoalReopened(Event, frozen=True):
         goal.remarks = ()
 
 
+class PeriodScheduled(Event, frozen=True):
+    type = "period_scheduled"
+    privacy = "public"
+    next_at: datetime
+    missed: int = 0
+
+    def apply(self, goal: Goal) -> None:
+        goal.period = replace(goal.period, next_at=self.next_at) if goal.period else Period(self.next_at)
+
+
+class PeriodBegun(Event, frozen=True):
+    """All that the owner declared is to be done again, on a fresh budget."""
+
+    type = "period_begun"
+    privacy = "public"
+    number: int
+    due_at: datetime
+    next_at: datetime
+    missed: int = 0
+
+    def apply(self, goal: Goal) -> None:
+        last = goal.period.last_assurance if goal.period else None
+        goal.period = Period(self.next_at, self.number, running=True, before=goal.ledger, last_assurance=last)
+        goal.claim = "progress"  # last period's word does not finish this one
+        goal.lanes[TRUNK] = replace(goal.work, recheck="period")
+        for todo in [todo for todo in goal.todos.values() if todo.origin == "owner" or todo.id == "goal"]:
+            goal.todos[todo.id] = replace(
+                todo, state="open", assurance=None, closed_in=None, session=None, stall=Stall(), act=None
+            )
+        goal.gates = {name: replace(g, state="pending") for name, g in goal.gates.items() if g.kind == "declared"}
+        goal.monitors = {name: replace(m, state="pending", last=None) for name, m in goal.monitors.items()}
+
+
+class PeriodEnded(Event, frozen=True):
+    type = "period_ended"
+    privacy = "public"
+    assurance: Assurance | None = None  # none: it ran out of budget
+
+    def apply(self, goal: Goal) -> None:
+        goal.period = goal.period and replace(goal.period, running=False, last_assurance=self.assurance)
+
+
 class BudgetChanged(Event, frozen=True):
     type = "budget_changed"
     privacy = "public"
@@ -82,13 +130,31 @@ class BudgetChanged(Event, frozen=True):
         goal.spec = replace(goal.spec, budget=self.budget)
 
 
+class QuotaChanged(Event, frozen=True):
+    type = "quota_changed"
+    privacy = "public"
+    quota: Quota
+
+    def apply(self, goal: Goal) -> None:
+        goal.spec = replace(goal.spec, quota=self.quota)
+
+
 class HostChanged(Event, frozen=True):
     type = "host_changed"
     host: HostSpec
     wall: WallMode
+    agents: int = 0
 
     def apply(self, goal: Goal) -> None:
         if self.host.name != goal.spec.host.name:
-            goal.session = goal.wait = None
+            goal.wait = None
             goal.host_failures = 0
-        goal.spec = replace(goal.spec, host=self.host, wall=self.wall)
+        goal.spec = replace(goal.spec, host=self.host, wall=self.wall, agents=self.agents)
+
+
+class OwnerNotified(Event, frozen=True):
+    type = "owner_notified"
+    deliveries: tuple[str, ...]  # all that have been made for what still needs the owner
+
+    def apply(self, goal: Goal) -> None:
+        goal.notified = self.deliveries

@@ -1,30 +1,39 @@
 """A turn's attempts and its seven phases."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import TurnKind
 from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.workspace import record_verdicts
+from goalkeeper.kernel.events.workspace import by_check
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.gate import Answer
 from goalkeeper.kernel.goal import Goal, Wait
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import is_hosts_fault
-from goalkeeper.kernel.todo import Stall
+from goalkeeper.kernel.todo import Session, Stall
 from goalkeeper.kernel.turn import Attempt, Ending, Grade, Lease, Meter, Phase, Recap, Turn, Validation, Wipe
-from goalkeeper.kernel.work import SEEN_TREES, Regression
+from goalkeeper.kernel.work import SEEN_TREES, TRUNK, Regression
 
-RECAPS_KEPT = 5
+RECAPS_KEPT = 12
 PROPOSALS_KEPT = 20
+WIPES_KEPT = 3
 
 
 class TurnEvent(Event, frozen=True):
     turn: int
 
-    def current(self, goal: Goal) -> Turn:
-        if goal.turn is None or goal.turn.number != self.turn:
-            raise ValueError(f"{self.type} is for turn {self.turn}, which is not open")
-        return goal.turn
+    def change(self, goal: Goal, **fields: Any) -> Turn:
+        goal.turns[self.turn] = replace(goal.turns[self.turn], **fields)
+        return goal.turns[self.turn]
+
+    def change_root(self, goal: Goal, **fields: Any) -> None:
+        root = goal.root_of(goal.turns[self.turn].todo)
+        goal.todos[root.id] = replace(root, **fields)
+
+    def keep_session(self, goal: Goal, session: str | None) -> None:
+        self.change_root(goal, session=Session(goal.turns[self.turn].attempt.host, session) if session else None)
 
 
 class AttemptStarted(TurnEvent, frozen=True):
@@ -33,14 +42,16 @@ class AttemptStarted(TurnEvent, frozen=True):
     kind: TurnKind
     attempt: Attempt
     lease: Lease
+    lane: str = TRUNK
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = Turn(self.turn, self.todo, self.kind, self.attempt, self.lease)
-        goal.turns_begun = self.turn
+        goal.turns[self.turn] = Turn(self.turn, self.todo, self.kind, self.attempt, self.lease, self.lane)
+        self.keep_session(goal, self.attempt.resumes)
+        goal.turns_begun = max(goal.turns_begun, self.turn)
         goal.ledger = goal.ledger.plus(turns=1)
+        goal.load = goal.load_at(self.attempt.started_at) + 1
+        goal.starts = (*goal.starts, self.attempt.started_at)[-(goal.spec.quota.turns or 1) :]
         goal.wall = self.attempt.wall
-        goal.session = self.attempt.resumes
-        goal.wait = None
 
 
 class LeaseGranted(TurnEvent, frozen=True):
@@ -48,7 +59,18 @@ class LeaseGranted(TurnEvent, frozen=True):
     lease: Lease
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.current(goal), lease=self.lease)
+        self.change(goal, lease=self.lease)
+
+
+class LeaseEnded(TurnEvent, frozen=True):
+    """It was released or it expired. The next claim of the todo is another attempt at the same turn."""
+
+    type = "lease_ended"
+    cause: Failure
+
+    def apply(self, goal: Goal) -> None:
+        meter = self.change(goal, lease=None, released=self.cause).meter
+        goal.ledger = goal.ledger.plus(usage=meter.usage, seconds=meter.seconds)
 
 
 class Metered(TurnEvent, frozen=True):
@@ -56,20 +78,19 @@ class Metered(TurnEvent, frozen=True):
     meter: Meter
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.current(goal), meter=self.meter)
-        goal.session = self.meter.session or goal.session
+        turn = self.change(goal, meter=self.meter)
+        self.keep_session(goal, self.meter.session or turn.attempt.resumes)
 
 
 class AttemptEnded(TurnEvent, frozen=True):
     meter: Meter
     ending: Ending
 
-    def close_attempt(self, goal: Goal) -> Turn:
+    def close_attempt(self, goal: Goal, **fields: Any) -> None:
+        turn = self.change(goal, meter=self.meter, ending=self.ending, **fields)
         goal.ledger = goal.ledger.plus(usage=self.meter.usage, seconds=self.meter.seconds)
-        failure = self.ending.failure
-        unusable = failure is not None and failure.kind in ("overflow", "lost_session")
-        goal.session = None if unusable else self.meter.session or goal.session
-        return replace(self.current(goal), meter=self.meter, ending=self.ending)
+        unusable = turn.failure is not None and turn.failure.kind in ("overflow", "lost_session")
+        self.keep_session(goal, None if unusable else self.meter.session or turn.attempt.resumes)
 
 
 class AttemptFailed(AttemptEnded, frozen=True):
@@ -78,7 +99,7 @@ class AttemptFailed(AttemptEnded, frozen=True):
     type = "attempt_failed"
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.close_attempt(goal), lease=None)
+        self.close_attempt(goal, lease=None)
         if self.ending.failure and is_hosts_fault(self.ending.failure):
             goal.host_failures += 1
 
@@ -88,14 +109,15 @@ class WaitBegun(Event, frozen=True):
     wait: Wait
 
     def apply(self, goal: Goal) -> None:
-        goal.wait = self.wait
+        if goal.wait is None or goal.wait.until < self.wait.until:  # another lane may have been told of a longer one
+            goal.wait = self.wait
 
 
 class HostExecuted(AttemptEnded, frozen=True):
     type: ClassVar[Phase] = "host_execute"
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.close_attempt(goal), phase=self.type)
+        self.close_attempt(goal, phase=self.type)
         goal.host_failures = 0
 
 
@@ -105,15 +127,19 @@ class ResultTyped(TurnEvent, frozen=True):
     complaint: str | None = None
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.current(goal), phase=self.type, result=self.result, complaint=self.complaint)
+        self.change(goal, phase=self.type, result=self.result, complaint=self.complaint)
+        if said := self.result:
+            blocker = (said.reason or said.summary) if said.outcome == "blocked" else ""
+            self.change_root(goal, blocker=blocker, **({"note": said.summary} if said.summary else {}))
 
 
 class Validated(TurnEvent, frozen=True):
     type: ClassVar[Phase] = "validation"
     validation: Validation
+    lane: str = TRUNK
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.current(goal), phase=self.type, validation=self.validation)
+        self.change(goal, phase=self.type, validation=self.validation)
         goal.ledger = goal.ledger.plus(seconds=self.validation.seconds)
 
 
@@ -124,26 +150,34 @@ class WrittenBack(TurnEvent, frozen=True):
     regression: Regression | None = None
 
     def apply(self, goal: Goal) -> None:
-        turn = self.current(goal)
-        if (validation := turn.validation) is None:
+        turn = self.change(goal, phase=self.type, grade=self.grade)
+        if (found := turn.validation) is None:
             raise ValueError(f"turn {self.turn} is written back before its validation")
-        record_verdicts(goal, validation.verdicts)
-        work = goal.work
-        proposals = (*work.proposals, validation.proposal) if validation.proposal else work.proposals
-        goal.work = replace(
+        work = goal.lanes[turn.lane]
+        goal.lanes[turn.lane] = replace(
             work,
-            checkpoint=validation.kept,
-            seen=(*work.seen, validation.essence)[-SEEN_TREES:],
+            checkpoint=found.kept,
+            verdicts=by_check(found.verdicts),
+            recheck=None,
+            seen=(*work.seen, found.essence)[-SEEN_TREES:],
             at_turn=self.turn,
             best_turn=work.best_turn if self.regression else self.turn,
             regression=self.regression,
-            strays=validation.strays,
-            proposals=proposals[-PROPOSALS_KEPT:],
-            owners={path: oid for path, oid in work.owners.items() if path not in validation.wiped},
-            wipes=(*work.wipes, Wipe(self.turn, validation.wiped))[-3:] if validation.wiped else work.wipes,
+            strays=found.strays,
+            owners={path: oid for path, oid in work.owners.items() if path not in found.wiped},
+            wipes=(*work.wipes, Wipe(self.turn, found.wiped))[-WIPES_KEPT:] if found.wiped else work.wipes,
         )
+        if found.proposal:
+            goal.proposals = (*goal.proposals, found.proposal)[-PROPOSALS_KEPT:]
         goal.claim = turn.outcome
-        goal.turn = replace(turn, phase=self.type, grade=self.grade)
+
+
+class PlanRefused(TurnEvent, frozen=True):
+    type = "plan_refused"
+    reason: str
+
+    def apply(self, goal: Goal) -> None:
+        self.change(goal, complaint=f"Its plan change was refused. {self.reason}")
 
 
 class QuotaSpent(TurnEvent, frozen=True):
@@ -152,7 +186,7 @@ class QuotaSpent(TurnEvent, frozen=True):
     slots: int
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.current(goal), phase=self.type)
+        self.change(goal, phase=self.type)
         goal.ledger = goal.ledger.plus(slots=self.slots)
 
 
@@ -162,9 +196,8 @@ class ScheduleApplied(TurnEvent, frozen=True):
     stall: Stall
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = replace(self.current(goal), phase=self.type)
-        root = goal.root_of(goal.turn.todo)
-        goal.todos[root.id] = replace(root, stall=self.stall)
+        self.change(goal, phase=self.type)
+        self.change_root(goal, stall=self.stall)
 
 
 class TurnSettled(TurnEvent, frozen=True):
@@ -172,5 +205,10 @@ class TurnSettled(TurnEvent, frozen=True):
     recap: Recap
 
     def apply(self, goal: Goal) -> None:
-        goal.turn = None
+        turn = goal.turns.pop(self.turn)
         goal.recent = (*goal.recent, self.recap)[-RECAPS_KEPT:]
+
+        def was_told(answer: Answer) -> bool:
+            return answer.after_start < turn.attempt.start and answer.is_for(goal.todos[turn.todo].root)
+
+        goal.answers = tuple(replace(each, heard=True) if was_told(each) else each for each in goal.answers)

@@ -1,20 +1,28 @@
-"""What happens to the workspace and its checks between turns."""
+"""What happens to a workspace and its checks between turns."""
 
 from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.work import OWNERS_FILES, SEEN_TREES, Rollback
+from goalkeeper.kernel.work import OWNERS_FILES, SEEN_TREES, TRUNK, Rollback
 
 
-class OwnerEdited(Event, frozen=True):
+class LaneEvent(Event, frozen=True):
+    lane: str
+
+    def change(self, goal: Goal, **fields: Any) -> None:
+        goal.lanes[self.lane] = replace(goal.lanes[self.lane], **fields)
+
+
+class OwnerEdited(LaneEvent, frozen=True):
     type = "owner_edited"
-    before: Checkpoint
     after: Checkpoint
     essence: str
     files: int
@@ -23,9 +31,9 @@ class OwnerEdited(Event, frozen=True):
     replaced: dict[str, str] = {}  # for files that the owner wrote, the id of what each held before
 
     def apply(self, goal: Goal) -> None:
-        work = goal.work
-        goal.work = replace(
-            work,
+        work = goal.lanes[self.lane]
+        self.change(
+            goal,
             checkpoint=self.after,
             seen=(*work.seen, self.essence)[-SEEN_TREES:],
             strays={path: oid for path, oid in work.strays.items() if path not in self.strays},
@@ -34,55 +42,61 @@ class OwnerEdited(Event, frozen=True):
         )
 
 
-class ChecksRun(Event, frozen=True):
+class ChecksRun(LaneEvent, frozen=True):
     type = "checks_run"
     verdicts: tuple[Verdict, ...]
 
     def apply(self, goal: Goal) -> None:
-        record_verdicts(goal, self.verdicts)
-        still_regressed = goal.work.strays or any(check.verdict.lost for check in goal.checks.values())
-        if goal.work.regression and not still_regressed:
-            goal.work = replace(goal.work, regression=None, best_turn=goal.work.at_turn)
+        if goal.lanes[self.lane].recheck == "period":
+            failing = [verdict.check for verdict in self.verdicts if not verdict.passed]
+            goal.checks.update((name, replace(goal.checks[name], proof=True)) for name in failing)
+        self.change(goal, verdicts=by_check(self.verdicts), recheck=None)
+        work = goal.lanes[self.lane]
+        if work.regression and not work.is_regressed():
+            self.change(goal, regression=None, best_turn=work.at_turn)
 
 
 class ChecksRepinned(Event, frozen=True):
     type = "checks_repinned"
     checks: dict[str, Check]
+    scripts: dict[str, BlobId] = {}
 
     def apply(self, goal: Goal) -> None:
         goal.checks.update(self.checks)
-        goal.work = replace(goal.work, owner_touched=())
+        goal.scripts = self.scripts
+        verdicts = by_check(check.baseline for check in self.checks.values())
+        goal.lanes[TRUNK] = replace(goal.work, verdicts=verdicts, owner_touched=())
 
 
-class RollbackBegun(Event, frozen=True):
+class RollbackBegun(LaneEvent, frozen=True):
     type = "rollback_begun"
     rollback: Rollback
 
     def apply(self, goal: Goal) -> None:
-        goal.work = replace(goal.work, rolling_back=self.rollback)
+        self.change(goal, rolling_back=self.rollback)
 
 
-class RolledBack(Event, frozen=True):
+class RolledBack(LaneEvent, frozen=True):
     type = "rolled_back"
     rollback: Rollback
 
     def apply(self, goal: Goal) -> None:
-        goal.work = replace(
-            goal.work,
+        to_turn = self.rollback.to_turn
+        self.change(
+            goal,
             checkpoint=self.rollback.target,
-            at_turn=self.rollback.to_turn,
-            best_turn=self.rollback.to_turn,
+            at_turn=to_turn,
+            best_turn=to_turn,
             regression=None,
             strays={},
-            wipes=tuple(wipe for wipe in goal.work.wipes if wipe.turn <= self.rollback.to_turn),
+            wipes=tuple(wipe for wipe in goal.lanes[self.lane].wipes if wipe.turn <= to_turn),
             rolling_back=None,
             last_rollback=self.rollback,
-            unchecked_rollback=True,
+            recheck="rollback",
         )
-        goal.claim = None  # it was about work that is gone
+        if self.lane == TRUNK:
+            goal.claim = None  # it was about work that is gone
 
 
-def record_verdicts(goal: Goal, verdicts: Iterable[Verdict]) -> None:
-    for verdict in verdicts:
-        goal.checks[verdict.check] = replace(goal.checks[verdict.check], verdict=verdict)
-    goal.work = replace(goal.work, unchecked_rollback=False)
+def by_check(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
+    return {verdict.check: verdict for verdict in verdicts}

@@ -37,6 +37,8 @@ CREATE TABLE goals (
     PRIMARY KEY (project, goal)
 ) STRICT;
 
+CREATE INDEX goals_by_lifecycle ON goals (lifecycle, project, goal);
+
 CREATE TABLE todos (
     project  TEXT NOT NULL,
     goal     TEXT NOT NULL,

@@ -1,0 +1,194 @@
+"""Someone else's runner: should-run, claim, work, update, spend-slot. Its turns settle through the same code."""
+
+from contextlib import suppress
+from datetime import datetime
+from hashlib import sha256
+
+from goalkeeper.api.quota import Advice, advice_on
+from goalkeeper.api.session import Session
+from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget, Refused
+from goalkeeper.kernel.agenda import Asker
+from goalkeeper.kernel.base import Actor
+from goalkeeper.kernel.commands.attempts import (
+    HandOver,
+    ReleaseLease,
+    RenewLease,
+    StartAttempt,
+    token_digest,
+    turn_held_with,
+)
+from goalkeeper.kernel.commands.consequences import KeepTime
+from goalkeeper.kernel.commands.todos import open_todo
+from goalkeeper.kernel.decide import decide
+from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, LeaseGranted
+from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.should_run import should_run
+from goalkeeper.kernel.turn import CUSTOM
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_ids, validate_text
+from goalkeeper.runner import prompt
+from goalkeeper.runner.journal import new_token
+from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.store.store import Receipt
+from goalkeeper.views.base import View
+from goalkeeper.views.delivery import Delivery, delivery_of
+
+DEFAULT_TTL_S = 45 * 60
+PATIENCE_S = 600  # for the workspace, while another runner's work is being checked
+LOST_RACES = 20
+
+
+class Claim(View, frozen=True):
+    todo: str
+    lease: str
+    expires_at: datetime
+    goal: str
+    turn: int
+    brief: str  # for the agent: the goal, the todo, what fails, and the owner's notes
+
+
+def goal_of_lease(lease: str) -> str:
+    return lease.rpartition(".")[0]
+
+
+class CustomRunner:
+    """It has an agent's rights: it can claim and report, and Goalkeeper runs the checks."""
+
+    def __init__(self, session: Session, ref: GoalRef, agent_id: str, can: tuple[str, ...] = ()) -> None:
+        validate_ids("agent", [agent_id])
+        self._session = session
+        self._ref = ref
+        self._journal = session.journal(ref)
+        self._agent = Actor("agent", agent_id)
+        self._can = can
+
+    def should_run(self) -> Advice:
+        return advice_on(self._session, self._ref, self._can)
+
+    def tend(self) -> Advice:
+        """What to call on the decision `monitor`: Goalkeeper runs the probes and actions that are due."""
+        from goalkeeper.api import handling
+
+        handling.tend(self._session, self._ref, PATIENCE_S)
+        return self.should_run()
+
+    def claim(self, todo: str | None = None, *, ttl_s: float = DEFAULT_TTL_S, key: str | None = None) -> Claim:
+        """The next todo, without one named. A claim counts as a turn."""
+        request = Key.of(key, "claim", self._ref.goal, todo, self._agent)
+        token = self._token(request)
+        if receipt := self._session.store.recall(self._ref.project, request):
+            return self._claim_in(receipt, token)
+        self._journal.write_as(self._agent, KeepTime())
+        goal = self._journal.goal
+        if self.should_run().decision == "monitor" and not goal.held_turns():
+            self.tend()
+        self._refuse_early(todo, token)
+        if self._journal.goal.held_turns():
+            return self._take(todo, token, ttl_s, request)
+        from goalkeeper.api.driving import job
+        from goalkeeper.runner.upkeep import bring_up_to_date
+
+        with job(self._session, self._ref, "a claim on", patience_s=PATIENCE_S) as trunk:
+            bring_up_to_date(trunk)  # so that what the owner changed is not taken for this agent's work
+            return self._take(todo, token, ttl_s, request)
+
+    def renew(self, lease: str, *, ttl_s: float | None = None, key: str | None = None) -> Claim:
+        receipt = self._as_holder(lease, RenewLease(lease, ttl_s), key)
+        return self._claim_in(receipt, lease)
+
+    def release(self, lease: str, *, note: str = "", host: str | None = None, key: str | None = None) -> None:
+        """Give the todo back. With a host, it is then for Goalkeeper's own runner, on that host."""
+        if host:
+            from goalkeeper.hosts import registry
+
+            registry.load(host)
+        self._as_holder(lease, ReleaseLease(lease, _note(note), host), key)
+
+    def hand_over(self, lease: str, agent_id: str, *, note: str = "", key: str | None = None) -> Claim:
+        """The claim goes on under a new token, for another agent. It is not charged again."""
+        validate_ids("agent", [agent_id])
+        token = self._token(Key.of(key, "hand over", lease))
+        return self._claim_in(self._as_holder(lease, HandOver(lease, token, agent_id, _note(note)), key), token)
+
+    def update(self, lease: str, result: Result, *, todo: str | None = None, usage: Usage | None = None) -> Delivery:
+        """Validate, write back and spend. Sent again, it gives the same answer and counts once."""
+        from goalkeeper.api import handing_in
+
+        turn = turn_held_with(self._journal.goal, lease)
+        if turn and todo not in (None, turn.todo):
+            raise Refused("lease_lost", f"This lease is for {turn.todo!r}, not {todo!r}.", "Nothing was written.")
+        handing_in.hand_in(
+            self._session, self._ref, lease, result, usage or Usage(), _delivery_key(lease, result.outcome)
+        )
+        return self._delivery(lease)
+
+    def spend_slot(self, lease: str) -> Delivery:
+        """Confirms the one slot that this lease's accepted writeback spent. It never spends another."""
+        delivery = self._delivery(lease)
+        if not delivery.slots:
+            raise Refused("no_spend", f"Turn {delivery.turn} was not accepted, so it spent no slot.", delivery.reason)
+        return delivery
+
+    def _delivery(self, lease: str) -> Delivery:
+        store = self._session.store
+        reply = store.rows.reply(self._ref.project, _delivery_key(lease, ""))
+        receipt = store.receipt_of(self._ref.project, reply) if reply and reply.goal == self._ref.goal else None
+        for event in receipt.events if receipt else ():
+            if isinstance(event, HostExecuted):
+                return delivery_of(self._journal.goal, store.events(self._ref, turn=event.turn))
+        raise Refused("no_spend", "No work has been written back under this lease.", "Use `goalkeeper todo update`.")
+
+    def _refuse_early(self, todo: str | None, token: str) -> None:
+        """Without waiting for the workspace, which is the slow part."""
+        command = StartAttempt(token, todo or self._next_todo(), CUSTOM, "off", "", self._can)
+        decide(self._journal.goal, command, self._agent, self._session.clock.now())
+
+    def _take(self, todo: str | None, token: str, ttl_s: float, key: Key | None) -> Claim:
+        for _ in range(LOST_RACES if todo is None else 0):
+            with suppress(Refused):  # another runner was quicker, and there may be more todos
+                return self._take(self._next_todo(), token, ttl_s, key)
+        goal, store = self._journal.goal, self._session.store
+        wanted = open_todo(goal, todo or self._next_todo())
+        with store.rows.transaction(write=True):
+            brief = store.put_text(prompt.build(goal, wanted, None, store.get_text))
+            command = StartAttempt(token, wanted.id, CUSTOM, "off", brief, self._can, ttl_s)
+            return self._claim_in(self._journal.write_as(self._agent, command, key), token)
+
+    def _next_todo(self) -> str:
+        found = should_run(self._journal.goal, self._session.clock.now(), Asker("custom", self._can))
+        if found.decision == "run" and found.todo:
+            return found.todo
+        errors = {"needs_owner": NeedsOwner, "paused": NeedsOwner, "out_of_budget": OutOfBudget}
+        error = errors.get(found.state, NothingToDo)
+        raise error("nothing_to_claim", f"There is nothing to claim. {found.reason}", "See `goalkeeper status`.")
+
+    def _as_holder(self, lease: str, command: RenewLease | ReleaseLease | HandOver, key: str | None) -> Receipt:
+        turn = turn_held_with(self._journal.goal, lease)
+        holder = Actor("agent", turn.lease.holder) if turn and turn.lease else self._agent
+        return self._journal.write_as(holder, command, Key.of(key, type(command).__name__, token_digest(lease)))
+
+    def _token(self, key: Key | None) -> str:
+        """Tokens are not stored, so a keyed request, which must give the same reply again, derives its own."""
+        secret = sha256(f"{self._ref}{key}".encode()).hexdigest()[:48] if key else new_token()
+        return f"{self._ref.goal}.{secret}"
+
+    def _claim_in(self, receipt: Receipt, token: str) -> Claim:
+        store = self._session.store
+        [granted] = [event for event in receipt.events if isinstance(event, AttemptStarted | LeaseGranted)]
+        *_, started = (e for e in store.events(self._ref, turn=granted.turn) if isinstance(e, AttemptStarted))
+        goal = self._journal.goal
+        if isinstance(granted, AttemptStarted) or granted.turn not in goal.turns:
+            brief = store.get_text(started.attempt.prompt)
+        else:
+            brief = prompt.build(goal, goal.todos[started.todo], None, store.get_text)
+        return Claim(started.todo, token, granted.lease.expires_at, goal.id, granted.turn, brief)
+
+
+def _delivery_key(lease: str, outcome: str) -> Key:
+    return Key(f"lease:{token_digest(lease)}", outcome)
+
+
+def _note(text: str) -> str:
+    if text.strip():
+        validate_text("The note", text, OBJECTIVE_BYTES)
+    return text.strip()

@@ -1,0 +1,146 @@
+"""The daemon drives every goal of every project. It keeps nothing of its own, so a restart loses nothing."""
+
+import threading
+from contextlib import closing
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from goalkeeper.api import driving
+from goalkeeper.api.quota import share_used
+from goalkeeper.api.session import Session
+from goalkeeper.api.settings import Settings
+from goalkeeper.errors import GoalkeeperError, Refused, StoreError
+from goalkeeper.kernel.agenda import Asker
+from goalkeeper.kernel.commands.gates import ReportTrouble
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.should_run import should_run
+from goalkeeper.runner.notifying import notify_owner, owes_notice
+from goalkeeper.store.records import GoalRef
+from goalkeeper.workspace import lock
+
+REST = timedelta(seconds=30)  # after a step that got nowhere
+LONGEST_SLEEP = timedelta(seconds=60)  # a runner that died, or a new destination, leaves no trace in the store
+GLANCE_S = 0.05
+
+
+class Daemon:
+    def __init__(self, session: Session, jobs: int, can: tuple[str, ...] = ()) -> None:
+        """At most `jobs` goals have turns running at once. Probes and actions never wait for one of them."""
+        self._session = session
+        self._jobs = jobs
+        self._can = can
+        self._steps: dict[GoalRef, threading.Thread] = {}
+        self._with_turns: set[GoalRef] = set()
+        self._resting: dict[GoalRef, tuple[datetime, int]] = {}
+        self._others_wait = False
+
+    def run(self) -> None:
+        session = self._session
+        session.require_owner()
+        session.store.rows.changes()
+        with lock.exclusive(session.home.lock(session.home.path), "the daemon"):
+            try:
+                while not session.observer.stop.is_set():
+                    seen = session.store.rows.changes()
+                    self._sleep(self._dispatch(), seen)
+            finally:
+                session.observer.stop.set()
+                for step in self._steps.values():
+                    step.join()
+
+    def _dispatch(self) -> datetime:
+        """Start what is due, and say when to look again."""
+        store, now = self._session.store, self._session.clock.now()
+        self._steps = {ref: step for ref, step in self._steps.items() if step.is_alive()}
+        self._with_turns &= self._steps.keys()
+        roots = store.rows.projects()
+        refs = [ref for ref in store.rows.open_goals() if ref not in self._steps]
+        wakes, queued = [now + LONGEST_SLEEP], False
+        for ref in sorted(refs, key=lambda ref: share_used(store.goal(ref), now)):
+            goal = store.goal(ref)
+            until, seq = self._resting.get(ref, (now, 0))
+            if until > now and seq == store.rows.head(ref).seq:
+                wakes.append(until)
+                continue
+            decision = should_run(goal, now, _asker(goal, self._can))
+            may_turn = decision.decision == "run" and len(self._with_turns) < self._jobs
+            if (
+                may_turn
+                or decision.decision == "monitor"
+                or _has_driven_turn(goal)
+                or owes_notice(goal, self._session.home, now)
+            ):
+                self._start(ref, roots[ref.project], may_turn)
+            elif decision.next_check_at:
+                wakes.append(decision.next_check_at)
+            queued |= decision.decision == "run" and not may_turn
+        self._others_wait = queued
+        return min(wakes)
+
+    def _sleep(self, until: datetime, seen: int) -> None:
+        session = self._session
+        while not session.observer.stop.is_set() and session.store.rows.changes() == seen:
+            left_s = (until - session.clock.now()).total_seconds()
+            if left_s <= 0 or not all(step.is_alive() for step in self._steps.values()):
+                return
+            if self._steps:
+                session.observer.stop.wait(GLANCE_S)
+            else:
+                session.clock.sleep(min(left_s, session.clock.nap_s))
+
+    def _start(self, ref: GoalRef, root: Path, may_turn: bool) -> None:
+        if may_turn:
+            self._with_turns.add(ref)
+        self._steps[ref] = threading.Thread(target=self._step, args=(ref, root, may_turn), name=ref.goal)
+        self._steps[ref].start()
+
+    def _step(self, ref: GoalRef, root: Path, may_turn: bool) -> None:
+        with closing(self._session.at(root, self._session.observer.of_goal(ref.goal))) as session:
+            try:
+                began = session.store.rows.head(ref).seq
+                self._work(session, ref, may_turn)
+                delivered = notify_owner(session.journal(ref), session.home)
+                ended = session.store.rows.head(ref).seq
+                if ended == began or not delivered:
+                    self._resting[ref] = session.clock.now() + REST, ended
+            except StoreError as error:  # the daemon's own connection meets it next
+                session.observer.notice(str(error))
+
+    def _work(self, session: Session, ref: GoalRef, may_turn: bool) -> None:
+        goal = session.store.goal(ref)
+        if not (may_turn or _has_driven_turn(goal) or should_run(goal, session.clock.now()).decision == "monitor"):
+            return
+
+        def may_start(started: int) -> bool:
+            return may_turn and not (started and self._others_wait)
+
+        try:
+            with driving.as_runner(session, ref, "the daemon, as the runner"):
+                level = driving.prepare(session, ref, Settings(), choose_host=_may_choose_host(goal))
+                driving.work(session, ref, level, self._can, may_start, thorough=False)
+        except Refused as refusal:
+            if refusal.code != "workspace_busy":  # whoever holds it is getting on with the goal
+                _report(session, ref, str(refusal))
+        except GoalkeeperError as error:
+            _report(session, ref, str(error))
+        except Exception as error:  # a bug in one goal must not stop the others, nor go unseen
+            _report(session, ref, f"Goalkeeper itself failed: {error!r}. `goalkeeper run` shows where.")
+
+
+def _may_choose_host(goal: Goal) -> bool:
+    """A goal that has had turns and has no host belongs to a custom runner, and must not get a model unasked."""
+    return goal.spec.host.name is None and goal.turns_begun == 0
+
+
+def _asker(goal: Goal, can: tuple[str, ...]) -> Asker:
+    return Asker("runner", can) if not _may_choose_host(goal) else Asker("custom", (*can, *goal.spec.host.capabilities))
+
+
+def _has_driven_turn(goal: Goal) -> bool:
+    """If its runner is alive the step is turned away at the lock. If not, the turn is taken up at once."""
+    return any(not (turn.is_custom and turn.running) for turn in goal.held_turns())
+
+
+def _report(session: Session, ref: GoalRef, trouble: str) -> None:
+    session.observer.notice(trouble)
+    session.journal(ref).write(ReportTrouble(trouble))

@@ -1,0 +1,49 @@
+"""A custom runner's work is handed in: the workspace as it is now, judged as any other turn's."""
+
+import msgspec
+
+from goalkeeper.api.driving import job
+from goalkeeper.api.session import Session
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.commands.attempts import EndAttempt, RenewLease, turn_held_with
+from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.turn import Ending, Meter
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.runner import results, upkeep
+from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.settlement import settle
+from goalkeeper.store import codec
+from goalkeeper.store.records import GoalRef, Key
+
+PATIENCE_S = 3600  # for the workspace, while other runners' work is being checked
+
+
+def hand_in(session: Session, ref: GoalRef, lease: str, result: Result, usage: Usage, key: Key) -> None:
+    journal, store, written = session.journal(ref), session.store, _as_text(result)
+    with store.rows.transaction(write=True):
+        if not store.recall(ref.project, key):
+            journal.write(RenewLease(lease, PATIENCE_S))  # the wait for the workspace must not cost it the lease
+    with job(session, ref, "the checking of", patience_s=PATIENCE_S) as trunk:
+        if store.recall(ref.project, key):
+            return  # it was sent before, and taking the workspace has finished whatever was left of it
+        turn = turn_held_with(trunk.goal, lease)
+        seconds = (session.clock.now() - turn.attempt.started_at).total_seconds() if turn else 0
+        ending = Ending(trunk.checkpoints.take(), store.put(b""), result=store.put_text(trunk.site.redact(written)))
+        receipt = trunk.journal.write(EndAttempt(lease, Meter(None, usage, round(max(seconds, 0), 3)), ending), key)
+        if turn and receipt.events:
+            trunk.journal.adopt(turn.number)
+            settle(trunk)
+            upkeep.bring_up_to_date(trunk)
+    notify_owner(journal, session.home)
+
+
+def _as_text(result: Result) -> str:
+    """A caller can mend a bad result and send it again, so it is refused here and not counted as none."""
+    text = codec.encode(msgspec.to_builtins(result))
+    try:
+        results.parse(text, cut=len(text.encode()) > results.LIMIT_BYTES)
+    except results.Malformed as malformed:
+        raise BadInput(
+            "bad_result", str(malformed).replace("counted as none", "is refused"), "Nothing was written."
+        ) from None
+    return text

@@ -1,0 +1,53 @@
+"""`should-run`. Schedulers call it all day, so it loads nothing but the state and the rule."""
+
+from datetime import datetime
+
+from goalkeeper.api.session import Session
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.agenda import Asker
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.should_run import GoalState, should_run
+from goalkeeper.store.records import GoalRef
+from goalkeeper.views.base import View
+
+REASON_BYTES = 300
+_URGENCY = ("monitor", "run", "ask", "wait", "skip")
+
+
+class Advice(View, frozen=True):
+    decision: str  # run, ask, wait, monitor or skip
+    reason: str
+    todo: str | None
+    next_check_at: datetime | None
+    goal: str
+    state: GoalState
+
+
+def advise(session: Session, goal_id: str | None, can: tuple[str, ...] = ()) -> Advice:
+    """With several unfinished goals and none named, the one whose turn it is by their fair shares."""
+    try:
+        return advice_on(session, session.ref_of(goal_id), can)
+    except BadInput as error:
+        if error.code != "which_goal":
+            raise
+    project, now = session.known_project() or "", session.clock.now()
+    refs = [GoalRef(project, goal) for goal in session.goals_in_question()]
+    refs.sort(key=lambda ref: share_used(session.reader.goal(ref), now))
+    advices = [advice_on(session, ref, can) for ref in refs]
+    best = min(advices, key=lambda advice: _URGENCY.index(advice.decision))
+    soonest = min((advice.next_check_at for advice in advices if advice.next_check_at), default=None)
+    return Advice(
+        best.decision, best.reason, best.todo, None if best.decision == "run" else soonest, best.goal, best.state
+    )
+
+
+def advice_on(session: Session, ref: GoalRef, can: tuple[str, ...]) -> Advice:
+    found = should_run(session.reader.goal(ref), session.clock.now(), Asker("custom", can))
+    reason = "".join(filter(str.isprintable, " ".join(found.reason[:REASON_BYTES].split())))
+    short = reason.encode()[:REASON_BYTES].decode(errors="ignore")
+    return Advice(found.decision, short, found.todo, found.next_check_at, ref.goal, found.state)
+
+
+def share_used(goal: Goal, now: datetime) -> float:
+    """The goal with the least goes next."""
+    return goal.load_at(now) / goal.spec.quota.share

@@ -1,0 +1,57 @@
+"""`goalkeeper notify`: where to tell the owner that a goal needs them."""
+
+import argparse
+
+from goalkeeper.cli.verb import Verb
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.providers import notify
+
+
+class ListDestinations(Verb):
+    of_goal = False
+
+    def change(self, destinations: notify.Destinations) -> None:
+        """Listing changes nothing."""
+
+    def execute(self) -> int:
+        self.session.require_owner()
+        destinations = notify.Destinations(self.session.home.destinations)
+        self.change(destinations)
+        rows = [
+            {"number": n, "url": notify.shown(url), "id": notify.fingerprint(url)}
+            for n, url in enumerate(destinations.urls(), 1)
+        ]
+        self.show(rows, [f"{row['number']}  {row['url']} ({row['id']})" for row in rows] or ["Nobody is notified."])
+        return 0
+
+
+class AddDestination(ListDestinations):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("url", help="an apprise URL, such as slack://…, lark://…, mailto://… or json://…")
+
+    def change(self, destinations: notify.Destinations) -> None:
+        self.session.home.make()
+        destinations.add(self.args.url)
+
+
+class RemoveDestination(ListDestinations):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("number", type=int, help="see `goalkeeper notify list`")
+
+    def change(self, destinations: notify.Destinations) -> None:
+        destinations.remove(self.args.number)
+
+
+class TryDestinations(ListDestinations):
+    def change(self, destinations: notify.Destinations) -> None:
+        if not destinations.urls():
+            raise BadInput("no_destination", "Nobody is notified.", "Add a URL with `goalkeeper notify add`.")
+        failed = [
+            notify.shown(url) for url in destinations.urls() if not notify.send(url, "Goalkeeper", "This is a test.")
+        ]
+        if failed:
+            raise Refused(
+                "not_delivered", f"The test did not reach {', '.join(failed)}.", "Check the URL and the network."
+            )

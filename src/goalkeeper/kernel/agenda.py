@@ -1,0 +1,107 @@
+"""Which todos can be worked on, and what holds back the rest."""
+
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+from typing import Literal
+
+from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.todo import Todo
+
+_EVERYTHING = "*"  # no id can be this
+
+
+class Asker(Value, frozen=True):
+    """Who wants work: Goalkeeper's runner, someone else's, or nobody in particular."""
+
+    kind: Literal["runner", "custom", "anyone"] = "anyone"
+    can: tuple[str, ...] = ()
+
+
+class Agenda:
+    def __init__(self, goal: Goal) -> None:
+        self._goal = goal
+        self.open = [todo for todo in goal.todos.values() if todo.state == "open"]
+        self._unfinished_parents = {todo.parent for todo in self.open}
+        self._gated = _blocked_by(gate.blocks for gate in goal.gates.values() if gate.unanswered)
+        self._watched = _blocked_by(monitor.blocks for monitor in goal.monitors.values() if monitor.holds)
+        landing = (lane for lane, work in goal.lanes.items() if work.merge and work.merge.offered)
+        self._taken = {*landing, *(goal.todos[turn.todo].root for turn in goal.held_turns())}
+
+    def lineage(self, todo: Todo) -> Iterator[Todo]:
+        yield todo
+        while todo.parent:
+            todo = self._goal.todos[todo.parent]
+            yield todo
+
+    def is_due(self, todo: Todo) -> bool:
+        """Whether all the work before it is closed."""
+        earlier = (name for each in self.lineage(todo) for name in each.after)
+        return todo.state == "open" and all(self._goal.todos[name].state != "open" for name in earlier)
+
+    def has_open_children(self, todo: Todo) -> bool:
+        return todo.id in self._unfinished_parents
+
+    def is_gated(self, todo: Todo) -> bool:
+        return self._is_in(self._gated, todo)
+
+    def is_watched(self, todo: Todo) -> bool:
+        return self._is_in(self._watched, todo)
+
+    def awaits_checks(self, todo: Todo) -> bool:
+        waits = todo.action is not None and todo.action.wait_for_checks and todo.act is None
+        return waits and not all(map(self._goal.passes, self._goal.checks))
+
+    def is_ready(self, todo: Todo) -> bool:
+        held_back = self.has_open_children(todo) or self.is_gated(todo) or self.is_watched(todo)
+        return not held_back and self.is_due(todo) and not self.awaits_checks(todo)
+
+    def is_free(self, todo: Todo) -> bool:
+        """Whether an agent could be given it now."""
+        return todo.action is None and todo.root not in self._taken and self.is_ready(todo)
+
+    def obstacle(self, todo: Todo) -> str:
+        """Why an open todo is not for whoever was refused it."""
+        root = self._goal.todos[todo.root]
+        holders = [turn.lease.holder for turn in self._goal.turns.values() if turn.lease and turn.todo == todo.id]
+        obstacles = {
+            f"is held by {', '.join(holders) or 'another'}": todo.root in self._taken,
+            "comes after work that is unfinished": not self.is_due(todo),
+            "has unfinished todos under it": self.has_open_children(todo),
+            "waits for a monitor": self.is_watched(todo),
+            "waits for the checks to pass": self.awaits_checks(todo),
+            "is behind a gate": self.is_gated(todo),
+            "is an action, which Goalkeeper does itself": todo.action is not None,
+            f"needs a runner that can: {', '.join(root.needs)}": bool(root.needs),
+            f"is for the {root.host} host": bool(root.host),
+        }
+        return next((text for text, applies in obstacles.items() if applies), "waits for a custom runner's claim")
+
+    def suits(self, todo: Todo, asker: Asker) -> bool:
+        root, host = self._goal.todos[todo.root], self._goal.spec.host
+        if asker.kind == "anyone":
+            return True
+        if asker.kind == "custom":
+            return root.host is None and set(root.needs) <= set(asker.can)
+        return bool(root.host or host.name) and set(root.needs) <= {*asker.can, *host.capabilities}
+
+    def free_todos(self) -> Iterator[Todo]:
+        """By priority. Within one, work that is begun goes first, and then the order in which todos were added."""
+        retried = [self._goal.todos[turn.todo] for turn in self._goal.turns.values()]
+        steps = [todo for todo in self.open if todo.origin == "agent"]
+        ranked = sorted([*retried, *steps, *self.open], key=attrgetter("priority"), reverse=True)
+        return filter(self.is_free, ranked)
+
+    def ready_actions(self) -> list[Todo]:
+        return [todo for todo in self.open if todo.action and self.is_ready(todo)]
+
+    def is_quiet(self) -> bool:
+        """No agent works or is about to, so the tree will stay as it is."""
+        return not self._taken and not any(self.free_todos())
+
+    def _is_in(self, blocked: set[str], todo: Todo) -> bool:
+        return bool(blocked) and (_EVERYTHING in blocked or any(each.id in blocked for each in self.lineage(todo)))
+
+
+def _blocked_by(scopes: Iterable[tuple[str, ...]]) -> set[str]:
+    return {name for scope in scopes for name in scope or [_EVERYTHING]}

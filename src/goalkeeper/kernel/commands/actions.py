@@ -1,0 +1,62 @@
+"""An action: its intent is recorded first, and only its readback says that it happened."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.gates import raise_gate
+from goalkeeper.kernel.commands.todos import close_todo
+from goalkeeper.kernel.events.todos import ActionIntended, ActionRan, ActionReadBack
+from goalkeeper.kernel.monitor import pause_after
+from goalkeeper.kernel.observation import Observation
+
+LONGEST_PAUSE_S = 60
+
+
+class IntendAction(Command, frozen=True):
+    role = "runner"
+    todo: str
+    tree: str
+
+    def decide(self, draft: Draft) -> None:
+        goal, todo = draft.goal, draft.goal.todos[self.todo]
+        draft.require_between_turns()
+        first_or_allowed = todo.act is None or todo.act.may_repeat
+        ready = goal.lifecycle == "open" and Agenda(goal).is_ready(todo) and self.tree == goal.work.checkpoint.tree
+        if not (todo.action and ready and first_or_allowed):
+            raise Refused("not_runnable", f"The action of {self.todo!r} may not run now.", "See `goalkeeper status`.")
+        draft.emit(ActionIntended(self.todo, self.tree, draft.now))
+
+
+class RecordAction(Command, frozen=True):
+    role = "runner"
+    todo: str
+    exit_code: int
+    tail: str
+
+    def decide(self, draft: Draft) -> None:
+        draft.emit(ActionRan(self.todo, self.exit_code, self.tail))
+
+
+class RecordReadback(Command, frozen=True):
+    role = "runner"
+    todo: str
+    observation: Observation
+
+    def decide(self, draft: Draft) -> None:
+        todo = draft.goal.todos[self.todo]
+        if todo.action is None or todo.act is None or todo.state != "open":
+            return
+        give_up_at = todo.act.give_up_at or draft.now + timedelta(seconds=todo.action.readback_within_s)
+        read_at = min(draft.now + pause_after(todo.act.readbacks, LONGEST_PAUSE_S), give_up_at)
+        act = replace(todo.act, read_at=read_at, give_up_at=give_up_at, readbacks=todo.act.readbacks + 1)
+        draft.emit(ActionReadBack(todo.id, self.observation.met, act))
+        if self.observation.met:
+            close_todo(draft, todo, "verified", (f"tree:{act.tree}", f"readback:{todo.action.readback}"))
+        elif draft.now >= give_up_at and not act.may_repeat:
+            how = "was cut off" if act.exit_code is None else f"exited {act.exit_code}"
+            question = f"The action of {todo.id!r} {how}, and its readback does not see the effect. Run it again?"
+            raise_gate(draft, "action", question, blocks=(todo.id,), subject=todo.id)

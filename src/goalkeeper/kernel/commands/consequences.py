@@ -1,0 +1,111 @@
+"""What follows by itself: from the passing of time before any command, and from the new state after it."""
+
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.gates import gates_of, settle_gate
+from goalkeeper.kernel.commands.monitors import start_monitor
+from goalkeeper.kernel.events.gates import GateAnswered, GateLapsed, GateOpened, GateWithdrawn, MonitorStopped
+from goalkeeper.kernel.events.lanes import LaneClosed
+from goalkeeper.kernel.events.turns import LeaseEnded
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.gate import Gate
+from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.work import TRUNK
+
+
+class KeepTime(Command, frozen=True):
+    """Asks for nothing, so that only what follows by itself happens."""
+
+    role = None
+
+    def decide(self, draft: Draft) -> None:
+        return
+
+
+def of_time(draft: Draft) -> None:
+    # A driven turn is not given up so: whoever next holds its workspace settles it.
+    for turn in draft.goal.held_turns():
+        if turn.is_custom and turn.running and turn.lease and turn.lease.expires_at <= draft.now:
+            draft.emit(LeaseEnded(turn.number, Failure("timeout", f"the lease of {turn.lease.holder} expired")))
+    if draft.goal.lifecycle != "open":
+        return
+    for gate in [gate for gate in draft.goal.gates.values() if gate.state in ("open", "deferred")]:
+        if gate.expires_at and gate.expires_at <= draft.now:
+            settle_gate(
+                draft, gate, GateAnswered(gate.id, False, "Nobody answered before the deadline.", by="deadline")
+            )
+        elif gate.state == "deferred" and gate.wakes_at and gate.wakes_at <= draft.now:
+            draft.emit(GateOpened(replace(gate, state="open", opened_at=draft.now, wakes_at=None)))
+
+
+def of_state(draft: Draft) -> None:
+    goal = draft.goal
+    for lane in [lane for lane in goal.lanes if lane != TRUNK]:
+        if goal.todos[lane].state != "open" and not goal.held_turns(lane):
+            draft.emit(LaneClosed(lane))
+    resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
+    if not resting and (goal.gates or goal.monitors):
+        _withdraw_what_is_moot(draft)
+        _follow_monitors(draft)
+        _follow_gates(draft)
+
+
+def _waiting_behind(draft: Draft, blocks: tuple[str, ...]) -> list[Todo]:
+    return [todo for name in blocks if (todo := draft.goal.todos[name]).state == "open"]
+
+
+def _withdraw_what_is_moot(draft: Draft) -> None:
+    for gate in list(draft.goal.gates.values()):
+        # A question stays even if its step was closed in the same breath.
+        if gate.unanswered and gate.blocks and gate.kind != "ask" and not _waiting_behind(draft, gate.blocks):
+            draft.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
+    for monitor in list(draft.goal.monitors.values()):
+        if monitor.holds and monitor.blocks and not _waiting_behind(draft, monitor.blocks):
+            draft.emit(MonitorStopped(monitor.id, "ended"))
+
+
+def _follow_monitors(draft: Draft) -> None:
+    """A monitor watches once the work before what it blocks is done, and again if that work is done again."""
+    agenda = Agenda(draft.goal)
+    for monitor in list(draft.goal.monitors.values()):
+        waiting = _waiting_behind(draft, monitor.blocks)
+        is_due = not monitor.blocks or any(map(agenda.is_due, waiting))
+        if monitor.state == "pending" and is_due:
+            start_monitor(draft, monitor)
+        elif monitor.state in ("watching", "met", "ended") and waiting and not is_due:
+            draft.emit(MonitorStopped(monitor.id, "pending"))
+
+
+def _follow_gates(draft: Draft) -> None:
+    """A gate opens when what it blocks is otherwise ready, and is asked again if what it asked about changes."""
+    tree = draft.goal.work.checkpoint.tree
+    agenda = Agenda(draft.goal)
+    for gate in gates_of(draft, "declared"):
+        waiting = _waiting_behind(draft, gate.blocks)
+        if gate.state not in ("pending", "rejected") and waiting and not any(map(agenda.is_due, waiting)):
+            draft.emit(GateLapsed(gate.id, "the work before it is open again"))
+        elif (
+            gate.state in ("open", "deferred", "approved") and gate.subject != tree and _guards_an_action(agenda, gate)
+        ):
+            draft.emit(GateLapsed(gate.id, "the files are no longer those that were shown"))
+    agenda = Agenda(draft.goal)
+    for gate in [gate for gate in gates_of(draft, "declared") if gate.state == "pending"]:
+        if not gate.blocks or any(_is_otherwise_ready(agenda, todo) for todo in _waiting_behind(draft, gate.blocks)):
+            expires_at = draft.now + timedelta(seconds=gate.deadline_s) if gate.deadline_s else None
+            timing = {"opened_at": draft.now, "expires_at": expires_at, "wakes_at": draft.now if gate.probe else None}
+            draft.emit(GateOpened(replace(gate, state="open", subject=tree, probes=0, **timing)))
+
+
+def _guards_an_action(agenda: Agenda, gate: Gate) -> bool:
+    unbegun = (todo for todo in agenda.open if todo.action and (todo.act is None or todo.act.may_repeat))
+    return any(todo.id in gate.blocks for todo in unbegun)
+
+
+def _is_otherwise_ready(agenda: Agenda, todo: Todo) -> bool:
+    """Before an action the tree must be at rest too, or the approval would lapse as soon as it was given."""
+    ready = agenda.is_due(todo) and not agenda.is_watched(todo) and not agenda.awaits_checks(todo)
+    return ready and (todo.action is None or agenda.is_quiet())

@@ -1,0 +1,119 @@
+"""Lanes in worktrees, and the merge queue, which lands only what passes once it is merged."""
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.gates import raise_gate
+from goalkeeper.kernel.commands.todos import close_todo
+from goalkeeper.kernel.commands.workspace import require_verdicts_for
+from goalkeeper.kernel.events.lanes import (
+    FilesMoved,
+    LaneLanded,
+    LaneOpened,
+    LaneRebased,
+    LaneSentBack,
+    MovedToWorktrees,
+)
+from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.work import Merge
+
+BOUNCES = 3  # in a row, before the owner is asked
+
+
+class MoveToWorktrees(Command, frozen=True):
+    role = "runner"
+    branch: str
+    commit: str
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_between_turns()
+        draft.emit(MovedToWorktrees(self.branch, Checkpoint(draft.goal.work.checkpoint.tree, self.commit)))
+
+
+class OpenLane(Command, frozen=True):
+    role = "runner"
+    lane: str
+    essence: str
+
+    def decide(self, draft: Draft) -> None:
+        trunk = draft.goal.work.checkpoint
+        draft.emit(LaneOpened(self.lane, Checkpoint(trunk.tree, trunk.head), self.essence))
+
+
+class LaneCommand(Command, frozen=True):
+    role = "runner"
+    lane: str
+
+    def merge_state(self, draft: Draft) -> Merge:
+        draft.require_between_turns(self.lane)
+        work = draft.goal.lanes.get(self.lane)
+        if work is None or work.merge is None:
+            raise Refused("lane_closed", f"The lane of {self.lane!r} is closed.", "See `goalkeeper status`.")
+        return work.merge
+
+
+class RebaseLane(LaneCommand, frozen=True):
+    tree: str  # the lane's work merged with the trunk's
+    essence: str
+    conflicts: tuple[str, ...] = ()
+
+    def decide(self, draft: Draft) -> None:
+        trunk, merge = draft.goal.work.checkpoint, self.merge_state(draft)
+        merge = replace(merge, base=trunk.tree, conflicts=tuple(sorted({*merge.conflicts, *self.conflicts})))
+        draft.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, trunk.head), self.essence))
+        if self.conflicts:
+            _send_back(draft, self.lane, merge, f"it conflicts with the branch in {listed(self.conflicts, 10)}")
+
+
+class ReportUnresolved(LaneCommand, frozen=True):
+    paths: tuple[str, ...]
+
+    def decide(self, draft: Draft) -> None:
+        _send_back(draft, self.lane, self.merge_state(draft), f"conflict markers are left in {listed(self.paths, 10)}")
+
+
+class Land(LaneCommand, frozen=True):
+    """`verdicts` are for the merged tree, measured against what passes on the trunk."""
+
+    commit: str
+    verdicts: tuple[Verdict, ...]
+
+    def decide(self, draft: Draft) -> None:
+        goal, merge = draft.goal, self.merge_state(draft)
+        tree, todo = goal.lanes[self.lane].checkpoint.tree, goal.todos[self.lane]
+        if merge.offered is None or merge.base != goal.work.checkpoint.tree:
+            raise Refused("conflict", f"The lane of {self.lane!r} is not up to date in the queue.", "Run again.")
+        require_verdicts_for(goal, tree, self.verdicts)
+        lost = [name for verdict in self.verdicts for name in verdict.lost]
+        failing = [v.check for v in self.verdicts if not v.passed and v.check in todo.checks and merge.closes_as]
+        if lost or failing:
+            _send_back(
+                draft, self.lane, merge, f"merged with the branch, it fails {listed(lost or failing)}", self.verdicts
+            )
+            return
+        draft.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, goal.turns_begun))
+        if merge.closes_as and not Agenda(goal).is_gated(todo):
+            close_todo(draft, todo, merge.closes_as, (f"tree:{tree}", f"commit:{self.commit}"))
+
+
+class ConfirmFilesMoved(Command, frozen=True):
+    role = "runner"
+    lane: str
+
+    def decide(self, draft: Draft) -> None:
+        if self.lane in draft.goal.lanes:
+            draft.emit(FilesMoved(self.lane))
+
+
+def _send_back(draft: Draft, lane: str, merge: Merge, problem: str, verdicts: tuple[Verdict, ...] = ()) -> None:
+    bounces = merge.bounces + 1
+    draft.emit(
+        LaneSentBack(lane, replace(merge, offered=None, closes_as=None, problem=problem, bounces=bounces), verdicts)
+    )
+    if bounces % BOUNCES == 0:
+        question = f"The work on {lane!r} was sent back {bounces} times: {problem}. Try again?"
+        raise_gate(draft, "merge", question, blocks=(lane,))

@@ -1,0 +1,71 @@
+"""The turns that a runner has under way: one in place, or several in worktrees, each in a thread."""
+
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
+from typing import Self
+
+from goalkeeper.runner import attempt, landing, upkeep
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.settlement import settle
+from goalkeeper.store.store import Store
+
+GLANCE_S = 0.1
+
+
+class Crew:
+    def __init__(self, trunk: Job) -> None:
+        self._trunk = trunk
+        self._size = max(trunk.goal.spec.agents, 1)
+        self._threads = ThreadPoolExecutor(self._size, thread_name_prefix="lane")
+        self._turns: set[Future[None]] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        """What stops one lane stops all, and each records how far it got."""
+        if error:
+            self._trunk.halt.set()
+        self._threads.shutdown()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._turns)
+
+    @property
+    def has_room(self) -> bool:
+        return len(self._turns) < self._size
+
+    def start(self, todo: str, can: tuple[str, ...]) -> None:
+        """The todo is claimed by the time this returns, so it cannot be handed out twice."""
+        trunk = self._trunk
+        if trunk.goal.branch is None:
+            _take_turn(trunk, attempt.claim(trunk, todo, can))
+            return
+        lane = trunk.goal.lane_of(todo)
+        landing.open_lane(trunk, lane)
+        with ExitStack() as cleanup:
+            store = cleanup.enter_context(closing(Store.open(trunk.sites.home)))
+            job = trunk.in_lane(lane, trunk.journal.on(store))
+            landing.move_files(job)
+            upkeep.bring_up_to_date(job)
+            claim = attempt.claim(job, todo, can)
+            self._turns.add(self._threads.submit(_take_turn_and_close, job, claim, cleanup.pop_all()))
+
+    def wait(self) -> bool:
+        """For a moment. True if a turn ended, and raises what it raised."""
+        done, self._turns = wait(self._turns, GLANCE_S, FIRST_COMPLETED)
+        for turn in done:
+            turn.result()
+        return bool(done)
+
+
+def _take_turn(job: Job, claim: attempt.Claim) -> None:
+    attempt.run(job, claim)
+    if not job.stopped:  # the checks may take long, and the next run takes them up
+        settle(job)
+
+
+def _take_turn_and_close(job: Job, claim: attempt.Claim, cleanup: ExitStack) -> None:
+    with cleanup:
+        _take_turn(job, claim)

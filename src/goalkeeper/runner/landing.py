@@ -1,0 +1,78 @@
+"""The merge queue: one lane at a time is merged with the branch, checked as merged, and landed or sent back."""
+
+from goalkeeper.kernel import roster
+from goalkeeper.kernel.commands.lanes import (
+    ConfirmFilesMoved,
+    Land,
+    MoveToWorktrees,
+    OpenLane,
+    RebaseLane,
+    ReportUnresolved,
+)
+from goalkeeper.kernel.work import Merge
+from goalkeeper.runner import changes
+from goalkeeper.runner.job import Job
+from goalkeeper.workspace.merge import merge, unresolved
+from goalkeeper.workspace.worktree import commit_uncommitted, free_branch
+
+
+def move_to_worktrees(checkout: Job) -> None:
+    """The branch starts from the checkout as it is, with what is not committed there."""
+    goal = checkout.goal
+    commit = commit_uncommitted(checkout.checkpoints, goal.work.checkpoint, "Keep the work that was not committed")
+    checkout.journal.write(MoveToWorktrees(free_branch(checkout.site.root, f"goalkeeper/{goal.id}"), commit))
+
+
+def open_lane(trunk: Job, lane: str) -> None:
+    if lane not in trunk.goal.lanes:
+        tree = trunk.work.checkpoint.tree
+        trunk.journal.write(OpenLane(lane, changes.essence(trunk.checkpoints, trunk.goal.spec, tree, tree)))
+
+
+def land_offers(trunk: Job) -> None:
+    goal = trunk.goal
+    offers = [(work.merge.offered, lane) for lane, work in goal.lanes.items() if work.merge and work.merge.offered]
+    for _, lane in sorted(offers):
+        if not goal.held_turns(lane) and not trunk.stopped:
+            _land(trunk, trunk.in_lane(lane))
+
+
+def move_files(job: Job) -> None:
+    """Bring a worktree's files, and for the trunk the branch, to where the log says that they are."""
+    goal, work, worktree = job.goal, job.work, job.site.worktree
+    if worktree and work.unmoved:
+        worktree.move(work.unmoved, work.checkpoint)
+        job.journal.write(ConfirmFilesMoved(job.lane))
+    if worktree and work.merge is None and goal.branch and work.checkpoint.head:
+        worktree.publish(goal.branch, work.checkpoint.head)
+
+
+def _land(trunk: Job, lane: Job) -> None:
+    move_files(lane)
+    if not (offer := _offer(lane)) or not (lane.site.worktree and trunk.site.worktree):
+        return
+    objects, onto = lane.checkpoints.objects, trunk.work.checkpoint
+    if left := unresolved(objects, lane.work.checkpoint.tree, offer.conflicts):
+        lane.journal.write(ReportUnresolved(lane.lane, tuple(left)))
+        return
+    if offer.base != onto.tree:
+        merged, conflicts = merge(objects, offer.base, onto.tree, lane.work.checkpoint.tree)
+        essence = changes.essence(lane.checkpoints, lane.goal.spec, lane.work.start.tree, merged)
+        lane.journal.write(RebaseLane(lane.lane, merged, essence, tuple(conflicts)))
+        move_files(lane)
+        if conflicts:
+            return
+
+    goal, tree = lane.goal, lane.work.checkpoint.tree
+    lane.site.worktree.adopt_dependencies(trunk.site.worktree)
+    # Against the trunk's rosters, so that nothing the lane was forgiven can reach the branch.
+    verdicts = lane.acceptance.judge_all(goal, goal.work, tree, roster.after_turn)
+    commit = lane.site.worktree.commit(onto.head or "", onto.tree, tree, goal.todos[lane.lane].title)
+    trunk.site.worktree.adopt_dependencies(lane.site.worktree)
+    lane.journal.write(Land(lane.lane, commit, verdicts))
+    move_files(trunk)
+
+
+def _offer(lane: Job) -> Merge | None:
+    state = lane.work.merge
+    return state if state and state.offered else None

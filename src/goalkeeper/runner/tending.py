@@ -1,0 +1,36 @@
+"""All that a goal needs between turns, none of which calls a model."""
+
+from goalkeeper.kernel.commands.completion import BeginPeriod
+from goalkeeper.kernel.commands.consequences import KeepTime
+from goalkeeper.kernel.should_run import period_is_over, should_run
+from goalkeeper.runner import landing, outside, upkeep
+from goalkeeper.runner.job import Job
+
+
+def tend(trunk: Job, *, thorough: bool) -> None:
+    """Unless `thorough`, a probe that changes nothing does not lead to a look at the files, or to running checks."""
+    trunk.journal.write(KeepTime())
+    _follow_schedule(trunk)
+    while trunk.goal.lifecycle == "open" and not period_is_over(trunk.goal) and not trunk.stopped:
+        outside.probe_what_is_due(trunk)
+        if not thorough and should_run(trunk.goal, trunk.journal.clock.now()).decision not in ("run", "monitor"):
+            return
+        upkeep.bring_up_to_date(trunk)
+        if trunk.goal.branch and not trunk.goal.finished:
+            landed_on = trunk.work.checkpoint
+            landing.move_files(trunk)
+            landing.land_offers(trunk)
+            trunk.sites.clear_away(trunk.goal)
+            if trunk.work.checkpoint != landed_on:
+                continue
+        if not outside.act(trunk):
+            return
+
+
+def _follow_schedule(trunk: Job) -> None:
+    goal, now = trunk.goal, trunk.journal.clock.now()
+    if (schedule := goal.spec.schedule) and goal.period and goal.period.next_at <= now and period_is_over(goal):
+        from goalkeeper.providers import calendar  # few goals have a schedule
+
+        due_at, missed = calendar.latest_time(schedule.cron, schedule.timezone, goal.period.next_at, now)
+        trunk.journal.write(BeginPeriod(due_at, calendar.next_time(schedule.cron, schedule.timezone, now), missed))

@@ -1,0 +1,44 @@
+"""Reading goals' current state. It loads none of the rules for writing, so that reading starts fast."""
+
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.todo import Todo
+from goalkeeper.store import codec, connection
+from goalkeeper.store.records import GoalRef, Head
+from goalkeeper.store.sqlite import Sqlite
+
+
+class Goals:
+    def __init__(self, rows: Sqlite) -> None:
+        self.rows = rows
+        self._loaded: dict[GoalRef, tuple[Head, Goal]] = {}
+
+    def close(self) -> None:
+        self.rows.close()
+
+    def goal(self, ref: GoalRef) -> Goal:
+        """The current state. It is shared, so callers only read it."""
+        _, goal = self._load(ref)
+        if goal is None:
+            from goalkeeper.kernel.validate import choices_hint
+
+            hint = choices_hint(ref.goal, self.rows.goals(ref.project), "goals")
+            raise BadInput("unknown_id", f"This project has no goal {ref.goal!r}.", hint)
+        return goal
+
+    def _load(self, ref: GoalRef) -> tuple[Head, Goal | None]:
+        with self.rows.transaction():
+            head = self.rows.head(ref)
+            if head.seq == 0:
+                return head, None
+            if ref not in self._loaded or self._loaded[ref][0] != head:
+                self._loaded[ref] = head, self._decode(ref, *self.rows.state(ref))
+        return self._loaded[ref]
+
+    def _decode(self, ref: GoalRef, state: str, todos: str) -> Goal:
+        try:
+            goal = codec.decode(state, Goal)
+            goal.todos = {todo.id: todo for todo in codec.decode(f"[{todos}]", list[Todo])}
+        except ValueError as error:
+            raise connection.damaged(self.rows.path, f"goal {ref.goal!r} cannot be read ({error})") from error
+        return goal

@@ -1,0 +1,49 @@
+"""What came of the work that a custom runner handed in."""
+
+from collections.abc import Iterable
+
+from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.events import turns
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.turn import Grade
+from goalkeeper.views.base import View
+from goalkeeper.views.narration import narrate
+
+
+class Delivery(View, frozen=True):
+    goal: str
+    todo: str
+    turn: int
+    grade: Grade | None
+    slots: int  # 1 if the writeback was accepted
+    closed: bool
+    assurance: Assurance | None
+    refused: bool  # it regressed, or it said `complete` and the todo is not
+    reason: str
+
+
+def delivery_of(goal: Goal, turn: Iterable[Event]) -> Delivery:
+    events = list(turn)
+    [*_, started] = [event for event in events if isinstance(event, turns.AttemptStarted)]
+    recap = next((event.recap for event in events if isinstance(event, turns.TurnSettled)), None)
+    closed = recap is not None and recap.closed
+    refused = recap is not None and (recap.grade == "regressed" or (recap.outcome == "complete" and not closed))
+    story = [
+        text for event in events if isinstance(event, turns.Validated | turns.WrittenBack) for text in narrate(event)
+    ]
+    gates = [
+        gate.id for gate in goal.gates.values() if gate.unanswered and started.todo in (gate.blocks or [started.todo])
+    ]
+    return Delivery(
+        goal=goal.id,
+        todo=started.todo,
+        turn=started.turn,
+        grade=recap.grade if recap else None,
+        slots=sum(event.slots for event in events if isinstance(event, turns.QuotaSpent)),
+        closed=closed,
+        assurance=goal.todos[started.todo].assurance if closed else None,
+        refused=refused,
+        reason="; ".join([*story, *(f"it is behind gate {gate}" for gate in gates if refused)])
+        or "It is being checked.",
+    )
