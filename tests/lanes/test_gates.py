@@ -66,6 +66,14 @@ def test_a_deferred_gate_comes_back_and_its_deadline_counts_as_a_no(owner):
     clock.time += timedelta(hours=2)
     owner.drive(clock, once=True)
     assert owner.todos()["b"] == "dropped"
+    assert "Dropped, and so not done: b" in owner("status").stdout
+
+
+def test_an_outside_system_that_keeps_saying_no_reaches_the_owner(owner):
+    start_gated(owner, probe="exit 77", on_reject="send_back")
+
+    assert "sent the work back 3 times" in owner.run(code=3)["reason"]
+    assert owner.worked_on() == ["a"] * 3
 
 
 def test_only_a_named_approver_may_answer_whatever_the_environment_says(owner):

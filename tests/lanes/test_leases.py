@@ -53,6 +53,7 @@ def test_an_expired_lease_is_claimed_with_no_special_step_and_its_token_is_refus
         assert first.renew(old.lease).expires_at == clock.time + timedelta(seconds=60)
         clock.time += timedelta(seconds=60)
 
+        assert second.should_run().decision == "run"
         new = second.claim()
 
         for write in (lambda: first.update(old.lease, Result("complete")), lambda: first.renew(old.lease)):

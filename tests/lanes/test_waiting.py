@@ -119,6 +119,13 @@ def test_a_timer_waits_exactly(owner):
     assert (owner.drive(clock).state, clock.time) == ("complete", due)
 
 
+SLOW_RELEASE = """
+touch "$OUTBOX/begun"
+for _ in $(seq 600); do [ -e "$OUTBOX/finish" ] && break; echo uploading; sleep 0.1; done
+echo >> "$OUTBOX/released"
+"""
+
+
 def start_release(owner, release='echo "$GOALKEEPER_OPTION" >> "$OUTBOX/released"', gated=False, agent=None, **action):
     owner.script("release.sh", release)
     action = todo("release", after=["code"], action="./release.sh", readback='test -s "$OUTBOX/released"') | action
@@ -182,13 +189,16 @@ def test_an_action_whose_script_does_not_exist_is_refused_at_the_start(owner):
     assert owner.json("start-goal", "--file", owner.folder / "goal.toml", code=2)["error"]["code"] == "script_not_found"
 
 
-def test_after_a_kill_in_the_middle_of_an_action_it_is_read_back_and_not_repeated(owner):
-    start_release(owner, release='echo >> "$OUTBOX/released"; sleep 600')
+def test_after_a_kill_in_the_middle_of_an_action_it_is_waited_for_and_not_repeated(owner):
+    start_release(owner, release=SLOW_RELEASE)
     runner = owner.spawn("run")
-    wait_for(lambda: releases(owner))
+    wait_for((owner.outbox / "begun").exists)
     runner.kill()
+    clock = after(timedelta(minutes=5), (owner.outbox / "finish").touch)
+    let_it_finish = clock.on_sleep
+    clock.on_sleep = lambda: (let_it_finish(), (owner.outbox / "finish").exists() and wait_for(lambda: releases(owner)))
 
-    assert (owner.run()["state"], releases(owner)) == ("complete", 1)
+    assert (owner.drive(clock).state, releases(owner), len(owner.events("action_intended"))) == ("complete", 1, 1)
 
 
 def test_an_unknown_outcome_goes_to_the_owner_after_a_bounded_readback(owner):
@@ -209,3 +219,48 @@ def test_exit_0_is_not_done_until_the_readback_sees_it(owner, seen_after, state)
     status = owner.drive(after(timedelta(seconds=seen_after), lambda: (owner.outbox / "released").write_text("\n")))
 
     assert (status.state, len(owner.events("action_ran"))) == (state, 1)
+
+
+def test_a_failed_action_is_not_verified_by_a_readback_that_passed_before_it(owner):
+    (owner.outbox / "released").write_text("last week\n")
+    start_release(owner, release="exit 1")
+
+    assert "passed even before it ran" in owner.run(code=3)["reason"]
+
+
+def test_a_failed_action_can_be_sent_back_for_the_work_before_it_to_be_mended(owner):
+    agent = f'{SOLVE}; [ "$GOALKEEPER_TURN" = 1 ] || touch mended; {say("complete")}'
+    start_release(owner, release='test -e mended && echo >> "$OUTBOX/released"', agent=agent, readback_within="0.1s")
+
+    owner("gate", "reject", owner.run(code=3)["gates"][0]["id"], "--send-back", "--note", "The release failed.")
+
+    assert (owner.run()["state"], releases(owner)) == ("complete", 1)
+    assert "The release failed." in owner.prompt(2)
+
+
+def test_a_claim_runs_no_action(owner):
+    start_release(owner)
+    owner("todo", "add", "Docs", "--id", "docs")
+    lease = owner.json("todo", "claim", "--agent-id", "a")["lease"]
+    owner.shell(SOLVE)
+    owner("todo", "update", "--lease", lease, "--outcome", "complete")
+
+    owner("todo", "claim", "docs", "--agent-id", "a")
+
+    assert releases(owner) == 0
+
+
+def test_green_for_one_tree_does_not_release_another(owner):
+    release = todo("release", action='touch "$OUTBOX/released"', readback='test -e "$OUTBOX/released"')
+    monitor = {"id": "ci", "until": "! test -e broken", "blocks": ["release"]}
+    owner.start(
+        check=[], todo=[release], monitor=[monitor], gate=[{"id": "ship", "question": "?", "blocks": ["release"]}]
+    )
+    owner.run(code=3)
+    owner("gate", "approve", "ship")
+    owner.write({"broken": ""})
+
+    status = owner.run("--once", code=5)
+
+    assert (status["monitors"][0]["id"], status["gates"], releases(owner)) == ("ci", [], 0)
+    assert not (owner.outbox / "released").exists()

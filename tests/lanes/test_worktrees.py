@@ -5,7 +5,19 @@ import shutil
 import pytest
 
 from support.killing import run_until_killed_after
-from support.owner import FINISH_TODO, FIX_DOUBLE, FIX_NEGATE, HANG, SOLVE, UNITTEST, by_todo, meeting, say, todo
+from support.owner import (
+    FINISH_TODO,
+    FIX_DOUBLE,
+    FIX_NEGATE,
+    HANG,
+    SOLVE,
+    UNITTEST,
+    by_todo,
+    meeting,
+    need_wall,
+    say,
+    todo,
+)
 
 DONE = say("complete")
 
@@ -113,3 +125,69 @@ def test_a_lane_that_asks_keeps_its_work_while_the_others_land(owner):
 
     owner("gate", "approve", gate["id"])
     assert owner.run()["spent"]["turns"] == 3
+
+
+def test_cancelling_removes_the_worktrees_and_keeps_the_branch(owner):
+    owner.start(FIX_DOUBLE, agents=1)
+    owner.run("--once", code=5)
+    assert owner.json("quota", "should-run")["decision"] == "run"
+
+    owner("goal", "cancel")
+
+    assert len(owner.git("worktree", "list").splitlines()) == 1
+    assert "2 * n" in on_branch(owner, "calc.py")
+
+
+def test_a_lane_can_commit_and_cannot_touch_the_owners_stash_or_branches(owner):
+    need_wall()
+    owner.shell("echo wip > draft; git stash -uq; git branch old")
+    refs = owner.git("for-each-ref", "refs/stash", "refs/heads/main", "refs/heads/old")
+    meddle = "git stash pop; git branch -D old; git update-ref refs/heads/main HEAD"
+    owner.start(f"{SOLVE}; git commit -qam mine && echo committed; {meddle}; true", agents=1)
+
+    owner.run()
+
+    assert "committed" in owner.turn(1).attempts[0].log.splitlines()
+    assert owner.git("for-each-ref", "refs/stash", "refs/heads/main", "refs/heads/old") == refs
+
+
+def test_an_action_runs_as_the_owner_last_pinned_it_and_its_changes_reach_the_branch(owner):
+    owner.script("tools/bump.sh", "echo old > VERSION")
+    bump = todo("bump", after=["a"], action="tools/bump.sh", readback="test -s VERSION")
+    owner.start(
+        f"{SOLVE}; {DONE}", todo=[todo("a"), bump], gate=[{"id": "go", "question": "?", "blocks": ["bump"]}], agents=1
+    )
+    owner.run(code=3)
+    owner.script("tools/bump.sh", "echo new > VERSION")
+    owner("gate", "approve", "go")
+    assert owner.run(code=3)["error"]["code"] == "script_changed"
+
+    owner("goal", "repin")
+    owner("gate", "approve", "go")
+
+    assert owner.run()["assurance"] == "verified"
+    assert on_branch(owner, "VERSION") == "new\n"
+
+
+def test_a_wrong_test_is_corrected_in_the_checkout_and_the_printed_merge_works(owner):
+    owner.write({"calc.py": owner.read("calc.py") + "# not committed\n"})
+    owner.start(FIX_DOUBLE, r"printf '\ndef negate(n):\n    return -10 * n\n' >> calc.py", agents=1)
+    owner.run("--once", code=5)
+    owner.write({"test_calc.py": owner.read("test_calc.py").replace("-4)", "-40)")})
+
+    owner("goal", "repin")
+
+    owner.shell(owner.run()["notes"][0].partition("To take it: ")[2])
+    owner.shell(UNITTEST)
+
+
+def test_a_rollback_keeps_what_that_turn_landed(owner):
+    second = "until git cat-file -e goalkeeper/g:a.txt 2>/dev/null; do sleep 0.05; done"
+    agent = by_todo(a=f"{meeting(2)}; {FINISH_TODO}", b=f"{meeting(2)}; {second}; {FINISH_TODO}")
+    owner.start(otherwise=agent, check=[{"id": "c", "run": "test -e b.txt"}], todo=[todo("a"), todo("b")], agents=2)
+    owner.run()
+
+    owner("rollback", "--to", "1")
+
+    assert owner.git("log", "--format=%s", "main..goalkeeper/g") == "Do a\n"
+    assert owner.todos() == {"a": "reported", "b": "open"}

@@ -63,6 +63,7 @@ def test_without_bubblewrap_the_shell_host_warns_and_required_refuses(owner):
 
     done = owner("run", *line)
     assert "There is no wall" in done.stderr
+    assert "To work alongside: --worktree" in done.stderr
     assert "wall: off" in done.stdout
 
 

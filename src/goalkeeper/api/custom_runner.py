@@ -63,7 +63,7 @@ class CustomRunner:
         self._can = can
 
     def should_run(self) -> Advice:
-        return advice_on(self._session, self._ref, self._can)
+        return advice_on(self._session, self._ref, self._can, custom_only=True)
 
     def tend(self) -> Advice:
         """What to call on the decision `monitor`: Goalkeeper runs the probes and actions that are due."""
@@ -81,7 +81,9 @@ class CustomRunner:
         self._journal.write_as(self._agent, KeepTime())
         goal = self._journal.goal
         if self.should_run().decision == "monitor" and not goal.held_turns():
-            self.tend()
+            from goalkeeper.api import handling
+
+            handling.tend(self._session, self._ref, PATIENCE_S, act=False)  # a claim must not release anything
         self._refuse_early(todo, token)
         if self._journal.goal.held_turns():
             return self._take(todo, token, ttl_s, request)

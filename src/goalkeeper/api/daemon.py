@@ -38,7 +38,10 @@ class Daemon:
         session = self._session
         session.require_owner()
         session.store.rows.changes()
+        if running := lock.holder(session.home.lock(session.home.path)):
+            raise Refused("daemon_running", f"This store already has {running}.", "See `goalkeeper status --all`.")
         with lock.exclusive(session.home.lock(session.home.path), "the daemon"):
+            session.observer.notice(f"Driving the goals in {session.home.path}. Ctrl-C stops, and loses nothing.")
             try:
                 while not session.observer.stop.is_set():
                     seen = session.store.rows.changes()

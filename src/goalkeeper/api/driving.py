@@ -24,6 +24,7 @@ from goalkeeper.runner.site import Sites, held
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.workspace import lock
 
+IN_PLACE = "The agent works in place, and what changes during a turn counts as its own. To work alongside: --worktree"
 BUSY_S = 2  # between tries at a workspace that is in use
 RETRY_S = 30  # between tries at a notification
 
@@ -68,6 +69,8 @@ def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, 
         for gate in journal.goal.open_gates:
             if gate.kind == "host":  # running again is the owner's word that the host is worth another try
                 journal.write_as_owner(AnswerGate(gate.id, approve=True))
+        if journal.goal.branch is None and journal.goal.turns_begun == 0:
+            session.observer.notice(IN_PLACE)
         at_once = max(journal.goal.spec.agents, 1)
         work(session, ref, level, settings.can, lambda started: not once or started < at_once)
         while not once and _wait_for_more(session, ref, settings.can, wait=wait):

@@ -107,6 +107,10 @@ class GoalHandle:
 
     def cancel(self, *, key: str | None = None) -> None:
         self._write(Cancel(), key)
+        if self._session.store.goal(self._ref).branch:
+            from goalkeeper.api import handling
+
+            handling.clear_away(self._session, self._ref)
 
     def set_budget(self, limits: Budget, *, key: str | None = None) -> None:
         """Limits are totals. Those that are None stay as they are."""

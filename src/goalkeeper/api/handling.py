@@ -1,11 +1,15 @@
 """The calls that take a goal's workspace for a moment: checking it, rolling it back, pinning it, tending it."""
 
+from contextlib import suppress
+
 from goalkeeper.api.driving import job
 from goalkeeper.api.session import Session
+from goalkeeper.errors import Refused
 from goalkeeper.kernel.events.workspace import RollbackBegun
 from goalkeeper.kernel.work import Rollback
-from goalkeeper.runner import rewind, tending, upkeep
+from goalkeeper.runner import landing, rewind, tending, upkeep
 from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.site import Sites, held
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views.checks import Verification, verification_of
 
@@ -26,9 +30,17 @@ def catch_up(session: Session, ref: GoalRef) -> None:
         upkeep.bring_up_to_date(trunk)
 
 
-def tend(session: Session, ref: GoalRef, patience_s: float = 0) -> None:
+def clear_away(session: Session, ref: GoalRef) -> None:
+    """Remove a finished goal's worktrees. A runner that holds them does so itself."""
+    goal = session.store.goal(ref)
+    sites = Sites(session.place.in_worktree(goal.work.worktree), session.home, session.env, ref.project)
+    with suppress(Refused), held(sites.held_path(goal), session.home, f"the end of goal {goal.id}"):
+        sites.clear_away(goal)
+
+
+def tend(session: Session, ref: GoalRef, patience_s: float = 0, *, act: bool = True) -> None:
     with job(session, ref, "the tending of", patience_s=patience_s) as trunk:
-        tending.tend(trunk, thorough=True)
+        tending.tend(trunk, thorough=True, act=act)
     notify_owner(trunk.journal, session.home)
 
 
@@ -54,5 +66,7 @@ def repin(session: Session, ref: GoalRef, key: Key | None) -> None:
     session.require_owner()
     if not session.store.recall(ref.project, key):
         with job(session, ref, "the pinning of") as trunk:
+            if trunk.goal.branch:
+                landing.bring_in_protected_files(trunk)
             upkeep.require_owner_edits_in(trunk)
             upkeep.pin_again(trunk, key)

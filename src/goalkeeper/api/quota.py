@@ -41,8 +41,13 @@ def advise(session: Session, goal_id: str | None, can: tuple[str, ...] = ()) -> 
     )
 
 
-def advice_on(session: Session, ref: GoalRef, can: tuple[str, ...]) -> Advice:
-    found = should_run(session.reader.goal(ref), session.clock.now(), Asker("custom", can))
+def advice_on(session: Session, ref: GoalRef, can: tuple[str, ...], *, custom_only: bool = False) -> Advice:
+    """A scheduler may go on to claim a todo, or to start `goalkeeper run --once`, so work for either counts."""
+    goal, now = session.reader.goal(ref), session.clock.now()
+    found = should_run(goal, now, Asker("custom", can))
+    if found.decision != "run" and not custom_only:
+        driven = should_run(goal, now, Asker("runner", can))
+        found = driven if driven.decision == "run" or goal.branch else found
     reason = "".join(filter(str.isprintable, " ".join(found.reason[:REASON_BYTES].split())))
     short = reason.encode()[:REASON_BYTES].decode(errors="ignore")
     return Advice(found.decision, short, found.todo, found.next_check_at, ref.goal, found.state)

@@ -1,5 +1,7 @@
 """From the arguments to one command, and from what it raises to an exit code."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -20,6 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    if argv is None:  # the process is ours, and mostly short: collecting during imports and at exit is wasted time
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     output = Output(as_json="--json" in arguments)
     try:
         code = _dispatch(arguments, output)

@@ -29,7 +29,6 @@ class Narrator(Observer):
     """While it is entered, Ctrl-C asks the run to stop."""
 
     def __init__(self, silent_on: tuple[type[Event], ...] = ()) -> None:
-        super().__init__()
         self._silent_on = silent_on
         self._live = sys.stderr.isatty()
         self._doing: dict[str, str] = {}  # by lane
@@ -53,7 +52,9 @@ class Narrator(Observer):
             return
         indent = ""
         if isinstance(event, turns.TurnEvent) and not isinstance(event, turns.AttemptStarted):
-            indent = f"  {event.turn}: " if goal.spec.agents > 1 else "  "
+            turn = goal.turns.get(event.turn)
+            todo = event.recap.todo if isinstance(event, turns.TurnSettled) else turn.todo if turn else event.turn
+            indent = f"  {todo}: " if goal.spec.agents > 1 else "  "
         with self._one_at_a_time:
             for number, text in enumerate(narrate(event)):
                 self._say(f"{prefix}{indent or '  ' * bool(number)}{text}", "" if number else _style(event))
@@ -71,7 +72,8 @@ class Narrator(Observer):
             is_news, self._doing[lane] = self._doing.get(lane) != doing, doing
             if self._live:
                 busy = [text for name, text in self._doing.items() if goal and name and goal.held_turns(name)]
-                self._show(_standing(goal) + " | ".join(busy or [doing]))
+                room = (shutil.get_terminal_size().columns - len(_standing(goal))) // max(len(busy), 1) - 3
+                self._show(_standing(goal) + " | ".join([line(text, max(room, 6)) for text in busy] or [doing]))
             elif is_news:
                 self._say(f"  … {line(doing, 160)}")
 

@@ -1,6 +1,7 @@
 """Finding the command in the arguments, and building its parser and no other."""
 
 import argparse
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from goalkeeper.cli.verb import Verb
 
 _FLAGS_WITH_A_VALUE = ("-g", "--goal-id", "--project", "--key")
+_FORMATTER = partial(argparse.HelpFormatter, width=100)  # asking for the terminal's width would import shutil
 
 
 class Parser(argparse.ArgumentParser):
@@ -43,7 +45,9 @@ def load(name: str) -> "type[Verb]":
 
 
 def parser_for(name: str, verb: "type[Verb]") -> Parser:
-    parser = Parser(prog=f"goalkeeper {name}", description=f"{COMMANDS[name][1]}.", allow_abbrev=False)
+    parser = Parser(
+        prog=f"goalkeeper {name}", description=f"{COMMANDS[name][1]}.", allow_abbrev=False, formatter_class=_FORMATTER
+    )
     verb.configure(parser)
     return parser
 

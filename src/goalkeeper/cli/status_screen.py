@@ -1,5 +1,6 @@
 """A goal's status on one screen, with what needs the owner first."""
 
+import re
 import shutil
 import textwrap
 from collections.abc import Sequence
@@ -112,10 +113,10 @@ def _section(label: str, rows: Sequence[Line], most: int = SCREEN_LINES, command
 
 def _note(note: str, width: int) -> list[str]:
     """A command at its end gets a line of its own, unbroken, so that it can be copied."""
-    text, found, command = note.rpartition(": goalkeeper ")
-    if not found or len(note) <= width:
+    parts = re.fullmatch(r"(.*?:) ((?:goalkeeper|git) .*)", note)
+    if parts is None or len(note) <= width:
         return _wrapped(note, width, 3)
-    return [*_wrapped(f"{text}:", width, 2), f"  goalkeeper {command}"]
+    return [*_wrapped(parts[1], width, 2), f"  {parts[2]}"]
 
 
 def _wrapped(text: str, width: int, most: int) -> list[str]:

@@ -49,7 +49,7 @@ class Agenda:
         return self._is_in(self._watched, todo)
 
     def awaits_checks(self, todo: Todo) -> bool:
-        waits = todo.action is not None and todo.action.wait_for_checks and todo.act is None
+        waits = todo.action is not None and todo.action.wait_for_checks and todo.is_to_act
         return waits and not all(map(self._goal.passes, self._goal.checks))
 
     def is_ready(self, todo: Todo) -> bool:

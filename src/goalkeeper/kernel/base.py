@@ -11,7 +11,7 @@ Assurance = Literal["verified", "approved", "judged", "self-checked", "reported"
 BlobId = str  # the SHA-256 of content that is too large for the log
 
 
-class Value(msgspec.Struct, frozen=True, omit_defaults=True):
+class Value(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """An immutable record. Defaults are not stored, so a field can be added freely, but a default never changed."""
 
 

@@ -30,6 +30,7 @@ class Gate(GateSpec, frozen=True):
     expires_at: datetime | None = None
     wakes_at: datetime | None = None  # the end of a deferral, or the next probe
     probes: int = 0
+    rejections: int = 0
     choice: str | None = None
 
     @property

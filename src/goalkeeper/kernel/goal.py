@@ -51,6 +51,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     final_tree: str | None = None  # the one that `assurance` is about
     remarks: tuple[str, ...] = ()
     branch: str | None = None  # what the lanes land on, once the goal works in worktrees
+    branch_has_uncommitted: bool = False  # it began with a commit of what the owner had not committed
     checks: dict[str, Check] = {}
     scripts: dict[str, BlobId] = {}  # the pins of each command that runs outside the wall
     todos: dict[str, Todo] = {}
@@ -134,6 +135,15 @@ class Goal(msgspec.Struct, omit_defaults=True):
 
     def held_turns(self, lane: str | None = None) -> list[Turn]:
         return [turn for turn in self.turns.values() if turn.lease and lane in (None, turn.lane)]
+
+    def expired_claims(self, now: datetime) -> list[Turn]:
+        """A driven turn is not given up so: whoever next holds its workspace settles it."""
+        claims = (turn for turn in self.turns.values() if turn.is_custom and turn.running)
+        return [turn for turn in claims if turn.lease and turn.lease.expires_at <= now]
+
+    def is_unjudged(self, lane: str) -> bool:
+        """An agent is at work there, or left work behind with its lease. Neither is the owner's, nor checked."""
+        return any(turn.lane == lane and (turn.lease or turn.released) for turn in self.turns.values())
 
     def load_at(self, now: datetime) -> float:
         age_s = max((now - self.starts[-1]).total_seconds(), 0) if self.starts else 0

@@ -18,6 +18,7 @@ class Monitor(MonitorSpec, frozen=True):
     comes_at: datetime | None = None  # of a timer
     unchanged: int = 0
     last: Observation | None = None
+    tree: str = ""  # the trunk's when it stopped
     successor: str | None = None  # the latest todo that it added
 
     @property

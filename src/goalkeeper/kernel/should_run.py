@@ -35,6 +35,7 @@ class Timer(NamedTuple):
 
 
 def should_run(goal: Goal, now: datetime, asker: Asker = ANYONE) -> Decision:
+    goal = _without_expired_claims(goal, now)
     if closed := _closed_for_now(goal, now, asker):
         return closed
     agenda = Agenda(goal)
@@ -58,7 +59,7 @@ def brake_on(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
     if goal.exhausted:
         limits = " and ".join(_LIMIT_NAMES[limit] for limit in goal.exhausted)
         return Decision("skip", "out_of_budget", f"The {limits} budget is used up.")
-    delay = max((timer for timer in _delays(goal, asker) if timer.at > now), default=None)
+    delay = max((timer for timer in _delays(goal) if timer.at > now), default=None)
     return _waiting(delay) if delay else None
 
 
@@ -93,6 +94,12 @@ def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
     if goal.exhausted:
         return "budget"
     return "stall" if any(gate.kind == "stall" for gate in goal.open_gates) else None
+
+
+def _without_expired_claims(goal: Goal, now: datetime) -> Goal:
+    """Their todos can be claimed at once, although the log says so only with the next write."""
+    freed = {turn.number: replace(turn, lease=None, released=turn.expiry) for turn in goal.expired_claims(now)}
+    return replace(goal, turns=goal.turns | freed) if freed else goal
 
 
 def _closed_for_now(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
@@ -140,7 +147,7 @@ def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
             yield Timer(gate.wakes_at, f"Gate {gate.id!r} {what}.")
         if gate.state in ("open", "deferred") and gate.expires_at:
             yield Timer(gate.expires_at, f"Gate {gate.id!r} has a deadline.", unattended=False)
-    if not goal.held_turns(TRUNK):
+    if not goal.is_unjudged(TRUNK):
         for todo in agenda.ready_actions():
             yield Timer(todo.act.read_at if todo.act else now, f"The action of {todo.id!r} is to be done or read back.")
     for lane, work in goal.lanes.items():
@@ -148,8 +155,8 @@ def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
             yield Timer(now, f"The work on {lane!r} is in the merge queue.")
 
 
-def _delays(goal: Goal, asker: Asker) -> Iterator[Timer]:
-    if goal.wait and asker.kind != "custom":
+def _delays(goal: Goal) -> Iterator[Timer]:
+    if goal.wait:
         if goal.wait.cause.kind == "usage_limit":
             yield Timer(goal.wait.until, "The host's usage limit has to reset.")
         else:

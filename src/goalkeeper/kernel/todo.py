@@ -28,9 +28,11 @@ class Act(Value, frozen=True):
     """An action that has been begun. It is never begun again without the owner's word."""
 
     tree: str
+    begun_at: datetime
     read_at: datetime  # when to read back next
     give_up_at: datetime | None = None  # set by the first readback
     exit_code: int | None = None  # none: it was cut off, or is still running
+    seen_before: bool = False  # the readback passed already, so by itself it proves nothing
     readbacks: int = 0
     may_repeat: bool = False
 
@@ -39,13 +41,17 @@ class Todo(TodoSpec, frozen=True):
     origin: Origin = "owner"
     state: Literal["open", "done", "dropped"] = "open"
     assurance: Assurance | None = None
-    closed_in: int | None = None  # the latest turn when it closed
+    closed_in: int | None = None  # the turn whose work it closed on
     evidence: tuple[str, ...] = ()
     blocker: str = ""
     note: str = ""  # for whoever goes on with it
     session: Session | None = None
     stall: Stall = Stall()
     act: Act | None = None
+
+    @property
+    def is_to_act(self) -> bool:
+        return self.action is not None and (self.act is None or self.act.may_repeat)
 
     @property
     def root(self) -> str:

@@ -105,6 +105,10 @@ class Turn(Value, frozen=True):
         return self.attempt.host == CUSTOM
 
     @property
+    def expiry(self) -> Failure:
+        return Failure("timeout", f"the lease of {self.lease.holder if self.lease else 'its holder'} expired")
+
+    @property
     def awaits_retry(self) -> bool:
         return self.lease is None
 

@@ -47,7 +47,7 @@ class Crew:
         with ExitStack() as cleanup:
             store = cleanup.enter_context(closing(Store.open(trunk.sites.home)))
             job = trunk.in_lane(lane, trunk.journal.on(store))
-            landing.move_files(job)
+            landing.catch_up(job)
             upkeep.bring_up_to_date(job)
             claim = attempt.claim(job, todo, can)
             self._turns.add(self._threads.submit(_take_turn_and_close, job, claim, cleanup.pop_all()))

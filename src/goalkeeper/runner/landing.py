@@ -12,7 +12,7 @@ from goalkeeper.kernel.commands.lanes import (
 from goalkeeper.kernel.work import Merge
 from goalkeeper.runner import changes
 from goalkeeper.runner.job import Job
-from goalkeeper.workspace.merge import merge, unresolved
+from goalkeeper.workspace.merge import merge, replay, unresolved
 from goalkeeper.workspace.worktree import commit_uncommitted, free_branch
 
 
@@ -27,6 +27,26 @@ def open_lane(trunk: Job, lane: str) -> None:
     if lane not in trunk.goal.lanes:
         tree = trunk.work.checkpoint.tree
         trunk.journal.write(OpenLane(lane, changes.essence(trunk.checkpoints, trunk.goal.spec, tree, tree)))
+
+
+def bring_in_protected_files(trunk: Job) -> None:
+    """Carry the owner's changes to pinned and protected files from the checkout to the trunk."""
+    goal, pinning, objects = trunk.goal, trunk.acceptance.pinning, trunk.checkpoints.objects
+    start, now = goal.work.start.tree, trunk.sites.checkout(goal.spec, goal.work.lent).checkpoints.scan().tree
+    changed = trunk.checkpoints.changes(start, now)
+    protected = pinning.covered(goal, now, changed).union(pinning.tampering(goal.scripts.values(), now))
+    owners = trunk.checkpoints.edit(start, {path: entry for path, entry in changed.items() if path in protected})
+    trunk.checkpoints.apply(goal.work.checkpoint.tree, replay(objects, goal.work.checkpoint.tree, [(start, owners)])[0])
+
+
+def catch_up(lane: Job) -> None:
+    """Before a turn, take in what has landed meanwhile. What would conflict is left to the merge queue."""
+    move_files(lane)
+    work, onto = lane.work, lane.goal.work.checkpoint.tree
+    if work.merge and work.merge.base != onto and not (work.regression or lane.goal.is_unjudged(lane.lane)):
+        merged, conflicts = merge(lane.checkpoints.objects, work.merge.base, onto, work.checkpoint.tree)
+        if not conflicts:
+            _rebase(lane, merged, ())
 
 
 def land_offers(trunk: Job) -> None:
@@ -57,9 +77,7 @@ def _land(trunk: Job, lane: Job) -> None:
         return
     if offer.base != onto.tree:
         merged, conflicts = merge(objects, offer.base, onto.tree, lane.work.checkpoint.tree)
-        essence = changes.essence(lane.checkpoints, lane.goal.spec, lane.work.start.tree, merged)
-        lane.journal.write(RebaseLane(lane.lane, merged, essence, tuple(conflicts)))
-        move_files(lane)
+        _rebase(lane, merged, tuple(conflicts))
         if conflicts:
             return
 
@@ -71,6 +89,12 @@ def _land(trunk: Job, lane: Job) -> None:
     trunk.site.worktree.adopt_dependencies(lane.site.worktree)
     lane.journal.write(Land(lane.lane, commit, verdicts))
     move_files(trunk)
+
+
+def _rebase(lane: Job, merged: str, conflicts: tuple[str, ...]) -> None:
+    essence = changes.essence(lane.checkpoints, lane.goal.spec, lane.work.start.tree, merged)
+    lane.journal.write(RebaseLane(lane.lane, merged, essence, conflicts))
+    move_files(lane)
 
 
 def _offer(lane: Job) -> Merge | None:

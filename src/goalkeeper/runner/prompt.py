@@ -114,6 +114,7 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
         yield f"The last attempt at this turn was cut short ({retried.failure.kind}). Look at the files, and carry on."
     if goal.branch:
         yield "You have a worktree of your own, and others may work on other todos. Goalkeeper merges your work."
+        yield "You may commit. Do not use branches or the stash, which are the owner's."
     if result_file:
         yield f"$GOALKEEPER_RESULT is {result_file}"
     yield from _budget(goal)

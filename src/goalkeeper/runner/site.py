@@ -99,6 +99,7 @@ class Sites:
             [*listed, *map(str, worktree.shared())],
             read_only=[self.place.marker_folder / MARKER, worktree.support],
             marker=marker_of(self.home.path, self.held_path(goal)),
+            shares_repository=True,
         )
         place = Place(worktree.root, self.place.marker_folder)
         return Site(

@@ -7,7 +7,7 @@ from goalkeeper.runner import landing, outside, upkeep
 from goalkeeper.runner.job import Job
 
 
-def tend(trunk: Job, *, thorough: bool) -> None:
+def tend(trunk: Job, *, thorough: bool, act: bool = True) -> None:
     """Unless `thorough`, a probe that changes nothing does not lead to a look at the files, or to running checks."""
     trunk.journal.write(KeepTime())
     _follow_schedule(trunk)
@@ -23,7 +23,7 @@ def tend(trunk: Job, *, thorough: bool) -> None:
             trunk.sites.clear_away(trunk.goal)
             if trunk.work.checkpoint != landed_on:
                 continue
-        if not outside.act(trunk):
+        if not (act and outside.act(trunk)):
             return
 
 

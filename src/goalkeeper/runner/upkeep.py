@@ -18,10 +18,7 @@ RECHECKS = 3  # a file that never stops changing must not stop the goal
 
 def bring_up_to_date(job: Job) -> None:
     """Afterwards the goal is complete, waits for something, or has a todo and fresh verdicts for the next prompt."""
-    goal = job.goal
-    # What an agent left behind with its lease is not the owner's. The turn that follows is judged on it.
-    unjudged = any(turn.lane == job.lane and (turn.lease or turn.released) for turn in goal.turns.values())
-    if goal.lifecycle != "open" or unjudged or not _refresh(job):
+    if job.goal.lifecycle != "open" or job.goal.is_unjudged(job.lane) or not _refresh(job):
         return
     if cause := rollback_due(job.goal, job.lane):
         roll_back(job, job.work.best_turn, cause)
@@ -38,6 +35,13 @@ def take_in_owner_edits(job: Job) -> bool:
         job.journal.write(ObserveBranch(now.branch))
         if (gate := job.goal.gate_of("branch")) and gate.unanswered:
             return False
+    elif job.lane == TRUNK and now.head and now.tree != job.work.checkpoint.tree:
+        # Only what is committed reaches the branch, and the worktree does not last.
+        commit = job.site.worktree.commit(
+            now.head, job.work.checkpoint.tree, now.tree, "Keep what changed between turns"
+        )
+        job.site.worktree.move(now, Checkpoint(now.tree, commit))
+        now = job.checkpoints.take()
     if now != job.work.checkpoint:
         job.journal.write(_owner_edit(job, now))
     return True

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import threading
 import time
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    import threading
+
     from goalkeeper.kernel.commands.base import Command
     from goalkeeper.kernel.events.base import Event
     from goalkeeper.kernel.gate import Gate
@@ -32,8 +34,12 @@ class Observer:
     Parallel lanes call it from their own threads.
     """
 
-    def __init__(self) -> None:
-        self.stop = threading.Event()  # set it to end the run cleanly
+    @cached_property
+    def stop(self) -> threading.Event:
+        """Set it to end the run cleanly."""
+        import threading  # a command that only reads never asks
+
+        return threading.Event()
 
     def recorded(self, event: Event, goal: Goal) -> None:
         """An event is now in the log. `goal` is the state after the whole write."""

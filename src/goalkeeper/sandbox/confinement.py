@@ -26,16 +26,22 @@ class Confinement:
         writable: Iterable[str],
         read_only: Iterable[Path],
         marker: str | None = None,
+        shares_repository: bool = False,
     ) -> None:
         self.workspace = workspace
         self.env = policy.without_credentials(env) | {INSIDE: str(state)}
         self.marker = marker or marker_of(state, workspace)
+        self._shares_repository = shares_repository
         self._hidden = (state, *policy.credentials(env))
         self._shared = (*policy.package_caches(env), *(workspace / _expanded(path, env) for path in writable))
         self._read_only = (*policy.own_code(), *read_only)
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
         git_folders, git_settings = policy.git_paths(self.workspace)
+        if self._shares_repository and git_folders:
+            # A lane may commit on its detached HEAD. The branches, the stash and the other indexes are the owner's.
+            own, common = git_folders[0], git_folders[-1]
+            git_folders, git_settings = (own, common / "objects", common / "lfs"), (common, *git_settings)
         return Wall(
             tmp,
             hidden=self._hidden,

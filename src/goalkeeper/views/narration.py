@@ -78,11 +78,13 @@ def _of_workspace(event: Event) -> list[str]:
             offer = [f"The pins cover {listed(event.protected)}. To pin again: goalkeeper goal repin"]
             return [f"{counted(files, 'file')} changed between turns, kept as yours.", *offer * bool(event.protected)]
         case workspace.ChecksRun():
-            return [told(verdict) for verdict in event.verdicts]
+            where = f"In the lane of {event.lane}, " if event.lane else ""
+            return [where + told(verdict) for verdict in event.verdicts]
         case workspace.ChecksRepinned():
             return ["The checks were pinned again.", *(told(check.baseline) for check in event.checks.values())]
         case workspace.RolledBack():
-            return rolled_back(event.rollback)
+            lines = rolled_back(event.rollback)  # the last says how to undo it, which only the trunk allows
+            return [f"In the lane of {event.lane}: {lines[0]}", *lines[1:-1]] if event.lane else lines
     return []
 
 

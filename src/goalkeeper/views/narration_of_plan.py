@@ -66,7 +66,6 @@ def _of_lane(event: Event) -> list[str]:
         case lanes.LaneSentBack():
             return [f"The work on {event.lane} goes back to its lane: {event.merge.problem}."]
         case lanes.LaneLanded():
-            return [
-                f"The work on {event.lane} was checked as merged, and landed as {(event.checkpoint.head or '')[:10]}."
-            ]
+            commit = (event.checkpoint.head or "")[:10]
+            return [f"The work on {event.lane} breaks nothing when merged, and landed as {commit}."]
     return []

@@ -115,14 +115,19 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         charged=spent_of(goal.charged),
         period=PeriodView(period.number, period.running, period.next_at, period.last_assurance) if period else None,
         monitors=[monitor_view(m) for m in goal.monitors.values() if m.state == "watching" and not goal.finished],
-        working={turn.todo: turn.lease.holder for turn in goal.turns.values() if turn.lease},
+        working={
+            turn.todo: turn.lease.holder
+            for turn in goal.turns.values()
+            if turn.lease and (around.runner or turn.is_custom)
+        },
     )
 
 
 def _reason(goal: Goal, decision: Decision, around: Surroundings) -> str:
     stopped = [turn.number for turn in goal.turns.values() if not turn.is_custom]
     if decision.state == "active" and not around.runner and (stopped or not goal.held_turns()):
-        return f"Turn {stopped[0]} was stopped, and nothing is lost." if stopped else "It is ready to run."
+        which = f"Turn {stopped[0]} was" if len(stopped) == 1 else f"{len(stopped)} turns were"
+        return f"{which} stopped, and nothing is lost." if stopped else "It is ready to run."
     if decision.state == "complete" and _changed_since_completion(goal, around):
         return "The files have changed since it was completed. If its checks fail now, the same `run` line starts anew."
     return decision.reason
@@ -156,7 +161,12 @@ def _notes(goal: Goal, around: Surroundings) -> Iterator[str]:
         undone = f"{counted(len(goal.proposals), 'edit')} to pinned files undone ({listed(last.paths)})"
         yield f"{undone}. To read: goalkeeper turn {last.turn} --proposal{g}"
     if goal.branch and goal.lifecycle == "complete":
-        yield f"The work is on a branch. To take it: git merge {shlex.quote(goal.branch)}"
+        holds, stash = (
+            (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")
+        )
+        yield f"The work is on a branch{holds}. To take it: {stash}git merge {shlex.quote(goal.branch)}"
+    if dropped := [todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.origin == "owner"]:
+        yield f"Dropped, and so not done: {listed(dropped)}. To see why: goalkeeper history{g}"
     yield from goal.remarks
     for check_id, check in goal.checks.items():
         if work.verdicts[check_id].flaky:
@@ -174,7 +184,12 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
         yield "goal resume"
     for gate in goal.open_gates[:1]:
         yield from _answers(gate, has_runner=around.runner is not None)
-    if goal.exhausted and not goal.period and not (decision.state == "needs_owner" and goal.gate_of("signoff")):
+    if (
+        goal.exhausted
+        and not goal.period
+        and not goal.held_turns()
+        and not (decision.state == "needs_owner" and goal.gate_of("signoff"))
+    ):
         yield f"goal budget {doubling_flags(goal)}"
     if not around.runner and not any(gate.kind == "signoff" for gate in goal.open_gates):
         yield "run"
@@ -187,5 +202,7 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f'gate approve {gate.id} --note "…"'
     elif gate.kind != "host" or has_runner:  # running again answers that one
         yield f"gate approve {gate.id}"
+    if gate.kind == "monitor":
+        yield f"gate approve {gate.id} --option {shlex.quote(gate.options[-1])}"
     if gate.kind == "signoff":
         yield f'gate reject {gate.id} --note "what is missing"'

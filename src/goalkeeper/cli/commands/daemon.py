@@ -26,7 +26,6 @@ class RunDaemon(Verb):
             unit = self._unit()
             self.output.show_verbatim({"unit": unit}, unit)
             return 0
-        self.observer.notice(f"Driving the goals in {self.session.home.path}. Ctrl-C stops, and loses nothing.")
         Daemon(self.session, self.args.jobs, tuple(self.args.can)).run()
         self.show({"stopped": True}, [])
         return 0

@@ -115,7 +115,7 @@ def _overview(statuses: list[Status], *, with_project: bool = False) -> Iterator
     for status in statuses[:GOALS_SHOWN]:
         yield [*headline(status), Styled(f"  {status.project}" * with_project, "dim")]
         yield f"  {line(status.gates[0].question if status.gates else status.reason, 96)}"
-        if status.gates or status.state in ("out_of_budget", "paused"):
+        if status.next:
             yield Styled(f"  {status.next[0]}", "bold")
     hidden = f"{len(statuses) - GOALS_SHOWN} more are in --json. " if len(statuses) > GOALS_SHOWN else ""
     yield Styled(f"{hidden}For one goal: goalkeeper status -g ID", "dim")

@@ -14,21 +14,22 @@ from goalkeeper.kernel.monitor import pause_after
 from goalkeeper.kernel.observation import Observation
 
 LONGEST_PAUSE_S = 60
+LONGEST_ORPHAN_S = 3600
 
 
 class IntendAction(Command, frozen=True):
     role = "runner"
     todo: str
     tree: str
+    seen_before: bool
 
     def decide(self, draft: Draft) -> None:
         goal, todo = draft.goal, draft.goal.todos[self.todo]
         draft.require_between_turns()
-        first_or_allowed = todo.act is None or todo.act.may_repeat
         ready = goal.lifecycle == "open" and Agenda(goal).is_ready(todo) and self.tree == goal.work.checkpoint.tree
-        if not (todo.action and ready and first_or_allowed):
+        if not (todo.is_to_act and ready):
             raise Refused("not_runnable", f"The action of {self.todo!r} may not run now.", "See `goalkeeper status`.")
-        draft.emit(ActionIntended(self.todo, self.tree, draft.now))
+        draft.emit(ActionIntended(self.todo, self.tree, draft.now, self.seen_before))
 
 
 class RecordAction(Command, frozen=True):
@@ -45,18 +46,24 @@ class RecordReadback(Command, frozen=True):
     role = "runner"
     todo: str
     observation: Observation
+    still_running: bool = False  # the action has outlived the runner that began it
 
     def decide(self, draft: Draft) -> None:
         todo = draft.goal.todos[self.todo]
         if todo.action is None or todo.act is None or todo.state != "open":
             return
-        give_up_at = todo.act.give_up_at or draft.now + timedelta(seconds=todo.action.readback_within_s)
+        within = timedelta(seconds=todo.action.readback_within_s)
+        may_run_until = todo.act.begun_at + timedelta(seconds=todo.action.timeout_s or LONGEST_ORPHAN_S)
+        running = self.still_running and draft.now < may_run_until
+        give_up_at = draft.now + within if running else todo.act.give_up_at or draft.now + within
         read_at = min(draft.now + pause_after(todo.act.readbacks, LONGEST_PAUSE_S), give_up_at)
         act = replace(todo.act, read_at=read_at, give_up_at=give_up_at, readbacks=todo.act.readbacks + 1)
+        inconclusive = self.observation.met and act.seen_before and act.exit_code != 0
         draft.emit(ActionReadBack(todo.id, self.observation.met, act))
-        if self.observation.met:
+        if self.observation.met and not inconclusive:
             close_todo(draft, todo, "verified", (f"tree:{act.tree}", f"readback:{todo.action.readback}"))
-        elif draft.now >= give_up_at and not act.may_repeat:
+        elif (draft.now >= give_up_at or (inconclusive and not running)) and not act.may_repeat:
             how = "was cut off" if act.exit_code is None else f"exited {act.exit_code}"
-            question = f"The action of {todo.id!r} {how}, and its readback does not see the effect. Run it again?"
+            why = "passed even before it ran" if inconclusive else "does not see the effect"
+            question = f"The action of {todo.id!r} {how}, and its readback {why}. Run it again?"
             raise_gate(draft, "action", question, blocks=(todo.id,), subject=todo.id)

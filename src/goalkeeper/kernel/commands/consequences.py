@@ -11,8 +11,6 @@ from goalkeeper.kernel.commands.monitors import start_monitor
 from goalkeeper.kernel.events.gates import GateAnswered, GateLapsed, GateOpened, GateWithdrawn, MonitorStopped
 from goalkeeper.kernel.events.lanes import LaneClosed
 from goalkeeper.kernel.events.turns import LeaseEnded
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.work import TRUNK
 
@@ -27,10 +25,8 @@ class KeepTime(Command, frozen=True):
 
 
 def of_time(draft: Draft) -> None:
-    # A driven turn is not given up so: whoever next holds its workspace settles it.
-    for turn in draft.goal.held_turns():
-        if turn.is_custom and turn.running and turn.lease and turn.lease.expires_at <= draft.now:
-            draft.emit(LeaseEnded(turn.number, Failure("timeout", f"the lease of {turn.lease.holder} expired")))
+    for turn in draft.goal.expired_claims(draft.now):
+        draft.emit(LeaseEnded(turn.number, turn.expiry))
     if draft.goal.lifecycle != "open":
         return
     for gate in [gate for gate in draft.goal.gates.values() if gate.state in ("open", "deferred")]:
@@ -74,7 +70,10 @@ def _follow_monitors(draft: Draft) -> None:
     for monitor in list(draft.goal.monitors.values()):
         waiting = _waiting_behind(draft, monitor.blocks)
         is_due = not monitor.blocks or any(map(agenda.is_due, waiting))
-        if monitor.state == "pending" and is_due:
+        outdated = monitor.state == "met" and monitor.tree != draft.goal.work.checkpoint.tree
+        # What it saw of one tree, such as green CI, does not let an action loose on another.
+        again = outdated and not (monitor.is_timer or monitor.on_change) and _guards_an_action(agenda, monitor.blocks)
+        if is_due and (monitor.state == "pending" or again):
             start_monitor(draft, monitor)
         elif monitor.state in ("watching", "met", "ended") and waiting and not is_due:
             draft.emit(MonitorStopped(monitor.id, "pending"))
@@ -89,7 +88,9 @@ def _follow_gates(draft: Draft) -> None:
         if gate.state not in ("pending", "rejected") and waiting and not any(map(agenda.is_due, waiting)):
             draft.emit(GateLapsed(gate.id, "the work before it is open again"))
         elif (
-            gate.state in ("open", "deferred", "approved") and gate.subject != tree and _guards_an_action(agenda, gate)
+            gate.state in ("open", "deferred", "approved")
+            and gate.subject != tree
+            and _guards_an_action(agenda, gate.blocks)
         ):
             draft.emit(GateLapsed(gate.id, "the files are no longer those that were shown"))
     agenda = Agenda(draft.goal)
@@ -100,9 +101,8 @@ def _follow_gates(draft: Draft) -> None:
             draft.emit(GateOpened(replace(gate, state="open", subject=tree, probes=0, **timing)))
 
 
-def _guards_an_action(agenda: Agenda, gate: Gate) -> bool:
-    unbegun = (todo for todo in agenda.open if todo.action and (todo.act is None or todo.act.may_repeat))
-    return any(todo.id in gate.blocks for todo in unbegun)
+def _guards_an_action(agenda: Agenda, blocks: tuple[str, ...]) -> bool:
+    return any(each.id in blocks for todo in agenda.open if todo.is_to_act for each in agenda.lineage(todo))
 
 
 def _is_otherwise_ready(agenda: Agenda, todo: Todo) -> bool:

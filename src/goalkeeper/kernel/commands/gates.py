@@ -29,6 +29,7 @@ from goalkeeper.kernel.spec import GateSpec, OnReject
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, choices_hint, validate_gate, validate_ids, validate_text
 
 PROBE_SAYS_NO = 77  # EX_NOPERM: ordinary failures exit 1 or 2, and must not pass for a rejection
+REJECTIONS_UNWATCHED = 3  # by a probe or a deadline, before the owner is asked
 KEEP_WAITING, GO_ON = "keep waiting", "go on"
 # At these gates "no" is an answer that work can go on with.
 _NO_IS_AN_ANSWER = ("ask", "repin", "signoff")
@@ -59,7 +60,9 @@ class AnswerGate(Command, frozen=True):
         gate = replace(gate, on_reject=self.on_reject or gate.on_reject)
         if not self.approve and self.on_reject == "send_back" and not _work_before(draft, gate):
             raise BadInput(
-                "nothing_before", f"No finished work comes before gate {gate.id!r}.", "Use --drop, or defer it."
+                "nothing_before",
+                f"Gate {gate.id!r} has no agent's work just before it to send back.",
+                "Use --drop, or defer it.",
             )
         settle_gate(draft, gate, GateAnswered(gate.id, self.approve, self.note.strip(), self._choice(gate)))
 
@@ -162,11 +165,9 @@ def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
     sent_back = _work_before(draft, gate) if not answer.approved and gate.on_reject == "send_back" else []
     draft.emit(replace(answer, todos=tuple(sent_back) or (gate.blocks if gate.kind == "ask" else ())))
     if answer.approved:
-        _act_on_approval(draft, gate, answer.choice)
+        _try_again(draft, gate, answer.choice)
     elif sent_back:
-        for todo in sent_back:
-            draft.emit(TodoReopened(todo, f"it was sent back at gate {gate.id!r}"))
-        draft.emit(GateLapsed(gate.id, "the work before it was sent back"))
+        _send_back(draft, gate, sent_back, answer)
     elif gate.blocks and gate.kind in ("declared", "monitor", "action", "merge"):
         drop_with_dependents(draft, gate.blocks, f"gate {gate.id!r} was rejected")
     elif gate.kind not in _NO_IS_AN_ANSWER and draft.goal.lifecycle == "open":
@@ -177,7 +178,20 @@ def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
             draft.emit(MonitorStopped(gate.subject, "pending"))
 
 
-def _act_on_approval(draft: Draft, gate: Gate, choice: str | None) -> None:
+def _send_back(draft: Draft, gate: Gate, todos: list[str], answer: GateAnswered) -> None:
+    for todo in todos:
+        draft.emit(TodoReopened(todo, f"it was sent back at gate {gate.id!r}"))
+    if gate.kind != "declared":
+        _try_again(draft, gate, None)
+        return
+    draft.emit(GateLapsed(gate.id, "the work before it was sent back"))
+    rejections = draft.goal.gates[gate.id].rejections
+    if answer.by != "owner" and rejections % REJECTIONS_UNWATCHED == 0:
+        question = f"Gate {gate.id!r} has sent the work back {rejections} times. Go on?"
+        raise_gate(draft, "stall", question, blocks=tuple(todos))
+
+
+def _try_again(draft: Draft, gate: Gate, choice: str | None) -> None:
     if gate.kind == "monitor":
         draft.emit(MonitorStopped(gate.subject, "ended" if choice == GO_ON else "pending"))
     if gate.kind == "action" and (act := draft.goal.todos[gate.subject].act):
@@ -186,6 +200,8 @@ def _act_on_approval(draft: Draft, gate: Gate, choice: str | None) -> None:
 
 def _work_before(draft: Draft, gate: Gate) -> list[str]:
     """The finished todos that lead straight to what the gate blocks. An action cannot be taken back."""
+    if gate.kind not in ("declared", "action", "monitor"):
+        return []
     todos, agenda = draft.goal.todos, Agenda(draft.goal)
     earlier = (todos[name] for blocked in gate.blocks for each in agenda.lineage(todos[blocked]) for name in each.after)
     return list(dict.fromkeys(todo.id for todo in earlier if todo.state == "done" and todo.action is None))

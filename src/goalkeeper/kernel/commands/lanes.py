@@ -18,7 +18,7 @@ from goalkeeper.kernel.events.lanes import (
     MovedToWorktrees,
 )
 from goalkeeper.kernel.evidence import Verdict
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.roster import WHOLE_CHECK, listed
 from goalkeeper.kernel.work import Merge
 
 BOUNCES = 3  # in a row, before the owner is asked
@@ -88,14 +88,14 @@ class Land(LaneCommand, frozen=True):
         if merge.offered is None or merge.base != goal.work.checkpoint.tree:
             raise Refused("conflict", f"The lane of {self.lane!r} is not up to date in the queue.", "Run again.")
         require_verdicts_for(goal, tree, self.verdicts)
-        lost = [name for verdict in self.verdicts for name in verdict.lost]
+        lost = [v.check if name == WHOLE_CHECK else name for v in self.verdicts for name in v.lost]
         failing = [v.check for v in self.verdicts if not v.passed and v.check in todo.checks and merge.closes_as]
         if lost or failing:
             _send_back(
                 draft, self.lane, merge, f"merged with the branch, it fails {listed(lost or failing)}", self.verdicts
             )
             return
-        draft.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, goal.turns_begun))
+        draft.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, merge.offered))
         if merge.closes_as and not Agenda(goal).is_gated(todo):
             close_todo(draft, todo, merge.closes_as, (f"tree:{tree}", f"commit:{self.commit}"))
 

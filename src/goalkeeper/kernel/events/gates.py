@@ -51,7 +51,8 @@ class GateAnswered(GateEvent, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         gate = goal.gates[self.gate]
-        self.change(goal, state="approved" if self.approved else "rejected", choice=self.choice)
+        state, rejections = ("approved", 0) if self.approved else ("rejected", gate.rejections + 1)
+        self.change(goal, state=state, choice=self.choice, rejections=rejections)
         if self.note or gate.kind in ("ask", "declared", "signoff"):
             note = "\n".join(filter(None, [self.choice, self.note]))
             _tell(goal, Answer(note, goal.ledger.turns, gate.question, self.approved, self.todos))
@@ -168,7 +169,7 @@ class MonitorStopped(MonitorEvent, frozen=True):
     state: Literal["met", "overdue", "ended", "pending"]
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state=self.state)
+        self.change(goal, state=self.state, tree=goal.work.checkpoint.tree)
 
 
 def _tell(goal: Goal, answer: Answer) -> None:

@@ -19,6 +19,7 @@ class MovedToWorktrees(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.branch = self.branch
+        goal.branch_has_uncommitted = self.checkpoint.head != goal.work.checkpoint.head
         goal.lanes[TRUNK] = replace(goal.work, checkpoint=self.checkpoint, owners={}, wipes=(), last_rollback=None)
 
 
@@ -73,7 +74,7 @@ class LaneLanded(LaneEvent, frozen=True):
     type = "lane_landed"
     checkpoint: Checkpoint
     verdicts: tuple[Verdict, ...]
-    after_turn: int  # the latest turn by then
+    after_turn: int  # the one that offered it
 
     def apply(self, goal: Goal) -> None:
         landed = {"verdicts": by_check(self.verdicts), "at_turn": self.after_turn, "best_turn": self.after_turn}

@@ -48,7 +48,9 @@ class TodoClosed(TodoEvent, frozen=True):
     evidence: tuple[str, ...] = ()
 
     def apply(self, goal: Goal) -> None:
-        known = {"assurance": self.assurance, "closed_in": goal.turns_begun, "evidence": self.evidence}
+        todo = goal.todos[self.todo]
+        work = goal.lanes.get(todo.root, goal.work) if todo.origin == "agent" else goal.work
+        known = {"assurance": self.assurance, "closed_in": work.at_turn, "evidence": self.evidence}
         self.change(goal, state="done", blocker="", note="", **known)
         self.forget_retry(goal)
 
@@ -82,9 +84,10 @@ class ActionIntended(TodoEvent, frozen=True):
     type = "action_intended"
     tree: str
     at: datetime
+    seen_before: bool = False
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, act=Act(self.tree, read_at=self.at))
+        self.change(goal, act=Act(self.tree, begun_at=self.at, read_at=self.at, seen_before=self.seen_before))
 
 
 class ActionRan(TodoEvent, frozen=True):
