@@ -70,7 +70,7 @@ def test_a_deferred_gate_comes_back_and_its_deadline_counts_as_a_no(owner):
 
 
 def test_an_outside_system_that_keeps_saying_no_reaches_the_owner(owner):
-    start_gated(owner, probe="exit 77", on_reject="send_back")
+    start_gated(owner, probe="exit 77", on_reject="send_back", every="0.1s")
 
     assert "sent the work back 3 times" in owner.run(code=3)["reason"]
     assert owner.worked_on() == ["a"] * 3

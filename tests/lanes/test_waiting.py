@@ -264,3 +264,16 @@ def test_green_for_one_tree_does_not_release_another(owner):
 
     assert (status["monitors"][0]["id"], status["gates"], releases(owner)) == ("ci", [], 0)
     assert not (owner.outbox / "released").exists()
+
+
+def test_a_probe_and_a_readback_that_log_into_the_project_do_not_hold_the_action_up(owner):
+    release = todo("release", action='echo >> "$OUTBOX/released"', readback='echo >> log; test -s "$OUTBOX/released"')
+    monitor = {"id": "ci", "until": "echo >> log", "blocks": ["release"]}
+    owner.start(
+        check=[], todo=[release], monitor=[monitor], gate=[{"id": "ship", "question": "?", "blocks": ["release"]}]
+    )
+    owner.run(code=3)
+
+    owner("gate", "approve", "ship")
+
+    assert (owner.run()["assurance"], releases(owner)) == ("verified", 1)

@@ -33,7 +33,10 @@ def probe_what_is_due(job: Job) -> None:
     now, goal = job.journal.clock.now(), job.goal
     for monitor in goal.monitors.values():
         if monitor.state == "watching" and monitor.probe_at and monitor.probe_at <= now:
-            job.journal.write(RecordObservation(monitor.id, _redacted(job, _observe(job, monitor))))
+            seen = _observe(job, monitor)
+            if seen.met and not (monitor.standing or monitor.on_change):
+                upkeep.bring_up_to_date(job)  # so that it is met for the files as the probe saw and left them
+            job.journal.write(RecordObservation(monitor.id, _redacted(job, seen)))
     for gate in goal.gates.values():
         if gate.state == "open" and gate.probe and gate.wakes_at and gate.wakes_at <= now:
             seen = _probe(job, gate.probe, {"GOALKEEPER_GATE": gate.id, "GOALKEEPER_TREE": gate.subject})
@@ -59,9 +62,10 @@ def _run(job: Job, todo: Todo, action: Action) -> None:
         _require_pinned(job, job.site, command)
         _require_pinned(job, _checkout(job), command)  # or a script that the owner has since mended would run
     end_marked(_marker(job, todo))  # an earlier run must not go on beside this one
+    tree = job.checkpoints.scan().tree  # before the readback, which may leave a log behind
     before = _command(job, job.site, action.readback, _variables(job, todo), PROBE_TIMEOUT_S)
     try:
-        job.journal.write(IntendAction(todo.id, job.checkpoints.scan().tree, before.met))
+        job.journal.write(IntendAction(todo.id, tree, before.met))
     except Refused:  # the owner paused, or edited a file, in the moment since it was ready
         return
     # With its own marker and a file for its output it outlives a runner that is killed: half a release is the worst.

@@ -61,7 +61,7 @@ def test_source_that_exits_leaves_the_run_unfinished(project):
 
 
 def test_a_server_that_a_test_leaves_behind_does_not_hold_up_the_check(project):
-    server = 'std::process::Command::new("sh").args(["-c", "while [ ! -e stop ]; do sleep 0.1; done"]).spawn()'
+    server = 'std::process::Command::new("sh").args(["-c", "while [ -e src -a ! -e stop ]; do sleep 1; done"]).spawn()'
     project.write({"src/lib.rs": f"#[test] fn works() {{ {server}.unwrap(); }}"})
     assert project.check("cargo test --lib; touch stop").tests == {"demo::works": "passed"}
 

@@ -11,6 +11,7 @@ from goalkeeper.kernel.commands.monitors import start_monitor
 from goalkeeper.kernel.events.gates import GateAnswered, GateLapsed, GateOpened, GateWithdrawn, MonitorStopped
 from goalkeeper.kernel.events.lanes import LaneClosed
 from goalkeeper.kernel.events.turns import LeaseEnded
+from goalkeeper.kernel.monitor import pause_after
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.work import TRUNK
 
@@ -97,8 +98,16 @@ def _follow_gates(draft: Draft) -> None:
     for gate in [gate for gate in gates_of(draft, "declared") if gate.state == "pending"]:
         if not gate.blocks or any(_is_otherwise_ready(agenda, todo) for todo in _waiting_behind(draft, gate.blocks)):
             expires_at = draft.now + timedelta(seconds=gate.deadline_s) if gate.deadline_s else None
-            timing = {"opened_at": draft.now, "expires_at": expires_at, "wakes_at": draft.now if gate.probe else None}
-            draft.emit(GateOpened(replace(gate, state="open", subject=tree, probes=0, **timing)))
+            # Asked again, an outside system gets a pause, or a probe that changes a file would never rest.
+            pause = pause_after(gate.probes, gate.every_s) if gate.opened_at else timedelta()
+            timing = {
+                "opened_at": draft.now,
+                "expires_at": expires_at,
+                "wakes_at": draft.now + pause if gate.probe else None,
+            }
+            draft.emit(
+                GateOpened(replace(gate, state="open", subject=tree, probes=gate.probes + bool(pause), **timing))
+            )
 
 
 def _guards_an_action(agenda: Agenda, blocks: tuple[str, ...]) -> bool:
