@@ -179,6 +179,7 @@ def test_a_backup_holds_all_that_a_new_machine_needs(owner):
 def test_only_the_owners_word_replaces_a_lost_store(owner):
     owner.start(check=[])
     shutil.rmtree(owner.state)
+    only_these_programs(owner, "git")  # `doctor` would start any agent CLI that it found
 
     assert owner.json("connect", code=7)["error"]["code"] == "store_vanished"
     assert owner.json("doctor", code=7)["ok"] is False

@@ -41,7 +41,7 @@ def test_done_with_one_of_three_checks_failing_is_refused_and_the_next_prompt_sa
 
 
 def test_work_finished_before_a_hang_is_accepted(owner, wall):
-    owner.start(f"{SOLVE}; {HANG}", wall=wall, host={"turn_timeout": "1s"})
+    owner.start(f"{SOLVE}; {HANG}", wall=wall, host={"turn_timeout": "2s"})
 
     status = owner.run()
 

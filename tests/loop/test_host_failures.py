@@ -96,7 +96,7 @@ def test_a_bad_key_stops_at_once_and_the_same_command_goes_on_after_the_fix(owne
 def test_a_retry_after_a_timeout_resumes_the_announced_session_and_settles_once(owner):
     owner.start(
         on_attempts(f"{use(session='s-1')}; {HANG}", f'echo "resumed $GOALKEEPER_SESSION"; {SOLVE}'),
-        host={"turn_timeout": "1s"},
+        host={"turn_timeout": "2s"},
     )
 
     status = owner.run()

@@ -3,7 +3,7 @@
 from goalkeeper.kernel.commands.completion import BeginPeriod
 from goalkeeper.kernel.commands.consequences import KeepTime
 from goalkeeper.kernel.should_run import period_is_over, should_run
-from goalkeeper.runner import landing, outside, upkeep
+from goalkeeper.runner import acting, landing, probing, upkeep
 from goalkeeper.runner.job import Job
 
 
@@ -12,7 +12,7 @@ def tend(trunk: Job, *, thorough: bool, act: bool = True) -> None:
     trunk.journal.write(KeepTime())
     _follow_schedule(trunk)
     while trunk.goal.lifecycle == "open" and not period_is_over(trunk.goal) and not trunk.stopped:
-        outside.probe_what_is_due(trunk)
+        probing.probe_what_is_due(trunk)
         if not thorough and should_run(trunk.goal, trunk.journal.clock.now()).decision not in ("run", "monitor"):
             return
         upkeep.bring_up_to_date(trunk)
@@ -23,7 +23,7 @@ def tend(trunk: Job, *, thorough: bool, act: bool = True) -> None:
             trunk.sites.clear_away(trunk.goal)
             if trunk.work.checkpoint != landed_on:
                 continue
-        if not (act and outside.act(trunk)):
+        if not (act and acting.act(trunk)):
             return
 
 

@@ -1,0 +1,51 @@
+"""Running the probes of monitors and of outside approvals."""
+
+from collections.abc import Mapping
+
+from goalkeeper.errors import NeedsOwner
+from goalkeeper.kernel.commands.gates import RecordApproval
+from goalkeeper.kernel.commands.monitors import RecordObservation
+from goalkeeper.kernel.monitor import Monitor
+from goalkeeper.kernel.observation import Observation
+from goalkeeper.runner import upkeep
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.outside import PROBE_TIMEOUT_S, checkout_of, redacted, require_pinned, run_outside
+
+
+def probe_what_is_due(job: Job) -> None:
+    now, goal = job.journal.clock.now(), job.goal
+    for monitor in goal.monitors.values():
+        if monitor.state == "watching" and monitor.probe_at and monitor.probe_at <= now:
+            seen = _observe(job, monitor)
+            if seen.met and not (monitor.standing or monitor.on_change):
+                upkeep.bring_up_to_date(job)  # so that it is met for the files as the probe saw and left them
+            job.journal.write(RecordObservation(monitor.id, redacted(job, seen)))
+    for gate in goal.gates.values():
+        if gate.state == "open" and gate.probe and gate.wakes_at and gate.wakes_at <= now:
+            seen = _probe(job, gate.probe, {"GOALKEEPER_GATE": gate.id, "GOALKEEPER_TREE": gate.subject})
+            job.journal.write(RecordApproval(gate.id, gate.subject, redacted(job, seen)))
+
+
+def _observe(job: Job, monitor: Monitor) -> Observation:
+    if monitor.until:
+        return _probe(job, monitor.until, {"GOALKEEPER_MONITOR": monitor.id})
+    if monitor.is_timer:
+        has_come = monitor.comes_at is not None and monitor.comes_at <= job.journal.clock.now()
+        return Observation(has_come, digest=str(has_come))
+    from goalkeeper.providers import probes  # its HTTP client is slow to import
+
+    if monitor.url:
+        return probes.observe_url(monitor.url)
+    return probes.observe_file(job.sites.place.workspace / (monitor.file or ""))
+
+
+def _probe(job: Job, command: str, variables: Mapping[str, str]) -> Observation:
+    """Probes run in the owner's checkout, where relative paths mean what the owner meant."""
+    checkout = checkout_of(job)
+    try:
+        require_pinned(job, checkout, command)
+    except NeedsOwner as refusal:
+        job.observer.notice(str(refusal))
+        upkeep.bring_up_to_date(job)  # which offers to pin it again, if the change is the owner's
+        return Observation(met=False, digest="", text=refusal.message, failed=True)
+    return run_outside(job, checkout, command, variables, PROBE_TIMEOUT_S)

@@ -1,0 +1,52 @@
+"""What the docs print stays true."""
+
+import re
+import shlex
+
+import pytest
+
+import goalkeeper
+from goalkeeper.cli.parsing import load, parser_for, split_command
+from goalkeeper.cli.table import COMMANDS
+from support.tools import REPOSITORY
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [block for page in PAGES for block in re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)]
+
+
+@pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text[:20])
+def test_each_goal_file_is_read(text, tmp_path):
+    (tmp_path / "goal.toml").write_text(text if "objective" in text else f'objective = "x"\n{text}')
+
+    assert goalkeeper.read_goal_file(tmp_path / "goal.toml").objective
+
+
+def test_each_printed_command_line_parses():
+    lines = [line.partition(" | ")[0] for block in blocks("sh") for line in block.splitlines()]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("goalkeeper ")]
+
+    assert len(commands) > 10
+    for words in commands:
+        name, rest = split_command(words)
+        parser_for(name, load(name)).parse_args(rest)
+
+
+def test_the_command_line_page_names_every_command():
+    page = (REPOSITORY / "docs" / "cli.md").read_text()
+    patterns = {name: "`" + name.replace(" ", "[^`]* ") for name in COMMANDS}
+
+    assert [name for name, pattern in patterns.items() if not re.search(pattern, page)] == []
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for file, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            headings = re.findall(r"^#+ (.*)", (page.parent / file if file else page).read_text(), re.M)
+            assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (page, anchor)
+
+
+def test_every_public_name_is_there():
+    assert all(getattr(goalkeeper, name).__name__ == name for name in goalkeeper.__all__)
