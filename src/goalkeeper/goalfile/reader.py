@@ -4,17 +4,15 @@ from pathlib import Path
 from typing import get_args
 
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import document, plan
-from goalkeeper.goalfile.table import Table, flag, name, names, one_of, text
+from goalkeeper.goalfile import acceptance, document, plan
+from goalkeeper.goalfile.table import Table, name, names, one_of, text
 from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s, weight
 from goalkeeper.kernel.spec import (
     Budget,
-    CheckSpec,
     GoalSpec,
     HostSpec,
     Missed,
     Quota,
-    Requirement,
     Schedule,
     Thresholds,
     WallMode,
@@ -28,11 +26,10 @@ TABLES = {
     "stall": Thresholds.__struct_fields__,
     "quota": ("turns", "per", "share"),
     "schedule": ("cron", "timezone", "missed"),
-    "requirement": ("id", "text", "checks"),
-    "check": ("id", "run", "protect", "timeout", "report", "writes_tests"),
+    **acceptance.TABLES,
     **plan.TABLES,
 }
-LAYOUT = {"": ("objective", "id", "scope", "wall", "agents", *TABLES), **TABLES}
+LAYOUT = {"": ("objective", "id", "scope", "wall", "agents", "judged_by", *TABLES), **TABLES, **acceptance.INNER_TABLES}
 
 
 def read_goal_file(path: Path | str) -> GoalSpec:
@@ -48,11 +45,15 @@ def read_goal_file(path: Path | str) -> GoalSpec:
         stall=_thresholds(top.table("stall")),
         quota=_quota(top.table("quota")),
         schedule=_schedule(top.table("schedule")) if top.has("schedule") else None,
-        requirements=tuple(map(_requirement, top.tables("requirement"))),
-        checks=tuple(map(_check, top.tables("check"))),
+        requirements=tuple(map(acceptance.requirement, top.tables("requirement"))),
+        checks=tuple(map(acceptance.check, top.tables("check"))),
         todos=tuple(map(plan.todo, top.tables("todo"))),
         gates=tuple(map(plan.gate, top.tables("gate"))),
         monitors=tuple(map(plan.monitor, top.tables("monitor"))),
+        judged_by=top.get("judged_by", one_of(acceptance.WAYS_TO_JUDGE), acceptance.WAYS_TO_JUDGE[0]),
+        planner=acceptance.role(top.table("planner")) if top.has("planner") else None,
+        reviewer=acceptance.role(top.table("reviewer")) if top.has("reviewer") else None,
+        judge=acceptance.role(top.table("judge")),
     )
     try:
         validate_goal(spec)
@@ -106,22 +107,3 @@ def _schedule(table: Table) -> Schedule:
     return Schedule(
         table.need("cron", name), table.need("timezone", name), table.get("missed", one_of(rules), rules[0])
     )
-
-
-def _requirement(table: Table) -> Requirement:
-    return Requirement(table.need("id", name), table.need("text", text), table.get("checks", names, ()))
-
-
-def _check(table: Table) -> CheckSpec:
-    return CheckSpec(
-        id=table.need("id", name),
-        run=table.need("run", text),
-        protect=table.get("protect", names, None),
-        timeout_s=table.get("timeout", duration_s, None),
-        report=table.get("report", _report, True),
-        writes_tests=table.get("writes_tests", flag, None),
-    )
-
-
-def _report(value: object) -> str | bool:
-    return value if isinstance(value, bool) else name(value)

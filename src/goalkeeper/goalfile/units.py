@@ -55,6 +55,19 @@ def whole_number(value: object) -> int:
     return int(str(value))
 
 
+def number(value: object) -> float:
+    written = str(value).strip()
+    if not re.fullmatch(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]{1,2})?", written):
+        raise ValueError("a number, such as 200 or 0.95")
+    return float(written)
+
+
+def margin(value: object) -> float:
+    if (found := number(value)) < 0:
+        raise ValueError("a number that is not negative, in the metric's own unit")
+    return found
+
+
 def weight(value: object) -> float:
     try:
         return dollars(value)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, get_args
 
-from goalkeeper.kernel.base import TurnKind, Value, WallLevel
+from goalkeeper.kernel.base import Duty, TurnKind, Value, WallLevel
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
@@ -31,6 +31,10 @@ class Assignment(Value, frozen=True):
     model: str | None = None
     command: str | None = None  # shell host only
     usd_left: float | None = None
+
+    @property
+    def reads_only(self) -> bool:
+        return self.kind in get_args(Duty)
 
     @property
     def result_file(self) -> Path:

@@ -5,7 +5,8 @@ from typing import Literal
 import msgspec
 
 WallLevel = Literal["enforced", "host", "off"]
-TurnKind = Literal["work", "plan", "replan", "review"]
+Duty = Literal["plan", "review", "judge", "inspect"]  # turns that only read
+TurnKind = Literal["work", "replan", Duty]
 Role = Literal["owner", "runner", "agent"]
 Assurance = Literal["verified", "approved", "judged", "self-checked", "reported"]
 BlobId = str  # the SHA-256 of content that is too large for the log

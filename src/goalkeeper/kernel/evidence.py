@@ -29,6 +29,7 @@ class Verdict(Value, frozen=True):
     lost: tuple[str, ...] = ()  # what passed before and has now failed twice running
     flaky: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # files of the workspace that the snapshot held as pinned, or not at all
+    value: float | None = None  # of a metric check
 
     @property
     def passed(self) -> bool:
@@ -47,4 +48,6 @@ class Check(Value, frozen=True):
     pinned_sample: tuple[str, ...] = ()
     freed: tuple[str, ...] = ()  # files that would be pinned if the objective did not name them as things to change
     version: int = 1
+    author: str = ""  # who wrote it
+    adopted_by: str | None = None  # the owner who made an agent's check their own
     difference: str | None = None  # how the first run in a snapshot differed from one in the live tree

@@ -9,9 +9,11 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.metric import Metric
 from goalkeeper.kernel.report import Report, TestStatus
 
 WHOLE_CHECK = "the check as a whole"  # stands beside the test ids, so that one set says all that passes
+ITS_METRIC = "its metric"
 
 
 class Run(Value, frozen=True):
@@ -19,6 +21,7 @@ class Run(Value, frozen=True):
     report: Report | None = None
     timed_out: bool = False
     rewritten: tuple[str, ...] = ()  # pinned files that were different after the run
+    value: float | None = None  # the number that a metric check printed
 
     @property
     def tests(self) -> dict[str, TestStatus]:
@@ -50,14 +53,17 @@ class Roster(Value, frozen=True):
     reports: bool = False  # the check has given a report, so it always must
     may_be_empty: bool = False
     rewrites: frozenset[str] = frozenset()  # pinned files that the suite has always written
+    metric: Metric | None = None
+    best: float | None = None  # the value to beat, and not to fall behind
 
 
-def first_roster(run: Run) -> Roster:
+def first_roster(run: Run, metric: Metric | None = None) -> Roster:
     """What the owner's own tree shows to be normal for a check."""
     normal = Roster(
         excused=frozenset(run.having("skipped", "dodged")),
         may_be_empty=run.exit_code == 0 and run.report is not None and not run.having("passed"),
         rewrites=frozenset(run.rewritten),
+        metric=metric,
     )
     return _record(normal, run)
 
@@ -66,7 +72,10 @@ def after_turn(roster: Roster, run: Run) -> Roster:
     """While something is lost nothing is banked, so that gains count once the tree is whole again."""
     lost = losses(roster, run)
     updated = _record(roster, run)
-    return replace(updated, passing=roster.passing, lost=lost) if lost else updated
+    if lost:
+        return replace(updated, passing=roster.passing, lost=lost, best=roster.best)
+    # The best stays where it is until it is beaten, so that small steps add up, in both directions.
+    return updated if _improves(roster, run) else replace(updated, best=roster.best)
 
 
 def after_owner(roster: Roster, run: Run) -> Roster:
@@ -86,7 +95,7 @@ def after_rollback(roster: Roster, run: Run) -> Roster:
 
 def after_repin(roster: Roster, run: Run) -> Roster:
     """The owner has named the suite anew. Skips from the code under test stay as suspect as they were."""
-    fresh = first_roster(run)
+    fresh = first_roster(run, roster.metric)
     dodges = frozenset(run.having("dodged")) - roster.excused
     renamed = replace(fresh, excused=fresh.excused - dodges, complete=False, reports=roster.reports)
     return _still_owing(replace(roster, lost=roster.lost & frozenset(run.having("failed"))), _record(renamed, run))
@@ -99,6 +108,8 @@ def with_flaky(roster: Roster, first: Run, second: Run) -> tuple[Roster, Run]:
     if unsteady - {WHOLE_CHECK}:
         unsteady -= {WHOLE_CHECK}  # a flaky test explains it
     better = second if len(passes[1]) >= len(passes[0]) else first
+    if _falls_behind(roster, second) and not _falls_behind(roster, first):
+        better = first
     return replace(roster, flaky=roster.flaky | unsteady), better
 
 
@@ -116,7 +127,7 @@ def passing(roster: Roster, run: Run) -> frozenset[str]:
 def gains(roster: Roster, run: Run) -> int:
     now, before = passing(roster, run) - roster.flaky, roster.passing - roster.flaky
     # Counting keeps cases whose ids change from run to run from looking new every time.
-    return sum((_by_function(now - before) - _by_function(before - now)).values())
+    return sum((_by_function(now - before) - _by_function(before - now)).values()) or int(_improves(roster, run))
 
 
 def losses(roster: Roster, run: Run) -> frozenset[str]:
@@ -124,11 +135,39 @@ def losses(roster: Roster, run: Run) -> frozenset[str]:
     lost = roster.passing & (_absent(roster, run) | (set(run.having("failed")) - roster.flaky))
     if lost or shortfall(roster, run) is None or _fails_only_by_chance(roster, run):
         return lost
-    return roster.passing & {WHOLE_CHECK}
+    return roster.passing & {WHOLE_CHECK} or frozenset([ITS_METRIC] if _falls_behind(roster, run) else [])
 
 
 def shortfall(roster: Roster, run: Run) -> str | None:
     """Why this run is no pass, or None if it is one."""
+    if (fault := _fault(roster, run)) or roster.metric is None:
+        return fault
+    if run.value is None:
+        return "it exited 0, but printed no number for its metric"
+    return None if roster.metric.is_met(run.value) else f"its metric is {run.value:.10g}, not {roster.metric.aim}"
+
+
+def measured(roster: Roster, run: Run) -> float | None:
+    """A number counts only from a run that was otherwise sound."""
+    return None if _fault(roster, run) else run.value
+
+
+def _improves(roster: Roster, run: Run) -> bool:
+    value = measured(roster, run)
+    if roster.metric is None or value is None:
+        return False
+    # Past its target the metric earns nothing more, or polishing it would hide a stall in the rest.
+    return roster.best is None or (roster.metric.beats(value, roster.best) and not roster.metric.is_met(roster.best))
+
+
+def _falls_behind(roster: Roster, run: Run) -> bool:
+    if roster.metric is None or roster.best is None:
+        return False
+    value = measured(roster, run)
+    return value is None or (roster.metric.beats(roster.best, value) and not roster.metric.is_met(value))
+
+
+def _fault(roster: Roster, run: Run) -> str | None:
     if run.timed_out:
         return "it ran past its time limit"
     if rewritten := sorted(set(run.rewritten) - roster.rewrites):
@@ -171,12 +210,15 @@ def _record(roster: Roster, run: Run) -> Roster:
         complete=roster.complete or run.names_every_test,
         reports=roster.reports or run.report is not None,
     )
-    return replace(known, absent=_absent(known, run), passing=passing(known, run), lost=frozenset())
+    return replace(
+        known, absent=_absent(known, run), passing=passing(known, run), lost=frozenset(), best=measured(known, run)
+    )
 
 
 def _still_owing(earlier: Roster, updated: Roster) -> Roster:
     owed = earlier.lost - updated.passing
-    return replace(updated, passing=updated.passing | owed, lost=owed)
+    best = earlier.best if ITS_METRIC in owed else updated.best
+    return replace(updated, passing=updated.passing | (owed - {ITS_METRIC}), lost=owed, best=best)
 
 
 def _absent(roster: Roster, run: Run) -> frozenset[str]:

@@ -6,9 +6,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.metric import Metric
 
 WallMode = Literal["auto", "required", "off"]
 OnReject = Literal["drop", "send_back"]
+JudgedBy = Literal["checks", "model", "inspector", "agent"]
 Missed = Literal["once", "skip"]
 
 PROBE_EVERY_S = 120
@@ -41,6 +43,16 @@ class HostSpec(Value, frozen=True):
     backoff_s: float = 2
 
 
+class RoleSpec(Value, frozen=True):
+    """Who plans, reviews or judges. What is left out is the executor's."""
+
+    host: str | None = None
+    model: str | None = None
+    command: str | None = None
+    timeout_s: float | None = None
+    rounds: int = 3  # of being sent back or giving no usable answer, before the owner is asked
+
+
 class Thresholds(Value, frozen=True):
     idle_turns: int = 2
     no_progress_turns: int = 6
@@ -52,6 +64,7 @@ class Requirement(Value, frozen=True):
     id: str
     text: str
     checks: tuple[str, ...] = ()
+    judged_by: JudgedBy | None = None  # none: as the goal says
 
 
 class CheckSpec(Value, frozen=True):
@@ -61,6 +74,11 @@ class CheckSpec(Value, frozen=True):
     timeout_s: float | None = None
     report: str | bool = True  # true: find the test report; a glob: where it is; false: go by the exit code
     writes_tests: bool | None = None  # none: read it from the objective
+    hidden: dict[str, str] = {}  # for each path in the snapshot, where its content comes from
+    setup: str | None = None  # builds a clean environment in the snapshot, in place of the lent one
+    network: bool = True  # a hidden check never has it
+    canary: bool = True  # plant a test that must fail
+    metric: Metric | None = None
 
 
 class Action(Value, frozen=True):
@@ -145,6 +163,10 @@ class GoalSpec(Value, frozen=True):
     quota: Quota = Quota()
     schedule: Schedule | None = None
     agents: int = 0  # how many work at once, each in a worktree; 0 is one agent in place
+    judged_by: JudgedBy = "checks"
+    planner: RoleSpec | None = None
+    reviewer: RoleSpec | None = None
+    judge: RoleSpec = RoleSpec()
 
     def host_for(self, name: str | None) -> HostSpec:
         """Another host than the goal's keeps its limits, but not its model, which it would not know."""

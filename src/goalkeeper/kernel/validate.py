@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NoReturn
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.spec import GateSpec, GoalSpec, MonitorSpec, TodoSpec
+from goalkeeper.kernel.spec import CheckSpec, GateSpec, GoalSpec, MonitorSpec, TodoSpec
 
 OBJECTIVE_BYTES = 100_000
 TITLE_BYTES = 1_000
@@ -30,7 +30,7 @@ def validate_goal(spec: GoalSpec) -> None:
     validate_todo_count(len(todos))
 
     for check in spec.checks:
-        validate_text(f"The command of check {check.id!r}", check.run, OBJECTIVE_BYTES)
+        validate_check(check)
     for requirement in spec.requirements:
         validate_text(f"The text of requirement {requirement.id!r}", requirement.text, OBJECTIVE_BYTES)
         _resolve(f"Requirement {requirement.id!r}", "check", requirement.checks, checks)
@@ -45,6 +45,16 @@ def validate_goal(spec: GoalSpec) -> None:
         validate_text("An action or a probe", command, OBJECTIVE_BYTES)
     validate_graph(spec.todos)
     validate_agents(spec.agents)
+
+
+def validate_check(check: CheckSpec) -> None:
+    for command in (check.run, *filter(None, [check.setup])):
+        validate_text(f"The command of check {check.id!r}", command, OBJECTIVE_BYTES)
+    try:
+        re.compile((check.metric and check.metric.pattern) or "")
+    except re.error as error:
+        problem = f"The metric's pattern of check {check.id!r} is no regular expression: {error}."
+        raise BadInput("bad_check", problem, "Write it in single quotes, with one group for the number.") from None
 
 
 def validate_agents(agents: int) -> None:

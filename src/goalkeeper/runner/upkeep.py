@@ -63,7 +63,7 @@ def run_checks(job: Job, key: Key | None = None) -> None:
 
 def pin_again(job: Job, key: Key | None = None) -> None:
     goal = job.goal
-    checks = {spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec) for spec in goal.spec.checks}
+    checks = {spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec, {}) for spec in goal.spec.checks}
     scripts = job.acceptance.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)
     job.journal.write_as_owner(Repin(checks, scripts), key)
 

@@ -49,6 +49,12 @@ class Confinement:
             read_only=(*git_settings, *self._read_only),
         )
 
+    def for_reader(self, tmp: Path, exchange: Path) -> Wall:
+        """A planner, reviewer or judge sees what a turn sees, and can write none of it."""
+        turn = self.for_turn(tmp, exchange)
+        shown = (path for path in turn.writable if path != exchange)
+        return replace(turn, writable=(exchange,), read_only=(*shown, *turn.read_only))
+
     def for_live_check(self, tmp: Path, scratch: Path) -> Wall:
         return replace(self.for_turn(tmp, scratch), growing=policy.user_folders(self.env))
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from goalkeeper.kernel import roster as rosters
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.evidence import SAMPLE_SIZE, Tally, Verdict
@@ -32,6 +34,11 @@ class Case(NamedTuple):
     goal_version: int = 1
 
 
+def case_of(goal: Goal, spec: CheckSpec, tree: str) -> Case:
+    check = goal.checks[spec.id]
+    return Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version)
+
+
 class Acceptance:
     def __init__(
         self, store: Store, checkpoints: Checkpoints, snapshot: Snapshot, executor: Executor, redact: Redactor
@@ -45,12 +52,13 @@ class Acceptance:
 
     def judge_all(self, goal: Goal, against: Work, tree: str, update: Update) -> tuple[Verdict, ...]:
         """`against` is the workspace whose passes the tree has to keep."""
-        verdicts = []
-        for spec in goal.spec.checks:
-            check = goal.checks[spec.id]
-            case = Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version)
-            verdicts.append(self.judge(case, self.roster_of(against.verdicts[spec.id]), update)[0])
-        return tuple(verdicts)
+        verdicts: dict[str, Verdict] = {}
+        for spec in sorted(goal.spec.checks, key=lambda spec: spec.metric is not None):
+            known = self.roster_of(against.verdicts[spec.id])
+            if spec.metric and any(v.gained and v.value is None for v in verdicts.values()):
+                known = replace(known, best=None)  # passes come first: working code may be slower than a stub
+            verdicts[spec.id] = self.judge(case_of(goal, spec, tree), known, update)[0]
+        return tuple(verdicts[spec.id] for spec in goal.spec.checks)
 
     def judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
         overlay = self.pinning.overlay(case.pins, case.tree)
@@ -82,6 +90,7 @@ class Acceptance:
             lost=self.sample(sorted(roster.lost)),
             flaky=self.sample(sorted(roster.flaky)),
             left_out=self.sample(sorted(overlay)),
+            value=rosters.measured(roster, run),
         )
         return verdict, run
 

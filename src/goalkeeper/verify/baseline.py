@@ -1,6 +1,7 @@
 """The first run of a check, which shows whether it is a proof or a guard, and pinning it again later."""
 
 import re
+from collections.abc import Mapping
 
 from msgspec.structs import replace
 
@@ -13,7 +14,7 @@ from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.verify.acceptance import Acceptance, Case
 from goalkeeper.verify.execution import Execution
 from goalkeeper.verify.pins.objective import asks_for_tests
-from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 
 # What shells, interpreters and task runners say when the thing to run is not there.
 _NOT_THERE = re.compile(
@@ -52,9 +53,11 @@ def require_runnable(goal: GoalSpec, check: CheckSpec, live: Execution) -> None:
 
 def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str, lent: list[str], live: Run) -> Check:
     pins = acceptance.pinning.pin(goal, check, tree)
-    verdict, run = acceptance.judge(Case(check, pins, tree, lent), Roster(), lambda _, run: rosters.first_roster(run))
+    verdict, run = acceptance.judge(
+        Case(check, pins, tree, lent), Roster(), lambda _, run: rosters.first_roster(run, check.metric)
+    )
     # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
-    proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live), live) is not None
+    proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live, check.metric), live) is not None
     failed = run.having("failed") if proof else []
     chosen = acceptance.pinning.load(pins)
     return Check(
@@ -70,12 +73,14 @@ def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str,
     )
 
 
-def repin(acceptance: Acceptance, checkpoints: Checkpoints, goal: Goal, spec: CheckSpec) -> Check:
-    """Pin what the owner has changed. What only the agent changed under the old pins stays out."""
+def repin(
+    acceptance: Acceptance, checkpoints: Checkpoints, goal: Goal, spec: CheckSpec, approved: Mapping[str, Entry | None]
+) -> Check:
+    """Pin what the owner has changed or `approved`. What only the agent changed under the old pins stays out."""
     old, tree = goal.checks[spec.id], goal.work.checkpoint.tree
     overlay = acceptance.pinning.overlay(old.pins, tree)
     agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
-    pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, agents))
+    pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, {**agents, **approved}))
     case = Case(spec, pins, tree, goal.work.lent, old.version + 1, goal.version)
     verdict, run = acceptance.judge(case, acceptance.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
     check = replace(

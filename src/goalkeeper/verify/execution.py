@@ -18,6 +18,7 @@ from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import Mount, Wall
+from goalkeeper.verify.metric import value_in
 from goalkeeper.verify.reports.collector import Collector
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.snapshot import Loan, Snapshot
@@ -79,10 +80,12 @@ class Executor:
         if check.report:
             command, env = collector.command, collector.env
         output = Capture(head_bytes=32 * KIB, tail_bytes=96 * KIB)
+        stdout = Capture(head_bytes=32 * KIB, tail_bytes=96 * KIB)
         deadline = time.monotonic() + (check.timeout_s or float("inf"))
 
         def on_stdout(chunk: bytes) -> None:
             output.write(chunk)
+            stdout.write(chunk)
             collector.feed(chunk)
 
         def should_stop() -> bool:
@@ -94,7 +97,8 @@ class Executor:
         shell = process.Command(argv, seen_as, {**env, "PWD": str(seen_as)}, self._confinement.marker)
         ended = process.run(shell, wall, on_stdout=on_stdout, on_stderr=output.write, should_stop=should_stop)
         report = collector.finish() if check.report else None
-        return Execution(Run(ended.code, report, timed_out=ended.stopped), output.text())
+        value = value_in(stdout.text(), check.metric) if check.metric else None
+        return Execution(Run(ended.code, report, timed_out=ended.stopped, value=value), output.text())
 
 
 def _moved(command: str, workspace: Path, snapshot: Path) -> str:
