@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import attempts, settlement
+from goalkeeper.kernel.commands import attempts, settlement, writeback
 from goalkeeper.kernel.commands.completion import Conclude
 from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.decide import decide
@@ -39,7 +39,7 @@ def turn_commands(token, tree, outcome=None, failure=None, **judged):
         attempts.EndAttempt(token, Meter(), Ending(after, EMPTY, failure, result=outcome and EMPTY)),
         settlement.RecordResult(token, outcome and Result(outcome)),
         settlement.RecordValidation(token, Validation(after, tree, (verdict(tree, **judged),))),
-        settlement.WriteBack(token),
+        writeback.WriteBack(token),
         settlement.SpendSlot(token),
         settlement.ApplySchedule(token),
         settlement.AcknowledgeTurn(token),

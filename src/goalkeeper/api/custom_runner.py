@@ -11,6 +11,7 @@ from goalkeeper.kernel.agenda import Asker
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.commands.attempts import (
     HandOver,
+    LeasedCommand,
     ReleaseLease,
     RenewLease,
     StartAttempt,
@@ -18,6 +19,7 @@ from goalkeeper.kernel.commands.attempts import (
     turn_held_with,
 )
 from goalkeeper.kernel.commands.consequences import KeepTime
+from goalkeeper.kernel.commands.records import NoteProgress
 from goalkeeper.kernel.commands.todos import open_todo
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, LeaseGranted
@@ -98,6 +100,10 @@ class CustomRunner:
         receipt = self._as_holder(lease, RenewLease(lease, ttl_s), key)
         return self._claim_in(receipt, lease)
 
+    def note(self, lease: str, text: str, *, key: str | None = None) -> None:
+        """A progress note. Whoever goes on with the todo gets it, also if this runner dies."""
+        self._as_holder(lease, NoteProgress(lease, (text.strip(),)), key)
+
     def release(self, lease: str, *, note: str = "", host: str | None = None, key: str | None = None) -> None:
         """Give the todo back. With a host, it is then for Goalkeeper's own runner, on that host."""
         if host:
@@ -164,7 +170,7 @@ class CustomRunner:
         error = errors.get(found.state, NothingToDo)
         raise error("nothing_to_claim", f"There is nothing to claim. {found.reason}", "See `goalkeeper status`.")
 
-    def _as_holder(self, lease: str, command: RenewLease | ReleaseLease | HandOver, key: str | None) -> Receipt:
+    def _as_holder(self, lease: str, command: LeasedCommand, key: str | None) -> Receipt:
         turn = turn_held_with(self._journal.goal, lease)
         holder = Actor("agent", turn.lease.holder) if turn and turn.lease else self._agent
         return self._journal.write_as(holder, command, Key.of(key, type(command).__name__, token_digest(lease)))

@@ -14,6 +14,7 @@ from goalkeeper.kernel.commands.gates import AnswerGate
 from goalkeeper.kernel.commands.lifecycle import ChangeBudget, ChangeHost
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.should_run import Decision, should_run
+from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.validate import validate_agents
 from goalkeeper.runner import landing, readiness, upkeep
 from goalkeeper.runner.job import Job
@@ -22,6 +23,7 @@ from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.recovery import recover, require_checkpoints
 from goalkeeper.runner.site import Sites, held
 from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.views.roles import family_warnings
 from goalkeeper.workspace import lock
 
 IN_PLACE = "The agent works in place, and what changes during a turn counts as its own. To work alongside: --worktree"
@@ -90,6 +92,8 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
     if (spec.host.name or choose_host) and _has_work_for_its_host(goal):
         spec = readiness.with_host(spec, session.env, workspace, session.observer)
         spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
+    for warning in family_warnings(spec):
+        session.observer.notice(warning)
     level = level or readiness.level_for_checks(spec.wall)
     if spec.agents and goal.branch is None:
         with job(session, ref, "the runner of", level) as checkout:
@@ -117,7 +121,18 @@ def work(
 def _has_work_for_its_host(goal: Goal) -> bool:
     todos = goal.todos.values() if goal.period else goal.open_todos()
     may_get_more = any(monitor.then for monitor in goal.monitors.values()) or not all(map(goal.passes, goal.checks))
-    return may_get_more or any(todo.action is None and todo.host is None for todo in todos)
+    return may_get_more or any(
+        todo.action is None and todo.host is None and not _has_own_host(goal, todo) for todo in todos
+    )
+
+
+def _has_own_host(goal: Goal, todo: Todo) -> bool:
+    """A goal that a custom runner executes gets no executor of ours just because its review is due."""
+    return (
+        goal.spec.host.name is None
+        and goal.turns_begun > 0
+        and bool(todo.duty and goal.spec.host_for(None, todo.duty).name)
+    )
 
 
 def _work_when_free(session: Session, ref: GoalRef, level: WallLevel, can: tuple[str, ...]) -> None:

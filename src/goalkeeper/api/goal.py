@@ -11,6 +11,7 @@ from goalkeeper.api import reading
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.commands.authority import RemoveCheck
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.gates import AddGate, AnswerGate, DeferGate, SendNote
 from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, ChangeQuota, Pause, Resume
@@ -20,14 +21,16 @@ from goalkeeper.kernel.spec import Budget, GateSpec, OnReject, Quota, TodoSpec
 from goalkeeper.kernel.work import Rollback
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
-from goalkeeper.views.checks import Verification
+from goalkeeper.views.checks import CheckView, Verification
 from goalkeeper.views.history import HistoryEntry, history_of
 from goalkeeper.views.metrics import Metrics, metrics_of
+from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
 from goalkeeper.views.status import Status
 from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
 
 if TYPE_CHECKING:
     from goalkeeper.api.custom_runner import CustomRunner
+    from goalkeeper.views.package import Package
     from goalkeeper.views.turn import TurnView
 
 
@@ -50,7 +53,22 @@ class GoalHandle:
 
     def gates(self) -> list[GateView]:
         """Those that have not been answered."""
-        return [gate_view(gate) for gate in self._session.store.goal(self._ref).gates.values() if gate.unanswered]
+        store = self._session.store
+        gates = (gate for gate in store.goal(self._ref).gates.values() if gate.unanswered)
+        return [gate_view(gate, store.get_text(gate.exhibit) if gate.exhibit else "") for gate in gates]
+
+    def checks(self) -> list[CheckView]:
+        return self.status().checks
+
+    def notes(self) -> list[NoteView]:
+        """The executor's progress notes, oldest first."""
+        return notes_in(self._session.store.events(self._ref))
+
+    def evidence(self) -> list[EvidenceView]:
+        return evidence_of(self._session.store, self._ref)
+
+    def review_package(self) -> "Package":
+        return reading.review_package(self._session, self._ref)
 
     def monitors(self) -> list[MonitorView]:
         return [monitor_view(monitor) for monitor in self._session.store.goal(self._ref).monitors.values()]
@@ -98,6 +116,22 @@ class GoalHandle:
         from goalkeeper.api import handling
 
         handling.repin(self._session, self._ref, Key.of(key, "repin", self.id))
+
+    def remove_check(self, check: str, reason: str, *, key: str | None = None) -> None:
+        self._write(RemoveCheck(check, reason), key)
+
+    def attach_evidence(
+        self, reference: str, *, todo: str | None = None, requirement: str | None = None, key: str | None = None
+    ) -> None:
+        """`owner:WORDS` is the owner's confirmation, which makes a requirement `approved` for these files."""
+        from goalkeeper.api.attaching import attachment
+
+        request = Key.of(key, "attach", self.id, reference, todo, requirement)
+        if not self._session.store.recall(self._ref.project, request):
+            command = attachment(self._session, self._ref, reference, todo, requirement)
+            self._session.journal(self._ref).write_as_owner(command, request)
+            if command.reference.kind == "owner":
+                self._catch_up()
 
     def pause(self, *, key: str | None = None) -> None:
         self._write(Pause(), key)
@@ -168,13 +202,11 @@ class GoalHandle:
         on_reject: OnReject | None = None,
         key: str | None = None,
     ) -> None:
-        """A sign-off or new pins take effect at once, unless a runner is there and will see to it."""
+        """A sign-off, new pins or a proposal take effect at once, unless a runner is there and will see to it."""
+        asked = self._session.store.goal(self._ref).gates.get(gate)
         self._write(AnswerGate(gate, approve, note, option, on_reject), key)
-        answered = self._session.store.goal(self._ref).gates.get(gate)
-        if answered and answered.kind in ("signoff", "repin") and not reading.runner_of(self._session, self._ref):
-            from goalkeeper.api import handling
-
-            handling.catch_up(self._session, self._ref)
+        if asked and asked.kind in ("signoff", "repin", "review", "check", "edit"):
+            self._catch_up()
 
     def defer(self, gate: str, for_s: float, *, note: str = "", key: str | None = None) -> None:
         self._write(DeferGate(gate, for_s, note), key)
@@ -186,6 +218,12 @@ class GoalHandle:
         from goalkeeper.api.custom_runner import CustomRunner
 
         return CustomRunner(self._session, self._ref, agent_id, can)
+
+    def _catch_up(self) -> None:
+        if not reading.runner_of(self._session, self._ref):
+            from goalkeeper.api import handling
+
+            handling.catch_up(self._session, self._ref)
 
     def _todo(self, todo_id: str) -> TodoView:
         return next(todo for todo in self.todos() if todo.id == todo_id)

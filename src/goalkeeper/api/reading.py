@@ -13,6 +13,7 @@ from goalkeeper.workspace import lock
 from goalkeeper.workspace.project import PROJECTION
 
 if TYPE_CHECKING:
+    from goalkeeper.views.package import Package
     from goalkeeper.views.turn import TurnView
     from goalkeeper.workspace.checkpoints import Checkpoints
 
@@ -47,7 +48,14 @@ def turn(session: Session, ref: GoalRef, number: int | None) -> "TurnView":
     number = max(goal.turns_begun, 1) if number is None else number
     start = goal.turns[number].attempt.start if number in goal.turns else 0
     running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, start)
-    return turn_view(session.store, ref, number, _checkpoints(session, ref), running)
+    return turn_view(session.store, ref, number, checkpoints_of(session, ref), running)
+
+
+def review_package(session: Session, ref: GoalRef) -> "Package":
+    from goalkeeper.views.package import package_of
+
+    changed = not session.store.goal(ref).branch and _has_changed(session, ref)
+    return package_of(session.store, ref, checkpoints_of(session, ref), workspace_changed=changed)
 
 
 def write_projection(session: Session, ref: GoalRef) -> Path:
@@ -75,7 +83,7 @@ def _is_projection(path: Path) -> bool:
 
 def _has_changed(session: Session, ref: GoalRef) -> bool:
     try:
-        return _checkpoints(session, ref).scan().tree != session.store.goal(ref).work.checkpoint.tree
+        return checkpoints_of(session, ref).scan().tree != session.store.goal(ref).work.checkpoint.tree
     except GoalkeeperError:
         return True  # what cannot be looked at cannot be vouched for
 
@@ -84,7 +92,7 @@ def _workspace(session: Session, ref: GoalRef) -> Path:
     return session.place.in_worktree(session.store.goal(ref).work.worktree).workspace
 
 
-def _checkpoints(session: Session, ref: GoalRef) -> "Checkpoints":
+def checkpoints_of(session: Session, ref: GoalRef) -> "Checkpoints":
     from goalkeeper.workspace.checkpoints import Checkpoints
 
     work = session.store.goal(ref).work

@@ -15,9 +15,10 @@ DEFERRAL_S = 86_400
 
 
 def card(gate: GateView) -> Iterator[Line]:
+    blocked = ", ".join(gate.blocks[:8]) or ("nothing" if gate.optional else "the whole goal")
     yield [
         Styled(gate.id, "bold"),
-        f" ({_STATES[gate.state]}; blocks {', '.join(gate.blocks[:8]) or 'the whole goal'})",
+        f" ({_STATES[gate.state]}; blocks {blocked})",
     ]
     yield from (f"  {text}" for text in [*gate.question.splitlines(), *gate.context.splitlines()])
     details = {

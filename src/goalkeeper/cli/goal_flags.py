@@ -6,9 +6,10 @@ from goalkeeper.api.settings import Settings
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
+from goalkeeper.goalfile.acceptance import WAYS_TO_JUDGE
 from goalkeeper.goalfile.reader import WALL_MODES
 from goalkeeper.goalfile.table import one_of
-from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec
+from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec, RoleSpec
 
 
 def add_goal_flags(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,13 @@ def add_goal_flags(parser: argparse.ArgumentParser) -> None:
     checks.add_argument(
         "--protect", action="append", metavar="GLOB", help="files to pin (default: the tests and their settings)"
     )
+    checks.add_argument(
+        "--judged-by", type=parsed_by(one_of(WAYS_TO_JUDGE)), metavar="WAY", help="checks, model, inspector or agent"
+    )
+    roles = parser.add_argument_group("other agents, which only read")
+    roles.add_argument("--planner", type=_role, metavar="HOST[:MODEL]", help="turns the objective into todos")
+    roles.add_argument("--reviewer", type=_role, metavar="HOST[:MODEL]", help="must approve each todo")
+    roles.add_argument("--judge", type=_role, metavar="HOST[:MODEL]", help="implies --judged-by model")
     host = parser.add_argument_group("who does the work")
     host.add_argument("--host", metavar="NAME", help="codex, claude or shell (default: the one that is installed)")
     host.add_argument("--command", metavar="CMD", help="the shell host's program; it gets the prompt on standard input")
@@ -53,9 +61,23 @@ def spec_from(objective: str, args: argparse.Namespace) -> GoalSpec:
     protect = tuple(args.protect) if args.protect else None
     ids = ["check"] if len(args.check) == 1 else [f"check-{number + 1}" for number in range(len(args.check))]
     checks = tuple(CheckSpec(name, command, protect) for name, command in zip(ids, args.check, strict=True))
-    return GoalSpec(objective, args.goal_id, checks=checks)
+    return GoalSpec(
+        objective,
+        args.goal_id,
+        checks=checks,
+        judged_by=args.judged_by or ("model" if args.judge else "checks"),
+        planner=args.planner,
+        reviewer=args.reviewer,
+        judge=args.judge or RoleSpec(),
+    )
 
 
 def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> None:
-    if args.check or args.protect:
-        raise BadInput("usage", f"--check and --protect cannot be used {because}.", hint)
+    for name in ("check", "protect", "judged_by", "planner", "reviewer", "judge"):
+        if getattr(args, name):
+            raise BadInput("usage", f"--{name.replace('_', '-')} cannot be used {because}.", hint)
+
+
+def _role(text: str) -> RoleSpec:
+    host, _, model = text.strip().partition(":")
+    return RoleSpec(host.lower() or None, model or None)

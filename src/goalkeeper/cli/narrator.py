@@ -22,7 +22,7 @@ from goalkeeper.views.todos import gate_view
 from goalkeeper.views.words import line
 
 _ERASE_LINE = "\r\x1b[K"
-_GRADE_STYLES = {"progress": "green", "activity": "", "idle": "yellow", "regressed": "red"}
+_GRADE_STYLES = {"progress": "green", "activity": "", "idle": "yellow", "regressed": "red", "answered": ""}
 
 
 class Narrator(Observer):

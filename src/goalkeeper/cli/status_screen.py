@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.views.checks import CheckView, tests_passing
+from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import spent_line
-from goalkeeper.views.status import PeriodView, Status
+from goalkeeper.views.status import PeriodView, Status, TurnSummary
 from goalkeeper.views.todos import MonitorView
 from goalkeeper.views.words import assured, line, moment
 
@@ -52,6 +53,8 @@ def screen(status: Status) -> list[Line]:
     lines += _section("Objective", [line(status.objective, room)])
     failing_first = sorted(status.checks, key=lambda check: check.state == "pass")
     lines += _section("Checks", [check_line(check, room) for check in failing_first], 4, "verify")
+    judged = [each for each in status.requirements if each.judged_by != "checks"]
+    lines += _section("Judged", [line(_judged(each), room) for each in judged], 3, "review-package")
     lines += _section("Todos", [_todos(status)] if sum(status.todos.values()) > 1 else [])
     lines += _section("Working", [line(", ".join(status.working), room)] if status.working else [])
     lines += _section("Monitors", [line(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list")
@@ -59,10 +62,11 @@ def screen(status: Status) -> list[Line]:
     lines += _section("Branch", [status.branch] if status.branch else [])
     lines += _section("Spent", [spent_line(status.charged, status.budget)])
     lines += _section("Host", [f"{status.host or 'not chosen yet'} · wall: {status.wall}{_WALLS[status.wall]}"])
+    lines += _section("Roles", [" · ".join(map(": ".join, status.roles.items()))] if status.roles else [])
     notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
     recent = status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
-    turns = [f"{turn.turn} {turn.grade}{f' ({turn.failure})' * bool(turn.failure)}: {turn.summary}" for turn in recent]
+    turns = [f"{turn.turn} {_how_it_went(turn)}: {turn.summary}" for turn in recent]
     return lines + _section("Turns", [line(text, room).rstrip(":") for text in turns])
 
 
@@ -77,6 +81,10 @@ def headline(status: Status) -> list[str | Styled]:
 def check_line(check: CheckView, width: int) -> Line:
     if check.state == "stale" or (check.state == "fail" and not check.failed):
         detail = f"{check.reason} (judged by {check.judged_by})"
+    elif check.value is not None:
+        detail = f"its metric is {check.value:.10g}, and must be {check.aim}"
+    elif check.hidden:
+        detail = "hidden from the agent"
     elif check.judged_by == "exit code":
         detail = "judged by its exit code alone"
     else:
@@ -88,6 +96,18 @@ def monitor_line(monitor: MonitorView) -> str:
     ends = "a standing watch" if monitor.standing else f"until {moment(monitor.deadline)}" if monitor.deadline else None
     seen = f"unchanged {monitor.unchanged} times" if monitor.unchanged else None
     return f"{monitor.id}: " + ", ".join(filter(None, [monitor.state, ends, seen]))
+
+
+def _judged(requirement: RequirementView) -> str:
+    state = assured(requirement.assurance) if requirement.assurance else "not shown yet"
+    ruling = requirement.ruling
+    said = f"{ruling.by} says {ruling.verdict}. {ruling.reason}" if ruling else f"left to the {requirement.judged_by}"
+    return f"{requirement.id}: {state}; {said}"
+
+
+def _how_it_went(turn: TurnSummary) -> str:
+    what = turn.grade if turn.kind in ("work", "replan") else turn.kind
+    return f"{what} ({turn.failure})" if turn.failure else what
 
 
 def _period(period: PeriodView) -> str:

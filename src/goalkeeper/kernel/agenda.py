@@ -23,7 +23,8 @@ class Agenda:
         self._goal = goal
         self.open = [todo for todo in goal.todos.values() if todo.state == "open"]
         self._unfinished_parents = {todo.parent for todo in self.open}
-        self._gated = _blocked_by(gate.blocks for gate in goal.gates.values() if gate.unanswered)
+        self._planning = any(todo.duty == "plan" for todo in self.open)
+        self._gated = _blocked_by(gate.blocks for gate in goal.gates.values() if gate.holds)
         self._watched = _blocked_by(monitor.blocks for monitor in goal.monitors.values() if monitor.holds)
         landing = (lane for lane, work in goal.lanes.items() if work.merge and work.merge.offered)
         self._taken = {*landing, *(goal.todos[turn.todo].root for turn in goal.held_turns())}
@@ -36,6 +37,8 @@ class Agenda:
 
     def is_due(self, todo: Todo) -> bool:
         """Whether all the work before it is closed."""
+        if self._planning and todo.duty != "plan":
+            return False
         earlier = (name for each in self.lineage(todo) for name in each.after)
         return todo.state == "open" and all(self._goal.todos[name].state != "open" for name in earlier)
 
@@ -53,12 +56,13 @@ class Agenda:
         return waits and not all(map(self._goal.passes, self._goal.checks))
 
     def is_ready(self, todo: Todo) -> bool:
-        held_back = self.has_open_children(todo) or self.is_gated(todo) or self.is_watched(todo)
+        held_back = (self.has_open_children(todo) and not todo.duty) or self.is_gated(todo) or self.is_watched(todo)
         return not held_back and self.is_due(todo) and not self.awaits_checks(todo)
 
     def is_free(self, todo: Todo) -> bool:
         """Whether an agent could be given it now."""
-        return todo.action is None and todo.root not in self._taken and self.is_ready(todo)
+        in_review = todo.duty is None and self._goal.todos[todo.root].duty is not None  # a step of such a todo
+        return todo.action is None and todo.root not in self._taken and not in_review and self.is_ready(todo)
 
     def obstacle(self, todo: Todo) -> str:
         """Why an open todo is not for whoever was refused it."""
@@ -72,6 +76,7 @@ class Agenda:
             "waits for the checks to pass": self.awaits_checks(todo),
             "is behind a gate": self.is_gated(todo),
             "is an action, which Goalkeeper does itself": todo.action is not None,
+            f"waits for its {todo.duty} turn, which `goalkeeper run` or the daemon starts": todo.duty is not None,
             f"needs a runner that can: {', '.join(root.needs)}": bool(root.needs),
             f"is for the {root.host} host": bool(root.host),
         }
@@ -81,6 +86,8 @@ class Agenda:
         root, host = self._goal.todos[todo.root], self._goal.spec.host
         if asker.kind == "anyone":
             return True
+        if todo.duty:  # never a custom runner's, or the executor could review its own work
+            return asker.kind == "runner" and self._goal.spec.host_for(None, todo.duty).name is not None
         if asker.kind == "custom":
             return root.host is None and set(root.needs) <= set(asker.can)
         return bool(root.host or host.name) and set(root.needs) <= {*asker.can, *host.capabilities}
@@ -90,7 +97,8 @@ class Agenda:
         retried = [self._goal.todos[turn.todo] for turn in self._goal.turns.values()]
         steps = [todo for todo in self.open if todo.origin == "agent"]
         ranked = sorted([*retried, *steps, *self.open], key=attrgetter("priority"), reverse=True)
-        return filter(self.is_free, ranked)
+        duties = [todo for todo in self.open if todo.duty]  # first, while the tree is as it was handed in
+        return filter(self.is_free, [*duties, *ranked])
 
     def ready_actions(self) -> list[Todo]:
         return [todo for todo in self.open if todo.action and self.is_ready(todo)]

@@ -1,6 +1,7 @@
 """What the kernel's types have in common."""
 
-from typing import Literal
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 import msgspec
 
@@ -9,6 +10,7 @@ Duty = Literal["plan", "review", "judge", "inspect"]  # turns that only read
 TurnKind = Literal["work", "replan", Duty]
 Role = Literal["owner", "runner", "agent"]
 Assurance = Literal["verified", "approved", "judged", "self-checked", "reported"]
+DUTIES: tuple[Duty, ...] = get_args(Duty)
 BlobId = str  # the SHA-256 of content that is too large for the log
 
 
@@ -22,3 +24,7 @@ class Actor(Value, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.role}:{self.name}"
+
+
+def weakest(assurances: Iterable[Assurance]) -> Assurance:
+    return max(assurances, key=get_args(Assurance).index)

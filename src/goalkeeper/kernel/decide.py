@@ -19,7 +19,7 @@ def decide(goal: Goal | None, command: Command, actor: Actor, now: datetime) -> 
     if isinstance(command, StartGoal):
         if goal is not None:
             raise Refused("conflict", f"There is already a goal {goal.id!r}.", "Give the new one another id.")
-        started = command.first_event()
+        started = command.first_event(actor)
         goal, opening = started.first_state(), [started]
     if goal is None:
         raise BadInput("unknown_id", "There is no such goal.", "`goalkeeper status` lists the goals.")

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.base import BlobId, Value
 from goalkeeper.kernel.spec import GateSpec
 
 GateKind = Literal[
@@ -19,6 +19,9 @@ GateKind = Literal[
     "monitor",  # its deadline has passed
     "action",  # its outcome is not known
     "merge",  # a lane keeps being sent back
+    "review",  # the reviewer's rounds are used up
+    "check",  # the agent proposes a check
+    "edit",  # the agent proposes an edit to pinned files
 ]
 
 
@@ -32,6 +35,17 @@ class Gate(GateSpec, frozen=True):
     probes: int = 0
     rejections: int = 0
     choice: str | None = None
+    answered_by: str | None = None
+    exhibit: BlobId | None = None  # exactly what an approval would put in force
+
+    @property
+    def optional(self) -> bool:
+        """A proposal holds nothing back, and nothing waits for its answer."""
+        return self.kind in ("check", "edit")
+
+    @property
+    def holds(self) -> bool:
+        return self.unanswered and not self.optional
 
     @property
     def unanswered(self) -> bool:
@@ -39,7 +53,7 @@ class Gate(GateSpec, frozen=True):
 
     @property
     def needs_owner(self) -> bool:
-        return self.state == "open" and self.probe is None
+        return self.state == "open" and self.probe is None and not self.optional
 
 
 class Answer(Value, frozen=True):

@@ -12,10 +12,12 @@ from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.gate import Answer, Gate, GateKind
 from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
 from goalkeeper.kernel.monitor import Monitor
+from goalkeeper.kernel.opinion import Judgement
+from goalkeeper.kernel.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.result import Outcome
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Proposal, Recap, Turn
+from goalkeeper.kernel.turn import Recap, Turn
 from goalkeeper.kernel.work import TRUNK, Work
 
 Lifecycle = Literal["open", "paused", "complete", "cancelled"]
@@ -49,6 +51,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     lifecycle: Lifecycle = "open"
     assurance: Assurance | None = None
     final_tree: str | None = None  # the one that `assurance` is about
+    final_standings: dict[str, Assurance | None] = {}  # of each requirement, on that tree
     remarks: tuple[str, ...] = ()
     branch: str | None = None  # what the lanes land on, once the goal works in worktrees
     branch_has_uncommitted: bool = False  # it began with a commit of what the owner had not committed
@@ -60,6 +63,11 @@ class Goal(msgspec.Struct, omit_defaults=True):
     gates_raised: int = 0
     answers: tuple[Answer, ...] = ()
     proposals: tuple[Proposal, ...] = ()
+    self_checks: dict[str, SelfCheck] = {}
+    judgements: dict[str, Judgement] = {}  # the latest of each requirement
+    judged_turn: int = 0  # the work that the fast judge last saw
+    confirmed: dict[str, str] = {}  # requirements that the owner says are met, each with the tree that was meant
+    has_notes: bool = False
     turns: dict[int, Turn] = {}  # those that are not settled yet
     turns_begun: int = 0
     recent: tuple[Recap, ...] = ()
@@ -73,7 +81,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     notified: tuple[str, ...] = ()
 
     def copy(self) -> "Goal":
-        tables = ("lanes", "checks", "todos", "gates", "monitors", "turns")
+        tables = ("lanes", "checks", "todos", "gates", "monitors", "turns", "self_checks", "judgements", "confirmed")
         return msgspec.structs.replace(self, **{name: dict(getattr(self, name)) for name in tables})
 
     @property
@@ -109,6 +117,10 @@ class Goal(msgspec.Struct, omit_defaults=True):
     def open_gates(self) -> list[Gate]:
         return [gate for gate in self.gates.values() if gate.needs_owner]
 
+    @property
+    def optional_gates(self) -> list[Gate]:
+        return [gate for gate in self.gates.values() if gate.optional and gate.state == "open"]
+
     def gate_of(self, kind: GateKind) -> Gate | None:
         return next((gate for gate in self.gates.values() if gate.kind == kind), None)
 
@@ -120,6 +132,9 @@ class Goal(msgspec.Struct, omit_defaults=True):
 
     def passes(self, check_id: str) -> bool:
         return self.is_current(check_id) and self.work.verdicts[check_id].passed
+
+    def passing_in(self, lane: str) -> set[str]:
+        return {name for name in self.checks if self.is_current(name, lane) and self.lanes[lane].verdicts[name].passed}
 
     def open_todos(self) -> Iterator[Todo]:
         return (todo for todo in self.todos.values() if todo.state == "open")

@@ -20,6 +20,7 @@ _WHAT: dict[GateKind, str] = {
     "monitor": "a wait has reached its deadline",
     "action": "an action's outcome is unknown",
     "merge": "work cannot be merged",
+    "review": "the reviewer has not approved",
 }
 
 

@@ -11,6 +11,15 @@ class PlannedTodo(Value, frozen=True):
     id: str
     title: str
     serves: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()  # only a planner's todos have an order and checks
+    checks: tuple[str, ...] = ()
+
+
+class ProposedCheck(Value, frozen=True):
+    id: str
+    run: str
+    serves: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()  # what it would pin; none: the usual files
 
 
 class PlanDelta(Value, frozen=True):
@@ -27,3 +36,4 @@ class Result(Value, frozen=True):
     question: str = ""
     options: tuple[str, ...] = ()  # possible answers to the question
     plan_delta: PlanDelta | None = None
+    checks: tuple[ProposedCheck, ...] = ()

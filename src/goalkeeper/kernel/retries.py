@@ -8,6 +8,7 @@ from goalkeeper.kernel.spec import HostSpec
 UNKNOWN_RESET = timedelta(minutes=30)
 LONGEST_BACKOFF = timedelta(minutes=15)
 BACKOFF_FACTOR = 3
+SPENT_TRIES = ("timeout", "crash", "overflow")  # a reader that ends so has given no usable answer; its rounds bound it
 RETRIES_WITHOUT_A_CAUSE = 2  # a hang or a crash names no passing cause, so it is less likely to cure itself
 
 

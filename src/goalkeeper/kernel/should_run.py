@@ -7,13 +7,19 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.kernel.agenda import Agenda, Asker
-from goalkeeper.kernel.base import TurnKind, Value
+from goalkeeper.kernel.base import Assurance, TurnKind, Value
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.work import TRUNK, RollbackCause
 
 GoalState = Literal["active", "waiting", "needs_owner", "paused", "out_of_budget", "complete", "cancelled"]
 
 ANYONE = Asker()
+_HOW_KNOWN: dict[Assurance | None, str] = {
+    "verified": "The owner's checks pass on the final tree.",
+    "approved": "The owner signed it off.",
+    "judged": "A model judged it done. No check proves all of it.",
+    "reported": "The agent says that it is done, and the owner chose to take its word.",
+}
 _LIMIT_NAMES = {"turns": "turn", "tokens": "token", "usd": "dollar", "time": "time"}
 
 
@@ -74,13 +80,16 @@ def period_is_over(goal: Goal) -> bool:
 def next_kind(goal: Goal, todo_id: str) -> TurnKind:
     if retried := goal.turn_on(todo_id):
         return retried.kind
-    return "replan" if goal.root_of(todo_id).stall.replan_due else "work"
+    return goal.todos[todo_id].duty or ("replan" if goal.root_of(todo_id).stall.replan_due else "work")
 
 
 def session_to_resume(goal: Goal, todo_id: str, host: str) -> str | None:
-    """A replan starts afresh, away from the context that stalled. Its own retries resume it."""
-    session = goal.root_of(todo_id).session
-    fresh = goal.turn_on(todo_id) is None and next_kind(goal, todo_id) == "replan"
+    """A replan starts afresh, away from the context that stalled, and so does a reader. Their retries resume them."""
+    retried, session = goal.turn_on(todo_id), goal.root_of(todo_id).session
+    if retried and retried.reads_only:
+        lost = retried.failure is not None and retried.failure.kind in ("overflow", "lost_session")
+        return retried.meter.session if retried.attempt.host == host and not lost else None
+    fresh = retried is None and next_kind(goal, todo_id) != "work"
     return session.id if session and session.host == host and not fresh else None
 
 
@@ -120,8 +129,7 @@ def _at_rest(goal: Goal) -> Decision:
         return Decision("skip", "paused", "The owner paused the goal.")
     if goal.lifecycle == "cancelled":
         return Decision("skip", "cancelled", "The owner cancelled the goal.")
-    how = "The owner's checks pass on the final tree." if goal.assurance == "verified" else "The owner signed it off."
-    return Decision("skip", "complete", how)
+    return Decision("skip", "complete", _HOW_KNOWN[goal.assurance])
 
 
 def _holder_of_the_workspace(goal: Goal, now: datetime, asker: Asker) -> Decision | None:

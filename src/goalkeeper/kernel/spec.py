@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.base import DUTIES, Duty, TurnKind, Value
 from goalkeeper.kernel.metric import Metric
 
 WallMode = Literal["auto", "required", "off"]
@@ -15,6 +15,7 @@ Missed = Literal["once", "skip"]
 
 PROBE_EVERY_S = 120
 DEFAULT_TURNS = 30
+FAST_JUDGE_TIMEOUT_S = 120
 
 
 class Budget(Value, frozen=True):
@@ -168,9 +169,38 @@ class GoalSpec(Value, frozen=True):
     reviewer: RoleSpec | None = None
     judge: RoleSpec = RoleSpec()
 
-    def host_for(self, name: str | None) -> HostSpec:
+    def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
         """Another host than the goal's keeps its limits, but not its model, which it would not know."""
-        return self.host if name in (None, self.host.name) else replace(self.host, name=name, model=None)
+        role = self.role_for(kind)
+        name = role.host if role else name
+        host = self.host if name in (None, self.host.name) else replace(self.host, name=name, model=None)
+        if role is None:
+            return host
+        if kind == "judge":  # with no model named, the adapter takes its fast one
+            host = replace(host, model=None, turn_timeout_s=FAST_JUDGE_TIMEOUT_S)
+        return replace(
+            host,
+            model=role.model or host.model,
+            command=role.command or host.command,
+            turn_timeout_s=role.timeout_s or host.turn_timeout_s,
+        )
+
+    def role_for(self, kind: TurnKind) -> RoleSpec | None:
+        """None for the executor's turns."""
+        return {"plan": self.planner, "review": self.reviewer, "judge": self.judge, "inspect": self.judge}.get(kind)
+
+    def way_of(self, requirement: Requirement) -> JudgedBy:
+        return requirement.judged_by or self.judged_by
+
+    def judged_in(self, kind: TurnKind) -> list[Requirement]:
+        way = {"judge": "model", "inspect": "inspector"}.get(kind)
+        return [requirement for requirement in self.all_requirements if self.way_of(requirement) == way]
+
+    @property
+    def duties(self) -> list[Duty]:
+        """The kinds of turn, beyond the executor's, that this goal can have."""
+        used = {"plan": self.planner, "review": self.reviewer}
+        return [duty for duty in DUTIES if used.get(duty) or self.judged_in(duty)]
 
     @property
     def outside_commands(self) -> list[str]:

@@ -26,6 +26,8 @@ def grade(work: Work, validation: Validation, closing: Todo | None) -> Grade:
 def count(goal: Goal, turn: Turn) -> Stall:
     """The stall counts after this turn."""
     stall = goal.root_of(turn.todo).stall
+    if turn.reads_only:
+        return stall
     blocked = stall.blocked + 1 if turn.outcome == "blocked" else 0
     if turn.grade == "progress":
         return Stall(blocked=blocked)

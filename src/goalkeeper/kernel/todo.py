@@ -3,11 +3,13 @@
 from datetime import datetime
 from typing import Literal
 
-from goalkeeper.kernel.base import Assurance, Value
+from goalkeeper.kernel.base import Assurance, Duty, Value
+from goalkeeper.kernel.opinion import Review
 from goalkeeper.kernel.spec import TodoSpec
 
 # A todo from the `goal` stands for the whole objective: the first of a goal that lists none, or a repair.
-Origin = Literal["owner", "agent", "goal", "monitor"]
+# One from a `role` is a planner's or a judge's own turn, and no work.
+Origin = Literal["owner", "planner", "agent", "goal", "monitor", "role"]
 StallLimit = Literal["idle", "no_progress"]
 
 
@@ -48,6 +50,16 @@ class Todo(TodoSpec, frozen=True):
     session: Session | None = None
     stall: Stall = Stall()
     act: Act | None = None
+    duty: Duty | None = None  # its next turn is not the executor's
+    misses: int = 0  # answers in a row, in that duty, that could not be used
+    review: Review | None = None  # the latest
+    rounds: int = 0  # times that the reviewer asked for changes
+    progress: tuple[str, ...] = ()  # the latest progress notes; the log has them all
+
+    @property
+    def is_binding(self) -> bool:
+        """The executor can neither drop it nor finish the goal without it."""
+        return self.origin in ("owner", "planner")
 
     @property
     def is_to_act(self) -> bool:

@@ -3,17 +3,20 @@
 from datetime import datetime
 from typing import Literal
 
-from goalkeeper.kernel.base import BlobId, TurnKind, Value, WallLevel
+from goalkeeper.kernel.base import DUTIES, BlobId, TurnKind, Value, WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.opinion import Opinion
+from goalkeeper.kernel.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.reference import Reference
 from goalkeeper.kernel.result import Outcome, Result
 from goalkeeper.kernel.usage import Usage
 
 Phase = Literal[
     "host_execute", "typed_result", "validation", "writeback", "quota_spend", "scheduler_apply", "scheduler_ack"
 ]
-Grade = Literal["progress", "activity", "idle", "regressed"]
+Grade = Literal["progress", "activity", "idle", "regressed", "answered"]  # the last is for turns that only read
 
 LEASE_TTL_S = 300
 CUSTOM = "custom"  # stands for the host where someone else's runner does the turn
@@ -45,6 +48,12 @@ class Attempt(Value, frozen=True):
     prompt: BlobId
     before: Checkpoint
     resumes: str | None = None
+    model: str | None = None
+    goal_version: int = 1
+
+    @property
+    def by(self) -> str:
+        return f"{self.host} ({self.model})" if self.model else self.host
 
 
 class Ending(Value, frozen=True):
@@ -53,14 +62,6 @@ class Ending(Value, frozen=True):
     failure: Failure | None = None
     result: BlobId | None = None  # as the agent wrote it
     result_cut: bool = False  # it was too large, and only its start is kept
-
-
-class Proposal(Value, frozen=True):
-    """An edit to pinned files that was undone, kept for the owner."""
-
-    turn: int
-    paths: tuple[str, ...]
-    patch: BlobId
 
 
 class Wipe(Value, frozen=True):
@@ -77,6 +78,10 @@ class Validation(Value, frozen=True):
     strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
     proposal: Proposal | None = None
     wiped: tuple[str, ...] = ()
+    self_checks: tuple[SelfCheck, ...] = ()
+    references: tuple[Reference, ...] = ()
+    dangling: tuple[str, ...] = ()  # what is wrong with the other references
+    unfit_checks: tuple[str, ...] = ()  # why proposed checks were refused
     seconds: float = 0
 
 
@@ -92,6 +97,7 @@ class Turn(Value, frozen=True):
     phase: Phase | None = None  # the last one recorded
     ending: Ending | None = None
     result: Result | None = None
+    opinion: Opinion | None = None
     complaint: str | None = None  # what was wrong with the result or its plan change
     validation: Validation | None = None
     grade: Grade | None = None
@@ -99,6 +105,10 @@ class Turn(Value, frozen=True):
     @property
     def running(self) -> bool:
         return self.lease is not None and self.phase is None
+
+    @property
+    def reads_only(self) -> bool:
+        return self.kind in DUTIES
 
     @property
     def is_custom(self) -> bool:
@@ -142,3 +152,4 @@ class Recap(Value, frozen=True):
     failure: Failure | None = None
     complaint: str | None = None
     closed: bool = False  # it finished its todo
+    kind: TurnKind = "work"

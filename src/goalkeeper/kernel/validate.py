@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NoReturn
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.spec import CheckSpec, GateSpec, GoalSpec, MonitorSpec, TodoSpec
+from goalkeeper.kernel.spec import CheckSpec, GateSpec, GoalSpec, MonitorSpec, RoleSpec, TodoSpec
 
 OBJECTIVE_BYTES = 100_000
 TITLE_BYTES = 1_000
@@ -33,7 +33,7 @@ def validate_goal(spec: GoalSpec) -> None:
         validate_check(check)
     for requirement in spec.requirements:
         validate_text(f"The text of requirement {requirement.id!r}", requirement.text, OBJECTIVE_BYTES)
-        _resolve(f"Requirement {requirement.id!r}", "check", requirement.checks, checks)
+        resolve(f"Requirement {requirement.id!r}", "check", requirement.checks, checks)
     for todo in spec.todos:
         validate_todo(todo, checks, requirements, todos)
     for gate in spec.gates:
@@ -44,6 +44,9 @@ def validate_goal(spec: GoalSpec) -> None:
     for command in spec.outside_commands:
         validate_text("An action or a probe", command, OBJECTIVE_BYTES)
     validate_graph(spec.todos)
+    if spec.judge != RoleSpec() and not (spec.judged_in("judge") or spec.judged_in("inspect")):
+        hint = 'Set `judged_by` to "model" or "inspector", for the goal or for a requirement.'
+        raise BadInput("idle_judge", "There is a judge, and nothing for it to judge.", hint)
     validate_agents(spec.agents)
 
 
@@ -66,7 +69,7 @@ def validate_gate(gate: GateSpec, todos: Collection[str]) -> None:
     validate_text(f"The question of gate {gate.id!r}", gate.question, OBJECTIVE_BYTES)
     for text in (*gate.options, *filter(None, [gate.context])):
         validate_text(f"An option or the context of gate {gate.id!r}", text, OBJECTIVE_BYTES)
-    _resolve(f"Gate {gate.id!r}", "todo", gate.blocks, todos)
+    resolve(f"Gate {gate.id!r}", "todo", gate.blocks, todos)
     if gate.probe and (gate.approvers or gate.options):
         raise BadInput(
             "bad_gate", f"Gate {gate.id!r} is answered by its probe alone.", "Remove `approvers` and `options`."
@@ -77,7 +80,7 @@ def _validate_monitor(monitor: MonitorSpec, todos: Collection[str]) -> None:
     def refuse(problem: str, hint: str) -> NoReturn:
         raise BadInput("bad_monitor", f"Monitor {monitor.id!r} {problem}.", hint)
 
-    _resolve(f"Monitor {monitor.id!r}", "todo", monitor.blocks, todos)
+    resolve(f"Monitor {monitor.id!r}", "todo", monitor.blocks, todos)
     if sum(map(bool, (monitor.until, monitor.file, monitor.url, monitor.at, monitor.delay_s))) != 1:
         refuse("must wait for exactly one thing", "Give one of `until`, `file`, `url`, `at` and `delay`.")
     if (monitor.at or monitor.delay_s) and (monitor.on_change or monitor.standing):
@@ -94,9 +97,9 @@ def validate_todo(
     todo: TodoSpec, checks: Collection[str], requirements: Collection[str], todos: Collection[str]
 ) -> None:
     validate_text(f"The title of todo {todo.id!r}", todo.title, TITLE_BYTES)
-    _resolve(f"Todo {todo.id!r}", "check", todo.checks, checks)
-    _resolve(f"Todo {todo.id!r}", "requirement", todo.serves, requirements)
-    _resolve(f"Todo {todo.id!r}", "todo", (*todo.after, *filter(None, [todo.parent])), todos)
+    resolve(f"Todo {todo.id!r}", "check", todo.checks, checks)
+    resolve(f"Todo {todo.id!r}", "requirement", todo.serves, requirements)
+    resolve(f"Todo {todo.id!r}", "todo", (*todo.after, *filter(None, [todo.parent])), todos)
 
 
 def validate_todo_count(count: int) -> None:
@@ -139,7 +142,7 @@ def choices_hint(name: str, known: Collection[str], plural: str) -> str:
     return f"The {plural} are: {', '.join(sorted(known)[:20])}{', …' if len(known) > 20 else '.'}"
 
 
-def _resolve(subject: str, kind: str, names: Iterable[str], known: Collection[str]) -> None:
+def resolve(subject: str, kind: str, names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
             raise BadInput(

@@ -63,6 +63,8 @@ class Work(Value, frozen=True):
     rolling_back: Rollback | None = None
     last_rollback: Rollback | None = None
     unmoved: Checkpoint | None = None  # where a worktree's files still are, until they are moved to `checkpoint`
+    reviewed: str | None = None  # the latest tree that a review let through
+    unreviewed: bool = False  # an agent has worked here since
     merge: Merge | None = None  # of every lane but the trunk
 
     def is_regressed(self) -> bool:

@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from msgspec.structs import replace
@@ -18,14 +17,16 @@ from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.ledger import limits_reached
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.runner import prompt, readiness, results
+from goalkeeper.runner import briefs, prompt, readiness, results
 from goalkeeper.runner.job import Job
+from goalkeeper.runner.notes import NoteTaker
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
 
 USAGE_EVERY_S = 2  # a busy agent must not flood the log
 TIME_EVERY_S = 60
+NOTES_EVERY_S = 1
 
 
 class Claim(NamedTuple):
@@ -38,29 +39,38 @@ class Claim(NamedTuple):
 def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
     """Record and charge the attempt, before its host starts."""
     goal = job.goal
-    host, level = goal.spec.host_for(goal.root_of(todo).host), job.level
+    duty = goal.todos[todo].duty
+    host, level = goal.spec.host_for(goal.root_of(todo).host, duty or "work"), job.level
     if host.name != goal.spec.host.name:
-        spec = readiness.with_host(replace(goal.spec, host=host), job.sites.env, job.site.root, job.observer)
+        spec = replace(goal.spec, host=host)
+        readiness.require_meterable(spec)
+        registry.load(host.name or "").require(job.sites.env, job.site.root, host.command)
         _, level = readiness.isolate(spec, job.sites.env, job.site.root, job.sites.home, job.observer)
     folder = AttemptFolder(job.sites.folder, goal.id, goal.ledger.turns + 1)
     folder.prepare()
-    text = prompt.build(goal, goal.todos[todo], folder.result, job.store.get_text)
+    if duty:
+        text = briefs.build(job, goal.todos[todo], duty, folder.exchange)
+    else:
+        text = prompt.build(goal, goal.todos[todo], folder.result, job.store.get_text)
     stored = job.store.put_text(text)
-    job.journal.lease(partial(StartAttempt, todo=todo, host=host.name or "", wall=level, prompt=stored, can=can))
+    job.journal.lease(
+        partial(StartAttempt, todo=todo, host=host.name or "", wall=level, prompt=stored, can=can, model=host.model)
+    )
     return Claim(host, level, text, folder)
 
 
 def run(job: Job, claimed: Claim) -> None:
     folder, host = claimed.folder, registry.load(claimed.host.name or "")
-    wall = job.site.confinement.for_turn(folder.tmp, folder.exchange)
+    confinement, reader = job.site.confinement, job.journal.turn.reads_only
+    wall = (confinement.for_reader if reader else confinement.for_turn)(folder.tmp, folder.exchange)
     also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
     assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=claimed.prompt, writable=also_writable)
-    watch = _Watch(job, folder.heartbeat)
+    watch = _Watch(job, folder, claimed.host.turn_timeout_s)
     with Capture(folder.log) as log:
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
     if not job.site.is_there():
         _abandon(job, watch.meter(ended.progress))
-    result = results.written_result(folder.result, ended.answer)
+    result = results.written_result(folder.result, ended.answer, reader=reader)
     end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result)
 
 
@@ -77,7 +87,7 @@ def _abandon(job: Job, meter: Meter) -> NoReturn:
 
 def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
     goal, confinement = job.goal, job.site.confinement
-    host = goal.spec.host_for(turn.attempt.host)
+    host = goal.spec.host_for(turn.attempt.host, turn.kind)
     return Assignment(
         goal=goal.id,
         todo=turn.todo,
@@ -104,6 +114,10 @@ def end_attempt(
     def stored(content: bytes) -> str:
         return job.store.put_text(job.site.redact(content.decode(errors="replace")))
 
+    turn = job.journal.turn
+    NoteTaker(job, folder.notes).take(ended=True)
+    if turn.reads_only and turn.attempt.wall == "enforced":
+        after = turn.attempt.before  # it could write nothing, so what changed meanwhile is the owner's
     cut = result is not None and len(result) > results.LIMIT_BYTES
     ending = Ending(
         after=after,
@@ -119,9 +133,12 @@ def end_attempt(
 class _Watch:
     """Charges the host as it runs, and ends it when it must stop. None of this needs the agent's help."""
 
-    def __init__(self, job: Job, heartbeat: Path) -> None:
+    def __init__(self, job: Job, folder: AttemptFolder, timeout_s: float) -> None:
         self._job = job
-        self._heartbeat = heartbeat
+        self._heartbeat = folder.heartbeat
+        self._timeout_s = timeout_s
+        self._notes = NoteTaker(job, folder.notes)
+        self._noted_at_s = 0.0
         self._began = time.monotonic()
 
     def meter(self, progress: Progress) -> Meter:
@@ -133,6 +150,9 @@ class _Watch:
         self._job.journal.keep_lease()
         if self._is_news(meter):
             self._job.journal.write_leased(partial(ReportMeter, meter=meter))
+        if meter.seconds - self._noted_at_s >= NOTES_EVERY_S:
+            self._noted_at_s = meter.seconds
+            self._notes.take(ended=False)
         doing = self._job.site.redact(progress.doing) or "the agent is working"
         self._job.observer.working(self._job.goal, doing, self._job.lane)
         return self._reason_to_stop(meter)
@@ -154,6 +174,6 @@ class _Watch:
         spent = goal.charged.plus(usage=meter.usage - recorded.usage, seconds=meter.seconds - recorded.seconds)
         if reached := limits_reached(replace(goal.spec.budget, turns=None), spent):
             return Failure("budget", f"the limit on {reached[0]} was reached")
-        if meter.seconds >= goal.spec.host.turn_timeout_s:
-            return Failure("timeout", f"it ran for more than {goal.spec.host.turn_timeout_s:g} s")
+        if meter.seconds >= self._timeout_s:
+            return Failure("timeout", f"it ran for more than {self._timeout_s:g} s")
         return None

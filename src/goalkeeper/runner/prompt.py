@@ -1,6 +1,5 @@
-"""A turn's prompt, built from the store alone. What never changes comes first, for the provider's prompt cache."""
+"""The executor's prompt, from the store alone. What never changes comes first, for the provider's prompt cache."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -10,19 +9,20 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.ledger import shares_spent
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import next_kind
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.standing import judgement_of
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import Recap
 from goalkeeper.kernel.work import Work
+from goalkeeper.runner.tags import plain, sectioned, tagged
 from goalkeeper.sandbox.capture import clip
 
 OUTPUT_BYTES = 12_000  # shared among the failing checks
 STEPS_SHOWN = 30
+NOTE_BYTES = 400
+FINDINGS_SHOWN = 30
 RECAPS_SHOWN = 5
 NEARLY_SPENT = 0.85
-
-_TAGS = "objective|requirement|check|scope|todo|output|names|summary|question|answer|problem|note|observation"
-_OUR_TAG = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
-_TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\0")
 
 RULES = """\
 You are working towards a goal that Goalkeeper keeps for its owner. You get one bounded turn at a time. After each
@@ -48,7 +48,14 @@ Before you stop, write one JSON object to the file named in $GOALKEEPER_RESULT:
 
 `outcome` is `progress` (there is more to do), `complete` (the todo is done), `blocked` (add a `reason`) or `ask` (add
 a `question` and any `options`; the todo waits for the owner's answer). To split the todo into steps, or to drop steps
-that you planned, add `"plan_delta": {"add": [{"id": "a", "title": "…"}], "drop": ["b"]}` and a `reason`."""
+that you planned, add `"plan_delta": {"add": [{"id": "a", "title": "…"}], "drop": ["b"]}` and a `reason`.
+
+`evidence_refs` may list what shows the work: `file:PATH:LINE`, `commit:ID`, `check:ID`, `url:URL`, `ci:URL`. Each must
+exist. To propose a check, add `"checks": [{"id": "c", "run": "COMMAND", "serves": ["requirement"]}]`; it proves nothing
+until the owner adopts it.
+
+As you work, append a line to the file named in $GOALKEEPER_NOTES for each thing that you finish or learn. If this turn
+is cut off, the next one starts from those notes."""
 
 REPLAN = """\
 This is a replan turn: the work has stalled. Find out why the last turns went nowhere, and do not repeat them. Choose
@@ -59,36 +66,34 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, read: Callable[[Blob
     """Without a result file it is a brief for a custom runner, which has its own way to hear from its agent."""
     root = goal.root_of(todo.id)
     work = goal.lanes[goal.lane_of(todo.id)]
-    recaps = [recap for recap in goal.recent if goal.todos[recap.todo].root == root.id]
+    worked = [recap for recap in goal.recent if recap.kind in ("work", "replan")]
+    recaps = [recap for recap in worked if goal.todos[recap.todo].root == root.id]
     sections = {
-        "The goal": _goal(goal),
+        "The goal": the_goal(goal),
         "This turn": _this_turn(goal, todo, result_file),
         "The checks now": _checks(goal, work, read),
         "To put right": _problems(goal, work, recaps[-1] if recaps else None),
-        "From the owner": _answers(goal, root),
+        "From the reviewer and the judge": _opinions(goal, root),
+        "Progress notes (agents' own claims)": (tagged("note", clip(note, NOTE_BYTES)) for note in root.progress),
+        "From the owner": from_the_owner(goal, root),
         "Seen outside": _observations(goal, root),
-        "Earlier turns (the summaries are agents' own claims)": _earlier(recaps or goal.recent),
+        "Earlier turns (the summaries are agents' own claims)": _earlier(recaps or worked),
     }
-    bodies = {title: "\n".join(lines) for title, lines in sections.items()}
-    opening = [RULES, RESULT] if result_file else [RULES]
-    return "\n\n".join([*opening, *(f"# {title}\n\n{body}" for title, body in bodies.items() if body)]) + "\n"
+    return sectioned([RULES, RESULT] if result_file else [RULES], sections)
 
 
-def tagged(tag: str, text: str, name: str | None = None) -> str:
-    """Only what could open or close one of our own tags is escaped, so that code in the text stays as it is."""
-    attribute = f' id="{name}"' if name else ""
-    safe = _OUR_TAG.sub("&lt;", text)
-    body = f"\n{safe}\n" if "\n" in safe else safe
-    return f"<{tag}{attribute}>{body}</{tag}>"
-
-
-def _goal(goal: Goal) -> Iterator[str]:
+def the_goal(goal: Goal) -> Iterator[str]:
     yield tagged("objective", goal.spec.objective)
     for requirement in goal.spec.requirements:
         checked = f" (checked by {', '.join(requirement.checks)})" if requirement.checks else ""
         yield tagged("requirement", requirement.text, requirement.id) + checked
     for check in goal.spec.checks:
-        yield tagged("check", check.run, check.id)
+        aim = f" (its number must be {check.metric.aim})" if check.metric else ""
+        yield (
+            tagged("check", "(hidden: you learn only whether it passes)", check.id)
+            if check.hidden
+            else tagged("check", check.run, check.id) + aim
+        )
     if goal.spec.scope:
         yield "Change only files that match: " + tagged("scope", " ".join(goal.spec.scope))
 
@@ -96,6 +101,8 @@ def _goal(goal: Goal) -> Iterator[str]:
 def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str]:
     root = goal.root_of(todo.id)
     yield "Work on: " + tagged("todo", todo.title, todo.id)
+    if todo.serves and goal.spec.requirements and todo.origin != "goal":
+        yield f"It serves: {', '.join(todo.serves)}."
     if todo.origin == "goal":
         yield "It stands for the whole objective."
     elif todo.checks:
@@ -137,12 +144,21 @@ def _budget(goal: Goal) -> Iterator[str]:
 def _checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[str]:
     failing = [spec for spec in goal.spec.checks if not work.verdicts[spec.id].passed]
     for spec in goal.spec.checks:
-        if spec in failing:
-            yield from _failure(work.verdicts[spec.id], read, max(OUTPUT_BYTES // len(failing), 500))
-        else:
-            yield f"{spec.id}: passes."
+        verdict = work.verdicts[spec.id]
+        yield from (
+            _failure(verdict, read, max(OUTPUT_BYTES // len(failing), 500))
+            if spec in failing and not spec.hidden
+            else [standing(spec, verdict)]
+        )
+    for name, own in goal.self_checks.items():
+        yield f"{name}, which an agent proposed: " + tagged("problem", own.verdict.shortfall or "passes")
     if goal.checks and not failing:
         yield "All checks pass. Report `complete` once the todo is really done."
+
+
+def standing(spec: CheckSpec, verdict: Verdict) -> str:
+    value = "" if verdict.value is None or spec.hidden else f", at {verdict.value:.10g}"
+    return f"{spec.id}: {'passes' if verdict.passed else 'FAILS'}{value}."
 
 
 def _failure(verdict: Verdict, read: Callable[[BlobId], str], room_bytes: int) -> Iterator[str]:
@@ -151,7 +167,7 @@ def _failure(verdict: Verdict, read: Callable[[BlobId], str], room_bytes: int) -
         yield "Failing: " + tagged("names", "\n".join(verdict.failing))
     if verdict.left_out:
         yield "It ran with these files as pinned, or without them: " + tagged("names", listed(verdict.left_out, 10))
-    if output := _TERMINAL_CODES.sub("", read(verdict.output)).strip():
+    if output := plain(read(verdict.output)):
         yield tagged("output", clip(output, room_bytes), verdict.check)
 
 
@@ -184,7 +200,16 @@ def _problems(goal: Goal, work: Work, last: Recap | None) -> Iterator[str]:
         yield f"The workspace was rolled back to how it was after turn {rollback.to_turn}. Read these again: {changed}"
 
 
-def _answers(goal: Goal, root: Todo) -> Iterator[str]:
+def _opinions(goal: Goal, root: Todo) -> Iterator[str]:
+    if (review := root.review) and not review.approves:
+        yield "The reviewer asked for changes. Deal with each finding, and report `complete` again."
+        yield from (tagged("finding", clip(str(finding), 1000)) for finding in review.findings[:FINDINGS_SHOWN])
+    for name in goal.judgements:
+        if (judged := judgement_of(goal, name)) and judged.ruling.verdict == "unmet":
+            yield f"The judge finds {name} unmet: " + tagged("finding", clip(judged.ruling.reason, 1000))
+
+
+def from_the_owner(goal: Goal, root: Todo) -> Iterator[str]:
     for answer in [answer for answer in goal.answers if answer.is_for(root.id)]:
         note = " " + tagged("answer", answer.note) if answer.note else ""
         if answer.question:

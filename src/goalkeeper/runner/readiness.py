@@ -24,16 +24,19 @@ def with_host(spec: GoalSpec, env: Mapping[str, str], workspace: Path, observer:
         spec = replace(spec, host=replace(spec.host, name=_installed_host(env, observer)))
     require_meterable(spec)
     registry.load(spec.host.name or "").require(env, workspace, spec.host.command)
+    for host in (spec.host_for(None, duty) for duty in spec.duties):
+        registry.load(host.name or "").require(env, workspace, host.command)
     return spec
 
 
 def require_meterable(spec: GoalSpec) -> None:
-    if spec.host.name and not registry.load(spec.host.name).meters_usd and spec.budget.usd:
-        raise BadInput(
-            "unmeterable",
-            f"The {spec.host.name} host reports no cost, so a dollar limit could not stop it.",
-            "Limit its tokens, turns or time instead.",
-        )
+    for name in filter(None, [spec.host.name, *(spec.host_for(None, duty).name for duty in spec.duties)]):
+        if not registry.load(name).meters_usd and spec.budget.usd:
+            raise BadInput(
+                "unmeterable",
+                f"The {name} host reports no cost, so a dollar limit could not stop it.",
+                "Limit its tokens, turns or time instead.",
+            )
 
 
 def require_usable(todo: TodoSpec) -> None:

@@ -3,8 +3,9 @@
 import os
 import re
 import stat
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -15,42 +16,67 @@ from goalkeeper.sandbox.capture import clip
 LIMIT_BYTES = 1_000_000
 MAX_DEPTH = 32
 TEXT_BYTES = 4_000  # of each field that goes into the log; the whole result is kept as a blob
-MAX_REFS = 50
+MAX_REFS = 20
+REF_BYTES = 2_000
+OBJECTS_TRIED = 300
+
+Shape = TypeVar("Shape")
 
 
 class Malformed(ValueError):
     """Says what was wrong, in words for the agent's next prompt."""
 
 
-def written_result(file: Path, answer: str) -> bytes | None:
-    """Up to one byte past the limit. A model that ends with the JSON instead of writing it is understood too."""
+def read_plain(file: Path, limit_bytes: int) -> bytes:
+    """The agent may have left a link to a file that it cannot read itself, or a pipe that never ends."""
     try:
-        # The agent may have left a link to a file that it cannot read itself, or a pipe that never ends.
         with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
-            content = opened.read(LIMIT_BYTES + 1) if stat.S_ISREG(os.fstat(opened.fileno()).st_mode) else b""
+            return opened.read(limit_bytes) if stat.S_ISREG(os.fstat(opened.fileno()).st_mode) else b""
     except OSError:
-        content = b""
-    if content.strip():
+        return b""
+
+
+def written_result(file: Path, answer: str, *, reader: bool) -> bytes | None:
+    """Up to one byte past the limit. A model that ends with the JSON instead of writing it is understood too."""
+    if (content := read_plain(file, LIMIT_BYTES + 1)).strip():
         return content
-    spoken = re.search(r'^(\{\s*"outcome".*\})\s*(?:```)?\s*\Z', answer, re.DOTALL | re.MULTILINE)
-    return spoken[1].encode(errors="replace") if spoken else None
+    spoken = _closing_object(answer)
+    if reader:  # its last message is its answer, whatever it holds
+        return (spoken or answer).encode(errors="replace") or None
+    return spoken.encode(errors="replace") if spoken and re.match(r'\{\s*"outcome"', spoken) else None
 
 
 def parse(text: str, *, cut: bool) -> Result:
-    if cut:
-        raise Malformed("Its result was larger than 1 MB, so it counted as none.")
-    try:
-        document = msgspec.json.decode(text.removeprefix("\ufeff"))
-        result = msgspec.convert(_without_nulls(document, MAX_DEPTH), Result)
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise Malformed(f"Its result was malformed, so it counted as none: {clip(str(error), 300)}.") from None
+    result = decoded(text, Result, cut=cut)
     return replace(
         result,
         summary=clip(result.summary, TEXT_BYTES),
         reason=clip(result.reason, TEXT_BYTES),
         question=clip(result.question, TEXT_BYTES),
-        evidence_refs=tuple(clip(ref, 300) for ref in result.evidence_refs[:MAX_REFS]),
+        evidence_refs=tuple(clip(ref, REF_BYTES) for ref in result.evidence_refs[:MAX_REFS]),
+        checks=result.checks[:MAX_REFS],
     )
+
+
+def decoded(text: str, shape: type[Shape], *, cut: bool) -> Shape:
+    if cut:
+        raise Malformed("Its result was larger than 1 MB, so it counted as none.")
+    try:
+        document = msgspec.json.decode(text.removeprefix("\ufeff"))
+        return msgspec.convert(_without_nulls(document, MAX_DEPTH), shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise Malformed(f"Its result was malformed, so it counted as none: {clip(str(error), 300)}.") from None
+
+
+def _closing_object(answer: str) -> str | None:
+    """Only what a message ends with is its answer. An object further up may be one that it quotes."""
+    text = answer.rstrip().removesuffix("```").rstrip()
+    starts = [found.start(1) for found in re.finditer(r"^ *(\{)", text, re.MULTILINE)] if text.endswith("}") else []
+    for start in starts[-OBJECTS_TRIED:]:
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+            msgspec.json.decode(text[start:])
+            return text[start:]
+    return text[starts[0] :] if starts else None
 
 
 def _without_nulls(value: Any, depth: int) -> Any:

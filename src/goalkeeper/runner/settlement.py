@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from goalkeeper.errors import Refused
 from goalkeeper.kernel import roster
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.settlement import (
@@ -14,27 +15,32 @@ from goalkeeper.kernel.commands.settlement import (
     RecordResult,
     RecordValidation,
     SpendSlot,
-    WriteBack,
 )
-from goalkeeper.kernel.evidence import SAMPLE_SIZE
-from goalkeeper.kernel.turn import Ending, Proposal, Turn, Validation
-from goalkeeper.runner import changes, results
+from goalkeeper.kernel.commands.writeback import WriteBack
+from goalkeeper.kernel.turn import Ending, Turn, Validation
+from goalkeeper.runner import changes, opinions, results, submissions
 from goalkeeper.runner.job import Job
 from goalkeeper.workspace.checkpoints import Entry, File
 
 
 def settle(job: Job) -> None:
     while (turn := job.journal.held) and turn.ending and turn.phase:
-        job.journal.write_leased(_next_phase(job, turn, turn.ending))
+        try:
+            job.journal.write_leased(_next_phase(job, turn, turn.ending))
+        except Refused as refusal:
+            if refusal.code != "stale_evidence":  # the owner changed the checks while they ran, so they run again
+                raise
 
 
 def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command]:
     """Do the next phase's work, and give the command that records it."""
     match turn.phase:
         case "host_execute":
-            return _typed_result(job, ending)
+            return _typed_result(job, turn, ending)
         case "typed_result":
-            return partial(RecordValidation, validation=_validate(job, turn, ending))
+            return partial(
+                RecordValidation, validation=(_undo_writes if turn.reads_only else _validate)(job, turn, ending)
+            )
         case "validation" if turn.validation:
             job.checkpoints.apply(ending.after.tree, turn.validation.kept.tree)
             return WriteBack
@@ -46,34 +52,48 @@ def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command
             return AcknowledgeTurn
 
 
-def _typed_result(job: Job, ending: Ending) -> Callable[[str], Command]:
+def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command]:
     if ending.result is None:
-        return RecordResult
+        silent = turn.reads_only and ending.failure is None
+        return partial(RecordResult, complaint="It gave no answer." if silent else None)
+    text = job.store.get_text(ending.result)
     try:
-        return partial(RecordResult, result=results.parse(job.store.get_text(ending.result), cut=ending.result_cut))
+        if turn.kind in ("review", "judge", "inspect"):
+            return partial(RecordResult, opinion=opinions.parse(job, turn, text, cut=ending.result_cut))
+        return partial(RecordResult, result=results.parse(text, cut=ending.result_cut))
     except results.Malformed as malformed:
         return partial(RecordResult, complaint=str(malformed))
+
+
+def _undo_writes(job: Job, turn: Turn, ending: Ending) -> Validation:
+    """Only without the wall can a reader have written. What it wrote is kept as a patch."""
+    before = turn.attempt.before
+    return Validation(before, essence="", proposal=submissions.proposed_edit(job, turn, before.tree, ending.after.tree))
 
 
 def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
     """Judge the recorded tree, not the live one, which the owner may have changed since."""
     goal, checkpoints, began = job.goal, job.checkpoints, time.monotonic()
-    work, pinning = job.work, job.acceptance.pinning
+    work, pinning = goal.lanes[job.lane], job.acceptance.pinning
     before, after = work.checkpoint.tree, ending.after.tree
     undo: dict[str, File | Entry | None] = {**pinning.review(goal, before, after).undo}
     if tampered := pinning.tampering(goal.scripts.values(), after):
         undo |= {path: old for path, (old, _) in checkpoints.objects.changes(before, after).items() if path in tampered}
     kept = checkpoints.edit(after, undo)
-    proposal = None
-    if kept != after:
-        patch = job.store.put_text(job.site.redact(checkpoints.diff(kept, after)))
-        proposal = Proposal(turn.number, tuple(sorted(undo))[:SAMPLE_SIZE], patch)
+    verdicts = job.acceptance.judge_all(goal, work, kept, roster.after_turn)
+    self_checks, unfit_checks = submissions.self_checks(job, turn, kept)
+    sources = submissions.sources_of(job, kept, (*verdicts, *(each.verdict for each in self_checks)))
+    references, dangling = submissions.resolved(job, turn.result.evidence_refs if turn.result else (), sources)
     return Validation(
         kept=replace(ending.after, tree=kept),
         essence=changes.essence(checkpoints, goal.spec, work.start.tree, kept),
-        verdicts=job.acceptance.judge_all(goal, work, kept, roster.after_turn),
+        verdicts=verdicts,
         strays=changes.strays(checkpoints, work, kept, [goal.spec.scope, goal.root_of(turn.todo).scope]),
-        proposal=proposal,
+        proposal=submissions.proposed_edit(job, turn, kept, after),
+        self_checks=self_checks,
+        unfit_checks=unfit_checks,
+        references=references,
+        dangling=dangling,
         wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
     )

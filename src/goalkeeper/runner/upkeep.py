@@ -1,5 +1,7 @@
 """Between turns: taking in what the owner changed, and acting on what the evidence then says."""
 
+from collections.abc import Mapping
+
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel import roster
 from goalkeeper.kernel.checkpoint import Checkpoint
@@ -7,11 +9,12 @@ from goalkeeper.kernel.commands.completion import Conclude, work_is_done
 from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.should_run import rollback_due
 from goalkeeper.kernel.work import TRUNK
-from goalkeeper.runner import changes
+from goalkeeper.runner import adoption, changes
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.rewind import roll_back
 from goalkeeper.store.records import Key
 from goalkeeper.verify import baseline
+from goalkeeper.workspace.checkpoints import Entry
 
 RECHECKS = 3  # a file that never stops changing must not stop the goal
 
@@ -62,10 +65,26 @@ def run_checks(job: Job, key: Key | None = None) -> None:
 
 
 def pin_again(job: Job, key: Key | None = None) -> None:
+    job.journal.write_as_owner(_new_pins(job, {}), key)
+
+
+def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:
     goal = job.goal
-    checks = {spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec, {}) for spec in goal.spec.checks}
+    checks = {
+        spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec, approved) for spec in goal.spec.checks
+    }
     scripts = job.acceptance.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)
-    job.journal.write_as_owner(Repin(checks, scripts), key)
+    return Repin(checks, scripts, edit)
+
+
+def _carry_out_approvals(job: Job) -> None:
+    for gate in [gate for gate in job.goal.gates.values() if gate.optional and gate.state == "approved"]:
+        if gate.kind == "check":
+            adoption.adopt_check(job, gate)
+        else:
+            approved = adoption.apply_edit(job, gate)
+            take_in_owner_edits(job)
+            job.journal.write_as_owner(_new_pins(job, approved, gate.id))
 
 
 def _owner_edit(job: Job, now: Checkpoint) -> RecordOwnerEdit:
@@ -89,6 +108,8 @@ def _refresh(job: Job) -> bool:
     for _ in range(RECHECKS):
         if not take_in_owner_edits(job):
             return False
+        if job.lane == TRUNK:
+            _carry_out_approvals(job)
         goal = job.goal
         if job.lane == TRUNK and (gate := goal.gate_of("repin")) and gate.state == "approved":
             pin_again(job)

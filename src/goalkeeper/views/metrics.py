@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from goalkeeper.kernel.events import gates, lanes, lifecycle, todos, turns, workspace
+from goalkeeper.kernel.events import gates, lanes, lifecycle, roles, todos, turns, workspace
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.views.base import View
@@ -81,7 +81,9 @@ def _kinds(event: Event) -> list[str]:
             return ["probe"]
         case workspace.RolledBack():
             return ["repeated", "intervention"] if event.rollback.cause == "owner" else ["repeated"]
-        case todos.TodoReopened() | lanes.LaneSentBack():
+        case todos.TodoReopened(reason=""):  # a judge's own todo
+            return []
+        case todos.TodoReopened() | lanes.LaneSentBack() | roles.WorkSentBack():
             return ["repeated"]
         case gates.GateAnswered(by="owner"):
             return ["intervention"]

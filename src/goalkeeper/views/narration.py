@@ -5,10 +5,12 @@ from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turn import CUSTOM, Meter, Validation
 from goalkeeper.kernel.work import Rollback
 from goalkeeper.views.checks import told
 from goalkeeper.views.narration_of_plan import of_plan
+from goalkeeper.views.narration_of_roles import of_roles
 from goalkeeper.views.words import assured, counted, duration, line, moment
 
 _GRADES = {
@@ -28,16 +30,19 @@ _CAUSES = {
 def narrate(event: Event) -> list[str]:
     """Nothing, for bookkeeping that would tell a person nothing."""
     if isinstance(event, turns.TurnEvent):
-        return _of_turn(event)
-    return _of_goal(event) or _of_period(event) or of_plan(event) or _of_workspace(event)
+        return _of_turn(event) or of_roles(event)
+    return of_roles(event) or _of_goal(event) or _of_period(event) or of_plan(event) or _of_workspace(event)
 
 
 def _of_goal(event: Event) -> list[str]:
     match event:
         case lifecycle.GoalStarted():
-            checks = [text for check_id, check in event.checks.items() for text in _declared(check_id, check)]
+            checks = [text for spec in event.spec.checks for text in _declared(spec, event.checks[spec.id])]
             unproven = not any([*(c.proof for c in event.checks.values()), *(t.action for t in event.spec.todos)])
-            warning = ["No check fails now, so none can prove the goal: you will be asked to sign it off."] * unproven
+            then = (
+                "you will be asked to sign it off" if event.spec.judged_by == "checks" else "it will not be `verified`"
+            )
+            warning = [f"No check fails now, so none can prove the goal: {then}."] * unproven
             return [f"Goal {event.goal} started: {line(event.spec.objective)}", *checks, *warning]
         case lifecycle.GoalCompleted():
             return [f"The goal is complete: {assured(event.assurance)}"]
@@ -94,12 +99,12 @@ def _of_turn(event: turns.TurnEvent) -> list[str]:
             return [f"Turn {event.turn}: {event.lease.holder} claims {event.todo}"]
         case turns.LeaseEnded():
             return [f"the todo is free again: {event.cause.detail}"]
-        case turns.PlanRefused():
-            return [f"its plan change was refused: {line(event.reason, 200)}"]
+        case turns.ClaimRefused():
+            return [line(event.reason, 300)]
         case turns.AttemptStarted(attempt=attempt):
             kind = "" if event.kind == "work" else f" ({event.kind})"
             again = f", attempt {attempt.number}" if attempt.number > 1 else ""
-            on = "" if event.todo == "goal" else f" on {event.todo}"
+            on = "" if event.todo in ("goal", event.kind) else f" on {event.todo}"
             resuming = ", resuming its session" if attempt.resumes else ""
             return [f"Turn {event.turn}{kind}{again}: {attempt.host} starts{on}{resuming} (wall: {attempt.wall})"]
         case turns.AttemptEnded():
@@ -110,7 +115,7 @@ def _of_turn(event: turns.TurnEvent) -> list[str]:
             return [line(complaint, 200)]
         case turns.Validated():
             return _validated(event.validation)
-        case turns.WrittenBack():
+        case turns.WrittenBack() if event.grade in _GRADES:
             return [_GRADES[event.grade]]
     return []
 
@@ -128,17 +133,19 @@ def rolled_back(rollback: Rollback) -> list[str]:
     return [*lines, f"To get it back: goalkeeper rollback --to {rollback.from_turn}"]
 
 
-def _declared(check_id: str, check: Check) -> list[str]:
+def _declared(spec: CheckSpec, check: Check) -> list[str]:
     if not check.proof:
         role = "passes now, so it is a guard"
     elif check.proof_size:
         role = f"fails now, so it is a proof. To pass: {listed(check.proof_tests, 5, of=check.proof_size)}"
     else:
         role = f"fails now, so it is a proof: {check.baseline.shortfall}"
-    lines = [f"{check_id}: {role}", f"pinned: {listed(check.pinned_sample, 5, of=check.pinned_files) or 'nothing'}"]
+    lines = [f"{spec.id}: {role}", f"pinned: {listed(check.pinned_sample, 5, of=check.pinned_files) or 'nothing'}"]
     if check.freed:
         lines += [f"NOT pinned, because the objective or the scope says to change it: {listed(check.freed)}"]
-    if not check.baseline.runner:
+    if spec.hidden:
+        lines += [f"hidden from the agent: {listed(spec.hidden)}"]
+    elif not (check.baseline.runner or spec.metric):
         lines += ["it gave no test report, so it is judged by its exit code"]
     return lines + ([check.difference] if check.difference else [])
 
@@ -152,8 +159,10 @@ def _ended(failure: Failure | None, meter: Meter) -> list[str]:
 
 
 def _validated(validation: Validation) -> list[str]:
-    lines = [f"undid its edit to pinned lines: {listed(validation.proposal.paths)}"] if validation.proposal else []
+    edit = validation.proposal
+    lines = [f"undid its edit to pinned lines: {listed(edit.paths)}"] if edit and validation.essence else []
     for verdict in validation.verdicts:
         lines += [told(verdict)] + [f"no longer passing: {listed(verdict.lost)}"] * bool(verdict.lost)
+    lines += [f"self-checked {told(own.verdict)}" for own in validation.self_checks]
     lines += [f"it removed uncommitted work of yours: {listed(validation.wiped)}"] * bool(validation.wiped)
     return lines + [f"outside the scope: {listed(validation.strays)}"] * bool(validation.strays)

@@ -15,11 +15,11 @@ def of_plan(event: Event) -> list[str]:
 
 def _of_todo(event: Event) -> list[str]:
     match event:
-        case todos.TodosAdded(todos=added) if [todo.id for todo in added] != ["goal"]:
+        case todos.TodosAdded(todos=added) if [todo.id for todo in added] != ["goal"] and added[0].origin != "role":
             return [f"Added {counted(len(added), 'todo')}: {listed([todo.id for todo in added], 6)}"]
         case todos.TodoClosed() if event.todo != "goal":
             return [f"Todo {event.todo} is done: {assured(event.assurance)}"]
-        case todos.TodoDropped() | todos.TodoReopened():
+        case todos.TodoDropped() | todos.TodoReopened() if event.reason:
             return [f"Todo {event.todo} was {event.type.removeprefix('todo_')}: {event.reason}."]
         case todos.ActionIntended():
             return [f"The action of {event.todo} begins, on tree {event.tree[:10]}."]

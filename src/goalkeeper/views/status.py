@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from goalkeeper.kernel.base import Assurance, WallLevel
+from goalkeeper.kernel.base import Assurance, TurnKind, WallLevel
 from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import Outcome
@@ -16,8 +16,9 @@ from goalkeeper.kernel.should_run import Decision, GoalState, should_run
 from goalkeeper.kernel.turn import Grade
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
+from goalkeeper.views.roles import RequirementView, family_warnings, requirement_views, roles_of
 from goalkeeper.views.spending import Limits, Spent, doubling_flags, limits_of, spent_of
-from goalkeeper.views.todos import GateView, MonitorView, gate_view, monitor_view
+from goalkeeper.views.todos import GateView, MonitorView, gate_view, listed_todos, monitor_view
 from goalkeeper.views.words import counted
 
 _URGENCY = ("needs_owner", "out_of_budget", "paused", "active", "waiting", "complete", "cancelled")
@@ -40,6 +41,7 @@ class TurnSummary(View, frozen=True):
     outcome: Outcome | None
     failure: str | None
     summary: str
+    kind: TurnKind
 
 
 class PeriodView(View, frozen=True):
@@ -74,6 +76,9 @@ class Status(View, frozen=True):
     period: PeriodView | None
     monitors: list[MonitorView]  # those that are watching
     working: dict[str, str]  # each todo that is being worked on, and by whom
+    requirements: list[RequirementView]
+    roles: dict[str, str]  # beyond the executor
+    proposals: list[GateView]  # gates that nothing waits for
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -103,9 +108,9 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         runner=around.runner,
         next_check_at=decision.next_check_at if decision.state == "waiting" else None,
         checks=check_views(goal, workspace_changed=around.workspace_changed),
-        todos=dict(Counter(todo.assurance or todo.state for todo in goal.todos.values())),
+        todos=dict(Counter(todo.assurance or todo.state for todo in listed_todos(goal))),
         recent=[
-            TurnSummary(r.number, r.grade, r.outcome, r.failure.kind if r.failure else None, r.summary)
+            TurnSummary(r.number, r.grade, r.outcome, r.failure.kind if r.failure else None, r.summary, r.kind)
             for r in goal.recent[-RECENT_TURNS:]
         ],
         notes=list(_notes(goal, around)),
@@ -120,6 +125,9 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
             for turn in goal.turns.values()
             if turn.lease and (around.runner or turn.is_custom)
         },
+        requirements=requirement_views(goal),
+        roles=roles_of(goal.spec),
+        proposals=[gate_view(gate) for gate in goal.optional_gates],
     )
 
 
@@ -156,7 +164,9 @@ def _notes(goal: Goal, around: Surroundings) -> Iterator[str]:
             yield f"The files are as after turn {rollback.to_turn}. To undo: {undo}"
     if work.owner_touched and not goal.finished and not goal.gate_of("repin"):
         yield f"You changed {listed(work.owner_touched)}. To pin again: goalkeeper goal repin{g}"
-    if goal.proposals:
+    if proposed := [gate.id for gate in goal.optional_gates]:
+        yield f"Proposed, and nothing waits for it: {listed(proposed)}. To read and decide: goalkeeper gate list{g}"
+    elif goal.proposals:
         last = goal.proposals[-1]
         undone = f"{counted(len(goal.proposals), 'edit')} to pinned files undone ({listed(last.paths)})"
         yield f"{undone}. To read: goalkeeper turn {last.turn} --proposal{g}"
@@ -165,9 +175,10 @@ def _notes(goal: Goal, around: Surroundings) -> Iterator[str]:
             (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")
         )
         yield f"The work is on a branch{holds}. To take it: {stash}git merge {shlex.quote(goal.branch)}"
-    if dropped := [todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.origin == "owner"]:
+    if dropped := [todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.is_binding]:
         yield f"Dropped, and so not done: {listed(dropped)}. To see why: goalkeeper history{g}"
     yield from goal.remarks
+    yield from family_warnings(goal.spec)
     for check_id, check in goal.checks.items():
         if work.verdicts[check_id].flaky:
             yield f"Flaky in {check_id}: {listed(work.verdicts[check_id].flaky)}."
@@ -204,5 +215,5 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f"gate approve {gate.id}"
     if gate.kind == "monitor":
         yield f"gate approve {gate.id} --option {shlex.quote(gate.options[-1])}"
-    if gate.kind == "signoff":
+    if gate.kind in ("signoff", "review"):
         yield f'gate reject {gate.id} --note "what is missing"'

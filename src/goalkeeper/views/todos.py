@@ -4,12 +4,13 @@ from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.base import Assurance, Duty
 from goalkeeper.kernel.gate import Gate, GateKind
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.todo import Origin, Todo
 from goalkeeper.views.base import View
+from goalkeeper.views.words import visible
 
 TodoState = Literal["open", "claimed", "blocked", "done", "dropped"]
 
@@ -33,6 +34,8 @@ class TodoView(View, frozen=True):
     blocker: str | None
     evidence: tuple[str, ...]
     note: str
+    duty: Duty | None  # its next turn is a planner's, a reviewer's or a judge's
+    findings: list[str]  # of its latest review
 
 
 class GateView(View, frozen=True):
@@ -48,6 +51,7 @@ class GateView(View, frozen=True):
     tree: str | None  # the one that is being asked about
     opened_at: datetime | None
     deadline: datetime | None
+    optional: bool  # a proposal, which holds nothing back
 
 
 class MonitorView(View, frozen=True):
@@ -66,7 +70,12 @@ def todo_views(goal: Goal, now: datetime) -> list[TodoView]:
     holders = {
         turn.todo: turn.lease.holder for turn in goal.turns.values() if turn.lease and turn.lease.expires_at > now
     }
-    return [_todo_view(agenda, todo, holders.get(todo.id)) for todo in goal.todos.values()]
+    return [_todo_view(agenda, todo, holders.get(todo.id)) for todo in listed_todos(goal)]
+
+
+def listed_todos(goal: Goal) -> list[Todo]:
+    """A planner's or a judge's own todo is no work, so it is shown only while it is due."""
+    return [todo for todo in goal.todos.values() if todo.origin != "role" or todo.state == "open"]
 
 
 def _todo_view(agenda: Agenda, todo: Todo, holder: str | None) -> TodoView:
@@ -92,10 +101,12 @@ def _todo_view(agenda: Agenda, todo: Todo, holder: str | None) -> TodoView:
         blocker=todo.blocker or (f"It {agenda.obstacle(todo)}." if state == "blocked" else None),
         evidence=todo.evidence,
         note=todo.note,
+        duty=todo.duty if todo.state == "open" else None,
+        findings=list(map(str, todo.review.findings)) if todo.review else [],
     )
 
 
-def gate_view(gate: Gate) -> GateView:
+def gate_view(gate: Gate, exhibit: str = "") -> GateView:
     shown = gate.state != "pending"
     return GateView(
         id=gate.id,
@@ -103,13 +114,14 @@ def gate_view(gate: Gate) -> GateView:
         kind=gate.kind,
         state=gate.state,
         blocks=gate.blocks,
-        context=gate.context,
+        context=visible(exhibit) or gate.context,
         options=gate.options,
         approvers=gate.approvers,
         probe=gate.probe,
         tree=gate.subject if shown and gate.kind in ("declared", "signoff") else None,
         opened_at=gate.opened_at if shown else None,
         deadline=gate.expires_at if shown else None,
+        optional=gate.optional,
     )
 
 

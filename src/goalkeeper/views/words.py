@@ -16,6 +16,11 @@ def inert(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
+def visible(text: str) -> str:
+    """For what the owner approves: whatever would not show is spelled out, and nothing is left out."""
+    return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
+
+
 def line(text: str, width: int = 100) -> str:
     flat = " ".join(inert(text[: width * 20]).split())
     return flat if len(flat) <= width else flat[: width - 1] + "…"

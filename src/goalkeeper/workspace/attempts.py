@@ -13,6 +13,7 @@ class AttemptFolder:
         self.path = workspace_folder / "attempts" / f"{goal}.{start}"
         self.exchange = self.path / "exchange"  # the only part that the agent may write, with `tmp`
         self.result = self.exchange / "result.json"
+        self.notes = self.exchange / "notes.txt"
         self.tmp = self.path / "tmp"
         self.log = self.path / "log"
         self.heartbeat = self.path / "heartbeat"  # its time is when the runner was last alive

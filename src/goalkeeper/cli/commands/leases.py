@@ -62,6 +62,18 @@ class Renew(WithLease):
         return _show_claim(self, self.runner.renew(self.args.lease, ttl_s=self.args.ttl, key=self.args.key))
 
 
+class Note(WithLease):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        super().arguments(parser)
+        parser.add_argument("--text", required=True, help="what is done or learnt")
+
+    def execute(self) -> int:
+        self.runner.note(self.args.lease, self.args.text, key=self.args.key)
+        self.show({"noted": True}, ["Noted."])
+        return 0
+
+
 class Release(WithLease):
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
@@ -99,7 +111,9 @@ class Update(WithLease):
         parser.add_argument("--summary", default="", metavar="TEXT", help="also the note for whoever goes on")
         parser.add_argument("--reason", default="", metavar="TEXT", help="why it is blocked")
         parser.add_argument("--question", default="", metavar="TEXT", help="for the outcome `ask`")
-        parser.add_argument("--evidence", action="append", default=[], metavar="REF", help="kept as a claim")
+        parser.add_argument(
+            "--evidence", action="append", default=[], metavar="REF", help="such as file:PATH:LINE; it must exist"
+        )
         parser.add_argument(
             "--tokens", type=parsed_by(units.count_or_zero), default=0, metavar="N", help="what it used"
         )

@@ -38,7 +38,7 @@ class StartGoal(Verb):
     def _spec(self) -> GoalSpec:
         args = self.args
         if args.file:
-            goal_flags.refuse_check_flags(args, "with --file", "Put the check in the goal file.")
+            goal_flags.refuse_check_flags(args, "with --file", "Put it in the goal file.")
             if args.guided:
                 raise BadInput("usage", "--guided cannot be used with --file.", "Use it with --goal-text.")
             spec = read_goal_file(args.file)

@@ -99,6 +99,7 @@ class ListTodos(Verb):
 
 def _row(todo: TodoView) -> Line:
     state, style = (assured(todo.assurance), ASSURANCE_STYLES[todo.assurance]) if todo.assurance else (todo.state, "")
+    state = f"{todo.duty} due" if todo.duty else state
     remark = f"Held by {todo.holder}." if todo.holder else todo.blocker if todo.state != "dropped" else None
     return [
         Styled(f"{state:<15}", style),

@@ -50,6 +50,7 @@ class StartAttempt(Command, frozen=True):
     prompt: BlobId
     can: tuple[str, ...] = ()
     ttl_s: float = LEASE_TTL_S
+    model: str | None = None
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
@@ -57,6 +58,7 @@ class StartAttempt(Command, frozen=True):
             draft, open_todo(goal, self.todo), Asker("custom" if self.host == CUSTOM else "runner", self.can)
         )
         lane, retried = goal.lane_of(self.todo), goal.turn_on(self.todo)
+        kind = next_kind(goal, self.todo)
         attempt = Attempt(
             number=retried.attempt.number + 1 if retried else 1,
             start=goal.ledger.turns + 1,
@@ -66,10 +68,12 @@ class StartAttempt(Command, frozen=True):
             prompt=self.prompt,
             before=goal.lanes[lane].checkpoint,
             resumes=session_to_resume(goal, self.todo, self.host),
+            model=self.model,
+            goal_version=goal.version,
         )
         number = retried.number if retried else goal.turns_begun + 1
         lease = _lease(draft, self.token, draft.actor.name, self.ttl_s)
-        draft.emit(AttemptStarted(number, self.todo, next_kind(goal, self.todo), attempt, lease, lane))
+        draft.emit(AttemptStarted(number, self.todo, kind, attempt, lease, lane))
 
 
 def require_claimable(draft: Draft, todo: Todo, asker: Asker) -> None:
@@ -182,7 +186,8 @@ class EndAttempt(PhaseCommand, frozen=True):
     def advance(self, draft: Draft, turn: Turn) -> None:
         ending = self.ending
         worked = ending.after != turn.attempt.before or ending.result is not None
-        if ending.failure is None or worked:
+        had_its_try = turn.reads_only and ending.failure and ending.failure.kind in retries.SPENT_TRIES
+        if ending.failure is None or worked or had_its_try:
             draft.emit(HostExecuted(turn.number, self.meter, ending))
         else:
             draft.emit(AttemptFailed(turn.number, self.meter, ending))

@@ -3,15 +3,26 @@
 from datetime import datetime, timedelta
 
 from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.base import Assurance, weakest
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
-from goalkeeper.kernel.commands.todos import unused_id, whole_goal_todo
+from goalkeeper.kernel.commands.judging import call_judges
+from goalkeeper.kernel.commands.todos import unused_id, whole_goal_todo, whole_goal_work
 from goalkeeper.kernel.events.lifecycle import GoalCompleted, PeriodBegun, PeriodEnded, PeriodScheduled
-from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodosAdded
+from goalkeeper.kernel.events.roles import DutyChanged, WorkSentBack
+from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoReopened, TodosAdded
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import period_is_over
+from goalkeeper.kernel.standing import (
+    JUDGES,
+    judgement_of,
+    judges_due,
+    owes_notes,
+    owes_review,
+    refused_by_a_judge,
+    standings,
+)
 from goalkeeper.kernel.work import Work
 
 ON_TIME = timedelta(minutes=10)  # a period that is noticed later than this was missed
@@ -30,23 +41,39 @@ class Conclude(Command, frozen=True):
         resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
         if resting or goal.held_turns() or not all(map(goal.is_current, goal.checks)):
             return
-        if not work_is_done(goal):
+        done = work_is_done(goal)
+        if done and owes_review(goal):
+            _ask_for_a_last_review(draft)
+            done = False
+        due = judges_due(goal, finished=done)
+        call_judges(draft, due)
+        refused = refused_by_a_judge(goal) if done else []
+        if due or refused or not done:
             withdraw_gates(draft, [g for g in gates_of(draft, "signoff") if g.unanswered], "the work is not done")
+        if refused:
+            todo = whole_goal_work(draft, "Meet the requirements that the judge finds unmet")
+            draft.emit(WorkSentBack(todo.id, f"the judge finds {listed(refused)} unmet"))
+        elif not done:
             _ensure_a_todo(draft)
-        elif not (unproven := unproven_requirements(goal)):
-            self._complete(draft, "verified")
-        elif (signoff := goal.gate_of("signoff")) and signoff.state == "approved":
-            self._complete(draft, "approved")
-        elif not (signoff and signoff.unanswered):
+        elif not due:
+            self._complete_or_ask(draft)
+
+    def _complete_or_ask(self, draft: Draft) -> None:
+        goal, known = draft.goal, standings(draft.goal)
+        if all(known.values()):
+            self._complete(draft, known)
+        elif not any(gate.unanswered for gate in gates_of(draft, "signoff")):
+            unproven = [name for name, assurance in known.items() if assurance is None]
             raise_gate(draft, "signoff", _signoff_question(goal, unproven), subject=goal.work.checkpoint.tree)
 
-    def _complete(self, draft: Draft, assurance: Assurance) -> None:
+    def _complete(self, draft: Draft, known: dict[str, Assurance | None]) -> None:
         goal, tree = draft.goal, draft.goal.work.checkpoint.tree
+        assurance = weakest(filter(None, known.values()))
         withdraw_gates(draft, [gate for gate in goal.gates.values() if gate.unanswered], "the work is done")
         for todo in list(goal.open_todos()):
             closed = TodoClosed(todo.id, assurance, (f"tree:{tree}",))
             draft.emit(closed if todo.origin == "goal" else TodoDropped(todo.id, "the work is done"))
-        draft.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, self.remarks))
+        draft.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, self.remarks, known))
 
 
 class BeginPeriod(Command, frozen=True):
@@ -68,35 +95,35 @@ class BeginPeriod(Command, frozen=True):
         if schedule.missed == "skip" and draft.now - self.due_at > ON_TIME:
             draft.emit(PeriodScheduled(self.next_at, self.missed + 1))
             return
-        for todo in [todo for todo in goal.open_todos() if todo.origin != "owner" and todo.id != "goal"]:
+        for todo in [
+            todo for todo in goal.open_todos() if not todo.is_binding and todo.duty != "plan" and todo.id != "goal"
+        ]:
             draft.emit(TodoDropped(todo.id, "its period is over"))
         draft.emit(PeriodBegun(period.number + 1, self.due_at, self.next_at, self.missed))
 
 
 def work_is_done(goal: Goal) -> bool:
     """All that completion needs, short of a sign-off."""
-    awaited = [g for g in goal.gates.values() if g.unanswered and g.kind not in (*_ABOUT_MORE_TURNS, "signoff")]
+    awaited = [g for g in goal.gates.values() if g.holds and g.kind not in (*_ABOUT_MORE_TURNS, "signoff")]
     watching = any(monitor.holds or monitor.standing for monitor in goal.monitors.values())
-    if awaited or watching or any(todo.origin in ("owner", "monitor") for todo in goal.open_todos()):
+    left = [todo for todo in goal.open_todos() if todo.duty not in JUDGES]
+    if awaited or watching or any(todo.is_binding or todo.duty or todo.origin == "monitor" for todo in left):
         return False
-    if (
-        not all(map(goal.passes, goal.checks))
-        or goal.work.regression
-        or any(map(_has_unlanded_work, goal.lanes.values()))
-    ):
+    unlanded = any(map(_has_unlanded_work, goal.lanes.values()))
+    if not all(map(goal.passes, goal.checks)) or goal.work.regression or unlanded:
         return False
-    if goal.has_proof and any(goal.open_todos()):
-        return goal.claim in ("complete", None)
+    if goal.has_proof and left:
+        return goal.claim in ("complete", None) and not (owes_review(goal) and owes_notes(goal))
     # With no proof, the agent has to have closed every todo by saying so.
-    return not any(goal.open_todos()) and not _was_turned_down(goal)
+    return not left and not _was_turned_down(goal)
 
 
-def unproven_requirements(goal: Goal) -> list[str]:
-    """Those that neither passing checks nor an action's readback show to be met."""
-    actions = [todo for todo in goal.todos.values() if todo.action and todo.state == "done"]
-    shown = {name for todo in actions for name in todo.serves} | ({"objective"} if actions else set())
-    proven = goal.has_proof or bool(actions)
-    return [r.id for r in goal.spec.all_requirements if not (r.id in shown or (r.checks and proven))]
+def _ask_for_a_last_review(draft: Draft) -> None:
+    """For work that closed no todo of its own, such as what was left by one that was dropped."""
+    todo = whole_goal_work(draft, "Have the rest of the work reviewed")
+    if todo.state != "open":
+        draft.emit(TodoReopened(todo.id, "there is work that has not been reviewed"))
+    draft.emit(DutyChanged(todo.id, None if owes_notes(draft.goal) else "review"))
 
 
 def _has_unlanded_work(work: Work) -> bool:
@@ -109,7 +136,10 @@ def _was_turned_down(goal: Goal) -> bool:
 
 
 def _signoff_question(goal: Goal, unproven: list[str]) -> str:
-    if not goal.checks:
+    if judged := next(filter(None, (judgement_of(goal, name) for name in unproven)), None):
+        ruling = judged.ruling
+        why = f"the judge's ruling on {ruling.requirement} is {ruling.verdict}: {ruling.reason[:300].rstrip('.')}"
+    elif not goal.checks:
         why = "the goal has no check"
     elif not goal.has_proof:
         why = "its checks passed before it began"
@@ -121,9 +151,9 @@ def _signoff_question(goal: Goal, unproven: list[str]) -> str:
 def _ensure_a_todo(draft: Draft) -> None:
     """Failing checks get a repair todo when nothing else is left to run, or when they hold back an action."""
     goal, agenda = draft.goal, Agenda(draft.goal)
-    due = [todo for todo in agenda.open if agenda.is_due(todo)]
+    due = [todo for todo in agenda.open if agenda.is_due(todo) and todo.duty not in JUDGES]
     failing = [check for check in goal.checks if not goal.passes(check)]
-    if any(todo.action is None for todo in due if not agenda.has_open_children(todo)):
+    if any(todo.action is None for todo in due if todo.duty or not agenda.has_open_children(todo)):
         return
     if failing and (not due or any(map(agenda.awaits_checks, due))):
         title = f"Make the failing checks pass: {listed(failing)}"

@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.todos import drop_with_dependents, known_todo, unused_id
 from goalkeeper.kernel.events.gates import (
@@ -32,7 +33,7 @@ PROBE_SAYS_NO = 77  # EX_NOPERM: ordinary failures exit 1 or 2, and must not pas
 REJECTIONS_UNWATCHED = 3  # by a probe or a deadline, before the owner is asked
 KEEP_WAITING, GO_ON = "keep waiting", "go on"
 # At these gates "no" is an answer that work can go on with.
-_NO_IS_AN_ANSWER = ("ask", "repin", "signoff")
+_NO_IS_AN_ANSWER = ("ask", "repin", "signoff", "review", "check", "edit")
 
 
 class AddGate(Command, frozen=True):
@@ -142,14 +143,13 @@ def raise_gate(
     blocks: tuple[str, ...] = (),
     subject: str = "",
     options: tuple[str, ...] = (),
+    context: str = "",
+    exhibit: BlobId | None = None,
 ) -> None:
     if not draft.goal.finished:
         gate_id = unused_id(kind, draft.goal.gates, first=draft.goal.gates_raised + 1)
-        draft.emit(
-            GateOpened(
-                Gate(gate_id, question, blocks, options=options, kind=kind, subject=subject, opened_at=draft.now)
-            )
-        )
+        gate = Gate(gate_id, question, blocks, context, options, kind=kind, subject=subject, exhibit=exhibit)
+        draft.emit(GateOpened(replace(gate, opened_at=draft.now)))
 
 
 def withdraw_gates(draft: Draft, gates: Iterable[Gate], reason: str) -> None:
@@ -163,7 +163,9 @@ def gates_of(draft: Draft, kind: GateKind) -> list[Gate]:
 
 def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
     sent_back = _work_before(draft, gate) if not answer.approved and gate.on_reject == "send_back" else []
-    draft.emit(replace(answer, todos=tuple(sent_back) or (gate.blocks if gate.kind == "ask" else ())))
+    # A planner's todo ends with its plan, so what it was told is for everyone.
+    asker = gate.blocks if gate.kind in ("ask", "review") and draft.goal.todos[gate.blocks[0]].origin != "role" else ()
+    draft.emit(replace(answer, todos=tuple(sent_back) or asker, actor=str(draft.actor)))
     if answer.approved:
         _try_again(draft, gate, answer.choice)
     elif sent_back:

@@ -4,9 +4,10 @@ from datetime import datetime
 
 from msgspec.structs import asdict, replace
 
-from goalkeeper.kernel.base import BlobId, WallLevel
+from goalkeeper.kernel.base import Actor, BlobId, WallLevel
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import declare_gate, withdraw_gates
+from goalkeeper.kernel.commands.planning import ask_for_a_plan, unserved
 from goalkeeper.kernel.commands.todos import whole_goal_todo
 from goalkeeper.kernel.events.gates import MonitorDeclared
 from goalkeeper.kernel.events.lifecycle import (
@@ -39,19 +40,22 @@ class StartGoal(Command, frozen=True):
     scripts: dict[str, BlobId] = {}
     first_period_at: datetime | None = None
 
-    def first_event(self) -> GoalStarted:
+    def first_event(self, author: Actor) -> GoalStarted:
         validate_goal(self.spec)
         budget = Budget(turns=DEFAULT_TURNS) if self.spec.budget == Budget() else self.spec.budget
-        return GoalStarted(
-            self.goal, replace(self.spec, budget=budget), self.work, self.wall, self.checks, self.scripts
-        )
+        checks = {name: replace(check, author=str(author)) for name, check in self.checks.items()}
+        return GoalStarted(self.goal, replace(self.spec, budget=budget), self.work, self.wall, checks, self.scripts)
 
     def decide(self, draft: Draft) -> None:
         if self.first_period_at:
             draft.emit(PeriodScheduled(self.first_period_at))
         if todos := tuple(Todo(**asdict(todo)) for todo in self.spec.todos):
             draft.emit(TodosAdded(todos))
-        elif not any(monitor.standing for monitor in self.spec.monitors):  # a standing watch brings its own
+        if self.spec.planner and unserved(draft.goal):
+            ask_for_a_plan(draft)
+        elif not todos and not any(
+            monitor.standing for monitor in self.spec.monitors
+        ):  # a standing watch brings its own
             draft.emit(TodosAdded((whole_goal_todo(draft.goal, "goal", self.spec.objective),)))
         for gate in self.spec.gates:
             declare_gate(draft, gate)

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from itertools import count
-from typing import get_args
 
 from msgspec.structs import asdict, replace
 
 from goalkeeper.errors import BadInput, Refused
-from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.base import Assurance, weakest
 from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.events.lanes import LaneOffered
 from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoEdited, TodosAdded
-from goalkeeper.kernel.events.turns import PlanRefused
+from goalkeeper.kernel.events.turns import ClaimRefused
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import Outcome, PlanDelta
 from goalkeeper.kernel.spec import TodoSpec
@@ -30,7 +30,7 @@ class AddTodo(Command, frozen=True):
         draft.require_unfinished()
         goal = draft.goal
         todo = replace(self.todo, id=self.todo.id or unused_id("todo", goal.todos))
-        _validate_new(goal, [todo])
+        validate_new(goal, [todo])
         if todo.parent:  # without one, nothing waits for a new todo, so it can close no circle
             _require_idle(goal, open_todo(goal, todo.parent))
             validate_graph([*goal.todos.values(), todo])
@@ -95,7 +95,10 @@ def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Containe
         return None
     if any(goal.checks[check].proof for check in todo.checks):
         return "verified" if outcome in ("complete", None) else None
-    return "reported" if outcome == "complete" else None
+    if outcome != "complete":
+        return None
+    own = [check.verdict for check in goal.self_checks.values() if check.todo == todo.root]
+    return "self-checked" if own and all(verdict.passed for verdict in own) else "reported"
 
 
 def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[str, ...]) -> None:
@@ -108,8 +111,28 @@ def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[s
     parent = goal.todos[todo.parent]
     children = [child for child in goal.todos.values() if child.parent == parent.id]
     if parent.action is None and all(c.state != "open" for c in children) and all(map(goal.passes, parent.checks)):
-        weakest: Assurance = max((c.assurance for c in children if c.assurance), key=get_args(Assurance).index)
-        close_todo(draft, parent, "verified" if closes_as(goal, parent, None, parent.checks) else weakest, evidence[:1])
+        known = weakest(child.assurance for child in children if child.assurance)
+        close_todo(draft, parent, "verified" if closes_as(goal, parent, None, parent.checks) else known, evidence[:1])
+
+
+def deliver(draft: Draft, todo: Todo, assurance: Assurance) -> None:
+    """Close it, or where it has a lane, offer it to the merge queue, which closes it once it has landed."""
+    lane = draft.goal.lane_of(todo.id)
+    work = draft.goal.lanes[lane]
+    if work.merge and todo.id == lane:
+        draft.emit(LaneOffered(lane, replace(work.merge, offered=work.at_turn, closes_as=assurance)))
+    else:
+        close_todo(draft, todo, assurance, (f"tree:{work.checkpoint.tree}",))
+
+
+def whole_goal_work(draft: Draft, title: str) -> Todo:
+    """The latest todo that stands for the whole goal, so that its session and counts carry on, or else a new one."""
+    goal = draft.goal
+    if found := [todo for todo in goal.todos.values() if todo.origin == "goal" and todo.state != "dropped"]:
+        return found[-1]
+    todo = whole_goal_todo(goal, unused_id("repair", goal.todos), title)
+    draft.emit(TodosAdded((todo,)))
+    return todo
 
 
 def change_plan(draft: Draft, turn: Turn, delta: PlanDelta) -> None:
@@ -118,7 +141,7 @@ def change_plan(draft: Draft, turn: Turn, delta: PlanDelta) -> None:
     try:
         _validate_delta(draft.goal, root, delta)
     except BadInput as refusal:
-        draft.emit(PlanRefused(turn.number, str(refusal)))
+        draft.emit(ClaimRefused(turn.number, f"Its plan change was refused. {refusal}"))
         return
     for todo in dict.fromkeys(delta.drop):
         draft.emit(TodoDropped(todo, "the agent changed its plan"))
@@ -160,14 +183,15 @@ def _validate_delta(goal: Goal, root: Todo, delta: PlanDelta) -> None:
         todo = goal.todos.get(todo_id)
         if todo is None or (todo.origin, todo.parent, todo.state) != ("agent", root.id, "open"):
             raise BadInput("not_yours", f"{todo_id[:80]!r} is no open step that you planned.", "Drop only those.")
-    _validate_new(goal, [TodoSpec(step.id, step.title, step.serves) for step in delta.add])
+    validate_new(goal, [TodoSpec(step.id, step.title, step.serves) for step in delta.add])
 
 
-def _validate_new(goal: Goal, todos: list[TodoSpec]) -> None:
+def validate_new(goal: Goal, todos: list[TodoSpec]) -> None:
     validate_todo_count(len(goal.todos) + len(todos))
     validate_ids("todo", [todo.id for todo in todos])
     requirements = {requirement.id for requirement in goal.spec.all_requirements}
+    known = goal.todos.keys() | {todo.id for todo in todos} if len(todos) > 1 else goal.todos
     for todo in todos:
         if todo.id in goal.todos:
             raise BadInput("duplicate_id", f"There is already a todo {todo.id!r}.", "Choose another id.")
-        validate_todo(todo, goal.checks, requirements, goal.todos)
+        validate_todo(todo, goal.checks, requirements, known)

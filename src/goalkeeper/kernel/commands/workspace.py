@@ -8,6 +8,7 @@ from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.events.lifecycle import GoalReopened
+from goalkeeper.kernel.events.roles import DutyChanged
 from goalkeeper.kernel.events.todos import TodoReopened
 from goalkeeper.kernel.events.workspace import ChecksRepinned, ChecksRun, OwnerEdited, RollbackBegun, RolledBack
 from goalkeeper.kernel.evidence import Check, Verdict
@@ -77,12 +78,14 @@ class Repin(Command, frozen=True):
     role = "owner"
     checks: dict[str, Check]
     scripts: dict[str, BlobId] = {}
+    edit: str | None = None  # the gate whose approved edit these pins hold
 
     def decide(self, draft: Draft) -> None:
         draft.require_unfinished()
         draft.require_between_turns()
-        draft.emit(ChecksRepinned(self.checks, self.scripts))
-        withdraw_gates(draft, gates_of(draft, "repin"), "the files were pinned again")
+        edits = [gate for gate in gates_of(draft, "edit") if (gate.id, gate.state) == (self.edit, "approved")]
+        draft.emit(ChecksRepinned(self.checks, self.scripts, int(edits[0].subject) if edits else None))
+        withdraw_gates(draft, [*gates_of(draft, "repin"), *edits], "the files were pinned again")
 
 
 class BeginRollback(Command, frozen=True):
@@ -112,8 +115,12 @@ class FinishRollback(Command, frozen=True):
             withdraw_gates(draft, gates_of(draft, "signoff"), "the work was rolled back")
             if goal.lifecycle == "complete" and rollback.target.tree != goal.final_tree:
                 draft.emit(GoalReopened())
-        # What an action did is outside the workspace, so it stays done.
-        undone = [t for t in goal.todos.values() if (t.closed_in or 0) > rollback.to_turn and t.action is None]
+        for todo in [
+            todo for todo in goal.open_todos() if todo.duty == "review" and goal.lane_of(todo.id) == self.lane
+        ]:
+            draft.emit(DutyChanged(todo.id))
+        # What an action did is outside the workspace, so it stays done. So does a plan.
+        undone = [t for t in goal.todos.values() if (t.closed_in or 0) > rollback.to_turn and not (t.action or t.duty)]
         for todo in undone if not goal.finished else ():
             if self.lane in (TRUNK, todo.root):
                 draft.emit(TodoReopened(todo.id, f"the work of turn {todo.closed_in} was rolled back"))

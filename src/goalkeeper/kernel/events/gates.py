@@ -30,7 +30,7 @@ class GateOpened(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         if self.gate.id not in goal.gates:
             goal.gates_raised += 1
-            goal.gates = {name: g for name, g in goal.gates.items() if g.kind != self.gate.kind or g.unanswered}
+            goal.gates = {name: g for name, g in goal.gates.items() if not _is_superseded(g, self.gate)}
         goal.gates[self.gate.id] = self.gate
 
 
@@ -48,12 +48,13 @@ class GateAnswered(GateEvent, frozen=True):
     choice: str | None = None
     by: Literal["owner", "probe", "deadline"] = "owner"
     todos: tuple[str, ...] = ()  # whose prompts it goes into
+    actor: str | None = None
 
     def apply(self, goal: Goal) -> None:
         gate = goal.gates[self.gate]
         state, rejections = ("approved", 0) if self.approved else ("rejected", gate.rejections + 1)
-        self.change(goal, state=state, choice=self.choice, rejections=rejections)
-        if self.note or gate.kind in ("ask", "declared", "signoff"):
+        self.change(goal, state=state, choice=self.choice, rejections=rejections, answered_by=self.actor)
+        if self.note or gate.kind in ("ask", "declared", "signoff", "check", "edit"):
             note = "\n".join(filter(None, [self.choice, self.note]))
             _tell(goal, Answer(note, goal.ledger.turns, gate.question, self.approved, self.todos))
         if gate.kind in ("ask", "blocked", "stall", "merge", "monitor"):
@@ -176,3 +177,8 @@ def _tell(goal: Goal, answer: Answer) -> None:
     """What no agent has heard yet is never dropped."""
     stale = [each for each in goal.answers if each.heard][:-HEARD_ANSWERS_KEPT]
     goal.answers = (*(each for each in goal.answers if each not in stale), answer)
+
+
+def _is_superseded(old: Gate, new: Gate) -> bool:
+    """An approved proposal stays until it has been put in force."""
+    return old.kind == new.kind and not old.unanswered and not (old.optional and old.state == "approved")

@@ -60,12 +60,14 @@ class GoalCompleted(Event, frozen=True):
     assurance: Assurance
     tree: str
     remarks: tuple[str, ...] = ()
+    standings: dict[str, Assurance | None] = {}
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "complete"
         goal.assurance = self.assurance
         goal.final_tree = self.tree
         goal.remarks = self.remarks
+        goal.final_standings = self.standings
         goal.wait = None
 
 
@@ -104,9 +106,18 @@ class PeriodBegun(Event, frozen=True):
         goal.period = Period(self.next_at, self.number, running=True, before=goal.ledger, last_assurance=last)
         goal.claim = "progress"  # last period's word does not finish this one
         goal.lanes[TRUNK] = replace(goal.work, recheck="period")
-        for todo in [todo for todo in goal.todos.values() if todo.origin == "owner" or todo.id == "goal"]:
+        goal.judgements, goal.confirmed, goal.judged_turn = {}, {}, goal.work.at_turn
+        for todo in [todo for todo in goal.todos.values() if todo.is_binding or todo.id == "goal"]:
             goal.todos[todo.id] = replace(
-                todo, state="open", assurance=None, closed_in=None, session=None, stall=Stall(), act=None
+                todo,
+                state="open",
+                assurance=None,
+                closed_in=None,
+                session=None,
+                stall=Stall(),
+                act=None,
+                duty=None,
+                evidence=(),
             )
         goal.gates = {name: replace(g, state="pending") for name, g in goal.gates.items() if g.kind == "declared"}
         goal.monitors = {name: replace(m, state="pending", last=None) for name, m in goal.monitors.items()}

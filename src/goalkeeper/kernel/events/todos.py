@@ -50,8 +50,9 @@ class TodoClosed(TodoEvent, frozen=True):
     def apply(self, goal: Goal) -> None:
         todo = goal.todos[self.todo]
         work = goal.lanes.get(todo.root, goal.work) if todo.origin == "agent" else goal.work
-        known = {"assurance": self.assurance, "closed_in": work.at_turn, "evidence": self.evidence}
-        self.change(goal, state="done", blocker="", note="", **known)
+        evidence = (*self.evidence, *(each for each in todo.evidence if not each.startswith("tree:")))
+        known = {"assurance": self.assurance, "closed_in": work.at_turn, "evidence": evidence}
+        self.change(goal, state="done", blocker="", note="", progress=(), rounds=0, **known)
         self.forget_retry(goal)
 
 

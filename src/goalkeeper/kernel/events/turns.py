@@ -10,6 +10,8 @@ from goalkeeper.kernel.events.workspace import by_check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.gate import Answer
 from goalkeeper.kernel.goal import Goal, Wait
+from goalkeeper.kernel.opinion import Opinion
+from goalkeeper.kernel.proposal import SelfCheck
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import is_hosts_fault
 from goalkeeper.kernel.todo import Session, Stall
@@ -33,7 +35,9 @@ class TurnEvent(Event, frozen=True):
         goal.todos[root.id] = replace(root, **fields)
 
     def keep_session(self, goal: Goal, session: str | None) -> None:
-        self.change_root(goal, session=Session(goal.turns[self.turn].attempt.host, session) if session else None)
+        turn = goal.turns[self.turn]
+        if not turn.reads_only:  # the todo's session is the executor's
+            self.change_root(goal, session=Session(turn.attempt.host, session) if session else None)
 
 
 class AttemptStarted(TurnEvent, frozen=True):
@@ -125,10 +129,12 @@ class ResultTyped(TurnEvent, frozen=True):
     type: ClassVar[Phase] = "typed_result"
     result: Result | None = None
     complaint: str | None = None
+    opinion: Opinion | None = None
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, phase=self.type, result=self.result, complaint=self.complaint)
-        if said := self.result:
+        turn = self.change(goal, phase=self.type, result=self.result, complaint=self.complaint, opinion=self.opinion)
+        if (said := self.result) and not turn.reads_only:
+            goal.has_notes |= bool(said.summary.strip())
             blocker = (said.reason or said.summary) if said.outcome == "blocked" else ""
             self.change_root(goal, blocker=blocker, **({"note": said.summary} if said.summary else {}))
 
@@ -153,11 +159,15 @@ class WrittenBack(TurnEvent, frozen=True):
         turn = self.change(goal, phase=self.type, grade=self.grade)
         if (found := turn.validation) is None:
             raise ValueError(f"turn {self.turn} is written back before its validation")
+        if turn.reads_only:
+            return
         work = goal.lanes[turn.lane]
+        verdicts = work.verdicts | by_check(found.verdicts)  # the checks may have changed since they ran
         goal.lanes[turn.lane] = replace(
             work,
             checkpoint=found.kept,
-            verdicts=by_check(found.verdicts),
+            verdicts={name: verdicts[name] for name in goal.checks},
+            unreviewed=True,
             recheck=None,
             seen=(*work.seen, found.essence)[-SEEN_TREES:],
             at_turn=self.turn,
@@ -169,15 +179,19 @@ class WrittenBack(TurnEvent, frozen=True):
         )
         if found.proposal:
             goal.proposals = (*goal.proposals, found.proposal)[-PROPOSALS_KEPT:]
+        goal.self_checks.update((each.spec.id, each) for each in found.self_checks if _is_live(goal, each, self.turn))
         goal.claim = turn.outcome
 
 
-class PlanRefused(TurnEvent, frozen=True):
-    type = "plan_refused"
+class ClaimRefused(TurnEvent, frozen=True):
+    """Something in its result was not accepted, and the next prompt says so."""
+
+    type = "claim_refused"
+
     reason: str
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, complaint=f"Its plan change was refused. {self.reason}")
+        self.change(goal, complaint=" ".join(filter(None, [goal.turns[self.turn].complaint, self.reason])))
 
 
 class QuotaSpent(TurnEvent, frozen=True):
@@ -208,7 +222,15 @@ class TurnSettled(TurnEvent, frozen=True):
         turn = goal.turns.pop(self.turn)
         goal.recent = (*goal.recent, self.recap)[-RECAPS_KEPT:]
 
+        if turn.reads_only:
+            return
+
         def was_told(answer: Answer) -> bool:
             return answer.after_start < turn.attempt.start and answer.is_for(goal.todos[turn.todo].root)
 
         goal.answers = tuple(replace(each, heard=True) if was_told(each) else each for each in goal.answers)
+
+
+def _is_live(goal: Goal, check: SelfCheck, turn: int) -> bool:
+    """The owner may have adopted or declined it while it ran."""
+    return check.spec.id not in goal.checks and (check.turn == turn or check.spec.id in goal.self_checks)

@@ -60,10 +60,12 @@ class ChecksRepinned(Event, frozen=True):
     type = "checks_repinned"
     checks: dict[str, Check]
     scripts: dict[str, BlobId] = {}
+    proposal: int | None = None  # the turn whose edit the owner approved
 
     def apply(self, goal: Goal) -> None:
         goal.checks.update(self.checks)
         goal.scripts = self.scripts
+        goal.proposals = tuple(each for each in goal.proposals if each.turn != self.proposal)
         verdicts = by_check(check.baseline for check in self.checks.values())
         goal.lanes[TRUNK] = replace(goal.work, verdicts=verdicts, owner_touched=())
 
@@ -93,6 +95,8 @@ class RolledBack(LaneEvent, frozen=True):
             rolling_back=None,
             last_rollback=self.rollback,
             recheck="rollback",
+            reviewed=None,
+            unreviewed=to_turn > 0,
         )
         if self.lane == TRUNK:
             goal.claim = None  # it was about work that is gone

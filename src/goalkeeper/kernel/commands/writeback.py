@@ -1,0 +1,113 @@
+"""The phase in which a turn takes effect. What it may do follows from its kind, and so from its role."""
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel import stalls
+from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.commands.attempts import PhaseCommand
+from goalkeeper.kernel.commands.authority import offer_check, offer_edit
+from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.judging import take_rulings
+from goalkeeper.kernel.commands.planning import take_plan
+from goalkeeper.kernel.commands.review import take_review
+from goalkeeper.kernel.commands.todos import change_plan, closes_as, deliver
+from goalkeeper.kernel.events.authority import EvidenceAttached
+from goalkeeper.kernel.events.lanes import LaneOffered
+from goalkeeper.kernel.events.roles import DutyChanged
+from goalkeeper.kernel.events.turns import ClaimRefused, WrittenBack
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.opinion import Opinion
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.standing import owes_notes
+from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.turn import Turn, Validation
+from goalkeeper.kernel.work import Regression, Work
+
+NO_NOTES = "Its work cannot be reviewed without progress notes. Write one, or give a `summary`."
+
+
+class WriteBack(PhaseCommand, frozen=True):
+    follows = "validation"
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        if turn.validation is None:
+            raise Refused("wrong_phase", f"Turn {turn.number} has no validation.", "Run `goalkeeper store check`.")
+        (_take_answer if turn.reads_only else _take_work)(draft, turn, turn.validation)
+
+
+def _take_answer(draft: Draft, turn: Turn, found: Validation) -> None:
+    if found.proposal:
+        reason = (
+            f"It may only read, and it changed {listed(found.proposal.paths)}. That was undone, and its answer is void."
+        )
+        draft.emit(ClaimRefused(turn.number, reason))
+        turn = replace(draft.goal.turns[turn.number], result=None, opinion=None)
+    draft.emit(WrittenBack(turn.number, "answered" if turn.opinion or turn.result else "idle"))
+    todo, opinion = draft.goal.todos[turn.todo], turn.opinion or Opinion()
+    answered = turn.opinion is not None or turn.had_its_chance
+    if (todo.state, todo.duty) != ("open", turn.kind) or draft.goal.finished or not answered:
+        return
+    if turn.kind == "plan":
+        take_plan(draft, turn, turn.result.plan_delta if turn.result else None)
+    elif turn.kind == "review":
+        take_review(draft, turn, opinion.review)
+    else:
+        take_rulings(draft, turn, opinion.rulings)
+
+
+def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
+    goal, work = draft.goal, draft.goal.lanes[turn.lane]
+    todo, regressed = goal.todos[turn.todo], stalls.regressed(found)
+    reviewed = goal.spec.reviewer is not None and todo.origin != "agent"
+    assurance = None if regressed else _closes_as(goal, todo, turn, found)
+    if assurance and reviewed and owes_notes(goal):
+        draft.emit(ClaimRefused(turn.number, NO_NOTES))
+        assurance = None
+    # Work that was sent back has had its progress, and must change to earn more.
+    sent_back = bool(todo.rounds or (work.merge and work.merge.problem))
+    grade = stalls.grade(work, found, todo if assurance and not sent_back else None)
+    draft.emit(WrittenBack(turn.number, grade, _regression(work, turn) if regressed else None))
+    _take_proposals(draft, turn, found)
+    if assurance and reviewed:
+        draft.emit(DutyChanged(todo.id, "review"))
+    elif assurance:
+        deliver(draft, todo, assurance)
+    if assurance and todo.origin != "agent":
+        return
+    root = goal.root_of(todo.id)
+    if work.merge and root.origin == "goal" and grade in ("progress", "activity") and not goal.spec.reviewer:
+        # The whole goal in one lane would otherwise show nothing on the branch until its very end.
+        draft.emit(LaneOffered(turn.lane, replace(work.merge, offered=turn.number)))
+    if turn.result and turn.result.plan_delta and root.state == "open":
+        change_plan(draft, turn, turn.result.plan_delta)
+
+
+def _closes_as(goal: Goal, todo: Todo, turn: Turn, found: Validation) -> Assurance | None:
+    if todo.state != "open" or Agenda(goal).is_gated(todo):
+        return None
+    current = (v for v in found.verdicts if v.check in goal.checks and v.check_version == goal.checks[v.check].version)
+    with_own = replace(goal, self_checks={check.spec.id: check for check in found.self_checks})
+    assurance = closes_as(with_own, todo, turn.outcome, {verdict.check for verdict in current if verdict.passed})
+    # The agent's word is worth nothing if it points at what is not there. The owner's check does not need it.
+    return None if found.dangling and assurance != "verified" else assurance
+
+
+def _take_proposals(draft: Draft, turn: Turn, found: Validation) -> None:
+    for reason in (*found.dangling, *found.unfit_checks):
+        draft.emit(ClaimRefused(turn.number, reason))
+    if found.references:
+        draft.emit(EvidenceAttached(turn.todo, found.references))
+    if found.proposal and found.proposal.exhibit:
+        offer_edit(draft, found.proposal)
+    for check in found.self_checks:
+        if check.turn == turn.number and check.spec.id in draft.goal.self_checks:
+            offer_check(draft, check)
+
+
+def _regression(work: Work, turn: Turn) -> Regression:
+    standing = work.regression
+    if standing is None:
+        return Regression(since=turn.number)
+    return replace(standing, mend_turns=standing.mend_turns + turn.had_its_chance)

@@ -1,0 +1,162 @@
+"""The review package: all that someone needs to trust a goal's result, or not to."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.base import Assurance, WallLevel
+from goalkeeper.kernel.events.authority import CheckRemoved
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.events.roles import Reviewed, ReviewPassed
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.opinion import Finding
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.standing import owes_notes, owes_review
+from goalkeeper.store.records import GoalRef
+from goalkeeper.store.store import Store
+from goalkeeper.verify.pinning import Pinning
+from goalkeeper.views.base import View
+from goalkeeper.views.checks import CheckView, check_views
+from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
+from goalkeeper.views.roles import RequirementView, family_warnings, requirement_views
+from goalkeeper.views.spending import Spent, spent_of
+from goalkeeper.workspace.checkpoints import Checkpoints
+
+_SHORT_OF_VERIFIED: dict[Assurance | None, str] = {
+    "approved": "rests on the owner's word",
+    "judged": "rests on a model's judgement",
+    "reported": "rests on the agent's word",
+    None: "is not shown to be met",
+}
+
+
+class PinView(View, frozen=True):
+    check: str
+    path: str
+    sha256: str  # of what was pinned, which is what the check ran with
+    state: Literal["unchanged", "added to", "altered"]  # in the work's own tree
+
+
+class ReviewView(View, frozen=True):
+    todo: str
+    by: str
+    tree: str
+    approved: bool
+    summary: str
+    findings: tuple[Finding, ...]
+
+
+class Package(View, frozen=True):
+    goal: str
+    version: int
+    objective: str
+    complete: bool
+    assurance: Assurance | None
+    wall: WallLevel
+    base_tree: str
+    tree: str
+    files: list[str]
+    diff: str
+    requirements: list[RequirementView]
+    checks: list[CheckView]
+    evidence: list[EvidenceView]
+    pins: list[PinView]
+    notes: list[NoteView]
+    reviews: list[ReviewView]
+    cost: Spent
+    not_verified: list[str]
+    missing: list[str]  # required parts; while there is one, a goal that needs review cannot complete
+
+
+def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspace_changed: bool) -> Package:
+    goal, events = store.goal(ref), list(store.events(ref))
+    base, tree = goal.work.start.tree, goal.final_tree or goal.work.checkpoint.tree
+    requirements, pins = requirement_views(goal), list(_pins(goal, Pinning(store, checkpoints), checkpoints, tree))
+    checks = [replace(view, run="(hidden)") if view.hidden else view for view in check_views(goal)]
+    later = workspace_changed or tree != goal.work.checkpoint.tree
+    return Package(
+        goal=goal.id,
+        version=goal.version,
+        objective=goal.spec.objective,
+        complete=goal.lifecycle == "complete",
+        assurance=goal.assurance,
+        wall=goal.wall,
+        base_tree=base,
+        tree=tree,
+        files=sorted(checkpoints.changes(base, tree)),
+        diff=checkpoints.diff(base, tree),
+        requirements=requirements,
+        checks=checks,
+        evidence=evidence_of(store, ref),
+        pins=pins,
+        notes=notes_in(events),
+        reviews=[
+            ReviewView(e.todo, e.by, e.tree, e.review.approves, e.review.summary, e.review.findings)
+            for e in events
+            if isinstance(e, Reviewed)
+        ],
+        cost=spent_of(goal.spent),
+        not_verified=[
+            *["The files have changed since. This package is about the tree that it names."] * later,
+            *(
+                f"Requirement {r.id} {_SHORT_OF_VERIFIED[r.assurance]}."
+                for r in requirements
+                if r.assurance != "verified"
+            ),
+            *_doubts_about_checks(goal, checks, pins),
+            *_doubts_about_work(goal, events),
+        ],
+        missing=list(_missing(goal, requirements)),
+    )
+
+
+def _pins(goal: Goal, pinning: Pinning, checkpoints: Checkpoints, tree: str) -> Iterator[PinView]:
+    files = checkpoints.files(tree)
+    for name, check in goal.checks.items():
+        altered = pinning.review(goal, checkpoints.edit(tree, pinning.overlay(check.pins, tree)), tree).altered
+        for path, pin in sorted(pinning.load(check.pins).files.items()):
+            same = path in files and files[path].oid == pin.oid
+            yield PinView(name, path, pin.sha256, "unchanged" if same else "altered" if path in altered else "added to")
+
+
+def _doubts_about_checks(goal: Goal, checks: list[CheckView], pins: list[PinView]) -> Iterator[str]:
+    for view in checks:
+        if view.role == "self-checked":
+            yield f"Check {view.id} is the agent's own, and proves nothing."
+        elif view.state != "pass":
+            yield f"Check {view.id} does not pass: {view.reason}."
+        elif view.role == "guard":
+            yield f"Check {view.id} passed before the work began, so it shows only that nothing broke."
+        elif view.judged_by == "exit code":
+            yield f"Check {view.id} is judged by its exit code alone."
+        if view.flaky:
+            yield f"Flaky in {view.id}: {listed(view.flaky)}."
+    if repinned := [name for name, check in goal.checks.items() if check.version > 1]:
+        yield f"The owner pinned {listed(repinned)} again after the start."
+    if altered := sorted({pin.path for pin in pins if pin.state == "altered"}):
+        yield f"The checks ran with the pinned {listed(altered)}, and the tree has another version."
+    if goal.wall != "enforced":
+        yield f"The wall was `{goal.wall}`, so the checks are proof against accident, and less so against intent."
+
+
+def _doubts_about_work(goal: Goal, events: list[Event]) -> Iterator[str]:
+    yield from goal.remarks
+    yield from family_warnings(goal.spec)
+    for event in events:
+        if isinstance(event, CheckRemoved):
+            yield f"The owner removed the check {event.check}: {event.reason}"
+        elif isinstance(event, ReviewPassed) and event.overruled:
+            yield f"The owner accepted {event.todo} without the reviewer's approval."
+    unproven = [todo for todo in goal.todos.values() if todo.is_binding and todo.assurance != "verified"]
+    for state in dict.fromkeys(todo.assurance or todo.state for todo in unproven):
+        yield f"Todos that are {state}: {listed([t.id for t in unproven if (t.assurance or t.state) == state], 10)}."
+
+
+def _missing(goal: Goal, requirements: list[RequirementView]) -> Iterator[str]:
+    yield from (f"evidence for {each.id}" for each in requirements if each.assurance is None)
+    if goal.lifecycle != "complete" and goal.spec.reviewer:
+        if owes_notes(goal):
+            yield "progress notes"
+        if owes_review(goal) or any(todo.duty in (None, "review") for todo in goal.open_todos()):
+            yield "a review of all the work"

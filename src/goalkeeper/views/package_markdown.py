@@ -1,0 +1,110 @@
+"""The review package as the body of a pull request."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from goalkeeper.views.checks import CheckView, tests_passing
+from goalkeeper.views.markup import fenced, quiet
+from goalkeeper.views.package import Package
+from goalkeeper.views.records import EvidenceView
+from goalkeeper.views.roles import RequirementView
+from goalkeeper.views.spending import Limits, spent_line
+from goalkeeper.views.words import assured, counted
+
+BODY_CHARACTERS = 65_000  # GitHub takes 65,536
+SECTION_CHARACTERS = 6_000
+CUT = "The rest is in `goalkeeper review-package --json`."
+
+
+def markdown(package: Package) -> str:
+    state = assured(package.assurance) if package.assurance else "not complete"
+    objective = package.objective[: SECTION_CHARACTERS // 3]
+    sections = {
+        "Objective": [fenced(objective), *[CUT] * (objective != package.objective)],
+        "Missing": [f"- {quiet(part)}" for part in package.missing],
+        "Not verified": [f"- {quiet(doubt)}" for doubt in package.not_verified]
+        or ["Nothing known. Checks show only what they test."],
+        "Requirements": (text for each in package.requirements for text in _requirement(package, each)),
+        "Checks": _checks(package.checks),
+        "Pins": _pins(package),
+        "Other evidence": (f"- {quiet(each.todo)}: {_evidence(each)}" for each in package.evidence if each.todo),
+        "Reviews": _reviews(package),
+        "The executor's notes, which are its own claims": (
+            f"- Turn {n.turn}: {quiet(n.text, 400)}" for n in package.notes
+        ),
+        "Cost": [f"{spent_line(package.cost, Limits(None, None, None, None))}. Wall: {package.wall}."],
+    }
+    bodies = {title: _within(lines, SECTION_CHARACTERS) for title, lines in sections.items()}
+    head = f"# {quiet(package.goal)}: {state}\n\nGoal version {package.version}, tree `{package.tree}`."
+    text = "\n\n".join([head, *(f"## {title}\n\n{body}" for title, body in bodies.items() if body)])
+    return f"{text}\n\n{_diff(package, BODY_CHARACTERS - len(text))}\n"
+
+
+def _requirement(package: Package, requirement: RequirementView) -> Iterator[str]:
+    state = assured(requirement.assurance) if requirement.assurance else "not shown"
+    text = "" if requirement.text == package.objective else f" {quiet(requirement.text, 400)}"
+    yield f"- **{quiet(requirement.id)}** ({quiet(state)}){text}"
+    for check in (check for check in package.checks if check.id in requirement.checks):
+        yield f"  - Check {quiet(check.id)}: {check.state}, {_result(check)}"
+    if ruling := requirement.ruling:
+        yield f"  - Judged {ruling.verdict} by {quiet(ruling.by)}: {quiet(ruling.reason, 400)}"
+        yield from (f"    - {quiet(reference)}" for reference in ruling.evidence)
+    yield from (f"  - {_evidence(each)}" for each in package.evidence if each.requirement == requirement.id)
+
+
+def _checks(checks: list[CheckView]) -> Iterator[str]:
+    if checks:
+        yield "| Check | Command | Role | Written by | State | Result |\n|---|---|---|---|---|---|"
+    for check in checks:
+        author = f"{check.author}, adopted by {check.adopted_by}" if check.adopted_by else check.author
+        cells = (quiet(check.id), quiet(check.run, 200), check.role, quiet(author), check.state, _result(check))
+        yield f"| {' | '.join(cells)} |"
+
+
+def _result(check: CheckView) -> str:
+    if check.value is not None:
+        return f"{check.value:.10g}, for a target of {check.aim}"
+    if check.passed or check.failed:
+        return tests_passing(check.passed, check.failed, check.skipped)
+    return quiet(check.reason or f"by {check.judged_by}", 200)
+
+
+def _pins(package: Package) -> Iterator[str]:
+    states = {pin.path: pin for pin in package.pins}
+    if counts := Counter(pin.state for pin in states.values()):
+        tally = ", ".join(f"{count:,} {state}" for state, count in counts.items())
+        yield f"The checks ran with {counted(len(states), 'file')} as pinned by SHA-256. In this tree: {tally}.\n"
+    for pin in sorted(states.values(), key=lambda pin: pin.state == "unchanged")[:30]:
+        yield f"- {quiet(pin.path, 200)} `{pin.sha256[:16]}` {pin.state}"
+
+
+def _evidence(evidence: EvidenceView) -> str:
+    what = quiet(f"{evidence.kind}: {evidence.target} {evidence.detail}", 400)
+    return f"{what} (`{evidence.sha256[:16]}`, from {quiet(evidence.attached_by)})"
+
+
+def _reviews(package: Package) -> Iterator[str]:
+    for review in package.reviews:
+        said = "approved" if review.approved else "asked for changes to"
+        yield f"- {quiet(review.by)} {said} {quiet(review.todo)}. {quiet(review.summary, 400)}".rstrip()
+        yield from (f"  - {quiet(str(finding), 400)}" for finding in review.findings)
+
+
+def _diff(package: Package, room: int) -> str:
+    whole = package.diff.encode(errors="replace").decode()
+    shown = whole[: max(room - 500, 0)]
+    while len(fenced(shown)) > max(room - 300, 100):  # a long run of backticks makes a long fence
+        shown = shown[: len(shown) // 2]
+    body = fenced(whole, "diff") if shown == whole else f"{fenced(shown.rpartition(chr(10))[0], 'diff')}\n\n{CUT}"
+    return (
+        f"## Diff\n\n<details><summary>{counted(len(package.files), 'file')} changed</summary>\n\n{body}\n\n</details>"
+    )
+
+
+def _within(lines: Iterable[str], room: int) -> str:
+    kept: list[str] = []
+    for text in lines:
+        if (room := room - len(text) - 1) < 0:
+            return "\n".join([*kept, "", CUT])
+        kept.append(text)
+    return "\n".join(kept)

@@ -1,0 +1,58 @@
+"""The progress notes and the evidence that are on record, from the log."""
+
+from collections.abc import Iterable
+
+from goalkeeper.kernel.base import DUTIES
+from goalkeeper.kernel.events.authority import EvidenceAttached, ProgressNoted, RequirementSupported
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.events.turns import AttemptStarted, ResultTyped
+from goalkeeper.kernel.reference import ReferenceKind
+from goalkeeper.store.records import GoalRef
+from goalkeeper.store.store import Store
+from goalkeeper.views.base import View
+
+
+class NoteView(View, frozen=True):
+    turn: int
+    todo: str
+    text: str
+
+
+class EvidenceView(View, frozen=True):
+    kind: ReferenceKind
+    target: str
+    sha256: str
+    detail: str
+    todo: str | None
+    requirement: str | None
+    attached_by: str
+    at: str
+
+
+def notes_in(events: Iterable[Event]) -> list[NoteView]:
+    """An executor's summary is its last note of a turn."""
+    todos, notes = {}, []
+    for event in events:
+        if isinstance(event, AttemptStarted) and event.kind not in DUTIES:
+            todos[event.turn] = event.todo
+        elif isinstance(event, ProgressNoted):
+            notes += [NoteView(event.turn, todos[event.turn], text) for text in event.notes]
+        elif isinstance(event, ResultTyped) and event.turn in todos and event.result and event.result.summary:
+            notes.append(NoteView(event.turn, todos[event.turn], event.result.summary))
+    return notes
+
+
+def evidence_of(store: Store, ref: GoalRef) -> list[EvidenceView]:
+    views = []
+    for entry in store.rows.entries(ref):
+        if entry.type not in (EvidenceAttached.type, RequirementSupported.type):
+            continue
+        by = entry.actor if entry.actor.startswith("owner:") else "agent"
+        match store.decoded(entry):
+            case EvidenceAttached(todo=todo, references=references):
+                views += [
+                    EvidenceView(r.kind, r.target, r.digest, r.detail, todo, None, by, entry.at) for r in references
+                ]
+            case RequirementSupported(requirement=name, reference=r):
+                views.append(EvidenceView(r.kind, r.target, r.digest, r.detail, None, name, by, entry.at))
+    return views
