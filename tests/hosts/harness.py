@@ -15,10 +15,14 @@ from goalkeeper.hosts.registry import load
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import Wall, self_test
 from support.tools import unavailable
 
 TESTS = Path(__file__).resolve().parents[1]
+
+# As in a container with the default security options.
+WITHOUT_NAMESPACES = ["bwrap", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--dev-bind", "/", "/"]
 
 
 def counts(k):
@@ -54,13 +58,13 @@ class Site:
 
     def assignment(self, env, level="enforced", **fields):
         marker = uuid.uuid4().hex
-        (exchange := self.state / marker).mkdir()
+        (exchange := fields.pop("exchange", self.state / marker)).mkdir(exist_ok=True)
         return Assignment(
             goal="g",
             todo="t",
             turn=3,
             attempt=2,
-            kind="work",
+            kind=fields.pop("kind", "work"),
             prompt=fields.pop("prompt", "Do the work."),
             workspace=self.workspace,
             exchange=exchange,
@@ -77,6 +81,8 @@ class Site:
         if reason := self_test():
             unavailable(reason)
         (tmp := self.root / f"tmp-{assignment.marker}").mkdir()
+        if assignment.reads_only:
+            return Confinement(self.workspace, self.state, assignment.env, (), ()).for_reader(tmp, assignment.exchange)
         return Wall(tmp, hidden=(self.state,))
 
     def drive(self, name, assignment, watch=lambda _: None):
@@ -86,15 +92,15 @@ class Site:
         self.log = log.text()
         return ending
 
-    def start(self, box, name, assignment, stop_when=None):
+    def start(self, box, name, assignment, stop_when=None, wrapper=()):
         """`stop_when` is an activity and a token count: the attempt is stopped once it shows both."""
         request = self.root / f"{assignment.marker}.request"
         request.write_bytes(pickle.dumps((name, assignment, self.wall(assignment), stop_when)))
         env = {"PYTHONPATH": TESTS, "TMPDIR": self.root}
-        return box.popen([sys.executable, "-m", "hosts.harness", request], env=env)
+        return box.popen([*wrapper, sys.executable, "-m", "hosts.harness", request], env=env)
 
-    def run(self, box, name, assignment, stop_when=None):
-        assert self.start(box, name, assignment, stop_when).wait(120) == 0
+    def run(self, box, name, assignment, stop_when=None, wrapper=()):
+        assert self.start(box, name, assignment, stop_when, wrapper).wait(120) == 0
         ending, self.log = pickle.loads((self.root / f"{assignment.marker}.reply").read_bytes())
         return ending
 

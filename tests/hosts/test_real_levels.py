@@ -9,13 +9,10 @@ import sys
 
 import pytest
 
-from hosts.harness import ask_host, wait_for
+from hosts.harness import WITHOUT_NAMESPACES, ask_host, wait_for
 from support.offline import Offline
 
 both = pytest.mark.parametrize("name", ["codex", "claude"])
-
-# As in a container with the default security options.
-WITHOUT_NAMESPACES = ["bwrap", "--unshare-user", "--disable-userns", "--cap-drop", "ALL", "--dev-bind", "/", "/"]
 
 MCP_SERVER = """
 import json, sys

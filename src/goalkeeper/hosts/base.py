@@ -8,7 +8,9 @@ from typing import Protocol, get_args
 from goalkeeper.kernel.base import Duty, TurnKind, Value, WallLevel
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.usage import Usage
-from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.capture import KIB, Capture
+
+JUDGE_INSTRUCTIONS = "You judge from the text that you are given. Use no tools. Answer in the form that it asks for."
 
 
 class Assignment(Value, frozen=True):
@@ -35,6 +37,11 @@ class Assignment(Value, frozen=True):
     @property
     def reads_only(self) -> bool:
         return self.kind in get_args(Duty)
+
+    @property
+    def answer_bytes(self) -> int:
+        """How much of the last message is kept. For a reader it is the whole result."""
+        return (256 if self.reads_only else 16) * KIB
 
     @property
     def result_file(self) -> Path:
@@ -109,6 +116,7 @@ class Host(Protocol):
     name: str  # for a model's host, also the name of its program
     uses_model: bool
     meters_usd: bool
+    fast_model: str | None  # `launch` gives it to a judge that names no model, unless the provider may not have it
     project_settings: tuple[str, ...]  # the entries of a workspace from which it runs code
     mount_points: tuple[str, ...]  # glob patterns of what its own sandbox makes in a workspace
 

@@ -8,8 +8,9 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts import claude_events
-from goalkeeper.hosts.base import Assignment, Follower, Home, Launch, SharedFile
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Follower, Home, Launch, SharedFile
 from goalkeeper.hosts.claude_meter import Meter
+from goalkeeper.hosts.claude_settings import Settings
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
@@ -22,18 +23,31 @@ _SMALLEST_BUDGET_USD = 0.000001  # it refuses a limit of zero
 _LOOPS_AND_DETOURS = "ScheduleWakeup,CronCreate,EnterWorktree"
 _SETTINGS_IN_STATE = frozenset({"mcpServers", "projects", "env", "apiKeyHelper", "bypassPermissionsModeAccepted"})
 _NO_SANDBOX = '--settings={"sandbox": {"enabled": false}}'
+_SANDBOX: Mapping[str, object] = {
+    "enabled": True,
+    "failIfUnavailable": True,
+    "allowUnsandboxedCommands": False,
+    "network": {"allowedDomains": ["*"], "allowLocalBinding": True},
+}
+_PINNED_GIT_FOLDERS = ("info", "lfs", "lfs/tmp", "objects/info", "objects/info/commit-graphs")
 _FILE_TOOLS = "Edit,Write,NotebookEdit"
 _OTHER_TOOLS = "Bash,Monitor,Read,WebFetch,WebSearch,Skill"
+_READING_TOOLS = "Read,Grep,Glob,WebFetch,WebSearch"
+_JUDGING = ("--tools=", "--safe-mode", "--strict-mcp-config", f"--system-prompt={JUDGE_INSTRUCTIONS}", _NO_SANDBOX)
 
 
 class Claude:
     name = "claude"
     uses_model = True
     meters_usd = True
+    fast_model: str | None = "haiku"
     project_settings: tuple[str, ...] = (".claude", ".mcp.json")
     mount_points: tuple[str, ...] = (
         *(".claude", ".claude/*", ".mcp.json", ".gitconfig", ".gitmodules", ".idea", ".vscode", ".ripgreprc"),
         *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile"),
+        *(".git/NOTES_MERGE_WORKTREE", ".git/config.worktree", ".git/glab-cli", ".git/remotes", ".git/worktrees"),
+        *(".git/lfs", ".git/lfs/tmp", ".git/objects/info/alternates", ".git/objects/info/commit-graphs"),
+        *(f".git/{folder}/.claude-sandbox-noreplace" for folder in _PINNED_GIT_FOLDERS),
     )
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
@@ -67,7 +81,14 @@ class Claude:
         argv = [self.name, "--print", "--output-format=stream-json", "--verbose", "--include-partial-messages"]
         argv.append(f"--disallowedTools={_LOOPS_AND_DETOURS}")
         argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
+        model = assignment.model
         match assignment.level:
+            case _ if assignment.kind == "judge":
+                argv += ["--permission-mode=dontAsk", *_JUDGING]
+                if not model and _settings(assignment).serves_haiku(env):
+                    model = self.fast_model
+            case "host" | "off" if assignment.reads_only:
+                argv += _reading(assignment)
             case "enforced":
                 env["IS_SANDBOX"] = "1"  # root may skip approvals only inside a sandbox, which the wall is
                 argv += ["--permission-mode=bypassPermissions", _NO_SANDBOX]
@@ -75,8 +96,8 @@ class Claude:
                 argv += _sandboxed([assignment.exchange, *assignment.writable])
             case "off":
                 argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}", _NO_SANDBOX]
-        if assignment.model:
-            argv.append(f"--model={assignment.model}")
+        if model:
+            argv.append(f"--model={model}")
         if assignment.usd_left is not None:
             argv.append(f"--max-budget-usd={max(assignment.usd_left, _SMALLEST_BUDGET_USD):.6f}")
         return Launch(tuple(argv), env)
@@ -114,15 +135,32 @@ def _session_of(assignment: Assignment) -> str:
     return assignment.session or str(uuid.uuid5(uuid.NAMESPACE_OID, attempt))
 
 
+def _settings(assignment: Assignment) -> Settings:
+    return Settings(_folder(assignment.env), assignment.workspace)
+
+
+def _reading(assignment: Assignment) -> list[str]:
+    """With no sandbox, only the commands that it knows to be read-only run, so what the user allows is denied."""
+    if assignment.level == "host":
+        closed = [str(path) for path in (assignment.workspace, *assignment.writable) if path.exists()]
+        sandbox = {**_SANDBOX, "filesystem": {"denyWrite": closed}}
+        allowed, denied = f"{_READING_TOOLS},Bash", _settings(assignment).unsandboxed_commands()
+    else:
+        sandbox = {"enabled": False}
+        allowed, denied = _READING_TOOLS, _settings(assignment).allowed_commands()
+    return [
+        "--permission-mode=dontAsk",
+        "--strict-mcp-config",  # no sandbox holds an MCP server
+        f"--tools={_READING_TOOLS},Bash",
+        f"--allowedTools={allowed}",
+        f"--settings={msgspec.json.encode({'sandbox': sandbox, 'permissions': {'deny': denied}}).decode()}",
+        f"--add-dir={assignment.exchange}",
+    ]
+
+
 def _sandboxed(writable: Sequence[Path]) -> list[str]:
     """The sandbox holds only commands. The file tools are held by allowing edits in these folders alone."""
-    sandbox = {
-        "enabled": True,
-        "failIfUnavailable": True,
-        "allowUnsandboxedCommands": False,
-        "filesystem": {"allowWrite": [str(path) for path in writable if path.exists()]},
-        "network": {"allowedDomains": ["*"], "allowLocalBinding": True},
-    }
+    sandbox = {**_SANDBOX, "filesystem": {"allowWrite": [str(path) for path in writable if path.exists()]}}
     return [
         "--permission-mode=acceptEdits",
         f"--allowedTools={_OTHER_TOOLS}",

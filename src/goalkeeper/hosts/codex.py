@@ -1,19 +1,20 @@
 """OpenAI's Codex CLI, through `codex exec --json`."""
 
 import tempfile
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from goalkeeper.hosts import codex_events
-from goalkeeper.hosts.base import Assignment, Follower, Home, Launch
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
 
-Settings = Mapping[str, str | bool]
+Settings = Mapping[str, str | int | bool]
 
 _DRIVEN: Settings = {
     "approval_policy": "never",
@@ -25,12 +26,22 @@ _SANDBOXED: Settings = {
     "sandbox_workspace_write.network_access": True,
     "sandbox_workspace_write.exclude_slash_tmp": True,  # it may hold the state folder; $TMPDIR stays writable
 }
+_JUDGING: Settings = {
+    **dict.fromkeys(("features.shell_tool", "features.view_image", "features.sleep_tool", "agents.enabled"), False),
+    **dict.fromkeys(("features.apps", "features.plugins", "features.image_generation", "features.hooks"), False),
+    **dict.fromkeys(("include_permissions_instructions", "include_environment_context"), False),
+    "skills.include_instructions": False,
+    "project_doc_max_bytes": 0,
+    "web_search": "disabled",
+}
+_MACHINE_CONFIG = Path("/etc/codex/config.toml")
 
 
 class Codex:
     name = "codex"
     uses_model = True
     meters_usd = False
+    fast_model: str | None = "gpt-6-luna"
     project_settings: tuple[str, ...] = (".codex",)
     mount_points: tuple[str, ...] = (".agents", ".aws", ".codex", ".git")
 
@@ -68,14 +79,22 @@ class Codex:
         # The user's policy may keep the environment from the model's commands.
         variables = {f"shell_environment_policy.set.{name}": value for name, value in assignment.variables.items()}
         argv = [self.name, "exec", "--json", "--skip-git-repo-check", *_options({**_DRIVEN, **variables})]
-        if assignment.level == "host":
+        model = assignment.model
+        if assignment.kind == "judge":
+            (instructions := assignment.exchange / "instructions.md").write_text(JUDGE_INSTRUCTIONS)
+            argv += ["--sandbox=read-only", *_options({**_JUDGING, "model_instructions_file": str(instructions)})]
+            if not model and _provider_is_openai(assignment):
+                model = self.fast_model
+        elif assignment.reads_only and self._can_hold_a_reader(assignment):
+            argv += ["--sandbox=read-only", "--ignore-rules"]  # a command that a rule allows runs outside the sandbox
+        elif assignment.level == "host":
             env["TMPDIR"] = str(scratch)
             argv += ["--sandbox=workspace-write", *_options(_SANDBOXED)]
             argv += [f"--add-dir={path}" for path in (assignment.exchange, *assignment.writable) if path.exists()]
         else:
             argv.append("--sandbox=danger-full-access")
-        if assignment.model:
-            argv.append(f"--model={assignment.model}")
+        if model:
+            argv.append(f"--model={model}")
         if assignment.session:
             argv += ["resume", "--", assignment.session]
         return Launch((*argv, "-"), env)
@@ -86,9 +105,27 @@ class Codex:
     def describe(self, line: str) -> str | None:
         return codex_events.describe(line)
 
+    def _can_hold_a_reader(self, assignment: Assignment) -> bool:
+        """At `off` its sandbox may be unable to start. Then every command would fail, and nothing could be read."""
+        if assignment.level != "off":
+            return assignment.level == "host"
+        argv = [self.name, "sandbox", *_options({"sandbox_mode": "read-only"}), "--", "/bin/sh", "-c", "echo started"]
+        return "started" in ask(argv, assignment.env, assignment.workspace)
+
 
 def _folder(env: Mapping[str, str]) -> Path:
     return Path(env.get("CODEX_HOME") or user_home(env) / ".codex")
+
+
+def _provider_is_openai(assignment: Assignment) -> bool:
+    for path in (_MACHINE_CONFIG, _folder(assignment.env) / "config.toml", assignment.workspace / ".codex/config.toml"):
+        try:
+            config = tomllib.loads(path.read_bytes().decode()) if path.is_file() else {}
+        except (OSError, ValueError):
+            return False
+        if config.get("model_provider", "openai") != "openai" or config.keys() & {"openai_base_url", "profile"}:
+            return False
+    return not assignment.env.get("OPENAI_BASE_URL")
 
 
 def _options(settings: Settings) -> list[str]:

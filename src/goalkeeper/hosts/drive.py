@@ -18,7 +18,6 @@ from goalkeeper.sandbox.wall import Wall
 
 _DOING_WIDTH = 120
 _DETAIL_WIDTH = 600
-_ANSWER_BYTES = 16 * KIB
 _NOT_EXECUTABLE = 126
 
 Watch = Callable[[Progress], Failure | None]
@@ -54,7 +53,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
     failure = stopped_for or last_word or _unless_unstartable(ending.failure, code)
     if failure:
         failure = replace(failure, detail=one_line(failure.detail, _DETAIL_WIDTH))
-    return Ending(progress, failure, clip(ending.answer, _ANSWER_BYTES))
+    return Ending(progress, failure, clip(ending.answer, assignment.answer_bytes))
 
 
 def readable(host: Host, log_text: str) -> str:

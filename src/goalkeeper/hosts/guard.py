@@ -24,7 +24,9 @@ def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: 
     # Any agent could leave a hook for any other.
     entries = [entry for name in registry.NAMES for entry in registry.load(name).project_settings]
     settings = [assignment.workspace / entry for entry in entries]
-    writable = [*wall.writable, assignment.workspace, assignment.exchange, *assignment.writable]
+    project = (assignment.workspace, *assignment.writable)
+    writable = [*wall.writable, assignment.exchange, *(() if assignment.reads_only else project)]
+    read_only = (*wall.read_only, *(project if assignment.reads_only else ()))
     mounts = []
     with ExitStack() as cleanup:
         if home := host.home(assignment.env):
@@ -41,7 +43,7 @@ def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: 
         yield replace(
             wall,
             writable=tuple(writable),
-            read_only=(*wall.read_only, *(path for path in settings if not _is_hidden(path, wall))),
+            read_only=(*read_only, *(path for path in settings if not _is_hidden(path, wall))),
             mounts=(*wall.mounts, *mounts),
         )
 

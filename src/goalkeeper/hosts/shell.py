@@ -32,6 +32,7 @@ class Shell:
     name = "shell"
     uses_model = False
     meters_usd = True
+    fast_model: str | None = None
     project_settings: tuple[str, ...] = ()
     mount_points: tuple[str, ...] = ()
 
@@ -133,10 +134,14 @@ class _Follower:
         self._log = log
         self._report = _Report(assignment.usage_file)
         self._recent = b""
+        # One byte more, for the newline that ends a program's output.
+        self._answer = Capture(head_bytes=0, tail_bytes=assignment.answer_bytes + 1) if assignment.reads_only else None
 
     def feed(self, chunk: bytes) -> None:
         self._log.write(chunk)
         self._recent = (self._recent + chunk)[-_RECENT_BYTES:]
+        if self._answer:
+            self._answer.write(chunk)
 
     def poll(self) -> Progress:
         self._report.tail.read()
@@ -148,7 +153,7 @@ class _Follower:
     def finish(self, exit_code: int, stderr: str) -> Ending:
         self._report.tail.finish()
         failure = self._report.failure or (crash("The agent", exit_code, stderr) if exit_code else None)
-        return Ending(self.poll(), failure, self._recent_text())
+        return Ending(self.poll(), failure, self._answer.text().strip() if self._answer else self._recent_text())
 
     def _recent_text(self) -> str:
         return self._recent.decode(errors="ignore").strip()

@@ -1,0 +1,64 @@
+"""What Claude Code's settings files say that bears on a turn which only reads."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from goalkeeper.hosts.families import family_of
+from goalkeeper.hosts.records import parse
+
+_CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+
+
+class _Permissions(msgspec.Struct):
+    allow: list[object] = []
+
+
+class _Sandbox(msgspec.Struct, rename="camel"):
+    excluded_commands: list[str] = []
+
+
+class _File(msgspec.Struct):
+    model: str | None = None
+    env: dict[str, object] = {}
+    permissions: _Permissions = msgspec.field(default_factory=_Permissions)
+    sandbox: _Sandbox = msgspec.field(default_factory=_Sandbox)
+
+
+class Settings:
+    def __init__(self, home: Path, workspace: Path) -> None:
+        self._files = list(_read(home, workspace))
+
+    def allowed_commands(self) -> list[str]:
+        """The rules that let a command run unasked."""
+        rules = (str(rule) for file in self._files for rule in file.permissions.allow)
+        return [rule for rule in rules if rule.partition("(")[0] == "Bash"]
+
+    def unsandboxed_commands(self) -> list[str]:
+        """Rules that match the commands which run outside the sandbox."""
+        patterns = (pattern for file in self._files for pattern in file.sandbox.excluded_commands)
+        return [f"Bash({pattern})" if "*" in pattern else f"Bash({pattern} *)" for pattern in patterns]
+
+    def serves_haiku(self, env: Mapping[str, str]) -> bool:
+        """A cloud account or another maker's endpoint may not, unless the user has said what the alias means."""
+        variables: dict[str, object] = dict(env)
+        model = None
+        for file in self._files:
+            variables |= file.env
+            model = file.model or model
+        if variables.get("ANTHROPIC_DEFAULT_HAIKU_MODEL"):
+            return True
+        if any(map(variables.get, _CLOUDS)):
+            return False
+        chosen = str(variables.get("ANTHROPIC_MODEL") or model or "")
+        return not (chosen and variables.get("ANTHROPIC_BASE_URL")) or family_of("", chosen) == "Anthropic"
+
+
+def _read(home: Path, workspace: Path) -> Iterator[_File]:
+    project = workspace / ".claude"
+    for path in (home / "settings.json", project / "settings.json", project / "settings.local.json"):
+        with suppress(OSError):
+            if path.is_file() and (file := parse(path.read_bytes(), _File)):
+                yield file
