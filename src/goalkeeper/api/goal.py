@@ -3,7 +3,7 @@
 Calls that take the workspace import the runner when they are made, so that reading a status stays quick.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +30,7 @@ from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, m
 
 if TYPE_CHECKING:
     from goalkeeper.api.custom_runner import CustomRunner
+    from goalkeeper.views.audit import Audit
     from goalkeeper.views.package import Package
     from goalkeeper.views.turn import TurnView
 
@@ -104,6 +105,14 @@ class GoalHandle:
         from goalkeeper.api import handling
 
         return handling.verify(self._session, self._ref, Key.of(key, "verify", self.id))
+
+    def audit_checks(
+        self, checks: Sequence[str] = (), *, files: Sequence[str] = (), limit: int | None = None
+    ) -> "Audit":
+        """Run the checks on spoiled copies of the work, to see what they miss. It changes nothing."""
+        from goalkeeper.api import auditing
+
+        return auditing.audit(self._session, self._ref, checks, files, limit)
 
     def rollback(self, to_turn: int, *, key: str | None = None) -> Rollback:
         """Put the workspace as it was after that turn; 0 is the start. The owner's own changes stay."""

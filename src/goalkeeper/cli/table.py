@@ -7,6 +7,7 @@ COMMANDS = {
     "history": ("read:ShowHistory", "Everything that happened, in order"),
     "turn": ("read:ShowTurn", "One turn's prompt, log and diff"),
     "verify": ("work:Verify", "Run the checks now"),
+    "check audit": ("audit:AuditChecks", "See whether the checks can fail, and what they miss"),
     "rollback": ("work:RollBack", "Put the workspace as it was after a turn"),
     "check list": ("evidence:ListChecks", "List the checks, and who wrote each"),
     "check remove": ("evidence:RemoveCheck", "Remove a check, with a reason"),
