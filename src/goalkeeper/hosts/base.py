@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol, get_args
+from typing import Protocol
 
-from goalkeeper.kernel.base import Duty, TurnKind, Value, WallLevel
+from goalkeeper.kernel.base import DUTIES, TurnKind, Value, WallLevel
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import KIB, Capture
@@ -36,7 +36,7 @@ class Assignment(Value, frozen=True):
 
     @property
     def reads_only(self) -> bool:
-        return self.kind in get_args(Duty)
+        return self.kind in DUTIES
 
     @property
     def answer_bytes(self) -> int:
@@ -46,6 +46,10 @@ class Assignment(Value, frozen=True):
     @property
     def result_file(self) -> Path:
         return self.exchange / "result.json"
+
+    @property
+    def notes_file(self) -> Path:
+        return self.exchange / "notes.txt"
 
     @property
     def usage_file(self) -> Path:
@@ -61,6 +65,7 @@ class Assignment(Value, frozen=True):
             "GOALKEEPER_ATTEMPT": str(self.attempt),
             "GOALKEEPER_KIND": self.kind,
             "GOALKEEPER_RESULT": str(self.result_file),
+            "GOALKEEPER_NOTES": str(self.notes_file),
         }
 
 
