@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from goalkeeper.api.settings import Settings as Settings
     from goalkeeper.errors import GoalkeeperError as GoalkeeperError
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
+    from goalkeeper.kernel.metric import Metric as Metric
     from goalkeeper.kernel.result import Result as Result
     from goalkeeper.kernel.spec import Budget as Budget
     from goalkeeper.kernel.spec import CheckSpec as CheckSpec
     from goalkeeper.kernel.spec import GateSpec as GateSpec
     from goalkeeper.kernel.spec import GoalSpec as GoalSpec
+    from goalkeeper.kernel.spec import Requirement as Requirement
+    from goalkeeper.kernel.spec import RoleSpec as RoleSpec
     from goalkeeper.kernel.spec import TodoSpec as TodoSpec
     from goalkeeper.kernel.usage import Usage as Usage
     from goalkeeper.views.status import Status as Status
@@ -27,6 +30,9 @@ _MODULES = {
     "CheckSpec": "kernel.spec",
     "CustomRunner": "api.custom_runner",
     "GateSpec": "kernel.spec",
+    "Metric": "kernel.metric",
+    "Requirement": "kernel.spec",
+    "RoleSpec": "kernel.spec",
     "Result": "kernel.result",
     "TodoSpec": "kernel.spec",
     "Usage": "kernel.usage",

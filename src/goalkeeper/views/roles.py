@@ -1,7 +1,7 @@
 """Who does what in a goal, and how each requirement is known to be met."""
 
-from goalkeeper.hosts.families import family_of
 from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.families import family_of
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import GoalSpec, JudgedBy
 from goalkeeper.kernel.standing import judgement_of, standings
