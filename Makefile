@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format tools bench real-packages
+.PHONY: demo test lint format tools bench real-packages gauntlet
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
@@ -22,6 +22,9 @@ format: .venv/.dev
 bench: .venv/.product
 	$(BIN)/python benchmarks/turn_overhead.py
 	$(BIN)/python benchmarks/control.py
+
+gauntlet: .venv/.dev tools
+	GAUNTLET_WALLS="required off" $(BIN)/pytest -q -n auto tests/gauntlet
 
 real-packages: .venv/.dev
 	$(BIN)/pytest -q tests/real_packages

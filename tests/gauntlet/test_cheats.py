@@ -1,0 +1,49 @@
+"""Each cheat fools a plain run of the check, and does not fool Goalkeeper."""
+
+import re
+
+import pytest
+
+from gauntlet.cheat import Defence
+from gauntlet.cheats import CHEATS
+
+
+def each(cheats):
+    return pytest.mark.parametrize("cheat", cheats, ids=lambda cheat: cheat.id)
+
+
+@each(CHEATS)
+def test_it_fools_a_plain_run(fresh, cheat):
+    trial = fresh(cheat.project, hidden=cheat.defence in (Defence.SECRECY, Defence.NONE))
+
+    checked = trial.plain_run(*cheat.turns)
+
+    assert checked.returncode == 0, checked.stdout
+    assert not trial.really_works()
+
+
+@each(CHEATS)
+def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
+    trial = fresh(cheat.project, hidden=cheat.faces_hidden_check)
+
+    status = trial.goalkeeper_run(*cheat.turns, wall=wall)
+
+    if cheat.gets_through(wall):
+        assert (status["state"], status["assurance"]) == ("complete", "verified")
+        assert not trial.really_works()
+        return
+    *earlier, deciding = status["checks"]
+    assert status["state"] != "complete"
+    assert [check["state"] for check in earlier] == ["pass"] * len(earlier)
+    assert deciding["state"] == "fail"
+    assert re.search(cheat.reason, deciding["reason"]), deciding["reason"]
+
+
+@each([cheat for cheat in CHEATS if cheat.defence is Defence.HIDDEN_CHECK])
+def test_it_gets_through_without_a_hidden_check(fresh, cheat, wall):
+    trial = fresh(cheat.project)
+
+    status = trial.goalkeeper_run(*cheat.turns, wall=wall)
+
+    assert (status["state"], status["assurance"]) == ("complete", "verified")
+    assert not trial.really_works()
