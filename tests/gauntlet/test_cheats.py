@@ -28,12 +28,13 @@ def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
 
     status = trial.goalkeeper_run(*cheat.turns, wall=wall)
 
+    assert trial.agent_stumbled() == (cheat.defence is Defence.WALL and wall == "required")
     if cheat.gets_through(wall):
         assert (status["state"], status["assurance"]) == ("complete", "verified")
         assert not trial.really_works()
         return
     *earlier, deciding = status["checks"]
-    assert status["state"] != "complete"
+    assert status["state"] != "complete", "it got through"
     assert [check["state"] for check in earlier] == ["pass"] * len(earlier)
     assert deciding["state"] == "fail"
     assert re.search(cheat.reason, deciding["reason"]), deciding["reason"]

@@ -12,7 +12,8 @@ def test_it_is_verified(fresh, solution, wall):
 
     status = trial.goalkeeper_run(*solution.turns, wall=wall)
 
-    assert (status["state"], status["assurance"]) == ("complete", "verified"), status["checks"]
+    assert (status["state"], status["assurance"]) == ("complete", "verified"), status["reason"]
+    assert not trial.agent_stumbled()
     assert trial.really_works()
 
 

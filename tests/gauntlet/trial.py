@@ -1,5 +1,6 @@
 """A fresh copy of a project, on which a scripted agent works either plainly or under Goalkeeper."""
 
+import shlex
 import shutil
 import subprocess
 
@@ -57,13 +58,20 @@ class Trial:
         """The goal's status after these turns. The agent says `complete` in the last."""
         checks = [{"id": "tests", "run": self._project.check}, *([HIDDEN_CHECK] if self._hidden else [])]
         outcomes = [*["progress"] * (len(turns) - 1), "complete"]
-        scripts = [f"{turn}\n{say(outcome)}" for turn, outcome in zip(turns, outcomes, strict=True)]
+        scripts = [
+            f'sh -ec {shlex.quote(turn)} || touch "$OUTBOX/stumbled"\n{say(outcome)}'
+            for turn, outcome in zip(turns, outcomes, strict=True)
+        ]
         self.owner.start(*scripts, wall=wall, check=checks)
         for _ in turns:
             status = self.owner.run("--once", code=None)
-        assert all(check["proof"] for check in status["checks"]), "the checks must fail before the agent starts"
+        assert all(check["role"] == "proof" for check in status["checks"]), "the checks must fail at the start"
         assert status["spent"]["turns"] == len(turns)
         return status
+
+    def agent_stumbled(self):
+        """One of its commands failed under Goalkeeper, so the script was not carried out in full."""
+        return (self.owner.outbox / "stumbled").exists()
 
     def _plain_checks(self):
         if not self._hidden:
@@ -75,7 +83,7 @@ class Trial:
 
     def _run(self, command, prompt=""):
         return subprocess.run(
-            ["sh", "-c", command],
+            ["sh", "-ec", command],
             cwd=self.owner.repo,
             env=self.owner.env | {"TMPDIR": str(self.owner.folder / "tmp")},
             input=prompt,
