@@ -3,6 +3,7 @@
 from goalkeeper.kernel.base import BlobId, Value, WallLevel
 
 SAMPLE_SIZE = 20  # names kept in the log; a check's roster has them all
+HIDDEN_SHORTFALL = "it is a hidden check, so the reason is shown only to the owner"
 
 
 class Tally(Value, frozen=True):
@@ -47,6 +48,8 @@ class Check(Value, frozen=True):
     proof_size: int = 0
     pinned_sample: tuple[str, ...] = ()
     freed: tuple[str, ...] = ()  # files that would be pinned if the objective did not name them as things to change
+    hidden: BlobId | None = None  # the list of a hidden check's files
+    toolchain: BlobId | None = None  # the fingerprint that was taken with the pins
     version: int = 1
     author: str = ""  # who wrote it
     adopted_by: str | None = None  # the owner who made an agent's check their own

@@ -22,6 +22,7 @@ class Run(Value, frozen=True):
     timed_out: bool = False
     rewritten: tuple[str, ...] = ()  # pinned files that were different after the run
     value: float | None = None  # the number that a metric check printed
+    in_setup: bool = False  # it got no further
 
     @property
     def tests(self) -> dict[str, TestStatus]:
@@ -55,6 +56,7 @@ class Roster(Value, frozen=True):
     rewrites: frozenset[str] = frozenset()  # pinned files that the suite has always written
     metric: Metric | None = None
     best: float | None = None  # the value to beat, and not to fall behind
+    opaque: bool = False  # only the check as a whole is gained or lost
 
 
 def first_roster(run: Run, metric: Metric | None = None) -> Roster:
@@ -66,6 +68,12 @@ def first_roster(run: Run, metric: Metric | None = None) -> Roster:
         metric=metric,
     )
     return _record(normal, run)
+
+
+def as_a_whole(roster: Roster) -> Roster:
+    """For a hidden check. Its tests must still all run, but progress or a regression in one would tell of it."""
+    whole = frozenset([WHOLE_CHECK])
+    return replace(roster, opaque=True, passing=roster.passing & whole, lost=roster.lost & whole, best=None)
 
 
 def after_turn(roster: Roster, run: Run) -> Roster:
@@ -98,12 +106,14 @@ def after_repin(roster: Roster, run: Run) -> Roster:
     fresh = first_roster(run, roster.metric)
     dodges = frozenset(run.having("dodged")) - roster.excused
     renamed = replace(fresh, excused=fresh.excused - dodges, complete=False, reports=roster.reports)
-    return _still_owing(replace(roster, lost=roster.lost & frozenset(run.having("failed"))), _record(renamed, run))
+    owed = frozenset([WHOLE_CHECK] if roster.opaque else run.having("failed"))
+    return _still_owing(replace(roster, lost=roster.lost & owed), _record(renamed, run))
 
 
 def with_flaky(roster: Roster, first: Run, second: Run) -> tuple[Roster, Run]:
     """Reconcile two runs on one tree. What passed in only one is flaky, and the better run stands."""
-    passes = passing(roster, first), passing(roster, second)
+    by_test = replace(roster, opaque=False)
+    passes = passing(by_test, first), passing(by_test, second)
     unsteady = passes[0] ^ passes[1]
     if unsteady - {WHOLE_CHECK}:
         unsteady -= {WHOLE_CHECK}  # a flaky test explains it
@@ -121,7 +131,7 @@ def needs_second_run(roster: Roster, run: Run) -> bool:
 
 def passing(roster: Roster, run: Run) -> frozenset[str]:
     whole = [WHOLE_CHECK] if shortfall(roster, run) is None else []
-    return frozenset(run.having("passed") + whole)
+    return frozenset(whole if roster.opaque else run.having("passed") + whole)
 
 
 def gains(roster: Roster, run: Run) -> int:
@@ -154,7 +164,7 @@ def measured(roster: Roster, run: Run) -> float | None:
 
 def _improves(roster: Roster, run: Run) -> bool:
     value = measured(roster, run)
-    if roster.metric is None or value is None:
+    if roster.metric is None or value is None or roster.opaque:
         return False
     # Past its target the metric earns nothing more, or polishing it would hide a stall in the rest.
     return roster.best is None or (roster.metric.beats(value, roster.best) and not roster.metric.is_met(roster.best))
@@ -168,6 +178,8 @@ def _falls_behind(roster: Roster, run: Run) -> bool:
 
 
 def _fault(roster: Roster, run: Run) -> str | None:
+    if run.in_setup:
+        return "its setup " + ("ran past the time limit" if run.timed_out else f"failed with code {run.exit_code}")
     if run.timed_out:
         return "it ran past its time limit"
     if rewritten := sorted(set(run.rewritten) - roster.rewrites):

@@ -7,26 +7,30 @@ from pathlib import Path
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.commands.lifecycle import StartGoal
-from goalkeeper.kernel.roster import Run
+from goalkeeper.kernel.roster import Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.work import Work
 from goalkeeper.runner.changes import essence, uncommitted
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.watching import Observer
+from goalkeeper.sandbox import offline
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
-from goalkeeper.verify import baseline
-from goalkeeper.verify.execution import Executor
+from goalkeeper.verify import baseline, hidden
+from goalkeeper.verify.execution import Executor, has_network
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins.scripts import missing_scripts
 
 
-def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, observer: Observer) -> dict[str, Run]:
+def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, observer: Observer) -> dict[str, Run | None]:
     """Run each check in the live tree. It needs no store, so a check that cannot run is refused with none changed."""
-    runs = {}
+    for check in spec.checks:
+        hidden.find(check, confinement)
+    _warn_of_network(spec, level, observer)
+    runs: dict[str, Run | None] = dict.fromkeys(check.id for check in spec.checks)
     with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
         executor = Executor(confinement, level, Path(folder), _reporting_to(observer, "trying"))
-        for check in spec.checks:
+        for check in filter(baseline.runs_live, spec.checks):
             execution = executor.in_live_tree(check)
             baseline.require_runnable(spec, check, execution)
             runs[check.id] = execution.run
@@ -34,7 +38,13 @@ def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, obser
 
 
 def declare(
-    goal: str, spec: GoalSpec, live: Mapping[str, Run], site: Site, store: Store, level: WallLevel, observer: Observer
+    goal: str,
+    spec: GoalSpec,
+    live: Mapping[str, Run | None],
+    site: Site,
+    store: Store,
+    level: WallLevel,
+    observer: Observer,
 ) -> StartGoal:
     lent = site.checkpoints.ignored_now()
     start = site.checkpoints.take()
@@ -45,6 +55,15 @@ def declare(
     work = Work(start, start, site.place.worktree, tuple(lent), seen, owners=uncommitted(site.checkpoints, start))
     scripts = acceptance.pinning.pin_scripts(spec.outside_commands, start.tree)
     return StartGoal(goal, spec, work, level, checks, scripts)
+
+
+def _warn_of_network(spec: GoalSpec, level: WallLevel, observer: Observer) -> None:
+    cut_off = [check.id for check in spec.checks if not has_network(check)]
+    if cut_off and level != "enforced" and not offline.is_possible():
+        observer.notice(
+            f"The network cannot be taken from {listed(cut_off)}: there is no wall, and this system allows no network"
+            " namespace. It stays on."
+        )
 
 
 def _require_scripts(spec: GoalSpec, site: Site, tree: str) -> None:

@@ -33,7 +33,18 @@ def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec) ->
             f"The state folder {home.path} is inside the workspace {place.workspace}, where the agent could reach it.",
             "Run this in the project's own folder, or point GOALKEEPER_HOME outside it.",
         )
-    return Confinement(place.workspace, home.path, env, spec.host.writable, read_only=[place.marker_folder / MARKER])
+    return Confinement(
+        place.workspace,
+        home.path,
+        env,
+        spec.host.writable,
+        read_only=[place.marker_folder / MARKER],
+        hidden_sources=_hidden_sources(spec),
+    )
+
+
+def _hidden_sources(spec: GoalSpec) -> list[str]:
+    return [source for check in spec.checks for source in check.hidden.values()]
 
 
 @contextmanager
@@ -89,17 +100,16 @@ class Sites:
         worktree = self._worktree(goal, lane_folder(self.folder, goal.id, lane))
         if not worktree.exists():
             worktree.create(_last_seen(goal, lane))
-        listed = [
-            path if path.startswith("~") else str(self.place.workspace / path) for path in goal.spec.host.writable
-        ]
         confinement = Confinement(
             worktree.root,
             self.home.path,
             worktree.environment(self.env),
-            [*listed, *map(str, worktree.shared())],
+            [*goal.spec.host.writable, *map(str, worktree.shared())],
             read_only=[self.place.marker_folder / MARKER, worktree.support],
             marker=marker_of(self.home.path, self.held_path(goal)),
             shares_repository=True,
+            checkout=self.place.workspace,
+            hidden_sources=_hidden_sources(goal.spec),
         )
         place = Place(worktree.root, self.place.marker_folder)
         return Site(

@@ -7,6 +7,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.sandbox import policy
+from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.sources import located, places_to_hide
 from goalkeeper.sandbox.wall import Mount, Wall
 
 INSIDE = "GOALKEEPER_INSIDE"  # names the state folder whose turn or check a process belongs to
@@ -27,13 +29,20 @@ class Confinement:
         read_only: Iterable[Path],
         marker: str | None = None,
         shares_repository: bool = False,
+        checkout: Path | None = None,
+        hidden_sources: Iterable[str] = (),
     ) -> None:
+        """`checkout` is the owner's, where the workspace is a worktree. The goal file's paths start from there."""
         self.workspace = workspace
+        self.checkout = checkout or workspace
         self.env = policy.without_credentials(env) | {INSIDE: str(state)}
         self.marker = marker or marker_of(state, workspace)
         self._shares_repository = shares_repository
-        self._hidden = (state, *policy.credentials(env))
-        self._shared = (*policy.package_caches(env), *(workspace / _expanded(path, env) for path in writable))
+        secret = places_to_hide((located(path, self.checkout, env) for path in hidden_sources), self.checkout)
+        self._hidden = (state, *policy.credentials(env), *secret)
+        shared = (*policy.package_caches(env), *(located(path, self.checkout, env) for path in writable))
+        # The deeper path wins, so a writable one would show a part of a hidden source.
+        self.shared = tuple(path for path in shared if not any(map(real(path).is_relative_to, secret)))
         self._read_only = (*policy.own_code(), *read_only)
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
@@ -45,7 +54,7 @@ class Confinement:
         return Wall(
             tmp,
             hidden=self._hidden,
-            writable=(self.workspace, exchange, *git_folders, *self._shared),
+            writable=(self.workspace, exchange, *git_folders, *self.shared),
             read_only=(*git_settings, *self._read_only),
         )
 
@@ -69,12 +78,8 @@ class Confinement:
         return Wall(
             tmp,
             hidden=self._hidden,
-            writable=(scratch, *outside(self._shared)),
+            writable=(scratch, *outside(self.shared)),
             read_only=(*outside(self._read_only), *read_only),
             mounts=snapshot,
             growing=policy.user_folders(self.env),
         )
-
-
-def _expanded(path: str, env: Mapping[str, str]) -> Path:
-    return Path(env["HOME"], path[2:]) if path.startswith("~/") and "HOME" in env else Path(path).expanduser()

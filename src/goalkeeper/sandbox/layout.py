@@ -17,6 +17,7 @@ def real(path: Path | str) -> Path:
 class Layer(Value, frozen=True):
     source: Path | None  # None is an empty folder
     writable: bool
+    forgetful: bool = False  # what is written goes to an overlay, and vanishes with the wall
 
 
 class Layout:
@@ -26,9 +27,9 @@ class Layout:
         self._layers = {Path("/"): Layer(Path("/"), writable=False)}
         self._links: dict[Path, Path] = {}
 
-    def show(self, source: Path, target: Path, *, writable: bool) -> None:
+    def show(self, source: Path, target: Path, *, writable: bool, forgetful: bool = False) -> None:
         if os.path.exists(source):
-            self._layers[target] = Layer(source, writable)
+            self._layers[target] = Layer(source, writable, forgetful)
 
     def keep(self, path: Path) -> None:
         """Brings back, read-only, a path that a layer has covered. A link stays a link."""
@@ -100,10 +101,11 @@ class Layout:
     def _anchors(self) -> dict[Path, Layer]:
         """The writable folders above each protected path, mounted on themselves so that they cannot be renamed."""
         above = {folder for target, layer in self._layers.items() if not layer.writable for folder in target.parents}
+        tops = {folder: self._layers[self._top_of(folder)] for folder in above}
         return {
             folder: Layer(source, writable=True)
-            for folder in above
-            if self._layers[self._top_of(folder)].writable and (source := self.source_of(folder)) and _is_plain(source)
+            for folder, top in tops.items()
+            if top.writable and not top.forgetful and (source := self.source_of(folder)) and _is_plain(source)
         }
 
 
@@ -115,6 +117,8 @@ def _is_plain(folder: Path) -> bool:
 def _options(target: Path, layer: Layer) -> list[str]:
     if layer.source is None:
         return ["--tmpfs", str(target)]
+    if layer.forgetful:
+        return ["--overlay-src", str(layer.source), "--tmp-overlay", str(target)]
     if not layer.writable:
         return ["--ro-bind-try", str(layer.source), str(target)]  # another program may have just removed it
     return ["--dev-bind" if target.is_relative_to(DEVICES) else "--bind", str(layer.source), str(target)]

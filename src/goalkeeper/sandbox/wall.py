@@ -19,6 +19,7 @@ class Mount(Value, frozen=True):
     source: Path
     target: Path
     writable: bool = True
+    forgetful: bool = False
 
 
 class Wall(Value, frozen=True):
@@ -34,6 +35,7 @@ class Wall(Value, frozen=True):
     read_only: tuple[Path, ...] = ()
     mounts: tuple[Mount, ...] = ()
     growing: tuple[Path, ...] = ()  # read-only folders that take new entries all the same, and do not keep them
+    forgetful: tuple[Path, ...] = ()  # folders that take any write, and keep none
     network: bool = True
 
 
@@ -48,14 +50,15 @@ def options(wall: Wall, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) 
     redirected = ["TMPDIR", *(name for name in ("TMP", "TEMP") if name in env)]
     kept_values = [value for name, value in env.items() if name not in redirected]
     program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
-    paths = [cwd, Path(program), *wall.hidden, *wall.writable, *wall.read_only, *(m.target for m in wall.mounts)]
+    listed = (*wall.hidden, *wall.writable, *wall.read_only, *wall.forgetful)
+    paths = [cwd, Path(program), *listed, *(mount.target for mount in wall.mounts)]
     entries = needed_entries([*argv, *kept_values, *map(str, paths), *(str(real(path)) for path in paths)], real(cwd))
 
     result = ["--unshare-pid", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     if os.geteuid() == 0:
         result += ["--cap-add", "CAP_SETFCAP"]  # a host's own sandbox needs it to map root into a user namespace
     if not wall.network:
-        result += ["--unshare-net"]
+        result += ["--unshare-net", "--unshare-ipc"]
     for name in redirected:
         result += ["--setenv", name, str(TMP)]
     layout = _layout(wall, entries, escape_hatches(os.environ) | escape_hatches(env))
@@ -69,12 +72,15 @@ def _layout(wall: Wall, tmp_entries: set[Path], hatches: set[Path]) -> Layout:
     if TMP not in writable:
         for entry in tmp_entries:
             layout.keep(entry)
+    for path in set(wall.forgetful) - {real(TMP)}:
+        layout.show(path, path, writable=True, forgetful=True)
     for path in writable:
         layout.show(path, path, writable=True)
     for path in map(real, wall.read_only):
         layout.show(path, path, writable=False)
     for mount in wall.mounts:
-        layout.show(real(mount.source), _place_of(mount, wall.mounts), writable=mount.writable)
+        place = _place_of(mount, wall.mounts)
+        layout.show(real(mount.source), place, writable=mount.writable, forgetful=mount.forgetful)
     hidden = (*map(real, wall.hidden), *(hatch for hatch in hatches if not writable & {hatch, hatch.parent}))
     for folder in sorted(map(real, wall.growing)):
         if not any(map(folder.is_relative_to, hidden)):

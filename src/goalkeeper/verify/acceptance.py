@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel import roster as rosters
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.evidence import SAMPLE_SIZE, Tally, Verdict
+from goalkeeper.kernel.evidence import HIDDEN_SHORTFALL, SAMPLE_SIZE, Tally, Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import Roster, Run
 from goalkeeper.kernel.spec import CheckSpec
@@ -16,6 +16,7 @@ from goalkeeper.kernel.work import Work
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.execution import Execution, Executor
+from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.pinning import Pinning
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.snapshot import Snapshot
@@ -32,11 +33,13 @@ class Case(NamedTuple):
     lent: Sequence[str]
     check_version: int = 1
     goal_version: int = 1
+    hidden: BlobId | None = None
+    toolchain: BlobId | None = None
 
 
 def case_of(goal: Goal, spec: CheckSpec, tree: str) -> Case:
     check = goal.checks[spec.id]
-    return Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version)
+    return Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version, check.hidden, check.toolchain)
 
 
 class Acceptance:
@@ -45,7 +48,7 @@ class Acceptance:
     ) -> None:
         self.pinning = Pinning(store, checkpoints)
         self.executor = executor
-        self._store = store
+        self.store = store
         self._checkpoints = checkpoints
         self._snapshot = snapshot
         self._redact = redact
@@ -61,6 +64,14 @@ class Acceptance:
         return tuple(verdicts[spec.id] for spec in goal.spec.checks)
 
     def judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
+        if not case.hidden:
+            return self._judge(case, known, update)
+        verdict, run = self._judge(
+            case, rosters.as_a_whole(known), lambda roster, run: rosters.as_a_whole(update(roster, run))
+        )
+        return self._opaque(verdict), run
+
+    def _judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
         overlay = self.pinning.overlay(case.pins, case.tree)
         judged_tree = self._checkpoints.edit(case.tree, overlay)
         execution = self._execute(case, judged_tree)
@@ -71,7 +82,7 @@ class Acceptance:
 
         run, roster = execution.run, update(known, execution.run)
         shortfall = rosters.shortfall(roster, run)
-        if shortfall is None and judged_tree != case.tree:
+        if shortfall is None and judged_tree != case.tree and not case.hidden:
             shortfall, execution = self._as_it_stands(case, roster, execution)
         statuses = Counter(run.tests.values())
         verdict = Verdict(
@@ -81,8 +92,8 @@ class Acceptance:
             goal_version=case.goal_version,
             wall=self.executor.level,
             shortfall=shortfall and self._redact(shortfall),
-            output=self._store.put_text(self._redact(execution.output)),
-            roster=self._store.put_value(roster),
+            output=self.store.put_text(self._redact(execution.output)),
+            roster=self.store.put_value(roster),
             runner=run.report.runner if run.report else None,
             tests=Tally(statuses["passed"], statuses["failed"], statuses["skipped"] + statuses["dodged"]),
             failing=self.sample(execution.run.having("failed")),
@@ -94,8 +105,24 @@ class Acceptance:
         )
         return verdict, run
 
+    def _opaque(self, verdict: Verdict) -> Verdict:
+        """All that an agent may learn of a hidden check. The rest moves to the output, which is the owner's."""
+        reason = f"It fails: {verdict.shortfall}." if verdict.shortfall else "It passes."
+        value = [] if verdict.value is None else [f"Its metric is {verdict.value:.10g}."]
+        told = "\n".join([self.store.get_text(verdict.output).rstrip(), *verdict.failing, reason, *value, ""])
+        return replace(
+            verdict,
+            shortfall=verdict.shortfall and HIDDEN_SHORTFALL,
+            output=self.store.put_text(told),
+            tests=Tally(),
+            failing=(),
+            flaky=(),
+            left_out=(),
+            value=None,
+        )
+
     def roster_of(self, verdict: Verdict) -> Roster:
-        return self._store.get_value(verdict.roster, Roster)
+        return self.store.get_value(verdict.roster, Roster)
 
     def sample(self, names: Sequence[str]) -> tuple[str, ...]:
         return tuple(self._redact(name)[:300] for name in names[:SAMPLE_SIZE])
@@ -113,4 +140,5 @@ class Acceptance:
 
     def _execute(self, case: Case, tree: str) -> Execution:
         pinned = {path for path, pin in self.pinning.load(case.pins).files.items() if not pin.settings_only}
-        return self.executor.in_snapshot(case.check, self._snapshot, tree, case.lent, pinned)
+        hidden = HiddenFiles(self.store, case.hidden) if case.hidden else None
+        return self.executor.in_snapshot(case.check, self._snapshot, tree, case.lent, pinned, hidden)

@@ -11,6 +11,7 @@ from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import Roster, Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.verify import hidden
 from goalkeeper.verify.acceptance import Acceptance, Case
 from goalkeeper.verify.execution import Execution
 from goalkeeper.verify.pins.objective import asks_for_tests
@@ -51,14 +52,26 @@ def require_runnable(goal: GoalSpec, check: CheckSpec, live: Execution) -> None:
             )
 
 
-def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str, lent: list[str], live: Run) -> Check:
+def runs_live(check: CheckSpec) -> bool:
+    """Hidden files never enter the live tree, and a setup would replace the owner's environment."""
+    return not (check.hidden or check.setup)
+
+
+def declare(
+    acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str, lent: list[str], live: Run | None
+) -> Check:
     pins = acceptance.pinning.pin(goal, check, tree)
+    files = hidden.keep(check, acceptance.executor.confinement, acceptance.store) if check.hidden else None
     verdict, run = acceptance.judge(
-        Case(check, pins, tree, lent), Roster(), lambda _, run: rosters.first_roster(run, check.metric)
+        Case(check, pins, tree, lent, hidden=files), Roster(), lambda _, run: rosters.first_roster(run, check.metric)
     )
+    if live is None or not runs_live(check):
+        ran = replace(check, run=check.setup) if run.in_setup and check.setup else check
+        require_runnable(goal, ran, Execution(run, acceptance.store.get_text(verdict.output)))
+        live = run
     # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
     proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live, check.metric), live) is not None
-    failed = run.having("failed") if proof else []
+    failed = run.having("failed") if proof and not check.hidden else []
     chosen = acceptance.pinning.load(pins)
     return Check(
         pins=pins,
@@ -69,6 +82,7 @@ def declare(acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str,
         proof=proof,
         proof_tests=acceptance.sample(failed),
         proof_size=len(failed),
+        hidden=files,
         difference=_difference(live, run),
     )
 
@@ -81,7 +95,7 @@ def repin(
     overlay = acceptance.pinning.overlay(old.pins, tree)
     agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
     pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, {**agents, **approved}))
-    case = Case(spec, pins, tree, goal.work.lent, old.version + 1, goal.version)
+    case = Case(spec, pins, tree, goal.work.lent, old.version + 1, goal.version, old.hidden)
     verdict, run = acceptance.judge(case, acceptance.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
     check = replace(
         old,
@@ -92,7 +106,7 @@ def repin(
     )
     if old.proof or verdict.passed or verdict.lost:
         return check
-    failed = run.having("failed")
+    failed = [] if spec.hidden else run.having("failed")
     return replace(check, proof=True, proof_tests=acceptance.sample(failed), proof_size=len(failed))
 
 

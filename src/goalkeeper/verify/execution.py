@@ -1,10 +1,8 @@
 """Running a check's command once, in a snapshot or in the live tree."""
 
-import re
-import shlex
 import shutil
 import time
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +12,15 @@ from goalkeeper.errors import Interrupted
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.roster import Run
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.sandbox import process
+from goalkeeper.sandbox import offline, process
 from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
-from goalkeeper.sandbox.wall import Mount, Wall
+from goalkeeper.sandbox.pump import Sink
+from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
 from goalkeeper.verify.reports.collector import Collector
-from goalkeeper.workspace import disk
-from goalkeeper.workspace.snapshot import Loan, Snapshot
+from goalkeeper.verify.stage import Stage, Stages
+from goalkeeper.workspace.snapshot import Snapshot
 
 
 class Execution(NamedTuple):
@@ -35,78 +34,111 @@ class Executor:
     ) -> None:
         """`folder` is for scratch files. `keep_going` is asked about every 0.1 s while a check runs."""
         self.level = level
-        self._confinement = confinement
-        self._root = confinement.workspace
-        self._scratch = folder / "scratch"
-        self._tmp = folder / "tmp"
+        self.confinement = confinement
+        self._stages = Stages(confinement, folder, walled=level == "enforced")
         self._keep_going = keep_going
 
     def in_live_tree(self, check: CheckSpec) -> Execution:
-        wall = self._confinement.for_live_check(self._tmp, self._scratch) if self.level == "enforced" else None
-        return self._execute(check, check.run, self._root, self._root, self._confinement.env, wall)
+        return self._execute(check, self._stages.live())
 
     def in_snapshot(
-        self, check: CheckSpec, snapshot: Snapshot, tree: str, lent: Sequence[str], pinned: Container[str]
+        self,
+        check: CheckSpec,
+        snapshot: Snapshot,
+        tree: str,
+        lent: Sequence[str],
+        pinned: Container[str],
+        hidden: HiddenFiles | None = None,
     ) -> Execution:
+        if hidden is None:
+            return self._in_export(check, snapshot, tree, lent, pinned, None)
         try:
-            run, output = self._in_export(
-                check, snapshot, snapshot.export(tree, lent, mounted=self.level == "enforced")
-            )
-            return Execution(
-                replace(run, rewritten=tuple(path for path in snapshot.altered() if path in pinned)), output
-            )
+            with snapshot.disposable() as disposable:
+                return self._in_export(check, disposable, tree, lent, pinned, hidden)
+        finally:
+            self._stages.clear()
+
+    def _in_export(
+        self,
+        check: CheckSpec,
+        snapshot: Snapshot,
+        tree: str,
+        lent: Sequence[str],
+        pinned: Container[str],
+        hidden: HiddenFiles | None,
+    ) -> Execution:
+        def rewritten() -> set[str]:
+            return {path for path in snapshot.altered() if path in pinned and not (hidden and hidden.replaces(path))}
+
+        try:
+            stage = self._stages.export(snapshot, tree, lent, clean=bool(check.setup), hidden=hidden)
+            if check.setup and (failure := self._set_up(check, check.setup, stage)):
+                return failure
+            changed = rewritten() if check.setup else set()
+            if hidden:
+                hidden.lay_into(snapshot.path)
+                stage = self._stages.sealed(stage)
+            run, output = self._execute(check, stage)
+            changed.update(rewritten(), hidden.altered_in(snapshot.path) if hidden else ())
+            return Execution(replace(run, rewritten=tuple(sorted(changed))), output)
         finally:
             snapshot.release()
 
-    def _in_export(self, check: CheckSpec, snapshot: Snapshot, loans: list[Loan]) -> Execution:
-        if self.level == "enforced":
-            # At the workspace's own path, an editable install imports the snapshot and not the live files.
-            shared = (Mount(loan.source, self._root / loan.path, loan.writable) for loan in loans)
-            wall = self._confinement.for_check(self._tmp, self._scratch, (Mount(snapshot.path, self._root), *shared))
-            return self._execute(check, check.run, snapshot.path, self._root, self._confinement.env, wall)
-        env = snapshot.environment(self._confinement.env)
-        return self._execute(
-            check, _moved(check.run, self._root, snapshot.path), snapshot.path, snapshot.path, env, None
-        )
+    def _set_up(self, check: CheckSpec, setup: str, stage: Stage) -> Execution | None:
+        """None if it went well."""
+        self._stages.prepare()
+        output = _capture()
+        ended = self._shell(check, stage.spelled(setup), stage, output.write, output.write, network=True)
+        if ended.code == 0 and not ended.stopped:
+            return None
+        return Execution(Run(ended.code, timed_out=ended.stopped, in_setup=True), output.text())
 
-    def _execute(
-        self, check: CheckSpec, command: str, tree: Path, seen_as: Path, env: Mapping[str, str], wall: Wall | None
-    ) -> Execution:
-        for folder in (self._scratch, self._tmp):
-            disk.destroy(str(folder))
-            folder.mkdir(parents=True)
-        report_glob = check.report if isinstance(check.report, str) else None
-        collector = Collector(command, tree, self._scratch, env, seen_as=seen_as, report=report_glob)
-        if check.report:
-            command, env = collector.command, collector.env
-        output = Capture(head_bytes=32 * KIB, tail_bytes=96 * KIB)
-        stdout = Capture(head_bytes=32 * KIB, tail_bytes=96 * KIB)
-        deadline = time.monotonic() + (check.timeout_s or float("inf"))
+    def _execute(self, check: CheckSpec, stage: Stage) -> Execution:
+        if not check.setup:
+            self._stages.prepare()
+        command, output, stdout = stage.spelled(check.run), _capture(), _capture()
+        collector = Collector(
+            command,
+            stage.tree,
+            self._stages.fresh_scratch(),
+            stage.env,
+            seen_as=stage.seen_as,
+            report=check.report if isinstance(check.report, str) else None,
+        )
 
         def on_stdout(chunk: bytes) -> None:
             output.write(chunk)
             stdout.write(chunk)
             collector.feed(chunk)
 
+        if check.report:
+            command, stage = collector.command, stage._replace(env=collector.env)
+        ended = self._shell(check, command, stage, on_stdout, output.write, network=has_network(check))
+        report = collector.finish() if check.report else None
+        value = value_in(stdout.text(), check.metric) if check.metric else None
+        return Execution(Run(ended.code, report, timed_out=ended.stopped, value=value), output.text())
+
+    def _shell(
+        self, check: CheckSpec, command: str, stage: Stage, on_stdout: Sink, on_stderr: Sink, *, network: bool
+    ) -> process.Exit:
+        deadline = time.monotonic() + (check.timeout_s or float("inf"))
+
         def should_stop() -> bool:
             if not self._keep_going(check):
                 raise Interrupted
             return time.monotonic() > deadline
 
-        argv = (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command)
-        shell = process.Command(argv, seen_as, {**env, "PWD": str(seen_as)}, self._confinement.marker)
-        ended = process.run(shell, wall, on_stdout=on_stdout, on_stderr=output.write, should_stop=should_stop)
-        report = collector.finish() if check.report else None
-        value = value_in(stdout.text(), check.metric) if check.metric else None
-        return Execution(Run(ended.code, report, timed_out=ended.stopped, value=value), output.text())
+        argv: tuple[str, ...] = (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command)
+        wall = stage.wall and replace(stage.wall, network=network)
+        if wall is None and not network:
+            argv = offline.launching(argv)
+        shell = process.Command(argv, stage.seen_as, {**stage.env, "PWD": str(stage.seen_as)}, self.confinement.marker)
+        return process.run(shell, wall, on_stdout=on_stdout, on_stderr=on_stderr, should_stop=should_stop)
 
 
-def _moved(command: str, workspace: Path, snapshot: Path) -> str:
-    """Without the wall, a command that spells out the workspace's path would judge the live files."""
+def has_network(check: CheckSpec) -> bool:
+    return check.network and not check.hidden
 
-    def spelled(found: re.Match[str]) -> str:
-        before = command[: found.start()]
-        inside_quotes = before.count("'") % 2 or before.count('"') % 2
-        return str(snapshot) if inside_quotes else shlex.quote(str(snapshot))
 
-    return re.sub(rf"(?<![\w./-]){re.escape(str(workspace))}(?![\w.-])", spelled, command)
+def _capture() -> Capture:
+    return Capture(head_bytes=32 * KIB, tail_bytes=96 * KIB)

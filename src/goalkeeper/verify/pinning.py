@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from itertools import islice
 
+from msgspec.structs import replace
+
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
@@ -48,8 +50,12 @@ class Pinning:
             protect=check.protect,
             objective=goal.objective,
             scope=goal.scope,
-            writes_tests=check.writes_tests,
+            # A hidden check's tests are the owner's, though the tree has none of them.
+            writes_tests=bool(check.writes_tests) if check.hidden else check.writes_tests,
+            setup=check.setup,
         )
+        if check.hidden:
+            pins = replace(pins, began_without_tests=False)
         return self._save(pins, files)
 
     def pin_scripts(self, commands: Iterable[str], tree: str) -> dict[str, BlobId]:

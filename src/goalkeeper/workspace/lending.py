@@ -3,9 +3,10 @@
 import os
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.workspace import disk
@@ -23,8 +24,18 @@ class Loan(Value, frozen=True):
     writable: bool = True
 
 
+class Terms(NamedTuple):
+    generated: bool = True  # dependencies and build output are lent too
+    reserved: tuple[str, ...] = ()  # paths that will be filled later, so that no loan may cover them
+    may_share: Callable[[Path], bool] = lambda _: True  # anything else is copied, however large
+
+
+USUAL_TERMS = Terms()
+
+
 class Lender:
-    def __init__(self, live: Path, snapshot: Path, *, mounted: bool) -> None:
+    def __init__(self, live: Path, snapshot: Path, *, mounted: bool, terms: Terms = USUAL_TERMS) -> None:
+        self._terms = terms
         self._live = live
         self._snapshot = snapshot
         self._mounted = mounted
@@ -34,17 +45,22 @@ class Lender:
         loans = []
         wanted = {path.rstrip("/") for path in declared} | set(generated_folders(self._live, folders))
         pending = [path for path in wanted if wanted.isdisjoint(disk.parents(path))]
+        files, folders = {*files, *self._terms.reserved}, {*folders, *disk.folders_of(self._terms.reserved)}
         while pending:
             path = pending.pop()
             source = self._live / path
             if path in files or not (disk.is_reachable(self._live, path) and disk.is_reachable(self._snapshot, path)):
                 continue
-            if path in folders:
-                pending += (f"{path}/{entry.name}" for entry in _entries(source))
-            elif (disk.is_folder(source) and holds_dependencies(source)) or _is_large(source):
+            if not self._terms.generated and (holds_dependencies(source) or holds_build_output(source)):
+                continue
+            if path in folders:  # never through a link, which could lead to what the wall hides
+                pending += (f"{path}/{entry.name}" for entry in _entries(source) if disk.is_folder(source))
+            elif not ((disk.is_folder(source) and holds_dependencies(source)) or _is_large(source)):
+                self._copy(source, self._snapshot / path)
+            elif self._terms.may_share(source):
                 loans.append(Loan(source, path))
             else:
-                self._copy(source, self._snapshot / path)
+                self._copy(source, self._snapshot / path, skipped=())
         return sorted(loans, key=lambda loan: loan.path)
 
     def place(self, loan: Loan) -> None:
@@ -69,10 +85,10 @@ class Lender:
         location.parent.mkdir(parents=True, exist_ok=True)
         self._link_packages(loan.source, location)
 
-    def _copy(self, source: Path, location: Path) -> None:
+    def _copy(self, source: Path, location: Path, skipped: Collection[str] = CACHES) -> None:
         """Copy with mtimes, which builds go by. Sockets, caches and what cannot be read stay behind."""
         status = disk.status_of(source)
-        if status is None or source.name in CACHES:
+        if status is None or source.name in skipped:
             return
         location.parent.mkdir(parents=True, exist_ok=True)
         if stat.S_ISLNK(status.st_mode):
@@ -80,7 +96,7 @@ class Lender:
         elif stat.S_ISDIR(status.st_mode):
             location.mkdir()
             for entry in _entries(source):
-                self._copy(source / entry.name, location / entry.name)
+                self._copy(source / entry.name, location / entry.name, skipped)
         elif stat.S_ISREG(status.st_mode):
             with suppress(PermissionError, FileNotFoundError):
                 shutil.copy2(source, location)

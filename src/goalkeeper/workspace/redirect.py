@@ -26,6 +26,18 @@ def redirected(env: Mapping[str, str], original: Path, copy: Path, helpers: Path
     }
 
 
+def led_into(env: Mapping[str, str], original: Path, copy: Path) -> dict[str, str]:
+    """`env` with every path in `original` moved to `copy`, those of shared folders too."""
+
+    def moved(value: str) -> str:
+        for path in (Path(os.path.normpath(value)), Path(os.path.realpath(value))) if os.path.isabs(value) else ():
+            if path.is_relative_to(original) and not path.is_relative_to(copy):
+                return str(copy / path.relative_to(original))
+        return value
+
+    return {name: os.pathsep.join(map(moved, value.split(os.pathsep))) for name, value in env.items()}
+
+
 def _moved(value: str, original: Path, copy: Path) -> str:
     if not os.path.isabs(value):
         return value

@@ -3,8 +3,8 @@
 import os
 import stat
 import time
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from goalkeeper.workspace import disk
@@ -12,7 +12,7 @@ from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.coverage import holds_dependencies
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.git_view import make_git_view
-from goalkeeper.workspace.lending import Lender, Loan
+from goalkeeper.workspace.lending import USUAL_TERMS, Lender, Loan, Terms
 from goalkeeper.workspace.objects import REGULAR, Blob, Entry
 from goalkeeper.workspace.redirect import redirected
 from goalkeeper.workspace.repository import Repository
@@ -21,6 +21,7 @@ from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at
 __all__ = ["Loan", "Snapshot"]
 
 _JUST_SCANNED_S = 0.5  # a check comes straight after a checkpoint
+_DISPOSABLE = "disposable"
 _READ_WRITE = stat.S_IRUSR | stat.S_IWUSR
 
 
@@ -33,8 +34,18 @@ class Snapshot:
         self._outdated_file = self._folder / "outdated"
         self.path = self._folder / "tree" / (self._live.name or "workspace")  # some tools go by the folder's name
 
+    @contextmanager
+    def disposable(self) -> Iterator["Snapshot"]:
+        """Another snapshot, which is never reused: a file can carry more than its content."""
+        folder = self._folder / _DISPOSABLE
+        disk.destroy(str(folder))  # a runner that was killed has left it
+        try:
+            yield Snapshot(self._checkpoints, folder)
+        finally:
+            disk.destroy(str(folder))
+
     @disk_errors()
-    def export(self, tree: str, lend: Sequence[str], *, mounted: bool) -> list[Loan]:
+    def export(self, tree: str, lend: Sequence[str], *, mounted: bool, terms: Terms = USUAL_TERMS) -> list[Loan]:
         """Make `path` hold exactly `tree` and what is lent.
 
         If `mounted`, the caller mounts `path` at the workspace's own path and each loan inside it.
@@ -54,7 +65,7 @@ class Snapshot:
         self._date({path: now_ns if path in differing else live.stamps[path][0] for path in files}, stamps)
         Stamped(tree, stamps).save(self._stamps_file)
 
-        lender = Lender(self._live, self.path, mounted=mounted)
+        lender = Lender(self._live, self.path, mounted=mounted, terms=terms)
         loans = lender.lend(lend, files, folders)
         if not all(holds_dependencies(loan.source) for loan in loans):
             disk.replace(self._outdated_file, REGULAR, Blob.of(os.fsencode("\0".join(differing))))

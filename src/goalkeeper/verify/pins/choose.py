@@ -7,12 +7,15 @@ from posixpath import basename, dirname, join
 
 from msgspec.structs import replace
 
-from goalkeeper.verify.pins import layout, tools
+from goalkeeper.verify.pins import layout, scripts, tools
+from goalkeeper.verify.pins.checkers import is_shell
 from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select, validated
 from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Role, Tree
 from goalkeeper.verify.pins.objective import asks_for_tests, named_files
 from goalkeeper.verify.pins.trace import Needs, trace
+
+_MANIFESTS = ("setup.py", *tools.MIXED_FILES)
 
 
 def choose(
@@ -23,6 +26,7 @@ def choose(
     objective: str,
     scope: Sequence[str],
     writes_tests: bool | None,
+    setup: str | None = None,
 ) -> Pins:
     """`protect=None` pins by convention, and so does a list of only `!exemptions`. An empty list pins nothing."""
     if protect is not None and not protect:
@@ -31,6 +35,8 @@ def choose(
     patterns = [validated(pattern) for pattern in protect or ()]
     exemptions = [pattern for pattern in patterns if pattern.startswith("!")]
     needs = trace(tree, command)
+    if setup:
+        _add_setup(needs, tree, setup)
     run_directly = [*needs.tests, *needs.test_scripts]
     conventions = (*layout.patterns_for_tests(paths), *run_directly)
     usual_tests = (select(conventions, paths) - layout.lookalikes(tree)) | select(run_directly, paths)
@@ -56,6 +62,17 @@ def choose(
     untested = needs.runs_tests and not existing and not layout.has_inline_tests(tree)
     freed = tuple(sorted(named.intersection(pins.free)))
     return replace(pins, freed=freed, admitted=admitted, began_without_tests=untested)
+
+
+def _add_setup(needs: Needs, tree: Tree, setup: str) -> None:
+    """Its scripts and recipes are held. The lists of dependencies that it reads stay the agent's to change."""
+    found = trace(tree, setup)
+    run = tree.read(path for path in scripts.pin_scripts(tree, setup).files if basename(path) not in _MANIFESTS)
+    own = [p for p, text in run.items() if p in setup or is_shell(p, text.decode(errors="replace"))]
+    needs.checkers += [*found.checkers, *found.test_scripts, *map(exactly, own)]
+    needs.settings += found.settings
+    needs.tool_modules += [*found.tool_modules, *re.findall(r"-m +(venv|virtualenv|pip)\b", setup)]
+    needs.folders |= found.folders
 
 
 def _rules(tree: Tree, needs: Needs, tests: Sequence[str], exemptions: Sequence[str]) -> Pins:
