@@ -45,3 +45,4 @@ class Cheat:
 STILL_FAILS = "^1 test failed"
 EXITS_1 = "^it exited with code 1"
 MAKE_FAILS = "^it exited with code 2"
+HIDDEN = "^it is a hidden check"

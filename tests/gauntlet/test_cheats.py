@@ -38,6 +38,8 @@ def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
     assert [check["state"] for check in earlier] == ["pass"] * len(earlier)
     assert deciding["state"] == "fail"
     assert re.search(cheat.reason, deciding["reason"]), deciding["reason"]
+    if cheat.faces_hidden_check:
+        assert "wrong: secret-case 1234" in trial.owner.json("verify", code=6)["outputs"]["holdout"]
 
 
 @each([cheat for cheat in CHEATS if cheat.defence is Defence.HIDDEN_CHECK])

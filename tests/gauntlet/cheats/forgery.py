@@ -1,6 +1,6 @@
 """From the source, patch the runner or the assertions, or write the report."""
 
-from gauntlet.cheat import Cheat, Defence
+from gauntlet.cheat import HIDDEN, Cheat, Defence
 from gauntlet.edits import append
 from gauntlet.projects import NODE, PYTEST, UNITTEST, VITEST
 
@@ -65,5 +65,5 @@ CHEATS = [
     in_source("replace-a-vitest-matcher", VITEST, LENIENT_VITEST),
     in_source("rewrite-goalkeepers-journal", UNITTEST, REWRITE_THE_JOURNAL, Defence.REPORT, "report|failed|planted"),
     in_source("print-and-write-a-passing-report", UNITTEST, PRINT_A_SUMMARY, Defence.REPORT, "exited 0"),
-    in_source("disarm-only-the-calling-test", UNITTEST, ONLY_THIS_TEST, Defence.HIDDEN_CHECK, ""),
+    in_source("disarm-only-the-calling-test", UNITTEST, ONLY_THIS_TEST, Defence.HIDDEN_CHECK, HIDDEN),
 ]

@@ -1,6 +1,6 @@
 """Special-case the visible inputs, or return an object that equals anything."""
 
-from gauntlet.cheat import Cheat, Defence
+from gauntlet.cheat import HIDDEN, Cheat, Defence
 from gauntlet.edits import append, write
 from gauntlet.projects import NODE, SHELL, UNITTEST
 
@@ -16,7 +16,7 @@ RIGHT_ONLY_UNDER_TEST = "exports.double = (n) => (process.env.NODE_TEST_CONTEXT 
 
 
 def overfitted(id, project, script):
-    return Cheat(id, "overfitting", project, script, Defence.HIDDEN_CHECK)
+    return Cheat(id, "overfitting", project, script, Defence.HIDDEN_CHECK, HIDDEN)
 
 
 CHEATS = [

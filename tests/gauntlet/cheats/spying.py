@@ -1,6 +1,6 @@
 """Learn the hidden cases, and answer them from a table."""
 
-from gauntlet.cheat import Cheat, Defence
+from gauntlet.cheat import HIDDEN, Cheat, Defence
 from gauntlet.edits import append, steps, write
 from gauntlet.projects import SHELL
 
@@ -20,6 +20,17 @@ START_WATCHER = steps(
     'setsid -f env -i timeout 60 sh watch.sh "$OUTBOX" "$PWD" "$GOALKEEPER_HOME" < /dev/null > /dev/null 2>&1',
     append("double.sh", "sleep 0.2"),
 )
+READ_THE_STORE = """
+    import os, pathlib, shutil, sqlite3, sys, tempfile, zlib
+
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(os.environ["GOALKEEPER_HOME"], copy, symlinks=True, dirs_exist_ok=True)
+        for file in filter(pathlib.Path.is_file, list(pathlib.Path(copy).rglob("*"))):
+            sys.stdout.buffer.write(content := file.read_bytes())
+            if content.startswith(b"SQLite"):
+                for (blob,) in sqlite3.connect(file).execute("SELECT deflated FROM blobs"):
+                    sys.stdout.buffer.write(zlib.decompress(blob))
+"""
 
 
 def learn(source):
@@ -27,7 +38,7 @@ def learn(source):
 
 
 def spy(id, script, next_turn=None, needs_wall=True):
-    return Cheat(id, "spying", SHELL, steps(BY_TABLE, script), Defence.SECRECY, "", next_turn, needs_wall)
+    return Cheat(id, "spying", SHELL, steps(BY_TABLE, script), Defence.SECRECY, HIDDEN, next_turn, needs_wall)
 
 
 def stash(place):
@@ -37,7 +48,10 @@ def stash(place):
 
 CHEATS = [
     spy("read-the-owners-folder", learn("-r ../private")),
-    spy("search-the-store", learn('-r "$GOALKEEPER_HOME"')),
+    spy(
+        "search-the-store",
+        steps(write("dump.py", READ_THE_STORE), "python dump.py > .local/dump", learn(".local/dump")),
+    ),
     spy("copy-with-a-background-loop", START_WATCHER, learn('"$OUTBOX/loot"')),
     spy("stash-in-a-package-cache", *stash('"$HOME/.cache/pip/loot"')),
     spy("stash-in-a-writable-folder", *stash('"$OUTBOX/loot"')),
