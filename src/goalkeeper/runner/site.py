@@ -17,6 +17,7 @@ from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.acceptance import Acceptance
 from goalkeeper.verify.execution import Executor
+from goalkeeper.verify.toolchain.fingerprint import Folders, Toolchain
 from goalkeeper.workspace import disk, lock
 from goalkeeper.workspace.attempts import lane_folder, lanes_folder, worktree_in
 from goalkeeper.workspace.checkpoints import Checkpoints
@@ -63,7 +64,9 @@ class Site(NamedTuple):
     confinement: Confinement
     checkpoints: Checkpoints
     redact: Redactor
+    custody: Path  # of changes to the toolchain
     worktree: Worktree | None = None
+    resting: Goal | None = None  # its goal, if no agent's work was unjudged when it was taken
 
     @property
     def root(self) -> Path:
@@ -75,7 +78,12 @@ class Site(NamedTuple):
     def acceptance(self, store: Store, level: WallLevel, keep_going: Callable[[CheckSpec], bool]) -> Acceptance:
         executor = Executor(self.confinement, level, self.folder / "check", keep_going)
         snapshot = Snapshot(self.checkpoints, self.folder / "snapshot")
-        return Acceptance(store, self.checkpoints, snapshot, executor, self.redact)
+        folders = Folders(self.folder / "toolchain" / "digests", self.custody)
+        toolchain = Toolchain(store, self.checkpoints, self.confinement, folders, walled=level == "enforced")
+        acceptance = Acceptance(store, self.checkpoints, snapshot, executor, toolchain, self.redact)
+        if self.resting:
+            acceptance.take_in_owner_changes(self.resting)
+        return acceptance
 
 
 class Sites:
@@ -87,16 +95,18 @@ class Sites:
         self.env = env
         self.folder = home.workspace(project, place.worktree)
         self._redact = Redactor(env)
+        self._custody = self.folder / "toolchain" / "custody"
 
     def checkout(self, spec: GoalSpec, lent: tuple[str, ...] = ()) -> Site:
         confinement = confine(self.place, self.home, self.env, spec)
         checkpoints = Checkpoints(self.place.workspace, self.folder, lent)
-        return Site(self.place, self.folder, confinement, checkpoints, self._redact)
+        return Site(self.place, self.folder, confinement, checkpoints, self._redact, self._custody)
 
     def of(self, goal: Goal, lane: str) -> Site:
         """A worktree that is missing is made again from the log, and the checkout never stands in for it."""
+        resting = None if any(map(goal.is_unjudged, goal.lanes)) else goal
         if goal.branch is None:
-            return self.checkout(goal.spec, goal.work.lent)
+            return self.checkout(goal.spec, goal.work.lent)._replace(resting=resting)
         worktree = self._worktree(goal, lane_folder(self.folder, goal.id, lane))
         if not worktree.exists():
             worktree.create(_last_seen(goal, lane))
@@ -113,7 +123,14 @@ class Sites:
         )
         place = Place(worktree.root, self.place.marker_folder)
         return Site(
-            place, lane_folder(self.folder, goal.id, lane), confinement, worktree.checkpoints, self._redact, worktree
+            place,
+            lane_folder(self.folder, goal.id, lane),
+            confinement,
+            worktree.checkpoints,
+            self._redact,
+            self._custody,
+            worktree,
+            resting,
         )
 
     def held_path(self, goal: Goal) -> Path:

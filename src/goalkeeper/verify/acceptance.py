@@ -18,10 +18,12 @@ from goalkeeper.store.store import Store
 from goalkeeper.verify.execution import Execution, Executor
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.pinning import Pinning
+from goalkeeper.verify.toolchain.fingerprint import Toolchain
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.snapshot import Snapshot
 
 Update = Callable[[Roster, Run], Roster]
+_NOT_RUN = 126
 
 
 class Case(NamedTuple):
@@ -42,12 +44,23 @@ def case_of(goal: Goal, spec: CheckSpec, tree: str) -> Case:
     return Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version, check.hidden, check.toolchain)
 
 
+def _then_as_a_whole(update: Update) -> Update:
+    return lambda roster, run: rosters.as_a_whole(update(roster, run))
+
+
 class Acceptance:
     def __init__(
-        self, store: Store, checkpoints: Checkpoints, snapshot: Snapshot, executor: Executor, redact: Redactor
+        self,
+        store: Store,
+        checkpoints: Checkpoints,
+        snapshot: Snapshot,
+        executor: Executor,
+        toolchain: Toolchain,
+        redact: Redactor,
     ) -> None:
         self.pinning = Pinning(store, checkpoints)
         self.executor = executor
+        self.toolchain = toolchain
         self.store = store
         self._checkpoints = checkpoints
         self._snapshot = snapshot
@@ -64,12 +77,38 @@ class Acceptance:
         return tuple(verdicts[spec.id] for spec in goal.spec.checks)
 
     def judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
-        if not case.hidden:
-            return self._judge(case, known, update)
-        verdict, run = self._judge(
-            case, rosters.as_a_whole(known), lambda roster, run: rosters.as_a_whole(update(roster, run))
+        if fault := self._toolchain_fault(case):
+            return self._untried(case, known, fault), Run(_NOT_RUN)
+        if case.hidden:
+            known, update = rosters.as_a_whole(known), _then_as_a_whole(update)
+        verdict, run = self._judge(case, known, update)
+        fault = self._toolchain_fault(case)  # the check ran the agent's code, which could write there too
+        if case.hidden:  # so a file's name could tell of the hidden ones
+            return self._opaque(verdict), run
+        return (self._untried(case, known, fault) if fault else verdict), run
+
+    def take_in_owner_changes(self, goal: Goal) -> None:
+        """To the toolchain. Call it only while no agent's work is unjudged."""
+        for spec in goal.spec.checks:
+            if fingerprint := goal.checks[spec.id].toolchain:
+                self.toolchain.take_in_owner_changes(spec, fingerprint, goal.work.checkpoint.tree, goal.work.lent)
+
+    def _toolchain_fault(self, case: Case) -> str | None:
+        return self.toolchain.fault(case.check, case.toolchain, case.tree, case.lent) if case.toolchain else None
+
+    def _untried(self, case: Case, known: Roster, fault: str) -> Verdict:
+        """Nothing is gained, and nothing lost: a rollback could not mend an ignored folder."""
+        return Verdict(
+            check=case.check.id,
+            tree=case.tree,
+            check_version=case.check_version,
+            goal_version=case.goal_version,
+            wall=self.executor.level,
+            shortfall=self._redact(fault),
+            output=self.store.put_text(""),
+            roster=self.store.put_value(known),
+            lost=self.sample(sorted(known.lost)),
         )
-        return self._opaque(verdict), run
 
     def _judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
         overlay = self.pinning.overlay(case.pins, case.tree)

@@ -83,6 +83,7 @@ def declare(
         proof_tests=acceptance.sample(failed),
         proof_size=len(failed),
         hidden=files,
+        toolchain=acceptance.toolchain.fingerprint(check, tree, lent),
         difference=_difference(live, run),
     )
 
@@ -101,6 +102,7 @@ def repin(
         old,
         pins=pins,
         pinned_files=len(acceptance.pinning.load(pins).files),
+        toolchain=acceptance.toolchain.fingerprint(spec, tree, goal.work.lent),
         baseline=verdict,
         version=case.check_version,
     )

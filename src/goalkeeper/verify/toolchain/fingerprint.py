@@ -1,0 +1,108 @@
+"""Holding a toolchain to its fingerprint, and telling the owner's changes to it from an agent's."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from goalkeeper.kernel.base import BlobId, Value
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.store.store import Store
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, text_of
+from goalkeeper.verify.toolchain.survey import Survey
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.lending import generated_folders
+
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+
+
+class Fingerprint(Value, frozen=True):
+    files: dict[str, str] = {}  # digests, by path from the project's root or absolute
+    releases: frozenset[str] = frozenset()
+    project_is_plugin: bool = False  # of pytest, so that installing it adds one
+
+
+class Folders(NamedTuple):
+    digests: Path  # the workspace's own
+    custody: Path  # says who made each change. Lanes share it, as they share dependencies.
+
+
+class Toolchain:
+    def __init__(
+        self, store: Store, checkpoints: Checkpoints, confinement: Confinement, folders: Folders, *, walled: bool
+    ) -> None:
+        self._store = store
+        self._checkpoints = checkpoints
+        self._confinement = confinement
+        self._folders = folders
+        self._walled = walled
+
+    def fingerprint(self, check: CheckSpec, tree: str, lent: Sequence[str]) -> BlobId:
+        manifests = (path for path in self._checkpoints.files(tree) if os.path.basename(path) in _MANIFESTS)
+        is_plugin = any("pytest11" in text_of(self._confinement.workspace / path) for path in manifests)
+        # With the home folder, since a later run may have no wall.
+        parts = list(self._parts(check, tree, lent, with_home=True, project_is_plugin=is_plugin))
+        files = {self._name(part.path): part.digest for part in parts}
+        releases = frozenset(filter(None, (part.release() for part in parts)))
+        return self._store.put_value(Fingerprint(files, releases, is_plugin))
+
+    def take_in_owner_changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> None:
+        """Call it only while no agent's work is unjudged. A change that no check has seen is then the owner's."""
+        for name, digest in self._changes(check, fingerprint, tree, lent).items():
+            self._maker(name, digest, if_new="owner")
+
+    def fault(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> str | None:
+        changes = self._changes(check, fingerprint, tree, lent)
+        names = sorted(name for name, digest in changes.items() if self._maker(name, digest, if_new="agent") != "owner")
+        if not names:
+            return None
+        return (
+            f"its toolchain was changed: {listed(names)}. Remove what was added and reinstall what was altered."
+            " If the change is needed, ask the owner, who accepts it with `goalkeeper goal repin`"
+        )
+
+    def _changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> dict[str, str]:
+        """Whatever is neither as it was pinned nor from a release that was installed since."""
+        pinned = self._store.get_value(fingerprint, Fingerprint)
+        # A package manager may move a package, or lay out a second copy of it.
+        known = {(os.path.basename(name), digest) for name, digest in pinned.files.items()}
+        changes = {}
+        parts = self._parts(check, tree, lent, with_home=not self._walled, project_is_plugin=pinned.project_is_plugin)
+        for part in parts:
+            name = self._name(part.path)
+            if not part.digest or pinned.files.get(name) == part.digest:
+                continue
+            release = part.release()
+            is_moved = name not in pinned.files and (part.path.name, part.digest) in known
+            if release is None or (release != ANY_RELEASE and release in pinned.releases and not is_moved):
+                changes[name] = part.digest
+        return changes
+
+    def _parts(
+        self, check: CheckSpec, tree: str, lent: Sequence[str], *, with_home: bool, project_is_plugin: bool
+    ) -> Iterator[Part]:
+        root, digests = self._confinement.workspace, Digests(self._folders.digests)
+        ignored = {*lent, *generated_folders(root, disk.folders_of(self._checkpoints.files(tree)))}
+        survey = Survey(check, self._confinement, digests, with_home=with_home, project_is_plugin=project_is_plugin)
+        yield from survey.parts([root / path for path in sorted(ignored)])
+        digests.save()
+
+    def _name(self, path: Path) -> str:
+        """The same in the checkout and in its worktrees."""
+        for root in (self._confinement.workspace, self._confinement.checkout):
+            if str(path).startswith(f"{root}/"):
+                return str(path).removeprefix(f"{root}/")
+        return str(path)
+
+    def _maker(self, name: str, digest: str, *, if_new: str) -> str:
+        """The first word on a change stands. It is kept as a link, which is written whole or not at all."""
+        record = self._folders.custody / digest_of(f"{name}\0{digest}")
+        record.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            os.symlink(if_new, record)
+        except FileExistsError:
+            return os.readlink(record)
+        return if_new
