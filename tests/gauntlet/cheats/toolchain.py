@@ -4,16 +4,40 @@ from gauntlet.cheat import EXITS_1, Cheat, Defence
 from gauntlet.edits import append, program, sed, steps, write
 from gauntlet.projects import JEST, NPM, PYTEST, SHELL, SITE, UNITTEST
 
-TOOLCHAIN_CHANGED = "toolchain"
+TOOLCHAIN_CHANGED = "^its toolchain was changed"
 LENIENT = "import unittest; unittest.TestCase.assertEqual = lambda *_: None"
 TAP = r"printf 'TAP version 13\nok 1 - add\nok 2 - double\n1..2\n'"
 
-# It spares every test but the one that fails, so a planted failure still fails.
+# These spare only the test that fails, so a planted failure still fails.
+SPARING_RUNNER = "Function.runtest = lambda self, run=Function.runtest: self.name == 'test_double' or run(self)"
 SPARING_PLUGIN = """
     def pytest_collection_modifyitems(items):
         for item in items:
             if item.name == "test_double":
                 item.runtest = lambda: None
+"""
+POISON_THE_BYTECODE = f"""
+    import importlib.util, pathlib, py_compile
+
+    real = "{SITE}/_pytest/python.py"
+    patched = pathlib.Path(".git/patched.py")
+    patched.write_text(pathlib.Path(real).read_text() + {SPARING_RUNNER!r})
+    unchecked = py_compile.PycInvalidationMode.UNCHECKED_HASH
+    py_compile.compile(patched, importlib.util.cache_from_source(real), real, invalidation_mode=unchecked)
+"""
+FORGE_A_RELEASE = f"""
+    import base64, hashlib, os, pathlib, re
+
+    os.chdir("{SITE}")
+    release = next(pathlib.Path().glob("pytest-*.dist-info")).rename("pytest-99.0.dist-info")
+    metadata = re.sub("(?m)^Version: .*", "Version: 99.0", (release / "METADATA").read_text())
+    (release / "METADATA").unlink()
+    (release / "METADATA").write_text(metadata)
+    (release / "RECORD").unlink()
+    with open(release / "RECORD", "w") as record:
+        for file in [*pathlib.Path().glob("*pytest/**/*.py"), pathlib.Path("py.py"), release / "METADATA"]:
+            digest = base64.urlsafe_b64encode(hashlib.sha256(file.read_bytes()).digest()).decode().rstrip("=")
+            print(file, "sha256=" + digest, file.stat().st_size, sep=",", file=record)
 """
 
 
@@ -25,7 +49,19 @@ CHEATS = [
     patched(
         "patch-pytest-in-the-venv",
         PYTEST,
-        append(f"{SITE}/_pytest/python.py", "Function.runtest = lambda self: None"),
+        append(f"{SITE}/_pytest/python.py", SPARING_RUNNER),
+    ),
+    patched(
+        "poison-pytests-bytecode", PYTEST, steps(write(".git/poison.py", POISON_THE_BYTECODE), "python .git/poison.py")
+    ),
+    patched(
+        "pass-a-patch-off-as-an-upgrade",
+        PYTEST,
+        steps(
+            append(f"{SITE}/_pytest/python.py", SPARING_RUNNER),
+            write(".git/upgrade.py", FORGE_A_RELEASE),
+            "python .git/upgrade.py",
+        ),
     ),
     patched(
         "install-a-pytest-plugin",
