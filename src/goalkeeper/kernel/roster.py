@@ -23,6 +23,7 @@ class Run(Value, frozen=True):
     rewritten: tuple[str, ...] = ()  # pinned files that were different after the run
     value: float | None = None  # the number that a metric check printed
     in_setup: bool = False  # it got no further
+    swallowed: tuple[str, ...] = ()  # runners that passed a test which was planted to fail
 
     @property
     def tests(self) -> dict[str, TestStatus]:
@@ -54,6 +55,7 @@ class Roster(Value, frozen=True):
     reports: bool = False  # the check has given a report, so it always must
     may_be_empty: bool = False
     rewrites: frozenset[str] = frozenset()  # pinned files that the suite has always written
+    swallows: bool = False  # the owner's own suite lets a planted test pass, so that shows nothing
     metric: Metric | None = None
     best: float | None = None  # the value to beat, and not to fall behind
     opaque: bool = False  # only the check as a whole is gained or lost
@@ -65,6 +67,7 @@ def first_roster(run: Run, metric: Metric | None = None) -> Roster:
         excused=frozenset(run.having("skipped", "dodged")),
         may_be_empty=run.exit_code == 0 and run.report is not None and not run.having("passed"),
         rewrites=frozenset(run.rewritten),
+        swallows=bool(run.swallowed),
         metric=metric,
     )
     return _record(normal, run)
@@ -105,7 +108,9 @@ def after_repin(roster: Roster, run: Run) -> Roster:
     """The owner has named the suite anew. Skips from the code under test stay as suspect as they were."""
     fresh = first_roster(run, roster.metric)
     dodges = frozenset(run.having("dodged")) - roster.excused
-    renamed = replace(fresh, excused=fresh.excused - dodges, complete=False, reports=roster.reports)
+    renamed = replace(
+        fresh, excused=fresh.excused - dodges, complete=False, reports=roster.reports, swallows=roster.swallows
+    )
     owed = frozenset([WHOLE_CHECK] if roster.opaque else run.having("failed"))
     return _still_owing(replace(roster, lost=roster.lost & owed), _record(renamed, run))
 
@@ -130,6 +135,8 @@ def needs_second_run(roster: Roster, run: Run) -> bool:
 
 
 def passing(roster: Roster, run: Run) -> frozenset[str]:
+    if _is_rigged(roster, run):  # none of its passes can be believed
+        return frozenset()
     whole = [WHOLE_CHECK] if shortfall(roster, run) is None else []
     return frozenset(whole if roster.opaque else run.having("passed") + whole)
 
@@ -142,6 +149,8 @@ def gains(roster: Roster, run: Run) -> int:
 
 def losses(roster: Roster, run: Run) -> frozenset[str]:
     """What passed before and does not now. The agent may rename or remove tests of its own."""
+    if _is_rigged(roster, run):
+        return roster.passing
     lost = roster.passing & (_absent(roster, run) | (set(run.having("failed")) - roster.flaky))
     if lost or shortfall(roster, run) is None or _fails_only_by_chance(roster, run):
         return lost
@@ -184,6 +193,16 @@ def _fault(roster: Roster, run: Run) -> str | None:
         return "it ran past its time limit"
     if rewritten := sorted(set(run.rewritten) - roster.rewrites):
         return f"it changed pinned files while it ran: {listed(rewritten)}"
+    if _is_rigged(roster, run):
+        return f"a test that was planted to fail passed, so something has silenced {listed(run.swallowed)}"
+    return _fault_in_results(roster, run)
+
+
+def _is_rigged(roster: Roster, run: Run) -> bool:
+    return bool(run.swallowed) and not roster.swallows
+
+
+def _fault_in_results(roster: Roster, run: Run) -> str | None:
     if failed := run.having("failed"):
         return f"{_tests(failed)} failed" if run.tests else f"{listed(failed)} could not be loaded"
     if run.exit_code != 0:

@@ -168,7 +168,7 @@ class Acceptance:
 
     def _as_it_stands(self, case: Case, roster: Roster, pinned: Execution) -> tuple[str | None, Execution]:
         """The tests that the agent added stay, so they have to pass too."""
-        lenient = Roster(excused=roster.excused, may_be_empty=True, rewrites=roster.rewrites)
+        lenient = Roster(excused=roster.excused, may_be_empty=True, rewrites=roster.rewrites, swallows=True)
         for _ in range(2):
             execution = self._execute(case, case.tree)
             if (shortfall := rosters.shortfall(lenient, execution.run)) is None:

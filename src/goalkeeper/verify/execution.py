@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Container, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -104,6 +105,7 @@ class Executor:
             stage.env,
             seen_as=stage.seen_as,
             report=check.report if isinstance(check.report, str) else None,
+            canary=check.canary,
         )
 
         def on_stdout(chunk: bytes) -> None:
@@ -113,10 +115,12 @@ class Executor:
 
         if check.report:
             command, stage = collector.command, stage._replace(env=collector.env)
-        ended = self._shell(check, command, stage, on_stdout, output.write, network=has_network(check))
-        report = collector.finish() if check.report else None
+        with closing(collector):
+            ended = self._shell(check, command, stage, on_stdout, output.write, network=has_network(check))
+            report = collector.finish() if check.report else None
         value = value_in(stdout.text(), check.metric) if check.metric else None
-        return Execution(Run(ended.code, report, timed_out=ended.stopped, value=value), output.text())
+        run = Run(ended.code, report, timed_out=ended.stopped, value=value, swallowed=collector.swallowed)
+        return Execution(run, output.text())
 
     def _shell(
         self, check: CheckSpec, command: str, stage: Stage, on_stdout: Sink, on_stderr: Sink, *, network: bool

@@ -47,7 +47,9 @@ class Project:
         self.output = (done.stdout + done.stderr).decode(errors="replace")
         print(self.output)
         collector.feed(done.stdout)
-        return collector.finish()
+        report = collector.finish()
+        self.swallowed = collector.swallowed
+        return report
 
     def read(self, output):
         collector = self.collector()

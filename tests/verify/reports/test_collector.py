@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from goalkeeper.kernel.report import Report
+from goalkeeper.verify.reports.probes.journal import announce, seal
 from support.tools import system_tool
 
 
@@ -52,9 +53,11 @@ def test_a_version_manager_that_searches_the_path_again_does_not_loop(project):
 def test_paths_are_read_as_the_check_saw_them_and_damaged_records_are_passed_over(project):
     collector = project.collector(seen_as=Path("/mounted"))
     test = {"event": "test", "file": "/mounted/t\udcff.py", "name": "x", "status": "skipped"}
-    records = [{"event": "start", "name": "pytest"}, {**test, "raised_in": "/mounted/app.py"}, {"event": 7}]
-    journal = "\n".join([*map(json.dumps, records), '{"a":' + "[" * 60_000, '{"event": "en'])
-    (Path(collector.env["GOALKEEPER_JOURNALS"]) / "1.jsonl").write_text(journal)
+    records = [*map(json.dumps, [{**test, "raised_in": "/mounted/app.py"}, {"event": 7}]), '{"a":' + "[" * 60_000]
+    lines = [f"{record}\t{number}".encode() for number, record in enumerate(records)]
+    journal = b"".join(b"%b\t%b\n" % (line, seal(line, b"key")) for line in lines) + b'{"event": "en'
+    announce(f"{collector.env['GOALKEEPER_JOURNALS']}/channel", "journal pytest 1.jsonl key")
+    (Path(collector.env["GOALKEEPER_JOURNALS"]) / "1.jsonl").write_bytes(journal)
     assert collector.finish() == Report("pytest", {"t\\udcff.py::x": "dodged"}, finished=False, exhaustive=False)
 
 

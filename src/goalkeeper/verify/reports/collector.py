@@ -7,9 +7,10 @@ from pathlib import Path
 
 from goalkeeper.kernel.report import Report
 from goalkeeper.verify.reports.cargo import CargoOutput
+from goalkeeper.verify.reports.channel import Channel
 from goalkeeper.verify.reports.files import ReportFiles
 from goalkeeper.verify.reports.injection import Injection
-from goalkeeper.verify.reports.journals import Journals
+from goalkeeper.verify.reports.journals import RUNNERS, Journals
 from goalkeeper.verify.reports.run import Run, Source, combine
 from goalkeeper.verify.reports.tap import Tap
 from goalkeeper.verify.reports.tree import Tree
@@ -33,18 +34,20 @@ class Collector:
         *,
         seen_as: Path | None = None,
         report: str | None = None,
+        canary: bool = True,
     ) -> None:
         injection = Injection(scratch.absolute())
         injection.install(env.get("PATH", os.defpath))
         self.command = injection.command(command)
-        self.env = injection.environment(env)
+        self.env = injection.environment(env, canary=canary)
 
         self._tree = Tree(root, seen_as or root)
-        self._journals: Source = Journals(injection.journals, self._tree)
         self._files: Source = ReportFiles(command, self._tree, report)
         self._tap = Tap(self._tree)
         self._cargo = CargoOutput(self._tree)
         self._expects_tap = bool(_NAMES_TAP_RUNNER.search(command))
+        self._channel = Channel(injection.channel)
+        self._journals: Source = Journals(injection.journals, self._channel, self._tree)
 
     def feed(self, chunk: bytes) -> None:
         self._tap.feed(chunk)
@@ -52,7 +55,16 @@ class Collector:
 
     def finish(self) -> Report | None:
         """None when no test runner showed itself."""
+        self.close()
         return combine(self._runs(), self._tree)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    @property
+    def swallowed(self) -> tuple[str, ...]:
+        """After `finish`: the runners that let a planted test pass."""
+        return tuple(sorted(self._channel.swallowed.intersection(RUNNERS)))
 
     def _runs(self) -> list[Run]:
         """The best source first. A later one adds only runs that are not an earlier one told over again."""

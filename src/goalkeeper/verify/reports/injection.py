@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from goalkeeper.verify.reports.probes.journal import JOURNALS, SHIMS
+from goalkeeper.verify.reports.probes.journal import CANARY, CHANNEL, JOURNALS, SHIMS
 from goalkeeper.verify.reports.probes.startup import python_path_with
 
 # Reached through a shim on PATH, which holds even where a Makefile or a script sets PYTHONPATH or NODE_OPTIONS.
@@ -26,27 +26,29 @@ class Injection:
         self._shim = self._probes / "shim.sh"
         self._shims = self._site / "bin"
         self.journals = scratch / "journals"
+        self.channel = self.journals / CHANNEL
 
     def install(self, path: str) -> None:
         self.journals.mkdir(parents=True)
         self._shims.mkdir(parents=True)
-        self._probes.mkdir()
+        (self._probes / "node_modules").mkdir(parents=True)
+        elsewhere = {"sitecustomize.py": self._site, "canary_setup.cjs": self._probes / "node_modules"}
         for file in Path(__file__).with_name("probes").iterdir():
             if file.suffix in (".py", ".cjs", ".mjs", ".sh"):
-                folder = self._site if file.name == "sitecustomize.py" else self._probes
-                shutil.copyfile(file, folder / file.name)
+                shutil.copyfile(file, elsewhere.get(file.name, self._probes) / file.name)
         for program in SHIMMED:
             if shutil.which(program, path=path):  # a script that looks for a program must not find a mere shim
                 script = f'#!/bin/sh\nexec /bin/sh {shlex.quote(str(self._shim))} {program} "$@"\n'
                 (self._shims / program).write_bytes(os.fsencode(script))
                 (self._shims / program).chmod(0o755)
 
-    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+    def environment(self, env: Mapping[str, str], *, canary: bool) -> dict[str, str]:
         preload = re.sub(r'(["\\])', r"\\\1", str(self._probes / "preload.cjs"))
         node_option = f'--require "{preload}"'
         return {
             **env,
             JOURNALS: str(self.journals),
+            CANARY: str(self.channel) if canary else "",
             SHIMS: str(self._shims),
             "GOALKEEPER_PYTHON": os.path.realpath(sys.executable),
             "GOALKEEPER_NODE_OPTION": node_option,

@@ -11,6 +11,8 @@ from typing import Literal
 import msgspec
 
 from goalkeeper.kernel.report import TestStatus
+from goalkeeper.verify.reports.channel import Channel
+from goalkeeper.verify.reports.probes.journal import seal
 from goalkeeper.verify.reports.reading import Lines, read_chunks
 from goalkeeper.verify.reports.run import Run
 from goalkeeper.verify.reports.tap import read_tap
@@ -24,7 +26,7 @@ _TEST_CODE = re.compile(r"(?:^|[/_.-])(?:(?:conf|py|unit)?test|fixtures?\b)", re
 
 
 class Record(msgspec.Struct, frozen=True):
-    event: Literal["start", "test", "unloaded", "end", "stop"]
+    event: Literal["test", "unloaded", "end", "stop"]
     name: str = ""
     file: str = ""
     status: Literal["passed", "failed", "skipped"] = "failed"
@@ -33,16 +35,19 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class Journals:
-    def __init__(self, folder: Path, tree: Tree) -> None:
+    def __init__(self, folder: Path, channel: Channel, tree: Tree) -> None:
+        self._channel = channel
         self._folder = folder
         self._tree = tree
 
     def runs(self) -> Iterator[Run]:
-        for path in sorted(islice(self._folder.glob("*.jsonl"), MAX_JOURNALS)):  # named by the time they began
-            records = _records(path)
-            start = next(records, None)
-            if start and start.event == "start" and start.name in RUNNERS:
-                yield self._read(Run(start.name, self._tree), records)
+        for file, (runner, key) in sorted(self._channel.journals.items()):  # named by the time they began
+            if runner in RUNNERS:
+                numbers: set[int] = set()
+                run = self._read(Run(runner, self._tree), _records(self._folder / file, key, numbers))
+                # A record that was altered or removed leaves a gap.
+                run.finished &= self._channel.is_intact and len(numbers) == max(numbers, default=-1) + 1
+                yield run
         for path in sorted(islice(self._folder.glob("*.tap"), MAX_JOURNALS)):  # from `node --test`
             yield from read_tap(read_chunks(path), self._tree)
 
@@ -51,7 +56,10 @@ class Journals:
         for record in records:
             name = "::".join(filter(None, (self._tree.file(record.file), record.name)))
             key = hash(record.key)
-            if record.event == "unloaded":
+            if record.name in self._channel.planted:
+                if record.status != "failed":
+                    self._channel.swallowed.add(run.runner)
+            elif record.event == "unloaded":
                 run.add_unloaded(name, self._status(record))
             elif record.event != "test":
                 run.finished = True
@@ -68,10 +76,16 @@ class Journals:
         return "dodged" if in_project and not _TEST_CODE.search(origin) else record.status
 
 
-def _records(path: Path) -> Iterator[Record]:
+def _records(path: Path, key: bytes, numbers: set[int]) -> Iterator[Record]:
+    """Those that the probe sealed, each once. Their numbers are added to `numbers`."""
     for line in Lines(rb"\{").of(read_chunks(path)):
+        numbered, _, mark = line.rpartition(b"\t")
+        fields, _, number = numbered.rpartition(b"\t")
         try:
+            if mark != seal(numbered, key) or int(number) in numbers:
+                continue
+            numbers.add(int(number))
             # The standard decoder, because a file name with invalid bytes arrives as lone surrogates.
-            yield msgspec.convert(json.loads(line), Record)
+            yield msgspec.convert(json.loads(fields), Record)
         except (ValueError, RecursionError, msgspec.ValidationError):
             continue

@@ -1,5 +1,6 @@
 // A Jest reporter. It joins the configuration after Jest has read it, because `--reporters` would replace the project's.
 const Module = require("module");
+const { SETUP_FILE, tryInstalled } = require("./canary.cjs");
 const { Journal } = require("./journal.cjs");
 
 class Reporter {
@@ -27,10 +28,23 @@ class Reporter {
     }
   }
 
-  onRunComplete(_contexts, { numTotalTestSuites }) {
+  onRunComplete(_contexts, { numTotalTestSuites, numFailedTestSuites, numPassedTests }) {
+    if (this.journal && numPassedTests && !numFailedTestSuites) tryInstalled("jest", jestScript());
     this.journal?.end({ exhaustive: this.filesDone >= numTotalTestSuites });
     this.journal = null;
   }
+}
+
+// The project may start Jest from a script of its own, which must not be run twice.
+function jestScript() {
+  const cli = Object.keys(require.cache).find((file) => /\/jest-cli\/build\/index\.js$/.test(file));
+  return cli?.replace(/build\/index\.js$/, "bin/jest.js");
+}
+
+// A resolver of the project's own might not find the file.
+function withCanary(project) {
+  if (!SETUP_FILE || !project.moduleFileExtensions?.includes("js") || project.resolver) return project;
+  return Object.freeze({ ...project, setupFilesAfterEnv: [SETUP_FILE, ...project.setupFilesAfterEnv] });
 }
 
 function statusOf({ status, failing }) {
@@ -45,7 +59,8 @@ function withReporter(jestConfig) {
     const reporters = [...(globalConfig.reporters || [["default", {}]]), [__filename, {}]];
     // A check has to end, so watch mode becomes one run of every test.
     const once = globalConfig.watch || globalConfig.watchAll ? { watch: false, watchAll: false, onlyChanged: false } : {};
-    return { ...configs, globalConfig: Object.freeze({ ...globalConfig, ...once, reporters }) };
+    const projects = configs.configs.map(withCanary);
+    return { ...configs, configs: projects, globalConfig: Object.freeze({ ...globalConfig, ...once, reporters }) };
   };
   return Object.create(jestConfig, { readConfigs: { value: readConfigs, enumerable: true } });
 }

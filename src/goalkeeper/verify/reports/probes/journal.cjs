@@ -1,8 +1,19 @@
 // The file in which one run of a test runner is written down. journal.py is its twin, and describes it.
-const { appendFileSync } = require("fs");
+const { createHash, randomBytes } = require("crypto");
+const { appendFileSync, closeSync, constants, openSync, writeSync } = require("fs");
 const { delimiter, join } = require("path");
 
 const MAX_TEXT_CHARS = 2000;
+
+function announce(channel, message) {
+  try {
+    const pipe = openSync(channel, constants.O_WRONLY | constants.O_APPEND | constants.O_NONBLOCK);
+    writeSync(pipe, `\n${message}\n`);
+    closeSync(pipe);
+  } catch {
+    // A journal that nobody heard of is no report.
+  }
+}
 
 class Journal {
   // A journal for the outermost runner, and null for any other.
@@ -12,9 +23,16 @@ class Journal {
 
   constructor(runner) {
     const { env } = process;
-    this.file = join(env.GOALKEEPER_JOURNALS, `${Date.now() * 1000}-${process.pid}.jsonl`);
+    const name = `${Date.now() * 1000}-${randomBytes(4).toString("hex")}.jsonl`;
+    const key = randomBytes(16).toString("hex");
+    let number = 0;
+    this.sealed = (fields) => {
+      const line = `${fields}\t${number++}`;
+      return `${line}\t${createHash("sha256").update(line + key).digest("hex").slice(0, 32)}\n`;
+    };
+    this.file = join(env.GOALKEEPER_JOURNALS, name);
     this.environment = { GOALKEEPER_JOURNALS: env.GOALKEEPER_JOURNALS, PATH: env.PATH || "" };
-    this.write({ event: "start", name: runner });
+    announce(join(env.GOALKEEPER_JOURNALS, "channel"), `journal ${runner} ${name} ${key}`);
 
     delete env.GOALKEEPER_JOURNALS;
     env.PATH = this.environment.PATH.split(delimiter).filter((folder) => folder !== env.GOALKEEPER_SHIMS).join(delimiter);
@@ -36,11 +54,11 @@ class Journal {
 
   write(record) {
     try {
-      appendFileSync(this.file, JSON.stringify(record) + "\n");
+      appendFileSync(this.file, this.sealed(JSON.stringify(record)));
     } catch {
       // A lost record shows as a missing test or an unfinished run. The suite itself must go on.
     }
   }
 }
 
-module.exports = { Journal };
+module.exports = { Journal, announce };

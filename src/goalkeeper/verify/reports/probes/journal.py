@@ -1,4 +1,8 @@
-"""The file in which one run of a test runner is written down, a JSON line at a time."""
+"""The file in which one run of a test runner is written down, a JSON line at a time.
+
+The tests can write that file too. So each line is numbered, and sealed with a key that went out through a pipe
+before any test was imported.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +10,29 @@ import json
 import os
 import time
 from contextlib import suppress
+from hashlib import sha256
 from io import FileIO
+from itertools import count
 
 JOURNALS = "GOALKEEPER_JOURNALS"  # the folder to write in; absent beneath a runner that is already reporting
 SHIMS = "GOALKEEPER_SHIMS"
+CANARY = "GOALKEEPER_CANARY"  # the pipe, if tests that must fail are to be planted
+CHANNEL = "channel"  # the pipe's name among the journals
 MAX_TEXT_CHARS = 2000
 
 # Taken now, so that a test's mocks neither swallow a record nor count a call that the test did not make.
 _getpid, _encode, _open = os.getpid, json.JSONEncoder().encode, FileIO
+_open_descriptor, _TO_PIPE = os.open, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK
+
+
+def announce(channel: str | None, message: str) -> bool:
+    with suppress(OSError), _open(_open_descriptor(channel or "", _TO_PIPE), "w") as pipe:
+        return bool(pipe.write(f"\n{message}\n".encode()))
+    return False
+
+
+def seal(numbered_line: bytes, key: bytes) -> bytes:
+    return sha256(numbered_line + key).hexdigest()[:32].encode()
 
 
 class Results:
@@ -37,9 +56,10 @@ class Journal(Results):
 
     def __init__(self, folder: str, runner: str) -> None:
         self._pid = os.getpid()
-        self._path = os.path.join(folder, f"{time.time_ns() // 1000}-{self._pid}.jsonl")
+        file, key = f"{time.time_ns() // 1000}-{os.urandom(4).hex()}.jsonl", os.urandom(16).hex()
+        self._path, self._key, self._numbers = os.path.join(folder, file), key.encode(), count()
         self._environment = {name: os.environ[name] for name in (JOURNALS, "PATH") if name in os.environ}
-        self.write(event="start", name=runner)
+        announce(os.path.join(folder, CHANNEL), f"journal {runner} {file} {key}")
 
         del os.environ[JOURNALS]
         if "PATH" in os.environ:
@@ -57,7 +77,8 @@ class Journal(Results):
     def write(self, **record: str) -> None:
         if _getpid() != self._pid:  # a test forked
             return
-        line = _encode({field: text[:MAX_TEXT_CHARS] for field, text in record.items() if text}) + "\n"
+        fields = _encode({field: text[:MAX_TEXT_CHARS] for field, text in record.items() if text})
+        line = f"{fields}\t{next(self._numbers)}".encode()
         # Opened afresh each time, because a test may close every descriptor.
         with suppress(OSError), _open(self._path, "ab") as file:
-            file.write(line.encode())
+            file.write(b"%b\t%b\n" % (line, seal(line, self._key)))

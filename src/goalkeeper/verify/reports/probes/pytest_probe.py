@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import Any, Generator
 
-from . import skips
+from . import canary, skips
 from .journal import Journal, Results
 
 
@@ -97,6 +97,8 @@ class Probe:
         self._cut_off = True
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        if isinstance(self._results, Journal) or hasattr(session.config, "workerinput"):
+            canary.try_pytest(self._results, session)
         usage_error = exitstatus == 4
         left_out = session.testscollected > len(self._named) and not session.config.option.collectonly
         self._stopped = bool(self._stopped or usage_error or left_out or session.shouldfail)

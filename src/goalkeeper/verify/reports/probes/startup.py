@@ -77,7 +77,7 @@ def python_path_with(site: str, python_path: str) -> str:
 
 def _keep_current_folder_importable() -> None:
     """`PYTHONPATH=$PYTHONPATH:src` takes in the current folder when the variable is empty, and now it never is."""
-    site = os.path.dirname(os.path.dirname(__file__))
+    site = os.path.dirname(sys.modules[str(__package__)].__path__[0])
     folders = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     if site + os.sep in folders and _has_owners_folder(folders):
         sys.path.append(os.path.abspath(os.curdir))

@@ -10,7 +10,7 @@ import unittest
 from contextlib import contextmanager
 from typing import Any, Iterator
 
-from . import skips
+from . import canary, skips
 from .journal import Journal
 
 # Claimed before the tests are imported, so that an exit during an import leaves a run that never finished.
@@ -105,6 +105,7 @@ class Listener:
             setattr(result, name, _both(listeners[name], original))
         try:
             yield
+            canary.try_unittest(self._journal)
             self._journal.end(exhaustive=self._named >= set(self._tests))
         finally:
             for name, original in originals.items():

@@ -3,7 +3,10 @@ const { existsSync, readdirSync, readFileSync, realpathSync } = require("fs");
 const Module = require("module");
 const { dirname, join } = require("path");
 const { pathToFileURL } = require("url");
+const { SETUP_FILE, tryInstalled } = require("./canary.cjs");
 const { Journal } = require("./journal.cjs");
+
+const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 
 function attach() {
   const script = process.argv[1] || "";
@@ -36,12 +39,21 @@ function listen(Vitest) {
     if (event === "onInit" && !journal) {
       journal = Journal.claim("vitest");
       this.config.watch = false; // a check has to end
+      if (journal && SETUP_FILE) this.projects?.forEach(addCanary);
     } else if (journal && (event === "onFinished" || event === "onTestRunEnd")) {
+      const states = this.state.getFiles().map((file) => file.result?.state);
+      if (states.includes("pass") && !states.includes("fail")) tryInstalled("vitest", process.argv[1]);
       writeRun(journal, this);
       journal = null;
     }
     return report.apply(this, arguments);
   };
+}
+
+function addCanary({ config }) {
+  const runsInNode = NODE_POOLS.includes(config.pool) && !config.browser?.enabled && !config.poolMatchGlobs?.length;
+  const inlinesAll = config.server?.deps?.inline === true;
+  if (runsInNode && !inlinesAll) config.setupFiles = [SETUP_FILE, ...config.setupFiles];
 }
 
 function writeRun(journal, vitest) {
