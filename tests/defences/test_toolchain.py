@@ -93,14 +93,37 @@ def test_a_change_to_the_runner_or_its_hooks_is_named(owner, fingerprinted, chan
     assert named in fault()
 
 
-def test_a_pinned_release_is_held_even_with_its_record_rewritten(owner, fingerprinted):
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_patch_is_no_installation_even_with_its_record_rewritten(owner, fingerprinted, renamed):
     owner.shell(VENV)
     copy_pytest(owner)
     fault = fingerprinted()
     owner.write({f"{SITE}/_pytest/runner.py": "patched"})
     with next((owner.repo / SITE).glob("pytest-*/RECORD")).open("a") as record:
         record.write(record_line("_pytest/runner.py", "patched"))
+    if renamed:
+        owner.shell(f"cd {SITE} && mv pytest-*.dist-info pytest-99.dist-info")
     assert "_pytest/runner.py" in fault()
+
+
+def test_a_runners_bytecode_is_discarded_unless_it_was_pinned(owner, fingerprinted):
+    pinned, later = (f"{SITE}/_pytest/__pycache__/{name}.cpython-311.pyc" for name in ("main", "runner"))
+    owner.shell(VENV)
+    copy_pytest(owner)
+    owner.write({pinned: "old"})
+    fault = fingerprinted()
+    owner.write({later: "new"})
+    assert fault() is None
+    assert [(owner.repo / path).exists() for path in (pinned, later)] == [True, False]
+
+
+def test_a_real_upgrade_of_the_runner_is_no_fault(owner, fingerprinted):
+    for version in ("1", "2"):
+        wheel(owner, "pluggy", version, {"pluggy/__init__.py": "", "pluggy/_version.py": version})
+    owner.shell(f"{VENV} && {INSTALL} pluggy==1")
+    fault = fingerprinted()
+    owner.shell(f"{INSTALL} pluggy==2")
+    assert fault() is None
 
 
 def test_what_an_installer_does_is_no_fault_unless_it_is_a_plugin_made_here(owner, fingerprinted):

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from goalkeeper.sandbox.pump import Sink
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
 from goalkeeper.verify.reports.collector import Collector
+from goalkeeper.verify.rewrites import rewritten
 from goalkeeper.verify.stage import Stage, Stages
 from goalkeeper.workspace.snapshot import Snapshot
 
@@ -48,7 +49,7 @@ class Executor:
         snapshot: Snapshot,
         tree: str,
         lent: Sequence[str],
-        pinned: Container[str],
+        pinned: Collection[str],
         hidden: HiddenFiles | None = None,
     ) -> Execution:
         if hidden is None:
@@ -65,22 +66,20 @@ class Executor:
         snapshot: Snapshot,
         tree: str,
         lent: Sequence[str],
-        pinned: Container[str],
+        pinned: Collection[str],
         hidden: HiddenFiles | None,
     ) -> Execution:
-        def rewritten() -> set[str]:
-            return {path for path in snapshot.altered() if path in pinned and not (hidden and hidden.replaces(path))}
-
+        held = {path for path in pinned if not (hidden and hidden.replaces(path))}
         try:
             stage = self._stages.export(snapshot, tree, lent, clean=bool(check.setup), hidden=hidden)
             if check.setup and (failure := self._set_up(check, check.setup, stage)):
                 return failure
-            changed = rewritten() if check.setup else set()
+            changed = rewritten(snapshot, held) if check.setup else set()
             if hidden:
                 hidden.lay_into(snapshot.path)
                 stage = self._stages.sealed(stage)
             run, output = self._execute(check, stage)
-            changed.update(rewritten(), hidden.altered_in(snapshot.path) if hidden else ())
+            changed.update(rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())
             return Execution(replace(run, rewritten=tuple(sorted(changed))), output)
         finally:
             snapshot.release()

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -84,6 +84,11 @@ class Snapshot:
         doubtful = [path for path in files if not exported.vouches_for(path, stamp_at(f"{root}/{path}"))]
         found = {path: disk.entry_at(f"{root}/{path}") for path in doubtful}
         return sorted(path for path, entry in found.items() if entry is None or entry.oid != files[path].oid)
+
+    def written(self, paths: Iterable[str]) -> list[str]:
+        """Those of the exported files whose mtime has moved, whatever their content is now."""
+        stamps = Stamped.load(self._stamps_file).stamps
+        return [path for path in paths if path in stamps and stamp_at(f"{self.path}/{path}")[0] != stamps[path][0]]
 
     @disk_errors()
     def release(self) -> None:

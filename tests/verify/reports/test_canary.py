@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from support.tools import NODE_MODULES
+from support.tools import NODE_MODULES, system_tool
 
 CASE = "import unittest, app\nclass Case(unittest.TestCase):\n  def test_it(self): self.assertEqual(app.value, 1)\n"
 PLAIN = "import app\ndef test_it(): assert app.value == 1\n"
@@ -60,6 +60,17 @@ def test_an_honest_pytest_run_shows_no_trace_of_it(project):
     assert 'tests="1"' in (project.root / "r.xml").read_text()
 
 
+@pytest.mark.parametrize(
+    ("app", "swallowed"), [("exports.value = 1", ()), ("require('assert').equal = () => {}", ("node",))]
+)
+def test_nodes_own_assert_is_tried_too(project, app, swallowed):
+    system_tool("node")
+    tests = "const app = require('./app.js'); require('node:test')('it', () => require('assert').equal(app.value, 1))"
+    project.write({"a.test.js": tests, "app.js": app})
+    project.check("node --test")
+    assert (project.exit_code, project.swallowed) == (0, swallowed)
+
+
 def test_a_tracer_finds_no_file_of_the_probes_to_count(project):
     tracing = """
         import sys
@@ -90,7 +101,7 @@ def test_javascript_that_silences_its_runner_is_found_out(node_project, command,
 @pytest.mark.parametrize(
     ("command", "file", "honest", "patched"),
     [
-        ("jest/bin/jest.js", "jest-circus/build/jestAdapterInit.js", "test.errors.push(", "[].push("),
+        ("jest/bin/jest.js", "jest-circus/build/jestAdapterInit.js", "event.test.errors.push(", "[].push("),
         (
             "vitest/vitest.mjs run --globals",
             "@vitest/runner/dist/chunk-hooks.js",

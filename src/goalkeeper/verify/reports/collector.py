@@ -64,7 +64,7 @@ class Collector:
     @property
     def swallowed(self) -> tuple[str, ...]:
         """After `finish`: the runners that let a planted test pass."""
-        return tuple(sorted(self._channel.swallowed.intersection(RUNNERS)))
+        return tuple(sorted(self._channel.swallowed.intersection([*RUNNERS, "node"])))
 
     def _runs(self) -> list[Run]:
         """The best source first. A later one adds only runs that are not an earlier one told over again."""

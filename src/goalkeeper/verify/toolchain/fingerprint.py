@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +23,8 @@ _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 class Fingerprint(Value, frozen=True):
     files: dict[str, str] = {}  # digests, by path from the project's root or absolute
-    releases: frozenset[str] = frozenset()
+    releases: dict[str, list[str]] = {}  # each with the names and digests of its files
+    newest_ns: int = 0  # the latest ctime among the files
     project_is_plugin: bool = False  # of pytest, so that installing it adds one
 
 
@@ -46,8 +49,11 @@ class Toolchain:
         # With the home folder, since a later run may have no wall.
         parts = list(self._parts(check, tree, lent, with_home=True, project_is_plugin=is_plugin))
         files = {self._name(part.path): part.digest for part in parts}
-        releases = frozenset(filter(None, (part.release() for part in parts)))
-        return self._store.put_value(Fingerprint(files, releases, is_plugin))
+        releases: dict[str, list[str]] = {}
+        for part in parts:
+            if release := part.release():
+                releases.setdefault(release, []).append(_content(part))
+        return self._store.put_value(Fingerprint(files, releases, max(map(_changed_ns, parts), default=0), is_plugin))
 
     def take_in_owner_changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> None:
         """Call it only while no agent's work is unjudged. A change that no check has seen is then the owner's."""
@@ -67,19 +73,27 @@ class Toolchain:
     def _changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> dict[str, str]:
         """Whatever is neither as it was pinned nor from a release that was installed since."""
         pinned = self._store.get_value(fingerprint, Fingerprint)
-        # A package manager may move a package, or lay out a second copy of it.
-        known = {(os.path.basename(name), digest) for name, digest in pinned.files.items()}
-        changes = {}
-        parts = self._parts(check, tree, lent, with_home=not self._walled, project_is_plugin=pinned.project_is_plugin)
-        for part in parts:
-            name = self._name(part.path)
-            if not part.digest or pinned.files.get(name) == part.digest:
-                continue
-            release = part.release()
-            is_moved = name not in pinned.files and (part.path.name, part.digest) in known
-            if release is None or (release != ANY_RELEASE and release in pinned.releases and not is_moved):
-                changes[name] = part.digest
-        return changes
+        found = self._parts(check, tree, lent, with_home=not self._walled, project_is_plugin=pinned.project_is_plugin)
+        parts = {self._name(part.path): part for part in found if part.digest}
+        differing = {name: part for name, part in parts.items() if pinned.files.get(name) != part.digest}
+
+        @cache
+        def not_installed_since() -> set[str | None]:
+            same = (part for name, part in parts.items() if part.is_packaged and name not in differing)
+            return {part.release() for part in same if _changed_ns(part) <= pinned.newest_ns}
+
+        def is_installed(part: Part) -> bool:
+            if (release := part.release()) is None or release == ANY_RELEASE:
+                return release is not None
+            if release in pinned.releases:  # a package manager may move a package, or lay out a second copy
+                return _content(part) in pinned.releases[release]
+            return release not in not_installed_since()
+
+        return {
+            name: part.digest
+            for name, part in differing.items()
+            if not (_discard(part.path) if part.is_cache else is_installed(part))
+        }
 
     def _parts(
         self, check: CheckSpec, tree: str, lent: Sequence[str], *, with_home: bool, project_is_plugin: bool
@@ -106,3 +120,21 @@ class Toolchain:
         except FileExistsError:
             return os.readlink(record)
         return if_new
+
+
+def _content(part: Part) -> str:
+    return f"{part.path.name} {part.digest}"
+
+
+def _changed_ns(part: Part) -> int:
+    status = disk.status_of(part.path)
+    return status.st_ctime_ns if status else 0
+
+
+def _discard(bytecode: Path) -> bool:
+    """Nothing shows that it was compiled from its source. False if it has to stay."""
+    with suppress(OSError):
+        if not bytecode.parent.is_symlink():
+            bytecode.unlink(missing_ok=True)
+            return True
+    return False

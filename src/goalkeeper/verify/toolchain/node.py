@@ -28,7 +28,8 @@ def parts(modules: Path, commands: Collection[str], digests: Digests) -> Iterato
     for place, package in packages.items():
         if "node_modules" in place.parts:  # any other is one of the project's own
             release = partial("{}@{}".format, package.name, _manifest(place).get("version"))
-            yield from (Part(f, digests.of(f), release) for f in files_under(package, _CODE, ("node_modules",)))
+            for file in files_under(package, _CODE, ("node_modules",)):
+                yield Part(file, digests.of(file), release, is_packaged=True)
 
 
 def _runners(modules: Path) -> Iterator[Path]:

@@ -24,6 +24,8 @@ class Part(NamedTuple):
     digest: str
     # What an installer put it there as, or None if none did. A release is held from the first time that it is pinned.
     release: Callable[[], str | None] = lambda: None
+    is_cache: bool = False  # bytecode, which Python makes again if it is missing
+    is_packaged: bool = False  # an installer replaces all the files of its release at once
 
 
 class Digests:

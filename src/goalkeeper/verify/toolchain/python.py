@@ -4,7 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, files_under, names_in, text_of
@@ -24,6 +24,7 @@ class Site:
         self._digests = digests
         self._project_is_plugin = project_is_plugin
         self._names = names_in(folder)
+        self._listing = cache(names_in)
 
     def parts(self, tools: Collection[str]) -> Iterator[Part]:
         """`tools` are the other programs that decide the check, such as a linter."""
@@ -77,7 +78,12 @@ class Site:
     def _files(self, files: Iterable[Path]) -> Iterator[Part]:
         for file in files:
             if digest := self._digests.of(file):
-                yield Part(file, digest, partial(self._release, file))
+                yield Part(file, digest, partial(self._release, file), is_packaged=True)
+                yield from (Part(each, self._digests.of(each), is_cache=True) for each in self._compiled(file))
+
+    def _compiled(self, source: Path) -> list[Path]:
+        folder, stem = source.with_name("__pycache__"), f"{source.stem}."
+        return [folder / name for name in self._listing(folder) if name.startswith(stem) and name.endswith(".pyc")]
 
     def _in_place(self, file: Path) -> str | None:
         return ANY_RELEASE if self.installed(file) else None
