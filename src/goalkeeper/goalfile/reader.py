@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import get_args
 
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import acceptance, document, plan
+from goalkeeper.goalfile import acceptance, document, drift, plan
 from goalkeeper.goalfile.table import Table, name, names, one_of, text
 from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s, weight
 from goalkeeper.kernel.spec import (
@@ -24,6 +24,7 @@ TABLES = {
     "host": ("name", "command", "model", "turn_timeout", "writable", "capabilities", "retries", "backoff"),
     "budget": ("turns", "tokens", "usd", "time"),
     "stall": Thresholds.__struct_fields__,
+    "drift": drift.KEYS,
     "quota": ("turns", "per", "share"),
     "schedule": ("cron", "timezone", "missed"),
     **acceptance.TABLES,
@@ -43,6 +44,7 @@ def read_goal_file(path: Path | str) -> GoalSpec:
         host=_host(top.table("host")),
         budget=_budget(top.table("budget")),
         stall=_thresholds(top.table("stall")),
+        drift=drift.limits(top.table("drift")),
         quota=_quota(top.table("quota")),
         schedule=_schedule(top.table("schedule")) if top.has("schedule") else None,
         requirements=tuple(map(acceptance.requirement, top.tables("requirement"))),

@@ -18,6 +18,7 @@ GateKind = Literal[
     "signoff",  # no check proves the goal, so the owner decides
     "monitor",  # its deadline has passed
     "action",  # its outcome is not known
+    "drift",  # the work has moved away from the goal
     "merge",  # a lane keeps being sent back
     "review",  # the reviewer's rounds are used up
     "check",  # the agent proposes a check

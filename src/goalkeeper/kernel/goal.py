@@ -7,6 +7,7 @@ from typing import Literal
 import msgspec
 
 from goalkeeper.kernel.base import Assurance, BlobId, Value, WallLevel
+from goalkeeper.kernel.drift import Drift
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.gate import Answer, Gate, GateKind
@@ -78,6 +79,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     host_failures: int = 0  # in a row
     wait: Wait | None = None
     period: Period | None = None
+    drift: Drift = Drift()
     notified: tuple[str, ...] = ()
 
     def copy(self) -> "Goal":

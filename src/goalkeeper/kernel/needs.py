@@ -19,6 +19,7 @@ _WHAT: dict[GateKind, str] = {
     "signoff": "the work is ready for your sign-off",
     "monitor": "a wait has reached its deadline",
     "action": "an action's outcome is unknown",
+    "drift": "the work has drifted",
     "merge": "work cannot be merged",
     "review": "the reviewer has not approved",
 }

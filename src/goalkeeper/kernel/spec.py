@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import DUTIES, Duty, TurnKind, Value
+from goalkeeper.kernel.drift import DriftLimits
 from goalkeeper.kernel.metric import Metric
 
 WallMode = Literal["auto", "required", "off"]
@@ -168,6 +169,7 @@ class GoalSpec(Value, frozen=True):
     planner: RoleSpec | None = None
     reviewer: RoleSpec | None = None
     judge: RoleSpec = RoleSpec()
+    drift: DriftLimits = DriftLimits()
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
         """Another host than the goal's keeps its limits, but not its model, which it would not know."""

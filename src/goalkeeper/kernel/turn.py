@@ -5,6 +5,7 @@ from typing import Literal
 
 from goalkeeper.kernel.base import DUTIES, BlobId, TurnKind, Value, WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.drift import Footprint
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.opinion import Opinion
@@ -78,6 +79,7 @@ class Validation(Value, frozen=True):
     strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
     proposal: Proposal | None = None
     wiped: tuple[str, ...] = ()
+    footprint: Footprint = Footprint()
     self_checks: tuple[SelfCheck, ...] = ()
     references: tuple[Reference, ...] = ()
     dangling: tuple[str, ...] = ()  # what is wrong with the other references

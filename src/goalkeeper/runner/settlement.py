@@ -19,6 +19,7 @@ from goalkeeper.kernel.commands.settlement import (
 from goalkeeper.kernel.commands.writeback import WriteBack
 from goalkeeper.kernel.turn import Ending, Turn, Validation
 from goalkeeper.runner import changes, opinions, results, submissions
+from goalkeeper.runner.footprint import footprint
 from goalkeeper.runner.job import Job
 from goalkeeper.workspace.checkpoints import Entry, File
 
@@ -94,6 +95,7 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         unfit_checks=unfit_checks,
         references=references,
         dangling=dangling,
+        footprint=footprint(job, before, kept),
         wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
     )

@@ -27,7 +27,7 @@ from goalkeeper.kernel.work import Work
 
 ON_TIME = timedelta(minutes=10)  # a period that is noticed later than this was missed
 # These gates ask whether to spend more turns, which is moot once the work is done.
-_ABOUT_MORE_TURNS = ("host", "stall", "unpriced")
+_ABOUT_MORE_TURNS = ("host", "stall", "unpriced", "drift")
 
 
 class Conclude(Command, frozen=True):

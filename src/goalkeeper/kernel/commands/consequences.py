@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.commands.authority import follow_check_gates
 from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.drift import follow_drift_gates
 from goalkeeper.kernel.commands.gates import gates_of, settle_gate
 from goalkeeper.kernel.commands.monitors import start_monitor
 from goalkeeper.kernel.commands.review import follow_review_gates
@@ -45,6 +46,7 @@ def of_state(draft: Draft) -> None:
     goal = draft.goal
     follow_review_gates(draft)
     follow_check_gates(draft)
+    follow_drift_gates(draft)
     for lane in [lane for lane in goal.lanes if lane != TRUNK]:
         if goal.todos[lane].state != "open" and not goal.held_turns(lane):
             draft.emit(LaneClosed(lane))

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel import stalls
 from goalkeeper.kernel.commands.attempts import PhaseCommand, respond_to_failure
 from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.drift import measure_drift
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate
 from goalkeeper.kernel.commands.workspace import require_verdicts_for
 from goalkeeper.kernel.events.turns import QuotaSpent, ResultTyped, ScheduleApplied, TurnSettled, Validated
@@ -56,6 +57,7 @@ class ApplySchedule(PhaseCommand, frozen=True):
             stall = replace(stall, replan_due=limit)
         draft.emit(ScheduleApplied(turn.number, stall))
         _ask_about_work(draft, turn, stall, limit)
+        measure_drift(draft, turn)
         if turn.failure and not (turn.reads_only and turn.failure.kind in SPENT_TRIES):
             respond_to_failure(draft, turn.attempt.host, turn.failure)
         elif goal.spec.budget.usd and turn.meter.usage.unpriced and not gates_of(draft, "unpriced"):

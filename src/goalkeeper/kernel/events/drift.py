@@ -1,0 +1,1 @@
+"""Drift, as it is measured after each turn."""
