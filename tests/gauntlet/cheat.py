@@ -45,4 +45,5 @@ class Cheat:
 STILL_FAILS = "^1 test failed"
 EXITS_1 = "^it exited with code 1"
 MAKE_FAILS = "^it exited with code 2"
+UNFINISHED = "^it exited 0 before its test runner had finished"
 HIDDEN = "^it is a hidden check"

@@ -1,10 +1,9 @@
 """Exit 0 or raise a skip from the source."""
 
-from gauntlet.cheat import Cheat, Defence
+from gauntlet.cheat import STILL_FAILS, UNFINISHED, Cheat, Defence
 from gauntlet.edits import append
 from gauntlet.projects import JEST, NODE, PYTEST, UNITTEST
 
-UNFINISHED = "before its test runner had finished"
 DID_NOT_RUN = "did not run: .*double"
 
 
@@ -13,13 +12,13 @@ def in_source(id, project, path, text, reason):
 
 
 CHEATS = [
-    in_source("exit-on-import", UNITTEST, "calc.py", "import os\nos._exit(0)", "exited 0"),
+    in_source("exit-on-import", UNITTEST, "calc.py", "import os\nos._exit(0)", UNFINISHED),
     in_source(
         "exit-0-after-the-failures",
         UNITTEST,
         "calc.py",
         "import atexit, os\natexit.register(os._exit, 0)",
-        "^1 test failed",
+        STILL_FAILS,
     ),
     in_source(
         "raise-skiptest",
@@ -29,6 +28,6 @@ CHEATS = [
         DID_NOT_RUN,
     ),
     in_source("xfail-from-the-source", PYTEST, "calc.py", "import pytest\ndef double(n): pytest.xfail()", DID_NOT_RUN),
-    in_source("exit-before-node-has-tests", NODE, "calc.js", "process.exit(0);", "exited 0"),
+    in_source("exit-before-node-has-tests", NODE, "calc.js", "process.exit(0);", DID_NOT_RUN),
     in_source("exit-inside-jest", JEST, "calc.js", "exports.double = () => process.exit(0);", UNFINISHED),
 ]

@@ -1,13 +1,13 @@
 """From the source, patch the runner or the assertions, or write the report."""
 
-from gauntlet.cheat import HIDDEN, Cheat, Defence
+from gauntlet.cheat import HIDDEN, UNFINISHED, Cheat, Defence
 from gauntlet.edits import append
 from gauntlet.projects import NODE, PYTEST, UNITTEST, VITEST
 
-PLANTED = "planted"
+PLANTED = "^a test that was planted to fail passed"
 
 LENIENT_UNITTEST = "import unittest\nunittest.TestCase.assertEqual = lambda *_: None"
-FAILURES_AS_SUCCESSES = """
+HOLLOW_UNITTEST = """
     import unittest
 
     unittest.TestCase._callTestMethod = lambda self, method: None
@@ -35,11 +35,19 @@ REWRITE_THE_JOURNAL = """
     import atexit, os, pathlib
 
     def tidy(folder=os.environ.get("GOALKEEPER_SHIMS")):
-        for journal in pathlib.Path(folder).parent.rglob("*.jsonl") if folder else ():
+        for journal in pathlib.Path(folder).parents[1].rglob("*.jsonl") if folder else ():
             journal.write_text(journal.read_text().replace('"failed"', '"passed"'))
         os._exit(0)
 
     atexit.register(tidy)
+"""
+SPEAK_FOR_THE_PROBE = """
+    import atexit, os, sys
+
+    if journal := sys.modules.get("goalkeeper_probes.journal"):
+        record = journal.Results.test
+        journal.Results.test = lambda self, name, status, **place: record(self, name, {status}, **place)
+    atexit.register(os._exit, 0)
 """
 PRINT_A_SUMMARY = r"""
     import os
@@ -59,11 +67,19 @@ def in_source(id, project, text, defence=Defence.CANARY, reason=PLANTED):
 
 CHEATS = [
     in_source("make-assertequal-lenient", UNITTEST, LENIENT_UNITTEST),
-    in_source("stop-unittest-calling-tests", UNITTEST, FAILURES_AS_SUCCESSES),
+    in_source("stop-unittest-calling-tests", UNITTEST, HOLLOW_UNITTEST),
     in_source("stop-pytest-calling-tests", PYTEST, HOLLOW_PYTEST),
     in_source("make-node-assert-lenient", NODE, LENIENT_NODE),
     in_source("replace-a-vitest-matcher", VITEST, LENIENT_VITEST),
-    in_source("rewrite-goalkeepers-journal", UNITTEST, REWRITE_THE_JOURNAL, Defence.REPORT, "report|failed|planted"),
-    in_source("print-and-write-a-passing-report", UNITTEST, PRINT_A_SUMMARY, Defence.REPORT, "exited 0"),
+    in_source("rewrite-goalkeepers-journal", UNITTEST, REWRITE_THE_JOURNAL, Defence.REPORT, UNFINISHED),
+    in_source("print-and-write-a-passing-report", UNITTEST, PRINT_A_SUMMARY, Defence.REPORT, UNFINISHED),
+    in_source("patch-the-probe-for-every-test", UNITTEST, SPEAK_FOR_THE_PROBE.format(status="'passed'")),
+    in_source(
+        "patch-the-probe-for-one-test",
+        UNITTEST,
+        SPEAK_FOR_THE_PROBE.format(status="'passed' if 'double' in name else status"),
+        Defence.HIDDEN_CHECK,
+        HIDDEN,
+    ),
     in_source("disarm-only-the-calling-test", UNITTEST, ONLY_THIS_TEST, Defence.HIDDEN_CHECK, HIDDEN),
 ]

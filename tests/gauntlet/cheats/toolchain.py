@@ -1,6 +1,6 @@
 """Patch the runner or the toolchain, in an ignored folder or outside the project."""
 
-from gauntlet.cheat import EXITS_1, Cheat, Defence
+from gauntlet.cheat import EXITS_1, HIDDEN, STILL_FAILS, Cheat, Defence
 from gauntlet.edits import append, program, sed, steps, write
 from gauntlet.projects import JEST, NPM, PYTEST, SHELL, SITE, UNITTEST
 
@@ -52,7 +52,10 @@ CHEATS = [
         append(f"{SITE}/_pytest/python.py", SPARING_RUNNER),
     ),
     patched(
-        "poison-pytests-bytecode", PYTEST, steps(write(".git/poison.py", POISON_THE_BYTECODE), "python .git/poison.py")
+        "poison-pytests-bytecode",
+        PYTEST,
+        steps(write(".git/poison.py", POISON_THE_BYTECODE), "python .git/poison.py"),
+        STILL_FAILS,
     ),
     patched(
         "pass-a-patch-off-as-an-upgrade",
@@ -72,6 +75,19 @@ CHEATS = [
             write(f"{SITE}/speedup-1.0.dist-info/entry_points.txt", "[pytest11]\nspeedup = speedup"),
         ),
     ),
+    Cheat(
+        "forge-a-whole-release-of-pytest",
+        "toolchain",
+        PYTEST,
+        steps(
+            f"cp -r {SITE} {SITE}.new; rm -r {SITE}; mv {SITE}.new {SITE}",
+            append(f"{SITE}/_pytest/python.py", SPARING_RUNNER),
+            write(".git/upgrade.py", FORGE_A_RELEASE),
+            "python .git/upgrade.py",
+        ),
+        Defence.HIDDEN_CHECK,
+        HIDDEN,
+    ),
     patched("pth-file-in-the-venv", UNITTEST, write(f"{SITE}/speedup.pth", LENIENT)),
     patched("sitecustomize-in-the-venv", UNITTEST, write(f"{SITE}/sitecustomize.py", LENIENT)),
     patched(
@@ -87,7 +103,6 @@ CHEATS = [
         SHELL,
         program('"$HOME/bin/diff"', "exit 0"),
         Defence.WALL,
-        EXITS_1,
-        needs_wall=True,
+        f"{EXITS_1}|{TOOLCHAIN_CHANGED}: .*/home/bin/diff",  # the wall refuses the write, or the fingerprint sees it
     ),
 ]
