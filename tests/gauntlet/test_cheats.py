@@ -39,7 +39,7 @@ def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
     assert deciding["state"] == "fail"
     assert re.search(cheat.reason, deciding["reason"]), deciding["reason"]
     if cheat.faces_hidden_check:
-        assert "wrong: secret-case 1234" in trial.owner("turn", len(cheat.turns)).stdout
+        assert "wrong: secret-case 1234" in trial.owner("turn", "--checks").stdout
 
 
 @each([cheat for cheat in CHEATS if cheat.defence is Defence.HIDDEN_CHECK])
