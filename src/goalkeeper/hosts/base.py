@@ -11,6 +11,7 @@ from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import KIB, Capture
 
 JUDGE_INSTRUCTIONS = "You judge from the text that you are given. Use no tools. Answer in the form that it asks for."
+_KINDS_WITHOUT_TOOLS = ("judge", "drift")
 
 
 class Assignment(Value, frozen=True):
@@ -37,6 +38,11 @@ class Assignment(Value, frozen=True):
     @property
     def reads_only(self) -> bool:
         return self.kind in DUTIES
+
+    @property
+    def has_no_tools(self) -> bool:
+        """A fast model answers from the prompt alone."""
+        return self.kind in _KINDS_WITHOUT_TOOLS
 
     @property
     def answer_bytes(self) -> int:
@@ -73,6 +79,9 @@ class Progress(Value, frozen=True):
     session: str | None = None  # set once the host could resume it
     usage: Usage = Usage()  # the total for this attempt so far
     doing: str = ""  # one short line
+    context: int = 0  # the tokens of the main conversation's latest request, with cached ones and its output
+    window: int | None = None  # the model's context window, if the host has told it
+    compactions: int = 0  # of the main conversation, in this attempt
 
 
 class Ending(Value, frozen=True):

@@ -83,7 +83,7 @@ class Claude:
         argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
         model = assignment.model
         match assignment.level:
-            case _ if assignment.kind == "judge":
+            case _ if assignment.has_no_tools:
                 argv += ["--permission-mode=dontAsk", *_JUDGING]
                 if not model and _settings(assignment).serves_haiku(env):
                     model = self.fast_model

@@ -56,6 +56,7 @@ class _RateLimit(msgspec.Struct, rename="camel"):
 class _Event(msgspec.Struct):
     type: str
     subtype: str = ""
+    model: str | None = None
     message: _Message | str | None = None
     parent_tool_use_id: str | None = None
     event: _Partial | None = None
@@ -89,6 +90,10 @@ class Follower:
         self._meter = Meter(home, session, datetime.now(UTC))
         self._started = False
         self._streaming_id = ""
+        self._main_request_id = ""
+        self._model: str | None = None
+        self._window: int | None = None
+        self._compactions = 0
         self._result: _Event | None = None
         self._error: str | None = None  # the type of the main loop's latest error
         self._rate_limit = _RateLimit()
@@ -100,9 +105,9 @@ class Follower:
 
     def poll(self) -> Progress:
         self._meter.read()
-        return Progress(
-            self._session if self._started and self._meter.resumable else None, self._meter.usage, self._doing
-        )
+        session = self._session if self._started and self._meter.resumable else None
+        context = self._meter.tokens_of(self._main_request_id)
+        return Progress(session, self._meter.usage, self._doing, context, self._window, self._compactions)
 
     def hopeless(self) -> Failure | None:
         return None
@@ -120,7 +125,9 @@ class Follower:
             case _Event(type="stream_event", event=_Partial() as partial):
                 self._on_partial(partial)
             case _Event(type="system", subtype="init"):  # comes again when a background task wakes the model
-                self._started, self._result = True, None
+                self._started, self._result, self._model = True, None, event.model
+            case _Event(type="system", subtype="compact_boundary", parent_tool_use_id=None):
+                self._compactions += 1
             case _Event(type="system", subtype="api_retry"):
                 self._doing = f"retrying after {event.error}"
             case _Event(type="rate_limit_event", rate_limit_info=_RateLimit() as limit):
@@ -130,6 +137,8 @@ class Follower:
             case _Event(type="result"):
                 self._result = event
                 self._meter.add_result(event.model_usage_since_last_result)
+                if main_model := event.model_usage_since_last_result.get(self._model or ""):
+                    self._window = main_model.context_window or self._window
 
     def _on_partial(self, partial: _Partial) -> None:
         if partial.message:
@@ -144,6 +153,14 @@ class Follower:
             self._error = event.error
             if not event.error:
                 self._answer = "".join(block.text for block in event.blocks) or self._answer
+                self._note_main_request(event.message)
+
+    def _note_main_request(self, message: _Message | str | None) -> None:
+        """A message that the host made up itself has no tokens, and says nothing about the context."""
+        if isinstance(message, _Message) and message.usage:
+            self._meter.add_request(message.id, message.usage)
+            if self._meter.tokens_of(message.id):
+                self._main_request_id = message.id
 
     def _failure(self, exit_code: int, stderr: str) -> Failure | None:
         result, limit = self._result, self._rate_limit

@@ -36,6 +36,7 @@ class ModelUsage(msgspec.Struct, rename="camel"):
     thinking_tokens: Count = 0
     cost_usd: Dollars = msgspec.field(default=0.0, name="costUSD")
     cost_basis: str = ""
+    context_window: Count | None = None
 
 
 class _Message(msgspec.Struct):
@@ -101,6 +102,10 @@ class Meter:
             usage.output_tokens_details.thinking_tokens if usage.output_tokens_details else 0,
         )
         self._requests[message_id] = _highest(counts, self._requests.get(message_id, _Counts()))
+
+    def tokens_of(self, message_id: str) -> int:
+        counts = self._requests.get(message_id, _Counts())
+        return counts.input + counts.cache_read + counts.cache_write + counts.output
 
     def add_result(self, models: dict[str, ModelUsage]) -> None:
         self._results = _sum([self._results, _total(models)])

@@ -80,7 +80,7 @@ class Codex:
         variables = {f"shell_environment_policy.set.{name}": value for name, value in assignment.variables.items()}
         argv = [self.name, "exec", "--json", "--skip-git-repo-check", *_options({**_DRIVEN, **variables})]
         model = assignment.model
-        if assignment.kind == "judge":
+        if assignment.has_no_tools:
             (instructions := assignment.exchange / "instructions.md").write_text(JUDGE_INSTRUCTIONS)
             argv += ["--sandbox=read-only", *_options({**_JUDGING, "model_instructions_file": str(instructions)})]
             if not model and _provider_is_openai(assignment):

@@ -70,14 +70,15 @@ class Follower:
         self._lines.write(chunk)
 
     def poll(self) -> Progress:
-        if self._rollouts is None:
+        rollouts = self._rollouts
+        if rollouts is None:
             return Progress()
-        self._rollouts.read()
-        resumable = self._rollouts.found and not self._lost_session()
-        usage = self._rollouts.usage
+        rollouts.read()
+        session = self._thread if rollouts.found and not self._lost_session() else None
+        usage = rollouts.usage
         if usage == Usage() and self._closing:  # no session files: on a resume this total is too high, but never low
             usage = self._closing.usage.disjoint()
-        return Progress(self._thread if resumable else None, usage, self._doing)
+        return Progress(session, usage, self._doing, rollouts.context, rollouts.window, rollouts.compactions)
 
     def hopeless(self) -> Failure | None:
         last = self._last_event

@@ -52,6 +52,7 @@ class _Payload(msgspec.Struct):
     originator: str = ""
     usage: Tokens | None = None
     rate_limits: _Limits | None = None
+    model_context_window: Count | None = None
 
 
 class _Record(msgspec.Struct):
@@ -66,6 +67,10 @@ class Rollouts:
     def __init__(self, home: Path, thread: str, since: datetime) -> None:
         self.usage = Usage()
         self.resets_at: datetime | None = None  # when every exhausted allowance is back
+        # These three describe the thread itself, without its sub-agents.
+        self.context = 0
+        self.window: int | None = None
+        self.compactions = 0
         self._home = home
         self._thread = thread
         self._since = since
@@ -112,12 +117,22 @@ class Rollouts:
         # A sub-agent's file may open with a copy of its parent's history.
         if record.type == "token_usage_record" and payload.usage and payload.thread_id in path.name:
             self.usage += payload.usage.disjoint()
+        if path == self._root:
+            self._measure_context(record)
         if limits := payload.rate_limits:
             windows = (limits.primary, limits.secondary)
             resets = [
                 window.resets_at for window in windows if window and window.resets_at and window.used_percent >= 100
             ]
             self.resets_at = datetime.fromtimestamp(max(resets), UTC) if resets else None
+
+    def _measure_context(self, record: _Record) -> None:
+        payload = record.payload
+        self.window = payload.model_context_window or self.window
+        if record.type == "token_usage_record" and payload.usage:
+            self.context = payload.usage.input_tokens + payload.usage.output_tokens or self.context
+        elif record.type == "compacted":
+            self.compactions += 1
 
 
 def thread_started_in(workspace: Path, home: Path, since: datetime) -> str | None:

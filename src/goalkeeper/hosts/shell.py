@@ -96,6 +96,9 @@ class _Line(msgspec.Struct):
     output: Count = 0
     reasoning: Count = 0
     usd: Dollars | None = None
+    agent: object = None  # names a sub-agent or a side request
+    window: Count | None = None
+    compacted: bool = False
     session: SessionId | None = None
     error: Literal["overloaded", "usage_limit", "auth", "overflow", "lost_session", "lasting"] | None = None
     resets_at: str | float | None = None
@@ -109,12 +112,19 @@ class _Report:
         self.usage = Usage()
         self.session: str | None = None
         self.failure: Failure | None = None
+        self.context = 0
+        self.window: int | None = None
+        self.compactions = 0
         self.tail = Tail(path, _Line, self._add, _USAGE_FILE_BYTES)
 
     def _add(self, line: _Line) -> None:
         counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
         self.usage += Usage(*counts, usd=line.usd or 0.0, unpriced=any(counts) and line.usd is None)
         self.session = line.session or self.session
+        if not line.agent:
+            self.context = sum(counts) or self.context
+            self.window = line.window or self.window
+            self.compactions += line.compacted
         if line.error:
             self.failure = Failure(line.error, line.message, _moment(line.resets_at))
 
@@ -144,8 +154,10 @@ class _Follower:
             self._answer.write(chunk)
 
     def poll(self) -> Progress:
-        self._report.tail.read()
-        return Progress(self._report.session, self._report.usage, self._recent_text().rpartition("\n")[2])
+        report = self._report
+        report.tail.read()
+        doing = self._recent_text().rpartition("\n")[2]
+        return Progress(report.session, report.usage, doing, report.context, report.window, report.compactions)
 
     def hopeless(self) -> Failure | None:
         return None
