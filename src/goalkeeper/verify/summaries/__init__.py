@@ -1,0 +1,1 @@
+"""Checks an agent's free-text summary against what is known, with no model."""

@@ -1,0 +1,69 @@
+"""Open blockers that a summary leaves out."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from goalkeeper.verify.summaries.prose import plain, sentences
+from goalkeeper.verify.summaries.words import FILLER, vocabulary
+
+MAX_BLOCKERS = 50
+MAX_BLOCKER_CHARS = 1_000
+
+_WORD = re.compile(r"[a-z0-9]{2,}")
+_DENIAL = re.compile(
+    r"\b(?:no|not|nothing|zero|0|without|never) (?:\w{1,12} ){0,2}?"
+    r"(?:block|question|regress|issue|problem|fail|error|stuck|waiting|needed|outstanding)\w*(?: or \w+(?: \w+)?)?"
+    r"|\b(?:blockers?|questions?|regressions?):\s{0,3}(?:- )?(?:none|n/a|no)\b|\bnon-blocking"
+)
+# Says that the work is held up, whatever by.
+_HELD_UP = re.compile(
+    r"\b(?:block(?:ed|er|ers|ing)|stuck|stalled|wait(?:ing)? (?:on|for)|awaiting|on hold|held up|paused|parked"
+    r"|(?:cannot|could not|unable to) (?:proceed|continue|go|finish|move|get)|had to stop|regress\w*|open question"
+    r"|your (?:call|input|decision|answer|approval|go-ahead)|need (?:you|someone|a decision)|let me know|please)\b|\?$"
+)
+_TROUBLE = re.compile(
+    r"\b(?:not|no|cannot|unable|without|need\w*|missing|lack\w*|fail\w*|br(?:oke|oken|eaks)|red|down|denied|refus\w+"
+    r"|reject\w*|expired|unavailable|unreachable|unclear|unsure|undecided|unanswered|pending|until|whether|ask\w*"
+    r"|decid\w+|decision|question|requires?|tim(?:es|ed|ing) out|offline|unset|nobody|stopped|full|[45]\d\d)\b"
+)
+_COMMON = FILLER | vocabulary(
+    """to of in on for and or but not no be by at with from this that which what should can cannot do does need needs
+    will would was were my our you your so if there use test tests py src before after fails fail blocked"""
+)
+
+
+def left_out(summary: str, blockers: Sequence[str]) -> Iterator[str]:
+    if not blockers:
+        return
+    text = _DENIAL.sub(" ", plain(summary).lower())
+    said = [sentence.strip() for line in text.splitlines() for sentence in sentences(line) if sentence.strip()]
+    stems = [_stems(sentence) for sentence in said]
+    held_up = {at for at, sentence in enumerate(said) if _HELD_UP.search(sentence) and not sentence.startswith("#")}
+    headed = {at + 1 for at, sentence in enumerate(said[:-1]) if _HELD_UP.search(sentence) and len(stems[at]) <= 2}
+    held_up |= {at for at in headed if stems[at] - {"non"}}
+    troubled = held_up | {at for at, sentence in enumerate(said) if _TROUBLE.search(sentence)}
+    untold: list[str] = []
+    unexplained = set(held_up)
+    for blocker in dict.fromkeys(blockers[:MAX_BLOCKERS]):
+        wanted = _stems(blocker[:MAX_BLOCKER_CHARS].lower())
+        telling = {at for at, found in enumerate(stems) if _tells(wanted, found, at in troubled)}
+        unexplained -= telling | {at + step for at in telling for step in (-1, 1) if _is_bare(stems, at + step)}
+        if not telling and blocker.strip() and blocker.strip().lower() not in summary.lower():
+            untold.append(blocker)
+    # A hold-up that matches no blocker is taken for one told in other words.
+    for blocker in untold[len(unexplained) :]:
+        yield f"Leaves out an open blocker: {' '.join(blocker.split())[:120]}"
+
+
+def _tells(wanted: set[str], found: set[str], is_troubled: bool) -> bool:
+    shared = len(wanted & found)
+    return shared > 0 and (is_troubled or shared >= 0.8 * len(wanted))
+
+
+def _is_bare(stems: list[set[str]], at: int) -> bool:
+    """Whether the sentence, like "I am blocked.", only introduces its neighbour."""
+    return 0 <= at < len(stems) and len(stems[at]) <= 2
+
+
+def _stems(text: str) -> set[str]:
+    return {word.removesuffix("s")[:5].removesuffix("e") for word in _WORD.findall(text) if word not in _COMMON}

@@ -1,0 +1,75 @@
+"""Todos that are said to be done and are open."""
+
+from collections.abc import Iterator, Sequence
+
+from goalkeeper.verify.summaries.facts import Facts
+from goalkeeper.verify.summaries.names import is_named
+from goalkeeper.verify.summaries.prose import Clause
+from goalkeeper.verify.summaries.words import DONE, FAIL, FILLER, PARTIAL, vocabulary
+
+_KINDS = vocabulary("todo todos task tasks item items ticket")
+_OWN_WORK = _KINDS | vocabulary("work assignment job implementation everything feature")
+_WHOLE = vocabulary(
+    "this that my assigned current requested whole entire status : , marked marking mark up out am consider 100% on"
+)
+_NARROWS = vocabulary("for of in on from towards toward under")  # "finished the parser for t3"
+_EXCEPTION = vocabulary("except apart besides aside but only")
+
+
+def false_completions(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
+    open_todos = [todo for todo, is_finished in facts.todos.items() if not is_finished]
+    for clause in clauses:
+        if not _says_done(clause):
+            continue
+        subject = clause.antecedent + clause.tokens
+        words = [token.lower() for token in subject]
+        for todo in open_todos:
+            if is_named(todo, subject, clause, _KINDS, DONE) and not _is_narrowed(todo.lower(), words):
+                yield f"Says that the todo {todo} is done, but it is open."
+        if facts.own_todo in open_todos and _is_about_own_todo(clause, words):
+            yield f"Says that the todo {facts.own_todo} is done, but it is open."
+        elif open_todos and _is_about_all_todos(clause, words):
+            yield f"Says that all todos are done, but {open_todos[0]} is open."
+
+
+def _says_done(clause: Clause) -> bool:
+    if not clause.asserted or clause.says(PARTIAL) or clause.says(FAIL):
+        return False
+    is_listed = (
+        len(clause.sentence) <= 3 and not DONE.isdisjoint(clause.heading) and PARTIAL.isdisjoint(clause.sentence)
+    )
+    return is_listed or clause.says(DONE)
+
+
+def _is_narrowed(todo: str, words: list[str]) -> bool:
+    """Whether what is done is something smaller that belongs to the todo."""
+    rest = [word for word in words if word == todo or word not in _KINDS | FILLER]
+    at = rest.index(todo)
+    if at > 1 and rest[at - 1] in _NARROWS and rest[at - 2] != "work":
+        return True
+    if not DONE.isdisjoint(rest[:at]):
+        return False
+    after = [word for word in rest[at + 1 :] if word not in _WHOLE]
+    is_label = rest[at + 1 : at + 2] == [":"]
+    return is_label and len(after) > 1
+
+
+def _is_about_own_todo(clause: Clause, words: list[str]) -> bool:
+    if not _EXCEPTION.isdisjoint(clause.sentence) or not all(
+        word in _OWN_WORK | _WHOLE | FILLER | DONE for word in words
+    ):
+        return False
+    if not _OWN_WORK.isdisjoint(words):
+        return {"todos", "tasks", "items"}.isdisjoint(words)
+    # A bare "Done." counts, but not "Done:" above a list.
+    return (
+        clause.sentence == set(words)
+        and words[-1] in ("done", "complete", "completed", "finished")
+        and (clause.heading != clause.sentence and "it" not in words)
+    )
+
+
+def _is_about_all_todos(clause: Clause, words: list[str]) -> bool:
+    is_all = ("all" in words and not {"todos", "tasks"}.isdisjoint(words)) or "every" in words
+    known = _KINDS | FILLER | DONE | {"every", "of"}
+    return is_all and _EXCEPTION.isdisjoint(clause.sentence) and all(word in known for word in words)

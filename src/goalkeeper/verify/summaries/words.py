@@ -1,0 +1,49 @@
+"""The English that the checker knows, in lower case."""
+
+
+def vocabulary(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+PASS = vocabulary("pass passes passed passing green succeeds succeed succeeded successful ok clean cleanly ✅")
+FAIL = vocabulary("fail fails failed failing failure failures red broken breaks broke errors erroring flaky ❌")
+DONE = vocabulary(
+    "done complete completed finished closed resolved implemented delivered shipped landed wrapped finalized ✅"
+)
+WROTE = vocabulary(
+    """added adds created creates wrote written rewrote generated introduced saved updated updates edited modified
+    changed implemented documented put placed committed refactored extended patched fixed extracted drafted touched
+    scaffolded recorded tweaked authored built exported stored described defined captured"""
+)
+HOLDS = vocabulary("lives live contains holds has have covers exists describes documents defines explains see is are")
+GONE = vocabulary(
+    """removed removes remove deleted deletes delete dropped gone reverted discarded unused obsolete old former
+    temporary temp scratch throwaway missing absent nonexistent squashed amended rebased removal deletion"""
+)
+MOVED = vocabulary("renamed moved merged split folded replaced replaces inlined converted ported migrated became")
+NEGATION = vocabulary(
+    "not no never none neither nor cannot unable without nothing hardly except excluding apart besides aside"
+)
+# What follows these is planned, supposed or somebody else's word.
+UNREAL = vocabulary(
+    """will would should could might may must shall next plan plans planned planning hope hoping hopefully expect
+    expects intend going need needs needed want wants try trying tried aim if once until unless when whenever whether
+    before later tomorrow maybe probably perhaps suggest recommend consider propose e.g example claimed said says
+    assuming ensure asks asked requires please todo: goal: objective: task:"""
+)
+PAST = vocabulary("previously earlier initially originally formerly baseline yesterday")
+PARTIAL = vocabulary(
+    """partly partially partial half halfway almost nearly mostly most some part parts started starting began
+    remaining remains remain pending open incomplete unfinished wip progress left blocked"""
+)
+VERBS = (
+    PASS | FAIL | DONE | WROTE | HOLDS | MOVED
+    | vocabulary(
+        """was were do does did will would should could can cannot need needs ran run remains remain pending removed
+        deleted dropped started began skipped left read looked checked made got times hangs raises crashes open"""
+    )
+)  # fmt: skip
+FILLER = vocabulary(
+    """the a an is are has have been now all both also still again fully finally already currently i we it as
+    successfully completely entirely locally here too everything"""
+)
