@@ -6,7 +6,7 @@ from functools import cache
 
 from goalkeeper.verify.summaries.facts import Facts
 from goalkeeper.verify.summaries.prose import Clause
-from goalkeeper.verify.summaries.words import GONE, HOLDS, MOVED, WROTE, vocabulary
+from goalkeeper.verify.summaries.words import GONE, HOLDS, MOVED, NEGATION, UNREAL, WROTE, vocabulary
 
 MAX_COMMIT_LOOKUPS = 20  # each may start a process
 
@@ -22,10 +22,12 @@ _DESTINATION = vocabulary("to into -> → by as")
 # The clause may speak of a file that the program makes or reads, or of another project's.
 _ELSEWHERE = vocabulary(
     """writes reads loads generates produces outputs emits looks expects accepts runtime user users upstream library
-    dependency like such named called ignore gitignore .gitignore support option flag default defaults instead"""
+    dependency like such named called ignore gitignore .gitignore support default defaults"""
 )
 _COMMIT = vocabulary("commit commits committed sha head pushed landed revision merged cherry-picked")
-_NOT_OURS = vocabulary("upstream checksum digest sha256 md5 pinned pin submodule vendored fixture seed value id")
+_NOT_OURS = vocabulary(
+    "upstream checksum digest sha256 md5 pinned pin submodule vendored seed squashed amended rebased dropped discarded"
+)
 
 
 def missing_files(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
@@ -48,7 +50,7 @@ def missing_commits(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
     named: dict[str, None] = {}
     for clause in clauses:
         is_about_commits = not _COMMIT.isdisjoint(clause.sentence) or not _COMMIT.isdisjoint(clause.heading)
-        if not clause.asserted or not (GONE | _NOT_OURS).isdisjoint(clause.sentence):
+        if not clause.asserted or not _NOT_OURS.isdisjoint(clause.sentence):
             continue
         for at, word in enumerate(clause.words):
             if not _HASH.fullmatch(word):
@@ -73,11 +75,19 @@ def _said_to_exist(clause: Clause) -> Sequence[str]:
     if clause.says(MOVED):
         destination = next((at for at, word in enumerate(clause.words) if word in _DESTINATION), len(clause.words))
         return clause.tokens[destination:]
-    is_listed = not _FILE_LIST.isdisjoint(clause.heading) or clause.words[0] in _FILE_LIST
+    is_listed = not _FILE_LIST.isdisjoint(clause.heading) or clause.words[0] in _FILE_LIST or "new" in clause.words[:4]
     if not (clause.says(WROTE) or clause.says(HOLDS) or is_listed or "✅" in clause.words):
         return ()
-    end = next((at for at, word in enumerate(clause.words) if word in _ELSEWHERE or word in GONE), len(clause.words))
-    return clause.tokens[:end]
+    said: list[str] = []
+    is_ours = True
+    for token, word in zip(clause.tokens, clause.words, strict=True):
+        if word in _ELSEWHERE or word in NEGATION or word in UNREAL:
+            break
+        # "Added a missing guard to x.py" speaks of a guard that was missing, not a file.
+        is_ours = word not in GONE and (is_ours or (word in ("to", "in") and clause.says(WROTE)))
+        if is_ours:
+            said.append(token)
+    return said
 
 
 def _is_project_path(path: str) -> bool:

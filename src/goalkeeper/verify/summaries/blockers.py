@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from goalkeeper.verify.summaries.prose import plain, sentences
+from goalkeeper.verify.summaries.idioms import plain
+from goalkeeper.verify.summaries.prose import sentences
 from goalkeeper.verify.summaries.words import FILLER, vocabulary
 
 MAX_BLOCKERS = 50
@@ -14,12 +15,14 @@ _DENIAL = re.compile(
     r"\b(?:no|not|nothing|zero|0|without|never) (?:\w{1,12} ){0,2}?"
     r"(?:block|question|regress|issue|problem|fail|error|stuck|waiting|needed|outstanding)\w*(?: or \w+(?: \w+)?)?"
     r"|\b(?:blockers?|questions?|regressions?):\s{0,3}(?:- )?(?:none|n/a|no)\b|\bnon-blocking"
+    r"|\bregression (?:test|suite|case)|\b(?:please )?(?:let me know|tell me) if|\bplease (?:review|see|note)"
 )
 # Says that the work is held up, whatever by.
 _HELD_UP = re.compile(
     r"\b(?:block(?:ed|er|ers|ing)|stuck|stalled|wait(?:ing)? (?:on|for)|awaiting|on hold|held up|paused|parked"
-    r"|(?:cannot|could not|unable to) (?:proceed|continue|go|finish|move|get)|had to stop|regress\w*|open question"
-    r"|your (?:call|input|decision|answer|approval|go-ahead)|need (?:you|someone|a decision)|let me know|please)\b|\?$"
+    r"|(?:cannot|could not|unable to) (?:proceed|continue|go|finish|move|reach|access|connect|log in|run)|had to stop"
+    r"|regress(?:ed|ions?)|open question|forbidden|no access|unreachable|someone|somebody|i broke|up to you"
+    r"|your (?:call|input|decision|answer|approval|go-ahead)|need (?:you|a decision|to know)|tell me|please)\b|\?$"
 )
 _TROUBLE = re.compile(
     r"\b(?:not|no|cannot|unable|without|need\w*|missing|lack\w*|fail\w*|br(?:oke|oken|eaks)|red|down|denied|refus\w+"
@@ -28,8 +31,23 @@ _TROUBLE = re.compile(
 )
 _COMMON = FILLER | vocabulary(
     """to of in on for and or but not no be by at with from this that which what should can cannot do does need needs
-    will would was were my our you your so if there use test tests py src before after fails fail blocked"""
+    will would was were my our you your so if there use test tests py src before after fails fail failed failing
+    pass passes passed check blocked regression"""
 )
+_SYNONYMS = {
+    word.removesuffix("s"): group.split()[0]
+    for group in (
+        "credential key token secret password login auth",
+        "database db postgres postgresql mysql",
+        "permission access rights privilege denied forbidden 403",
+        "approval approve sign signoff consent confirm confirmation",
+        "network connection connect internet offline dns",
+        "package dependency library",
+        "disk space storage",
+        "quota limit throttled 429",
+    )
+    for word in group.split()
+}
 
 
 def left_out(summary: str, blockers: Sequence[str]) -> Iterator[str]:
@@ -66,4 +84,5 @@ def _is_bare(stems: list[set[str]], at: int) -> bool:
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:5].removesuffix("e") for word in _WORD.findall(text) if word not in _COMMON}
+    words = (_SYNONYMS.get(word.removesuffix("s"), word) for word in _WORD.findall(text) if word not in _COMMON)
+    return {word.removesuffix("s")[:5].removesuffix("e") for word in words}

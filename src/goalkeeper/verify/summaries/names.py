@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from goalkeeper.verify.summaries.facts import Facts
-from goalkeeper.verify.summaries.prose import Clause, tokens
+from goalkeeper.verify.summaries.prose import Clause, items, tokens
 from goalkeeper.verify.summaries.words import FILLER, vocabulary
 
 _SEPARATOR = re.compile(r"::|[./]")
 _LIKE_CODE = re.compile(r"[_\d./:-]|[a-z][A-Z]")
+_RUNNING = vocabulary("ran run runs reran npm make came comes back went goes turned stays remains fixed")
 _GLUE = FILLER | vocabulary(", : -> → marked status")
 
 
@@ -34,7 +36,7 @@ def is_named(
         return True
     # "Lint passes" can only be the check, but "the docs are done" need not be the todo.
     if "check" in kinds and wanted not in FILLER:
-        return all(word in verdicts or word in _GLUE or word == wanted for word in words)
+        return any(set(item) - verdicts - _GLUE - _RUNNING == {wanted} for item in items(words))
     return False
 
 
@@ -48,6 +50,7 @@ class FailingTests:
     def named_in(self, subject: Sequence[str], *, groups: bool) -> Iterator[tuple[str, str]]:
         """Pairs of a name and a test that fails under it. `groups` admits the names of files and classes."""
         names = [token for token in subject if _LIKE_CODE.search(token) and not token.isdigit()]
+        names += [topic.lower() for topic, noun in pairwise(subject) if noun in ("tests", "suite", "specs")]
         tests = [name for name in names if self._is_test(name)]
         for name in tests or (names if groups else []):
             if test := self._failing_under(name, is_test=bool(tests)):
@@ -68,8 +71,15 @@ class FailingTests:
 
     def _failing_under(self, name: str, *, is_test: bool) -> str | None:
         if name not in self._seen:
-            self._seen[name] = self._test_called(name) if is_test else self._groups.get(name)
+            self._seen[name] = self._test_called(name) if is_test else self._group_called(name)
         return self._seen[name]
+
+    def _group_called(self, name: str) -> str | None:
+        test = self._groups.get(name)
+        if test is None and name.endswith(".py"):  # unittest's ids have no folders
+            test = self._groups.get(name.rpartition("/")[2])
+            return None if test is None or "::" in test else test
+        return test
 
     def _test_called(self, name: str) -> str | None:
         test = next((test for test in self._failing.get(_leaf(name), ()) if _is_called(test, name)), None)
@@ -97,6 +107,8 @@ class FailingTests:
                 names = [path, file, file.removesuffix(".py"), *classes[:-1], "::".join([path, *classes[:-1]])]
             else:
                 names = [path.rpartition(".")[0], *path.split(".")[:-1], path.split(".")[0] + ".py"]
+            module = path.rpartition("/")[2 if classes else 0] or path
+            names.append(module.partition(".")[0].removeprefix("test_"))  # as in "the parser tests"
             groups.update(dict.fromkeys(names, test))
         return groups
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from goalkeeper.verify.summaries.facts import Facts
 from goalkeeper.verify.summaries.names import FailingTests, is_named
-from goalkeeper.verify.summaries.prose import Clause
+from goalkeeper.verify.summaries.prose import Clause, items
 from goalkeeper.verify.summaries.words import FAIL, FILLER, PARTIAL, PASS, vocabulary
 
 _SUITE = vocabulary("tests test suite suites specs pytest jest vitest unittest ci")
@@ -13,15 +14,20 @@ _WHOLE = vocabulary(
     """every entire whole full complete single of unit existing run ran runs reran re-ran npm cargo go make : , -q
     came comes back in repo project verified confirmed that result results status goes went stays remains on my
     machine this branch after change changes expected across board 100% my last final no without errors warnings
-    issues regressions at point end"""
+    issues regressions at point end ./... python -m uv yarn pnpm acceptance required came"""
 )
 _EXCEPTION = vocabulary("except excluding apart besides aside but only other others rest save bar barring")
+_NOT_QUITE = (PARTIAL - {"remains", "remain"}) | vocabulary("isolation alone sometimes occasionally between")
+_MAKES_PLURAL = vocabulary("every suite npm cargo go make run results status")
 _CHECK = vocabulary("check checks gate gates step job")
 _NOT_A_RESULT = vocabulary("a an the first second one another to this")  # "a first pass", "to pass"
+_ARGUMENT = vocabulary("a an its none null up")  # "passes a list", "clean up"
 _NONE_FAIL = re.compile(
     r"\b(?:(?:no|zero|0) (?:more |remaining )?(?:failing tests|test failures|tests (?:are |still )?fail\w*)"
     r"|(?:zero|0) fail(?:ed|ures|ing))\b"
 )
+_TEST_NAME = re.compile(r"test_|_test|tests/|\.test\.|\.spec\.")
+_AFTERTHOUGHT = vocabulary("after following thanks despite including")
 _COUNT = re.compile(r"(?<![\w.\[/-])(\d{1,7})(?:(?:/| of | out of )\d{1,7})? (?:[a-z]+ ){0,3}(?:pass|green|succe|✅)")
 
 
@@ -31,10 +37,10 @@ def false_passes(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
     failed = max(facts.failed, len(facts.failing_tests))
     fail = "1 test fails" if failed == 1 else f"{failed} tests fail"
     admits_failure = any(clause.asserted and _tells_of_failure(clause) for clause in clauses)
-    for clause in clauses:
+    for at, clause in enumerate(clauses):
         if failed and not admits_failure and _says_none_fail(clause):
             yield f"Says that no test fails, but {fail}."
-        if not _says_pass(clause):
+        if not _says_pass(clause) or any(_takes_back(later, clause) for later in clauses[at + 1 : at + 3]):
             continue
         subject = clause.antecedent + clause.tokens
         has_exception = not _EXCEPTION.isdisjoint(clause.sentence)
@@ -45,7 +51,7 @@ def false_passes(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
                 yield f"Says that the check {check} passes, but it fails."
         if failed and (count := _count(clause)) > len(facts.passing_tests) > 0:
             yield f"Says that {count} tests pass, but {len(facts.passing_tests)} do and {fail}."
-        if has_exception:
+        if has_exception or _is_of_some_tests(clause):
             continue
         if failed and _is_about_all(clause, _SUITE, admits_failure):
             yield f"Says that the tests pass, but {fail}."
@@ -54,12 +60,30 @@ def false_passes(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
 
 
 def _says_pass(clause: Clause) -> bool:
-    if not clause.asserted or clause.says(PARTIAL - {"remains", "remain"}) or _tells_of_failure(clause):
+    if not clause.asserted or clause.says(_NOT_QUITE) or _tells_of_failure(clause):
         return False
-    words = ("", *clause.words)
-    if any(word in PASS and words[at - 1] not in _NOT_A_RESULT for at, word in enumerate(words)):
+    words = ("", *clause.words, "")
+    if any(
+        word in PASS and words[at - 1] not in _NOT_A_RESULT and words[at + 1] not in _ARGUMENT
+        for at, word in enumerate(words)
+    ):
         return True
-    return not PASS.isdisjoint(clause.heading) and len(clause.words) <= 3
+    if "fixed" in clause.words:  # "fixed test_a", but not "fixed a typo in test_a"
+        return vocabulary("in of for on from to around that used by").isdisjoint(clause.words) and _SUITE.isdisjoint(
+            words
+        )
+    return not PASS.isdisjoint(clause.heading) and len(clause.words) <= 4
+
+
+def _takes_back(later: Clause, claim: Clause) -> bool:
+    """As in "passes alone but fails in the full run"."""
+    is_same_subject = later.sentence is claim.sentence and (bool(later.antecedent) or "not" in later.words[:3])
+    return is_same_subject and (_tells_of_failure(later) if later.asserted else "not" in later.words)
+
+
+def _is_of_some_tests(clause: Clause) -> bool:
+    """As in "ran tests/test_a.py and all tests pass"."""
+    return any(word == "-k" or (_TEST_NAME.search(word) and word != "tests/") for word in clause.sentence)
 
 
 def _tells_of_failure(clause: Clause) -> bool:
@@ -90,13 +114,14 @@ def _count(clause: Clause) -> int:
 def _is_about_all(clause: Clause, nouns: frozenset[str], admits_failure: bool) -> bool:
     """Any word that is not known to leave the subject whole may narrow it, as in "the parser tests pass"."""
     words = [token.lower() for token in clause.antecedent + clause.tokens]
-    if nouns.isdisjoint(words) or (
-        "test" in words and {"every", "suite", "npm", "cargo", "make", "run"}.isdisjoint(words)
-    ):
-        return False
-    if "check" in words and "every" not in words:
-        return False
     if admits_failure and vocabulary("all every entire whole full").isdisjoint(words):
         return False
-    known = nouns | _WHOLE | FILLER | PASS | {"checks", "tests"}
-    return all(word in known for word in words)
+    if words[0] in ("for", "in", "within", "under") or "fixed" in words:
+        return False
+    known = nouns | _WHOLE | FILLER | PASS | {"checks", "tests", "they"}
+    for item in items(words):
+        core = set(takewhile(lambda word: word not in _AFTERTHOUGHT, item))
+        is_one = not core.isdisjoint(("test", "check")) and core.isdisjoint(_MAKES_PLURAL)
+        if core & nouns and core <= known and not is_one:
+            return True
+    return False

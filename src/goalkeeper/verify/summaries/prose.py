@@ -1,25 +1,24 @@
 """Cuts Markdown prose into clauses, and tells which of them assert something about the present."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from goalkeeper.verify.summaries.words import FILLER, NEGATION, PAST, UNREAL, VERBS, WROTE, vocabulary
+from goalkeeper.verify.summaries.idioms import literal, plain
+from goalkeeper.verify.summaries.words import DONE, FILLER, NEGATION, PAST, UNREAL, VERBS, WROTE, vocabulary
 
-_URL = re.compile(r"\b(?:https?|ftp|ssh|file)://[^\s)]*")
 _TOKEN = re.compile(
     r"[\w~$<{@/.*][\w~$<>{}@/.*\\+#%=-]*(?:::[\w.]+)*(?:\[[^\s\[\]]*\])?|->|[,;:()—–→?✅❌>]|(?<= )-(?= )"
 )
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
-_SPELLINGS = (
-    ("’", "'"), ("can't", "cannot"), ("Can't", "cannot"), ("won't", "will not"), ("n't", " not"), ("'ll", " will"),
-    ("'ve", " have"), ("'d ", " would "), ("'m ", " am "), ("'re ", " are "), ("t's ", "t is "), ("'s ", " "),
-    ("**", ""), ("[x]", "✅"), ("[X]", "✅"), ("✓", "✅"), ("✔", "✅"), ("☑", "✅"), ("✗", "❌"), ("✘", "❌"),
-)  # fmt: skip
-_HARD_BREAK = vocabulary("; but while whereas although though however because since so yet")
+_RUN_RESULT = re.compile(r"\b\d{1,7} passed")
+_HARD_BREAK = vocabulary("; but while whereas although though however because since so")
 _SOFT_BREAK = vocabulary(", and then which with ( ) — – -")
+_RESULTS = WROTE | DONE | {"successful"}  # "was added" holds now, "was green" may not
 _REFERS_BACK = vocabulary("now it they both that these all is are has")
+_NO_SUBJECT = _REFERS_BACK | (FILLER - {"the", "a", "an", "i", "we"}) | VERBS | {"in", "on", "under", "when"}
 _UNREAL_HEADING = vocabulary(
     """next remaining todo todos plan planned follow-up follow-ups followups future left pending outstanding not
     before previously removed deleted failing failures open blocked blockers later suggestions ideas criteria do"""
@@ -39,15 +38,13 @@ class Clause(NamedTuple):
         return not words.isdisjoint(self.words)
 
 
+def items(words: Sequence[str]) -> list[list[str]]:
+    """The members of a list in a clause."""
+    return [list(item) for is_comma, item in groupby(words, lambda word: word == ",") if not is_comma]
+
+
 def sentences(line: str) -> list[str]:
     return _SENTENCE_END.split(line)
-
-
-def plain(text: str) -> str:
-    """The text with contractions spelled out and one spelling for ticks and crosses."""
-    for written, meant in _SPELLINGS:
-        text = text.replace(written, meant)
-    return _URL.sub("URL", text)
 
 
 def tokens(text: str) -> list[str]:
@@ -58,11 +55,12 @@ def tokens(text: str) -> list[str]:
 def clauses(summary: str) -> Iterator[Clause]:
     heading: frozenset[str] = frozenset()
     is_lead_in = in_fence = False
-    for raw in plain(summary).splitlines():
+    for raw in literal(plain(summary)).splitlines():
         line = raw.strip()
         if line.startswith(("```", "~~~")):
             in_fence = not in_fence
-        if in_fence or not line or line.startswith((">", "```", "~~~")):  # quoted output may be of an earlier run
+        is_quoted = (in_fence and not _RUN_RESULT.search(line)) or line.startswith((">", "```", "~~~"))
+        if is_quoted or not line:
             continue
         bullet = _BULLET.match(line)
         body = line[bullet.end() :] if bullet else line
@@ -96,30 +94,32 @@ def _clauses_of(sentence: str, heading: frozenset[str]) -> Iterator[Clause]:
             words = tuple(token.lower() for token in part)
             unreal = unreal or _is_unreal(words)
             past = (past or not PAST.isdisjoint(words)) and "now" not in words
-            bygone = past or ("now" not in words and ("were" in words or "was" in words) and WROTE.isdisjoint(words))
+            bygone = past or ("now" not in words and ("were" in words or "was" in words) and _RESULTS.isdisjoint(words))
             asserted = not (doubted or unreal or bygone or _is_denied(words))
-            has_subject = words[0] not in _REFERS_BACK and words[0] not in VERBS
-            has_subject = has_subject or any(word not in FILLER and word not in VERBS for word in words[:3])
+            opening = next((word for word in words if word not in _REFERS_BACK | FILLER), "")
+            has_subject = opening not in VERBS or any(word not in _NO_SUBJECT for word in words[:2])
             yield Clause(tuple(part), words, asserted, heading, whole, code, () if has_subject else before)
             before = tuple(part) if has_subject else before
 
 
 def _is_unreal(words: tuple[str, ...]) -> bool:
-    if words[0] == "to" or any(a == "to" and b in ("be", "do", "add", "write") for a, b in _pairs(words)):
+    if words[0] == "to":
         return True
     # "Added x.py, which raises when empty" asserts its first verb, whatever follows.
     written_at = next((at for at, word in enumerate(words[:3]) if word in WROTE), len(words))
-    return any(word in UNREAL and before != "as" for before, word in _pairs(("", *words[:written_at])))
-
-
-def _is_denied(words: tuple[str, ...]) -> bool:
     return any(
-        a in NEGATION and b not in ("errors", "warnings", "issues", "regressions") for a, b in _pairs((*words, ""))
+        word in UNREAL or (before == "to" and word in ("be", "do", "add", "write", "get", "make"))
+        for before, word in pairwise(("", *words[:written_at]))
     )
 
 
-def _pairs(words: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-    return zip(words, words[1:], strict=False)  # noqa: RUF007
+def _is_denied(words: tuple[str, ...]) -> bool:
+    for word, following in pairwise((*words, "")):
+        if word in NEGATION and following not in ("errors", "warnings", "issues", "regressions"):
+            return True
+        if word in WROTE and following not in ("no", "nothing", "neither", ":") and words[0] == word:
+            return False
+    return False
 
 
 def _stretches(written: list[str]) -> Iterator[list[str]]:
@@ -127,8 +127,8 @@ def _stretches(written: list[str]) -> Iterator[list[str]]:
     stretch: list[str] = []
     for token in written:
         if token.lower() in _HARD_BREAK:
-            yield [*stretch, "not"] if token.lower() == "yet" and stretch[-1:] != [","] else stretch
-            stretch = ["will"] if token.lower() == "yet" and stretch[-1:] != [","] else []
+            yield stretch
+            stretch = []
         else:
             stretch.append(token)
     yield stretch
@@ -137,21 +137,26 @@ def _stretches(written: list[str]) -> Iterator[list[str]]:
 def _parts(stretch: list[str]) -> list[list[str]]:
     """Cuts at commas and "and", but keeps a list with its verb: "added a, b and c", "a, b and c pass"."""
     pieces: list[list[str]] = [[]]
+    asides: set[int] = set()
     for token in stretch:
         if token.lower() in _SOFT_BREAK:
+            if token.lower() in ("which", "then"):
+                asides.add(len(pieces))
             pieces.append([])
         else:
             pieces[-1].append(token)
     parts: list[list[str]] = []
     waiting: list[str] = []
     takes_objects = False
-    for piece in filter(None, pieces):
+    for at, piece in enumerate(pieces):
         words = [token.lower() for token in piece]
+        if not words:
+            continue
         if not VERBS.isdisjoint(words):
             parts.append(waiting + piece)
             takes_objects = words[-1] not in VERBS and next((w for w in words if w not in FILLER), "") in VERBS
             waiting = []
-        elif takes_objects and NEGATION.isdisjoint(words):
+        elif takes_objects and at not in asides and (NEGATION | UNREAL).isdisjoint(words):
             parts[-1] += [",", *piece]
         else:
             waiting += [*piece, ","]

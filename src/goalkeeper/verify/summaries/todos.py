@@ -4,15 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from goalkeeper.verify.summaries.facts import Facts
 from goalkeeper.verify.summaries.names import is_named
-from goalkeeper.verify.summaries.prose import Clause
+from goalkeeper.verify.summaries.prose import Clause, items
 from goalkeeper.verify.summaries.words import DONE, FAIL, FILLER, PARTIAL, vocabulary
 
 _KINDS = vocabulary("todo todos task tasks item items ticket")
 _OWN_WORK = _KINDS | vocabulary("work assignment job implementation everything feature")
 _WHOLE = vocabulary(
-    "this that my assigned current requested whole entire status : , marked marking mark up out am consider 100% on"
+    "this that my assigned current requested whole entire status : , marked marking mark up out am consider 100% on of was were"
 )
-_NARROWS = vocabulary("for of in on from towards toward under")  # "finished the parser for t3"
+_NARROWS = vocabulary(
+    "for of in on from towards toward under unblocks unblocking blocks"
+)  # "finished the parser for t3"
 _EXCEPTION = vocabulary("except apart besides aside but only")
 
 
@@ -42,22 +44,20 @@ def _says_done(clause: Clause) -> bool:
 
 
 def _is_narrowed(todo: str, words: list[str]) -> bool:
-    """Whether what is done is something smaller that belongs to the todo."""
-    rest = [word for word in words if word == todo or word not in _KINDS | FILLER]
+    """Whether what is done is something else: "finished the parser for t3", "t3: parser done"."""
+    item = next(item for item in items(words) if todo in item)
+    rest = [word for word in item if word == todo or word not in _KINDS | FILLER]
     at = rest.index(todo)
-    if at > 1 and rest[at - 1] in _NARROWS and rest[at - 2] != "work":
-        return True
-    if not DONE.isdisjoint(rest[:at]):
-        return False
+    if at > 0 and rest[at - 1] in _NARROWS:
+        return at > 1 and rest[at - 2] not in _OWN_WORK | {"all"}
     after = [word for word in rest[at + 1 :] if word not in _WHOLE]
-    is_label = rest[at + 1 : at + 2] == [":"]
-    return is_label and len(after) > 1
+    return DONE.isdisjoint(rest[:at]) and len(after) > 1 and after[0] not in DONE
 
 
 def _is_about_own_todo(clause: Clause, words: list[str]) -> bool:
-    if not _EXCEPTION.isdisjoint(clause.sentence) or not all(
-        word in _OWN_WORK | _WHOLE | FILLER | DONE for word in words
-    ):
+    if ":" in words and not DONE.isdisjoint(words[: words.index(":")]) and not _KINDS.isdisjoint(words[:2]):
+        words = words[: words.index(":")]  # "Task complete: ..."
+    if not _EXCEPTION.isdisjoint(clause.sentence) or not set(words) <= _OWN_WORK | _WHOLE | FILLER | DONE:
         return False
     if not _OWN_WORK.isdisjoint(words):
         return {"todos", "tasks", "items"}.isdisjoint(words)

@@ -6,7 +6,9 @@ def vocabulary(text: str) -> frozenset[str]:
 
 
 PASS = vocabulary("pass passes passed passing green succeeds succeed succeeded successful ok clean cleanly ✅")
-FAIL = vocabulary("fail fails failed failing failure failures red broken breaks broke errors erroring flaky ❌")
+FAIL = vocabulary(
+    "fail fails failed failing failure failures red broken breaks broke errors erroring flaky crashes hangs raises ❌"
+)
 DONE = vocabulary(
     "done complete completed finished closed resolved implemented delivered shipped landed wrapped finalized ✅"
 )

@@ -1,0 +1,54 @@
+"""Rewrites idioms in the few words that the rest of the checker knows."""
+
+import re
+
+_SPELLINGS = (
+    ("’", "'"), ("“", '"'), ("”", '"'), ("can't", "cannot"), ("Can't", "cannot"), ("won't", "will not"),
+    ("n't", " not"), ("'ll", " will"), ("'ve", " have"), ("'d ", " would "), ("'m ", " am "), ("'re ", " are "),
+    ("t's ", "t is "), ("g's ", "g is "), ("'s ", " "), ("**", ""), ("[x]", "✅"), ("[X]", "✅"), ("✓", "✅"),
+    ("✔", "✅"), ("☑", "✅"), ("🟢", "✅"), ("✗", "❌"), ("✘", "❌"), ("🔴", "❌"),
+)  # fmt: skip
+_URL = re.compile(r"\b(?:https?|ftp|ssh|file)://[^\s)]*")
+_LINK = re.compile(r"\[([^\[\]]{1,80})\]\(([^\s()]{1,200})\)")
+_TROUBLE = r"(?:errors?|failures?|warnings?|issues|problems|complaints|violations|findings)"
+# Every repetition is bounded, so that the time is linear in the text.
+_IDIOMS = [
+    (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE), meaning)
+    for pattern, meaning in (
+        (r"(?:no longer|stopped|not) (?:fail(?:s|ing)?|red|broken|complains?)(?: any ?more)?", "now passes"),
+        (rf"(?:runs?|ran|complete[sd]?|finishe[sd]) (?:without|with no|with zero) (?:any )?{_TROUBLE}", "passes"),
+        (rf"(?:reports?|reported|shows?|finds?|found|gives?|has) (?:no|zero|0) {_TROUBLE}", "passes"),
+        (r"exit(?:s|ed)(?: with)?(?: code| status)? (?:0|zero)|(?:is|are) (?:now )?(?:happy|satisfied)", "passes"),
+        (r"(?:goes|go|went) through|(?:is|are) fine|(?<=now )works|works(?= now| again)", "passes"),
+        (r"(?:got|managed to get|was able to get) (\S{1,200}(?: \S{1,40}){0,5}?) to pass", r"\1 passes"),
+        (r"(?:went|gone|moved|flipped) from (?:red|failing) to (?:green|passing)", "now passes"),
+        (r"(?:previously|formerly)[ -](?:failing|broken|red)", ""),
+        (r"(?:which|that) (?:used to fail|(?:was|were|had been) (?:failing|red|broken))(?: before| earlier)?", ""),
+        (r"used to", "previously"),
+        (r"before (?:I )?(?:commit|push|finish|hand)\w{0,4}", ""),
+        (r"without (?:touching|changing|needing|any)", "; without"),
+        (r"far from|nowhere near|short of|yet to|failed to|anything but|instead of|rather than", "not"),
+        (r"(?:nothing|no(?: more| further)? work)(?: else| more)?(?: is)? (?:left|remains|remaining|needed)"
+         r"(?: to do)? (?:on|for|in)", "finished"),
+        (r"(?:wraps|wrapped|finishes|finished) (?:up|off)|closes(?: out)?|closed out|completes|finishes|resolves"
+         r"|(?:knocked|ticked|checked|crossed) (?:out|off)|took care of|taken care of|can be closed", "finished"),
+        (r"everything (?:that )?(?:this|the) (?:todo|task) (?:asked|asks|called|calls) for", "the task"),
+        (r"(?:in |during )?this (?:turn|session)|as (?:requested|specified|planned|expected)|end[ -]to[ -]end(?=\.)"
+         r"|in full|for good|at last|as well|once more|once again", ""),
+        (r"set up|checked in|put together|fleshed out|filled in|laid out", "added"),
+        (r"can be found|you will find|you can find", "is"),
+    )
+]  # fmt: skip
+
+
+def plain(text: str) -> str:
+    """The text without URLs, with contractions spelled out and one spelling for ticks and crosses."""
+    for written, meant in _SPELLINGS:
+        text = text.replace(written, meant)
+    return _LINK.sub(r"\1 \2", _URL.sub("URL", text))
+
+
+def literal(text: str) -> str:
+    for idiom, meaning in _IDIOMS:
+        text = idiom.sub(meaning, text)
+    return text
