@@ -58,6 +58,10 @@ class Assignment(Value, frozen=True):
         return self.exchange / "notes.txt"
 
     @property
+    def news_file(self) -> Path:
+        return self.exchange / "news.txt"
+
+    @property
     def usage_file(self) -> Path:
         return self.exchange / "usage.jsonl"
 
@@ -72,6 +76,7 @@ class Assignment(Value, frozen=True):
             "GOALKEEPER_KIND": self.kind,
             "GOALKEEPER_RESULT": str(self.result_file),
             "GOALKEEPER_NOTES": str(self.notes_file),
+            "GOALKEEPER_NEWS": str(self.news_file),
         }
 
 

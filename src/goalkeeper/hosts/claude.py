@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import claude_events
+from goalkeeper.hosts import claude_events, news
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Follower, Home, Launch, SharedFile
 from goalkeeper.hosts.claude_meter import Meter
 from goalkeeper.hosts.claude_settings import Settings
@@ -22,7 +22,8 @@ _UNLESS_THE_USER_SAYS = {
 _SMALLEST_BUDGET_USD = 0.000001  # it refuses a limit of zero
 _LOOPS_AND_DETOURS = "ScheduleWakeup,CronCreate,EnterWorktree"
 _SETTINGS_IN_STATE = frozenset({"mcpServers", "projects", "env", "apiKeyHelper", "bypassPermissionsModeAccepted"})
-_NO_SANDBOX = '--settings={"sandbox": {"enabled": false}}'
+_NO_SANDBOX: Mapping[str, object] = {"sandbox": {"enabled": False}}
+_NEWS_EVENTS = ("PostToolUse", "PostToolUseFailure", "Stop")  # added context makes it go on; a block is shown twice
 _SANDBOX: Mapping[str, object] = {
     "enabled": True,
     "failIfUnavailable": True,
@@ -33,7 +34,7 @@ _PINNED_GIT_FOLDERS = ("info", "lfs", "lfs/tmp", "objects/info", "objects/info/c
 _FILE_TOOLS = "Edit,Write,NotebookEdit"
 _OTHER_TOOLS = "Bash,Monitor,Read,WebFetch,WebSearch,Skill"
 _READING_TOOLS = "Read,Grep,Glob,WebFetch,WebSearch"
-_JUDGING = ("--tools=", "--safe-mode", "--strict-mcp-config", f"--system-prompt={JUDGE_INSTRUCTIONS}", _NO_SANDBOX)
+_JUDGING = ("--tools=", "--safe-mode", "--strict-mcp-config", f"--system-prompt={JUDGE_INSTRUCTIONS}")
 
 
 class Claude:
@@ -82,20 +83,22 @@ class Claude:
         argv.append(f"--disallowedTools={_LOOPS_AND_DETOURS}")
         argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
         model = assignment.model
+        hooks = {} if assignment.reads_only else {"hooks": _news_hooks()}
         match assignment.level:
             case _ if assignment.has_no_tools:
-                argv += ["--permission-mode=dontAsk", *_JUDGING]
+                argv += ["--permission-mode=dontAsk", *_JUDGING, _settings_option(_NO_SANDBOX)]
                 if not model and _settings(assignment).serves_haiku(env):
                     model = self.fast_model
             case "host" | "off" if assignment.reads_only:
                 argv += _reading(assignment)
             case "enforced":
                 env["IS_SANDBOX"] = "1"  # root may skip approvals only inside a sandbox, which the wall is
-                argv += ["--permission-mode=bypassPermissions", _NO_SANDBOX]
+                argv += ["--permission-mode=bypassPermissions", _settings_option({**_NO_SANDBOX, **hooks})]
             case "host":
-                argv += _sandboxed([assignment.exchange, *assignment.writable])
+                argv += _sandboxed([assignment.exchange, *assignment.writable], hooks)
             case "off":
-                argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}", _NO_SANDBOX]
+                argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}"]
+                argv.append(_settings_option({**_NO_SANDBOX, **hooks}))
         if model:
             argv.append(f"--model={model}")
         if assignment.usd_left is not None:
@@ -120,7 +123,7 @@ class Claude:
                 "CLAUDE_CODE_MAX_RETRIES": "0",
                 "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             }
-            options = ["--max-turns=1", "--setting-sources=", "--strict-mcp-config", *_sandboxed([workspace])]
+            options = ["--max-turns=1", "--setting-sources=", "--strict-mcp-config", *_sandboxed([workspace], {})]
             # Started elsewhere, because its sandbox leaves folders where it starts.
             ask([self.name, "--print", "Run the command.", *options], rehearsal, Path(scratch))
 
@@ -139,6 +142,19 @@ def _settings(assignment: Assignment) -> Settings:
     return Settings(_folder(assignment.env), assignment.workspace)
 
 
+def _settings_option(settings: Mapping[str, object]) -> str:
+    """Only one counts. Its hooks are added to the user's."""
+    return f"--settings={msgspec.json.encode(settings).decode()}"
+
+
+def _news_hooks() -> Mapping[str, object]:
+    def handler(event: str, lane: int) -> Mapping[str, object]:
+        command = news.hook_command(news.added_context(event), lane)
+        return {"type": "command", "command": command, "timeout": news.HOOK_TIMEOUT_S}
+
+    return {event: [{"hooks": [handler(event, lane) for lane in news.LANES]}] for event in _NEWS_EVENTS}
+
+
 def _reading(assignment: Assignment) -> list[str]:
     """With no sandbox, only the commands that it knows to be read-only run, so what the user allows is denied."""
     if assignment.level == "host":
@@ -153,17 +169,17 @@ def _reading(assignment: Assignment) -> list[str]:
         "--strict-mcp-config",  # no sandbox holds an MCP server
         f"--tools={_READING_TOOLS},Bash",
         f"--allowedTools={allowed}",
-        f"--settings={msgspec.json.encode({'sandbox': sandbox, 'permissions': {'deny': denied}}).decode()}",
+        _settings_option({"sandbox": sandbox, "permissions": {"deny": denied}}),
         f"--add-dir={assignment.exchange}",
     ]
 
 
-def _sandboxed(writable: Sequence[Path]) -> list[str]:
+def _sandboxed(writable: Sequence[Path], settings: Mapping[str, object]) -> list[str]:
     """The sandbox holds only commands. The file tools are held by allowing edits in these folders alone."""
     sandbox = {**_SANDBOX, "filesystem": {"allowWrite": [str(path) for path in writable if path.exists()]}}
     return [
         "--permission-mode=acceptEdits",
         f"--allowedTools={_OTHER_TOOLS}",
-        f"--settings={msgspec.json.encode({'sandbox': sandbox}).decode()}",
+        _settings_option({"sandbox": sandbox, **settings}),
         *(f"--add-dir={path}" for path in writable if path.is_dir()),
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import codex_events
+from goalkeeper.hosts import codex_events, codex_hooks
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
@@ -93,6 +93,8 @@ class Codex:
             argv += [f"--add-dir={path}" for path in (assignment.exchange, *assignment.writable) if path.exists()]
         else:
             argv.append("--sandbox=danger-full-access")
+        if not assignment.reads_only:
+            argv += codex_hooks.news_options()
         if model:
             argv.append(f"--model={model}")
         if assignment.session:

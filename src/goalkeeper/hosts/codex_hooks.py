@@ -1,0 +1,51 @@
+"""The options that give Codex the hooks for news, and have it trust those alone.
+
+Codex runs a hook only if it is given a hash of the hook's definition. That is computed here as Codex computes it,
+which saves asking its app server. Should Codex change its way, it passes these hooks over and trusts nothing else.
+"""
+
+import hashlib
+import json
+from collections.abc import Mapping
+
+from goalkeeper.hosts import news
+
+_Handler = Mapping[str, object]
+
+_SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
+_EVENT_KEYS = {"PostToolUse": "post_tool_use", "Stop": "stop"}
+
+
+def news_options() -> list[str]:
+    go_on = {"decision": "block", "reason": news.PLACEHOLDER}
+    uncut = {"additionalContextLimit": 0}  # there is no such key for Stop
+    handlers: dict[str, list[_Handler]] = {
+        "PostToolUse": [{**_handler(news.hook_command(news.added_context("PostToolUse"), None)), **uncut}],
+        "Stop": [_handler(news.hook_command(go_on, lane)) for lane in news.LANES],
+    }
+    state = {
+        f"{_SOURCE}:{_EVENT_KEYS[event]}:0:{index}": {"trusted_hash": _hash(event, handler)}
+        for event, group in handlers.items()
+        for index, handler in enumerate(group)
+    }
+    hooks = {event: [{"hooks": group}] for event, group in handlers.items()}
+    return [f"--config=hooks.{key}={_toml(value)}" for key, value in {**hooks, "state": state}.items()]
+
+
+def _handler(command: str) -> _Handler:
+    """With the keys that Codex would fill in before hashing."""
+    return {"type": "command", "command": command, "timeout": news.HOOK_TIMEOUT_S, "async": False}
+
+
+def _hash(event: str, handler: _Handler) -> str:
+    identity = {"event_name": _EVENT_KEYS[event], "hooks": [handler]}
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{json.dumps(key)}={_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_toml, value)) + "]"
+    return json.dumps(value)
