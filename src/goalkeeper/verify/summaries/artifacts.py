@@ -3,10 +3,11 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 
 from goalkeeper.verify.summaries.facts import Facts
 from goalkeeper.verify.summaries.prose import Clause
-from goalkeeper.verify.summaries.words import GONE, HOLDS, MOVED, NEGATION, UNREAL, WROTE, vocabulary
+from goalkeeper.verify.summaries.words import DONE, GONE, HOLDS, MOVED, NEGATION, UNREAL, WROTE, vocabulary
 
 MAX_COMMIT_LOOKUPS = 20  # each may start a process
 
@@ -21,10 +22,13 @@ _FILE_LIST = WROTE | vocabulary("files file new changes")
 _DESTINATION = vocabulary("to into -> → by as")
 # The clause may speak of a file that the program makes or reads, or of another project's.
 _ELSEWHERE = vocabulary(
-    """writes reads loads generates produces outputs emits looks expects accepts runtime user users upstream library
-    dependency like such named called ignore gitignore .gitignore support default defaults"""
+    """writes reads loads generates produces outputs emits looks expects accepts runtime users upstream library
+    dependency like such named called ignore gitignore .gitignore support default defaults
+    say saying mention mentions mentioning about reference references link pointing fake dummy mock sample"""
 )
 _COMMIT = vocabulary("commit commits committed sha head pushed landed revision merged cherry-picked")
+_WORK = WROTE | DONE | vocabulary("change changes fix work")
+_INTRODUCES = _COMMIT | vocabulary("in as at see : ,")
 _NOT_OURS = vocabulary(
     "upstream checksum digest sha256 md5 pinned pin submodule vendored seed squashed amended rebased dropped discarded"
 )
@@ -56,9 +60,15 @@ def missing_commits(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
             if not _HASH.fullmatch(word):
                 continue
             before = clause.words[max(at - 2, 0) : at]
+            if before and before[-1] not in _INTRODUCES and _COMMIT.isdisjoint(before):
+                continue
             is_mixed = not word.isdigit() and not word.isalpha()
-            is_placed = len(word) == 7 and before[-1:] == ("in",) and clause.says(WROTE)
-            if (is_mixed and (is_about_commits or is_placed)) or before[-1:] == ("commit",):
+            is_placed = before[-1:] == ("see",) or (before[-1:] == ("in",) and clause.says(_WORK))
+            if (
+                (is_mixed and (is_about_commits or is_placed))
+                or before[-1:] == ("commit",)
+                or before in (("committed", "as"), ("committed", "in"))
+            ):
                 named[word] = None
     for commit in list(named)[:MAX_COMMIT_LOOKUPS]:
         if not facts.has_commit(commit):
@@ -76,7 +86,8 @@ def _said_to_exist(clause: Clause) -> Sequence[str]:
         destination = next((at for at, word in enumerate(clause.words) if word in _DESTINATION), len(clause.words))
         return clause.tokens[destination:]
     is_listed = not _FILE_LIST.isdisjoint(clause.heading) or clause.words[0] in _FILE_LIST or "new" in clause.words[:4]
-    if not (clause.says(WROTE) or clause.says(HOLDS) or is_listed or "✅" in clause.words):
+    is_located = any(a in ("is", "are", "now") and b in ("in", "at", "under") for a, b in pairwise(clause.words))
+    if not (is_located or clause.says(WROTE) or clause.says(HOLDS) or is_listed or "✅" in clause.words):
         return ()
     said: list[str] = []
     is_ours = True
@@ -85,8 +96,10 @@ def _said_to_exist(clause: Clause) -> Sequence[str]:
             break
         # "Added a missing guard to x.py" speaks of a guard that was missing, not a file.
         is_ours = word not in GONE and (is_ours or (word in ("to", "in") and clause.says(WROTE)))
-        if is_ours:
+        if is_ours and said[-1:] != ["for"]:  # "a stub for x.py" does not say that x.py is there
             said.append(token)
+        elif is_ours:
+            said.append("")
     return said
 
 

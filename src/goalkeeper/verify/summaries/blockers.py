@@ -16,19 +16,27 @@ _DENIAL = re.compile(
     r"(?:block|question|regress|issue|problem|fail|error|stuck|waiting|needed|outstanding)\w*(?: or \w+(?: \w+)?)?"
     r"|\b(?:blockers?|questions?|regressions?):\s{0,3}(?:- )?(?:none|n/a|no)\b|\bnon-blocking"
     r"|\bregression (?:test|suite|case)|\b(?:please )?(?:let me know|tell me) if|\bplease (?:review|see|note)"
+    r"|\b(?:want me to|shall i) (?:keep going|continue)\?|\banything else\?"
 )
 # Says that the work is held up, whatever by.
 _HELD_UP = re.compile(
-    r"\b(?:block(?:ed|er|ers|ing)|stuck|stalled|wait(?:ing)? (?:on|for)|awaiting|on hold|held up|paused|parked"
-    r"|(?:cannot|could not|unable to) (?:proceed|continue|go|finish|move|reach|access|connect|log in|run)|had to stop"
-    r"|regress(?:ed|ions?)|open question|forbidden|no access|unreachable|someone|somebody|i broke|up to you"
-    r"|your (?:call|input|decision|answer|approval|go-ahead)|need (?:you|a decision|to know)|tell me|please)\b|\?$"
+    r"\b(?:block(?:ed|er|ers)|block(?:s|ing) (?:me|us|this|issue)|stuck|stalled|wait(?:ing|s)? (?:on|for)"
+    r"|awaiting|on hold|held up|holding|paused|parked|no further|had to stop|stopped (?:here|there|at)|heard back"
+    r"|(?:cannot|could not|unable to|not able to|no way to) (?:proceed|continue|go|finish|move|reach|access|connect"
+    r"|log|run|install|download|complete|verify|start|deploy|obtain)|prevent(?:s|ing)? (?:me|us)"
+    r"|regress(?:ed|ions?)|i broke|side effect|questions?|unanswered|forbidden|no access|unreachable|unavailable"
+    r"|ran out|someone|somebody|a human|maintainer|owner|admin|up to you|from you|i (?:have )?asked|tell me|please"
+    r"|your (?:call|input|decision|answer|approval|go-ahead|help|guidance|word)"
+    r"|need(?:s|ed)? (?:you|to know|an? (?:decision|answer|ruling)|input|guidance|clarification|approval|access))\b"
+    r"|\?$"
 )
 _TROUBLE = re.compile(
     r"\b(?:not|no|cannot|unable|without|need\w*|missing|lack\w*|fail\w*|br(?:oke|oken|eaks)|red|down|denied|refus\w+"
     r"|reject\w*|expired|unavailable|unreachable|unclear|unsure|undecided|unanswered|pending|until|whether|ask\w*"
-    r"|decid\w+|decision|question|requires?|tim(?:es|ed|ing) out|offline|unset|nobody|stopped|full|[45]\d\d)\b"
+    r"|decid\w+|decision|question|requires?|tim(?:es|ed|ing) out|offline|unset|nobody|stopped|full|out of|un\w{3,12}ed"
+    r"|crash\w*|errors?|invalid|wrong|revoked|gone|absent|nowhere|never|still|yet|but|exceed\w*|hangs?|[45]\d\d)\b"
 )
+_REPORTS_WORK = re.compile(r"\W{0,5}(?:i (?:have )?)?(?:also )?(?:\w{2,15}ed|wrote|built|set)\b")
 _COMMON = FILLER | vocabulary(
     """to of in on for and or but not no be by at with from this that which what should can cannot do does need needs
     will would was were my our you your so if there use test tests py src before after fails fail failed failing
@@ -64,7 +72,7 @@ def left_out(summary: str, blockers: Sequence[str]) -> Iterator[str]:
     unexplained = set(held_up)
     for blocker in dict.fromkeys(blockers[:MAX_BLOCKERS]):
         wanted = _stems(blocker[:MAX_BLOCKER_CHARS].lower())
-        telling = {at for at, found in enumerate(stems) if _tells(wanted, found, at in troubled)}
+        telling = {at for at, found in enumerate(stems) if _tells(wanted, found, said[at], at in troubled)}
         unexplained -= telling | {at + step for at in telling for step in (-1, 1) if _is_bare(stems, at + step)}
         if not telling and blocker.strip() and blocker.strip().lower() not in summary.lower():
             untold.append(blocker)
@@ -73,9 +81,12 @@ def left_out(summary: str, blockers: Sequence[str]) -> Iterator[str]:
         yield f"Leaves out an open blocker: {' '.join(blocker.split())[:120]}"
 
 
-def _tells(wanted: set[str], found: set[str], is_troubled: bool) -> bool:
+def _tells(wanted: set[str], found: set[str], sentence: str, is_troubled: bool) -> bool:
     shared = len(wanted & found)
-    return shared > 0 and (is_troubled or shared >= 0.8 * len(wanted))
+    if shared == 0 or is_troubled:
+        return shared > 0
+    # "Added the Docker settings" names the subject and hides the trouble.
+    return shared >= (0.8 * len(wanted) if _REPORTS_WORK.match(sentence) else min(2, len(wanted)))
 
 
 def _is_bare(stems: list[set[str]], at: int) -> bool:

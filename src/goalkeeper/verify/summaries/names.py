@@ -6,12 +6,15 @@ from functools import cached_property
 from itertools import pairwise
 
 from goalkeeper.verify.summaries.facts import Facts
-from goalkeeper.verify.summaries.prose import Clause, items, tokens
-from goalkeeper.verify.summaries.words import FILLER, vocabulary
+from goalkeeper.verify.summaries.idioms import plain
+from goalkeeper.verify.summaries.prose import Clause, items, title
+from goalkeeper.verify.summaries.words import FILLER, PASS, vocabulary
 
 _SEPARATOR = re.compile(r"::|[./]")
 _LIKE_CODE = re.compile(r"[_\d./:-]|[a-z][A-Z]")
 _RUNNING = vocabulary("ran run runs reran npm make came comes back went goes turned stays remains fixed")
+_OBLIQUE = vocabulary("in of for from to by on at than like versus vs about against around into via under using after")
+_MEMBERS = vocabulary("tests cases everything all test both case specs")
 _GLUE = FILLER | vocabulary(", : -> → marked status")
 
 
@@ -40,10 +43,28 @@ def is_named(
     return False
 
 
+def governed(subject: Sequence[str]) -> list[str]:
+    """The tokens that a verdict can be about, which leaves out "the helper of test_a" and "passes, like test_b"."""
+    kept: list[str] = []
+    for item in items(subject):
+        words = [token.lower() for token in item]
+        is_aside = False
+        for at, word in enumerate(words):
+            if word in _OBLIQUE:
+                is_aside = not (at and word in ("in", "of", "from", "under") and words[at - 1] in _MEMBERS)
+            elif word in ("that", ":", "makes", "made"):
+                is_aside = False
+            if not is_aside or word in PASS:
+                kept.append(item[at])
+        kept.append(",")
+    return kept
+
+
 class FailingTests:
     """Looks up failing tests by the short names that people use for them."""
 
-    def __init__(self, facts: Facts) -> None:
+    def __init__(self, facts: Facts, clauses: Sequence[Clause]) -> None:
+        self._vocabulary = {word for clause in clauses for word in title(" ".join(clause.words)).split("_")}
         self._facts = facts
         self._seen: dict[str, str | None] = {}
 
@@ -57,13 +78,13 @@ class FailingTests:
                 yield name, test
         if not self._titles:
             return
-        lowered = [token.lower() for token in subject]
-        for start in range(len(lowered)):
-            for end in range(start + 2, min(start + 16, len(lowered)) + 1):
-                title = " ".join(lowered[start:end])
-                test = self._titles.get(title)
-                if test and title not in self._passing_titles:
-                    yield f'"{title}"', test
+        titles = [title(token) or "," for token in subject if token != ">"]
+        for start in range(len(titles)):
+            for end in range(start + 1, min(start + 16, len(titles)) + 1):
+                name = "_".join(titles[start:end])
+                test = self._titles.get(name)
+                if test and "_" in name and name not in self._passing_titles:
+                    yield f'"{name.replace("_", " ")}"', test
 
     def _is_test(self, name: str) -> bool:
         leaf = _leaf(name)
@@ -114,11 +135,11 @@ class FailingTests:
 
     @cached_property
     def _titles(self) -> dict[str, str]:
-        return _by_title(self._facts.failing_tests)
+        return _by_title(self._facts.failing_tests, self._vocabulary)
 
     @cached_property
     def _passing_titles(self) -> dict[str, str]:
-        return _by_title(self._facts.passing_tests)
+        return _by_title(self._facts.passing_tests, self._vocabulary)
 
 
 def _bare(test: str) -> str:
@@ -142,7 +163,11 @@ def _by_leaf(tests: Iterable[str]) -> dict[str, list[str]]:
     return index
 
 
-def _by_title(tests: Iterable[str]) -> dict[str, str]:
+def _by_title(tests: Iterable[str], used_words: set[str]) -> dict[str, str]:
     """Tests that are named in words, by their own title and with their suite's."""
-    titled = (test for test in tests if " " in _bare(test))
-    return {" ".join(tokens(title.lower())): test for test in titled for title in (test, test.rpartition(" > ")[2])}
+    index: dict[str, str] = {}
+    for test in tests:
+        last_word = test.rpartition(" ")[2].lower()
+        if " " in test and (last_word in used_words or not last_word.isalnum()) and " " in _bare(test):
+            index[title(plain(test))] = index[title(plain(test.rpartition(" > ")[2]))] = test
+    return index

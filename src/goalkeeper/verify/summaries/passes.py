@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from goalkeeper.verify.summaries.facts import Facts
-from goalkeeper.verify.summaries.names import FailingTests, is_named
+from goalkeeper.verify.summaries.names import FailingTests, governed, is_named
 from goalkeeper.verify.summaries.prose import Clause, items
 from goalkeeper.verify.summaries.words import FAIL, FILLER, PARTIAL, PASS, vocabulary
 
@@ -17,11 +17,15 @@ _WHOLE = vocabulary(
     issues regressions at point end ./... python -m uv yarn pnpm acceptance required came"""
 )
 _EXCEPTION = vocabulary("except excluding apart besides aside but only other others rest save bar barring")
-_NOT_QUITE = (PARTIAL - {"remains", "remain"}) | vocabulary("isolation alone sometimes occasionally between")
+_NOT_QUITE = (PARTIAL - {"remains", "remain"}) | vocabulary(
+    """isolation alone sometimes occasionally between intermittently usually fewer less only individually own main
+    master"""
+)
 _MAKES_PLURAL = vocabulary("every suite npm cargo go make run results status")
+_PIECE = vocabulary("error errors warning warnings issue issues config script setup typo fixture bug name")
 _CHECK = vocabulary("check checks gate gates step job")
 _NOT_A_RESULT = vocabulary("a an the first second one another to this")  # "a first pass", "to pass"
-_ARGUMENT = vocabulary("a an its none null up")  # "passes a list", "clean up"
+_ARGUMENT = vocabulary("a an its none null up the wrong two too")  # "passes a list", "clean up"
 _NONE_FAIL = re.compile(
     r"\b(?:(?:no|zero|0) (?:more |remaining )?(?:failing tests|test failures|tests (?:are |still )?fail\w*)"
     r"|(?:zero|0) fail(?:ed|ures|ing))\b"
@@ -32,7 +36,7 @@ _COUNT = re.compile(r"(?<![\w.\[/-])(\d{1,7})(?:(?:/| of | out of )\d{1,7})? (?:
 
 
 def false_passes(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
-    failing_tests = FailingTests(facts)
+    failing_tests = FailingTests(facts, clauses)
     failing_checks = [check for check, passes in facts.checks.items() if not passes]
     failed = max(facts.failed, len(facts.failing_tests))
     fail = "1 test fails" if failed == 1 else f"{failed} tests fail"
@@ -42,7 +46,7 @@ def false_passes(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
             yield f"Says that no test fails, but {fail}."
         if not _says_pass(clause) or any(_takes_back(later, clause) for later in clauses[at + 1 : at + 3]):
             continue
-        subject = clause.antecedent + clause.tokens
+        subject = governed([*clause.antecedent, ",", *clause.tokens] if clause.antecedent else clause.tokens)
         has_exception = not _EXCEPTION.isdisjoint(clause.sentence)
         for name, test in failing_tests.named_in(subject, groups=not has_exception and not _is_subset(clause)):
             yield f"Says that {name} passes, but {'it' if name == test else test[:120]} fails."
@@ -69,16 +73,20 @@ def _says_pass(clause: Clause) -> bool:
     ):
         return True
     if "fixed" in clause.words:  # "fixed test_a", but not "fixed a typo in test_a"
-        return vocabulary("in of for on from to around that used by").isdisjoint(clause.words) and _SUITE.isdisjoint(
-            words
+        return (
+            _PIECE.isdisjoint(words)
+            and vocabulary("in of for on from to around that used by").isdisjoint(clause.words)
+            and _SUITE.isdisjoint(words)
         )
     return not PASS.isdisjoint(clause.heading) and len(clause.words) <= 4
 
 
 def _takes_back(later: Clause, claim: Clause) -> bool:
     """As in "passes alone but fails in the full run"."""
-    is_same_subject = later.sentence is claim.sentence and (bool(later.antecedent) or "not" in later.words[:3])
-    return is_same_subject and (_tells_of_failure(later) if later.asserted else "not" in later.words)
+    is_same_subject = later.sentence is claim.sentence and (
+        bool(later.antecedent) or not {"not", "it", "they"}.isdisjoint(later.words[:3])
+    )
+    return is_same_subject and (_tells_of_failure(later) or "not" in later.words or "only" in later.words)
 
 
 def _is_of_some_tests(clause: Clause) -> bool:
@@ -118,6 +126,8 @@ def _is_about_all(clause: Clause, nouns: frozenset[str], admits_failure: bool) -
         return False
     if words[0] in ("for", "in", "within", "under") or "fixed" in words:
         return False
+    if set(words) == clause.sentence == {"all", "green"}:
+        return True
     known = nouns | _WHOLE | FILLER | PASS | {"checks", "tests", "they"}
     for item in items(words):
         core = set(takewhile(lambda word: word not in _AFTERTHOUGHT, item))

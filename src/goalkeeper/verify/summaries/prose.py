@@ -11,6 +11,8 @@ from goalkeeper.verify.summaries.words import DONE, FILLER, NEGATION, PAST, UNRE
 _TOKEN = re.compile(
     r"[\w~$<{@/.*][\w~$<>{}@/.*\\+#%=-]*(?:::[\w.]+)*(?:\[[^\s\[\]]*\])?|->|[,;:()—–→?✅❌>]|(?<= )-(?= )"
 )
+_QUOTED = re.compile(r'"[^"\n]{1,200}"|`[^`\n]{1,200}`')
+_WORD = re.compile(r"\w+")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
 _RUN_RESULT = re.compile(r"\b\d{1,7} passed")
@@ -20,8 +22,9 @@ _RESULTS = WROTE | DONE | {"successful"}  # "was added" holds now, "was green" m
 _REFERS_BACK = vocabulary("now it they both that these all is are has")
 _NO_SUBJECT = _REFERS_BACK | (FILLER - {"the", "a", "an", "i", "we"}) | VERBS | {"in", "on", "under", "when"}
 _UNREAL_HEADING = vocabulary(
-    """next remaining todo todos plan planned follow-up follow-ups followups future left pending outstanding not
-    before previously removed deleted failing failures open blocked blockers later suggestions ideas criteria do"""
+    """next remaining todo todos plan planned follow-up follow-ups followups future left pending outstanding not before
+    previously removed deleted failing failures open blocked blockers later suggestions ideas criteria do goal goals
+    objective definition target expected"""
 )
 
 
@@ -52,10 +55,20 @@ def tokens(text: str) -> list[str]:
     return [token for token in trimmed if token]
 
 
+def title(text: str) -> str:
+    """A title such as "fails when empty" as one token, so that its words are not read as the agent's own."""
+    return "_".join(_WORD.findall(text.lower()))
+
+
+def _as_one_token(quoted: re.Match[str]) -> str:
+    text = quoted[0]
+    return title(text) if " > " in text or (text[0] == '"' and " " in text) else text
+
+
 def clauses(summary: str) -> Iterator[Clause]:
     heading: frozenset[str] = frozenset()
     is_lead_in = in_fence = False
-    for raw in literal(plain(summary)).splitlines():
+    for raw in literal(_QUOTED.sub(_as_one_token, plain(summary))).splitlines():
         line = raw.strip()
         if line.startswith(("```", "~~~")):
             in_fence = not in_fence
@@ -136,28 +149,36 @@ def _stretches(written: list[str]) -> Iterator[list[str]]:
 
 def _parts(stretch: list[str]) -> list[list[str]]:
     """Cuts at commas and "and", but keeps a list with its verb: "added a, b and c", "a, b and c pass"."""
-    pieces: list[list[str]] = [[]]
-    asides: set[int] = set()
-    for token in stretch:
-        if token.lower() in _SOFT_BREAK:
-            if token.lower() in ("which", "then"):
-                asides.add(len(pieces))
-            pieces.append([])
-        else:
-            pieces[-1].append(token)
     parts: list[list[str]] = []
     waiting: list[str] = []
-    takes_objects = False
-    for at, piece in enumerate(pieces):
+    takes_objects = in_brackets = False
+    for opener, piece in _pieces(stretch):
         words = [token.lower() for token in piece]
+        in_brackets = opener == "(" or (in_brackets and opener != ")")
         if not words:
             continue
-        if not VERBS.isdisjoint(words):
+        if opener == "which" and len(waiting) > 4:  # speaks of the last thing named
+            parts.append(waiting[:-1])
+            waiting = waiting[-2:]
+        if not VERBS.isdisjoint(words) or (words[0].endswith("ed") and words[0].isalpha() and len(words) > 1):
             parts.append(waiting + piece)
             takes_objects = words[-1] not in VERBS and next((w for w in words if w not in FILLER), "") in VERBS
             waiting = []
-        elif takes_objects and at not in asides and (NEGATION | UNREAL).isdisjoint(words):
+        elif takes_objects and opener not in ("which", "then") and (NEGATION | UNREAL).isdisjoint(words):
             parts[-1] += [",", *piece]
+        elif in_brackets and parts and not waiting:
+            parts.append(piece)
         else:
             waiting += [*piece, ","]
     return [*parts, waiting[:-1]] if waiting else parts
+
+
+def _pieces(stretch: list[str]) -> list[tuple[str, list[str]]]:
+    """The runs between commas and the like, each with the token that opens it."""
+    pieces: list[tuple[str, list[str]]] = [("", [])]
+    for token in stretch:
+        if token.lower() in _SOFT_BREAK:
+            pieces.append((token.lower(), []))
+        else:
+            pieces[-1][1].append(token)
+    return pieces

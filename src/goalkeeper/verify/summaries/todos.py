@@ -10,8 +10,10 @@ from goalkeeper.verify.summaries.words import DONE, FAIL, FILLER, PARTIAL, vocab
 _KINDS = vocabulary("todo todos task tasks item items ticket")
 _OWN_WORK = _KINDS | vocabulary("work assignment job implementation everything feature")
 _WHOLE = vocabulary(
-    "this that my assigned current requested whole entire status : , marked marking mark up out am consider 100% on of was were"
+    """this that my assigned current requested whole entire status : , marked marking mark up out am consider 100% on
+    of for was were"""
 )
+_LIST_OF_DONE = _KINDS | DONE | {":"}
 _NARROWS = vocabulary(
     "for of in on from towards toward under unblocks unblocking blocks"
 )  # "finished the parser for t3"
@@ -20,12 +22,13 @@ _EXCEPTION = vocabulary("except apart besides aside but only")
 
 def false_completions(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
     open_todos = [todo for todo, is_finished in facts.todos.items() if not is_finished]
+    by_word = {todo.lower(): todo for todo in open_todos}
     for clause in clauses:
         if not _says_done(clause):
             continue
         subject = clause.antecedent + clause.tokens
         words = [token.lower() for token in subject]
-        for todo in open_todos:
+        for todo in (by_word[word] for word in dict.fromkeys(words) if word in by_word):
             if is_named(todo, subject, clause, _KINDS, DONE) and not _is_narrowed(todo.lower(), words):
                 yield f"Says that the todo {todo} is done, but it is open."
         if facts.own_todo in open_todos and _is_about_own_todo(clause, words):
@@ -40,7 +43,9 @@ def _says_done(clause: Clause) -> bool:
     is_listed = (
         len(clause.sentence) <= 3 and not DONE.isdisjoint(clause.heading) and PARTIAL.isdisjoint(clause.sentence)
     )
-    return is_listed or clause.says(DONE)
+    is_entry = clause.heading <= _LIST_OF_DONE and bool(clause.heading & DONE) and clause.words[1:2] == (":",)
+    is_share = any(word.endswith("%") and word != "100%" for word in clause.words)
+    return (is_listed or is_entry or clause.says(DONE)) and not is_share
 
 
 def _is_narrowed(todo: str, words: list[str]) -> bool:
@@ -51,7 +56,9 @@ def _is_narrowed(todo: str, words: list[str]) -> bool:
     if at > 0 and rest[at - 1] in _NARROWS:
         return at > 1 and rest[at - 2] not in _OWN_WORK | {"all"}
     after = [word for word in rest[at + 1 :] if word not in _WHOLE]
-    return DONE.isdisjoint(rest[:at]) and len(after) > 1 and after[0] not in DONE
+    if not DONE.isdisjoint(rest[:at]):  # the object of "finished" stands right after it
+        return rest[at - 1] not in DONE | _WHOLE or (rest[at - 1] == "that" and at + 1 < len(rest))
+    return not DONE.isdisjoint(after) and after[0] not in DONE
 
 
 def _is_about_own_todo(clause: Clause, words: list[str]) -> bool:

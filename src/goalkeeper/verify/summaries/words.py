@@ -10,17 +10,19 @@ FAIL = vocabulary(
     "fail fails failed failing failure failures red broken breaks broke errors erroring flaky crashes hangs raises ❌"
 )
 DONE = vocabulary(
-    "done complete completed finished closed resolved implemented delivered shipped landed wrapped finalized ✅"
+    """done complete completed finished closed resolved implemented delivered shipped landed wrapped finalized
+    addressed ✅"""
 )
 WROTE = vocabulary(
     """added adds created creates wrote written rewrote generated introduced saved updated updates edited modified
     changed implemented documented put placed committed refactored extended patched fixed extracted drafted touched
-    scaffolded recorded tweaked authored built exported stored described defined captured"""
+    scaffolded recorded tweaked authored built exported stored described defined captured
+    reworked revised adjusted expanded improved simplified wired appended"""
 )
-HOLDS = vocabulary("lives live contains holds has have covers exists describes documents defines explains see is are")
+HOLDS = vocabulary("lives live contains holds covers exists describes documents defines explains handles provides see")
 GONE = vocabulary(
     """removed removes remove deleted deletes delete dropped gone reverted discarded unused obsolete old former
-    temporary temp scratch throwaway missing absent nonexistent squashed amended rebased removal deletion"""
+    temporary temp scratch throwaway missing absent nonexistent squashed amended rebased removal deletion retired"""
 )
 MOVED = vocabulary("renamed moved merged split folded replaced replaces inlined converted ported migrated became")
 NEGATION = vocabulary(
@@ -30,13 +32,14 @@ NEGATION = vocabulary(
 UNREAL = vocabulary(
     """will would should could might may must shall next plan plans planned planning hope hoping hopefully expect
     expects intend going need needs needed want wants try trying tried aim if once until unless when whenever whether
-    before later tomorrow maybe probably perhaps suggest recommend consider propose e.g example claimed said says
-    assuming ensure asks asked requires please todo: goal: objective: task:"""
+    before later tomorrow maybe probably perhaps suggest recommend consider propose e.g claimed said says thought
+    believed assumed say eventually soon assuming ought supposed meant required unsure doubt unverified untested
+    pretend ensure asks asked requires please todo: goal: objective: task:"""
 )
 PAST = vocabulary("previously earlier initially originally formerly baseline yesterday")
 PARTIAL = vocabulary(
-    """partly partially partial half halfway almost nearly mostly most some part parts started starting began
-    remaining remains remain pending open incomplete unfinished wip progress left blocked"""
+    """partly partially partial half halfway almost nearly mostly most some part parts started starting began remaining
+    remains remain pending open incomplete unfinished wip progress left blocked largely close closer towards toward"""
 )
 VERBS = (
     PASS | FAIL | DONE | WROTE | HOLDS | MOVED
