@@ -119,7 +119,7 @@ def test_the_package_holds_every_part_and_says_what_is_not_verified(owner):
         (False, [finding()]),
         (True, []),
     ]
-    assert package["notes"] == [{"turn": 1, "todo": "goal", "text": "Wrote both functions."}]
+    assert package["notes"] == [{"turn": 1, "todo": "goal", "text": "Wrote both functions.", "distortions": []}]
     doubts = " ".join(package["not_verified"])
     assert "Requirement kind rests on the agent's word" in doubts
     assert "Check there passed before the work began" in doubts

@@ -37,11 +37,13 @@ def test_a_bad_plan_is_refused_whole_and_then_the_owner_is_asked(owner, bad, com
 
 
 def test_the_executor_cannot_drop_a_planned_todo(owner):
-    shirk = f"{SOLVE}; {say('progress', plan_delta={'drop': ['b']})}"
+    shirk = f"{SOLVE}; {say('progress', plan_delta={'drop': ['b'], 'add': [todo('c', serves=['negate'])]})}"
     owner.start(PLAN, shirk, otherwise=f"{TINKER}; {FINISH_TODO}", requirement=REQUIREMENTS, planner={})
+    [gate] = owner.run(code=3)["gates"]
+    owner("gate", "reject", gate["id"])
     owner.run()
 
-    assert "no open step that you planned" in owner.prompt(3)
+    assert gate["kind"] == "direction"
     assert owner.worked_on() == ["plan", "a", "a", "b"]
 
 

@@ -73,7 +73,7 @@ def test_an_unfit_check_is_refused(owner, check, complaint):
     status = owner.run(code=4)
 
     assert complaint in owner.prompt(2)
-    assert ([each["run"] for each in status["checks"]], status["proposals"]) == (["python -m unittest -q"], [])
+    assert ([each["run"] for each in status["checks"]], status["optional_gates"]) == (["python -m unittest -q"], [])
 
 
 def test_only_the_owner_removes_a_check_and_the_package_says_so(owner):

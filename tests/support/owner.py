@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
+import tomllib
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -171,6 +172,14 @@ class Owner:
         goal["host"] = {"name": "shell", "command": command, "writable": [str(self.outbox)]} | dict(host)
         (self.folder / "goal.toml").write_text(tomlkit.dumps(goal), encoding="utf-8")
         return self("start-goal", "--file", self.folder / "goal.toml")
+
+    def revise(self, *flags, code=0, **keys):
+        """Revise the goal to its file with these keys replaced."""
+        goal = tomllib.loads((self.folder / "goal.toml").read_text(encoding="utf-8")) | keys
+        (self.folder / "revised.toml").write_text(tomlkit.dumps(goal), encoding="utf-8")
+        return self.json(
+            "goal", "revise", "--file", self.folder / "revised.toml", "--reason", "Why not.", *flags, code=code
+        )
 
     def spawn(self, *args, cwd=None, env=(), program=(BIN / "goalkeeper",), **options):
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

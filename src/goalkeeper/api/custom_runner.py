@@ -158,7 +158,7 @@ class CustomRunner:
         goal, store = self._journal.goal, self._session.store
         wanted = open_todo(goal, todo or self._next_todo())
         with store.rows.transaction(write=True):
-            brief = store.put_text(prompt.build(goal, wanted, None, store.get_text))
+            brief = store.put_text(prompt.build(goal, wanted, None, store, self._ref.project))
             command = StartAttempt(token, wanted.id, CUSTOM, "off", brief, self._can, ttl_s)
             return self._claim_in(self._journal.write_as(self._agent, command, key), token)
 
@@ -188,7 +188,7 @@ class CustomRunner:
         if isinstance(granted, AttemptStarted) or granted.turn not in goal.turns:
             brief = store.get_text(started.attempt.prompt)
         else:
-            brief = prompt.build(goal, goal.todos[started.todo], None, store.get_text)
+            brief = prompt.build(goal, goal.todos[started.todo], None, store, self._ref.project)
         return Claim(started.todo, token, granted.lease.expires_at, goal.id, granted.turn, brief)
 
 

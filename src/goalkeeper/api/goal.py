@@ -14,19 +14,22 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.commands.authority import RemoveCheck
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.gates import AddGate, AnswerGate, DeferGate, SendNote
+from goalkeeper.kernel.commands.ideas import AddLesson, Admit, Dismiss
 from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, ChangeQuota, Pause, Resume
 from goalkeeper.kernel.commands.todos import AddTodo, DropTodo, EditTodo
 from goalkeeper.kernel.events.todos import TodosAdded
-from goalkeeper.kernel.spec import Budget, GateSpec, OnReject, Quota, TodoSpec
+from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, OnReject, Quota, TodoSpec
 from goalkeeper.kernel.work import Rollback
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
 from goalkeeper.views.checks import CheckView, Verification
 from goalkeeper.views.history import HistoryEntry, history_of
+from goalkeeper.views.ideas import IdeaView, waiting_ideas
 from goalkeeper.views.metrics import Metrics, metrics_of
 from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
 from goalkeeper.views.status import Status
 from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
+from goalkeeper.views.versions import RevisionView, VersionView, version_in, versions_of
 
 if TYPE_CHECKING:
     from goalkeeper.api.custom_runner import CustomRunner
@@ -128,6 +131,51 @@ class GoalHandle:
 
     def remove_check(self, check: str, reason: str, *, key: str | None = None) -> None:
         self._write(RemoveCheck(check, reason), key)
+        self._catch_up()
+
+    def versions(self) -> list[VersionView]:
+        return [version.view for version in versions_of(self._session.store, self._ref)]
+
+    def spec(self, version: int | None = None) -> GoalSpec:
+        """As it was declared in that version, or the latest."""
+        known = versions_of(self._session.store, self._ref)
+        return version_in(known, len(known) if version is None else version).spec
+
+    def revise(
+        self, spec: GoalSpec, reason: str, *, base: int | None = None, dry_run: bool = False, key: str | None = None
+    ) -> RevisionView:
+        """`base` is the version that `spec` was made from. If it is not the latest, that is a conflict."""
+        from goalkeeper.api import revising
+
+        request = Key.of(key, "revise", self.id, spec, reason)
+        return revising.revise(self._session, self._ref, spec, "file", reason, base, dry_run=dry_run, key=request)
+
+    def revert(self, version: int, reason: str, *, dry_run: bool = False, key: str | None = None) -> RevisionView:
+        """Makes a new version that reads as that one did."""
+        from goalkeeper.api import revising
+
+        request, latest = Key.of(key, "revert", self.id, version, reason), self._session.store.goal(self._ref).version
+        spec = self.spec(version)
+        return revising.revise(self._session, self._ref, spec, "revert", reason, latest, dry_run=dry_run, key=request)
+
+    def undo_todo(self, todo: str) -> list[str]:
+        """Takes a dropped todo's changes out of the files, and lists those files."""
+        from goalkeeper.api import revising
+
+        return revising.undo_todo(self._session, self._ref, todo)
+
+    def proposals(self) -> list[IdeaView]:
+        return waiting_ideas(self._session.store.goal(self._ref))
+
+    def admit(self, proposal: str, *, serves: tuple[str, ...] = (), key: str | None = None) -> None:
+        self._write(Admit(proposal, serves), key)
+
+    def dismiss(self, proposal: str, *, key: str | None = None) -> None:
+        """Of an admitted lesson, this retires it."""
+        self._write(Dismiss(proposal), key)
+
+    def add_lesson(self, text: str, *, key: str | None = None) -> None:
+        self._write(AddLesson(text), key)
 
     def attach_evidence(
         self, reference: str, *, todo: str | None = None, requirement: str | None = None, key: str | None = None
@@ -214,7 +262,7 @@ class GoalHandle:
         """A sign-off, new pins or a proposal take effect at once, unless a runner is there and will see to it."""
         asked = self._session.store.goal(self._ref).gates.get(gate)
         self._write(AnswerGate(gate, approve, note, option, on_reject), key)
-        if asked and asked.kind in ("signoff", "repin", "review", "check", "edit"):
+        if asked and asked.kind in ("signoff", "repin", "review", "check", "edit", "direction", "fit"):
             self._catch_up()
 
     def defer(self, gate: str, for_s: float, *, note: str = "", key: str | None = None) -> None:
@@ -229,10 +277,9 @@ class GoalHandle:
         return CustomRunner(self._session, self._ref, agent_id, can)
 
     def _catch_up(self) -> None:
-        if not reading.runner_of(self._session, self._ref):
-            from goalkeeper.api import handling
+        from goalkeeper.api import handling
 
-            handling.catch_up(self._session, self._ref)
+        handling.catch_up_if_free(self._session, self._ref)
 
     def _todo(self, todo_id: str) -> TodoView:
         return next(todo for todo in self.todos() if todo.id == todo_id)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from goalkeeper.api import reading
 from goalkeeper.api.driving import job
 from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
@@ -28,6 +29,16 @@ def passes_as_it_is(session: Session, ref: GoalRef) -> bool:
 def catch_up(session: Session, ref: GoalRef) -> None:
     with job(session, ref, "a check of") as trunk:
         upkeep.bring_up_to_date(trunk)
+
+
+def catch_up_if_free(session: Session, ref: GoalRef) -> None:
+    """A runner that is there sees to it itself."""
+    if not reading.runner_of(session, ref):
+        try:
+            catch_up(session, ref)
+        except Refused as refusal:
+            if refusal.code != "workspace_busy":
+                raise
 
 
 def clear_away(session: Session, ref: GoalRef) -> None:

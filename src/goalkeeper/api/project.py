@@ -10,7 +10,9 @@ from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.store.lessons import lessons_of
 from goalkeeper.store.records import GoalRef
+from goalkeeper.views.ideas import LessonView, lesson_view
 from goalkeeper.views.status import Status
 
 
@@ -50,6 +52,11 @@ class Project:
         ref = self._session.ref_of(goal_id)
         self._session.store.goal(ref)
         return GoalHandle(self._session, ref)
+
+    def lessons(self) -> list[LessonView]:
+        """Those that are admitted, from all its goals, newest first."""
+        project = self._session.known_project()
+        return list(map(lesson_view, lessons_of(self._session.store, project))) if project else []
 
     def start_goal(self, spec: GoalSpec, *, key: str | None = None) -> GoalHandle:
         """Pin the goal's checks and run them once. No agent is started."""

@@ -53,6 +53,10 @@ def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tupl
 
 def _validate(session: Session, spec: GoalSpec) -> None:
     validate_goal(spec)
+    require_usable(session, spec)
+
+
+def require_usable(session: Session, spec: GoalSpec) -> None:
     readiness.require_meterable(spec)
     for pattern in (*spec.scope, *(pattern for check in spec.checks for pattern in check.protect or ())):
         validated(pattern)
@@ -104,6 +108,7 @@ def _same_goal(session: Session, spec: GoalSpec) -> GoalRef | None:
         goal = session.store.goal(GoalRef(project, goal_id))
         if goal.work.worktree == session.place.worktree and _asks_the_same(goal, spec):
             _require_same_pins(goal, spec)
+            _require_same_roles(goal, spec)
             return GoalRef(project, goal_id)
     return None
 
@@ -121,6 +126,18 @@ def _require_same_pins(goal: Goal, spec: GoalSpec) -> None:
             f"Goal {goal.id!r} was started with other --protect patterns.",
             f"Leave them out to resume it, or cancel it first: goalkeeper goal cancel -g {goal.id}",
         )
+
+
+def _require_same_roles(goal: Goal, spec: GoalSpec) -> None:
+    """Or a reviewer that was asked for would be silently left out."""
+    plain = GoalSpec("")
+    for name in ("judged_by", "planner", "reviewer", "judge"):
+        if getattr(spec, name) not in (getattr(plain, name), getattr(goal.spec, name)):
+            raise BadInput(
+                "roles_differ",
+                f"Goal {goal.id!r} was started with another --{name.replace('_', '-')}, or none.",
+                f"Leave it out to resume, or change it with `goalkeeper goal show` and `goal revise -g {goal.id}`.",
+            )
 
 
 def _still_stands(session: Session, ref: GoalRef) -> bool:

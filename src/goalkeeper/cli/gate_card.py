@@ -15,7 +15,7 @@ DEFERRAL_S = 86_400
 
 
 def card(gate: GateView) -> Iterator[Line]:
-    blocked = ", ".join(gate.blocks[:8]) or ("nothing" if gate.optional else "the whole goal")
+    blocked = ", ".join(gate.blocks[:8]) or ("the whole goal" if gate.holds_work else "no work")
     yield [
         Styled(gate.id, "bold"),
         f" ({_STATES[gate.state]}; blocks {blocked})",

@@ -12,7 +12,7 @@ from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import spent_line
 from goalkeeper.views.status import PeriodView, Status, TurnSummary
 from goalkeeper.views.todos import MonitorView
-from goalkeeper.views.words import assured, line, moment
+from goalkeeper.views.words import assured, line, marked, moment
 
 SCREEN_LINES = 23
 LABEL_WIDTH = 11
@@ -66,7 +66,7 @@ def screen(status: Status) -> list[Line]:
     notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
     recent = status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
-    turns = [f"{turn.turn} {_how_it_went(turn)}: {turn.summary}" for turn in recent]
+    turns = [f"{turn.turn} {_how_it_went(turn)}: {marked(turn.summary, turn.distortions)}" for turn in recent]
     return lines + _section("Turns", [line(text, room).rstrip(":") for text in turns])
 
 

@@ -6,7 +6,7 @@ from typing import get_args
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import acceptance, document, drift, plan
 from goalkeeper.goalfile.table import Table, name, names, one_of, text
-from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s, weight
+from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s, share, weight
 from goalkeeper.kernel.spec import (
     Budget,
     GoalSpec,
@@ -14,6 +14,7 @@ from goalkeeper.kernel.spec import (
     Missed,
     Quota,
     Schedule,
+    SessionRule,
     Thresholds,
     WallMode,
 )
@@ -25,15 +26,30 @@ TABLES = {
     "budget": ("turns", "tokens", "usd", "time"),
     "stall": Thresholds.__struct_fields__,
     "drift": drift.KEYS,
+    "session": ("context", "compactions", "cache_ttl"),
     "quota": ("turns", "per", "share"),
     "schedule": ("cron", "timezone", "missed"),
     **acceptance.TABLES,
     **plan.TABLES,
 }
-LAYOUT = {"": ("objective", "id", "scope", "wall", "agents", "judged_by", *TABLES), **TABLES, **acceptance.INNER_TABLES}
+LAYOUT = {
+    "": ("objective", "id", "version", "scope", "wall", "agents", "judged_by", *TABLES),
+    **TABLES,
+    **acceptance.INNER_TABLES,
+}
 
 
 def read_goal_file(path: Path | str) -> GoalSpec:
+    spec, _ = read_revision(path)
+    try:
+        validate_goal(spec)
+    except BadInput as error:
+        raise BadInput(error.code, f"{path}: {error.message}", error.hint) from None
+    return spec
+
+
+def read_revision(path: Path | str) -> tuple[GoalSpec, int | None]:
+    """With the version that it was made from. Its ids are resolved later, since they may name what it removes."""
     top = Table(document.read(Path(path)), LAYOUT, str(path))
     spec = GoalSpec(
         objective=top.need("objective", text),
@@ -56,12 +72,18 @@ def read_goal_file(path: Path | str) -> GoalSpec:
         planner=acceptance.role(top.table("planner")) if top.has("planner") else None,
         reviewer=acceptance.role(top.table("reviewer")) if top.has("reviewer") else None,
         judge=acceptance.role(top.table("judge")),
+        session=_session(top.table("session")),
     )
-    try:
-        validate_goal(spec)
-    except BadInput as error:
-        raise BadInput(error.code, f"{path}: {error.message}", error.hint) from None
-    return spec
+    return spec, top.get("version", count, None)
+
+
+def _session(table: Table) -> SessionRule:
+    default = SessionRule()
+    return SessionRule(
+        context=table.get("context", share, default.context),
+        compactions=table.get("compactions", count, default.compactions),
+        cache_ttl_s=table.get("cache_ttl", duration_s, default.cache_ttl_s),
+    )
 
 
 def _host(table: Table) -> HostSpec:
@@ -98,10 +120,10 @@ def _thresholds(table: Table) -> Thresholds:
 
 
 def _quota(table: Table) -> Quota:
-    share = table.get("share", weight, Quota().share)
+    weighs = table.get("share", weight, Quota().share)
     if table.has("turns") or table.has("per"):
-        return Quota(table.need("turns", count), table.need("per", duration_s), share)
-    return Quota(share=share)
+        return Quota(table.need("turns", count), table.need("per", duration_s), weighs)
+    return Quota(share=weighs)
 
 
 def _schedule(table: Table) -> Schedule:

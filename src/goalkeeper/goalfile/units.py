@@ -2,6 +2,7 @@
 
 import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 
 LARGEST = 10**15
@@ -66,6 +67,14 @@ def margin(value: object) -> float:
     if (found := number(value)) < 0:
         raise ValueError("a number that is not negative, in the metric's own unit")
     return found
+
+
+def share(value: object) -> float:
+    written = str(value).strip()
+    with suppress(ValueError):
+        if 0 < (found := number(written.removesuffix("%")) / (100 if written.endswith("%") else 1)) <= 1:
+            return found
+    raise ValueError('a share above 0 and up to 1, such as 0.7 or "70%"')
 
 
 def weight(value: object) -> float:

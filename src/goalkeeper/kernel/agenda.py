@@ -22,9 +22,9 @@ class Agenda:
     def __init__(self, goal: Goal) -> None:
         self._goal = goal
         self.open = [todo for todo in goal.todos.values() if todo.state == "open"]
-        self._unfinished_parents = {todo.parent for todo in self.open}
+        self._unfinished_parents = {todo.parent for todo in goal.todos.values() if not todo.is_settled}
         self._planning = any(todo.duty == "plan" for todo in self.open)
-        self._gated = _blocked_by(gate.blocks for gate in goal.gates.values() if gate.holds)
+        self._gated = _blocked_by(gate.blocks for gate in goal.gates.values() if gate.holds_work)
         self._watched = _blocked_by(monitor.blocks for monitor in goal.monitors.values() if monitor.holds)
         landing = (lane for lane, work in goal.lanes.items() if work.merge and work.merge.offered)
         self._taken = {*landing, *(goal.todos[turn.todo].root for turn in goal.held_turns())}
@@ -40,7 +40,7 @@ class Agenda:
         if self._planning and todo.duty != "plan":
             return False
         earlier = (name for each in self.lineage(todo) for name in each.after)
-        return todo.state == "open" and all(self._goal.todos[name].state != "open" for name in earlier)
+        return todo.state == "open" and all(self._goal.todos[name].is_settled for name in earlier)
 
     def has_open_children(self, todo: Todo) -> bool:
         return todo.id in self._unfinished_parents
@@ -53,7 +53,7 @@ class Agenda:
 
     def awaits_checks(self, todo: Todo) -> bool:
         waits = todo.action is not None and todo.action.wait_for_checks and todo.is_to_act
-        return waits and not all(map(self._goal.passes, self._goal.checks))
+        return waits and not (all(map(self._goal.passes, self._goal.checks)) and not self._goal.awaits_confirmation)
 
     def is_ready(self, todo: Todo) -> bool:
         held_back = (self.has_open_children(todo) and not todo.duty) or self.is_gated(todo) or self.is_watched(todo)

@@ -1,12 +1,24 @@
 """From events to state."""
 
-from goalkeeper.kernel.events import authority, drift, gates, lanes, lifecycle, roles, todos, turns, workspace
+from goalkeeper.kernel.events import (
+    authority,
+    drift,
+    gates,
+    ideas,
+    lanes,
+    lifecycle,
+    roles,
+    todos,
+    turns,
+    versions,
+    workspace,
+)
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.goal import Goal
 
 EVENT_TYPES: dict[str, type[Event]] = {
     member.type: member
-    for module in (authority, drift, gates, lanes, lifecycle, roles, todos, turns, workspace)
+    for module in (authority, drift, gates, ideas, lanes, lifecycle, roles, todos, turns, versions, workspace)
     for member in vars(module).values()
     if isinstance(member, type) and issubclass(member, Event) and "type" in vars(member)
 }

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.base import BlobId, Value
+from goalkeeper.kernel.result import PlanDelta
 from goalkeeper.kernel.spec import GateSpec
 
 GateKind = Literal[
@@ -19,11 +20,21 @@ GateKind = Literal[
     "monitor",  # its deadline has passed
     "action",  # its outcome is not known
     "drift",  # the work has moved away from the goal
+    "direction",  # the agent proposes to change what is the owner's
+    "fit",  # a requirement's text has changed, and its checks have not
     "merge",  # a lane keeps being sent back
     "review",  # the reviewer's rounds are used up
     "check",  # the agent proposes a check
     "edit",  # the agent proposes an edit to pinned files
 ]
+
+
+class Direction(Value, frozen=True):
+    """A change to the goal that an agent proposes."""
+
+    delta: PlanDelta
+    reason: str
+    author: str
 
 
 class Gate(GateSpec, frozen=True):
@@ -38,6 +49,7 @@ class Gate(GateSpec, frozen=True):
     choice: str | None = None
     answered_by: str | None = None
     exhibit: BlobId | None = None  # exactly what an approval would put in force
+    direction: Direction | None = None
 
     @property
     def optional(self) -> bool:
@@ -45,8 +57,17 @@ class Gate(GateSpec, frozen=True):
         return self.kind in ("check", "edit")
 
     @property
+    def awaits_carrying_out(self) -> bool:
+        return self.state == "approved" and (self.optional or self.kind == "direction")
+
+    @property
     def holds(self) -> bool:
-        return self.unanswered and not self.optional
+        """Back the goal's completion. A change of direction does so until it is carried out."""
+        return (self.unanswered and not self.optional) or (self.kind, self.state) == ("direction", "approved")
+
+    @property
+    def holds_work(self) -> bool:
+        return self.holds and (bool(self.blocks) or self.kind not in ("direction", "fit"))
 
     @property
     def unanswered(self) -> bool:

@@ -11,6 +11,7 @@ from goalkeeper.kernel.drift import Drift
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.gate import Answer, Gate, GateKind
+from goalkeeper.kernel.idea import Idea
 from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
 from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.opinion import Judgement
@@ -49,6 +50,9 @@ class Goal(msgspec.Struct, omit_defaults=True):
     lanes: dict[str, Work]
     wall: WallLevel  # the level of the latest turn, or of the first checks
     version: int = 1
+    revised_because: str = ""
+    unconfirmed: tuple[str, ...] = ()  # requirements whose checks were written for an earlier text
+    incoming: tuple[str, str] | None = None  # two trees: files that a revision pinned, which the branch has yet to get
     lifecycle: Lifecycle = "open"
     assurance: Assurance | None = None
     final_tree: str | None = None  # the one that `assurance` is about
@@ -69,6 +73,8 @@ class Goal(msgspec.Struct, omit_defaults=True):
     judged_turn: int = 0  # the work that the fast judge last saw
     confirmed: dict[str, str] = {}  # requirements that the owner says are met, each with the tree that was meant
     has_notes: bool = False
+    ideas: dict[str, Idea] = {}
+    ideas_raised: int = 0
     turns: dict[int, Turn] = {}  # those that are not settled yet
     turns_begun: int = 0
     recent: tuple[Recap, ...] = ()
@@ -83,7 +89,18 @@ class Goal(msgspec.Struct, omit_defaults=True):
     notified: tuple[str, ...] = ()
 
     def copy(self) -> "Goal":
-        tables = ("lanes", "checks", "todos", "gates", "monitors", "turns", "self_checks", "judgements", "confirmed")
+        tables = (
+            "lanes",
+            "checks",
+            "todos",
+            "gates",
+            "monitors",
+            "turns",
+            "self_checks",
+            "judgements",
+            "confirmed",
+            "ideas",
+        )
         return msgspec.structs.replace(self, **{name: dict(getattr(self, name)) for name in tables})
 
     @property
@@ -123,6 +140,10 @@ class Goal(msgspec.Struct, omit_defaults=True):
     def optional_gates(self) -> list[Gate]:
         return [gate for gate in self.gates.values() if gate.optional and gate.state == "open"]
 
+    @property
+    def awaits_confirmation(self) -> bool:
+        return any(gate.kind == "fit" and gate.unanswered for gate in self.gates.values())
+
     def gate_of(self, kind: GateKind) -> Gate | None:
         return next((gate for gate in self.gates.values() if gate.kind == kind), None)
 
@@ -146,6 +167,13 @@ class Goal(msgspec.Struct, omit_defaults=True):
 
     def lane_of(self, todo_id: str) -> str:
         return self.todos[todo_id].root if self.branch else TRUNK
+
+    def word_of(self, turn: Turn) -> Outcome | None:
+        """A `complete` that was said of an earlier text counts as nothing, so that only the checks decide."""
+        outdated = (
+            max(self.todos[turn.todo].reworded_in, self.root_of(turn.todo).reworded_in) > turn.attempt.goal_version
+        )
+        return None if outdated and turn.outcome == "complete" else turn.outcome
 
     def turn_on(self, todo_id: str) -> Turn | None:
         return next((turn for turn in self.turns.values() if turn.todo == todo_id), None)

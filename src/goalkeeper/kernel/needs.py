@@ -20,6 +20,8 @@ _WHAT: dict[GateKind, str] = {
     "monitor": "a wait has reached its deadline",
     "action": "an action's outcome is unknown",
     "drift": "the work has drifted",
+    "direction": "the agent proposes a change of direction",
+    "fit": "a check has to be confirmed for a new text",
     "merge": "work cannot be merged",
     "review": "the reviewer has not approved",
 }

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.spec import Budget
 
 Outcome = Literal["progress", "complete", "blocked", "ask"]
 
@@ -22,10 +23,24 @@ class ProposedCheck(Value, frozen=True):
     files: tuple[str, ...] = ()  # what it would pin; none: the usual files
 
 
+class ProposedRequirement(Value, frozen=True):
+    id: str
+    text: str | None = None  # none: as it is
+    checks: tuple[str, ...] | None = None
+
+
 class PlanDelta(Value, frozen=True):
+    """An agent's own steps are its to `add` and `drop`. All else here takes the owner's approval."""
+
     objective: str | None = None
     add: tuple[PlannedTodo, ...] = ()
     drop: tuple[str, ...] = ()
+    requirements: tuple[ProposedRequirement, ...] = ()  # added or changed
+    drop_requirements: tuple[str, ...] = ()
+    scope: tuple[str, ...] | None = None
+    budget: Budget | None = None
+    checks: tuple[ProposedCheck, ...] = ()  # another command for a check of the owner's
+    drop_checks: tuple[str, ...] = ()
 
 
 class Result(Value, frozen=True):
@@ -37,3 +52,5 @@ class Result(Value, frozen=True):
     options: tuple[str, ...] = ()  # possible answers to the question
     plan_delta: PlanDelta | None = None
     checks: tuple[ProposedCheck, ...] = ()
+    proposals: tuple[str, ...] = ()  # side ideas
+    lessons: tuple[str, ...] = ()

@@ -83,16 +83,6 @@ def next_kind(goal: Goal, todo_id: str) -> TurnKind:
     return goal.todos[todo_id].duty or ("replan" if goal.root_of(todo_id).stall.replan_due else "work")
 
 
-def session_to_resume(goal: Goal, todo_id: str, host: str) -> str | None:
-    """A replan starts afresh, away from the context that stalled, and so does a reader. Their retries resume them."""
-    retried, session = goal.turn_on(todo_id), goal.root_of(todo_id).session
-    if retried and retried.reads_only:
-        lost = retried.failure is not None and retried.failure.kind in ("overflow", "lost_session")
-        return retried.meter.session if retried.attempt.host == host and not lost else None
-    fresh = retried is None and next_kind(goal, todo_id) != "work"
-    return session.id if session and session.host == host and not fresh else None
-
-
 def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
     """Why the workspace has to go back to its best checkpoint now, if it has to."""
     regression = goal.lanes[lane].regression

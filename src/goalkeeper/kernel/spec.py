@@ -62,6 +62,14 @@ class Thresholds(Value, frozen=True):
     mend_turns: int = 2
 
 
+class SessionRule(Value, frozen=True):
+    """When a host's session is left for a fresh one."""
+
+    context: float = 0.7  # the share of its window
+    compactions: int = 2
+    cache_ttl_s: float = 3600
+
+
 class Requirement(Value, frozen=True):
     id: str
     text: str
@@ -169,6 +177,7 @@ class GoalSpec(Value, frozen=True):
     planner: RoleSpec | None = None
     reviewer: RoleSpec | None = None
     judge: RoleSpec = RoleSpec()
+    session: SessionRule = SessionRule()
     drift: DriftLimits = DriftLimits()
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:

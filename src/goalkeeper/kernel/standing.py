@@ -15,7 +15,11 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
     read_back = {name for todo in actions for name in todo.serves} | ({"objective"} if actions else set())
     has_proof = goal.has_proof or bool(actions)
     return {
-        each.id: _standing(goal, each, proven=each.id in read_back or (has_proof and bool(each.checks)))
+        each.id: _standing(
+            goal,
+            each,
+            proven=each.id not in goal.unconfirmed and (each.id in read_back or (has_proof and bool(each.checks))),
+        )
         for each in goal.spec.all_requirements
     }
 

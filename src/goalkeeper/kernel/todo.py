@@ -22,8 +22,24 @@ class Stall(Value, frozen=True):
 
 
 class Session(Value, frozen=True):
+    """A host's conversation, and what decides whether it is worth resuming."""
+
     host: str
     id: str
+    used_at: datetime
+    model: str | None = None
+    goal_version: int = 1
+    context: int = 0  # tokens
+    window: int | None = None
+    compactions: int = 0
+
+
+class Doubt(Value, frozen=True):
+    """What a stale todo needs to be done again."""
+
+    was: Assurance
+    checks: tuple[str, ...] = ()
+    awaits: tuple[str, ...] = ()  # requirements whose unchanged checks the owner has to confirm
 
 
 class Act(Value, frozen=True):
@@ -41,12 +57,12 @@ class Act(Value, frozen=True):
 
 class Todo(TodoSpec, frozen=True):
     origin: Origin = "owner"
-    state: Literal["open", "done", "dropped"] = "open"
+    state: Literal["open", "done", "stale", "dropped"] = "open"
     assurance: Assurance | None = None
     closed_in: int | None = None  # the turn whose work it closed on
     evidence: tuple[str, ...] = ()
     blocker: str = ""
-    note: str = ""  # for whoever goes on with it
+    note: str = ""  # the latest summary that matched the record, or a note for whoever goes on with it
     session: Session | None = None
     stall: Stall = Stall()
     act: Act | None = None
@@ -55,6 +71,17 @@ class Todo(TodoSpec, frozen=True):
     review: Review | None = None  # the latest
     rounds: int = 0  # times that the reviewer asked for changes
     progress: tuple[str, ...] = ()  # the latest progress notes; the log has them all
+    doubt: Doubt | None = None
+    orphaned: bool = False  # a revision dropped it, so no later period brings it back
+    reworded_in: int = 1  # the version that last changed the text that it rests on
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in ("done", "stale")
+
+    @property
+    def is_settled(self) -> bool:
+        return self.state in ("done", "dropped")
 
     @property
     def is_binding(self) -> bool:
@@ -69,3 +96,7 @@ class Todo(TodoSpec, frozen=True):
     def root(self) -> str:
         """An agent's steps share their todo's lane, session and stall counts, so planning sheds none of them."""
         return self.parent if self.origin == "agent" and self.parent else self.id
+
+
+def spec_of(todo: Todo) -> TodoSpec:
+    return TodoSpec(**{name: getattr(todo, name) for name in TodoSpec.__struct_fields__})

@@ -36,6 +36,9 @@ class Meter(Value, frozen=True):
     session: str | None = None
     usage: Usage = Usage()
     seconds: float = 0
+    context: int = 0  # the tokens of its latest request
+    window: int | None = None
+    compactions: int = 0
 
 
 class Attempt(Value, frozen=True):
@@ -51,6 +54,8 @@ class Attempt(Value, frozen=True):
     resumes: str | None = None
     model: str | None = None
     goal_version: int = 1
+    why: str = ""  # it resumes that session, or starts afresh
+    compacted: int = 0  # times, before this attempt
 
     @property
     def by(self) -> str:
@@ -155,3 +160,4 @@ class Recap(Value, frozen=True):
     complaint: str | None = None
     closed: bool = False  # it finished its todo
     kind: TurnKind = "work"
+    distortions: tuple[str, ...] = ()  # where its summary does not match the record

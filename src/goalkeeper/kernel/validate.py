@@ -19,13 +19,14 @@ MAX_AGENTS = 32
 ID_PATTERN = r"\w[\w.-]{0,63}"
 
 
-def validate_goal(spec: GoalSpec) -> None:
+def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
+    """`also_known` are todos that a running goal has beyond those declared, and that these may name."""
     validate_text("The objective", spec.objective, OBJECTIVE_BYTES)
     if spec.id is not None:
         validate_ids("goal", [spec.id])
     checks = validate_ids("check", [check.id for check in spec.checks])
     requirements = validate_ids("requirement", [requirement.id for requirement in spec.all_requirements])
-    todos = validate_ids("todo", [todo.id for todo in spec.todos])
+    todos = validate_ids("todo", [todo.id for todo in spec.todos]).union(also_known)
     validate_ids("gate", [gate.id for gate in spec.gates])
     validate_todo_count(len(todos))
 
@@ -43,7 +44,8 @@ def validate_goal(spec: GoalSpec) -> None:
         _validate_monitor(monitor, todos)
     for command in spec.outside_commands:
         validate_text("An action or a probe", command, OBJECTIVE_BYTES)
-    validate_graph(spec.todos)
+    declared = {todo.id for todo in spec.todos}
+    validate_graph([*spec.todos, *(TodoSpec(name, "") for name in todos - declared)])
     if spec.judge != RoleSpec() and not (spec.judged_in("judge") or spec.judged_in("inspect")):
         hint = 'Set `judged_by` to "model" or "inspector", for the goal or for a requirement.'
         raise BadInput("idle_judge", "There is a judge, and nothing for it to judge.", hint)
@@ -115,7 +117,7 @@ def validate_text(subject: str, text: str, limit_bytes: int) -> None:
     if (size := len(text.encode())) > limit_bytes:
         raise BadInput(
             "too_large",
-            f"{subject} is {size:,} bytes, and the limit is {limit_bytes // 1000} KB.",
+            f"{subject} is {size:,} bytes, and the limit is {limit_bytes / 1000:g} KB.",
             "Put the detail in a file in the project and refer to it.",
         )
 

@@ -1,39 +1,50 @@
 """Putting in force the proposals that the owner has approved."""
 
-from msgspec.structs import replace
-
-from goalkeeper.kernel.commands.authority import AdoptCheck, adopted_form
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.commands.authority import AdoptCheck, RemoveCheck, adopted_form
+from goalkeeper.kernel.commands.replanning import ChangeDirection, proposed_versions
 from goalkeeper.kernel.events.turns import Validated
-from goalkeeper.kernel.evidence import Check
-from goalkeeper.kernel.gate import Gate
-from goalkeeper.kernel.roster import Roster, after_repin, first_roster
+from goalkeeper.kernel.gate import Direction, Gate
 from goalkeeper.runner.job import Job
-from goalkeeper.verify.acceptance import Case
+from goalkeeper.runner.readiness import require_meterable
+from goalkeeper.runner.revising import pin_proposal
+from goalkeeper.verify import latecomers
+from goalkeeper.verify.pins.globs import validated
 from goalkeeper.workspace.checkpoints import Entry
 from goalkeeper.workspace.merge import replay
 
 
 def adopt_check(job: Job, gate: Gate) -> None:
-    """With the files that the owner was shown. It is a proof if it fails on the tree that the goal began with."""
-    goal, acceptance = job.goal, job.acceptance
-    proposed = goal.self_checks[gate.subject]
-    case = Case(adopted_form(proposed), proposed.pins, goal.work.start.tree, goal.work.lent, goal_version=goal.version)
-    pins = acceptance.pinning.load(proposed.pins)
-    # The start as the check sees it: as it stood, the start lacks the check's own files.
-    start = job.checkpoints.edit(case.tree, acceptance.pinning.overlay(proposed.pins, case.tree))
-    before, run = acceptance.judge(case._replace(tree=start), Roster(), lambda _, run: first_roster(run))
-    now, _ = acceptance.judge(case._replace(tree=goal.work.checkpoint.tree), acceptance.roster_of(before), after_repin)
-    failed = run.having("failed")
-    check = Check(
-        pins=proposed.pins,
-        pinned_files=len(pins.files),
-        pinned_sample=acceptance.sample(sorted(pins.files)),
-        baseline=replace(now, gained=0),
-        proof=not before.passed,
-        proof_tests=acceptance.sample(failed),
-        proof_size=len(failed),
-    )
-    job.journal.write(AdoptCheck(gate.id, check))
+    """With the files that the owner was shown."""
+    goal = job.goal
+    proposed, tree = goal.self_checks[gate.subject], goal.work.checkpoint.tree
+    try:
+        check = latecomers.declare(
+            job.acceptance, job.checkpoints, goal, goal.spec, adopted_form(proposed), proposed.pins, tree
+        )
+    except BadInput as refusal:
+        job.observer.notice(f"The check {gate.subject} was not adopted. {refusal.message}")
+        job.journal.write_as_owner(RemoveCheck(gate.subject, "It cannot run."))
+    else:
+        job.journal.write(AdoptCheck(gate.id, check))
+
+
+def change_direction(job: Job, gate: Gate, direction: Direction) -> None:
+    try:
+        _, after = proposed_versions(job.goal, direction.delta)
+        require_meterable(after)
+        for pattern in after.scope:
+            validated(pattern)
+        job.journal.write(ChangeDirection(gate.id, pin_proposal(job.site, job.acceptance, job.goal, after)))
+    except BadInput as refusal:
+        job.observer.notice(f"The change of gate {gate.id} could not be made. {refusal.message}")
+        job.journal.write(ChangeDirection(gate.id, problem=refusal.message))
+
+
+def bring_in_pinned_files(job: Job) -> None:
+    if incoming := job.goal.incoming:
+        tree = job.work.checkpoint.tree
+        job.checkpoints.apply(tree, replay(job.checkpoints.objects, tree, [incoming])[0])
 
 
 def apply_edit(job: Job, gate: Gate) -> dict[str, Entry | None]:

@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.hosts import registry
+from goalkeeper.hosts import news, registry
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.hosts.drive import drive
 from goalkeeper.kernel.base import WallLevel
@@ -38,6 +38,7 @@ class Claim(NamedTuple):
 
 def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
     """Record and charge the attempt, before its host starts."""
+    job.follow_revision()
     goal = job.goal
     duty = goal.todos[todo].duty
     host, level = goal.spec.host_for(goal.root_of(todo).host, duty or "work"), job.level
@@ -51,7 +52,7 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
     if duty:
         text = briefs.build(job, goal.todos[todo], duty, folder.exchange)
     else:
-        text = prompt.build(goal, goal.todos[todo], folder.result, job.store.get_text)
+        text = prompt.build(goal, goal.todos[todo], folder.result, job.store, job.journal.ref.project)
     stored = job.store.put_text(text)
     job.journal.lease(
         partial(StartAttempt, todo=todo, host=host.name or "", wall=level, prompt=stored, can=can, model=host.model)
@@ -65,7 +66,7 @@ def run(job: Job, claimed: Claim) -> None:
     wall = (confinement.for_reader if reader else confinement.for_turn)(folder.tmp, folder.exchange)
     also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
     assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=claimed.prompt, writable=also_writable)
-    watch = _Watch(job, folder, claimed.host.turn_timeout_s)
+    watch = _Watch(job, folder, assignment, claimed.host.turn_timeout_s)
     with Capture(folder.log) as log:
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
     if not job.site.is_there():
@@ -133,16 +134,19 @@ def end_attempt(
 class _Watch:
     """Charges the host as it runs, and ends it when it must stop. None of this needs the agent's help."""
 
-    def __init__(self, job: Job, folder: AttemptFolder, timeout_s: float) -> None:
+    def __init__(self, job: Job, folder: AttemptFolder, assignment: Assignment, timeout_s: float) -> None:
         self._job = job
         self._heartbeat = folder.heartbeat
         self._timeout_s = timeout_s
         self._notes = NoteTaker(job, folder.notes)
         self._noted_at_s = 0.0
+        self._assignment = assignment
+        self._told_of = job.journal.turn.attempt.goal_version
         self._began = time.monotonic()
 
     def meter(self, progress: Progress) -> Meter:
-        return Meter(progress.session, progress.usage, round(time.monotonic() - self._began, 3))
+        seconds = round(time.monotonic() - self._began, 3)
+        return Meter(progress.session, progress.usage, seconds, progress.context, progress.window, progress.compactions)
 
     def __call__(self, progress: Progress) -> Failure | None:
         meter = self.meter(progress)
@@ -153,6 +157,9 @@ class _Watch:
         if meter.seconds - self._noted_at_s >= NOTES_EVERY_S:
             self._noted_at_s = meter.seconds
             self._notes.take(ended=False)
+        if (goal := self._job.goal).version != self._told_of:
+            self._told_of = goal.version
+            news.tell(self._assignment, prompt.news_of(goal, goal.todos[self._assignment.todo]))
         doing = self._job.site.redact(progress.doing) or "the agent is working"
         self._job.observer.working(self._job.goal, doing, self._job.lane)
         return self._reason_to_stop(meter)
@@ -168,6 +175,8 @@ class _Watch:
             return Failure("interrupted", "the owner stopped the run")
         if goal.lifecycle != "open":
             return Failure("interrupted", f"the goal was {goal.lifecycle}")
+        if goal.todos[self._job.journal.turn.todo].orphaned:
+            return Failure("interrupted", "a revision dropped its todo")
         if not self._job.site.is_there():
             return Failure("interrupted", "its workspace was deleted")
         recorded = self._job.journal.turn.meter

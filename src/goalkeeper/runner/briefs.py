@@ -1,21 +1,23 @@
 """What a planner, a reviewer or a judge is told. However large the work, the prompt has a bounded size."""
 
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.drive import readable
 from goalkeeper.kernel.base import DUTIES, Duty
 from goalkeeper.kernel.events.authority import ProgressNoted
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, ResultTyped
+from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, TurnSettled
 from goalkeeper.kernel.standing import review_base
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import CUSTOM, Attempt
+from goalkeeper.runner import handoff
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.prompt import from_the_owner, standing, the_goal
 from goalkeeper.runner.tags import plain, sectioned, tagged
 from goalkeeper.sandbox.capture import clip
+from goalkeeper.store.lessons import lessons_of
 
 DIFF_BYTES = 60_000
 TRANSCRIPT_BYTES = 16_000
@@ -71,6 +73,7 @@ def build(job: Job, todo: Todo, duty: Duty, exchange: Path) -> str:
     complaint = last.complaint if last and last.kind == duty else None
     sections = {
         "The goal": the_goal(goal),
+        "Lessons that the owner has admitted": handoff.lessons(lessons_of(job.store, job.journal.ref.project)),
         "Your task": _task(job, todo, duty),
         "The owner's checks": (standing(spec, job.work.verdicts[spec.id]) for spec in goal.spec.checks),
         "From the owner": from_the_owner(goal, todo),
@@ -110,16 +113,14 @@ def _change(job: Job, duty: Duty, exchange: Path) -> Iterator[str]:
 
 
 def _notes(job: Job) -> Iterator[str]:
-    events = job.store.events(job.journal.ref, only=(ProgressNoted, ResultTyped))
-    said = (each for event in events for each in _notes_in(event))
-    if notes := "\n".join(said):
-        yield tagged("note", clip(notes, NOTES_BYTES))
-
-
-def _notes_in(event: Event) -> tuple[str, ...]:
-    if isinstance(event, ResultTyped) and event.result and event.result.summary:
-        return (event.result.summary,)
-    return event.notes if isinstance(event, ProgressNoted) else ()
+    notes: list[str] = []
+    for event in job.store.events(job.journal.ref, only=(ProgressNoted, TurnSettled)):
+        if isinstance(event, ProgressNoted):
+            notes += (tagged("note", note) for note in event.notes)
+        elif isinstance(event, TurnSettled) and event.recap.kind not in DUTIES and event.recap.summary:
+            notes.append(handoff.told(event.recap))
+    sizes = accumulate(len(note.encode(errors="replace")) for note in reversed(notes))
+    yield from notes[len(notes) - sum(size <= NOTES_BYTES for size in sizes) :]
 
 
 def _transcript(job: Job, duty: Duty, exchange: Path) -> Iterator[str]:

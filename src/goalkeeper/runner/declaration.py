@@ -48,7 +48,7 @@ def declare(
 ) -> StartGoal:
     lent = site.checkpoints.ignored_now()
     start = site.checkpoints.take()
-    _require_scripts(spec, site, start.tree)
+    require_scripts(spec, site, start.tree)
     acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
     seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
@@ -66,7 +66,7 @@ def _warn_of_network(spec: GoalSpec, level: WallLevel, observer: Observer) -> No
         )
 
 
-def _require_scripts(spec: GoalSpec, site: Site, tree: str) -> None:
+def require_scripts(spec: GoalSpec, site: Site, tree: str) -> None:
     """Otherwise an agent could write what is then run outside the wall."""
     for command in spec.outside_commands:
         for path in missing_scripts(GitTree(site.checkpoints, tree), command):

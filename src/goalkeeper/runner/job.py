@@ -7,7 +7,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.work import TRUNK, Work
 from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.site import Sites
+from goalkeeper.runner.site import Site, Sites
 
 
 class Job:
@@ -21,9 +21,12 @@ class Job:
         self.lane = lane
         self.level = level
         self.halt = halt or threading.Event()  # stops all of this goal's lanes
-        self.site = sites.of(journal.goal, lane)
-        self.checkpoints = self.site.checkpoints
-        self.acceptance = self.site.acceptance(journal.store, level, self._keep_checking)
+        self._take_site()
+
+    def follow_revision(self) -> None:
+        """A new version may hide or open other paths."""
+        if self._version != self.goal.version:
+            self._take_site()
 
     @property
     def goal(self) -> Goal:
@@ -41,6 +44,13 @@ class Job:
         if lane == self.lane and journal is None:
             return self
         return Job(journal or self.journal, self.sites, self.level, lane, self.halt)
+
+    def _take_site(self) -> None:
+        goal = self.goal
+        self._version: int = goal.version
+        self.site: Site = self.sites.of(goal, self.lane)
+        self.checkpoints = self.site.checkpoints
+        self.acceptance = self.site.acceptance(self.store, self.level, self._keep_checking)
 
     def _keep_checking(self, check: CheckSpec) -> bool:
         self.journal.keep_lease()

@@ -87,7 +87,8 @@ def _land(trunk: Job, lane: Job) -> None:
     verdicts = lane.acceptance.judge_all(goal, goal.work, tree, roster.after_turn)
     commit = lane.site.worktree.commit(onto.head or "", onto.tree, tree, goal.todos[lane.lane].title)
     trunk.site.worktree.adopt_dependencies(lane.site.worktree)
-    lane.journal.write(Land(lane.lane, commit, verdicts))
+    if lane.goal.version == goal.version:  # after a revision it is checked again, if it is still on offer
+        lane.journal.write(Land(lane.lane, commit, verdicts))
     move_files(trunk)
 
 

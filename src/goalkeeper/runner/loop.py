@@ -24,6 +24,7 @@ def drive_goal(trunk: Job, can: tuple[str, ...], may_start: Callable[[int], bool
     with Crew(trunk) as crew:
         while not trunk.stopped:
             before = trunk.goal
+            trunk.follow_revision()
             tend(trunk, thorough=thorough)
             if trunk.goal.open_gates:  # other lanes may go on for hours
                 notify_owner(trunk.journal, trunk.sites.home)

@@ -1,6 +1,6 @@
 """The executor's prompt, from the store alone. What never changes comes first, for the provider's prompt cache."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from goalkeeper.kernel.base import BlobId
@@ -14,14 +14,15 @@ from goalkeeper.kernel.standing import judgement_of
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import Recap
 from goalkeeper.kernel.work import Work
+from goalkeeper.runner import handoff
 from goalkeeper.runner.tags import plain, sectioned, tagged
 from goalkeeper.sandbox.capture import clip
+from goalkeeper.store.lessons import lessons_of
+from goalkeeper.store.store import Store
 
 OUTPUT_BYTES = 12_000  # shared among the failing checks
 STEPS_SHOWN = 30
-NOTE_BYTES = 400
 FINDINGS_SHOWN = 30
-RECAPS_SHOWN = 5
 NEARLY_SPENT = 0.85
 
 RULES = """\
@@ -47,22 +48,27 @@ Before you stop, write one JSON object to the file named in $GOALKEEPER_RESULT:
     {"outcome": "progress", "summary": "what you did, and what is left"}
 
 `outcome` is `progress` (there is more to do), `complete` (the todo is done), `blocked` (add a `reason`) or `ask` (add
-a `question` and any `options`; the todo waits for the owner's answer). To split the todo into steps, or to drop steps
-that you planned, add `"plan_delta": {"add": [{"id": "a", "title": "…"}], "drop": ["b"]}` and a `reason`.
+a `question` and any `options`; the todo waits for the owner's answer).
+Your summary is checked against the record.
+
+Does the plan still fit? If so, give no `plan_delta`. To split the todo into steps, or to drop steps that you planned,
+add `"plan_delta": {"add": [{"id": "a", "title": "…", "serves": ["requirement"]}], "drop": ["b"]}` with a `reason` and
+`evidence_refs`. It may also hold `objective`, `requirements`, `scope` or `budget`, which wait for the owner's approval.
+Do not act on side ideas: list them in `proposals`. Put what later work should know in `lessons`.
 
 `evidence_refs` may list what shows the work: `file:PATH:LINE`, `commit:ID`, `check:ID`, `url:URL`, `ci:URL`. Each must
 exist. To propose a check, add `"checks": [{"id": "c", "run": "COMMAND", "serves": ["requirement"]}]`; it proves nothing
 until the owner adopts it.
 
 As you work, append a line to the file named in $GOALKEEPER_NOTES for each thing that you finish or learn. If this turn
-is cut off, the next one starts from those notes."""
+is cut off, the next one starts from those notes. If the goal is revised meanwhile, $GOALKEEPER_NEWS says so."""
 
 REPLAN = """\
 This is a replan turn: the work has stalled. Find out why the last turns went nowhere, and do not repeat them. Choose
 another approach and give it as a `plan_delta`, or make progress now, or `ask`. You may also edit and finish."""
 
 
-def build(goal: Goal, todo: Todo, result_file: Path | None, read: Callable[[BlobId], str]) -> str:
+def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, project: str) -> str:
     """Without a result file it is a brief for a custom runner, which has its own way to hear from its agent."""
     root = goal.root_of(todo.id)
     work = goal.lanes[goal.lane_of(todo.id)]
@@ -70,16 +76,25 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, read: Callable[[Blob
     recaps = [recap for recap in worked if goal.todos[recap.todo].root == root.id]
     sections = {
         "The goal": the_goal(goal),
+        "Lessons that the owner has admitted": handoff.lessons(lessons_of(store, project)),
         "This turn": _this_turn(goal, todo, result_file),
-        "The checks now": _checks(goal, work, read),
+        "The checks now": _checks(goal, work, store.get_text),
         "To put right": _problems(goal, work, recaps[-1] if recaps else None),
         "From the reviewer and the judge": _opinions(goal, root),
-        "Progress notes (agents' own claims)": (tagged("note", clip(note, NOTE_BYTES)) for note in root.progress),
+        "Progress notes (agents' own claims)": handoff.progress_notes(root),
         "From the owner": from_the_owner(goal, root),
         "Seen outside": _observations(goal, root),
-        "Earlier turns (the summaries are agents' own claims)": _earlier(recaps or worked),
+        "The goal so far": handoff.so_far(goal),
+        "Earlier turns (the summaries are agents' own claims)": handoff.earlier_turns(recaps or worked),
     }
     return sectioned([RULES, RESULT] if result_file else [RULES], sections)
+
+
+def news_of(goal: Goal, todo: Todo) -> str:
+    """For a turn that is under way when the goal is revised."""
+    opening = f"The owner has revised the goal. Your work will be checked against version {goal.version}."
+    why, task = tagged("note", clip(goal.revised_because, 1000)), tagged("todo", todo.title, todo.id)
+    return "\n".join([opening, f"The reason: {why}", f"Your todo: {task}", "The goal now reads:", *the_goal(goal)])
 
 
 def the_goal(goal: Goal) -> Iterator[str]:
@@ -100,6 +115,10 @@ def the_goal(goal: Goal) -> Iterator[str]:
 
 def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str]:
     root = goal.root_of(todo.id)
+    if goal.version > 1:
+        yield f"The goal above is version {goal.version}. It was last revised because: " + tagged(
+            "note", clip(goal.revised_because, 1000)
+        )
     yield "Work on: " + tagged("todo", todo.title, todo.id)
     if todo.serves and goal.spec.requirements and todo.origin != "goal":
         yield f"It serves: {', '.join(todo.serves)}."
@@ -116,7 +135,7 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
     if root.scope:
         yield "For this todo, change only files that match: " + tagged("scope", " ".join(root.scope))
     if root.note:
-        yield "Whoever worked on it last left this note: " + tagged("note", root.note)
+        yield "Whoever worked on it last left this note: " + tagged("note", clip(root.note, 4000))
     if (retried := goal.turn_on(todo.id)) and retried.failure:
         yield f"The last attempt at this turn was cut short ({retried.failure.kind}). Look at the files, and carry on."
     if goal.branch:
@@ -225,10 +244,3 @@ def _observations(goal: Goal, root: Todo) -> Iterator[str]:
         concerns = root.id in monitor.blocks or root.id == monitor.successor or not (monitor.blocks or monitor.standing)
         if concerns and monitor.last and monitor.last.text:
             yield tagged("observation", monitor.last.text, monitor.id)
-
-
-def _earlier(recaps: Sequence[Recap]) -> Iterator[str]:
-    for recap in recaps[-RECAPS_SHOWN:]:
-        ended = f", ended by {recap.failure.kind}" if recap.failure else ""
-        summary = " " + tagged("summary", clip(recap.summary, 1000)) if recap.summary else ""
-        yield f"Turn {recap.number}: {recap.grade}{ended}.{summary}"

@@ -9,7 +9,7 @@ from goalkeeper.hosts import registry
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Meter, Turn
+from goalkeeper.kernel.turn import Turn
 from goalkeeper.runner.attempt import assignment_for, end_attempt
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.landing import move_files
@@ -59,7 +59,7 @@ def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
         if job.site.worktree is None:  # nobody but its agent works in a lane
             after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
     failure = Failure("interrupted", "the runner was cut off")
-    end_attempt(job, folder, Meter(turn.meter.session, usage, seconds), after, failure, result=None)
+    end_attempt(job, folder, replace(turn.meter, usage=usage, seconds=seconds), after, failure, result=None)
 
 
 def _as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:

@@ -18,7 +18,7 @@ from goalkeeper.kernel.commands.settlement import (
 )
 from goalkeeper.kernel.commands.writeback import WriteBack
 from goalkeeper.kernel.turn import Ending, Turn, Validation
-from goalkeeper.runner import changes, opinions, results, submissions
+from goalkeeper.runner import changes, opinions, results, submissions, summaries
 from goalkeeper.runner.footprint import footprint
 from goalkeeper.runner.job import Job
 from goalkeeper.workspace.checkpoints import Entry, File
@@ -26,10 +26,11 @@ from goalkeeper.workspace.checkpoints import Entry, File
 
 def settle(job: Job) -> None:
     while (turn := job.journal.held) and turn.ending and turn.phase:
+        job.follow_revision()
         try:
             job.journal.write_leased(_next_phase(job, turn, turn.ending))
         except Refused as refusal:
-            if refusal.code != "stale_evidence":  # the owner changed the checks while they ran, so they run again
+            if refusal.code != "stale_evidence":  # the goal was revised while the checks ran, so they run again
                 raise
 
 
@@ -50,7 +51,7 @@ def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command
         case "quota_spend":
             return ApplySchedule
         case _:
-            return AcknowledgeTurn
+            return partial(AcknowledgeTurn, distortions=summaries.distortions_in(job, turn))
 
 
 def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command]:

@@ -27,7 +27,7 @@ from goalkeeper.workspace.snapshot import Snapshot
 from goalkeeper.workspace.worktree import Worktree
 
 
-def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec) -> Confinement:
+def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec, marker: str | None = None) -> Confinement:
     if home.path.is_relative_to(place.workspace):
         raise BadInput(
             "store_in_workspace",
@@ -40,6 +40,7 @@ def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec) ->
         env,
         spec.host.writable,
         read_only=[place.marker_folder / MARKER],
+        marker=marker,
         hidden_sources=_hidden_sources(spec),
     )
 
@@ -101,6 +102,13 @@ class Sites:
         confinement = confine(self.place, self.home, self.env, spec)
         checkpoints = Checkpoints(self.place.workspace, self.folder, lent)
         return Site(self.place, self.folder, confinement, checkpoints, self._redact, self._custody)
+
+    def aside(self, spec: GoalSpec, lent: tuple[str, ...]) -> Site:
+        """The checkout, with a snapshot and processes of its own, so that checks can run there beside a runner."""
+        folder = self.folder / "aside"
+        confinement = confine(self.place, self.home, self.env, spec, marker_of(self.home.path, folder))
+        checkpoints = Checkpoints(self.place.workspace, self.folder, lent, name="/aside")
+        return Site(self.place, folder, confinement, checkpoints, self._redact, self._custody)
 
     def of(self, goal: Goal, lane: str) -> Site:
         """A worktree that is missing is made again from the log, and the checkout never stands in for it."""

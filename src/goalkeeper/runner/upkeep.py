@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from goalkeeper.errors import NeedsOwner
+from msgspec.structs import replace
+
+from goalkeeper.errors import NeedsOwner, Refused
 from goalkeeper.kernel import roster
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.completion import Conclude, work_is_done
@@ -58,10 +60,16 @@ def require_owner_edits_in(job: Job) -> None:
 
 
 def run_checks(job: Job, key: Key | None = None) -> None:
-    work = job.work
+    goal = job.goal
+    work = goal.lanes[job.lane]
     update = roster.after_rollback if work.recheck == "rollback" else roster.after_owner
-    verdicts = job.acceptance.judge_all(job.goal, work, work.checkpoint.tree, update)
-    job.journal.write(RecordVerdicts(job.lane, verdicts), key)
+    verdicts = job.acceptance.judge_all(goal, work, work.checkpoint.tree, update)
+    try:
+        job.journal.write(RecordVerdicts(job.lane, verdicts), key)
+    except Refused as refusal:
+        if refusal.code != "stale_evidence":
+            raise
+        run_checks(job, key)  # the goal was revised while they ran
 
 
 def pin_again(job: Job, key: Key | None = None) -> None:
@@ -73,13 +81,17 @@ def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None =
     checks = {
         spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec, approved) for spec in goal.spec.checks
     }
+    if edit:  # the owner was shown files, and not what may have become of the toolchain
+        checks = {name: replace(check, toolchain=goal.checks[name].toolchain) for name, check in checks.items()}
     scripts = job.acceptance.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)
     return Repin(checks, scripts, edit)
 
 
 def _carry_out_approvals(job: Job) -> None:
-    for gate in [gate for gate in job.goal.gates.values() if gate.optional and gate.state == "approved"]:
-        if gate.kind == "check":
+    while gate := next((gate for gate in job.goal.gates.values() if gate.awaits_carrying_out), None):
+        if gate.direction:
+            adoption.change_direction(job, gate, gate.direction)
+        elif gate.kind == "check":
             adoption.adopt_check(job, gate)
         else:
             approved = adoption.apply_edit(job, gate)
@@ -105,6 +117,8 @@ def _owner_edit(job: Job, now: Checkpoint) -> RecordOwnerEdit:
 
 def _refresh(job: Job) -> bool:
     """The owner may edit while the checks run, so the workspace is looked at again after them."""
+    if job.lane == TRUNK:
+        adoption.bring_in_pinned_files(job)
     for _ in range(RECHECKS):
         if not take_in_owner_edits(job):
             return False

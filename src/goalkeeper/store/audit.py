@@ -14,7 +14,7 @@ from goalkeeper.store.entries import event_in
 from goalkeeper.store.records import GoalRef, Head
 from goalkeeper.store.store import Store
 
-_BLOB_FIELDS = {"pins", "hidden", "toolchain", "output", "roster", "prompt", "log", "result", "patch"}
+_BLOB_FIELDS = {"pins", "hidden", "toolchain", "output", "roster", "prompt", "log", "result", "patch", "exhibit"}
 
 
 class Audit(Value, frozen=True, omit_defaults=False):

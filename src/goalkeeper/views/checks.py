@@ -67,7 +67,7 @@ def _view(spec: CheckSpec, check: Check, verdict: Verdict, *, current: bool) -> 
         role="proof" if check.proof else "guard",
         state=("pass" if verdict.passed else "fail") if current else "stale",
         reason=verdict.shortfall if current else "the files have changed since it ran",
-        judged_by=verdict.runner or ("its metric" if spec.metric else "hidden files" if spec.hidden else "exit code"),
+        judged_by="hidden files" if spec.hidden else verdict.runner or ("its metric" if spec.metric else "exit code"),
         wall=verdict.wall,
         passed=verdict.tests.passed,
         failed=verdict.tests.failed,

@@ -8,7 +8,7 @@ from goalkeeper.views.markup import escaped, fenced
 from goalkeeper.views.spending import spent_line
 from goalkeeper.views.status import Status
 from goalkeeper.views.todos import todo_views
-from goalkeeper.views.words import assured
+from goalkeeper.views.words import assured, marked
 
 HEADER = "<!-- Written by `goalkeeper refresh-state`. Editing it changes nothing. -->"
 TODOS_SHOWN = 200
@@ -26,7 +26,10 @@ def markdown(goal: Goal, status: Status, now: datetime) -> str:
             for c in status.checks
         ],
         "Todos": list(_todos(goal, now)),
-        "Recent turns": [f"- Turn {turn.turn}: {turn.grade}. {escaped(turn.summary)}" for turn in status.recent],
+        "Recent turns": [
+            f"- Turn {turn.turn}: {turn.grade}. {escaped(marked(turn.summary, turn.distortions))}"
+            for turn in status.recent
+        ],
         "Notes": [f"- {escaped(note)}" for note in status.notes],
         "Spent": [f"{spent_line(status.charged, status.budget)}. Wall: {status.wall}."],
     }

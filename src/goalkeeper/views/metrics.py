@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from goalkeeper.kernel.events import gates, lanes, lifecycle, roles, todos, turns, workspace
+from goalkeeper.kernel.events import gates, lanes, lifecycle, roles, todos, turns, versions, workspace
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.views.base import View
@@ -15,6 +15,7 @@ _OWNER_STEPS = (
     lifecycle.GoalPaused,
     lifecycle.BudgetChanged,
     workspace.ChecksRepinned,
+    versions.GoalRevised,
 )
 
 

@@ -5,6 +5,7 @@ from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.sessions import UNREMARKABLE
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turn import CUSTOM, Meter, Validation
 from goalkeeper.kernel.work import Rollback
@@ -105,7 +106,8 @@ def _of_turn(event: turns.TurnEvent) -> list[str]:
             kind = "" if event.kind == "work" else f" ({event.kind})"
             again = f", attempt {attempt.number}" if attempt.number > 1 else ""
             on = "" if event.todo in ("goal", event.kind) else f" on {event.todo}"
-            resuming = ", resuming its session" if attempt.resumes else ""
+            fresh = f", in a fresh session because {attempt.why}" if attempt.why not in UNREMARKABLE else ""
+            resuming = ", resuming its session" if attempt.resumes else fresh
             return [f"Turn {event.turn}{kind}{again}: {attempt.host} starts{on}{resuming} (wall: {attempt.wall})"]
         case turns.AttemptEnded():
             return _ended(event.ending.failure, event.meter)

@@ -1,13 +1,13 @@
-"""Events of reviews, judges, proposed checks, notes and evidence, in plain words."""
+"""Events of reviews, judges, proposals, evidence and versions, in plain words."""
 
-from goalkeeper.kernel.events import authority, roles
+from goalkeeper.kernel.events import authority, ideas, roles, turns, versions
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.views.checks import told
 from goalkeeper.views.words import line
 
 
 def of_roles(event: Event) -> list[str]:
-    return _of_opinion(event) or _of_record(event)
+    return _of_opinion(event) or _of_record(event) or _of_version(event)
 
 
 def _of_opinion(event: Event) -> list[str]:
@@ -29,17 +29,34 @@ def _of_opinion(event: Event) -> list[str]:
 
 def _of_record(event: Event) -> list[str]:
     match event:
-        case authority.CheckAdopted(check=check):
-            role = "a proof" if check.proof else "a guard, since it passes on the start too"
-            return [f"Check {event.spec.id} is now the owner's, and {role}.", told(check.baseline)]
         case authority.CheckDeclined():
             return [f"The agent's check {event.check} was declined."]
-        case authority.CheckRemoved():
-            return [f"Check {event.check} was removed: {line(event.reason)}"]
         case authority.ProgressNoted():
             return [f"note: {line(note, 160)}" for note in event.notes]
         case authority.EvidenceAttached():
             return [f"Evidence for {event.todo}: {line(str(reference), 160)}" for reference in event.references]
         case authority.RequirementSupported():
             return [f"Evidence for {event.requirement}: {line(str(event.reference), 160)}"]
+    return []
+
+
+def _of_version(event: Event) -> list[str]:
+    match event:
+        case versions.GoalRevised():
+            roles_of_checks = (
+                f"{told(c.baseline)}; it is a {'proof' if c.proof else 'guard'}" for c in event.checks.values()
+            )
+            return [f"Version {event.number}, by {event.author}: {line(event.reason)}", *roles_of_checks]
+        case versions.TodoDoubted():
+            return [f"Todo {event.todo} is stale: {event.reason}."]
+        case turns.PlanChanged():
+            return [f"it changed its plan: {line(event.reason, 160)}"]
+        case turns.TurnSettled(recap=recap) if recap.distortions:
+            return [f"its summary is distorted: {line(' '.join(recap.distortions), 300)}"]
+        case ideas.IdeaRaised(idea=idea):
+            return [f"{'Added' if idea.admitted_at else 'Proposed'} {idea.id}: {line(idea.text, 160)}"]
+        case ideas.LessonAdmitted():
+            return [f"{event.lesson} was admitted."]
+        case ideas.IdeaClosed():
+            return [f"{event.idea} was {event.how}."]
     return []

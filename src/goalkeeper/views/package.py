@@ -6,7 +6,6 @@ from typing import Literal
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Assurance, WallLevel
-from goalkeeper.kernel.events.authority import CheckRemoved
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.events.roles import Reviewed, ReviewPassed
 from goalkeeper.kernel.goal import Goal
@@ -21,6 +20,7 @@ from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
 from goalkeeper.views.roles import RequirementView, family_warnings, requirement_views
 from goalkeeper.views.spending import Spent, spent_of
+from goalkeeper.views.versions import versions_of
 from goalkeeper.workspace.checkpoints import Checkpoints
 
 _SHORT_OF_VERIFIED: dict[Assurance | None, str] = {
@@ -106,6 +106,7 @@ def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspac
             ),
             *_doubts_about_checks(goal, checks, pins),
             *_doubts_about_work(goal, events),
+            *_removed_checks(store, ref),
         ],
         missing=list(_missing(goal, requirements)),
     )
@@ -143,14 +144,19 @@ def _doubts_about_checks(goal: Goal, checks: list[CheckView], pins: list[PinView
 def _doubts_about_work(goal: Goal, events: list[Event]) -> Iterator[str]:
     yield from goal.remarks
     yield from family_warnings(goal.spec)
-    for event in events:
-        if isinstance(event, CheckRemoved):
-            yield f"The owner removed the check {event.check}: {event.reason}"
-        elif isinstance(event, ReviewPassed) and event.overruled:
-            yield f"The owner accepted {event.todo} without the reviewer's approval."
-    unproven = [todo for todo in goal.todos.values() if todo.is_binding and todo.assurance != "verified"]
+    overruled = (event.todo for event in events if isinstance(event, ReviewPassed) and event.overruled)
+    yield from (f"The owner accepted {todo} without the reviewer's approval." for todo in overruled)
+    unproven = [
+        todo for todo in goal.todos.values() if todo.is_binding and not todo.orphaned and todo.assurance != "verified"
+    ]
     for state in dict.fromkeys(todo.assurance or todo.state for todo in unproven):
         yield f"Todos that are {state}: {listed([t.id for t in unproven if (t.assurance or t.state) == state], 10)}."
+
+
+def _removed_checks(store: Store, ref: GoalRef) -> Iterator[str]:
+    for version in (version.view for version in versions_of(store, ref)):
+        removed = (change.id for change in version.changes if (change.part, change.kind) == ("check", "removed"))
+        yield from (f"The owner removed the check {name}: {version.reason}" for name in removed)
 
 
 def _missing(goal: Goal, requirements: list[RequirementView]) -> Iterator[str]:

@@ -30,7 +30,7 @@ def markdown(package: Package) -> str:
         "Other evidence": (f"- {quiet(each.todo)}: {_evidence(each)}" for each in package.evidence if each.todo),
         "Reviews": _reviews(package),
         "The executor's notes, which are its own claims": (
-            f"- Turn {n.turn}: {quiet(n.text, 400)}" for n in package.notes
+            f"- Turn {n.turn}: {quiet(n.marked, 600)}" for n in package.notes
         ),
         "Cost": [f"{spent_line(package.cost, Limits(None, None, None, None))}. Wall: {package.wall}."],
     }

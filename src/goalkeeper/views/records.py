@@ -5,17 +5,23 @@ from collections.abc import Iterable
 from goalkeeper.kernel.base import DUTIES
 from goalkeeper.kernel.events.authority import EvidenceAttached, ProgressNoted, RequirementSupported
 from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.turns import AttemptStarted, ResultTyped
+from goalkeeper.kernel.events.turns import AttemptStarted, TurnSettled
 from goalkeeper.kernel.reference import ReferenceKind
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
+from goalkeeper.views.words import marked
 
 
 class NoteView(View, frozen=True):
     turn: int
     todo: str
     text: str
+    distortions: tuple[str, ...] = ()  # where a summary does not match the record
+
+    @property
+    def marked(self) -> str:
+        return marked(self.text, self.distortions)
 
 
 class EvidenceView(View, frozen=True):
@@ -37,8 +43,8 @@ def notes_in(events: Iterable[Event]) -> list[NoteView]:
             todos[event.turn] = event.todo
         elif isinstance(event, ProgressNoted):
             notes += [NoteView(event.turn, todos[event.turn], text) for text in event.notes]
-        elif isinstance(event, ResultTyped) and event.turn in todos and event.result and event.result.summary:
-            notes.append(NoteView(event.turn, todos[event.turn], event.result.summary))
+        elif isinstance(event, TurnSettled) and event.turn in todos and event.recap.summary:
+            notes.append(NoteView(event.turn, todos[event.turn], event.recap.summary, event.recap.distortions))
     return notes
 
 

@@ -1,6 +1,5 @@
 """Where a goal stands, and what its owner can do next."""
 
-import glob
 import shlex
 from collections import Counter
 from collections.abc import Iterator
@@ -11,15 +10,15 @@ from goalkeeper.kernel.base import Assurance, TurnKind, WallLevel
 from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import Outcome
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import Decision, GoalState, should_run
 from goalkeeper.kernel.turn import Grade
+from goalkeeper.views.advice import notes_on
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
-from goalkeeper.views.roles import RequirementView, family_warnings, requirement_views, roles_of
+from goalkeeper.views.ideas import IdeaView, waiting_ideas
+from goalkeeper.views.roles import RequirementView, requirement_views, roles_of
 from goalkeeper.views.spending import Limits, Spent, doubling_flags, limits_of, spent_of
 from goalkeeper.views.todos import GateView, MonitorView, gate_view, listed_todos, monitor_view
-from goalkeeper.views.words import counted
 
 _URGENCY = ("needs_owner", "out_of_budget", "paused", "active", "waiting", "complete", "cancelled")
 RECENT_TURNS = 5
@@ -42,6 +41,7 @@ class TurnSummary(View, frozen=True):
     failure: str | None
     summary: str
     kind: TurnKind
+    distortions: tuple[str, ...]
 
 
 class PeriodView(View, frozen=True):
@@ -78,7 +78,8 @@ class Status(View, frozen=True):
     working: dict[str, str]  # each todo that is being worked on, and by whom
     requirements: list[RequirementView]
     roles: dict[str, str]  # beyond the executor
-    proposals: list[GateView]  # gates that nothing waits for
+    optional_gates: list[GateView]  # nothing waits for these
+    proposals: list[IdeaView]
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -110,10 +111,12 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         checks=check_views(goal, workspace_changed=around.workspace_changed),
         todos=dict(Counter(todo.assurance or todo.state for todo in listed_todos(goal))),
         recent=[
-            TurnSummary(r.number, r.grade, r.outcome, r.failure.kind if r.failure else None, r.summary, r.kind)
+            TurnSummary(
+                r.number, r.grade, r.outcome, r.failure.kind if r.failure else None, r.summary, r.kind, r.distortions
+            )
             for r in goal.recent[-RECENT_TURNS:]
         ],
-        notes=list(_notes(goal, around)),
+        notes=notes_on(goal, around.selector),
         next=[f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around)],
         project=around.project,
         branch=goal.branch,
@@ -127,7 +130,8 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         },
         requirements=requirement_views(goal),
         roles=roles_of(goal.spec),
-        proposals=[gate_view(gate) for gate in goal.optional_gates],
+        proposals=waiting_ideas(goal),
+        optional_gates=[gate_view(gate) for gate in goal.optional_gates],
     )
 
 
@@ -143,47 +147,6 @@ def _reason(goal: Goal, decision: Decision, around: Surroundings) -> str:
 
 def _changed_since_completion(goal: Goal, around: Surroundings) -> bool:
     return around.workspace_changed or goal.work.checkpoint.tree != goal.final_tree
-
-
-def _notes(goal: Goal, around: Surroundings) -> Iterator[str]:
-    work, g = goal.work, around.selector
-    for wipe in work.wipes:
-        only = " ".join(shlex.quote(f"--include={glob.escape(path)}") for path in wipe.paths[:8])
-        undo = f"goalkeeper turn {wipe.turn} --diff{g} | git apply -R {only}"
-        yield f"Turn {wipe.turn} removed uncommitted work of yours: {listed(wipe.paths)}. To get it back: {undo}"
-    if work.regression:
-        lost = [name for verdict in work.verdicts.values() for name in verdict.lost] or list(work.strays)
-        what = "left the scope" if work.strays else "broke what passed"
-        undo = f"goalkeeper rollback --to {work.best_turn}{g}"
-        yield f"Turn {work.regression.since} {what}: {listed(lost)}. To undo: {undo}"
-    if (rollback := work.last_rollback) and rollback.after_turn == goal.turns_begun:
-        if rollback.conflicts:
-            yield f"The rollback kept {listed(rollback.conflicts)} whole for your edits, the agent's changes too."
-        if rollback.files:
-            undo = f"goalkeeper rollback --to {rollback.from_turn}{g}"
-            yield f"The files are as after turn {rollback.to_turn}. To undo: {undo}"
-    if work.owner_touched and not goal.finished and not goal.gate_of("repin"):
-        yield f"You changed {listed(work.owner_touched)}. To pin again: goalkeeper goal repin{g}"
-    if proposed := [gate.id for gate in goal.optional_gates]:
-        yield f"Proposed, and nothing waits for it: {listed(proposed)}. To read and decide: goalkeeper gate list{g}"
-    elif goal.proposals:
-        last = goal.proposals[-1]
-        undone = f"{counted(len(goal.proposals), 'edit')} to pinned files undone ({listed(last.paths)})"
-        yield f"{undone}. To read: goalkeeper turn {last.turn} --proposal{g}"
-    if goal.branch and goal.lifecycle == "complete":
-        holds, stash = (
-            (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")
-        )
-        yield f"The work is on a branch{holds}. To take it: {stash}git merge {shlex.quote(goal.branch)}"
-    if dropped := [todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.is_binding]:
-        yield f"Dropped, and so not done: {listed(dropped)}. To see why: goalkeeper history{g}"
-    yield from goal.remarks
-    yield from family_warnings(goal.spec)
-    for check_id, check in goal.checks.items():
-        if work.verdicts[check_id].flaky:
-            yield f"Flaky in {check_id}: {listed(work.verdicts[check_id].flaky)}."
-        if check.difference and not goal.finished:
-            yield f"Check {check_id}: {check.difference}"
 
 
 def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]:
@@ -207,6 +170,8 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
 
 
 def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
+    if gate.kind == "direction":
+        yield "gate list"
     if gate.options and gate.kind == "declared":
         yield f"gate approve {gate.id} --option {shlex.quote(gate.options[0])}"
     elif gate.kind in ("ask", "blocked", "stall"):
@@ -215,5 +180,7 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f"gate approve {gate.id}"
     if gate.kind == "monitor":
         yield f"gate approve {gate.id} --option {shlex.quote(gate.options[-1])}"
+    if gate.kind in ("direction", "fit"):
+        yield f"gate reject {gate.id}"
     if gate.kind in ("signoff", "review"):
         yield f'gate reject {gate.id} --note "what is missing"'

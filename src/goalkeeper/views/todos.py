@@ -12,7 +12,7 @@ from goalkeeper.kernel.todo import Origin, Todo
 from goalkeeper.views.base import View
 from goalkeeper.views.words import visible
 
-TodoState = Literal["open", "claimed", "blocked", "done", "dropped"]
+TodoState = Literal["open", "claimed", "blocked", "done", "stale", "dropped"]
 
 
 class TodoView(View, frozen=True):
@@ -51,6 +51,7 @@ class GateView(View, frozen=True):
     tree: str | None  # the one that is being asked about
     opened_at: datetime | None
     deadline: datetime | None
+    holds_work: bool
     optional: bool  # a proposal, which holds nothing back
 
 
@@ -114,13 +115,14 @@ def gate_view(gate: Gate, exhibit: str = "") -> GateView:
         kind=gate.kind,
         state=gate.state,
         blocks=gate.blocks,
-        context=visible(exhibit) or gate.context,
+        context=visible(exhibit or gate.context),
         options=gate.options,
         approvers=gate.approvers,
         probe=gate.probe,
         tree=gate.subject if shown and gate.kind in ("declared", "signoff") else None,
         opened_at=gate.opened_at if shown else None,
         deadline=gate.expires_at if shown else None,
+        holds_work=gate.holds_work,
         optional=gate.optional,
     )
 

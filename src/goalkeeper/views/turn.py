@@ -21,6 +21,8 @@ class AttemptView(View, frozen=True):
     host: str
     wall: WallLevel
     session: str | None
+    resumed: bool
+    why: str  # it resumed a session, or started afresh
     failure: str | None
     tokens: int
     prompt: str
@@ -87,6 +89,8 @@ def _attempt(
         host=attempt.host,
         wall=attempt.wall,
         session=end.meter.session if end else None,
+        resumed=attempt.resumes is not None,
+        why=attempt.why,
         failure=end.ending.failure.kind if end and end.ending.failure else None,
         tokens=end.meter.usage.tokens if end else 0,
         prompt=store.get_text(attempt.prompt),

@@ -43,3 +43,7 @@ def assured(assurance: Assurance) -> str:
 
 def moment(when: datetime) -> str:
     return f"{when.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def marked(summary: str, distortions: tuple[str, ...]) -> str:
+    return f"[distorted: {' '.join(distortions)}] {summary}" if distortions else summary

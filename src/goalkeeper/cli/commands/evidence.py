@@ -62,7 +62,7 @@ class AddEvidence(Verb):
 class ShowProgress(Verb):
     def execute(self) -> int:
         notes = self.goal.notes()
-        lines: list[Line] = [[Styled(f"turn {note.turn} {note.todo}  ", "dim"), note.text] for note in notes]
+        lines: list[Line] = [[Styled(f"turn {note.turn} {note.todo}  ", "dim"), note.marked] for note in notes]
         self.show(notes, lines or ["The executor has left no note yet."])
         return 0
 

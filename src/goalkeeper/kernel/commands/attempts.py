@@ -23,7 +23,8 @@ from goalkeeper.kernel.events.turns import (
 )
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.goal import Goal, Wait
-from goalkeeper.kernel.should_run import brake_on, next_kind, session_to_resume
+from goalkeeper.kernel.sessions import choose_session
+from goalkeeper.kernel.should_run import brake_on, next_kind
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import CUSTOM, LEASE_TTL_S, Attempt, Ending, Lease, Meter, Phase, Turn
 
@@ -59,6 +60,7 @@ class StartAttempt(Command, frozen=True):
         )
         lane, retried = goal.lane_of(self.todo), goal.turn_on(self.todo)
         kind = next_kind(goal, self.todo)
+        choice = choose_session(goal, self.todo, self.host, self.model, draft.now)
         attempt = Attempt(
             number=retried.attempt.number + 1 if retried else 1,
             start=goal.ledger.turns + 1,
@@ -67,7 +69,9 @@ class StartAttempt(Command, frozen=True):
             started_at=draft.now,
             prompt=self.prompt,
             before=goal.lanes[lane].checkpoint,
-            resumes=session_to_resume(goal, self.todo, self.host),
+            resumes=choice.resumes,
+            why=choice.why,
+            compacted=choice.compacted,
             model=self.model,
             goal_version=goal.version,
         )

@@ -5,7 +5,9 @@ from msgspec.structs import replace
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
-from goalkeeper.kernel.events.authority import CheckAdopted, CheckDeclined, CheckRemoved
+from goalkeeper.kernel.commands.replanning import without_checks
+from goalkeeper.kernel.commands.revising import Revision, revise
+from goalkeeper.kernel.events.authority import CheckDeclined
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.proposal import Proposal, SelfCheck
@@ -22,7 +24,6 @@ class AdoptCheck(Command, frozen=True):
     """Carries out an approval, once the check has had its first run as the owner's."""
 
     role = "runner"
-
     gate: str
     check: Check
 
@@ -31,14 +32,18 @@ class AdoptCheck(Command, frozen=True):
         proposed = draft.goal.self_checks.get(gate.subject) if gate and gate.state == "approved" else None
         if gate is None or proposed is None or (proposed.exhibit, proposed.pins) != (gate.exhibit, self.check.pins):
             raise Refused("no_authority", "The owner has not approved this check.", "See `goalkeeper gate list`.")
-        check = replace(self.check, author=proposed.author, adopted_by=gate.answered_by)
-        draft.emit(CheckAdopted(adopted_form(proposed), check, proposed.serves))
+        spec, name = draft.goal.spec, proposed.spec.id
+        requirements = (
+            replace(r, checks=(*r.checks, name)) if r.id in proposed.serves else r for r in spec.requirements
+        )
+        after = replace(spec, checks=(*spec.checks, adopted_form(proposed)), requirements=tuple(requirements))
         withdraw_gates(draft, [gate], "the check is the owner's now")
+        revision = Revision(spec, after, "check", f"Adopt the check {name}.", {name: self.check})
+        revise(draft, revision, proposed.author, approved_by=gate.answered_by)
 
 
 class RemoveCheck(Command, frozen=True):
     role = "owner"
-
     check: str
     reason: str
 
@@ -49,7 +54,11 @@ class RemoveCheck(Command, frozen=True):
         if self.check in goal.self_checks:
             _decline(draft, self.check)
         elif self.check in goal.checks:
-            draft.emit(CheckRemoved(self.check, self.reason))
+            revise(
+                draft,
+                Revision(goal.spec, without_checks(goal.spec, (self.check,)), "check", self.reason),
+                str(draft.actor),
+            )
         else:
             hint = choices_hint(self.check, [*goal.checks, *goal.self_checks], "checks")
             raise BadInput("unknown_id", f"Goal {goal.id!r} has no check {self.check!r}.", hint)

@@ -11,7 +11,9 @@ from goalkeeper.kernel.commands.todos import unused_id, whole_goal_todo, whole_g
 from goalkeeper.kernel.events.lifecycle import GoalCompleted, PeriodBegun, PeriodEnded, PeriodScheduled
 from goalkeeper.kernel.events.roles import DutyChanged, WorkSentBack
 from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoReopened, TodosAdded
+from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.result import PlanDelta
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import period_is_over
 from goalkeeper.kernel.standing import (
@@ -104,10 +106,11 @@ class BeginPeriod(Command, frozen=True):
 
 def work_is_done(goal: Goal) -> bool:
     """All that completion needs, short of a sign-off."""
-    awaited = [g for g in goal.gates.values() if g.holds and g.kind not in (*_ABOUT_MORE_TURNS, "signoff")]
+    awaited = [g for g in goal.gates.values() if g.holds and not (g.kind == "signoff" or _is_about_more_turns(g))]
     watching = any(monitor.holds or monitor.standing for monitor in goal.monitors.values())
-    left = [todo for todo in goal.open_todos() if todo.duty not in JUDGES]
-    if awaited or watching or any(todo.is_binding or todo.duty or todo.origin == "monitor" for todo in left):
+    left = [todo for todo in goal.todos.values() if not todo.is_settled and todo.duty not in JUDGES]
+    owed = any(todo.is_binding or todo.duty or todo.origin == "monitor" or todo.state == "stale" for todo in left)
+    if awaited or watching or owed:
         return False
     unlanded = any(map(_has_unlanded_work, goal.lanes.values()))
     if not all(map(goal.passes, goal.checks)) or goal.work.regression or unlanded:
@@ -116,6 +119,11 @@ def work_is_done(goal: Goal) -> bool:
         return goal.claim in ("complete", None) and not (owes_review(goal) and owes_notes(goal))
     # With no proof, the agent has to have closed every todo by saying so.
     return not left and not _was_turned_down(goal)
+
+
+def _is_about_more_turns(gate: Gate) -> bool:
+    delta = gate.direction.delta if gate.direction else None
+    return gate.kind in _ABOUT_MORE_TURNS or (delta is not None and delta == PlanDelta(budget=delta.budget))
 
 
 def _ask_for_a_last_review(draft: Draft) -> None:
@@ -139,6 +147,8 @@ def _signoff_question(goal: Goal, unproven: list[str]) -> str:
     if judged := next(filter(None, (judgement_of(goal, name) for name in unproven)), None):
         ruling = judged.ruling
         why = f"the judge's ruling on {ruling.requirement} is {ruling.verdict}: {ruling.reason[:300].rstrip('.')}"
+    elif unfit := [name for name in unproven if name in goal.unconfirmed]:
+        why = f"you said that no check fits {listed(unfit)}"
     elif not goal.checks:
         why = "the goal has no check"
     elif not goal.has_proof:

@@ -10,6 +10,7 @@ from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.drift import follow_drift_gates
 from goalkeeper.kernel.commands.gates import gates_of, settle_gate
 from goalkeeper.kernel.commands.monitors import start_monitor
+from goalkeeper.kernel.commands.reconciling import follow_doubts
 from goalkeeper.kernel.commands.review import follow_review_gates
 from goalkeeper.kernel.events.gates import GateAnswered, GateLapsed, GateOpened, GateWithdrawn, MonitorStopped
 from goalkeeper.kernel.events.lanes import LaneClosed
@@ -46,6 +47,7 @@ def of_state(draft: Draft) -> None:
     goal = draft.goal
     follow_review_gates(draft)
     follow_check_gates(draft)
+    follow_doubts(draft)
     follow_drift_gates(draft)
     for lane in [lane for lane in goal.lanes if lane != TRUNK]:
         if goal.todos[lane].state != "open" and not goal.held_turns(lane):
@@ -58,13 +60,18 @@ def of_state(draft: Draft) -> None:
 
 
 def _waiting_behind(draft: Draft, blocks: tuple[str, ...]) -> list[Todo]:
-    return [todo for name in blocks if (todo := draft.goal.todos[name]).state == "open"]
+    return [todo for name in blocks if (todo := draft.goal.todos[name]).state in ("open", "stale")]
 
 
 def _withdraw_what_is_moot(draft: Draft) -> None:
     for gate in list(draft.goal.gates.values()):
         # A question stays even if its step was closed in the same breath.
-        if gate.unanswered and gate.blocks and gate.kind != "ask" and not _waiting_behind(draft, gate.blocks):
+        if (
+            gate.unanswered
+            and gate.blocks
+            and gate.kind not in ("ask", "direction")
+            and not _waiting_behind(draft, gate.blocks)
+        ):
             draft.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
     for monitor in list(draft.goal.monitors.values()):
         if monitor.holds and monitor.blocks and not _waiting_behind(draft, monitor.blocks):

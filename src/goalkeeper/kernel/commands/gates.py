@@ -23,7 +23,7 @@ from goalkeeper.kernel.events.gates import (
 )
 from goalkeeper.kernel.events.lifecycle import GoalPaused
 from goalkeeper.kernel.events.todos import ActionReadBack, TodoReopened
-from goalkeeper.kernel.gate import Gate, GateKind
+from goalkeeper.kernel.gate import Direction, Gate, GateKind
 from goalkeeper.kernel.monitor import pause_after
 from goalkeeper.kernel.observation import Observation
 from goalkeeper.kernel.spec import GateSpec, OnReject
@@ -33,7 +33,7 @@ PROBE_SAYS_NO = 77  # EX_NOPERM: ordinary failures exit 1 or 2, and must not pas
 REJECTIONS_UNWATCHED = 3  # by a probe or a deadline, before the owner is asked
 KEEP_WAITING, GO_ON = "keep waiting", "go on"
 # At these gates "no" is an answer that work can go on with.
-_NO_IS_AN_ANSWER = ("ask", "repin", "signoff", "review", "check", "edit")
+_NO_IS_AN_ANSWER = ("ask", "repin", "signoff", "review", "check", "edit", "direction", "fit")
 
 
 class AddGate(Command, frozen=True):
@@ -145,11 +145,12 @@ def raise_gate(
     options: tuple[str, ...] = (),
     context: str = "",
     exhibit: BlobId | None = None,
+    direction: Direction | None = None,
 ) -> None:
     if not draft.goal.finished:
         gate_id = unused_id(kind, draft.goal.gates, first=draft.goal.gates_raised + 1)
         gate = Gate(gate_id, question, blocks, context, options, kind=kind, subject=subject, exhibit=exhibit)
-        draft.emit(GateOpened(replace(gate, opened_at=draft.now)))
+        draft.emit(GateOpened(replace(gate, direction=direction, opened_at=draft.now)))
 
 
 def withdraw_gates(draft: Draft, gates: Iterable[Gate], reason: str) -> None:

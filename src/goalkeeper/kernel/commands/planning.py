@@ -1,5 +1,7 @@
 """A planner turns the objective into todos. It can add nothing else, and change nothing."""
 
+from msgspec.structs import replace
+
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.commands.base import Draft
 from goalkeeper.kernel.commands.gates import raise_gate
@@ -45,7 +47,8 @@ def take_plan(draft: Draft, turn: Turn, delta: PlanDelta | None) -> None:
 
 
 def _todos_in(goal: Goal, delta: PlanDelta) -> tuple[Todo, ...]:
-    if delta.drop or delta.objective not in (None, "", goal.spec.objective):
+    same = None if delta.objective in ("", goal.spec.objective) else delta.objective
+    if replace(delta, add=(), objective=same) != PlanDelta():
         raise BadInput("not_yours", "A planner may only add todos.", "Use the outcome `ask` to suggest more.")
     if not 0 < len(delta.add) <= MOST_TODOS:
         raise BadInput("bad_plan", f"A plan has 1 to {MOST_TODOS} todos.", "List them in `plan_delta.add`.")

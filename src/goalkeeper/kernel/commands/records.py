@@ -16,7 +16,6 @@ class NoteProgress(PhaseCommand, frozen=True):
     """No command changes or removes a note."""
 
     role = None
-
     notes: tuple[str, ...]
 
     def advance(self, draft: Draft, turn: Turn) -> None:
@@ -31,7 +30,6 @@ class AttachEvidence(Command, frozen=True):
     """To a todo or to a requirement. The owner's confirmation holds for `tree` only."""
 
     role = "owner"
-
     reference: Reference
     tree: str
     todo: str | None = None

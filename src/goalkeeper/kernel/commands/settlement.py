@@ -67,17 +67,23 @@ class ApplySchedule(PhaseCommand, frozen=True):
 
 class AcknowledgeTurn(PhaseCommand, frozen=True):
     follows = "scheduler_apply"
+    distortions: tuple[str, ...] = ()
 
     def advance(self, draft: Draft, turn: Turn) -> None:
         said = turn.result or (turn.opinion.review if turn.opinion else None)
         summary = said.summary if said else ""
         recap = Recap(turn.number, turn.todo, turn.grade or "idle", turn.outcome, summary, turn.failure, turn.complaint)
         draft.emit(
-            TurnSettled(turn.number, replace(recap, closed=_finished_its_todo(draft.goal, turn), kind=turn.kind))
+            TurnSettled(
+                turn.number,
+                replace(
+                    recap, closed=finished_its_todo(draft.goal, turn), kind=turn.kind, distortions=self.distortions
+                ),
+            )
         )
 
 
-def _finished_its_todo(goal: Goal, turn: Turn) -> bool:
+def finished_its_todo(goal: Goal, turn: Turn) -> bool:
     merge = goal.lanes[turn.lane].merge
     todo = goal.todos[turn.todo]
     return todo.state == "done" or todo.duty == "review" or (merge is not None and merge.closes_as is not None)

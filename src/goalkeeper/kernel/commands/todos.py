@@ -11,12 +11,10 @@ from goalkeeper.kernel.base import Assurance, weakest
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.events.lanes import LaneOffered
 from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoEdited, TodosAdded
-from goalkeeper.kernel.events.turns import ClaimRefused
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.result import Outcome, PlanDelta
+from goalkeeper.kernel.result import Outcome
 from goalkeeper.kernel.spec import TodoSpec
 from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Turn
 from goalkeeper.kernel.validate import choices_hint, validate_graph, validate_ids, validate_todo, validate_todo_count
 
 TITLE_CHARACTERS = 200
@@ -110,7 +108,12 @@ def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[s
         return
     parent = goal.todos[todo.parent]
     children = [child for child in goal.todos.values() if child.parent == parent.id]
-    if parent.action is None and all(c.state != "open" for c in children) and all(map(goal.passes, parent.checks)):
+    if (
+        parent.state == "open"
+        and parent.action is None
+        and all(c.is_settled for c in children)
+        and all(map(goal.passes, parent.checks))
+    ):
         known = weakest(child.assurance for child in children if child.assurance)
         close_todo(draft, parent, "verified" if closes_as(goal, parent, None, parent.checks) else known, evidence[:1])
 
@@ -135,23 +138,6 @@ def whole_goal_work(draft: Draft, title: str) -> Todo:
     return todo
 
 
-def change_plan(draft: Draft, turn: Turn, delta: PlanDelta) -> None:
-    """Apply an agent's change to its own steps: all of it, or none with the reason recorded."""
-    root = draft.goal.root_of(turn.todo)
-    try:
-        _validate_delta(draft.goal, root, delta)
-    except BadInput as refusal:
-        draft.emit(ClaimRefused(turn.number, f"Its plan change was refused. {refusal}"))
-        return
-    for todo in dict.fromkeys(delta.drop):
-        draft.emit(TodoDropped(todo, "the agent changed its plan"))
-    if delta.add:
-        steps = (
-            Todo(s.id, s.title, s.serves, parent=root.id, priority=root.priority, origin="agent") for s in delta.add
-        )
-        draft.emit(TodosAdded(tuple(steps)))
-
-
 def drop_with_dependents(draft: Draft, todo_ids: Iterable[str], reason: str) -> None:
     doomed = list(todo_ids)
     dependents = defaultdict(list)
@@ -174,16 +160,6 @@ def _require_idle(goal: Goal, todo: Todo) -> None:
         if goal.todos[turn.todo].root == todo.root:
             hint = "Let the turn end, or end it with `goalkeeper goal pause`."
             raise Refused("todo_claimed", f"Turn {turn.number} is working on {todo.id!r}.", hint)
-
-
-def _validate_delta(goal: Goal, root: Todo, delta: PlanDelta) -> None:
-    if delta.objective not in (None, "", goal.spec.objective):
-        raise BadInput("not_yours", "Only the owner changes the objective.", "Use the outcome `ask` to suggest it.")
-    for todo_id in delta.drop:
-        todo = goal.todos.get(todo_id)
-        if todo is None or (todo.origin, todo.parent, todo.state) != ("agent", root.id, "open"):
-            raise BadInput("not_yours", f"{todo_id[:80]!r} is no open step that you planned.", "Drop only those.")
-    validate_new(goal, [TodoSpec(step.id, step.title, step.serves) for step in delta.add])
 
 
 def validate_new(goal: Goal, todos: list[TodoSpec]) -> None:

@@ -9,10 +9,12 @@ from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.commands.attempts import PhaseCommand
 from goalkeeper.kernel.commands.authority import offer_check, offer_edit
 from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.ideas import keep_ideas
 from goalkeeper.kernel.commands.judging import take_rulings
 from goalkeeper.kernel.commands.planning import take_plan
+from goalkeeper.kernel.commands.replanning import change_plan, is_empty, refusal_of
 from goalkeeper.kernel.commands.review import take_review
-from goalkeeper.kernel.commands.todos import change_plan, closes_as, deliver
+from goalkeeper.kernel.commands.todos import closes_as, deliver
 from goalkeeper.kernel.events.authority import EvidenceAttached
 from goalkeeper.kernel.events.lanes import LaneOffered
 from goalkeeper.kernel.events.roles import DutyChanged
@@ -25,6 +27,7 @@ from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import Turn, Validation
 from goalkeeper.kernel.work import Regression, Work
 
+NO_REPLAN = "A replan turn must change the plan, make progress or ask. It did none of these, so it was not accepted."
 NO_NOTES = "Its work cannot be reviewed without progress notes. Write one, or give a `summary`."
 
 
@@ -46,8 +49,9 @@ def _take_answer(draft: Draft, turn: Turn, found: Validation) -> None:
         turn = replace(draft.goal.turns[turn.number], result=None, opinion=None)
     draft.emit(WrittenBack(turn.number, "answered" if turn.opinion or turn.result else "idle"))
     todo, opinion = draft.goal.todos[turn.todo], turn.opinion or Opinion()
+    outdated = turn.kind != "plan" and turn.attempt.goal_version != draft.goal.version  # so it is asked again
     answered = turn.opinion is not None or turn.had_its_chance
-    if (todo.state, todo.duty) != ("open", turn.kind) or draft.goal.finished or not answered:
+    if (todo.state, todo.duty) != ("open", turn.kind) or draft.goal.finished or not answered or outdated:
         return
     if turn.kind == "plan":
         take_plan(draft, turn, turn.result.plan_delta if turn.result else None)
@@ -68,28 +72,41 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
     # Work that was sent back has had its progress, and must change to earn more.
     sent_back = bool(todo.rounds or (work.merge and work.merge.problem))
     grade = stalls.grade(work, found, todo if assurance and not sent_back else None)
+    if turn.kind == "replan" and grade != "progress" and turn.had_its_chance and not _replans(goal, turn, found):
+        draft.emit(ClaimRefused(turn.number, NO_REPLAN))
+        grade = grade if regressed else "idle"
     draft.emit(WrittenBack(turn.number, grade, _regression(work, turn) if regressed else None))
     _take_proposals(draft, turn, found)
     if assurance and reviewed:
         draft.emit(DutyChanged(todo.id, "review"))
     elif assurance:
         deliver(draft, todo, assurance)
-    if assurance and todo.origin != "agent":
-        return
-    root = goal.root_of(todo.id)
-    if work.merge and root.origin == "goal" and grade in ("progress", "activity") and not goal.spec.reviewer:
+    root, whole = goal.root_of(todo.id), assurance and todo.origin != "agent"
+    if (
+        work.merge
+        and not whole
+        and root.origin == "goal"
+        and grade in ("progress", "activity")
+        and not goal.spec.reviewer
+    ):
         # The whole goal in one lane would otherwise show nothing on the branch until its very end.
         draft.emit(LaneOffered(turn.lane, replace(work.merge, offered=turn.number)))
-    if turn.result and turn.result.plan_delta and root.state == "open":
-        change_plan(draft, turn, turn.result.plan_delta)
+    if turn.result:
+        change_plan(draft, turn, turn.result, found)
+        keep_ideas(draft, turn, turn.result)
+
+
+def _replans(goal: Goal, turn: Turn, found: Validation) -> bool:
+    delta = turn.result.plan_delta if turn.result else None
+    return delta is not None and not is_empty(goal, delta) and refusal_of(goal, turn, found) is None
 
 
 def _closes_as(goal: Goal, todo: Todo, turn: Turn, found: Validation) -> Assurance | None:
     if todo.state != "open" or Agenda(goal).is_gated(todo):
         return None
-    current = (v for v in found.verdicts if v.check in goal.checks and v.check_version == goal.checks[v.check].version)
+    current = (v for v in found.verdicts if v.goal_version == goal.version)
     with_own = replace(goal, self_checks={check.spec.id: check for check in found.self_checks})
-    assurance = closes_as(with_own, todo, turn.outcome, {verdict.check for verdict in current if verdict.passed})
+    assurance = closes_as(with_own, todo, goal.word_of(turn), {verdict.check for verdict in current if verdict.passed})
     # The agent's word is worth nothing if it points at what is not there. The owner's check does not need it.
     return None if found.dangling and assurance != "verified" else assurance
 

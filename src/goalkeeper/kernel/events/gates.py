@@ -54,7 +54,7 @@ class GateAnswered(GateEvent, frozen=True):
         gate = goal.gates[self.gate]
         state, rejections = ("approved", 0) if self.approved else ("rejected", gate.rejections + 1)
         self.change(goal, state=state, choice=self.choice, rejections=rejections, answered_by=self.actor)
-        if self.note or gate.kind in ("ask", "declared", "signoff", "check", "edit"):
+        if self.note or gate.kind in ("ask", "declared", "signoff", "check", "edit", "direction"):
             note = "\n".join(filter(None, [self.choice, self.note]))
             _tell(goal, Answer(note, goal.ledger.turns, gate.question, self.approved, self.todos))
         if gate.kind in ("ask", "blocked", "stall", "merge", "monitor"):
@@ -181,4 +181,4 @@ def _tell(goal: Goal, answer: Answer) -> None:
 
 def _is_superseded(old: Gate, new: Gate) -> bool:
     """An approved proposal stays until it has been put in force."""
-    return old.kind == new.kind and not old.unanswered and not (old.optional and old.state == "approved")
+    return old.kind == new.kind and not old.unanswered and not old.awaits_carrying_out

@@ -107,7 +107,9 @@ class PeriodBegun(Event, frozen=True):
         goal.claim = "progress"  # last period's word does not finish this one
         goal.lanes[TRUNK] = replace(goal.work, recheck="period")
         goal.judgements, goal.confirmed, goal.judged_turn = {}, {}, goal.work.at_turn
-        for todo in [todo for todo in goal.todos.values() if todo.is_binding or todo.id == "goal"]:
+        for todo in [
+            todo for todo in goal.todos.values() if (todo.is_binding or todo.id == "goal") and not todo.orphaned
+        ]:
             goal.todos[todo.id] = replace(
                 todo,
                 state="open",
@@ -118,6 +120,7 @@ class PeriodBegun(Event, frozen=True):
                 act=None,
                 duty=None,
                 evidence=(),
+                doubt=None,
             )
         goal.gates = {name: replace(g, state="pending") for name, g in goal.gates.items() if g.kind == "declared"}
         goal.monitors = {name: replace(m, state="pending", last=None) for name, m in goal.monitors.items()}

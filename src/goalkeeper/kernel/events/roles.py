@@ -12,7 +12,6 @@ from goalkeeper.kernel.work import TRUNK
 
 class DutyChanged(TodoEvent, frozen=True):
     type = "duty_changed"
-
     duty: Duty | None = None  # none: it is the executor's again
 
     def apply(self, goal: Goal) -> None:
@@ -29,7 +28,6 @@ class AnswerMissed(TodoEvent, frozen=True):
 
 class Reviewed(TodoEvent, frozen=True):
     type = "reviewed"
-
     review: Review
     by: str
     tree: str
@@ -41,7 +39,6 @@ class Reviewed(TodoEvent, frozen=True):
 
 class ReviewPassed(TodoEvent, frozen=True):
     type = "review_passed"
-
     overruled: bool = False  # the owner let it through
 
     def apply(self, goal: Goal) -> None:
@@ -51,17 +48,15 @@ class ReviewPassed(TodoEvent, frozen=True):
 
 class WorkSentBack(TodoEvent, frozen=True):
     type = "work_sent_back"
-
     reason: str
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state="open", assurance=None, closed_in=None, duty=None)
+        self.change(goal, state="open", assurance=None, closed_in=None, duty=None, doubt=None)
         goal.claim = "progress"  # the agent's `complete` has had its answer
 
 
 class Judged(Event, frozen=True):
     type = "judged"
-
     judgements: tuple[Judgement, ...]
 
     def apply(self, goal: Goal) -> None:

@@ -51,8 +51,9 @@ class TodoClosed(TodoEvent, frozen=True):
         todo = goal.todos[self.todo]
         work = goal.lanes.get(todo.root, goal.work) if todo.origin == "agent" else goal.work
         evidence = (*self.evidence, *(each for each in todo.evidence if not each.startswith("tree:")))
-        known = {"assurance": self.assurance, "closed_in": work.at_turn, "evidence": evidence}
-        self.change(goal, state="done", blocker="", note="", progress=(), rounds=0, **known)
+        closed_in = todo.closed_in if todo.state == "stale" else work.at_turn
+        known = {"assurance": self.assurance, "closed_in": closed_in, "evidence": evidence}
+        self.change(goal, state="done", blocker="", doubt=None, progress=(), rounds=0, **known)
         self.forget_retry(goal)
 
 
@@ -61,15 +62,16 @@ class TodoReopened(TodoEvent, frozen=True):
     reason: str
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state="open", assurance=None, closed_in=None, evidence=())
+        self.change(goal, state="open", assurance=None, closed_in=None, evidence=(), doubt=None, orphaned=False)
 
 
 class TodoDropped(TodoEvent, frozen=True):
     type = "todo_dropped"
     reason: str
+    orphaned: bool = False
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state="dropped")
+        self.change(goal, state="dropped", assurance=None, closed_in=None, doubt=None, orphaned=self.orphaned)
         self.forget_retry(goal)
 
 

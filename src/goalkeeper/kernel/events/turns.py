@@ -1,5 +1,6 @@
 """A turn's attempts and its seven phases."""
 
+from datetime import timedelta
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from goalkeeper.kernel.gate import Answer
 from goalkeeper.kernel.goal import Goal, Wait
 from goalkeeper.kernel.opinion import Opinion
 from goalkeeper.kernel.proposal import SelfCheck
+from goalkeeper.kernel.reference import Reference
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import is_hosts_fault
 from goalkeeper.kernel.todo import Session, Stall
@@ -36,8 +38,21 @@ class TurnEvent(Event, frozen=True):
 
     def keep_session(self, goal: Goal, session: str | None) -> None:
         turn = goal.turns[self.turn]
-        if not turn.reads_only:  # the todo's session is the executor's
-            self.change_root(goal, session=Session(turn.attempt.host, session) if session else None)
+        if turn.reads_only:  # the todo's session is the executor's
+            return
+        attempt, meter, known = turn.attempt, turn.meter, goal.root_of(turn.todo).session
+        resumed = known if known and known.id == session else None
+        kept = session and Session(
+            attempt.host,
+            session,
+            used_at=attempt.started_at + timedelta(seconds=meter.seconds),
+            model=attempt.model,
+            goal_version=resumed.goal_version if resumed else attempt.goal_version,
+            context=meter.context or (resumed.context if resumed else 0),
+            window=meter.window or (resumed.window if resumed else None),
+            compactions=attempt.compacted + meter.compactions,
+        )
+        self.change_root(goal, session=kept or None)
 
 
 class AttemptStarted(TurnEvent, frozen=True):
@@ -136,7 +151,7 @@ class ResultTyped(TurnEvent, frozen=True):
         if (said := self.result) and not turn.reads_only:
             goal.has_notes |= bool(said.summary.strip())
             blocker = (said.reason or said.summary) if said.outcome == "blocked" else ""
-            self.change_root(goal, blocker=blocker, **({"note": said.summary} if said.summary else {}))
+            self.change_root(goal, blocker=blocker)
 
 
 class Validated(TurnEvent, frozen=True):
@@ -180,18 +195,28 @@ class WrittenBack(TurnEvent, frozen=True):
         if found.proposal:
             goal.proposals = (*goal.proposals, found.proposal)[-PROPOSALS_KEPT:]
         goal.self_checks.update((each.spec.id, each) for each in found.self_checks if _is_live(goal, each, self.turn))
-        goal.claim = turn.outcome
+        goal.claim = goal.word_of(turn)
 
 
 class ClaimRefused(TurnEvent, frozen=True):
     """Something in its result was not accepted, and the next prompt says so."""
 
     type = "claim_refused"
-
     reason: str
 
     def apply(self, goal: Goal) -> None:
         self.change(goal, complaint=" ".join(filter(None, [goal.turns[self.turn].complaint, self.reason])))
+
+
+class PlanChanged(TurnEvent, frozen=True):
+    """Why the agent reshaped its steps. The events that follow it do so."""
+
+    type = "plan_changed"
+    reason: str
+    references: tuple[Reference, ...] = ()
+
+    def apply(self, goal: Goal) -> None:
+        return
 
 
 class QuotaSpent(TurnEvent, frozen=True):
@@ -219,6 +244,8 @@ class TurnSettled(TurnEvent, frozen=True):
     recap: Recap
 
     def apply(self, goal: Goal) -> None:
+        if self.recap.summary and not self.recap.distortions and not goal.turns[self.turn].reads_only:
+            self.change_root(goal, note=self.recap.summary)
         turn = goal.turns.pop(self.turn)
         goal.recent = (*goal.recent, self.recap)[-RECAPS_KEPT:]
 

@@ -40,6 +40,8 @@ class OwnerEdited(LaneEvent, frozen=True):
             owners=dict(islice((self.replaced | work.owners).items(), OWNERS_FILES)),
             owner_touched=tuple(sorted({*work.owner_touched, *self.protected})),
         )
+        if self.lane == TRUNK:
+            goal.incoming = None
 
 
 class ChecksRun(LaneEvent, frozen=True):

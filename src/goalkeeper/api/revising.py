@@ -1,0 +1,157 @@
+"""Revising a goal, going back to an earlier version, and undoing the work of a todo that was dropped."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from goalkeeper.api import handling, reading, starting
+from goalkeeper.api.driving import job
+from goalkeeper.api.session import Session
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.commands.revising import Effects, Revise, Revision, require_latest
+from goalkeeper.kernel.commands.todos import known_todo
+from goalkeeper.kernel.decide import decide
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.events.versions import GoalRevised
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.revision import Source, completed, in_force
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
+from goalkeeper.providers import calendar
+from goalkeeper.runner import readiness, undoing, upkeep
+from goalkeeper.runner.revising import Pinned, pin_revision
+from goalkeeper.runner.site import Sites, held
+from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.views import versions
+from goalkeeper.views.versions import FateView, RevisionView
+from goalkeeper.workspace.repository import Repository
+
+
+def revise(
+    session: Session,
+    ref: GoalRef,
+    spec: GoalSpec,
+    source: Source,
+    reason: str,
+    base: int | None,
+    *,
+    dry_run: bool,
+    key: Key | None,
+) -> RevisionView:
+    session.require_owner()
+    goal, known = session.store.goal(ref), versions.versions_of(session.store, ref)
+    if receipt := session.store.recall(ref.project, key):
+        made = next(event for event in receipt.events if isinstance(event, GoalRevised))
+        return RevisionView(goal.id, made.number, False, known[made.number - 1].view.changes, [], [], [], [])
+    # A file that names no version is taken to know those that came from a file, and no other.
+    base = base or max(version.view.version for version in known if version.view.source in ("start", "file"))
+    require_latest(goal, base)
+    before = known[-1].spec
+    after = completed(spec, before)
+    _validate(session, ref, spec, before, after, reason)
+    if not dry_run:
+        _take_in_edits(session, ref)
+    goal = session.store.goal(ref)
+    pinned = _pin(session, ref, goal, Effects(goal, before, after).declared)
+    if after == before and not pinned.checks and pinned.scripts == goal.scripts:
+        raise BadInput("no_change", f"This is the same as version {goal.version}.", "Edit the goal, then revise it.")
+    schedule, now = after.schedule, session.clock.now()
+    next_at = (
+        calendar.next_time(schedule.cron, schedule.timezone, now) if schedule and schedule != before.schedule else None
+    )
+    command = Revise(
+        base, Revision(before, after, source, reason, pinned.checks, pinned.scripts, pinned.incoming), next_at
+    )
+    goal = session.store.goal(ref)
+    events = (
+        decide(goal, command, session.caller, now)
+        if dry_run
+        else session.journal(ref).write_as_owner(command, key).events
+    )
+    if not dry_run:
+        handling.catch_up_if_free(session, ref)
+    return _view(session, ref, goal, before, events, pinned.warnings, dry_run=dry_run)
+
+
+def undo_todo(session: Session, ref: GoalRef, todo: str) -> list[str]:
+    session.require_owner()
+    if known_todo(session.store.goal(ref), todo).state != "dropped":
+        raise Refused(
+            "todo_live", f"Todo {todo!r} is still part of the goal.", "Drop it first, or use `goalkeeper rollback`."
+        )
+    with job(session, ref, "an undoing in") as trunk:
+        upkeep.require_owner_edits_in(trunk)
+        files = undoing.take_out(trunk, todo)
+        upkeep.require_owner_edits_in(trunk)
+        return files
+
+
+def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec, after: GoalSpec, reason: str) -> None:
+    goal = session.store.goal(ref)
+    validate_text("The reason", reason, OBJECTIVE_BYTES)
+    if goal.lifecycle == "cancelled":
+        raise Refused(
+            "goal_finished", f"Goal {goal.id!r} is cancelled.", "Start a new one with `goalkeeper start-goal`."
+        )
+    if asked.id not in (None, goal.id, before.id):
+        raise BadInput("bad_revision", f"This is the goal {asked.id!r}, not {goal.id!r}.", "A revision keeps the id.")
+    starting.require_usable(session, Effects(goal, before, after).declared)
+    spec = in_force(goal.spec, before, after)
+    runner = reading.runner_of(session, ref) if goal.held_turns() else None
+    if runner and (spec.host.name, spec.wall, spec.agents) != (goal.spec.host.name, goal.spec.wall, goal.spec.agents):
+        hint = "Pause the goal first, or leave those as they are."
+        raise Refused("turn_open", "The host, the wall and `agents` cannot change while a turn runs.", hint)
+
+
+def _take_in_edits(session: Session, ref: GoalRef) -> None:
+    """So that they are the owner's on record. A runner that holds the workspace sees to that itself."""
+    if not session.store.goal(ref).held_turns():
+        with suppress(Refused), job(session, ref, "a revision of") as trunk:
+            if not trunk.goal.is_unjudged(trunk.lane):
+                upkeep.require_owner_edits_in(trunk)
+
+
+def _pin(session: Session, ref: GoalRef, goal: Goal, after: GoalSpec) -> Pinned:
+    def keep_going(check: CheckSpec) -> bool:
+        session.observer.working(None, f"checking: {check.run}")
+        return not session.observer.stop.is_set()
+
+    sites = Sites(session.place.in_worktree(goal.work.worktree), session.home, session.env, ref.project)
+    site = sites.aside(after, goal.work.lent)
+    with held(site.folder, session.home, f"a revision of goal {goal.id}", patience_s=600):
+        acceptance = site.acceptance(session.store, readiness.level_for_checks(goal.spec.wall), keep_going)
+        return pin_revision(site, acceptance, goal, after)
+
+
+def _view(
+    session: Session,
+    ref: GoalRef,
+    goal: Goal,
+    before: GoalSpec,
+    events: Sequence[Event],
+    warnings: list[str],
+    *,
+    dry_run: bool,
+) -> RevisionView:
+    [revised] = [event for event in events if isinstance(event, GoalRevised)]
+    fates = versions.fate_views(goal, events, revised)
+    steps = undoing.steps_on_the_trunk(session.store, ref) if any(each.fate == "orphaned" for each in fates) else []
+    return RevisionView(
+        goal=goal.id,
+        version=revised.number,
+        dry_run=dry_run,
+        changes=versions.changes_with(revised, before, revised.declared or before),
+        todos=[_with_its_work(session, ref, each, steps) if each.fate == "orphaned" else each for each in fates],
+        lapsed=versions.lapses_in(goal, events),
+        gates=versions.questions_in(events),
+        warnings=warnings,
+    )
+
+
+def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[undoing.Step]) -> FateView:
+    checkpoints = reading.checkpoints_of(session, ref)
+    own, repository = [step for step in steps if step.todo == orphan.id], Repository.at(checkpoints.root)
+    commits = [c for s in own if repository for c in reversed(repository.commits(s.after.head, [s.before.head]))]
+    files = {path for step in own for path in checkpoints.changes(step.before.tree, step.after.tree)}
+    return replace(orphan, commits=commits, files=sorted(files))

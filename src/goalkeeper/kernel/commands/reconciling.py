@@ -1,0 +1,166 @@
+"""Carrying out what a revision means for the todos, and settling those that it left stale."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import asdict, replace
+
+from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.base import Assurance
+from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.commands.planning import ask_for_a_plan, unserved
+from goalkeeper.kernel.commands.todos import unused_id, whole_goal_todo
+from goalkeeper.kernel.events.gates import GateLapsed
+from goalkeeper.kernel.events.lanes import LaneSentBack
+from goalkeeper.kernel.events.roles import DutyChanged, WorkSentBack
+from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoReopened, TodosAdded
+from goalkeeper.kernel.events.turns import LeaseEnded
+from goalkeeper.kernel.events.versions import FitConfirmed, TodoDoubted, TodoRevised
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.reconciliation import Fate, Impact, Reconciliation
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.spec import TodoSpec
+from goalkeeper.kernel.todo import Doubt, Todo, spec_of
+
+
+def reconcile(
+    draft: Draft,
+    impact: Impact,
+    plan: Reconciliation,
+    fates: Mapping[str, Fate],
+    declared: Mapping[str, TodoSpec],
+    *,
+    by_owner: bool,
+) -> None:
+    goal = draft.goal
+    _lapse_leases(draft, fates)
+    for todo in [todo for todo in goal.todos.values() if todo.id not in plan.orphans and todo.origin != "role"]:
+        _restate(draft, todo, declared.get(todo.id) or plan.tidied(spec_of(todo)), fates.get(todo.id))
+        if todo.state == "dropped" and todo.id in declared:
+            draft.emit(TodoReopened(todo.id, "it is declared again"))
+    if added := [spec for name, spec in declared.items() if name not in goal.todos]:
+        draft.emit(TodosAdded(tuple(Todo(**asdict(spec), origin="owner" if by_owner else "planner") for spec in added)))
+    for fate in fates.values():
+        _carry_out(draft, goal.todos[fate.todo], fate)
+    _lapse_approvals(draft, impact, fates, declared)
+    _cover(draft, impact)
+
+
+def follow_doubts(draft: Draft) -> None:
+    """A stale todo is settled by verdicts that are there anyway, so it costs no model call."""
+    goal = draft.goal
+    for gate in [gate for gate in gates_of(draft, "fit") if not gate.unanswered]:
+        if gate.state == "approved":
+            draft.emit(FitConfirmed(gate.subject))
+        withdraw_gates(draft, [gate], "it has its answer")
+    if goal.version == 1 or goal.work.regression or not all(map(goal.is_current, goal.checks)):
+        return
+    asked = {gate.subject for gate in gates_of(draft, "fit")}
+    stale = [todo for todo in goal.todos.values() if todo.state == "stale"]
+    agenda = Agenda(goal)
+    waiting: set[str | None] = set()
+    unfinished = {todo.parent for todo in agenda.open if todo.origin != "agent"}
+    for todo in sorted(stale, key=lambda todo: -len(list(agenda.lineage(todo)))):
+        doubt = todo.doubt or Doubt("reported")
+        failing = [name for name in doubt.checks if name in goal.checks and not goal.passes(name)]
+        if failing or todo.id in unfinished:
+            _reopen(draft, todo, f"it fails {listed(failing)} now" if failing else "a todo under it is open")
+        elif todo.id in waiting or asked.intersection(doubt.awaits):
+            waiting.add(todo.parent)
+        elif unfit := [name for name in doubt.awaits if name in goal.unconfirmed and not todo.action]:
+            _reopen(draft, todo, f"no check shows the new text of {listed(unfit)}")
+        else:
+            draft.emit(TodoClosed(todo.id, _known_again(goal, todo, doubt), (f"tree:{goal.work.checkpoint.tree}",)))
+        if goal.todos[todo.id].state == "open" and todo.origin != "agent":
+            unfinished.add(todo.parent)
+
+
+def _restate(draft: Draft, todo: Todo, spec: TodoSpec, fate: Fate | None) -> None:
+    if todo.origin == "goal":
+        title = draft.goal.spec.objective if todo.id == "goal" else todo.title
+        spec = spec_of(whole_goal_todo(draft.goal, todo.id, title))
+    reworded = fate is not None and fate.reworded
+    if reworded or spec != spec_of(todo):
+        draft.emit(TodoRevised(spec, reworded))
+
+
+def _carry_out(draft: Draft, todo: Todo, fate: Fate) -> None:
+    work = draft.goal.lanes.get(todo.id)
+    if fate.fate == "orphaned":
+        draft.emit(TodoDropped(todo.id, fate.reason, orphaned=True))
+    elif fate.redo:
+        _reopen(draft, todo, f"{fate.reason}, and no check can verify it")
+    elif fate.fate == "stale":
+        old = todo.doubt or Doubt(todo.assurance or "reported")
+        checks, awaits = (
+            tuple(dict.fromkeys(a + b)) for a, b in ((old.checks, fate.checks), (old.awaits, fate.awaits))
+        )
+        draft.emit(TodoDoubted(todo.id, fate.reason, Doubt(old.was, checks, awaits)))
+    elif todo.duty == "review":
+        draft.emit(DutyChanged(todo.id))
+    elif work and work.merge and work.merge.offered:
+        draft.emit(LaneSentBack(todo.id, replace(work.merge, offered=None, closes_as=None, problem=fate.reason)))
+
+
+def _reopen(draft: Draft, todo: Todo, reason: str) -> None:
+    """Steps and repairs were for the old text. Whoever takes the work up plans afresh."""
+    if todo.origin == "agent" or (todo.origin == "goal" and todo.id != "goal"):
+        draft.emit(TodoDropped(todo.id, reason))
+    else:
+        draft.emit((WorkSentBack if todo.origin == "goal" else TodoReopened)(todo.id, reason))
+
+
+def _known_again(goal: Goal, todo: Todo, doubt: Doubt) -> Assurance:
+    if any(goal.checks[name].proof for name in todo.checks):
+        return "verified"
+    lost_its_proof = doubt.was == "verified" and todo.action is None and bool(doubt.checks)
+    return "reported" if lost_its_proof else doubt.was
+
+
+def _lapse_leases(draft: Draft, fates: Mapping[str, Fate]) -> None:
+    """A driven turn is told of the change. A custom runner cannot be, so it has to claim again."""
+    for turn in draft.goal.held_turns():
+        fate = fates.get(turn.todo) or fates.get(draft.goal.todos[turn.todo].root)
+        if turn.is_custom and turn.running and fate and fate.reworded:
+            draft.emit(LeaseEnded(turn.number, Failure("interrupted", f"its lease lapsed, because {fate.reason}")))
+
+
+def _lapse_approvals(draft: Draft, impact: Impact, fates: Mapping[str, Fate], declared: Mapping[str, TodoSpec]) -> None:
+    goal, agenda = draft.goal, Agenda(draft.goal)
+    reworded = {name for name, fate in fates.items() if fate.reworded}
+    new_text = bool(impact.new_objective or impact.reworded or impact.added or impact.vanished)
+    for gate in gates_of(draft, "declared"):
+        waiting = [goal.todos[name] for name in gate.blocks if goal.todos[name].state == "open"]
+        about = {name for todo in waiting for each in agenda.lineage(todo) for name in (each.id, *each.after)}
+        if gate.state != "pending" and (about & reworded or (new_text and not gate.blocks)):
+            draft.emit(GateLapsed(gate.id, "it was asked about an earlier version"))
+    outdated = gates_of(draft, "direction") + [g for g in gates_of(draft, "fit") if g.subject not in goal.unconfirmed]
+    outdated += [g for g in gates_of(draft, "fit") if g.subject in impact.unconfirmed] + gates_of(draft, "drift")
+    outdated += [g for g in gates_of(draft, "stall") + gates_of(draft, "blocked") if reworded.intersection(g.blocks)]
+    outdated += gates_of(draft, "signoff") if new_text or fates or declared or impact.rechecked else []
+    withdraw_gates(draft, outdated, "the goal was revised")
+    for name in sorted(impact.unconfirmed):
+        requirement = impact.requirements[name]
+        shown_by = listed(requirement.checks) or "the readback"
+        question = (
+            f"The text of {name!r} has changed, and its check has not. Does {shown_by} still show that it is met?"
+        )
+        raise_gate(draft, "fit", question, subject=name, context=requirement.text)
+
+
+def _cover(draft: Draft, impact: Impact) -> None:
+    """A new requirement that no todo serves gets one, from the planner if there is one."""
+    goal = draft.goal
+    if any(todo.duty == "plan" for todo in goal.open_todos()):
+        return
+    left = [name for name in unserved(goal) if name in impact.added]
+    if left and goal.spec.planner:
+        ask_for_a_plan(draft)
+        return
+    for name in left:
+        requirement = impact.requirements[name]
+        todo = whole_goal_todo(
+            goal, name if name not in goal.todos else unused_id(name[:50], goal.todos), requirement.text
+        )
+        draft.emit(TodosAdded((replace(todo, serves=(name,), checks=requirement.checks, origin="planner"),)))

@@ -1,0 +1,153 @@
+"""A new version of a goal. It and the changes to the todos are one write, so they commit together or not at all."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from msgspec.structs import asdict, replace
+
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.base import BlobId, Value
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.gates import declare_gate, gates_of, withdraw_gates
+from goalkeeper.kernel.commands.reconciling import reconcile
+from goalkeeper.kernel.events.gates import MonitorDeclared
+from goalkeeper.kernel.events.lifecycle import GoalReopened, PeriodScheduled
+from goalkeeper.kernel.events.versions import GoalRevised
+from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.monitor import Monitor
+from goalkeeper.kernel.reconciliation import Impact, Reconciliation
+from goalkeeper.kernel.revision import Source, in_force, less_orphans
+from goalkeeper.kernel.spec import GoalSpec, TodoSpec
+from goalkeeper.kernel.validate import (
+    OBJECTIVE_BYTES,
+    validate_goal,
+    validate_graph,
+    validate_text,
+    validate_todo_count,
+)
+
+
+class Revision(Value, frozen=True):
+    """Only what differs between `before` and `after` is changed. Todos that neither names stay."""
+
+    before: GoalSpec
+    after: GoalSpec
+    source: Source
+    reason: str
+    checks: dict[str, Check] = {}  # each that is new or changed, after its first run
+    scripts: dict[str, BlobId] | None = None
+    incoming: tuple[str, str] | None = None
+
+
+class Revise(Command, frozen=True):
+    role = "owner"
+    base: int  # the version that it was made from
+    revision: Revision
+    next_period_at: datetime | None = None
+
+    def decide(self, draft: Draft) -> None:
+        require_latest(draft.goal, self.base)
+        revise(draft, self.revision, str(draft.actor))
+        if self.next_period_at:
+            draft.emit(PeriodScheduled(self.next_period_at))
+
+
+def require_latest(goal: Goal, base: int) -> None:
+    if base != goal.version:
+        raise Refused(
+            "conflict",
+            f"This revision was made from version {base}, and the goal is at version {goal.version}.",
+            f"Read `goalkeeper goal diff {base}`, and start from `goalkeeper goal show`, or add --base {goal.version}.",
+        )
+
+
+class Effects:
+    """All that a revision would change, validated. Raises if it cannot be made."""
+
+    def __init__(self, goal: Goal, before: GoalSpec, after: GoalSpec, repinned: Collection[str] = ()) -> None:
+        self.impact = Impact(goal, after, repinned)
+        known = {todo.id: todo for todo in before.todos}
+        changed = {todo.id: todo for todo in after.todos if known.get(todo.id) != todo}
+        removed = known.keys() - {todo.id for todo in after.todos}
+        self.reconciliation = plan = Reconciliation(goal, self.impact, changed, removed)
+        self.declared = replace(
+            after,
+            todos=tuple(plan.tidied(todo) for todo in after.todos if todo.id not in plan.orphans),
+            gates=less_orphans(after.gates, plan.orphans),
+            monitors=less_orphans(after.monitors, plan.orphans),
+        )
+        self.todos = {todo.id: todo for todo in self.declared.todos if todo.id in changed}
+        self._validate(goal, before)
+        self.fates = plan.fates()
+
+    def _validate(self, goal: Goal, before: GoalSpec) -> None:
+        validate_goal(
+            self.declared, also_known=[name for name in goal.todos if name not in self.reconciliation.orphans]
+        )
+        merged: Mapping[str, TodoSpec] = {**goal.todos, **self.todos}
+        validate_todo_count(len(merged))
+        validate_graph(merged.values())
+        for name in self.todos.keys() & goal.todos.keys():
+            if not goal.todos[name].is_binding:
+                raise BadInput(
+                    "duplicate_id", f"There is already a todo {name!r}, which is not yours.", "Choose another id."
+                )
+        for gate in self.declared.gates:
+            if gate.id in goal.gates and goal.gates[gate.id].kind != "declared":
+                raise BadInput("duplicate_id", f"There is already a gate {gate.id!r}.", "Choose another id.")
+        if (before.schedule is None) != (self.declared.schedule is None):
+            raise BadInput("bad_revision", "A revision cannot add or remove a schedule.", "Start a new goal for that.")
+
+
+def revise(draft: Draft, revision: Revision, author: str, approved_by: str | None = None) -> None:
+    goal, before = draft.goal, revision.before
+    if goal.lifecycle == "cancelled":
+        draft.require_unfinished()
+    validate_text("The reason", revision.reason, OBJECTIVE_BYTES)
+    effects = Effects(goal, before, revision.after, revision.checks)
+    impact, after = effects.impact, effects.declared
+    if impact.checks != revision.checks.keys():
+        raise Refused("stale_evidence", "A new or changed check has not had its first run.", "Revise the goal again.")
+    if goal.lifecycle == "complete":
+        draft.emit(GoalReopened())
+    gates = [gate for gate in after.gates if gate not in before.gates]
+    monitors = [monitor for monitor in after.monitors if monitor not in before.monitors]
+    outdated = {monitor.id for monitor in before.monitors if monitor not in after.monitors}
+    withdraw_gates(draft, [g for g in goal.gates.values() if g.kind == "monitor" and g.subject in outdated], "revised")
+    if revision.scripts is not None:
+        withdraw_gates(draft, gates_of(draft, "repin"), "the revision pinned the files again")
+    changed = impact.reworded | impact.rechecked | impact.vanished
+    still_unconfirmed = {name for name in goal.unconfirmed if not _has_new_check(impact, name)}
+    draft.emit(
+        GoalRevised(
+            number=goal.version + 1,
+            source=revision.source,
+            author=author,
+            reason=revision.reason,
+            spec=in_force(goal.spec, before, after),
+            declared=after if revision.source in ("file", "revert") else None,
+            approved_by=approved_by,
+            checks={
+                name: replace(check, author=author, adopted_by=approved_by) for name, check in revision.checks.items()
+            },
+            scripts=revision.scripts,
+            incoming=revision.incoming,
+            fates=tuple(effects.fates.values()),
+            changed_requirements=tuple(sorted(changed)),
+            unconfirmed=tuple(sorted(still_unconfirmed | impact.unconfirmed)),
+            removed_gates=tuple(sorted({gate.id for gate in before.gates} - {gate.id for gate in after.gates})),
+            removed_monitors=tuple(sorted(outdated)),
+        )
+    )
+    reconcile(draft, effects.impact, effects.reconciliation, effects.fates, effects.todos, by_owner=approved_by is None)
+    for gate in gates:
+        declare_gate(draft, gate)
+    for monitor in monitors:
+        draft.emit(MonitorDeclared(Monitor(**asdict(monitor))))
+
+
+def _has_new_check(impact: Impact, requirement: str) -> bool:
+    """Or is gone, which settles the question too."""
+    now = impact.requirements.get(requirement)
+    return now is None or not now.checks or bool(impact.checks.intersection(now.checks))

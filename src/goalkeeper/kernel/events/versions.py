@@ -1,0 +1,93 @@
+"""New versions of a goal, and what they do to its todos."""
+
+from msgspec.structs import asdict, replace
+
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.drift import Drift
+from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.events.todos import TodoEvent
+from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.reconciliation import Fate
+from goalkeeper.kernel.revision import Source
+from goalkeeper.kernel.spec import GoalSpec, TodoSpec
+from goalkeeper.kernel.todo import Doubt, Stall
+from goalkeeper.kernel.work import TRUNK
+
+
+class GoalRevised(Event, frozen=True):
+    type = "goal_revised"
+    number: int
+    source: Source
+    author: str
+    reason: str
+    spec: GoalSpec  # as it is in force, without todos, gates and monitors
+    declared: GoalSpec | None = None  # all of it, where the owner wrote it
+    approved_by: str | None = None  # where the author is an agent
+    checks: dict[str, Check] = {}  # those that are new or changed
+    scripts: dict[str, BlobId] | None = None
+    incoming: tuple[str, str] | None = None
+    fates: tuple[Fate, ...] = ()
+    changed_requirements: tuple[str, ...] = ()
+    unconfirmed: tuple[str, ...] = ()
+    removed_gates: tuple[str, ...] = ()
+    removed_monitors: tuple[str, ...] = ()
+
+    def apply(self, goal: Goal) -> None:
+        goal.version, goal.spec, goal.revised_because = self.number, self.spec, self.reason
+        goal.scripts = goal.scripts if self.scripts is None else self.scripts
+        goal.incoming = self.incoming or goal.incoming
+        goal.unconfirmed = self.unconfirmed
+        goal.confirmed = {name: tree for name, tree in goal.confirmed.items() if name not in self.changed_requirements}
+        goal.gates = {name: gate for name, gate in goal.gates.items() if name not in self.removed_gates}
+        goal.monitors = {name: each for name, each in goal.monitors.items() if name not in self.removed_monitors}
+        goal.drift = Drift(since_turn=goal.turns_begun)
+        if goal.claim == "complete" and any(fate.reworded and fate.fate != "orphaned" for fate in self.fates):
+            goal.claim = None  # it was said of another text
+        if self.declared:  # it pinned what the owner had changed
+            goal.lanes[TRUNK] = replace(goal.work, owner_touched=())
+        self._set_checks(goal)
+
+    def _set_checks(self, goal: Goal) -> None:
+        """Every lane keeps one verdict for each check, so a new check starts from its baseline everywhere."""
+        new = self.checks
+        goal.checks = {spec.id: new.get(spec.id) or goal.checks[spec.id] for spec in self.spec.checks}
+        goal.self_checks = {name: each for name, each in goal.self_checks.items() if name not in goal.checks}
+        for lane, work in goal.lanes.items():
+            verdicts = {name: new[name].baseline if name in new else work.verdicts[name] for name in goal.checks}
+            revised = replace(work, verdicts=verdicts)
+            goal.lanes[lane] = revised if revised.is_regressed() else replace(revised, regression=None)
+
+
+class TodoRevised(Event, frozen=True):
+    type = "todo_revised"
+    spec: TodoSpec
+    reworded: bool = False
+
+    def apply(self, goal: Goal) -> None:
+        old = goal.todos[self.spec.id]
+        todo = replace(old, **asdict(self.spec), act=old.act if _runs(old) == _runs(self.spec) else None)
+        goal.todos[todo.id] = (
+            replace(todo, reworded_in=goal.version, stall=Stall(), rounds=0) if self.reworded else todo
+        )
+
+
+class TodoDoubted(TodoEvent, frozen=True):
+    type = "todo_stale"
+    reason: str
+    doubt: Doubt
+
+    def apply(self, goal: Goal) -> None:
+        self.change(goal, state="stale", assurance=None, doubt=self.doubt)
+
+
+class FitConfirmed(Event, frozen=True):
+    type = "fit_confirmed"
+    requirement: str
+
+    def apply(self, goal: Goal) -> None:
+        goal.unconfirmed = tuple(name for name in goal.unconfirmed if name != self.requirement)
+
+
+def _runs(todo: TodoSpec) -> str | None:
+    return todo.action.run if todo.action else None

@@ -1,0 +1,53 @@
+"""What a turn is told of those before it. It has a fixed size, however long the history."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
+
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.turn import Recap
+from goalkeeper.runner.tags import tagged
+from goalkeeper.sandbox.capture import clip
+from goalkeeper.store.lessons import Lesson
+
+RECAPS_SHOWN = 5
+TODOS_SHOWN = 5
+SUMMARY_BYTES = 1_000
+ROLLED_UP_BYTES = 300
+NOTE_BYTES = 400
+
+
+def lessons(admitted: Iterable[Lesson]) -> Iterator[str]:
+    for lesson in admitted:
+        if lesson.in_prompts:
+            yield f"{tagged('note', lesson.idea.text)} (from {lesson.source})"
+
+
+def so_far(goal: Goal) -> Iterator[str]:
+    """Turns roll up into their todo's latest true summary, and todos into counts and the latest of those."""
+    todos = [todo for todo in goal.todos.values() if todo.origin != "role"]
+    if len(todos) > 1:
+        counts = Counter(f"done and {todo.assurance}" if todo.assurance else todo.state for todo in todos)
+        yield f"Todos: {', '.join(f'{count:,} {state}' for state, count in counts.items())}."
+    finished = (todo for todo in todos if todo.state == "done" and todo.origin != "agent")
+    for todo in nlargest(TODOS_SHOWN, finished, key=lambda todo: todo.closed_in or 0):
+        summary = " " + tagged("summary", clip(todo.note, ROLLED_UP_BYTES)) if todo.note else ""
+        yield f"Done in turn {todo.closed_in}: {tagged('todo', clip(todo.title, ROLLED_UP_BYTES), todo.id)}{summary}"
+
+
+def progress_notes(root: Todo) -> Iterator[str]:
+    return (tagged("note", clip(note, NOTE_BYTES)) for note in root.progress)
+
+
+def earlier_turns(recaps: Sequence[Recap]) -> Iterator[str]:
+    for recap in recaps[-RECAPS_SHOWN:]:
+        ended = f", ended by {recap.failure.kind}" if recap.failure else ""
+        yield f"Turn {recap.number}: {recap.grade}{ended}. {told(recap)}".rstrip()
+
+
+def told(recap: Recap) -> str:
+    if recap.distortions:
+        wrong = tagged("problem", clip(" ".join(recap.distortions), SUMMARY_BYTES))
+        return f"Its summary is withheld, because it does not match the record: {wrong}"
+    return tagged("summary", clip(recap.summary, SUMMARY_BYTES)) if recap.summary else ""

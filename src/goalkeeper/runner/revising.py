@@ -1,0 +1,94 @@
+"""Pinning and first running what a new version of a goal brings. It can be done while a turn runs."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.work import TRUNK
+from goalkeeper.runner.declaration import require_scripts
+from goalkeeper.runner.site import Site
+from goalkeeper.verify import hidden, latecomers
+from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.workspace.checkpoints import Entry
+
+
+class Pinned(NamedTuple):
+    checks: dict[str, Check]  # those that are new or changed
+    scripts: dict[str, BlobId]
+    incoming: tuple[str, str] | None
+    warnings: list[str]
+
+
+def pin_revision(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec) -> Pinned:
+    """What the owner has changed in a check's files is part of the revision. What an agent has changed is not."""
+    checkpoints, pinning, base = site.checkpoints, acceptance.pinning, goal.work.checkpoint.tree
+    written = _written_by_the_owner(site, goal, after)
+    tree, owners = checkpoints.edit(base, written), {*written, *goal.work.owner_touched}
+    overlays = {name: pinning.overlay(check.pins, tree) for name, check in goal.checks.items()}
+    agents = {
+        path: file
+        for overlay in overlays.values()
+        for path, file in overlay.items()
+        if path not in owners and not (file is None and _is_named(path, after))
+    }
+    clean, checks = checkpoints.edit(tree, agents), {}
+    for spec in after.checks:
+        if (
+            spec not in goal.spec.checks
+            or owners & overlays[spec.id].keys()
+            or _has_new_sources(acceptance, goal, spec)
+        ):
+            pins = pinning.pin(after, spec, clean)
+            checks[spec.id] = latecomers.declare(acceptance, checkpoints, goal, after, spec, pins, tree)
+    require_scripts(after, site, clean)
+    scripts = pinning.pin_scripts(after.outside_commands, clean)
+    pinned = {
+        path for pins in (*(c.pins for c in checks.values()), *scripts.values()) for path in pinning.load(pins).files
+    }
+    covered = pinned.union(*overlays.values())
+    arrived = checkpoints.edit(base, {path: entry for path, entry in written.items() if path in covered})
+    incoming = (base, arrived) if goal.branch and arrived != base else None
+    return Pinned(checks, scripts, incoming, _warnings(site, acceptance, goal, clean, pinned - owners))
+
+
+def pin_proposal(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec) -> dict[str, Check]:
+    """The owner was shown other commands, and no files, so each keeps the files as they are pinned."""
+    tree, checks = goal.work.checkpoint.tree, {}
+    for spec in [spec for spec in after.checks if spec not in goal.spec.checks]:
+        clean = site.checkpoints.edit(tree, acceptance.pinning.overlay(goal.checks[spec.id].pins, tree))
+        pins = acceptance.pinning.pin(goal.spec, spec, clean)
+        checks[spec.id] = latecomers.declare(acceptance, site.checkpoints, goal, after, spec, pins, tree)
+    return checks
+
+
+def _written_by_the_owner(site: Site, goal: Goal, after: GoalSpec) -> Mapping[str, Entry | None]:
+    """While an agent works in place, only a new file that the revision names can be told to be the owner's."""
+    checkpoints, now = site.checkpoints, site.checkpoints.scan().tree
+    if goal.branch:
+        return checkpoints.changes(goal.work.start.tree, now)
+    changes = checkpoints.objects.changes(goal.work.checkpoint.tree, now)
+    at_rest = not goal.is_unjudged(TRUNK)
+    return {path: new for path, (old, new) in changes.items() if at_rest or (old is None and _is_named(path, after))}
+
+
+def _is_named(path: str, spec: GoalSpec) -> bool:
+    texts = [*spec.outside_commands, *(text for check in spec.checks for text in (check.run, *(check.protect or ())))]
+    return any(path in text for text in texts)
+
+
+def _has_new_sources(acceptance: Acceptance, goal: Goal, spec: CheckSpec) -> bool:
+    files = hidden.keep(spec, acceptance.executor.confinement, acceptance.store) if spec.hidden else None
+    return files != goal.checks[spec.id].hidden
+
+
+def _warnings(site: Site, acceptance: Acceptance, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
+    old = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
+    known = {path for pins in old for path in acceptance.pinning.load(pins).files}
+    unread = sorted(
+        pinned.intersection(site.checkpoints.changes(goal.work.start.tree, tree)) - known - goal.work.owners.keys()
+    )
+    return [f"Read {listed(unread, 10)}: now pinned, and written since the goal began."] if unread else []

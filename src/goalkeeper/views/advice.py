@@ -1,0 +1,67 @@
+"""What the status points out beside the state, each with the command that deals with it."""
+
+import glob
+import shlex
+from collections.abc import Iterator
+
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
+from goalkeeper.views.ideas import waiting_ideas
+from goalkeeper.views.roles import family_warnings
+from goalkeeper.views.words import counted
+
+
+def notes_on(goal: Goal, g: str) -> list[str]:
+    """`g` says which goal a command means, where it has to."""
+    return [*_of_the_workspace(goal, g), *_of_proposals(goal, g), *_of_the_result(goal, g)]
+
+
+def _of_the_workspace(goal: Goal, g: str) -> Iterator[str]:
+    work = goal.work
+    for wipe in work.wipes:
+        only = " ".join(shlex.quote(f"--include={glob.escape(path)}") for path in wipe.paths[:8])
+        undo = f"goalkeeper turn {wipe.turn} --diff{g} | git apply -R {only}"
+        yield f"Turn {wipe.turn} removed uncommitted work of yours: {listed(wipe.paths)}. To get it back: {undo}"
+    if work.regression:
+        lost = [name for verdict in work.verdicts.values() for name in verdict.lost] or list(work.strays)
+        what = "left the scope" if work.strays else "broke what passed"
+        undo = f"goalkeeper rollback --to {work.best_turn}{g}"
+        yield f"Turn {work.regression.since} {what}: {listed(lost)}. To undo: {undo}"
+    if (rollback := work.last_rollback) and rollback.after_turn == goal.turns_begun:
+        if rollback.conflicts:
+            yield f"The rollback kept {listed(rollback.conflicts)} whole for your edits, the agent's changes too."
+        if rollback.files:
+            undo = f"goalkeeper rollback --to {rollback.from_turn}{g}"
+            yield f"The files are as after turn {rollback.to_turn}. To undo: {undo}"
+    if work.owner_touched and not goal.finished and not goal.gate_of("repin"):
+        yield f"You changed {listed(work.owner_touched)}. To pin again: goalkeeper goal repin{g}"
+
+
+def _of_proposals(goal: Goal, g: str) -> Iterator[str]:
+    if proposed := [gate.id for gate in goal.optional_gates]:
+        yield f"Proposed, and nothing waits for it: {listed(proposed)}. To read and decide: goalkeeper gate list{g}"
+    elif goal.proposals:
+        last = goal.proposals[-1]
+        undone = f"{counted(len(goal.proposals), 'edit')} to pinned files undone ({listed(last.paths)})"
+        yield f"{undone}. To read: goalkeeper turn {last.turn} --proposal{g}"
+    if ideas := waiting_ideas(goal):
+        yield f"{counted(len(ideas), 'proposal')} of ideas or lessons. To read: goalkeeper proposal list{g}"
+
+
+def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
+    if goal.branch and goal.lifecycle == "complete":
+        holds, stash = (
+            (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")
+        )
+        yield f"The work is on a branch{holds}. To take it: {stash}git merge {shlex.quote(goal.branch)}"
+    if dropped := [
+        todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.is_binding and not todo.orphaned
+    ]:
+        yield f"Dropped, and so not done: {listed(dropped)}. To see why: goalkeeper history{g}"
+    yield from goal.remarks
+    yield from family_warnings(goal.spec)
+    for check_id, check in goal.checks.items():
+        if goal.work.verdicts[check_id].flaky:
+            yield f"Flaky in {check_id}: {listed(goal.work.verdicts[check_id].flaky)}."
+        if check.difference and not goal.finished:
+            yield f"Check {check_id}: {check.difference}"
