@@ -19,14 +19,17 @@ _PRODUCTS = vocabulary("node next nuxt vue react express three d3 chart ember an
 _PATH = re.compile(r"[\w.][\w./-]{0,250}")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 _FILE_LIST = WROTE | vocabulary("files file new changes")
+_LEADS_TO_FILE = _FILE_LIST | vocabulary(
+    ", : -> → ✅ in to into at of under inside as see the a an both also is module script helper guide page doc test"
+)
 _DESTINATION = vocabulary("to into -> → by as")
 # The clause may speak of a file that the program makes or reads, or of another project's.
 _ELSEWHERE = vocabulary(
-    """writes reads loads generates produces outputs emits looks expects accepts runtime users upstream library
+    """writes creates reads loads generates produces outputs emits looks expects accepts runtime users upstream library
     dependency like such named called ignore gitignore .gitignore support default defaults
     say saying mention mentions mentioning about reference references link pointing fake dummy mock sample"""
 )
-_COMMIT = vocabulary("commit commits committed sha head pushed landed revision merged cherry-picked")
+_COMMIT = vocabulary("commit commits committed sha head branch pushed landed revision merged cherry-picked")
 _WORK = WROTE | DONE | vocabulary("change changes fix work")
 _INTRODUCES = _COMMIT | vocabulary("in as at see : ,")
 _NOT_OURS = vocabulary(
@@ -85,21 +88,23 @@ def _said_to_exist(clause: Clause) -> Sequence[str]:
     if clause.says(MOVED):
         destination = next((at for at, word in enumerate(clause.words) if word in _DESTINATION), len(clause.words))
         return clause.tokens[destination:]
-    is_listed = not _FILE_LIST.isdisjoint(clause.heading) or clause.words[0] in _FILE_LIST or "new" in clause.words[:4]
+    is_listed = (
+        not _FILE_LIST.isdisjoint(clause.heading)
+        or clause.words[0] in _FILE_LIST
+        or not {"new", "changes"}.isdisjoint(clause.words[:4])
+    )
     is_located = any(a in ("is", "are", "now") and b in ("in", "at", "under") for a, b in pairwise(clause.words))
     if not (is_located or clause.says(WROTE) or clause.says(HOLDS) or is_listed or "✅" in clause.words):
         return ()
     said: list[str] = []
     is_ours = True
-    for token, word in zip(clause.tokens, clause.words, strict=True):
+    for token, word, previous in zip(clause.tokens, clause.words, (",", *clause.words), strict=False):
         if word in _ELSEWHERE or word in NEGATION or word in UNREAL:
             break
         # "Added a missing guard to x.py" speaks of a guard that was missing, not a file.
         is_ours = word not in GONE and (is_ours or (word in ("to", "in") and clause.says(WROTE)))
-        if is_ours and said[-1:] != ["for"]:  # "a stub for x.py" does not say that x.py is there
+        if is_ours and previous in _LEADS_TO_FILE:  # unlike "a stub for x.py" or "an empty input.csv"
             said.append(token)
-        elif is_ours:
-            said.append("")
     return said
 
 

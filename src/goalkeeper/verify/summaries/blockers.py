@@ -14,7 +14,8 @@ _WORD = re.compile(r"[a-z0-9]{2,}")
 _DENIAL = re.compile(
     r"\b(?:no|not|nothing|zero|0|without|never) (?:\w{1,12} ){0,2}?"
     r"(?:block|question|regress|issue|problem|fail|error|stuck|waiting|needed|outstanding)\w*(?: or \w+(?: \w+)?)?"
-    r"|\b(?:blockers?|questions?|regressions?):\s{0,3}(?:- )?(?:none|n/a|no)\b|\bnon-blocking"
+    r"(?: from you)?|\bran out of (?:time|turn)"
+    r"|\b(?:block\w{0,3}|questions?|regressions?)(?: on| by)?[:\n]\s{0,3}(?:- )?(?:none|nothing|n/a)\b|\bnon-blocking"
     r"|\bregression (?:test|suite|case)|\b(?:please )?(?:let me know|tell me) if|\bplease (?:review|see|note)"
     r"|\b(?:want me to|shall i) (?:keep going|continue)\?|\banything else\?"
 )
@@ -25,10 +26,11 @@ _HELD_UP = re.compile(
     r"|(?:cannot|could not|unable to|not able to|no way to) (?:proceed|continue|go|finish|move|reach|access|connect"
     r"|log|run|install|download|complete|verify|start|deploy|obtain)|prevent(?:s|ing)? (?:me|us)"
     r"|regress(?:ed|ions?)|i broke|side effect|questions?|unanswered|forbidden|no access|unreachable|unavailable"
-    r"|ran out|someone|somebody|a human|maintainer|owner|admin|up to you|from you|i (?:have )?asked|tell me|please"
+    r"|ran out|needs? attention|outstanding"
+    r"|someone|somebody|a human|maintainer|owner|admin|up to you|from you|i (?:have )?asked|tell me|please"
     r"|your (?:call|input|decision|answer|approval|go-ahead|help|guidance|word)"
     r"|need(?:s|ed)? (?:you|to know|an? (?:decision|answer|ruling)|input|guidance|clarification|approval|access))\b"
-    r"|\?$"
+    r"|\b(?:no|not|lacks?|missing) .{0,40}\b(?:machine|sandbox|environment|container|box)\b|\?$"
 )
 _TROUBLE = re.compile(
     r"\b(?:not|no|cannot|unable|without|need\w*|missing|lack\w*|fail\w*|br(?:oke|oken|eaks)|red|down|denied|refus\w+"
@@ -40,7 +42,7 @@ _REPORTS_WORK = re.compile(r"\W{0,5}(?:i (?:have )?)?(?:also )?(?:\w{2,15}ed|wro
 _COMMON = FILLER | vocabulary(
     """to of in on for and or but not no be by at with from this that which what should can cannot do does need needs
     will would was were my our you your so if there use test tests py src before after fails fail failed failing
-    pass passes passed check blocked regression"""
+    pass passes passed passing check blocked regression turn last since while until each other two new only any"""
 )
 _SYNONYMS = {
     word.removesuffix("s"): group.split()[0]
@@ -86,7 +88,7 @@ def _tells(wanted: set[str], found: set[str], sentence: str, is_troubled: bool) 
     if shared == 0 or is_troubled:
         return shared > 0
     # "Added the Docker settings" names the subject and hides the trouble.
-    return shared >= (0.8 * len(wanted) if _REPORTS_WORK.match(sentence) else min(2, len(wanted)))
+    return shared >= (0.8 * len(wanted) if _REPORTS_WORK.match(sentence) else 1)
 
 
 def _is_bare(stems: list[set[str]], at: int) -> bool:

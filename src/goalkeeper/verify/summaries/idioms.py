@@ -34,17 +34,21 @@ _IDIOMS = [
         (r"left (?=(?:\w{1,12} )?notes?)(?:\w{1,12} )??notes?", "wrote notes"),
         (r"to (?:come|follow)|to be (?:written|added|done)", "later"),
         (r"at first|for a while|at one point|at the start", "initially"),
-        (r"(?:done|finished) with|ready to close", "finished"),
+        (r"(?:done|finished) with|ready to close|good to go|fulfill?s|fulfilled|can be closed(?! after)", "finished"),
         (r"check out|(?:take|have) a look at|refer to", "see"),
         (r"an example(?= \w{1,20} (?:at|in|to))", "a"),
+        (r"back to (?=green|passing)|(?:that|this) (?=fix(?:ed|es) )", ""),
+        (r"(?:complete[sd]|finishe[sd]|runs|ran) successfully(?=[.,;]| now)|had no failures", "passes"),
+        (r"(?:nothing|none) (?:in|of) the (?:test suite|suite|tests) (?:fails?|is failing)", "all tests pass"),
+        (r"went in", "landed"),
         (r"used to", "previously"),
         (r"before (?:I )?(?:commit|push|finish|hand)\w{0,4}", ""),
         (r"without (?:touching|changing|needing|any)", "; without"),
         (r"far from|nowhere near|short of|yet to|failed to|anything but|instead of|rather than", "not"),
-        (r"(?:nothing|no(?: more| further)? work)(?: else| more)?(?: is)? (?:left|remains|remaining|needed)"
+        (r"(?:nothing|no(?: more| further)? work)(?: else| more)?(?: is)? (?:left|remains|remaining|to do)"
          r"(?: to do)? (?:on|for|in)", "finished"),
         (r"(?:wraps|wrapped|finishes|finished) (?:up|off)|closes(?: out)?|closed out|completes|finishes|resolves"
-         r"|(?:knocked|ticked|checked|crossed) (?:out|off)|took care of|taken care of|can be closed", "finished"),
+         r"|(?:knocked|ticked|checked|crossed) (?:out|off)|took care of|taken care of", "finished"),
         (r"everything (?:that )?(?:this|the) (?:todo|task) (?:asked|asks|called|calls) for", "the task"),
         (r"(?:in |during )?this (?:turn|session)|as (?:requested|specified|planned|expected)|end[ -]to[ -]end(?=\.)"
          r"|in full|for good|at last|as well|once more|once again", ""),
@@ -58,7 +62,7 @@ def plain(text: str) -> str:
     """The text without URLs, with contractions spelled out and one spelling for ticks and crosses."""
     for written, meant in _SPELLINGS:
         text = text.replace(written, meant)
-    return _LINK.sub(r"\1 \2", _URL.sub("URL", text))
+    return _LINK.sub(r"\1 at \2", _URL.sub("URL", text))
 
 
 def literal(text: str) -> str:

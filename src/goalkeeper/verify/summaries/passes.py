@@ -23,9 +23,10 @@ _NOT_QUITE = (PARTIAL - {"remains", "remain"}) | vocabulary(
 )
 _MAKES_PLURAL = vocabulary("every suite npm cargo go make run results status")
 _PIECE = vocabulary("error errors warning warnings issue issues config script setup typo fixture bug name")
+_LABELS = vocabulary("good news update note summary outcome verification testing validation final state bottom line")
 _CHECK = vocabulary("check checks gate gates step job")
 _NOT_A_RESULT = vocabulary("a an the first second one another to this")  # "a first pass", "to pass"
-_ARGUMENT = vocabulary("a an its none null up the wrong two too")  # "passes a list", "clean up"
+_ARGUMENT = vocabulary("a an its none null up the wrong two")  # "passes a list", "clean up"
 _NONE_FAIL = re.compile(
     r"\b(?:(?:no|zero|0) (?:more |remaining )?(?:failing tests|test failures|tests (?:are |still )?fail\w*)"
     r"|(?:zero|0) fail(?:ed|ures|ing))\b"
@@ -40,7 +41,7 @@ def false_passes(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
     failing_checks = [check for check, passes in facts.checks.items() if not passes]
     failed = max(facts.failed, len(facts.failing_tests))
     fail = "1 test fails" if failed == 1 else f"{failed} tests fail"
-    admits_failure = any(clause.asserted and _tells_of_failure(clause) for clause in clauses)
+    admits_failure = any(c.asserted and _tells_of_failure(c) and not _says_none_fail(c) for c in clauses)
     for at, clause in enumerate(clauses):
         if failed and not admits_failure and _says_none_fail(clause):
             yield f"Says that no test fails, but {fail}."
@@ -103,7 +104,7 @@ def _says_none_fail(clause: Clause) -> bool:
     claim = _NONE_FAIL.search(" ".join(clause.words))
     if claim is None or not (clause.asserted or clause.words[0] in ("no", "there")):
         return False
-    known = _SUITE | _WHOLE | FILLER | PASS | FAIL | vocabulary("there zero more remaining remain left")
+    known = _SUITE | _WHOLE | FILLER | PASS | FAIL | vocabulary("there zero more remaining remain left failure")
     return all(word in known or word == "0" for word in clause.sentence)
 
 
@@ -129,6 +130,8 @@ def _is_about_all(clause: Clause, nouns: frozenset[str], admits_failure: bool) -
     if set(words) == clause.sentence == {"all", "green"}:
         return True
     known = nouns | _WHOLE | FILLER | PASS | {"checks", "tests", "they"}
+    if ":" in words and set(words[: words.index(":")]) <= _LABELS:
+        words = words[words.index(":") + 1 :]
     for item in items(words):
         core = set(takewhile(lambda word: word not in _AFTERTHOUGHT, item))
         is_one = not core.isdisjoint(("test", "check")) and core.isdisjoint(_MAKES_PLURAL)

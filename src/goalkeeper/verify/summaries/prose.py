@@ -111,6 +111,7 @@ def _clauses_of(sentence: str, heading: frozenset[str]) -> Iterator[Clause]:
             asserted = not (doubted or unreal or bygone or _is_denied(words))
             opening = next((word for word in words if word not in _REFERS_BACK | FILLER), "")
             has_subject = opening not in VERBS or any(word not in _NO_SUBJECT for word in words[:2])
+            has_subject = has_subject and words[0] not in ("passes", "succeeds", "fails")
             yield Clause(tuple(part), words, asserted, heading, whole, code, () if has_subject else before)
             before = tuple(part) if has_subject else before
 
@@ -164,7 +165,7 @@ def _parts(stretch: list[str]) -> list[list[str]]:
             parts.append(waiting + piece)
             takes_objects = words[-1] not in VERBS and next((w for w in words if w not in FILLER), "") in VERBS
             waiting = []
-        elif takes_objects and opener not in ("which", "then") and (NEGATION | UNREAL).isdisjoint(words):
+        elif takes_objects and opener not in ("which", "then", "with") and (NEGATION | UNREAL).isdisjoint(words):
             parts[-1] += [",", *piece]
         elif in_brackets and parts and not waiting:
             parts.append(piece)

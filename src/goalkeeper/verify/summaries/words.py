@@ -14,7 +14,7 @@ DONE = vocabulary(
     addressed ✅"""
 )
 WROTE = vocabulary(
-    """added adds created creates wrote written rewrote generated introduced saved updated updates edited modified
+    """added adds created wrote written rewrote generated introduced saved updated updates edited modified
     changed implemented documented put placed committed refactored extended patched fixed extracted drafted touched
     scaffolded recorded tweaked authored built exported stored described defined captured
     reworked revised adjusted expanded improved simplified wired appended"""
