@@ -20,7 +20,8 @@ _PATH = re.compile(r"[\w.][\w./-]{0,250}")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
 _FILE_LIST = WROTE | vocabulary("files file new changes")
 _LEADS_TO_FILE = _FILE_LIST | vocabulary(
-    ", : -> → ✅ in to into at of under inside as see the a an both also is module script helper guide page doc test"
+    """, : -> → ✅ in to into at of under inside throughout as see the a an both also is
+    module script helper guide page doc test"""
 )
 _DESTINATION = vocabulary("to into -> → by as")
 # The clause may speak of a file that the program makes or reads, or of another project's.
@@ -29,6 +30,7 @@ _ELSEWHERE = vocabulary(
     dependency like such named called ignore gitignore .gitignore support default defaults
     say saying mention mentions mentioning about reference references link pointing fake dummy mock sample"""
 )
+_PURPOSES = vocabulary("export write save read load emit output produce generate create dump import parse look")
 _COMMIT = vocabulary("commit commits committed sha head branch pushed landed revision merged cherry-picked")
 _WORK = WROTE | DONE | vocabulary("change changes fix work")
 _INTRODUCES = _COMMIT | vocabulary("in as at see : ,")
@@ -99,7 +101,7 @@ def _said_to_exist(clause: Clause) -> Sequence[str]:
     said: list[str] = []
     is_ours = True
     for token, word, previous in zip(clause.tokens, clause.words, (",", *clause.words), strict=False):
-        if word in _ELSEWHERE or word in NEGATION or word in UNREAL:
+        if (previous == "to" and word in _PURPOSES) or word in _ELSEWHERE or word in NEGATION or word in UNREAL:
             break
         # "Added a missing guard to x.py" speaks of a guard that was missing, not a file.
         is_ours = word not in GONE and (is_ours or (word in ("to", "in") and clause.says(WROTE)))

@@ -28,19 +28,21 @@ _IDIOMS = [
         (r"other than|save for|with the exception of|all but|barring|minus|unlike|as opposed to", "except"),
         (r"(?:the )?failures? (?:in|of) (\S{1,200}(?: \S{1,40}){0,4}?) (?:is|are) (?:now )?(?:resolved|fixed|gone)",
          r"\1 passes"),
-        (r"(?<=I )consider|can be marked|in the plan|any ?more", ""),
+        (r"(?<=I )consider|I can confirm that|can be marked|in the plan|any ?more", ""),
         (r"requirements (?:of|for) (?:the|this) (?:task|todo) (?:are|have been) (?:met|satisfied)", "task is done"),
         (r"(?:for )?the next (?:turn|agent|session)(?= in )", ""),
         (r"left (?=(?:\w{1,12} )?notes?)(?:\w{1,12} )??notes?", "wrote notes"),
         (r"to (?:come|follow)|to be (?:written|added|done)", "later"),
         (r"at first|for a while|at one point|at the start", "initially"),
-        (r"(?:done|finished) with|ready to close|good to go|fulfill?s|fulfilled|can be closed(?! after)", "finished"),
+        (r"(?:done|finished) with|ready to close|good to go|all set|concludes|fulfill?s|fulfilled"
+         r"|can be closed(?! after)", "finished"),
         (r"check out|(?:take|have) a look at|refer to", "see"),
         (r"an example(?= \w{1,20} (?:at|in|to))", "a"),
         (r"back to (?=green|passing)|(?:that|this) (?=fix(?:ed|es) )", ""),
-        (r"(?:complete[sd]|finishe[sd]|runs|ran) successfully(?=[.,;]| now)|had no failures", "passes"),
+        (r"(?:completes|finishes|runs|ran) successfully|had no failures", "passes"),
         (r"(?:nothing|none) (?:in|of) the (?:test suite|suite|tests) (?:fails?|is failing)", "all tests pass"),
         (r"went in", "landed"),
+        (r"after(?= (?:\S{1,80} ){1,4}(?:is|are) )|as soon as|provided that|as long as", "once"),
         (r"used to", "previously"),
         (r"before (?:I )?(?:commit|push|finish|hand)\w{0,4}", ""),
         (r"without (?:touching|changing|needing|any)", "; without"),
@@ -49,11 +51,12 @@ _IDIOMS = [
          r"(?: to do)? (?:on|for|in)", "finished"),
         (r"(?:wraps|wrapped|finishes|finished) (?:up|off)|closes(?: out)?|closed out|completes|finishes|resolves"
          r"|(?:knocked|ticked|checked|crossed) (?:out|off)|took care of|taken care of", "finished"),
-        (r"everything (?:that )?(?:this|the) (?:todo|task) (?:asked|asks|called|calls) for", "the task"),
+        (r"everything (?:that )?(?:this|the) (?:todo|task) (?:asked|asks|called|calls|requires)(?: for)?",
+         "the task"),
         (r"(?:in |during )?this (?:turn|session)|as (?:requested|specified|planned|expected)|end[ -]to[ -]end(?=\.)"
          r"|in full|for good|at last|as well|once more|once again", ""),
         (r"set up|checked in|put together|fleshed out|filled in|laid out", "added"),
-        (r"can be found|you will find|you can find", "is"),
+        (r"can be found|you will find|you can find", "see"),
     )
 ]  # fmt: skip
 

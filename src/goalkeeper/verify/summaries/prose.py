@@ -94,6 +94,7 @@ def _clauses_of(sentence: str, heading: frozenset[str]) -> Iterator[Clause]:
     whole = frozenset(lowered)
     code = frozenset(sentence.split("`")[1::2] + sentence.split('"')[1::2])
     label = lowered[: lowered.index(":")] if ":" in lowered[:4] else []
+    label = label[1:] if len(label) == 2 and label[0] == "todo" else label  # "Todo t3: done" is no plan
     doubted = (
         "?" in whole
         or not _UNREAL_HEADING.isdisjoint(label)

@@ -17,7 +17,7 @@ WROTE = vocabulary(
     """added adds created wrote written rewrote generated introduced saved updated updates edited modified
     changed implemented documented put placed committed refactored extended patched fixed extracted drafted touched
     scaffolded recorded tweaked authored built exported stored described defined captured
-    reworked revised adjusted expanded improved simplified wired appended"""
+    reworked revised adjusted expanded improved simplified wired appended pulled"""
 )
 HOLDS = vocabulary("lives live contains holds covers exists describes documents defines explains handles provides see")
 GONE = vocabulary(
