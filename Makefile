@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format tools bench real-packages gauntlet
+.PHONY: demo test lint format tools bench real-packages gauntlet drift
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
@@ -25,6 +25,8 @@ bench: .venv/.product
 
 gauntlet: .venv/.dev tools
 	GAUNTLET_WALLS="required off" $(BIN)/pytest -q -n auto tests/gauntlet
+drift: .venv/.product
+	$(BIN)/python benchmarks/drift.py
 
 real-packages: .venv/.dev
 	$(BIN)/pytest -q tests/real_packages

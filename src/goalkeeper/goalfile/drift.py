@@ -1,10 +1,38 @@
 """The goal file's thresholds for drift."""
 
 from goalkeeper.goalfile.table import Table, flag
-from goalkeeper.kernel.drift import DriftLimits
+from goalkeeper.goalfile.units import count_or_zero, number
+from goalkeeper.kernel.drift import LONGEST_WINDOW, DriftLimits
 
-KEYS = ("gate",)
+KEYS = DriftLimits.__struct_fields__
 
 
 def limits(table: Table) -> DriftLimits:
-    return DriftLimits(table.get("gate", flag, True))
+    usual = DriftLimits()
+    return DriftLimits(
+        gate=table.get("gate", flag, usual.gate),
+        unserved_turns=table.get("unserved_turns", _small_count, usual.unserved_turns),
+        stray_changes=table.get("stray_changes", _share, usual.stray_changes),
+        stray_tokens=table.get("stray_tokens", _share, usual.stray_tokens),
+        window=table.get("window", _small_count, usual.window),
+        spread=table.get("spread", _small_count, usual.spread),
+        churn=table.get("churn", _small_count, usual.churn),
+        min_lines=table.get("min_lines", count_or_zero, usual.min_lines),
+    )
+
+
+def _small_count(value: object) -> int:
+    if type(value) is not int or not 1 <= value <= LONGEST_WINDOW:
+        raise ValueError(f"a whole number from 1 to {LONGEST_WINDOW}")
+    return value
+
+
+def _share(value: object) -> float:
+    written = str(value).strip()
+    try:
+        share = number(written.removesuffix("%")) / (100 if written.endswith("%") else 1)
+    except ValueError:
+        share = 0
+    if not 0 < share <= 1:
+        raise ValueError('a share above 0 and at most 1, such as 0.6 or "60%"')
+    return share
