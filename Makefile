@@ -25,6 +25,7 @@ bench: .venv/.product
 
 gauntlet: .venv/.dev tools
 	GAUNTLET_WALLS="required off" $(BIN)/pytest -q -n auto tests/gauntlet
+
 drift: .venv/.product
 	$(BIN)/python benchmarks/drift.py
 

@@ -25,7 +25,7 @@ def test_each_goal_file_is_read(text, tmp_path):
 
 
 def test_each_printed_command_line_parses():
-    lines = [line.partition(" | ")[0] for block in blocks("sh") for line in block.splitlines()]
+    lines = [re.split(r" [|>] ", line)[0] for block in blocks("sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("goalkeeper ")]
 
     assert len(commands) > 10

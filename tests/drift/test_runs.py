@@ -5,8 +5,6 @@ import json
 import pytest
 
 from goalkeeper import read_goal_file
-from goalkeeper.cli.main import main
-from goalkeeper.cli.table import COMMANDS
 from goalkeeper.errors import BadInput
 from support.owner import FIX_DOUBLE, SOLVE, TINKER, todo, use
 
@@ -18,15 +16,8 @@ def module_in(folder):
 
 
 @pytest.fixture
-def show(owner, monkeypatch, capsys):
-    monkeypatch.setitem(COMMANDS, "drift", ("drift:ShowDrift", ""))
-    monkeypatch.setenv("GOALKEEPER_HOME", str(owner.state))
-
-    def run(*args):
-        assert main(["drift", "--project", str(owner.repo), *args]) == 0
-        return capsys.readouterr().out
-
-    return run
+def show(owner):
+    return lambda *flags: owner("drift", *flags).stdout
 
 
 def test_a_side_project_opens_a_gate_and_approving_it_carries_on(owner, show):

@@ -146,3 +146,16 @@ def test_the_executors_text_cannot_close_the_judges_tags(owner):
     owner.run()
 
     assert [owner.prompt(2).count(f"</{tag}>") for tag in ("note", "diff", "transcript")] == [1, 1, 1]
+
+
+def test_a_judges_reading_of_drift_comes_every_few_turns_and_only_off_course_opens_the_gate(owner):
+    off = answer(on_course=False, reason="It builds helpers that nothing needs.")
+    turns = (TINKER, TINKER, answer(on_course=True), TINKER, TINKER, "echo garbage", TINKER, TINKER, off)
+    owner.start(*turns, otherwise=DONE, drift={"judge_every": 2}, stall={"no_progress_turns": 20})
+    [gate] = owner.run(code=3)["gates"]
+    assert owner.kinds() == ["work", "work", "drift"] * 3
+    assert "helpers that nothing needs" in gate["question"]
+    assert owner.json("drift")["reading"]["on_course"] is False
+
+    owner("gate", "approve", gate["id"])
+    assert owner.run()["assurance"] == "verified"

@@ -23,6 +23,7 @@ from goalkeeper.kernel.work import Rollback
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
 from goalkeeper.views.checks import CheckView, Verification
+from goalkeeper.views.drift import DriftView, drift_of
 from goalkeeper.views.history import HistoryEntry, history_of
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
 from goalkeeper.views.metrics import Metrics, metrics_of
@@ -79,6 +80,9 @@ class GoalHandle:
 
     def metrics(self) -> Metrics:
         return metrics_of(self._session.store.goal(self._ref), self._session.store.events(self._ref))
+
+    def drift(self) -> DriftView:
+        return drift_of(self._session.store.goal(self._ref))
 
     def pins(self) -> dict[str, list[str]]:
         """The pinned files of each check."""

@@ -59,6 +59,7 @@ COMMANDS = {
     "notify list": ("notify:ListDestinations", "List where you are told"),
     "notify remove": ("notify:RemoveDestination", "Stop being told there"),
     "notify test": ("notify:TryDestinations", "Send a test to each"),
+    "drift": ("drift:ShowDrift", "How far the work has moved from the goal"),
     "metrics": ("read:ShowMetrics", "Empty wakes, repeated work, interventions, recovery and cost per delivery"),
     "refresh-state": ("read:RefreshState", "Write ACTIVE_GOAL_STATE.md"),
     "connect": ("admin:Connect", "Make this folder a project"),

@@ -14,6 +14,7 @@ class DriftLimits(Value, frozen=True):
     spread: int = 5
     churn: int = 4
     min_lines: int = 50  # less work than this is never drift
+    judge_every: int = 0  # turns between a fast model's readings; 0 is never
 
 
 class Lines(Value, frozen=True):
@@ -73,6 +74,13 @@ class Totals(Value, frozen=True):
     steps_dropped: int = 0
 
 
+class Reading(Value, frozen=True, omit_defaults=False):
+    """A model's word on whether the work still heads for the goal."""
+
+    on_course: bool | None  # none: it gave no usable answer
+    reason: str = ""
+
+
 class Drift(Value, frozen=True):
     since_turn: int = 0  # only later turns are measured
     totals: Totals = Totals()
@@ -81,3 +89,5 @@ class Drift(Value, frozen=True):
     ground: dict[str, Ground] = {}
     folders: dict[str, int] = {}  # those with stray changes, each with the turn that first went there
     rewrites: tuple[int, ...] = ()  # turns that dropped unfinished steps, less one for each gain since
+    reading: Reading | None = None
+    read_after: int = 0  # that many measured turns

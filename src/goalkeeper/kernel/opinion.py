@@ -3,6 +3,7 @@
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.drift import Reading
 from goalkeeper.kernel.reference import Reference
 
 Severity = Literal["blocker", "major", "minor"]
@@ -52,3 +53,4 @@ class Judgement(Value, frozen=True):
 class Opinion(Value, frozen=True):
     review: Review | None = None
     rulings: tuple[Ruling, ...] = ()
+    reading: Reading | None = None

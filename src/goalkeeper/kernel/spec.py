@@ -187,7 +187,7 @@ class GoalSpec(Value, frozen=True):
         host = self.host if name in (None, self.host.name) else replace(self.host, name=name, model=None)
         if role is None:
             return host
-        if kind == "judge":  # with no model named, the adapter takes its fast one
+        if kind in ("judge", "drift"):  # with no model named, the adapter takes its fast one
             host = replace(host, model=None, turn_timeout_s=FAST_JUDGE_TIMEOUT_S)
         return replace(
             host,
@@ -198,7 +198,7 @@ class GoalSpec(Value, frozen=True):
 
     def role_for(self, kind: TurnKind) -> RoleSpec | None:
         """None for the executor's turns."""
-        return {"plan": self.planner, "review": self.reviewer, "judge": self.judge, "inspect": self.judge}.get(kind)
+        return {"plan": self.planner, "review": self.reviewer}.get(kind, self.judge) if kind in DUTIES else None
 
     def way_of(self, requirement: Requirement) -> JudgedBy:
         return requirement.judged_by or self.judged_by
@@ -210,7 +210,7 @@ class GoalSpec(Value, frozen=True):
     @property
     def duties(self) -> list[Duty]:
         """The kinds of turn, beyond the executor's, that this goal can have."""
-        used = {"plan": self.planner, "review": self.reviewer}
+        used = {"plan": self.planner, "review": self.reviewer, "drift": self.drift.judge_every}
         return [duty for duty in DUTIES if used.get(duty) or self.judged_in(duty)]
 
     @property

@@ -6,7 +6,7 @@ from goalkeeper.kernel.opinion import Judgement
 from goalkeeper.kernel.spec import Requirement
 from goalkeeper.kernel.work import TRUNK
 
-JUDGES: tuple[Duty, ...] = ("judge", "inspect")
+JUDGES: tuple[Duty, ...] = ("judge", "inspect", "drift")
 
 
 def standings(goal: Goal) -> dict[str, Assurance | None]:
@@ -35,8 +35,15 @@ def judges_due(goal: Goal, *, finished: bool) -> list[Duty]:
     if finished:
         due = [duty for duty in JUDGES if any(_needs_a_ruling(goal, each.id) for each in goal.spec.judged_in(duty))]
         return [] if refused_by_a_judge(goal) else due[:1]
-    unseen = goal.work.at_turn > goal.judged_turn and goal.claim not in ("ask", "blocked")
-    return ["judge"] if unseen and goal.spec.judged_in("judge") and all(map(goal.passes, goal.checks)) else []
+    if goal.claim in ("ask", "blocked"):
+        return []
+    every, drift = goal.spec.drift.judge_every, goal.drift
+    unseen = goal.work.at_turn > goal.judged_turn
+    is_due: dict[Duty, object] = {
+        "judge": unseen and goal.spec.judged_in("judge") and all(map(goal.passes, goal.checks)),
+        "drift": every and drift.totals.turns - drift.read_after >= every,
+    }
+    return [duty for duty, holds in is_due.items() if holds]
 
 
 def refused_by_a_judge(goal: Goal) -> list[str]:

@@ -46,7 +46,7 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
         validate_text("An action or a probe", command, OBJECTIVE_BYTES)
     declared = {todo.id for todo in spec.todos}
     validate_graph([*spec.todos, *(TodoSpec(name, "") for name in todos - declared)])
-    if spec.judge != RoleSpec() and not (spec.judged_in("judge") or spec.judged_in("inspect")):
+    if spec.judge != RoleSpec() and not set(spec.duties) - {"plan", "review"}:
         hint = 'Set `judged_by` to "model" or "inspector", for the goal or for a requirement.'
         raise BadInput("idle_judge", "There is a judge, and nothing for it to judge.", hint)
     validate_agents(spec.agents)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.drift import Reading
 from goalkeeper.kernel.opinion import Finding, Opinion, Review, Ruling
 from goalkeeper.kernel.standing import review_base
 from goalkeeper.kernel.turn import Turn
@@ -33,6 +34,9 @@ class _Rulings(msgspec.Struct):
 def parse(job: Job, turn: Turn, text: str, *, cut: bool) -> Opinion:
     if turn.kind == "review":
         return Opinion(review=_checked(job, turn, decoded(text, Review, cut=cut)))
+    if turn.kind == "drift":
+        reading = decoded(text, Reading, cut=cut)
+        return Opinion(reading=replace(reading, reason=clip(reading.reason, REASON_BYTES)))
     asked = {each.id for each in job.goal.spec.judged_in(turn.kind)}
     said = [each for each in decoded(text, _Rulings, cut=cut).requirements if each.id in asked]
     if len({each.id for each in said}) < len(said):

@@ -60,7 +60,7 @@ def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Comma
         return partial(RecordResult, complaint="It gave no answer." if silent else None)
     text = job.store.get_text(ending.result)
     try:
-        if turn.kind in ("review", "judge", "inspect"):
+        if turn.reads_only and turn.kind != "plan":
             return partial(RecordResult, opinion=opinions.parse(job, turn, text, cut=ending.result_cut))
         return partial(RecordResult, result=results.parse(text, cut=ending.result_cut))
     except results.Malformed as malformed:

@@ -1,5 +1,6 @@
 """How far a goal's work has drifted."""
 
+from goalkeeper.kernel.drift import Reading
 from goalkeeper.kernel.drift_measures import MeasureName, is_met, measures
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.views.base import View
@@ -34,6 +35,7 @@ class DriftView(View, frozen=True):
     stray_tokens: int
     steps_added: int
     steps_dropped: int
+    reading: Reading | None  # the latest by a model
 
 
 def drift_of(goal: Goal) -> DriftView:
@@ -57,4 +59,5 @@ def drift_of(goal: Goal) -> DriftView:
         stray_tokens=totals.stray_tokens,
         steps_added=totals.steps_added,
         steps_dropped=totals.steps_dropped,
+        reading=drift.reading,
     )

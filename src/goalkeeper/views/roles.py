@@ -7,7 +7,7 @@ from goalkeeper.kernel.spec import GoalSpec, JudgedBy
 from goalkeeper.kernel.standing import judgement_of, standings
 from goalkeeper.views.base import View
 
-_NAMES = {"plan": "planner", "review": "reviewer", "judge": "judge", "inspect": "inspector"}
+_NAMES = {"plan": "planner", "review": "reviewer", "judge": "judge", "inspect": "inspector", "drift": "judge of drift"}
 
 
 class RulingView(View, frozen=True):

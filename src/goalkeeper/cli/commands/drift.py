@@ -6,13 +6,15 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb
 from goalkeeper.kernel.drift_measures import amount
 from goalkeeper.kernel.roster import listed
-from goalkeeper.views.drift import DriftView, drift_of
+from goalkeeper.views.drift import DriftView
 from goalkeeper.views.words import counted, line
+
+_COURSES = {True: "on course", False: "off course", None: "unknown"}
 
 
 class ShowDrift(Verb):
     def execute(self) -> int:
-        view = drift_of(self.session.reader.goal(self.session.ref_of(self.args.goal_id)))
+        view = self.goal.drift()
         self.show(view, _screen(view, f" -g {view.goal}" if self.args.goal_id else ""))
         return 0
 
@@ -36,6 +38,8 @@ def _screen(view: DriftView, selector: str) -> Iterator[Line]:
         f"{view.stray_tokens:,} of {counted(view.tokens, 'token')} served no requirement."
     )
     yield f"The agent planned {counted(view.steps_added, 'step')} and dropped {view.steps_dropped:,}."
+    if reading := view.reading:
+        yield f"A model's reading: {_COURSES[reading.on_course]}. {line(reading.reason, 200)}".rstrip()
     if view.gate:
         yield f"To carry on: goalkeeper gate approve {view.gate}{selector}"
         yield f"To pause:    goalkeeper gate reject {view.gate}{selector}"

@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.commands.base import Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
-from goalkeeper.kernel.drift import Footprint, Ground, Lines, Step
+from goalkeeper.kernel.drift import Footprint, Ground, Lines, Reading, Step
 from goalkeeper.kernel.drift_measures import amount, measures, unmet
-from goalkeeper.kernel.events.drift import DriftMeasured, DriftReset, DriftRewound, PlanChurned
+from goalkeeper.kernel.events.drift import DriftMeasured, DriftRead, DriftReset, DriftRewound, PlanChurned
 from goalkeeper.kernel.events.gates import GateAnswered
 from goalkeeper.kernel.events.lifecycle import PeriodBegun
 from goalkeeper.kernel.events.todos import TodoDropped, TodosAdded
@@ -39,6 +39,16 @@ def measure_drift(draft: Draft, turn: Turn) -> None:
     )
     draft.emit(DriftMeasured(step, turn.lane, tuple(dict.fromkeys((*advanced, *found.serves))), ground))
     _ask_if_past_a_limit(draft, turn)
+
+
+def take_reading(draft: Draft, turn: Turn, reading: Reading | None) -> None:
+    """An answer that cannot be used opens nothing, and is not asked for again until the next is due."""
+    draft.emit(DriftRead(reading or Reading(None, turn.complaint or "It gave no answer.")))
+    draft.emit(TodoDropped(turn.todo, ""))
+    asked = any(gate.unanswered for gate in gates_of(draft, "drift"))
+    if reading and reading.on_course is False and draft.goal.spec.drift.gate and not asked:
+        question = f"A model's reading is that the work has drifted: {reading.reason.rstrip('.')}. Carry on?"
+        raise_gate(draft, "drift", question, subject=str(turn.number))
 
 
 def follow_drift_gates(draft: Draft) -> None:

@@ -12,7 +12,11 @@ from goalkeeper.kernel.standing import JUDGES
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import Turn
 
-_TITLES: dict[Duty, str] = {"judge": "Judge the work", "inspect": "Inspect the work"}
+_TITLES: dict[Duty, str] = {
+    "judge": "Judge the work",
+    "inspect": "Inspect the work",
+    "drift": "Read the work for drift",
+}
 
 
 def call_judges(draft: Draft, due: Collection[Duty]) -> None:

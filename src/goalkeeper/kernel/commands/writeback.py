@@ -9,6 +9,7 @@ from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.commands.attempts import PhaseCommand
 from goalkeeper.kernel.commands.authority import offer_check, offer_edit
 from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.drift import take_reading
 from goalkeeper.kernel.commands.ideas import keep_ideas
 from goalkeeper.kernel.commands.judging import take_rulings
 from goalkeeper.kernel.commands.planning import take_plan
@@ -57,6 +58,8 @@ def _take_answer(draft: Draft, turn: Turn, found: Validation) -> None:
         take_plan(draft, turn, turn.result.plan_delta if turn.result else None)
     elif turn.kind == "review":
         take_review(draft, turn, opinion.review)
+    elif turn.kind == "drift":
+        take_reading(draft, turn, opinion.reading)
     else:
         take_rulings(draft, turn, opinion.rulings)
 

@@ -4,7 +4,7 @@ from posixpath import dirname
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.drift import LONGEST_WINDOW, Drift, Ground, Step
+from goalkeeper.kernel.drift import LONGEST_WINDOW, Drift, Ground, Reading, Step
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.work import TRUNK
@@ -103,3 +103,11 @@ class DriftReset(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.drift = Drift(self.since_turn, ground=goal.drift.ground)  # the goal is the same, so its ground is too
+
+
+class DriftRead(Event, frozen=True):
+    type = "drift_read"
+    reading: Reading
+
+    def apply(self, goal: Goal) -> None:
+        goal.drift = replace(goal.drift, reading=self.reading, read_after=goal.drift.totals.turns)
