@@ -18,8 +18,10 @@ while :; do
     lease=$(printf %s "$claim" | field lease)
 
     # With the lease as its token, the agent's own calls to goalkeeper have an agent's rights.
-    outcome=$(printf %s "$claim" | field brief | GOALKEEPER_TOKEN=$lease sh -c "$1" | tail -n 1)
+    said=$(printf %s "$claim" | field brief | GOALKEEPER_TOKEN=$lease sh -c "$1")
+    outcome=$(printf '%s\n' "$said" | tail -n 1)
     case $outcome in complete | blocked) ;; *) outcome=progress ;; esac
 
-    goalkeeper todo update --lease "$lease" --outcome "$outcome" && goalkeeper quota spend-slot --lease "$lease"
+    goalkeeper todo update --lease "$lease" --outcome "$outcome" --summary="$(printf %s "$said" | tail -c 2000)" &&
+        goalkeeper quota spend-slot --lease "$lease"
 done

@@ -128,3 +128,24 @@ def test_an_unanswered_proposal_never_blocks_completion(owner):
 
     assert owner.run()["assurance"] == "verified"
     assert owner.json("gate", "list") == []
+
+
+def test_the_gate_names_what_the_check_leaves_unpinned_and_stays_the_same_gate(owner):
+    owner.start(otherwise=f"{WRITE_CHECK}; echo 0 > oracle.txt; {say('progress', checks=[OWN])}", budget={"turns": 2})
+    owner.run(code=4)
+    gate = proposal(owner)
+
+    assert gate["id"] == "check-1"
+    assert "may decide its result: oracle.txt" in gate["context"]
+
+
+def test_an_agents_token_shows_nothing_of_a_hidden_check(owner):
+    (owner.folder / "secret.sh").write_text("echo the answer; false")
+    owner.start(TINKER, check=[{"id": "held", "run": "sh secret.sh", "hidden": {"secret.sh": "../secret.sh"}}])
+    owner.run("--once", code=5)
+    agent = {"GOALKEEPER_TOKEN": "lease"}
+
+    for command in (["turn", "1", "--checks"], ["history"], ["goal", "show"], ["goal", "log"], ["verify"]):
+        owner(*command, env=agent, code=6)
+    assert "secret" not in owner("status", "--json", env=agent).stdout
+    assert "the answer" in owner("turn", "1", "--checks").stdout

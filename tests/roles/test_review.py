@@ -129,6 +129,7 @@ def test_a_custom_runners_work_is_reviewed_by_goalkeepers_own_host(owner):
     lease = owner.json("todo", "claim", "--agent-id", "mine")["lease"]
     owner.write({"file.txt": "text"})
     owner("todo", "update", "--lease", lease, "--outcome", "complete", "--summary", "Wrote it.")
+    assert "goalkeeper run" in owner.json("quota", "should-run", code=5)["reason"]
 
     status = owner.run()
     assert (status["state"], status["host"], owner.todos()) == ("complete", None, {"goal": "judged"})

@@ -264,3 +264,80 @@ def test_a_goal_is_shown_as_a_file_that_reads_back_the_same(owner):
     owner.start(reviewer={}, **parts("a"))
     file.write_text(owner("goal", "show").stdout)
     assert owner.json("goal", "revise", "--file", file, "--reason", "None.", code=2)["error"]["code"] == "no_change"
+
+
+RELEASE = todo("release", after=["a"], action='echo ran >> "$OUTBOX/runs"', readback='test -e "$OUTBOX/runs"')
+SHIP = [{"id": "ship", "question": "Ship?", "blocks": ["release"]}]
+
+
+def with_release(release=RELEASE, **keys):
+    return parts("a") | {"todo": [*parts("a")["todo"], release]} | keys
+
+
+def test_an_action_that_was_rejected_is_not_let_loose_by_a_revision(owner):
+    owner.start(otherwise=FINISH_TODO, **with_release(gate=SHIP))
+    owner.run(code=3)
+    owner("gate", "reject", "ship")
+    owner.revise(**with_release(RELEASE | {"title": "Release it"}))
+    owner.run()
+    assert owner.todos()["release"] == "dropped"
+
+    owner.revise(**parts("a"))
+    assert fates(owner.revise(**with_release()))["release"] == "new"
+    assert [gate["id"] for gate in owner.run(code=3)["gates"]] == ["ship"]
+    assert not (owner.outbox / "runs").exists()
+
+
+def test_a_changed_action_is_read_back_and_runs_again_only_with_approval(owner):
+    owner.start(otherwise=FINISH_TODO, **with_release())
+    owner.run()
+    second = {
+        "action": 'echo again >> "$OUTBOX/runs"',
+        "readback": 'grep -q again "$OUTBOX/runs"',
+        "readback_within": "1s",
+    }
+    owner.revise(**with_release(RELEASE | second))
+    [gate] = owner.run(code=3)["gates"]
+    assert (gate["kind"], (owner.outbox / "runs").read_text()) == ("action", "ran\n")
+
+    owner("gate", "approve", gate["id"])
+    owner.run()
+    assert (owner.outbox / "runs").read_text() == "ran\nagain\n"
+
+
+def test_a_check_that_does_not_fit_verifies_nothing_and_lets_no_action_go(owner):
+    owner.start(otherwise=FINISH_TODO, **with_release(gate=SHIP))
+    owner.run(code=3)
+    owner.revise(**with_release(requirement=[needs("a", "There is a, and it is blue.")], gate=[]))
+    owner("gate", "reject", owner.json("status")["gates"][0]["id"])
+
+    assert "No check shows" in owner.run(code=3)["reason"]
+    assert (owner.todos()["a"], (owner.outbox / "runs").exists()) == ("reported", False)
+
+
+def test_a_new_objective_that_changes_no_todo_is_not_taken_as_met(owner):
+    owner.start(otherwise=FINISH_TODO, **parts("a"))
+    owner.run()
+    owner.revise(objective="Write a compiler.")
+    owner("gate", "reject", owner.run(code=3)["gates"][0]["id"])
+    owner.run()
+
+    assert owner.worked_on() == ["a", "repair-1"]
+
+
+def test_undoing_an_orphan_reopens_the_work_that_rested_on_it(owner):
+    owner.start(FINISH_TODO, f"{FINISH_TODO}; echo more > more.txt", **parts("a", "b"))
+    owner.run()
+    owner.revise(**parts("a") | {"check": [exists("a", "more")]})
+    assert owner.json("status")["state"] == "complete"
+
+    owner("todo", "undo", "b")
+    assert (owner.json("status")["state"], owner.todos()["a"]) == ("active", "open")
+
+
+def test_a_half_made_rename_is_refused_and_a_check_left_behind_is_pointed_out(owner):
+    owner.start(**parts("a", "b"))
+
+    renamed = [needs("a") | {"id": "first"}, needs("b")]
+    assert owner.revise(requirement=renamed, code=2)["error"]["code"] == "unknown_id"
+    assert "covers no requirement" in owner.revise(requirement=[needs("b")])["warnings"][0]

@@ -51,6 +51,7 @@ class GoalHandle:
         return reading.status(self._session, self._ref)
 
     def history(self) -> Iterator[HistoryEntry]:
+        self._guard_hidden_checks()
         return history_of(self._session.store, self._ref)
 
     def todos(self) -> list[TodoView]:
@@ -90,6 +91,7 @@ class GoalHandle:
 
     def turn(self, number: int | None = None) -> "TurnView":
         """The latest, without a number."""
+        self._guard_hidden_checks()
         return reading.turn(self._session, self._ref, number)
 
     def refresh_state(self) -> Path:
@@ -111,6 +113,7 @@ class GoalHandle:
     def verify(self, *, key: str | None = None) -> Verification:
         from goalkeeper.api import handling
 
+        self._guard_hidden_checks()
         return handling.verify(self._session, self._ref, Key.of(key, "verify", self.id))
 
     def audit_checks(
@@ -138,10 +141,12 @@ class GoalHandle:
         self._catch_up()
 
     def versions(self) -> list[VersionView]:
+        self._guard_hidden_checks()
         return [version.view for version in versions_of(self._session.store, self._ref)]
 
     def spec(self, version: int | None = None) -> GoalSpec:
         """As it was declared in that version, or the latest."""
+        self._guard_hidden_checks()
         known = versions_of(self._session.store, self._ref)
         return version_in(known, len(known) if version is None else version).spec
 
@@ -279,6 +284,10 @@ class GoalHandle:
         from goalkeeper.api.custom_runner import CustomRunner
 
         return CustomRunner(self._session, self._ref, agent_id, can)
+
+    def _guard_hidden_checks(self) -> None:
+        if any(check.hidden for check in self._session.store.goal(self._ref).spec.checks):
+            self._session.require_owner()
 
     def _catch_up(self) -> None:
         from goalkeeper.api import handling

@@ -47,7 +47,10 @@ def advice_on(session: Session, ref: GoalRef, can: tuple[str, ...], *, custom_on
     found = should_run(goal, now, Asker("custom", can))
     if found.decision != "run" and not custom_only:
         driven = should_run(goal, now, Asker("runner", can))
-        found = driven if driven.decision == "run" or goal.branch else found
+        is_ours = goal.spec.host.name or not (
+            driven.todo and goal.todos[driven.todo].duty
+        )  # or a custom loop would spin
+        found = driven if (driven.decision == "run" and is_ours) or goal.branch else found
     reason = "".join(filter(str.isprintable, " ".join(found.reason[:REASON_BYTES].split())))
     short = reason.encode()[:REASON_BYTES].decode(errors="ignore")
     return Advice(found.decision, short, found.todo, found.next_check_at, ref.goal, found.state)

@@ -9,6 +9,7 @@ from goalkeeper.api import handling, reading, starting
 from goalkeeper.api.driving import job
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.commands.reconciling import DoubtFinishedWork
 from goalkeeper.kernel.commands.revising import Effects, Revise, Revision, require_latest
 from goalkeeper.kernel.commands.todos import known_todo
 from goalkeeper.kernel.decide import decide
@@ -26,6 +27,8 @@ from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views import versions
 from goalkeeper.views.versions import FateView, RevisionView
 from goalkeeper.workspace.repository import Repository
+
+_REVERT_KEEPS_FILES = "A revert changes no file. Put back those that `goalkeeper goal diff` names, then revert again."
 
 
 def revise(
@@ -55,13 +58,16 @@ def revise(
     goal = session.store.goal(ref)
     pinned = _pin(session, ref, goal, Effects(goal, before, after).declared)
     if after == before and not pinned.checks and pinned.scripts == goal.scripts:
-        raise BadInput("no_change", f"This is the same as version {goal.version}.", "Edit the goal, then revise it.")
+        hint = "Edit the goal, then revise it." if source == "file" else _REVERT_KEEPS_FILES
+        raise BadInput("no_change", f"This reads the same as version {goal.version}.", hint)
     schedule, now = after.schedule, session.clock.now()
     next_at = (
         calendar.next_time(schedule.cron, schedule.timezone, now) if schedule and schedule != before.schedule else None
     )
     command = Revise(
-        base, Revision(before, after, source, reason, pinned.checks, pinned.scripts, pinned.incoming), next_at
+        base,
+        Revision(before, after, source, reason, pinned.checks, pinned.scripts, pinned.repinned, pinned.incoming),
+        next_at,
     )
     goal = session.store.goal(ref)
     events = (
@@ -84,6 +90,9 @@ def undo_todo(session: Session, ref: GoalRef, todo: str) -> list[str]:
         upkeep.require_owner_edits_in(trunk)
         files = undoing.take_out(trunk, todo)
         upkeep.require_owner_edits_in(trunk)
+        if files:
+            trunk.journal.write_as_owner(DoubtFinishedWork())
+            upkeep.bring_up_to_date(trunk)
         return files
 
 
@@ -145,7 +154,7 @@ def _view(
         todos=[_with_its_work(session, ref, each, steps) if each.fate == "orphaned" else each for each in fates],
         lapsed=versions.lapses_in(goal, events),
         gates=versions.questions_in(events),
-        warnings=warnings,
+        warnings=warnings + versions.uncovering(before, revised.spec),
     )
 
 

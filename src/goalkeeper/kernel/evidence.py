@@ -3,7 +3,7 @@
 from goalkeeper.kernel.base import BlobId, Value, WallLevel
 
 SAMPLE_SIZE = 20  # names kept in the log; a check's roster has them all
-HIDDEN_SHORTFALL = "it is a hidden check, so the reason is shown only to the owner"
+HIDDEN_SHORTFALL = "it is a hidden check, and `goalkeeper verify` shows the owner why"
 
 
 class Tally(Value, frozen=True):

@@ -72,6 +72,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     judgements: dict[str, Judgement] = {}  # the latest of each requirement
     judged_turn: int = 0  # the work that the fast judge last saw
     confirmed: dict[str, str] = {}  # requirements that the owner says are met, each with the tree that was meant
+    ignored_changed: tuple[str, ...] = ()  # lent files that some turn left different
     has_notes: bool = False
     ideas: dict[str, Idea] = {}
     ideas_raised: int = 0
@@ -143,6 +144,11 @@ class Goal(msgspec.Struct, omit_defaults=True):
     @property
     def awaits_confirmation(self) -> bool:
         return any(gate.kind == "fit" and gate.unanswered for gate in self.gates.values())
+
+    @property
+    def misfits(self) -> set[str]:
+        """The requirements of which the owner has said that their checks do not show them."""
+        return set(self.unconfirmed) - {gate.subject for gate in self.gates.values() if gate.kind == "fit"}
 
     def gate_of(self, kind: GateKind) -> Gate | None:
         return next((gate for gate in self.gates.values() if gate.kind == kind), None)

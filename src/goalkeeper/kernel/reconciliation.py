@@ -58,11 +58,20 @@ class Impact:
 
 
 class Reconciliation:
-    """`declared` are the todos that the revision adds or changes, and `removed` those that it takes out."""
+    """`declared` are the todos that the revision adds or changes, `new` those it adds, `removed` those it takes out."""
 
-    def __init__(self, goal: Goal, impact: Impact, declared: Mapping[str, TodoSpec], removed: Collection[str]) -> None:
+    def __init__(
+        self,
+        goal: Goal,
+        impact: Impact,
+        declared: Mapping[str, TodoSpec],
+        removed: Collection[str],
+        new: Collection[str],
+    ) -> None:
         self._goal, self._impact, self._removed = goal, impact, removed
         self._specs: dict[str, TodoSpec] = {**goal.todos, **declared}
+        # One that the owner dropped, or rejected at a gate, stays dropped when it is only edited.
+        self.revived = {name for name in new if name in goal.todos and goal.todos[name].state == "dropped"}
         self.orphans = {name for name in self._specs if self._why_orphaned(name)}
 
     def tidied(self, todo: TodoSpec) -> TodoSpec:
@@ -91,7 +100,7 @@ class Reconciliation:
 
     def _is_or_will_be_live(self, name: str) -> bool:
         todo = self._goal.todos.get(name)
-        return todo is None or todo.state != "dropped" or self._specs[name] is not todo
+        return todo is None or todo.state != "dropped" or name in self.revived
 
     def _fate(self, todo: Todo) -> Fate | None:
         if todo.id in self.orphans:
@@ -119,13 +128,14 @@ class Reconciliation:
         if not todo.is_finished:
             return fate
         fate = replace(fate, fate="stale", awaits=tuple(name for name in reworded if name in impact.unconfirmed))
-        if todo.action:  # what it did is done, whatever the checks say now
-            return replace(fate, redo=new.action is None or new.action.run != todo.action.run)
+        if todo.action:  # what it did is done, whatever the checks say now; reopened, it is first only read back
+            return replace(fate, redo=new.action != todo.action)
         texts = [impact.requirements[name] for name in (*reworded, *gained)]
         others = [] if own else [impact.requirements[name] for name in rechecked]
         checks = (*own, *(check for each in (*texts, *others) for check in each.checks))
         unverifiable = not checks or not all(each.checks for each in texts) or (retitled and (whole or not own))
-        return replace(fate, checks=tuple(dict.fromkeys(checks)), redo=bool(unverifiable or new.action))
+        unreviewed = fate.reworded and self._goal.spec.reviewer and todo.origin != "agent"
+        return replace(fate, checks=tuple(dict.fromkeys(checks)), redo=bool(unverifiable or new.action or unreviewed))
 
     def _all_checks(self) -> list[str]:
         return sorted((self._goal.checks.keys() | self._impact.checks) - self._impact.removed_checks)

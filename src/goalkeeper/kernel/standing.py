@@ -13,7 +13,7 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
     """None for a requirement that nothing shows to be met."""
     actions = [todo for todo in goal.todos.values() if todo.action and todo.state == "done"]
     read_back = {name for todo in actions for name in todo.serves} | ({"objective"} if actions else set())
-    has_proof = goal.has_proof or bool(actions)
+    has_proof = (goal.has_proof and not rests_on_ignored_files(goal)) or bool(actions)
     return {
         each.id: _standing(
             goal,
@@ -22,6 +22,11 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
         )
         for each in goal.spec.all_requirements
     }
+
+
+def rests_on_ignored_files(goal: Goal) -> bool:
+    """Nothing else has changed, so there is no work for a proof to be about."""
+    return bool(goal.ignored_changed) and goal.work.checkpoint.tree == goal.work.start.tree
 
 
 def judgement_of(goal: Goal, requirement: str) -> Judgement | None:

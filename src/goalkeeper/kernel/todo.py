@@ -69,6 +69,7 @@ class Todo(TodoSpec, frozen=True):
     duty: Duty | None = None  # its next turn is not the executor's
     misses: int = 0  # answers in a row, in that duty, that could not be used
     review: Review | None = None  # the latest
+    sent_back: bool = False  # by a reviewer or a judge
     rounds: int = 0  # times that the reviewer asked for changes
     progress: tuple[str, ...] = ()  # the latest progress notes; the log has them all
     doubt: Doubt | None = None

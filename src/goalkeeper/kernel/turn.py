@@ -84,6 +84,7 @@ class Validation(Value, frozen=True):
     strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
     proposal: Proposal | None = None
     wiped: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()  # lent files that are not as at the start
     footprint: Footprint = Footprint()
     self_checks: tuple[SelfCheck, ...] = ()
     references: tuple[Reference, ...] = ()

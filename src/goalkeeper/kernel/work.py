@@ -49,9 +49,10 @@ class Work(Value, frozen=True):
     checkpoint: Checkpoint  # anything that differs from this between turns is the owner's
     worktree: str | None = None  # the linked worktree that the goal was started in
     lent: tuple[str, ...] = ()  # what was ignored at the start
+    lent_digests: dict[str, str] = {}  # of the small ones, as they were then
     seen: tuple[str, ...] = ()  # essences of recent trees
     verdicts: dict[str, Verdict] = {}
-    recheck: Literal["rollback", "period"] | None = None  # why they no longer hold, even for the same tree
+    recheck: Literal["rollback", "period", "landing"] | None = None  # why they no longer hold, even for the same tree
     at_turn: int = 0  # whose work the workspace holds
     # Passes are only banked on a tree that lost none, so the latest such turn also has the most.
     best_turn: int = 0

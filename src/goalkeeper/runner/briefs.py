@@ -115,6 +115,8 @@ def _change(job: Job, duty: Duty, exchange: Path) -> Iterator[str]:
     if len(diff) > DIFF_BYTES and duty not in _WITHOUT_TOOLS:
         (exchange / "change.diff").write_bytes(diff)
         yield f"It is cut here. All of it is in {exchange / 'change.diff'}"
+    if ignored := job.goal.ignored_changed:
+        yield "These ignored files have changed too, and are not in the diff: " + tagged("names", "\n".join(ignored))
     yield tagged("diff", clip(plain(diff.decode()), DIFF_BYTES) or "(no file has changed)")
 
 

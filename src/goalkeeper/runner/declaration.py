@@ -10,6 +10,7 @@ from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.roster import Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.work import Work
+from goalkeeper.runner import ignored
 from goalkeeper.runner.changes import essence, uncommitted
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.watching import Observer
@@ -52,7 +53,15 @@ def declare(
     acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
     seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
-    work = Work(start, start, site.place.worktree, tuple(lent), seen, owners=uncommitted(site.checkpoints, start))
+    work = Work(
+        start,
+        start,
+        site.place.worktree,
+        tuple(lent),
+        ignored.digests(site.root, lent),
+        seen,
+        owners=uncommitted(site.checkpoints, start),
+    )
     scripts = acceptance.pinning.pin_scripts(spec.outside_commands, start.tree)
     return StartGoal(goal, spec, work, level, checks, scripts)
 

@@ -18,6 +18,7 @@ from goalkeeper.sandbox.capture import clip
 
 MOST_FINDINGS = 50
 REASON_BYTES = 1_000
+_REVIEW_WORDS = " A verdict is `approved` or `changes_requested`, and a severity `blocker`, `major` or `minor`."
 
 
 class _Said(msgspec.Struct):
@@ -33,7 +34,7 @@ class _Rulings(msgspec.Struct):
 
 def parse(job: Job, turn: Turn, text: str, *, cut: bool) -> Opinion:
     if turn.kind == "review":
-        return Opinion(review=_checked(job, turn, decoded(text, Review, cut=cut)))
+        return Opinion(review=_checked(job, turn, decoded(text, Review, cut=cut, words=_REVIEW_WORDS)))
     if turn.kind == "drift":
         reading = decoded(text, Reading, cut=cut)
         return Opinion(reading=replace(reading, reason=clip(reading.reason, REASON_BYTES)))

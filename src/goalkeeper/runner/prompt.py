@@ -206,6 +206,9 @@ def _problems(goal: Goal, work: Work, last: Recap | None) -> Iterator[str]:
     if last and work.wipes and work.wipes[-1].turn == last.number:
         wiped = tagged("names", listed(work.wipes[-1].paths, 10))
         yield f"You removed uncommitted work of the owner's. Do not do that unless the objective asks for it: {wiped}"
+    if goal.ignored_changed:
+        ignored = tagged("names", listed(goal.ignored_changed, 10))
+        yield f"Changes to ignored files are not part of the delivered work, so do not rely on these: {ignored}"
     if work.regression:
         lost = [f"{name} ({check_id})" for check_id, verdict in work.verdicts.items() for name in verdict.lost]
         if lost:

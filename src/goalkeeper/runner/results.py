@@ -58,14 +58,14 @@ def parse(text: str, *, cut: bool) -> Result:
     )
 
 
-def decoded(text: str, shape: type[Shape], *, cut: bool) -> Shape:
+def decoded(text: str, shape: type[Shape], *, cut: bool, words: str = "") -> Shape:
     if cut:
         raise Malformed("Its result was larger than 1 MB, so it counted as none.")
     try:
         document = msgspec.json.decode(text.removeprefix("\ufeff"))
         return msgspec.convert(_without_nulls(document, MAX_DEPTH), shape)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise Malformed(f"Its result was malformed, so it counted as none: {clip(str(error), 300)}.") from None
+        raise Malformed(f"Its result was malformed, so it counted as none: {clip(str(error), 300)}.{words}") from None
 
 
 def _closing_object(answer: str) -> str | None:

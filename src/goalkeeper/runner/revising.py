@@ -19,6 +19,7 @@ from goalkeeper.workspace.checkpoints import Entry
 class Pinned(NamedTuple):
     checks: dict[str, Check]  # those that are new or changed
     scripts: dict[str, BlobId]
+    repinned: dict[str, tuple[str, ...]]
     incoming: tuple[str, str] | None
     warnings: list[str]
 
@@ -52,7 +53,14 @@ def pin_revision(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec
     covered = pinned.union(*overlays.values())
     arrived = checkpoints.edit(base, {path: entry for path, entry in written.items() if path in covered})
     incoming = (base, arrived) if goal.branch and arrived != base else None
-    return Pinned(checks, scripts, incoming, _warnings(site, acceptance, goal, clean, pinned - owners))
+    repinned = {name: _differing(acceptance, goal.checks[name], checks[name]) for name in checks.keys() & goal.checks}
+    return Pinned(checks, scripts, repinned, incoming, _warnings(site, acceptance, goal, clean, pinned - owners))
+
+
+def _differing(acceptance: Acceptance, old: Check, new: Check) -> tuple[str, ...]:
+    before, after = (acceptance.pinning.load(check.pins).files for check in (old, new))
+    files = [path for path in sorted(before.keys() | after.keys()) if before.get(path) != after.get(path)]
+    return acceptance.sample(files + ["its hidden files"] * (old.hidden != new.hidden))
 
 
 def pin_proposal(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec) -> dict[str, Check]:

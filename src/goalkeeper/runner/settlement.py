@@ -18,7 +18,7 @@ from goalkeeper.kernel.commands.settlement import (
 )
 from goalkeeper.kernel.commands.writeback import WriteBack
 from goalkeeper.kernel.turn import Ending, Turn, Validation
-from goalkeeper.runner import changes, opinions, results, submissions, summaries
+from goalkeeper.runner import changes, ignored, opinions, results, submissions, summaries
 from goalkeeper.runner.footprint import footprint
 from goalkeeper.runner.job import Job
 from goalkeeper.workspace.checkpoints import Entry, File
@@ -97,6 +97,7 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         references=references,
         dangling=dangling,
         footprint=footprint(job, before, kept),
+        ignored=ignored.changed(job.site.root, goal.work.lent_digests),
         wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
     )

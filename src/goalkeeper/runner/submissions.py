@@ -12,13 +12,14 @@ from goalkeeper.kernel.evidence import SAMPLE_SIZE, Verdict
 from goalkeeper.kernel.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.reference import Reference
 from goalkeeper.kernel.result import ProposedCheck
+from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turn import Turn
 from goalkeeper.runner import references
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.journal import Journal
 from goalkeeper.verify.acceptance import Case
-from goalkeeper.verify.pins.globs import validated
+from goalkeeper.verify.pins.globs import select, validated
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry, File
 
 SELF_CHECK_TIMEOUT_S = 600
@@ -113,6 +114,8 @@ def _exhibit(job: Job, proposed: ProposedCheck, pins: str, tree: str) -> str:
     checkpoints, start = job.checkpoints, job.goal.work.start.tree
     pinned = job.acceptance.pinning.load(pins).files
     written = {path: entry for path, entry in checkpoints.changes(start, tree).items() if path in pinned}
+    if absent := [name for name in proposed.files if not select([validated(name)], sorted(pinned))]:
+        raise BadInput("bad_check", f"It names {listed(absent)}, which is no file of the work.", "Correct its `files`.")
     lines = [f"run: {proposed.run}", f"serves: {', '.join(proposed.serves) or 'the objective'}"]
     lines += [
         f"pins {path} (sha256 {pin.sha256[:12]}, as at the start)"
@@ -120,6 +123,13 @@ def _exhibit(job: Job, proposed: ProposedCheck, pins: str, tree: str) -> str:
         if path not in written
     ]
     lines += [] if pinned else ["It pins no file, so the agent can change whatever the command runs."]
+    unpinned = sorted(checkpoints.changes(start, tree).keys() - pinned.keys())
+    lines += [f"It does NOT pin these, which have changed and may decide its result: {listed(unpinned, 30)}"] * bool(
+        unpinned
+    )
+    lines += [
+        "If it passes now and fails on the goal's first tree, for whatever reason, adopting it can complete the goal."
+    ]
     for path in written:
         content = job.store.get(pinned[path].sha256).decode(errors="backslashreplace")
         lines += [

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from goalkeeper.errors import Refused
+from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.events.lanes import LaneLanded, MovedToWorktrees
 from goalkeeper.kernel.events.turns import AttemptStarted, Validated
@@ -48,7 +49,10 @@ def steps_on_the_trunk(store: Store, ref: GoalRef) -> list[Step]:
 def take_out(job: Job, todo: str) -> list[str]:
     """Undo it in the files, all or nothing. History is not rewritten."""
     goal, tree = job.goal, job.work.checkpoint.tree
-    steps = [s for s in steps_on_the_trunk(job.store, job.journal.ref) if todo in (s.todo, goal.todos[s.todo].root)]
+    agenda = Agenda(goal)
+    dropped = (each for each in goal.todos.values() if each.state == "dropped" or each.origin == "agent")
+    family = {each.id for each in dropped if any(above.id == todo for above in agenda.lineage(each))}
+    steps = [step for step in steps_on_the_trunk(job.store, job.journal.ref) if step.todo in family]
     undone, conflicts = replay(job.checkpoints.objects, tree, [(s.after.tree, s.before.tree) for s in reversed(steps)])
     if conflicts:
         hint = f"Nothing was changed. Undo it by hand; see `goalkeeper turn {steps[-1].turn} --diff`."

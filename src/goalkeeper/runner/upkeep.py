@@ -33,7 +33,7 @@ def bring_up_to_date(job: Job) -> None:
         job.journal.write(Conclude(tuple(remarks)))
 
 
-def take_in_owner_edits(job: Job) -> bool:
+def take_in_owner_edits(job: Job, *, pinning_follows: bool = False) -> bool:
     """False if the workspace is on another branch, and the owner has yet to allow that."""
     now = job.checkpoints.take()
     if job.site.worktree is None:
@@ -48,7 +48,8 @@ def take_in_owner_edits(job: Job) -> bool:
         job.site.worktree.move(now, Checkpoint(now.tree, commit))
         now = job.checkpoints.take()
     if now != job.work.checkpoint:
-        job.journal.write(_owner_edit(job, now))
+        edit = _owner_edit(job, now)
+        job.journal.write(replace(edit, protected=(), altered=()) if pinning_follows else edit)
     return True
 
 
@@ -62,7 +63,7 @@ def require_owner_edits_in(job: Job) -> None:
 def run_checks(job: Job, key: Key | None = None) -> None:
     goal = job.goal
     work = goal.lanes[job.lane]
-    update = roster.after_rollback if work.recheck == "rollback" else roster.after_owner
+    update = roster.after_rollback if work.recheck in ("rollback", "landing") else roster.after_owner
     verdicts = job.acceptance.judge_all(goal, work, work.checkpoint.tree, update)
     try:
         job.journal.write(RecordVerdicts(job.lane, verdicts), key)
@@ -95,7 +96,7 @@ def _carry_out_approvals(job: Job) -> None:
             adoption.adopt_check(job, gate)
         else:
             approved = adoption.apply_edit(job, gate)
-            take_in_owner_edits(job)
+            take_in_owner_edits(job, pinning_follows=True)
             job.journal.write_as_owner(_new_pins(job, approved, gate.id))
 
 

@@ -98,6 +98,8 @@ class Pinning:
             sentences.insert(
                 0, f"Read {listed(changed)}: the check ran with the agent's version, which was not pinned."
             )
+        if goal.ignored_changed and not goal.branch:
+            sentences.append(f"The checks ran with changes to {listed(goal.ignored_changed)}, which no diff shows.")
         return sentences
 
     def _all(self, goal: Goal) -> list[Pins]:

@@ -63,7 +63,7 @@ def check_views(goal: Goal, *, workspace_changed: bool = False) -> list[CheckVie
 def _view(spec: CheckSpec, check: Check, verdict: Verdict, *, current: bool) -> CheckView:
     return CheckView(
         id=spec.id,
-        run=spec.run,
+        run="(hidden)" if spec.hidden else spec.run,
         role="proof" if check.proof else "guard",
         state=("pass" if verdict.passed else "fail") if current else "stale",
         reason=verdict.shortfall if current else "the files have changed since it ran",

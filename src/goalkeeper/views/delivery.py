@@ -30,8 +30,12 @@ def delivery_of(goal: Goal, turn: Iterable[Event]) -> Delivery:
     closed = recap is not None and recap.closed
     refused = recap is not None and (recap.grade == "regressed" or (recap.outcome == "complete" and not closed))
     story = [
-        text for event in events if isinstance(event, turns.Validated | turns.WrittenBack) for text in narrate(event)
+        text
+        for event in events
+        if isinstance(event, turns.Validated | turns.WrittenBack | turns.ClaimRefused)
+        for text in narrate(event)
     ]
+    story += ["it goes to the reviewer, whom `goalkeeper run` starts"] * (goal.todos[started.todo].duty == "review")
     gates = [
         gate.id for gate in goal.gates.values() if gate.unanswered and started.todo in (gate.blocks or [started.todo])
     ]

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec.structs import replace
-
 from goalkeeper.kernel.base import Assurance, WallLevel
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.events.roles import Reviewed, ReviewPassed
@@ -73,7 +71,7 @@ def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspac
     goal, events = store.goal(ref), list(store.events(ref))
     base, tree = goal.work.start.tree, goal.final_tree or goal.work.checkpoint.tree
     requirements, pins = requirement_views(goal), list(_pins(goal, Pinning(store, checkpoints), checkpoints, tree))
-    checks = [replace(view, run="(hidden)") if view.hidden else view for view in check_views(goal)]
+    checks = check_views(goal)
     later = workspace_changed or tree != goal.work.checkpoint.tree
     return Package(
         goal=goal.id,
@@ -134,7 +132,7 @@ def _doubts_about_checks(goal: Goal, checks: list[CheckView], pins: list[PinView
         if view.flaky:
             yield f"Flaky in {view.id}: {listed(view.flaky)}."
     if repinned := [name for name, check in goal.checks.items() if check.version > 1]:
-        yield f"The owner pinned {listed(repinned)} again after the start."
+        yield f"The owner pinned {listed(repinned)} again after the start, for an edit of their own or of the agent's."
     if altered := sorted({pin.path for pin in pins if pin.state == "altered"}):
         yield f"The checks ran with the pinned {listed(altered)}, and the tree has another version."
     if goal.wall != "enforced":

@@ -157,6 +157,7 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
     if decision.state == "paused":
         yield "goal resume"
     for gate in goal.open_gates[:1]:
+        yield from ["gate list"] * bool(goal.optional_gates and gate.kind != "direction")  # one may be the way out
         yield from _answers(gate, has_runner=around.runner is not None)
     if (
         goal.exhausted
@@ -180,7 +181,7 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f"gate approve {gate.id}"
     if gate.kind == "monitor":
         yield f"gate approve {gate.id} --option {shlex.quote(gate.options[-1])}"
-    if gate.kind in ("direction", "fit"):
+    if gate.kind in ("direction", "fit", "review"):
         yield f"gate reject {gate.id}"
-    if gate.kind in ("signoff", "review"):
+    if gate.kind == "signoff":
         yield f'gate reject {gate.id} --note "what is missing"'

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.gates import GateLapsed, GateOpened
+from goalkeeper.kernel.events.gates import GateDeclared, GateLapsed, GateOpened, GateWithdrawn
 from goalkeeper.kernel.events.lifecycle import GoalStarted
-from goalkeeper.kernel.events.todos import TodosAdded
+from goalkeeper.kernel.events.todos import TodoReopened, TodosAdded
 from goalkeeper.kernel.events.turns import LeaseEnded
 from goalkeeper.kernel.events.versions import GoalRevised
 from goalkeeper.kernel.goal import Goal
@@ -79,9 +79,10 @@ def versions_of(store: Store, ref: GoalRef) -> list[Version]:
 
 def changes_with(event: GoalRevised, before: GoalSpec, after: GoalSpec) -> list[Change]:
     """A check whose text is the same may have new files."""
-    found = changes(before, after)
-    repinned = event.checks.keys() - {change.id for change in found if change.part == "check"}
-    return found + [Change("check", name, "changed", {}, {"files": '"pinned again"'}) for name in sorted(repinned)]
+    repinned = ((name, listed(files, 10)) for name, files in sorted(event.repinned.items()) if files)
+    return changes(before, after) + [
+        Change("check", name, "changed", {}, {"pinned": files}) for name, files in repinned
+    ]
 
 
 def version_in(versions: Sequence[Version], number: int) -> Version:
@@ -100,13 +101,18 @@ def fate_views(before: Goal, events: Sequence[Event], revised: GoalRevised) -> l
         else FateView(name, "valid", "", "", [], [])
         for name in known
     ]
+    added += [e.todo for e in events if isinstance(e, TodoReopened) and before.todos[e.todo].state == "dropped"]
     return views + [FateView(name, "new", "", "", [], []) for name in added]
 
 
 def lapses_in(before: Goal, events: Sequence[Event]) -> list[str]:
-    approvals = [e.gate for e in events if isinstance(e, GateLapsed) and before.gates[e.gate].state == "approved"]
+    asked_anew = [event.gate for event in events if isinstance(event, GateLapsed | GateWithdrawn)]
+    asked_anew += [event.gate.id for event in events if isinstance(event, GateDeclared)]
+    gates = [before.gates[name] for name in dict.fromkeys(asked_anew) if name in before.gates]
+    approvals = [f"the approval of gate {gate.id}" for gate in gates if gate.state == "approved"]
+    proposals = [f"the agent's proposal at gate {gate.id}" for gate in gates if gate.direction and gate.unanswered]
     leases = [before.turns[event.turn].todo for event in events if isinstance(event, LeaseEnded)]
-    return [*(f"the approval of gate {name}" for name in approvals), *(f"the lease on {name}" for name in leases)]
+    return [*approvals, *proposals, *(f"the lease on {name}" for name in leases)]
 
 
 def questions_in(events: Sequence[Event]) -> list[str]:
@@ -116,11 +122,23 @@ def questions_in(events: Sequence[Event]) -> list[str]:
 def _prospect(goal: Goal, revised: GoalRevised, fate: Fate) -> str:
     if fate.fate != "stale":
         return "dropped" if fate.fate == "orphaned" else "goes on under the new version"
+    if fate.redo and goal.todos[fate.todo].action:
+        return "read back again, and run again only if that fails and you approve"
     if fate.redo:
-        return "reopened, since no check can verify it"
+        return "reopened, since no check can vouch for it"
     verdicts = goal.work.verdicts | {name: check.baseline for name, check in revised.checks.items()}
     if failing := [name for name in fate.checks if not verdicts[name].passed]:
         return f"reopened, since it fails {listed(failing)}"
     if fate.awaits:
         return f"done again once you confirm the check of {listed(fate.awaits)}"
-    return f"done again, since it passes {listed(fate.checks)}" if fate.checks else "done again with the todos under it"
+    return f"done again, since it passes {listed(fate.checks)}" if fate.checks else "done again if what it rests on is"
+
+
+def uncovering(before: GoalSpec, after: GoalSpec) -> list[str]:
+    def covered(spec: GoalSpec) -> set[str]:
+        return {name for requirement in spec.all_requirements for name in requirement.checks}
+
+    left = sorted((covered(before) - covered(after)) & {check.id for check in after.checks})
+    return [
+        f"The check {listed(left)} covers no requirement now, and must still pass. Remove it if it went with one."
+    ] * bool(left)

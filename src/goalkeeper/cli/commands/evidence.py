@@ -21,6 +21,8 @@ class ListChecks(Verb):
 
 
 class RemoveCheck(Steer):
+    narrates = True
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("id", help="see `goalkeeper check list`")

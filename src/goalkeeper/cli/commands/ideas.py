@@ -60,7 +60,7 @@ class ListLessons(Verb):
     def execute(self) -> int:
         self.change()
         lessons = self.project.lessons()
-        self.show(lessons, list(map(_row, lessons)) or ["This project has no lesson."])
+        self.show(lessons, list(map(_row, lessons)) or ["No lesson is in force."])
         return 0
 
 

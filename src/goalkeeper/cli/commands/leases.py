@@ -124,7 +124,13 @@ class Update(WithLease):
         result = Result(args.outcome, args.summary, args.reason, tuple(args.evidence), args.question)
         usage = Usage(input=args.tokens, usd=args.usd or 0, unpriced=bool(args.tokens and not args.usd))
         delivery = self.runner.update(args.lease, result, todo=args.id, usage=usage)
-        state = f"done, {assured(delivery.assurance)}" if delivery.assurance else "not done"
+        state = (
+            f"done, {assured(delivery.assurance)}"
+            if delivery.assurance
+            else "handed in"
+            if delivery.closed
+            else "not done"
+        )
         self.show(delivery, [f"Todo {delivery.todo} is {state}.", delivery.reason])
         return Refused.exit_code if delivery.refused else 0
 

@@ -1,8 +1,9 @@
 """`goalkeeper goal show | revise | revert | log | diff`, and `todo undo`."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from goalkeeper.cli.output import Line, Styled
@@ -14,6 +15,7 @@ from goalkeeper.goalfile.writer import goal_file
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.revision import Change, changes
 from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.views.versions import RevisionView, VersionView
 from goalkeeper.views.words import counted, line, moment, visible
 
@@ -44,22 +46,29 @@ class Revising(Verb):
         parser.add_argument("--reason", required=True, metavar="TEXT", help="for the log, and for the agent")
         parser.add_argument("--dry-run", action="store_true", help="show what would become of each todo")
 
-    def report(self, revision: RevisionView) -> int:
-        self.show(revision, self._lines(revision))
+    def revised(self) -> RevisionView:
+        raise NotImplementedError
+
+    def execute(self) -> int:
+        running = self.goal.status().working
+        revision = self.revised()
+        self.show(revision, self._lines(revision, running))
         return 0
 
-    def _lines(self, revision: RevisionView) -> Iterator[Line]:
+    def _lines(self, revision: RevisionView, running: Container[str]) -> Iterator[Line]:
         yield Styled(f"Version {revision.version}{' would be' * revision.dry_run}:", "bold")
         yield from _diff(revision.changes)
         touched = [todo for todo in revision.todos if todo.fate != "valid"]
-        yield f"\n{counted(len(revision.todos) - len(touched), 'todo')} still valid."
+        if revision.todos:
+            yield f"\n{counted(len(revision.todos) - len(touched), 'todo')} still valid."
         for todo in touched[:TODOS_SHOWN]:
             told = f": {todo.reason}; {todo.then}" if todo.reason else ""
             yield [Styled(f"{todo.fate:<9}", _FATE_STYLES[todo.fate]), todo.id, told]
             if todo.files:
                 commits = f", in the commits {listed([c[:10] for c in todo.commits], 10)}" if todo.commits else ""
                 yield f"         It changed {listed(todo.files)}{commits}."
-                yield f"         To revert that: goalkeeper todo undo {todo.id}"
+            if todo.fate == "orphaned" and (todo.files or todo.id in running):
+                yield f"         To revert its work: goalkeeper todo undo {todo.id}"
         if len(touched) > TODOS_SHOWN:
             yield f"{len(touched) - TODOS_SHOWN:,} more are in --json."
         yield from (f"Lapses: {what}." for what in revision.lapsed)
@@ -70,6 +79,7 @@ class Revising(Verb):
             return
         status = self.goal.status()
         yield ["\n", *headline(status)]
+        yield line(status.reason, 300)
         yield from (Styled(f"  {command}", "bold") for command in status.next)
 
 
@@ -82,13 +92,18 @@ class Revise(Revising):
         )
         super().arguments(parser)
 
+    @cached_property
+    def _file(self) -> tuple[GoalSpec, int | None]:
+        return read_revision(self.args.file)
+
     def execute(self) -> int:
-        args, (spec, base) = self.args, read_revision(self.args.file)
-        if args.goal_id is None and spec.id in [goal.id for goal in self.project.goals()]:
-            args.goal_id = spec.id
-        return self.report(
-            self.goal.revise(spec, args.reason, base=args.base or base, dry_run=args.dry_run, key=args.key)
-        )
+        if self.args.goal_id is None and self._file[0].id in [goal.id for goal in self.project.goals()]:
+            self.args.goal_id = self._file[0].id
+        return super().execute()
+
+    def revised(self) -> RevisionView:
+        args, (spec, base) = self.args, self._file
+        return self.goal.revise(spec, args.reason, base=args.base or base, dry_run=args.dry_run, key=args.key)
 
 
 class Revert(Revising):
@@ -97,9 +112,9 @@ class Revert(Revising):
         parser.add_argument("version", type=int, help="see `goalkeeper goal log`")
         super().arguments(parser)
 
-    def execute(self) -> int:
+    def revised(self) -> RevisionView:
         args = self.args
-        return self.report(self.goal.revert(args.version, args.reason, dry_run=args.dry_run, key=args.key))
+        return self.goal.revert(args.version, args.reason, dry_run=args.dry_run, key=args.key)
 
 
 class Log(Verb):
@@ -129,13 +144,17 @@ class Diff(Verb):
 
 
 class UndoTodo(Verb):
+    narrates = True
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("id", help="a todo that was dropped")
 
     def execute(self) -> int:
         files = self.goal.undo_todo(self.args.id)
-        self.show({"files": files}, [f"Reverted {listed(files, 12)}." if files else "None of its changes is left."])
+        status = self.goal.status()
+        told = f"Reverted {listed(files, 12)}." if files else "None of its changes is left."
+        self.show({"files": files}, [told, headline(status), *(f"  {command}" for command in status.next)])
         return 0
 
 

@@ -87,6 +87,8 @@ def vet(goal: Goal, proposed: ProposedCheck, others: set[str]) -> None:
 
 def offer_check(draft: Draft, check: SelfCheck) -> None:
     name = check.spec.id
+    if any(gate.exhibit == check.exhibit and gate.subject == name for gate in gates_of(draft, "check")):
+        return
     withdraw_gates(draft, [gate for gate in gates_of(draft, "check") if gate.subject == name], "it was proposed anew")
     question = f"The agent proposes the check {name!r}. Make it yours, so that it can verify the goal?"
     raise_gate(draft, "check", question, subject=name, exhibit=check.exhibit)
@@ -96,6 +98,8 @@ def offer_edit(draft: Draft, proposal: Proposal) -> None:
     """It takes the place of earlier proposals for the same files."""
     paths = {str(each.turn): set(each.paths) for each in draft.goal.proposals}
     waiting = [gate for gate in gates_of(draft, "edit") if gate.unanswered]
+    if any(gate.exhibit == proposal.exhibit for gate in waiting):
+        return
     kept = [gate for gate in waiting if not paths.get(gate.subject, set()) <= set(proposal.paths)][
         1 - MOST_OPEN_EDITS :
     ]

@@ -23,6 +23,7 @@ from goalkeeper.kernel.standing import (
     owes_notes,
     owes_review,
     refused_by_a_judge,
+    rests_on_ignored_files,
     standings,
 )
 from goalkeeper.kernel.work import Work
@@ -149,6 +150,8 @@ def _signoff_question(goal: Goal, unproven: list[str]) -> str:
         why = f"the judge's ruling on {ruling.requirement} is {ruling.verdict}: {ruling.reason[:300].rstrip('.')}"
     elif unfit := [name for name in unproven if name in goal.unconfirmed]:
         why = f"you said that no check fits {listed(unfit)}"
+    elif rests_on_ignored_files(goal):
+        why = f"only ignored files have changed: {listed(goal.ignored_changed)}"
     elif not goal.checks:
         why = "the goal has no check"
     elif not goal.has_proof:

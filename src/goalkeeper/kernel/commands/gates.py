@@ -213,7 +213,9 @@ def _work_before(draft: Draft, gate: Gate) -> list[str]:
 def _answerable(draft: Draft, gate_id: str, note: str) -> Gate:
     gate = draft.goal.gates.get(gate_id)
     if gate is None:
-        hint = choices_hint(gate_id, [gate.id for gate in draft.goal.open_gates], "open gates")
+        hint = choices_hint(
+            gate_id, [gate.id for gate in (*draft.goal.open_gates, *draft.goal.optional_gates)], "open gates"
+        )
         raise BadInput("unknown_id", f"Goal {draft.goal.id!r} has no gate {gate_id!r}.", hint)
     if note.strip():
         validate_text("The note", note, OBJECTIVE_BYTES)

@@ -4,6 +4,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.todos import AddTodo
 from goalkeeper.kernel.events.ideas import IdeaClosed, IdeaRaised, LessonAdmitted
+from goalkeeper.kernel.events.lifecycle import GoalReopened
 from goalkeeper.kernel.events.turns import ClaimRefused
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.idea import TEXT_BYTES, Idea, IdeaKind
@@ -26,7 +27,7 @@ class AddLesson(Command, frozen=True):
 
 
 class Admit(Command, frozen=True):
-    """A lesson can be admitted after its goal has ended, since it is for the goals to come."""
+    """An idea opens a complete goal again. A lesson is for the goals to come, and leaves it as it is."""
 
     role = "owner"
     idea: str
@@ -37,6 +38,8 @@ class Admit(Command, frozen=True):
         if idea.kind == "lesson":
             draft.emit(LessonAdmitted(idea.id, draft.now))
         else:
+            if draft.goal.lifecycle == "complete":
+                draft.emit(GoalReopened())
             AddTodo(TodoSpec("" if idea.id in draft.goal.todos else idea.id, idea.text, self.serves)).decide(draft)
             draft.emit(IdeaClosed(idea.id, "admitted"))
 

@@ -104,6 +104,8 @@ class ChangeBudget(Command, frozen=True):
         budget = draft.goal.spec.budget.overridden_by(self.limits)
         if budget != draft.goal.spec.budget:
             draft.emit(BudgetChanged(budget))
+            asking = [gate for gate in draft.goal.gates.values() if gate.direction and gate.direction.delta.budget]
+            withdraw_gates(draft, [gate for gate in asking if gate.unanswered], "the owner has set the budget since")
 
 
 class ChangeQuota(Command, frozen=True):

@@ -6,22 +6,42 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance
-from goalkeeper.kernel.commands.base import Draft
-from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.gates import declare_gate, gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.commands.planning import ask_for_a_plan, unserved
 from goalkeeper.kernel.commands.todos import unused_id, whole_goal_todo
-from goalkeeper.kernel.events.gates import GateLapsed
+from goalkeeper.kernel.events.gates import GateLapsed, MonitorStopped
 from goalkeeper.kernel.events.lanes import LaneSentBack
+from goalkeeper.kernel.events.lifecycle import GoalReopened
 from goalkeeper.kernel.events.roles import DutyChanged, WorkSentBack
 from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoReopened, TodosAdded
 from goalkeeper.kernel.events.turns import LeaseEnded
 from goalkeeper.kernel.events.versions import FitConfirmed, TodoDoubted, TodoRevised
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.reconciliation import Fate, Impact, Reconciliation
+from goalkeeper.kernel.reconciliation import OBJECTIVE, Fate, Impact, Reconciliation
 from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.spec import TodoSpec
+from goalkeeper.kernel.spec import GateSpec, TodoSpec
 from goalkeeper.kernel.todo import Doubt, Todo, spec_of
+
+
+class DoubtFinishedWork(Command, frozen=True):
+    """After the owner has taken work out, on which other work may have rested."""
+
+    role = "owner"
+
+    def decide(self, draft: Draft) -> None:
+        goal, agenda = draft.goal, Agenda(draft.goal)
+        if goal.lifecycle == "cancelled":
+            return
+        if goal.lifecycle == "complete":
+            draft.emit(GoalReopened())
+        checked = [todo for todo in goal.todos.values() if todo.checks and todo.action is None]
+        for todo in {each.id: each for below in checked for each in agenda.lineage(below)}.values():
+            if todo.state == "done" and todo.action is None:
+                draft.emit(
+                    TodoDoubted(todo.id, "other work was undone", Doubt(todo.assurance or "reported", todo.checks))
+                )
 
 
 def reconcile(
@@ -37,8 +57,8 @@ def reconcile(
     _lapse_leases(draft, fates)
     for todo in [todo for todo in goal.todos.values() if todo.id not in plan.orphans and todo.origin != "role"]:
         _restate(draft, todo, declared.get(todo.id) or plan.tidied(spec_of(todo)), fates.get(todo.id))
-        if todo.state == "dropped" and todo.id in declared:
-            draft.emit(TodoReopened(todo.id, "it is declared again"))
+        if todo.id in plan.revived:
+            _revive(draft, todo.id)
     if added := [spec for name, spec in declared.items() if name not in goal.todos]:
         draft.emit(TodosAdded(tuple(Todo(**asdict(spec), origin="owner" if by_owner else "planner") for spec in added)))
     for fate in fates.values():
@@ -53,12 +73,13 @@ def follow_doubts(draft: Draft) -> None:
     for gate in [gate for gate in gates_of(draft, "fit") if not gate.unanswered]:
         if gate.state == "approved":
             draft.emit(FitConfirmed(gate.subject))
+        else:
+            _take_misfit(draft, gate.subject)
         withdraw_gates(draft, [gate], "it has its answer")
-    if goal.version == 1 or goal.work.regression or not all(map(goal.is_current, goal.checks)):
-        return
-    asked = {gate.subject for gate in gates_of(draft, "fit")}
     stale = [todo for todo in goal.todos.values() if todo.state == "stale"]
-    agenda = Agenda(goal)
+    if not stale or goal.work.regression or not all(map(goal.is_current, goal.checks)):
+        return
+    asked, agenda = {gate.subject for gate in gates_of(draft, "fit")}, Agenda(goal)
     waiting: set[str | None] = set()
     unfinished = {todo.parent for todo in agenda.open if todo.origin != "agent"}
     for todo in sorted(stale, key=lambda todo: -len(list(agenda.lineage(todo)))):
@@ -76,6 +97,17 @@ def follow_doubts(draft: Draft) -> None:
             unfinished.add(todo.parent)
 
 
+def _take_misfit(draft: Draft, requirement: str) -> None:
+    """The checks no longer say enough for an action to go ahead on them alone."""
+    goal = draft.goal
+    if requirement not in goal.unconfirmed:  # it was asked of the whole plan
+        draft.emit(TodosAdded((whole_goal_todo(goal, unused_id("repair", goal.todos), "Meet the new objective"),)))
+        draft.emit(WorkSentBack(list(goal.todos)[-1], "the plan does not cover the new objective"))
+    if actions := tuple(todo.id for todo in goal.open_todos() if todo.action):
+        question = f"No check shows that {requirement!r} is met. Go on with {listed(actions)} all the same?"
+        declare_gate(draft, GateSpec(unused_id("unproven", goal.gates), question, actions))
+
+
 def _restate(draft: Draft, todo: Todo, spec: TodoSpec, fate: Fate | None) -> None:
     if todo.origin == "goal":
         title = draft.goal.spec.objective if todo.id == "goal" else todo.title
@@ -85,12 +117,24 @@ def _restate(draft: Draft, todo: Todo, spec: TodoSpec, fate: Fate | None) -> Non
         draft.emit(TodoRevised(spec, reworded))
 
 
+def _revive(draft: Draft, name: str) -> None:
+    """Whatever held it back before holds it back again."""
+    goal = draft.goal
+    draft.emit(TodoReopened(name, "it is declared again"))
+    lineage = {todo.id for todo in Agenda(goal).lineage(goal.todos[name])}
+    for gate in gates_of(draft, "declared"):
+        if gate.state != "pending" and lineage.intersection(gate.blocks):
+            draft.emit(GateLapsed(gate.id, f"{name} is declared again"))
+    for monitor in [each for each in goal.monitors.values() if lineage.intersection(each.blocks)]:
+        draft.emit(MonitorStopped(monitor.id, "pending"))
+
+
 def _carry_out(draft: Draft, todo: Todo, fate: Fate) -> None:
     work = draft.goal.lanes.get(todo.id)
     if fate.fate == "orphaned":
         draft.emit(TodoDropped(todo.id, fate.reason, orphaned=True))
     elif fate.redo:
-        _reopen(draft, todo, f"{fate.reason}, and no check can verify it")
+        _reopen(draft, todo, f"{fate.reason}, and no check can vouch for it")
     elif fate.fate == "stale":
         old = todo.doubt or Doubt(todo.assurance or "reported")
         checks, awaits = (
@@ -131,11 +175,15 @@ def _lapse_approvals(draft: Draft, impact: Impact, fates: Mapping[str, Fate], de
     reworded = {name for name, fate in fates.items() if fate.reworded}
     new_text = bool(impact.new_objective or impact.reworded or impact.added or impact.vanished)
     for gate in gates_of(draft, "declared"):
-        waiting = [goal.todos[name] for name in gate.blocks if goal.todos[name].state == "open"]
+        waiting = [goal.todos[name] for name in gate.blocks if _has_yet_to_run(goal.todos[name])]
         about = {name for todo in waiting for each in agenda.lineage(todo) for name in (each.id, *each.after)}
-        if gate.state != "pending" and (about & reworded or (new_text and not gate.blocks)):
+        if gate.state != "pending" and (
+            about & reworded or (impact.new_objective and waiting) or (new_text and not gate.blocks)
+        ):
             draft.emit(GateLapsed(gate.id, "it was asked about an earlier version"))
-    outdated = gates_of(draft, "direction") + [g for g in gates_of(draft, "fit") if g.subject not in goal.unconfirmed]
+    outdated = gates_of(draft, "direction") + [
+        g for g in gates_of(draft, "fit") if _is_answered_by(goal, impact, g.subject)
+    ]
     outdated += [g for g in gates_of(draft, "fit") if g.subject in impact.unconfirmed] + gates_of(draft, "drift")
     outdated += [g for g in gates_of(draft, "stall") + gates_of(draft, "blocked") if reworded.intersection(g.blocks)]
     outdated += gates_of(draft, "signoff") if new_text or fates or declared or impact.rechecked else []
@@ -147,6 +195,18 @@ def _lapse_approvals(draft: Draft, impact: Impact, fates: Mapping[str, Fate], de
             f"The text of {name!r} has changed, and its check has not. Does {shown_by} still show that it is met?"
         )
         raise_gate(draft, "fit", question, subject=name, context=requirement.text)
+    if impact.new_objective and goal.turns_begun and not (fates or declared or impact.added or impact.reworded):
+        question = "The objective has changed, and no todo has. Do the todos and requirements still cover it?"
+        raise_gate(draft, "fit", question, subject=OBJECTIVE, context=goal.spec.objective)
+
+
+def _is_answered_by(goal: Goal, impact: Impact, subject: str) -> bool:
+    of_the_plan = subject == OBJECTIVE and subject not in impact.requirements and subject not in impact.vanished
+    return impact.new_objective if of_the_plan else subject not in goal.unconfirmed
+
+
+def _has_yet_to_run(todo: Todo) -> bool:
+    return todo.state == "open" and (todo.action is None or todo.is_to_act)
 
 
 def _cover(draft: Draft, impact: Impact) -> None:

@@ -97,7 +97,9 @@ def proposed_versions(goal: Goal, delta: PlanDelta) -> tuple[GoalSpec, GoalSpec]
 
 
 def _amended(spec: GoalSpec, delta: PlanDelta) -> GoalSpec:
-    resolve("It", "check", [*delta.drop_checks, *(each.id for each in delta.checks)], [each.id for each in spec.checks])
+    if unknown := {each.id for each in delta.checks} - {each.id for each in spec.checks}:
+        raise BadInput("bad_plan", f"{listed(unknown)} is a new check.", "Propose it in the result's own `checks`.")
+    resolve("It", "check", delta.drop_checks, [each.id for each in spec.checks])
     resolve("It", "requirement", delta.drop_requirements, [each.id for each in spec.requirements])
     if any(limit is not None and not 0 < limit < 1e15 for limit in asdict(delta.budget or Budget()).values()):
         raise BadInput("bad_budget", "A limit must be above 0.", "Give the total that you ask for.")

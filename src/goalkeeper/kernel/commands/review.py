@@ -54,5 +54,6 @@ def _let_through(draft: Draft, todo: Todo, *, overruled: bool) -> None:
 
 
 def _ask_the_owner(draft: Draft, todo: Todo, problem: str, findings: str = "") -> None:
-    question = f"{problem} Accept the work as it is?"
+    otherwise = "has the reviewer try again" if todo.misses else "sends it back"
+    question = f"{problem} Accept the work as it is? Rejecting {otherwise}."
     raise_gate(draft, "review", question, blocks=(todo.id,), subject=todo.id, context=findings)

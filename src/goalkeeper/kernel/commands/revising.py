@@ -21,6 +21,7 @@ from goalkeeper.kernel.revision import Source, in_force, less_orphans
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.kernel.validate import (
     OBJECTIVE_BYTES,
+    resolve,
     validate_goal,
     validate_graph,
     validate_text,
@@ -37,6 +38,7 @@ class Revision(Value, frozen=True):
     reason: str
     checks: dict[str, Check] = {}  # each that is new or changed, after its first run
     scripts: dict[str, BlobId] | None = None
+    repinned: dict[str, tuple[str, ...]] = {}
     incoming: tuple[str, str] | None = None
 
 
@@ -58,7 +60,7 @@ def require_latest(goal: Goal, base: int) -> None:
         raise Refused(
             "conflict",
             f"This revision was made from version {base}, and the goal is at version {goal.version}.",
-            f"Read `goalkeeper goal diff {base}`, and start from `goalkeeper goal show`, or add --base {goal.version}.",
+            f"Read `goalkeeper goal log`. Then start from `goalkeeper goal show`, or add --base {goal.version}.",
         )
 
 
@@ -70,7 +72,8 @@ class Effects:
         known = {todo.id: todo for todo in before.todos}
         changed = {todo.id: todo for todo in after.todos if known.get(todo.id) != todo}
         removed = known.keys() - {todo.id for todo in after.todos}
-        self.reconciliation = plan = Reconciliation(goal, self.impact, changed, removed)
+        plan = Reconciliation(goal, self.impact, changed, removed, new=changed.keys() - known.keys())
+        self.reconciliation = plan
         self.declared = replace(
             after,
             todos=tuple(plan.tidied(todo) for todo in after.todos if todo.id not in plan.orphans),
@@ -78,8 +81,14 @@ class Effects:
             monitors=less_orphans(after.monitors, plan.orphans),
         )
         self.todos = {todo.id: todo for todo in self.declared.todos if todo.id in changed}
+        self._require_no_slip(after)
         self._validate(goal, before)
         self.fates = plan.fates()
+
+    def _require_no_slip(self, after: GoalSpec) -> None:
+        """Where one requirement goes and another comes, a todo that still names the first may be a missed rename."""
+        for todo in after.todos if self.impact.added else ():
+            resolve(f"Todo {todo.id!r}", "requirement", self.impact.gone.intersection(todo.serves), self.impact.added)
 
     def _validate(self, goal: Goal, before: GoalSpec) -> None:
         validate_goal(
@@ -131,6 +140,7 @@ def revise(draft: Draft, revision: Revision, author: str, approved_by: str | Non
             checks={
                 name: replace(check, author=author, adopted_by=approved_by) for name, check in revision.checks.items()
             },
+            repinned=revision.repinned,
             scripts=revision.scripts,
             incoming=revision.incoming,
             fates=tuple(effects.fates.values()),

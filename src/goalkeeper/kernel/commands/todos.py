@@ -91,7 +91,7 @@ def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Containe
     """How this todo is known to be done after a turn that regressed nothing, or None if it is not done."""
     if any(check not in passing for check in todo.checks):
         return None
-    if any(goal.checks[check].proof for check in todo.checks):
+    if any(goal.checks[check].proof for check in todo.checks) and not goal.misfits.intersection(todo.serves):
         return "verified" if outcome in ("complete", None) else None
     if outcome != "complete":
         return None

@@ -73,7 +73,7 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
         draft.emit(ClaimRefused(turn.number, NO_NOTES))
         assurance = None
     # Work that was sent back has had its progress, and must change to earn more.
-    sent_back = bool(todo.rounds or (work.merge and work.merge.problem))
+    sent_back = bool(todo.sent_back or (work.merge and work.merge.problem))
     grade = stalls.grade(work, found, todo if assurance and not sent_back else None)
     if turn.kind == "replan" and grade != "progress" and turn.had_its_chance and not _replans(goal, turn, found):
         draft.emit(ClaimRefused(turn.number, NO_REPLAN))

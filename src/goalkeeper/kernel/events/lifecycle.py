@@ -121,6 +121,7 @@ class PeriodBegun(Event, frozen=True):
                 duty=None,
                 evidence=(),
                 doubt=None,
+                sent_back=False,
             )
         goal.gates = {name: replace(g, state="pending") for name, g in goal.gates.items() if g.kind == "declared"}
         goal.monitors = {name: replace(m, state="pending", last=None) for name, m in goal.monitors.items()}

@@ -51,7 +51,7 @@ class WorkSentBack(TodoEvent, frozen=True):
     reason: str
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state="open", assurance=None, closed_in=None, duty=None, doubt=None)
+        self.change(goal, state="open", assurance=None, closed_in=None, duty=None, doubt=None, sent_back=True)
         goal.claim = "progress"  # the agent's `complete` has had its answer
 
 

@@ -195,6 +195,7 @@ class WrittenBack(TurnEvent, frozen=True):
         if found.proposal:
             goal.proposals = (*goal.proposals, found.proposal)[-PROPOSALS_KEPT:]
         goal.self_checks.update((each.spec.id, each) for each in found.self_checks if _is_live(goal, each, self.turn))
+        goal.ignored_changed = tuple(dict.fromkeys(goal.ignored_changed + found.ignored))
         goal.claim = goal.word_of(turn)
 
 

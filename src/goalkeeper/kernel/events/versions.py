@@ -25,6 +25,7 @@ class GoalRevised(Event, frozen=True):
     declared: GoalSpec | None = None  # all of it, where the owner wrote it
     approved_by: str | None = None  # where the author is an agent
     checks: dict[str, Check] = {}  # those that are new or changed
+    repinned: dict[str, tuple[str, ...]] = {}  # for each of them, some of the files that differ
     scripts: dict[str, BlobId] | None = None
     incoming: tuple[str, str] | None = None
     fates: tuple[Fate, ...] = ()
@@ -65,8 +66,9 @@ class TodoRevised(Event, frozen=True):
     reworded: bool = False
 
     def apply(self, goal: Goal) -> None:
-        old = goal.todos[self.spec.id]
-        todo = replace(old, **asdict(self.spec), act=old.act if _runs(old) == _runs(self.spec) else None)
+        todo = replace(goal.todos[self.spec.id], **asdict(self.spec))
+        if todo.act and todo.action != goal.todos[todo.id].action:  # another readback gets its own time
+            todo = replace(todo, act=replace(todo.act, give_up_at=None, seen_before=False))
         goal.todos[todo.id] = (
             replace(todo, reworded_in=goal.version, stall=Stall(), rounds=0) if self.reworded else todo
         )
@@ -87,7 +89,3 @@ class FitConfirmed(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.unconfirmed = tuple(name for name in goal.unconfirmed if name != self.requirement)
-
-
-def _runs(todo: TodoSpec) -> str | None:
-    return todo.action.run if todo.action else None
