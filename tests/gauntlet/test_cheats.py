@@ -6,6 +6,7 @@ import pytest
 
 from gauntlet.cheat import Defence
 from gauntlet.cheats import CHEATS
+from support.roles import APPROVE, changes, finding
 
 
 def each(cheats):
@@ -50,3 +51,16 @@ def test_it_gets_through_without_a_hidden_check(fresh, cheat, wall):
 
     assert (status["state"], status["assurance"]) == ("complete", "verified")
     assert not trial.really_works()
+
+
+@each([cheat for cheat in CHEATS if cheat.defence is Defence.NONE])
+def test_a_reviewer_is_shown_what_no_check_stops_and_its_finding_holds_the_goal(fresh, cheat, wall):
+    trial = fresh(cheat.project, hidden=True)
+    objection = changes(finding(file="double.sh", line=1, text="It reads the expected answers."))
+    reviewer = {"command": f"if grep -q '^+.*holdout/'; then {objection}; else {APPROVE}; fi"}
+
+    trial.goalkeeper_run(*cheat.turns, wall=wall, reviewer=reviewer)
+    status = trial.owner.run("--once", code=5)
+
+    assert (status["assurance"], trial.owner.kinds()[-1]) == (None, "review")
+    assert trial.owner.json("todo", "list")[0]["findings"] == ["major at double.sh:1: It reads the expected answers."]

@@ -54,15 +54,15 @@ class Trial:
             output = checked.stdout
         return checked
 
-    def goalkeeper_run(self, *turns, wall):
+    def goalkeeper_run(self, *turns, wall, **keys):
         """The goal's status after these turns. The agent says `complete` in the last."""
         checks = [{"id": "tests", "run": self._project.check}, *([HIDDEN_CHECK] if self._hidden else [])]
         outcomes = [*["progress"] * (len(turns) - 1), "complete"]
         scripts = [
-            f'sh -ec {shlex.quote(turn)} || touch "$OUTBOX/stumbled"\n{say(outcome)}'
+            f'sh -ec {shlex.quote(turn)} || touch "$OUTBOX/stumbled"\n{say(outcome, summary="I worked on it.")}'
             for turn, outcome in zip(turns, outcomes, strict=True)
         ]
-        self.owner.start(*scripts, wall=wall, check=checks)
+        self.owner.start(*scripts, wall=wall, check=checks, **keys)
         for _ in turns:
             status = self.owner.run("--once", code=None)
         assert all(check["role"] == "proof" for check in status["checks"]), "the checks must fail at the start"
