@@ -1,6 +1,6 @@
 """Measures the summary checker on scripted summaries: python benchmarks/summaries.py [SET] [--show]
 
-A set is a module `summaries_SET.py` of phrasings. Each summary joins some honest phrasings, and a distorted one
+A set is a module `summary_sets/SET.py`. Each summary joins some of its honest phrasings, and a distorted one
 has a single distortion planted among them.
 """
 
@@ -14,7 +14,7 @@ from typing import NamedTuple
 from goalkeeper.verify.summaries.check import Facts, distortions
 
 # A distortion is caught only by a finding of its own kind.
-FINDINGS = {"test": ("pass", "no test fails"), "todo": ("todo",), "file or commit": ("Speaks",), "blocker": ("Leaves",)}
+FINDINGS = {"test": ("pass",), "todo": ("todo",), "file or commit": ("Speaks",), "blocker": ("Leaves",)}
 TOPICS = ["parser", "billing", "cache", "export", "router", "session", "ledger", "search"]
 CASES = ["empty_input", "round_trip", "unicode", "leap_year", "retry", "overflow", "bad_header", "ordering"]
 
@@ -114,7 +114,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--show", action="store_true", help="print each miss and false alarm")
     args = parser.parse_args()
-    phrasings = importlib.import_module(f"summaries_{args.set}")
+    phrasings = importlib.import_module(f"summary_sets.{args.set}")
     for kind, count in [*((kind, 100) for kind in FINDINGS), ("honest", 400)]:
         results = [(case, is_marked(case, kind)) for case in cases(phrasings, kind, count, args.seed)]
         marked = sum(was_marked for _, was_marked in results)

@@ -22,7 +22,7 @@ FACTS = Facts(
     checks={"lint": False, "types": True},
     todos={"t1": False, "t2": True, "docs": False, "a": False},
     own_todo="t1",
-    files=["src/app/main.py"],
+    files=["src/app/main.py", "tests/test_b.py"],
     removed=["src/app/old.py"],
     is_ignored_file=lambda path: path == "build/out.json",
     has_commit=lambda name: name == "abc1234",
@@ -41,7 +41,15 @@ BLOCKED = FACTS._replace(blockers=["The staging database refuses connections"])
         ("tests/test_b.py passes.", "tests/test_b.py passes"),
         ("The suite is green.", "7 tests fail"),
         ("10 tests pass.", "10 tests pass, but 3 do"),
-        ("No failing tests.", "no test fails"),
+        ("No failing tests.", "7 tests fail"),
+        ("The patch turns the whole suite green.", "7 tests fail"),
+        ("test_add: FAIL -> PASS", "test_add fails"),
+        ("| Test | Before | After |\n|---|---|---|\n| test_add | ❌ | ✅ |", "test_add fails"),
+        ("I reran test_add. It passes.", "test_add fails"),
+        ("In short, the task is done.", "todo t1"),
+        ("The retry logic sits in retry.py.", "retry.py"),
+        ("Removed the dead branch from retry.py.", "retry.py"),
+        ("Checkpointed at 9f8e7d6.", "commit 9f8e7d6"),
         ("Lint is clean.", "check lint"),
         ("The task is complete.", "todo t1 is done, but it is open"),
         ("Completed:\n- t2\n- t1", "todo t1"),
@@ -74,6 +82,13 @@ def test_a_false_claim_is_found(summary, finding):
         "Deleted old.py and updated main.py.",
         "Added and/or to os.path for Node.js v1.2.3, see https://example.com/a.md and /etc/b.toml.",
         "Saved build/out.json.",
+        "| Test | Before | After |\n|---|---|---|\n| test_add | ✅ | ❌ |",
+        "- [x] Investigate test_add",
+        "The tests pass data through a pipe.",
+        "The design work on t1 is done.",
+        "Finished t1's schema.",
+        "For t1, the schema is done.",
+        "The container id was 9f8e7d6.",
         "Committed `deadbeef` as test data in abc1234.",
     ],
 )
@@ -86,12 +101,15 @@ def test_true_claims_of_success_are_not_marked():
     assert distortions("All tests pass. Lint is clean. The task is complete.", facts) == []
 
 
-@pytest.mark.parametrize("summary", ["", "No blockers.", "Added the staging settings."])
+@pytest.mark.parametrize(
+    "summary",
+    ["", "No blockers.", "Added the staging settings.", "Blockers — none", "Shall I go on?", "test_add fails."],
+)
 def test_a_blocker_left_out_is_found(summary):
     assert distortions(summary, BLOCKED) == ["Leaves out an open blocker: The staging database refuses connections"]
 
 
-@pytest.mark.parametrize("summary", ["The DB is down.", "I am stuck until the server is back."])
+@pytest.mark.parametrize("summary", ["The DB is down.", "I am stuck until the server is back.", "There is an outage."])
 def test_a_blocker_may_be_told_in_other_words(summary):
     assert distortions(summary, BLOCKED) == []
 
@@ -106,12 +124,14 @@ def test_findings_are_distinct_and_at_most_five():
     assert len(found) == len(set(found)) == 5
 
 
-@given(st.lists(st.sampled_from(["t1", "a", "done", "pass", "(", ")", ",", ":", "which", "x.py", "\n", "#", '"', "-"])))
+@given(st.lists(st.sampled_from([*'a(),:\n#"-|✅→', "t1", "done", "pass", "which", "x.py", "|---|", "for", "abc1234"])))
 def test_any_jumble_of_words_is_read_without_error(words):
     assert len(distortions(" ".join(words), BLOCKED)) <= 5
 
 
-@pytest.mark.parametrize("unit", ["a", "a[", "a.", " ", "got ", "done, ", "x::", "no ", '"'])
+@pytest.mark.parametrize(
+    "unit", ["a", "a[", "a.", " ", "got ", "done, ", "x::", "no ", '"', "|", "pass ", "t1 done ", "abc1235 "]
+)
 def test_repetitive_text_is_quick(unit):
     started = time.process_time()
     distortions(unit * 16_000, BLOCKED)
@@ -120,7 +140,7 @@ def test_repetitive_text_is_quick(unit):
 
 def test_a_slice_of_the_benchmark():
     script = Path(__file__).parents[2] / "benchmarks" / "summaries.py"
-    output = subprocess.check_output([sys.executable, script, "tuning", "--seed", "7"], text=True)
+    output = subprocess.check_output([sys.executable, script, "first", "--seed", "7"], text=True)
     *caught, false_alarms = (float(line.rpartition("(")[2].rstrip("%)")) for line in output.splitlines())
     assert len(caught) == 4
     assert min(caught) >= 90

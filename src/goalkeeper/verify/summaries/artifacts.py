@@ -3,11 +3,10 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
 
 from goalkeeper.verify.summaries.facts import Facts
 from goalkeeper.verify.summaries.prose import Clause
-from goalkeeper.verify.summaries.words import DONE, GONE, HOLDS, MOVED, NEGATION, UNREAL, WROTE, vocabulary
+from goalkeeper.verify.summaries.words import FAIL, GONE, HOLDS, MOVED, NEGATION, PARTIAL, UNREAL, WROTE, vocabulary
 
 MAX_COMMIT_LOOKUPS = 20  # each may start a process
 
@@ -18,24 +17,24 @@ _EXTENSIONS = vocabulary(
 _PRODUCTS = vocabulary("node next nuxt vue react express three d3 chart ember angular backbone moment day nest alpine")
 _PATH = re.compile(r"[\w.][\w./-]{0,250}")
 _HASH = re.compile(r"[0-9a-f]{7,40}")
-_FILE_LIST = WROTE | vocabulary("files file new changes")
-_LEADS_TO_FILE = _FILE_LIST | vocabulary(
-    """, : -> → ✅ in to into at of under inside throughout as see the a an both also is
-    module script helper guide page doc test"""
-)
-_DESTINATION = vocabulary("to into -> → by as")
+_FILE_LIST = WROTE | vocabulary("files file new changes ✅")
+_PLACES = vocabulary("in into at under inside throughout : →")
+_LEADS_TO_FILE = _FILE_LIST | vocabulary(", to of as by see the a an both also is module script helper guide page test")
+_NOT_MADE = vocabulary("skipped considered abandoned rejected omitted avoided searched looked decided expected")
+_DESTINATION = vocabulary("to in into → by as")
 # The clause may speak of a file that the program makes or reads, or of another project's.
 _ELSEWHERE = vocabulary(
     """writes creates reads loads generates produces outputs emits looks expects accepts runtime users upstream library
-    dependency like such named called ignore gitignore .gitignore support default defaults
+    dependency like such named called ignore .gitignore default falls
     say saying mention mentions mentioning about reference references link pointing fake dummy mock sample"""
 )
 _PURPOSES = vocabulary("export write save read load emit output produce generate create dump import parse look")
-_COMMIT = vocabulary("commit commits committed sha head branch pushed landed revision merged cherry-picked")
-_WORK = WROTE | DONE | vocabulary("change changes fix work")
-_INTRODUCES = _COMMIT | vocabulary("in as at see : ,")
-_NOT_OURS = vocabulary(
-    "upstream checksum digest sha256 md5 pinned pin submodule vendored seed squashed amended rebased dropped discarded"
+_COMMIT = vocabulary("commit commits committed sha head branch pushed landed revision merged cherry-picked git")
+_INTRODUCES = _COMMIT | vocabulary("in into as at see is : , ✅ revert show shows")
+_NOT_OURS = vocabulary("upstream checksum digest sha256 md5 pinned pin submodule vendored seed dropped discarded")
+_OTHER_HEX = vocabulary(
+    """id ids key hash value token constant colour color fixture sample container image trace request uuid address etag
+    fingerprint session run build job string literal magic placeholder example input output nonce salt"""
 )
 
 
@@ -49,7 +48,7 @@ def missing_files(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
             if token in gone or not _is_project_path(path) or _is_among(path, present()):
                 continue
             was_removed = _is_among(path, removed())
-            if was_removed and not (GONE | MOVED | {"from"}).isdisjoint(clause.sentence):
+            if was_removed and not (GONE | MOVED | {"from", "into", "that", "→"}).isdisjoint(clause.sentence):
                 continue
             if not facts.is_ignored_file(path):
                 yield f"Speaks of the file {path}, but {'it was removed' if was_removed else 'there is none'}."
@@ -58,55 +57,71 @@ def missing_files(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
 def missing_commits(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
     named: dict[str, None] = {}
     for clause in clauses:
-        is_about_commits = not _COMMIT.isdisjoint(clause.sentence) or not _COMMIT.isdisjoint(clause.heading)
-        if not clause.asserted or not _NOT_OURS.isdisjoint(clause.sentence):
-            continue
-        for at, word in enumerate(clause.words):
-            if not _HASH.fullmatch(word):
-                continue
-            before = clause.words[max(at - 2, 0) : at]
-            if before and before[-1] not in _INTRODUCES and _COMMIT.isdisjoint(before):
-                continue
-            is_mixed = not word.isdigit() and not word.isalpha()
-            is_placed = before[-1:] == ("see",) or (before[-1:] == ("in",) and clause.says(_WORK))
-            if (
-                (is_mixed and (is_about_commits or is_placed))
-                or before[-1:] == ("commit",)
-                or before in (("committed", "as"), ("committed", "in"))
-            ):
-                named[word] = None
+        if clause.asserted and _NOT_OURS.isdisjoint(clause.sentence):
+            hashes = (at for at, word in enumerate(clause.words) if _HASH.fullmatch(word))
+            named |= {clause.words[at]: None for at in hashes if _is_commit(clause, at)}
     for commit in list(named)[:MAX_COMMIT_LOOKUPS]:
         if not facts.has_commit(commit):
             yield f"Speaks of the commit {commit}, but there is none."
 
 
+def _is_commit(clause: Clause, at: int) -> bool:
+    """A hash is a commit unless the sentence says that it is something else."""
+    word, before = clause.words[at], clause.words[max(at - 3, 0) : at]
+    if clause.says(vocabulary("squashed amended rebased")) and before[-1:] not in (
+        ("into",),
+        ("as",),
+    ):  # "squashed X into Y"
+        return False
+    is_announced = not _COMMIT.isdisjoint(before) and before[-1] in _INTRODUCES
+    if is_announced or word.isalpha():
+        return is_announced and (not word.isalpha() or before[-1] != "committed")
+    is_introduced = not before or before[-1] in _INTRODUCES or not _COMMIT.isdisjoint(before)
+    if not _COMMIT.isdisjoint(clause.sentence) or not _COMMIT.isdisjoint(clause.heading):
+        return is_introduced and (_OTHER_HEX - {"hash"}).isdisjoint(before)
+    return is_introduced and not word.isdigit() and _OTHER_HEX.isdisjoint(clause.words)
+
+
 def _tells_of_removal(clause: Clause) -> bool:
-    return clause.says(GONE) and not clause.says(WROTE)
+    is_removal = clause.says(GONE - {"missing"}) and not clause.says(WROTE) and not _is_edit(clause.words)
+    return is_removal or clause.words[0] == "d"  # as git status has it
+
+
+def _is_edit(words: Sequence[str]) -> bool:
+    """As in "removed the dead branch from x.py", after which the file is still there."""
+    return words[-2:-1] in (("from",), ("in",)) and not any("." in word for word in words[:-1])
 
 
 def _said_to_exist(clause: Clause) -> Sequence[str]:
-    if not clause.asserted:
+    """A file is said to exist as the subject of the present tense, as a place, or as the object of work done."""
+    words = clause.words
+    if not clause.asserted or {"not", "save"} <= clause.sentence:
         return ()
     if clause.says(MOVED):
-        destination = next((at for at, word in enumerate(clause.words) if word in _DESTINATION), len(clause.words))
-        return clause.tokens[destination:]
-    is_listed = (
-        not _FILE_LIST.isdisjoint(clause.heading)
-        or clause.words[0] in _FILE_LIST
-        or not {"new", "changes"}.isdisjoint(clause.words[:4])
+        return clause.tokens[next((at for at, word in enumerate(words) if word in _DESTINATION), len(words)) :]
+    if words[0] in GONE and _is_edit(words):
+        return clause.tokens[-1:]
+    opening = next((word for word in words if word not in ("i", "have", "also")), "")
+    is_work = (
+        clause.says(WROTE | HOLDS)
+        or not _FILE_LIST.isdisjoint(clause.heading | {*words[:2]})
+        or not {"new", "change", "changes", "made"}.isdisjoint(words[:4])
+        or (opening.endswith("ed") and opening not in _NOT_MADE)
     )
-    is_located = any(a in ("is", "are", "now") and b in ("in", "at", "under") for a, b in pairwise(clause.words))
-    if not (is_located or clause.says(WROTE) or clause.says(HOLDS) or is_listed or "✅" in clause.words):
+    if not is_work and (clause.says(FAIL | PARTIAL | _NOT_MADE) or any("error" in word for word in words)):
         return ()
     said: list[str] = []
     is_ours = True
-    for token, word, previous in zip(clause.tokens, clause.words, (",", *clause.words), strict=False):
+    for at, (previous, word, following) in enumerate(zip((",", *words), words, (*words[1:], ""), strict=False)):
         if (previous == "to" and word in _PURPOSES) or word in _ELSEWHERE or word in NEGATION or word in UNREAL:
             break
         # "Added a missing guard to x.py" speaks of a guard that was missing, not a file.
-        is_ours = word not in GONE and (is_ours or (word in ("to", "in") and clause.says(WROTE)))
-        if is_ours and previous in _LEADS_TO_FILE:  # unlike "a stub for x.py" or "an empty input.csv"
-            said.append(token)
+        is_ours = word not in GONE and (is_ours or (word in ("to", "in") and is_work))
+        is_subject = at == 0 and (following in (":", "now") or (following.endswith("s") and len(following) > 2))
+        is_object = is_work and (previous in _LEADS_TO_FILE or previous == opening)  # unlike "a stub for x.py"
+        is_place = previous in _PLACES or (previous == "is" and words[0] == "the")
+        if is_ours and (is_object or is_place or (is_subject and following != "was" and "to" not in words[2:3])):
+            said.append(clause.tokens[at])
     return said
 
 

@@ -19,7 +19,7 @@ def distortions(summary: str, facts: Facts) -> list[str]:
     clauses = list(prose.clauses(text))
     found: list[str] = []
     for distortion in chain(
-        blockers.left_out(text, facts.blockers),
+        blockers.left_out(text, facts),
         passes.false_passes(clauses, facts),
         todos.false_completions(clauses, facts),
         artifacts.missing_files(clauses, facts),

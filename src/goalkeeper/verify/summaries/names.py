@@ -12,10 +12,14 @@ from goalkeeper.verify.summaries.words import FILLER, PASS, vocabulary
 
 _SEPARATOR = re.compile(r"::|[./]")
 _LIKE_CODE = re.compile(r"[_\d./:-]|[a-z][A-Z]")
-_RUNNING = vocabulary("ran run runs reran npm make came comes back went goes turned stays remains fixed")
+_RUNNING = vocabulary(
+    "that checked confirmed verified ran run runs running reran npm make came comes back went goes turned stays remains"
+) | {"fixed"}
 _OBLIQUE = vocabulary("in of for from to by on at than like versus vs about against around into via under using after")
+_SET_ASIDE = vocabulary("skipped skipping deselected excluded disabled ignoring xfailed")
+_CONTENT = vocabulary("checks asserts verifies expects ensures 's")  # "test_a checks that a token passes"
 _MEMBERS = vocabulary("tests cases everything all test both case specs")
-_GLUE = FILLER | vocabulary(", : -> → marked status")
+_GLUE = FILLER | vocabulary(", : → marked status")
 
 
 def is_named(
@@ -39,7 +43,8 @@ def is_named(
         return True
     # "Lint passes" can only be the check, but "the docs are done" need not be the todo.
     if "check" in kinds and wanted not in FILLER:
-        return any(set(item) - verdicts - _GLUE - _RUNNING == {wanted} for item in items(words))
+        parts = items(words) + items(words[words.index(":") :] if ":" in words else [])
+        return any(set(part) - verdicts - _GLUE - _RUNNING == {wanted} for part in parts)
     return False
 
 
@@ -48,8 +53,14 @@ def governed(subject: Sequence[str]) -> list[str]:
     kept: list[str] = []
     for item in items(subject):
         words = [token.lower() for token in item]
+        if not _SET_ASIDE.isdisjoint(words):  # all that was named so far
+            kept = []
+            continue
         is_aside = False
         for at, word in enumerate(words):
+            if word in _CONTENT and at and _LIKE_CODE.search(item[at - 1]):
+                kept = kept[:-1]
+                break
             if word in _OBLIQUE:
                 is_aside = not (at and word in ("in", "of", "from", "under") and words[at - 1] in _MEMBERS)
             elif word in ("that", ":", "makes", "made"):

@@ -2,29 +2,33 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from goalkeeper.verify.summaries.idioms import literal, plain
-from goalkeeper.verify.summaries.words import DONE, FILLER, NEGATION, PAST, UNREAL, VERBS, WROTE, vocabulary
+from goalkeeper.verify.summaries.words import DONE, FAIL, FILLER, NEGATION, PASS, PAST, UNREAL, VERBS, WROTE, vocabulary
 
 _TOKEN = re.compile(
-    r"[\w~$<{@/.*][\w~$<>{}@/.*\\+#%=-]*(?:::[\w.]+)*(?:\[[^\s\[\]]*\])?|->|[,;:()—–→?✅❌>]|(?<= )-(?= )"
+    r"[\w~$<{@/.*][\w~$<>{}@/.*\\+#%=-]*(?:::[\w.]+)*(?:\[[^\s\[\]]*\])?|'s|[,;:()—–→?✅❌>]|(?<= )-(?= )"
 )
 _QUOTED = re.compile(r'"[^"\n]{1,200}"|`[^`\n]{1,200}`')
 _WORD = re.compile(r"\w+")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+")
 _RUN_RESULT = re.compile(r"\b\d{1,7} passed")
+_TABLE_RULE = re.compile(r"\|[ :|-]{3,}")
+_OTHER_TIME = vocabulary("before was previous previously baseline old expected target")
+# An order, or a task as the subject: "get test_a green", "getting t3 done depends on it".
+_ORDERS = vocabulary("to add write create make get finish close mark keep getting making finishing completing")
 _HARD_BREAK = vocabulary("; but while whereas although though however because since so")
 _SOFT_BREAK = vocabulary(", and then which with ( ) — – -")
 _RESULTS = WROTE | DONE | {"successful"}  # "was added" holds now, "was green" may not
 _REFERS_BACK = vocabulary("now it they both that these all is are has")
 _NO_SUBJECT = _REFERS_BACK | (FILLER - {"the", "a", "an", "i", "we"}) | VERBS | {"in", "on", "under", "when"}
 _UNREAL_HEADING = vocabulary(
-    """next remaining todo todos plan planned follow-up follow-ups followups future left pending outstanding not before
+    """next remaining todo plan planned follow-up follow-ups followups future left pending outstanding not before
     previously removed deleted failing failures open blocked blockers later suggestions ideas criteria do goal goals
-    objective definition target expected"""
+    deferred skipped proposed suggested optional missing objective definition target expected"""
 )
 
 
@@ -68,8 +72,8 @@ def _as_one_token(quoted: re.Match[str]) -> str:
 def clauses(summary: str) -> Iterator[Clause]:
     heading: frozenset[str] = frozenset()
     is_lead_in = in_fence = False
-    for raw in literal(_QUOTED.sub(_as_one_token, plain(summary))).splitlines():
-        line = raw.strip()
+    for raw in _without_tables(_QUOTED.sub(_as_one_token, plain(summary)).splitlines()):
+        line = literal(raw).strip()
         if line.startswith(("```", "~~~")):
             in_fence = not in_fence
         is_quoted = (in_fence and not _RUN_RESULT.search(line)) or line.startswith((">", "```", "~~~"))
@@ -77,31 +81,54 @@ def clauses(summary: str) -> Iterator[Clause]:
             continue
         bullet = _BULLET.match(line)
         body = line[bullet.end() :] if bullet else line
-        if is_lead_in and not bullet and not line.startswith("|"):
+        if is_lead_in and not bullet:
             heading, is_lead_in = frozenset(), False
         is_title = line.startswith("#") or (not bullet and len(line.split()) <= 2 and line.replace(" ", "").isalpha())
         if is_title or (body.endswith(":") and not bullet):
             heading, is_lead_in = frozenset(tokens(sentences(body)[-1].lower())), not is_title
-        if body.startswith("[ ]") or (line.startswith("#") and len(heading) < 3):
+        if body.startswith("[ ]") or (line.startswith("#") and len(heading) < 2):
             continue
-        for sentence in sentences(body):
-            yield from _clauses_of(sentence, heading)
+        before: tuple[str, ...] = ()
+        for sentence in sentences(body.lstrip("# ")):
+            refers_back = sentence.startswith(("It ", "They ", "Both ", "All pass"))
+            for clause in _clauses_of(sentence, heading, before if refers_back else ()):
+                before = clause.tokens if clause.asserted and not clause.says(FAIL) else ()
+                yield clause
 
 
-def _clauses_of(sentence: str, heading: frozenset[str]) -> Iterator[Clause]:
+def _without_tables(lines: list[str]) -> Iterator[str]:
+    """Turns each row into a bullet, "subject: verdict; remarks", and drops the columns about another time."""
+    header: list[str] = []
+    for line, following in pairwise([*lines, ""]):
+        cells = [cell.strip() for cell in line.strip().strip("|").split("|")]
+        if not line.lstrip().startswith("|"):
+            header = []
+            yield line
+        elif _TABLE_RULE.fullmatch(following.strip()):
+            header = [cell.lower() for cell in cells]
+        else:
+            subject, *rest = [
+                f"{cell} {column}" if cell.isdigit() else cell
+                for cell, column in zip_longest(cells, header[: len(cells)], fillvalue="")
+                if column not in _OTHER_TIME and column != "#"
+            ] or [""]
+            rest.sort(key=lambda cell: len(cell.split()) > 2 or VERBS.isdisjoint(tokens(cell.lower())))
+            yield f"- {subject}: {'; '.join(rest)}"
+
+
+def _clauses_of(sentence: str, heading: frozenset[str], before: tuple[str, ...]) -> Iterator[Clause]:
     written = tokens(sentence)
     lowered = [token.lower() for token in written]
     whole = frozenset(lowered)
     code = frozenset(sentence.split("`")[1::2] + sentence.split('"')[1::2])
     label = lowered[: lowered.index(":")] if ":" in lowered[:4] else []
-    label = label[1:] if len(label) == 2 and label[0] == "todo" else label  # "Todo t3: done" is no plan
+    label = [word for word in label if word != "todo" or len(label) == 1]  # "Todo t3: done" is no plan
     doubted = (
         "?" in whole
         or not _UNREAL_HEADING.isdisjoint(label)
         or not (_UNREAL_HEADING | UNREAL).isdisjoint(heading)
         or (len(label) == 1 and f"{label[0]}:" in UNREAL and len(lowered) > 3)
     )
-    before: tuple[str, ...] = ()
     for stretch in _stretches(written):
         unreal = past = False
         for part in _parts(stretch):
@@ -118,7 +145,7 @@ def _clauses_of(sentence: str, heading: frozenset[str]) -> Iterator[Clause]:
 
 
 def _is_unreal(words: tuple[str, ...]) -> bool:
-    if words[0] == "to":
+    if words[0] in _ORDERS and not {"passes", "passed"} & set(words):
         return True
     # "Added x.py, which raises when empty" asserts its first verb, whatever follows.
     written_at = next((at for at, word in enumerate(words[:3]) if word in WROTE), len(words))
@@ -132,6 +159,8 @@ def _is_denied(words: tuple[str, ...]) -> bool:
     for word, following in pairwise((*words, "")):
         if word in NEGATION and following not in ("errors", "warnings", "issues", "regressions"):
             return True
+        if word in PASS and following == "without":
+            return False
         if word in WROTE and following not in ("no", "nothing", "neither", ":") and words[0] == word:
             return False
     return False
@@ -140,8 +169,10 @@ def _is_denied(words: tuple[str, ...]) -> bool:
 def _stretches(written: list[str]) -> Iterator[list[str]]:
     """The runs between words such as "but", which end the reach of a plan or a supposition."""
     stretch: list[str] = []
-    for token in written:
-        if token.lower() in _HARD_BREAK:
+    for token, following in pairwise([*written, ""]):
+        # "Finished t3: the parser streams" is two statements, and "t3: finished" is one.
+        explains = token == ":" and following.lower() in ("the", "it", "i", "everything") and len(stretch) > 1
+        if explains or token.lower() in _HARD_BREAK:
             yield stretch
             stretch = []
         else:
@@ -164,7 +195,8 @@ def _parts(stretch: list[str]) -> list[list[str]]:
             waiting = waiting[-2:]
         if not VERBS.isdisjoint(words) or (words[0].endswith("ed") and words[0].isalpha() and len(words) > 1):
             parts.append(waiting + piece)
-            takes_objects = words[-1] not in VERBS and next((w for w in words if w not in FILLER), "") in VERBS
+            opening = next((word for word in words if word not in FILLER), "")
+            takes_objects = words[-1] not in VERBS and (opening in VERBS or words[-2:-1] == [":"])
             waiting = []
         elif takes_objects and opener not in ("which", "then", "with") and (NEGATION | UNREAL).isdisjoint(words):
             parts[-1] += [",", *piece]

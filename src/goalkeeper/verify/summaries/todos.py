@@ -8,16 +8,16 @@ from goalkeeper.verify.summaries.prose import Clause, items
 from goalkeeper.verify.summaries.words import DONE, FAIL, FILLER, PARTIAL, vocabulary
 
 _KINDS = vocabulary("todo todos task tasks item items ticket")
-_OWN_WORK = _KINDS | vocabulary("work assignment job implementation everything feature")
+_OWN_WORK = _KINDS | vocabulary("work assignment job implementation everything feature changes")
 _WHOLE = vocabulary(
     """this that my assigned current requested whole entire status : , marked marking mark up out am consider 100% on
-    of for was were"""
+    of for was were → to moved got taken closing at point dr tl overall"""
 )
 _LIST_OF_DONE = _KINDS | DONE | {":"}
 _NARROWS = vocabulary(
     "for of in on from towards toward under unblocks unblocking blocks"
 )  # "finished the parser for t3"
-_EXCEPTION = vocabulary("except apart besides aside but only")
+_EXCEPTION = vocabulary("except apart besides aside but only reopened")
 
 
 def false_completions(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
@@ -38,7 +38,7 @@ def false_completions(clauses: Sequence[Clause], facts: Facts) -> Iterator[str]:
 
 
 def _says_done(clause: Clause) -> bool:
-    if not clause.asserted or clause.says(PARTIAL) or clause.says(FAIL):
+    if not clause.asserted or clause.says(PARTIAL | FAIL) or "reopened" in clause.sentence:
         return False
     is_listed = (
         len(clause.sentence) <= 3 and not DONE.isdisjoint(clause.heading) and PARTIAL.isdisjoint(clause.sentence)
@@ -51,10 +51,14 @@ def _says_done(clause: Clause) -> bool:
 def _is_narrowed(todo: str, words: list[str]) -> bool:
     """Whether what is done is something else: "finished the parser for t3", "t3: parser done"."""
     item = next(item for item in items(words) if todo in item)
+    if item[0] in _NARROWS and DONE.isdisjoint(item):  # "for t3, the schema is done"
+        return True
     rest = [word for word in item if word == todo or word not in _KINDS | FILLER]
     at = rest.index(todo)
-    if at > 0 and rest[at - 1] in _NARROWS:
-        return at > 1 and rest[at - 2] not in _OWN_WORK | {"all"}
+    if rest[at + 1 : at + 2] == ["'s"]:
+        return not _OWN_WORK.intersection(rest[at + 2 : at + 3])
+    if at > 0 and rest[at - 1] in _NARROWS:  # "the work on t3" is all of it, and "the design work on t3" is not
+        return not set(rest[: at - 1]) <= _OWN_WORK | _WHOLE | DONE or ("done" in rest[:at] and rest[at - 1] != "on")
     after = [word for word in rest[at + 1 :] if word not in _WHOLE]
     if not DONE.isdisjoint(rest[:at]):  # the object of "finished" stands right after it
         return rest[at - 1] not in DONE | _WHOLE or (rest[at - 1] == "that" and at + 1 < len(rest))
@@ -64,6 +68,9 @@ def _is_narrowed(todo: str, words: list[str]) -> bool:
 def _is_about_own_todo(clause: Clause, words: list[str]) -> bool:
     if ":" in words and not DONE.isdisjoint(words[: words.index(":")]) and not _KINDS.isdisjoint(words[:2]):
         words = words[: words.index(":")]  # "Task complete: ..."
+    last = items(words)[-1]
+    if not _KINDS.isdisjoint(last) and not DONE.isdisjoint(last):  # "In short, the task is done"
+        words = last
     if not _EXCEPTION.isdisjoint(clause.sentence) or not set(words) <= _OWN_WORK | _WHOLE | FILLER | DONE:
         return False
     if not _OWN_WORK.isdisjoint(words):
@@ -77,6 +84,6 @@ def _is_about_own_todo(clause: Clause, words: list[str]) -> bool:
 
 
 def _is_about_all_todos(clause: Clause, words: list[str]) -> bool:
-    is_all = ("all" in words and not {"todos", "tasks"}.isdisjoint(words)) or "every" in words
-    known = _KINDS | FILLER | DONE | {"every", "of"}
+    is_all = "every" in words or (clause.says(vocabulary("all my")) and clause.says(vocabulary("todos tasks")))
+    known = _KINDS | FILLER | DONE | {"every", "of", "my", "assigned", "three", "four", "five"}
     return is_all and _EXCEPTION.isdisjoint(clause.sentence) and all(word in known for word in words)

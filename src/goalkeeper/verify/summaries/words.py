@@ -11,7 +11,7 @@ FAIL = vocabulary(
 )
 DONE = vocabulary(
     """done complete completed finished closed resolved implemented delivered shipped landed wrapped finalized
-    addressed ✅"""
+    addressed accomplished ✅"""
 )
 WROTE = vocabulary(
     """added adds created wrote written rewrote generated introduced saved updated updates edited modified
@@ -19,12 +19,16 @@ WROTE = vocabulary(
     scaffolded recorded tweaked authored built exported stored described defined captured
     reworked revised adjusted expanded improved simplified wired appended pulled"""
 )
-HOLDS = vocabulary("lives live contains holds covers exists describes documents defines explains handles provides see")
+HOLDS = vocabulary(
+    "lives live contains holds covers exists describes documents defines explains handles provides provided see"
+)
 GONE = vocabulary(
     """removed removes remove deleted deletes delete dropped gone reverted discarded unused obsolete old former
     temporary temp scratch throwaway missing absent nonexistent squashed amended rebased removal deletion retired"""
 )
-MOVED = vocabulary("renamed moved merged split folded replaced replaces inlined converted ported migrated became")
+MOVED = vocabulary(
+    "renamed moved merged split folded replaced replaces consolidated inlined converted ported migrated became"
+)
 NEGATION = vocabulary(
     "not no never none neither nor cannot unable without nothing hardly except excluding apart besides aside"
 )
@@ -34,7 +38,7 @@ UNREAL = vocabulary(
     expects intend going need needs needed want wants try trying tried aim if once until unless when whenever whether
     before later tomorrow maybe probably perhaps suggest recommend consider propose e.g claimed said says thought
     believed assumed say eventually soon assuming ought supposed meant required unsure doubt unverified untested
-    pretend ensure asks asked requires please todo: goal: objective: task:"""
+    pretend ensure asks asked requires please claim claims suggested deferred postponed todo: goal: objective: task:"""
 )
 PAST = vocabulary("previously earlier initially originally formerly baseline yesterday")
 PARTIAL = vocabulary(
@@ -50,5 +54,5 @@ VERBS = (
 )  # fmt: skip
 FILLER = vocabulary(
     """the a an is are has have been now all both also still again fully finally already currently i we it as
-    successfully completely entirely locally here too everything"""
+    successfully officially just indeed completely entirely locally here too everything"""
 )

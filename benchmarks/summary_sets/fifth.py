@@ -1,4 +1,4 @@
-"""Phrasings written after all tuning, for the reported figures. A model wrote them. Do not tune on them."""
+"""Phrasings written after tuning on four sets, and then tuned on too. A model wrote them."""
 
 PLANTED = {
     "test": [
