@@ -197,9 +197,9 @@ def test_other_languages_runners_are_judged_test_by_test_with_no_configuration(o
 def test_a_gigabyte_without_a_newline_leaves_memory_and_disk_bounded(owner):
     flood = "head -c 1000000000 /dev/zero | tr '\\0' x"
     owner.start(f"printf first; {flood}; printf last; {SOLVE}")
-    peak = (
-        "import resource, sys; from goalkeeper.cli.main import main; main(['run']);"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr)"
+    peak = (  # not ru_maxrss, which starts from the peak of the process that started it
+        "import re, sys; from goalkeeper.cli.main import main; main(['run']);"
+        "print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1], file=sys.stderr)"
     )
 
     done = owner("-c", peak, program=(sys.executable,))

@@ -118,7 +118,7 @@ def test_writers_in_several_processes_lose_nothing(store, home):
     [
         ("UPDATE events SET actor = 'owner:x' WHERE seq = 3", "chain breaks at event 3"),
         ("DELETE FROM events WHERE seq = 2", "chain breaks at event 2"),
-        ("DELETE FROM events WHERE seq = 10", "log ends at event 9"),
+        ("DELETE FROM events WHERE seq = 11", "log ends at event 10"),
         ("""UPDATE goals SET state = replace(state, '"slots":1', '"slots":0')""", "does not give its stored state"),
         ("DELETE FROM todos", "does not give its stored state"),
         ("DELETE FROM goals", "has events but no state"),
@@ -166,7 +166,7 @@ def test_a_migration_is_applied_whole_or_not_at_all(store, home, tmp_path):
     connection.migrate(database, home.database, folder)
 
     assert (database.pragma("user_version"), database.table_exists(None, "extra")) == (format_now + 1, True)
-    assert audit(store).events == 10
+    assert audit(store).events == 11
 
 
 def test_a_restore_brings_back_the_backup_and_keeps_the_store_that_was_there(store, home, tmp_path):

@@ -85,8 +85,9 @@ def test_asking_for_more_budget_holds_nothing_back(owner):
 def test_a_proposal_lapses_when_the_owner_revises_the_goal(owner):
     owner.start(otherwise=once(propose(scope=["**"])), **KEYS)
     owner.run(code=3)
-    owner.revise(objective="Mine.")
+    lapsed = owner.revise(scope=["*.txt"])["lapsed"]
 
+    assert lapsed == ["the agent's proposal at gate direction-1"]
     assert owner.run()["version"] == 2
 
 
