@@ -7,7 +7,7 @@ from typing import Protocol
 
 from goalkeeper.kernel.base import DUTIES, TurnKind, Value, WallLevel
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import KIB, Capture
 
 JUDGE_INSTRUCTIONS = "You judge from the text that you are given. Use no tools. Answer in the form that it asks for."
@@ -34,6 +34,8 @@ class Assignment(Value, frozen=True):
     model: str | None = None
     command: str | None = None  # shell host only
     usd_left: float | None = None
+    reminder: str = ""  # the goal, to be given again after a compaction
+    relay: Mapping[str, str] = {}  # the variables by which `goalkeeper mcp` reaches the runner
 
     @property
     def reads_only(self) -> bool:
@@ -87,6 +89,7 @@ class Progress(Value, frozen=True):
     context: int = 0  # the tokens of the main conversation's latest request, with cached ones and its output
     window: int | None = None  # the model's context window, if the host has told it
     compactions: int = 0  # of the main conversation, in this attempt
+    spends: tuple[Spend, ...] = ()  # they add up to `usage`
 
 
 class Ending(Value, frozen=True):
@@ -131,9 +134,17 @@ class Follower(Protocol):
     def finish(self, exit_code: int, stderr: str) -> Ending: ...
 
 
+class Abilities(Value, frozen=True, omit_defaults=False):
+    resumes: bool = False
+    meters_mid_turn: bool = False
+    hooks: bool = False
+    steering: bool = False  # news reaches the model within a turn
+
+
 class Host(Protocol):
     name: str  # for a model's host, also the name of its program
     uses_model: bool
+    abilities: Abilities
     meters_usd: bool
     fast_model: str | None  # `launch` gives it to a judge that names no model, unless the provider may not have it
     project_settings: tuple[str, ...]  # the entries of a workspace from which it runs code

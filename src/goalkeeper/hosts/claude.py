@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import claude_events, news
-from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Follower, Home, Launch, SharedFile
+from goalkeeper.hosts import claude_events, news, tools
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch, SharedFile
 from goalkeeper.hosts.claude_meter import Meter
 from goalkeeper.hosts.claude_settings import Settings
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
@@ -40,6 +40,7 @@ _JUDGING = ("--tools=", "--safe-mode", "--strict-mcp-config", f"--system-prompt=
 class Claude:
     name = "claude"
     uses_model = True
+    abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
     meters_usd = True
     fast_model: str | None = "haiku"
     project_settings: tuple[str, ...] = (".claude", ".mcp.json")
@@ -99,6 +100,8 @@ class Claude:
             case "off":
                 argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}"]
                 argv.append(_settings_option({**_NO_SANDBOX, **hooks}))
+        if not assignment.reads_only:
+            argv += tools.claude_options(assignment)
         if model:
             argv.append(f"--model={model}")
         if assignment.usd_left is not None:

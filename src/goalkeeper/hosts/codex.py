@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import codex_events, codex_hooks
-from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Follower, Home, Launch
+from goalkeeper.hosts import codex_events, codex_hooks, tools
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
 from goalkeeper.kernel.usage import Usage
@@ -40,6 +40,7 @@ _MACHINE_CONFIG = Path("/etc/codex/config.toml")
 class Codex:
     name = "codex"
     uses_model = True
+    abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
     meters_usd = False
     fast_model: str | None = "gpt-6-luna"
     project_settings: tuple[str, ...] = (".codex",)
@@ -94,7 +95,7 @@ class Codex:
         else:
             argv.append("--sandbox=danger-full-access")
         if not assignment.reads_only:
-            argv += codex_hooks.news_options()
+            argv += [*codex_hooks.news_options(), *tools.codex_options(assignment)]
         if model:
             argv.append(f"--model={model}")
         if assignment.session:

@@ -11,7 +11,7 @@ from typing import Literal
 import msgspec
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts.base import Assignment, Ending, Follower, Home, Launch, Progress
+from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
 from goalkeeper.hosts.records import Count, Dollars, SessionId, Tail
 from goalkeeper.hosts.wording import crash
 from goalkeeper.kernel.failure import Failure
@@ -31,6 +31,7 @@ _FUNCTION = re.compile(r"\s*\w+\s*\(")
 class Shell:
     name = "shell"
     uses_model = False
+    abilities = Abilities(resumes=True, meters_mid_turn=True)
     meters_usd = True
     fast_model: str | None = None
     project_settings: tuple[str, ...] = ()

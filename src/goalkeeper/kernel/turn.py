@@ -12,7 +12,7 @@ from goalkeeper.kernel.opinion import Opinion
 from goalkeeper.kernel.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.reference import Reference
 from goalkeeper.kernel.result import Outcome, Result
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.usage import Spend, Usage
 
 Phase = Literal[
     "host_execute", "typed_result", "validation", "writeback", "quota_spend", "scheduler_apply", "scheduler_ack"
@@ -39,6 +39,7 @@ class Meter(Value, frozen=True):
     context: int = 0  # the tokens of its latest request
     window: int | None = None
     compactions: int = 0
+    spends: tuple[Spend, ...] = ()  # they add up to `usage`, where the host tells them apart
 
 
 class Attempt(Value, frozen=True):

@@ -34,3 +34,11 @@ class Usage(Value, frozen=True):
         return self + Usage(
             -other.input, -other.cache_read, -other.cache_write, -other.output, -other.reasoning, -other.usd
         )
+
+
+class Spend(Value, frozen=True):
+    """The part of an attempt's usage that one agent had of one model."""
+
+    usage: Usage
+    model: str = ""
+    agent: str = ""  # a sub-agent, or a side job of the host such as compaction; empty is the main conversation

@@ -20,6 +20,7 @@ from goalkeeper.kernel.turn import Ending, Meter, Turn
 from goalkeeper.runner import briefs, prompt, readiness, results
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker
+from goalkeeper.runner.serving import tools_served
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
@@ -65,9 +66,15 @@ def run(job: Job, claimed: Claim) -> None:
     confinement, reader = job.site.confinement, job.journal.turn.reads_only
     wall = (confinement.for_reader if reader else confinement.for_turn)(folder.tmp, folder.exchange)
     also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
-    assignment = replace(assignment_for(job, job.journal.turn, folder), prompt=claimed.prompt, writable=also_writable)
-    watch = _Watch(job, folder, assignment, claimed.host.turn_timeout_s)
-    with Capture(folder.log) as log:
+    with Capture(folder.log) as log, tools_served(job, folder) as relay:
+        assignment = replace(
+            assignment_for(job, job.journal.turn, folder),
+            prompt=claimed.prompt,
+            writable=also_writable,
+            reminder=prompt.reminder(job.goal, job.goal.todos[job.journal.turn.todo]),
+            relay=relay,
+        )
+        watch = _Watch(job, folder, assignment, claimed.host.turn_timeout_s)
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
     if not job.site.is_there():
         _abandon(job, watch.meter(ended.progress))
@@ -146,7 +153,15 @@ class _Watch:
 
     def meter(self, progress: Progress) -> Meter:
         seconds = round(time.monotonic() - self._began, 3)
-        return Meter(progress.session, progress.usage, seconds, progress.context, progress.window, progress.compactions)
+        return Meter(
+            progress.session,
+            progress.usage,
+            seconds,
+            progress.context,
+            progress.window,
+            progress.compactions,
+            progress.spends,
+        )
 
     def __call__(self, progress: Progress) -> Failure | None:
         meter = self.meter(progress)

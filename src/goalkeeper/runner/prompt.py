@@ -97,6 +97,13 @@ def news_of(goal: Goal, todo: Todo) -> str:
     return "\n".join([opening, f"The reason: {why}", f"Your todo: {task}", "The goal now reads:", *the_goal(goal)])
 
 
+def reminder(goal: Goal, todo: Todo) -> str:
+    """For a session that has lost its context."""
+    return "\n".join(
+        ["The goal that Goalkeeper keeps:", *the_goal(goal), "Your todo: " + tagged("todo", todo.title, todo.id)]
+    )
+
+
 def the_goal(goal: Goal) -> Iterator[str]:
     yield tagged("objective", goal.spec.objective)
     for requirement in goal.spec.requirements:

@@ -1,0 +1,1 @@
+"""The door for interactive hosts: their hooks, and setting those up."""

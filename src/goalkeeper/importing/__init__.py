@@ -1,0 +1,1 @@
+"""Bringing goals over from other tools."""
