@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Interrupted, Refused
@@ -91,6 +93,8 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
     validate_agents(spec.agents)
     if (spec.host.name or choose_host) and _has_work_for_its_host(goal):
         spec = readiness.with_host(spec, session.env, workspace, session.observer)
+        for host in spec.executors[1:]:  # not only when it is needed, with nobody there
+            readiness.with_host(replace(spec, host=host), session.env, workspace, session.observer)
         spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
     for warning in family_warnings(spec):
         session.observer.notice(warning)

@@ -13,6 +13,7 @@ from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.commands.authority import RemoveCheck
 from goalkeeper.kernel.commands.base import Command
+from goalkeeper.kernel.commands.budgets import LimitAgent, LimitTodo
 from goalkeeper.kernel.commands.gates import AddGate, AnswerGate, DeferGate, SendNote
 from goalkeeper.kernel.commands.ideas import AddLesson, Admit, Dismiss
 from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, ChangeQuota, Pause, Resume
@@ -212,12 +213,16 @@ class GoalHandle:
 
             handling.clear_away(self._session, self._ref)
 
-    def set_budget(self, limits: Budget, *, key: str | None = None) -> None:
-        """Limits are totals. Those that are None stay as they are."""
+    def set_budget(
+        self, limits: Budget, *, todo: str | None = None, agent: str | None = None, key: str | None = None
+    ) -> None:
+        """Limits are totals, for the goal or for one todo or agent. Those that are None stay as they are."""
         from goalkeeper.runner.readiness import require_meterable
 
         require_meterable(Settings(budget=limits).applied_to(self._session.store.goal(self._ref).spec))
-        self._write(ChangeBudget(limits), key)
+        self._write(
+            LimitTodo(todo, limits) if todo else LimitAgent(agent, limits) if agent else ChangeBudget(limits), key
+        )
 
     def set_quota(
         self, *, turns: int | None, per_s: float | None, share: float | None, key: str | None = None

@@ -14,7 +14,7 @@ from goalkeeper.kernel.commands.todos import unused_id
 from goalkeeper.kernel.events.lifecycle import GoalStarted
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import Budget, GoalSpec
-from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.kernel.validate import resolve, validate_goal
 from goalkeeper.providers import calendar, probes
 from goalkeeper.runner import declaration, readiness
 from goalkeeper.runner.site import Sites, confine, held
@@ -66,6 +66,11 @@ def require_usable(session: Session, spec: GoalSpec) -> None:
         probes.validate_url(url)
     if spec.schedule:
         calendar.validate_schedule(spec.schedule.cron, spec.schedule.timezone)
+    if spec.parent:
+        project = session.known_project()
+        resolve("The goal", "goal", [spec.parent], session.store.rows.goals(project) if project else ())
+    for host in spec.executors[1:]:
+        readiness.require_meterable(replace(spec, host=host))
     if spec.agents:
         head_of(Checkpoint("", repository_of(session.place.workspace).head()), session.place.workspace)
     confine(session.place, session.home, session.env, spec)

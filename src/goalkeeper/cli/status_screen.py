@@ -9,7 +9,7 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.views.checks import CheckView, tests_passing
 from goalkeeper.views.roles import RequirementView
-from goalkeeper.views.spending import spent_line
+from goalkeeper.views.spending import BookView, spent_line
 from goalkeeper.views.status import PeriodView, Status, TurnSummary
 from goalkeeper.views.todos import MonitorView
 from goalkeeper.views.words import assured, line, marked, moment
@@ -60,7 +60,8 @@ def screen(status: Status) -> list[Line]:
     lines += _section("Monitors", [line(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list")
     lines += _section("Period", [_period(status.period)] if status.period else [])
     lines += _section("Branch", [status.branch] if status.branch else [])
-    lines += _section("Spent", [spent_line(status.charged, status.budget)])
+    branches = [line(book_line(book), room) for book in status.budgets]
+    lines += _section("Spent", [spent_line(status.charged, status.budget), *branches], 4, "goal budget")
     lines += _section("Host", [f"{status.host or 'not chosen yet'} · wall: {status.wall}{_WALLS[status.wall]}"])
     lines += _section("Roles", [" · ".join(map(": ".join, status.roles.items()))] if status.roles else [])
     notes = [text for note in status.notes for text in _note(note, room)]
@@ -90,6 +91,10 @@ def check_line(check: CheckView, width: int) -> Line:
     else:
         detail = f"{tests_passing(check.passed, check.failed, check.skipped)} ({check.judged_by})"
     return [_CHECK_MARKS[check.state], " ", line(f"{check.id}, {check.role}: {detail}", width - 6)]
+
+
+def book_line(book: BookView) -> str:
+    return f"{book.of} {book.name}: {spent_line(book.spent, book.budget)}"
 
 
 def monitor_line(monitor: MonitorView) -> str:

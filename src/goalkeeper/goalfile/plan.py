@@ -3,12 +3,25 @@
 from typing import get_args
 
 from goalkeeper.goalfile.table import Table, flag, name, names, one_of, text
-from goalkeeper.goalfile.units import duration_s, instant, whole_number
-from goalkeeper.kernel.spec import PROBE_EVERY_S, Action, GateSpec, MonitorSpec, OnReject, TodoSpec
+from goalkeeper.goalfile.units import count, dollars, duration_s, instant, whole_number
+from goalkeeper.kernel.spec import PROBE_EVERY_S, Action, Budget, GateSpec, MonitorSpec, OnReject, TodoSpec
 
 _OF_ACTIONS = ("action", "readback", "readback_within", "timeout", "wait_for_checks")
 TABLES = {
-    "todo": ("id", "title", "serves", "checks", "after", "parent", "priority", "scope", "needs", "host", *_OF_ACTIONS),
+    "todo": (
+        "id",
+        "title",
+        "serves",
+        "checks",
+        "after",
+        "parent",
+        "priority",
+        "scope",
+        "needs",
+        "host",
+        "budget",
+        *_OF_ACTIONS,
+    ),
     "gate": ("id", "question", "blocks", "context", "options", "deadline", "on_reject", "approvers", "probe", "every"),
     "monitor": (
         "id",
@@ -40,6 +53,16 @@ def todo(table: Table) -> TodoSpec:
         needs=table.get("needs", names, ()),
         host=table.get("host", lambda value: name(value).lower(), None),
         action=_action(table) if any(map(table.has, _OF_ACTIONS)) else None,
+        budget=budget(table.table("budget")),
+    )
+
+
+def budget(table: Table) -> Budget:
+    return Budget(
+        turns=table.get("turns", count, None),
+        tokens=table.get("tokens", count, None),
+        usd=table.get("usd", dollars, None),
+        time_s=table.get("time", duration_s, None),
     )
 
 

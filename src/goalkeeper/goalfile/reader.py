@@ -6,9 +6,8 @@ from typing import get_args
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import acceptance, document, drift, plan
 from goalkeeper.goalfile.table import Table, name, names, one_of, text
-from goalkeeper.goalfile.units import count, count_or_zero, dollars, duration_s, share, weight
+from goalkeeper.goalfile.units import count, count_or_zero, duration_s, share, weight
 from goalkeeper.kernel.spec import (
-    Budget,
     GoalSpec,
     HostSpec,
     Missed,
@@ -22,7 +21,7 @@ from goalkeeper.kernel.validate import validate_goal
 
 WALL_MODES: tuple[WallMode, ...] = ("auto", "required", "off")
 TABLES = {
-    "host": ("name", "command", "model", "turn_timeout", "writable", "capabilities", "retries", "backoff"),
+    "host": ("name", "command", "model", "turn_timeout", "writable", "capabilities", "fallback", "retries", "backoff"),
     "budget": ("turns", "tokens", "usd", "time"),
     "stall": Thresholds.__struct_fields__,
     "drift": drift.KEYS,
@@ -33,7 +32,7 @@ TABLES = {
     **plan.TABLES,
 }
 LAYOUT = {
-    "": ("objective", "id", "version", "scope", "wall", "agents", "judged_by", *TABLES),
+    "": ("objective", "id", "version", "parent", "agent_budget", "scope", "wall", "agents", "judged_by", *TABLES),
     **TABLES,
     **acceptance.INNER_TABLES,
 }
@@ -58,7 +57,9 @@ def read_revision(path: Path | str) -> tuple[GoalSpec, int | None]:
         wall=top.get("wall", one_of(WALL_MODES), WALL_MODES[0]),
         agents=top.get("agents", count_or_zero, 0),
         host=_host(top.table("host")),
-        budget=_budget(top.table("budget")),
+        budget=plan.budget(top.table("budget")),
+        agent_budgets={agent: plan.budget(each) for agent, each in top.named_tables("agent_budget", "budget").items()},
+        parent=top.get("parent", name, None),
         stall=_thresholds(top.table("stall")),
         drift=drift.limits(top.table("drift")),
         quota=_quota(top.table("quota")),
@@ -95,17 +96,9 @@ def _host(table: Table) -> HostSpec:
         turn_timeout_s=table.get("turn_timeout", duration_s, default.turn_timeout_s),
         writable=table.get("writable", names, ()),
         capabilities=table.get("capabilities", names, ()),
+        fallback=table.get("fallback", names, ()),
         retries=table.get("retries", count_or_zero, default.retries),
         backoff_s=table.get("backoff", duration_s, default.backoff_s),
-    )
-
-
-def _budget(table: Table) -> Budget:
-    return Budget(
-        turns=table.get("turns", count, None),
-        tokens=table.get("tokens", count, None),
-        usd=table.get("usd", dollars, None),
-        time_s=table.get("time", duration_s, None),
     )
 
 

@@ -50,6 +50,13 @@ class Table:
             self._refuse(f"{name!r} has to be a list of tables", f"Write [[{name}]] above each, with its {keys}.")
         return [Table(item, self._layout, self._file, name, f"[[{name}]] {n}") for n, item in enumerate(values, 1)]
 
+    def named_tables(self, name: str, kind: str) -> dict[str, "Table"]:
+        """Tables under names of the owner's choosing, each with the keys of `kind`."""
+        values = self._values.get(name, {})
+        if not isinstance(values, dict) or not all(isinstance(item, dict) for item in values.values()):
+            self._refuse(f"{name!r} needs a name for each table", f"Write [{name}.NAME] above each.")
+        return {key: Table(item, self._layout, self._file, kind, f"[{name}.{key}]") for key, item in values.items()}
+
     def _suggestion(self, key: str, name: str) -> str:
         if name and key in self._layout[""] and key not in self._layout and key != "id":
             return "Move it to the top of the file, above the first table."

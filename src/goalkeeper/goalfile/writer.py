@@ -9,6 +9,7 @@ import tomlkit
 from goalkeeper.kernel.spec import GoalSpec
 
 _TABLES = {"requirements": "requirement", "checks": "check", "todos": "todo", "gates": "gate", "monitors": "monitor"}
+_TABLES |= {"agent_budgets": "agent_budget"}
 _UNITS = {"d": 86_400, "h": 3600, "m": 60}
 
 

@@ -30,10 +30,7 @@ class Agenda:
         self._taken = {*landing, *(goal.todos[turn.todo].root for turn in goal.held_turns())}
 
     def lineage(self, todo: Todo) -> Iterator[Todo]:
-        yield todo
-        while todo.parent:
-            todo = self._goal.todos[todo.parent]
-            yield todo
+        return self._goal.lineage(todo)
 
     def is_due(self, todo: Todo) -> bool:
         """Whether all the work before it is closed."""

@@ -2,6 +2,7 @@
 
 from goalkeeper.kernel.events import (
     authority,
+    budgets,
     drift,
     gates,
     ideas,
@@ -18,7 +19,7 @@ from goalkeeper.kernel.goal import Goal
 
 EVENT_TYPES: dict[str, type[Event]] = {
     member.type: member
-    for module in (authority, drift, gates, ideas, lanes, lifecycle, roles, todos, turns, versions, workspace)
+    for module in (authority, budgets, drift, gates, ideas, lanes, lifecycle, roles, todos, turns, versions, workspace)
     for member in vars(module).values()
     if isinstance(member, type) and issubclass(member, Event) and "type" in vars(member)
 }

@@ -20,6 +20,7 @@ from goalkeeper.kernel.result import Outcome
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import Recap, Turn
+from goalkeeper.kernel.usage import Usage
 from goalkeeper.kernel.work import TRUNK, Work
 
 Lifecycle = Literal["open", "paused", "complete", "cancelled"]
@@ -81,6 +82,10 @@ class Goal(msgspec.Struct, omit_defaults=True):
     recent: tuple[Recap, ...] = ()
     claim: Outcome | None = None  # the agent's last word on the work as it stands
     ledger: Ledger = Ledger()
+    accounts: dict[str, Ledger] = {}  # of agents, less running turns
+    children: dict[str, Ledger] = {}  # what each child goal has spent, with its own children
+    held_by: str | None = None  # a goal above this one whose budget is used up
+    limited: dict[str, datetime] = {}  # hosts at their usage limit, and until when
     starts: tuple[datetime, ...] = ()  # the latest, as many as the quota looks at
     load: float = 0  # starts, each fading with its age, as of the latest
     host_failures: int = 0  # in a row
@@ -90,19 +95,8 @@ class Goal(msgspec.Struct, omit_defaults=True):
     notified: tuple[str, ...] = ()
 
     def copy(self) -> "Goal":
-        tables = (
-            "lanes",
-            "checks",
-            "todos",
-            "gates",
-            "monitors",
-            "turns",
-            "self_checks",
-            "judgements",
-            "confirmed",
-            "ideas",
-        )
-        return msgspec.structs.replace(self, **{name: dict(getattr(self, name)) for name in tables})
+        tables = {name: dict(value) for name, value in msgspec.structs.asdict(self).items() if isinstance(value, dict)}
+        return msgspec.structs.replace(self, **tables)
 
     @property
     def work(self) -> Work:
@@ -114,8 +108,8 @@ class Goal(msgspec.Struct, omit_defaults=True):
 
     @property
     def spent(self) -> Ledger:
-        """The ledger, with what running hosts have used so far."""
-        spent = self.ledger
+        """The ledger, with what child goals and running hosts have used so far."""
+        spent = sum(self.children.values(), self.ledger)
         for turn in self.turns.values():
             spent = spent.plus(usage=turn.meter.usage, seconds=turn.meter.seconds) if turn.running else spent
         return spent
@@ -149,6 +143,21 @@ class Goal(msgspec.Struct, omit_defaults=True):
     def misfits(self) -> set[str]:
         """The requirements of which the owner has said that their checks do not show them."""
         return set(self.unconfirmed) - {gate.subject for gate in self.gates.values() if gate.kind == "fit"}
+
+    def charge(self, turn: Turn, *, turns: int = 0, usage: Usage | None = None, seconds: float = 0) -> None:
+        """To the goal, to the turn's todo and those above it, and to its agent. Only events call this."""
+        amount = Ledger().plus(turns=turns, usage=usage, seconds=seconds)
+        self.ledger += amount
+        for todo in list(self.lineage(self.root_of(turn.todo))):
+            self.todos[todo.id] = msgspec.structs.replace(todo, spent=todo.spent + amount)
+        for name in turn.attempt.accounts:
+            self.accounts[name] = self.accounts.get(name, Ledger()) + amount
+
+    def lineage(self, todo: Todo) -> Iterator[Todo]:
+        yield todo
+        while todo.parent:
+            todo = self.todos[todo.parent]
+            yield todo
 
     def gate_of(self, kind: GateKind) -> Gate | None:
         return next((gate for gate in self.gates.values() if gate.kind == kind), None)

@@ -7,6 +7,8 @@ from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.usage import Usage
 
 Limit = Literal["turns", "tokens", "usd", "time"]
+LIMIT_NAMES: dict[Limit, str] = {"turns": "turn", "tokens": "token", "usd": "dollar", "time": "time"}
+NEARLY_SPENT = 0.85
 
 
 class Ledger(Value, frozen=True):
@@ -17,6 +19,9 @@ class Ledger(Value, frozen=True):
 
     def plus(self, *, turns: int = 0, slots: int = 0, usage: Usage | None = None, seconds: float = 0) -> "Ledger":
         return Ledger(self.turns + turns, self.slots + slots, self.usage + (usage or Usage()), self.seconds + seconds)
+
+    def __add__(self, other: "Ledger") -> "Ledger":
+        return self.plus(turns=other.turns, slots=other.slots, usage=other.usage, seconds=other.seconds)
 
     def since(self, earlier: "Ledger") -> "Ledger":
         usage = self.usage - earlier.usage

@@ -36,6 +36,6 @@ def needs_of(goal: Goal, now: datetime) -> list[Need]:
     if goal.lifecycle != "open":
         return []
     needs = [Need(f"{gate.id}@{gate.opened_at}", _WHAT[gate.kind]) for gate in goal.open_gates]
-    if goal.exhausted and should_run(goal, now).state == "out_of_budget":
+    if should_run(goal, now).state == "out_of_budget":
         needs.append(Need(f"budget@{goal.ledger.turns}", "its budget is used up"))
     return needs

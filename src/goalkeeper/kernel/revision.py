@@ -14,7 +14,7 @@ Hold = TypeVar("Hold", GateSpec, MonitorSpec)
 
 _LISTS = {"requirements": "requirement", "checks": "check", "todos": "todo", "gates": "gate", "monitors": "monitor"}
 # Commands change these without a new version, so a revision leaves alone what it does not itself change.
-_SETTINGS = ("host", "wall", "agents", "budget", "quota")
+_SETTINGS = ("host", "wall", "agents", "budget", "agent_budgets", "quota")
 
 
 class Change(Value, frozen=True, omit_defaults=False):
@@ -54,7 +54,14 @@ def completed(after: GoalSpec, before: GoalSpec) -> GoalSpec:
     if host.name is None:
         host = replace(host, name=before.host.name, command=before.host.command, model=host.model or before.host.model)
     budget = before.budget if after.budget == Budget() else after.budget
-    return replace(after, id=before.id, host=host, budget=budget, agents=after.agents or before.agents)
+    return replace(
+        after,
+        id=before.id,
+        parent=after.parent or before.parent,
+        host=host,
+        budget=budget,
+        agents=after.agents or before.agents,
+    )
 
 
 def with_head_of(head: GoalSpec, declared: GoalSpec, orphans: Collection[str]) -> GoalSpec:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from goalkeeper.kernel.base import DUTIES
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.should_run import next_kind
+from goalkeeper.kernel.staffing import next_kind
 from goalkeeper.kernel.todo import Session
 
 USUAL_WINDOW = 200_000  # where the host names none

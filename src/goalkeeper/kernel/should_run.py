@@ -7,8 +7,11 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.kernel.agenda import Agenda, Asker
-from goalkeeper.kernel.base import Assurance, TurnKind, Value
+from goalkeeper.kernel.base import Assurance, Value
+from goalkeeper.kernel.books import Book, accounts_of, is_all_reserved, lesser_books, own_book
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.staffing import next_host, next_kind
+from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.work import TRUNK, RollbackCause
 
 GoalState = Literal["active", "waiting", "needs_owner", "paused", "out_of_budget", "complete", "cancelled"]
@@ -20,7 +23,6 @@ _HOW_KNOWN: dict[Assurance | None, str] = {
     "judged": "A model judged it done. No check proves all of it.",
     "reported": "The agent says that it is done, and the owner chose to take its word.",
 }
-_LIMIT_NAMES = {"turns": "turn", "tokens": "token", "usd": "dollar", "time": "time"}
 
 
 class Decision(Value, frozen=True):
@@ -48,9 +50,10 @@ def should_run(goal: Goal, now: datetime, asker: Asker = ANYONE) -> Decision:
     timers = sorted(_timers(goal, agenda, now))
     if timers and timers[0].at <= now:
         return Decision("monitor", "active", timers[0].reason)
-    todo = next((todo for todo in agenda.free_todos() if agenda.suits(todo, asker)), None)
-    if todo is None or (goal.exhausted and goal.held_turns()):
-        return _nothing_to_hand_out(goal, agenda, timers)
+    suited = (todo for todo in agenda.free_todos() if agenda.suits(todo, asker))
+    todo = next((todo for todo in suited if not spent_book(goal, todo, now, asker)), None)
+    if todo is None or (goal.exhausted and goal.held_turns()) or is_all_reserved(goal):
+        return _nothing_to_hand_out(goal, agenda, timers, now, asker)
     if (brake := brake_on(goal, now, asker)) is None:
         return Decision("run", "active", f"Todo {todo.id!r} is ready.", todo.id)
     if brake.next_check_at and timers:
@@ -63,24 +66,27 @@ def brake_on(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
     if closed := _closed_for_now(goal, now, asker):
         return closed
     if goal.exhausted:
-        limits = " and ".join(_LIMIT_NAMES[limit] for limit in goal.exhausted)
-        return Decision("skip", "out_of_budget", f"The {limits} budget is used up.")
+        return Decision("skip", "out_of_budget", own_book(goal).complaint)
+    if goal.held_by:
+        return Decision("skip", "out_of_budget", f"The budget of goal {goal.held_by!r}, above this one, is used up.")
     delay = max((timer for timer in _delays(goal) if timer.at > now), default=None)
     return _waiting(delay) if delay else None
+
+
+def spent_book(goal: Goal, todo: Todo, now: datetime, asker: Asker = ANYONE, holder: str | None = None) -> Book | None:
+    """The limit of its own, or of its agent's, that keeps a todo from being started."""
+    host = None if asker.kind == "custom" else next_host(goal, todo.id, now).name
+    books = lesser_books(goal, todo.id, accounts_of(goal, next_kind(goal, todo.id), host, holder))
+    return next((book for book in books if book.reached), None)
 
 
 def period_is_over(goal: Goal) -> bool:
     """One that still has budget goes on until it is done, however late that makes the next."""
     if goal.period is None or not goal.period.running:
         return goal.period is not None
-    unfinished = any(Agenda(goal).free_todos()) if goal.exhausted and not goal.held_turns() else False
+    free = [] if goal.held_turns() else list(Agenda(goal).free_todos())
+    unfinished = bool(free) and (bool(goal.exhausted) or all(spent_book(goal, t, goal.period.next_at) for t in free))
     return unfinished and not goal.open_gates and not rollback_due(goal)
-
-
-def next_kind(goal: Goal, todo_id: str) -> TurnKind:
-    if retried := goal.turn_on(todo_id):
-        return retried.kind
-    return goal.todos[todo_id].duty or ("replan" if goal.root_of(todo_id).stall.replan_due else "work")
 
 
 def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
@@ -90,7 +96,9 @@ def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
         return None
     if regression.mend_turns >= goal.spec.stall.mend_turns:
         return "regression"
-    if goal.exhausted:
+    last = next((recap.todo for recap in reversed(goal.recent) if goal.lane_of(recap.todo) == lane), None)
+    lesser = lesser_books(goal, last, ["executor"]) if last else ()
+    if goal.exhausted or goal.held_by or any(book.reached for book in lesser):
         return "budget"
     return "stall" if any(gate.kind == "stall" for gate in goal.open_gates) else None
 
@@ -164,13 +172,17 @@ def _delays(goal: Goal) -> Iterator[Timer]:
         yield Timer(goal.starts[-quota.turns] + timedelta(seconds=quota.per_s), "The quota for this window is used.")
 
 
-def _nothing_to_hand_out(goal: Goal, agenda: Agenda, timers: list[Timer]) -> Decision:
+def _nothing_to_hand_out(goal: Goal, agenda: Agenda, timers: list[Timer], now: datetime, asker: Asker) -> Decision:
     soonest = timers[0].at if timers else None
     moving = next((timer for timer in timers if timer.unattended), None)
     if held := goal.held_turns():
         return Decision("wait", "active", f"Turn {held[0].number} is under way.", None, soonest, unattended=True)
     if goal.open_gates:
         return Decision("ask", "needs_owner", goal.open_gates[0].question, None, soonest, moving is not None)
+    spent = ((todo, spent_book(goal, todo, now, asker)) for todo in agenda.free_todos())
+    for todo, book in spent if not moving else ():
+        if book:
+            return Decision("skip", "out_of_budget", book.complaint, todo.id)
     if moving:
         return _waiting(Timer(timers[0].at, moving.reason))
     if unsuited := next(agenda.free_todos(), None):

@@ -41,6 +41,7 @@ class HostSpec(Value, frozen=True):
     turn_timeout_s: float = 3600
     writable: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
+    fallback: tuple[str, ...] = ()  # each NAME or NAME:MODEL, for while those before it are at their usage limit
     retries: int = 5
     backoff_s: float = 2
 
@@ -113,6 +114,7 @@ class TodoSpec(Value, frozen=True):
     needs: tuple[str, ...] = ()  # capabilities
     host: str | None = None  # none: the goal's, or whoever claims it
     action: Action | None = None
+    budget: Budget = Budget()  # for it and all under it
 
 
 class GateSpec(Value, frozen=True):
@@ -178,6 +180,8 @@ class GoalSpec(Value, frozen=True):
     reviewer: RoleSpec | None = None
     judge: RoleSpec = RoleSpec()
     session: SessionRule = SessionRule()
+    agent_budgets: dict[str, Budget] = {}  # by role, by host, or by a custom runner's agent id
+    parent: str | None = None  # a goal whose budget this one also spends
     drift: DriftLimits = DriftLimits()
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
@@ -195,6 +199,12 @@ class GoalSpec(Value, frozen=True):
             command=role.command or host.command,
             turn_timeout_s=role.timeout_s or host.turn_timeout_s,
         )
+
+    @property
+    def executors(self) -> list[HostSpec]:
+        """The goal's host, then those to fall back on."""
+        others = (entry.partition(":") for entry in self.host.fallback)
+        return [self.host, *(replace(self.host, name=name.lower(), model=model or None) for name, _, model in others)]
 
     def role_for(self, kind: TurnKind) -> RoleSpec | None:
         """None for the executor's turns."""

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.base import Assurance, Duty, Value
+from goalkeeper.kernel.ledger import Ledger
 from goalkeeper.kernel.opinion import Review
 from goalkeeper.kernel.spec import TodoSpec
 
@@ -72,6 +73,7 @@ class Todo(TodoSpec, frozen=True):
     sent_back: bool = False  # by a reviewer or a judge
     rounds: int = 0  # times that the reviewer asked for changes
     progress: tuple[str, ...] = ()  # the latest progress notes; the log has them all
+    spent: Ledger = Ledger()  # by it and all under it, less running turns
     doubt: Doubt | None = None
     orphaned: bool = False  # a revision dropped it, so no later period brings it back
     reworded_in: int = 1  # the version that last changed the text that it rests on

@@ -12,6 +12,7 @@ from goalkeeper.kernel.opinion import Opinion
 from goalkeeper.kernel.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.reference import Reference
 from goalkeeper.kernel.result import Outcome, Result
+from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.usage import Spend, Usage
 
 Phase = Literal[
@@ -56,6 +57,8 @@ class Attempt(Value, frozen=True):
     model: str | None = None
     goal_version: int = 1
     why: str = ""  # it resumes that session, or starts afresh
+    reserved: Budget = Budget()  # the tokens and dollars that no other lane may spend meanwhile
+    accounts: tuple[str, ...] = ()  # the agents that it is charged to
     compacted: int = 0  # times, before this attempt
 
     @property

@@ -50,6 +50,8 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
         hint = 'Set `judged_by` to "model" or "inspector", for the goal or for a requirement.'
         raise BadInput("idle_judge", "There is a judge, and nothing for it to judge.", hint)
     validate_agents(spec.agents)
+    validate_ids("agent", list(spec.agent_budgets))
+    validate_ids("host", [host.name for host in spec.executors if host.name is not None])
 
 
 def validate_check(check: CheckSpec) -> None:

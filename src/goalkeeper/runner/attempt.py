@@ -1,33 +1,29 @@
 """The first phase of a turn: one start of the host, and ending it in the log however it went."""
 
-import time
 from functools import partial
 from typing import NamedTuple, NoReturn
 
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.hosts import news, registry
-from goalkeeper.hosts.base import Assignment, Progress
+from goalkeeper.hosts import registry
+from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.drive import drive
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.attempts import AbandonAttempt, EndAttempt, ReportMeter, StartAttempt
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.ledger import limits_reached
 from goalkeeper.kernel.spec import HostSpec
+from goalkeeper.kernel.staffing import next_host
 from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.runner import briefs, prompt, readiness, results
+from goalkeeper.runner import braking, briefs, prompt, readiness, results
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker
 from goalkeeper.runner.serving import tools_served
+from goalkeeper.runner.watch import Watch
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
-
-USAGE_EVERY_S = 2  # a busy agent must not flood the log
-TIME_EVERY_S = 60
-NOTES_EVERY_S = 1
 
 
 class Claim(NamedTuple):
@@ -42,7 +38,7 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
     job.follow_revision()
     goal = job.goal
     duty = goal.todos[todo].duty
-    host, level = goal.spec.host_for(goal.root_of(todo).host, duty or "work"), job.level
+    host, level = next_host(goal, todo, job.journal.clock.now()), job.level
     if host.name != goal.spec.host.name:
         spec = replace(goal.spec, host=host)
         readiness.require_meterable(spec)
@@ -74,7 +70,7 @@ def run(job: Job, claimed: Claim) -> None:
             reminder=prompt.reminder(job.goal, job.goal.todos[job.journal.turn.todo]),
             relay=relay,
         )
-        watch = _Watch(job, folder, assignment, claimed.host.turn_timeout_s)
+        watch = Watch(job, folder, assignment, claimed.host.turn_timeout_s)
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
     if not job.site.is_there():
         _abandon(job, watch.meter(ended.progress))
@@ -110,9 +106,9 @@ def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
         env=confinement.env,
         level=turn.attempt.wall,
         session=turn.attempt.resumes,
-        model=host.model,
+        model=turn.attempt.model,
         command=host.command,
-        usd_left=goal.spec.budget.usd and goal.spec.budget.usd - goal.charged.usage.usd,
+        usd_left=braking.usd_left(job.store, job.journal.ref, turn),
     )
 
 
@@ -136,68 +132,3 @@ def end_attempt(
     )
     job.journal.write_leased(partial(EndAttempt, meter=meter, ending=ending))
     disk.destroy(str(folder.path))
-
-
-class _Watch:
-    """Charges the host as it runs, and ends it when it must stop. None of this needs the agent's help."""
-
-    def __init__(self, job: Job, folder: AttemptFolder, assignment: Assignment, timeout_s: float) -> None:
-        self._job = job
-        self._heartbeat = folder.heartbeat
-        self._timeout_s = timeout_s
-        self._notes = NoteTaker(job, folder.notes)
-        self._noted_at_s = 0.0
-        self._assignment = assignment
-        self._told_of = job.journal.turn.attempt.goal_version
-        self._began = time.monotonic()
-
-    def meter(self, progress: Progress) -> Meter:
-        seconds = round(time.monotonic() - self._began, 3)
-        return Meter(
-            progress.session,
-            progress.usage,
-            seconds,
-            progress.context,
-            progress.window,
-            progress.compactions,
-            progress.spends,
-        )
-
-    def __call__(self, progress: Progress) -> Failure | None:
-        meter = self.meter(progress)
-        self._heartbeat.touch()
-        self._job.journal.keep_lease()
-        if self._is_news(meter):
-            self._job.journal.write_leased(partial(ReportMeter, meter=meter))
-        if meter.seconds - self._noted_at_s >= NOTES_EVERY_S:
-            self._noted_at_s = meter.seconds
-            self._notes.take(ended=False)
-        if (goal := self._job.goal).version != self._told_of:
-            self._told_of = goal.version
-            news.tell(self._assignment, prompt.news_of(goal, goal.todos[self._assignment.todo]))
-        doing = self._job.site.redact(progress.doing) or "the agent is working"
-        self._job.observer.working(self._job.goal, doing, self._job.lane)
-        return self._reason_to_stop(meter)
-
-    def _is_news(self, meter: Meter) -> bool:
-        recorded = self._job.journal.turn.meter
-        due_s = USAGE_EVERY_S if meter.usage != recorded.usage else TIME_EVERY_S
-        return meter.session != recorded.session or meter.seconds - recorded.seconds >= due_s
-
-    def _reason_to_stop(self, meter: Meter) -> Failure | None:
-        goal = self._job.goal
-        if self._job.stopped:
-            return Failure("interrupted", "the owner stopped the run")
-        if goal.lifecycle != "open":
-            return Failure("interrupted", f"the goal was {goal.lifecycle}")
-        if goal.todos[self._job.journal.turn.todo].orphaned:
-            return Failure("interrupted", "a revision dropped its todo")
-        if not self._job.site.is_there():
-            return Failure("interrupted", "its workspace was deleted")
-        recorded = self._job.journal.turn.meter
-        spent = goal.charged.plus(usage=meter.usage - recorded.usage, seconds=meter.seconds - recorded.seconds)
-        if reached := limits_reached(replace(goal.spec.budget, turns=None), spent):
-            return Failure("budget", f"the limit on {reached[0]} was reached")
-        if meter.seconds >= self._timeout_s:
-            return Failure("timeout", f"it ran for more than {self._timeout_s:g} s")
-        return None

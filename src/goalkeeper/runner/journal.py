@@ -11,6 +11,7 @@ from goalkeeper.kernel.commands.attempts import AdoptTurn, RenewLease, turn_held
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turn import LEASE_TTL_S, Turn
+from goalkeeper.runner import family
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt, Store
@@ -56,7 +57,10 @@ class Journal:
         return self.write_as(self._owner, command, key)
 
     def write_as(self, actor: Actor, command: Command, key: Key | None = None) -> Receipt:
-        receipt = self.store.execute(self.ref, command, actor, self.clock.now(), key)
+        with self.store.rows.transaction(write=True):
+            receipt = self.store.execute(self.ref, command, actor, self.clock.now(), key)
+            if receipt.events:
+                family.keep_books(self.store, self.ref, self.clock.now())
         for event in receipt.events:
             self.observer.recorded(event, self.goal)
         return receipt

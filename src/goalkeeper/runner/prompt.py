@@ -1,29 +1,32 @@
 """The executor's prompt, from the store alone. What never changes comes first, for the provider's prompt cache."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.books import Book, accounts_of, lesser_books, own_book
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.ledger import shares_spent
+from goalkeeper.kernel.ledger import NEARLY_SPENT, shares_spent
 from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.should_run import next_kind
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.staffing import next_kind
 from goalkeeper.kernel.standing import judgement_of
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import Recap
 from goalkeeper.kernel.work import Work
 from goalkeeper.runner import handoff
+from goalkeeper.runner.braking import WRAP_UP
+from goalkeeper.runner.family import ancestors
 from goalkeeper.runner.tags import plain, sectioned, tagged
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.lessons import lessons_of
+from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 
 OUTPUT_BYTES = 12_000  # shared among the failing checks
 STEPS_SHOWN = 30
 FINDINGS_SHOWN = 30
-NEARLY_SPENT = 0.85
 
 RULES = """\
 You are working towards a goal that Goalkeeper keeps for its owner. You get one bounded turn at a time. After each
@@ -74,10 +77,11 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, projec
     work = goal.lanes[goal.lane_of(todo.id)]
     worked = [recap for recap in goal.recent if recap.kind in ("work", "replan")]
     recaps = [recap for recap in worked if goal.todos[recap.todo].root == root.id]
+    above = ancestors(store, GoalRef(project, goal.id)) if goal.spec.parent else ()
     sections = {
         "The goal": the_goal(goal),
         "Lessons that the owner has admitted": handoff.lessons(lessons_of(store, project)),
-        "This turn": _this_turn(goal, todo, result_file),
+        "This turn": [*_this_turn(goal, todo, result_file), *_budget(goal, todo, above)],
         "The checks now": _checks(goal, work, store.get_text),
         "To put right": _problems(goal, work, recaps[-1] if recaps else None),
         "From the reviewer and the judge": _opinions(goal, root),
@@ -150,21 +154,27 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
         yield "You may commit. Do not use branches or the stash, which are the owner's."
     if result_file:
         yield f"$GOALKEEPER_RESULT is {result_file}"
-    yield from _budget(goal)
 
 
-def _budget(goal: Goal) -> Iterator[str]:
-    budget, spent = goal.spec.budget, goal.charged
+def _budget(goal: Goal, todo: Todo, above: Iterable[Goal]) -> Iterator[str]:
+    books = [own_book(goal), *(own_book(each, from_below=True) for each in above if not each.finished)]
+    books += lesser_books(goal, todo.id, accounts_of(goal, "work", None))
+    yield from (f"Budget left{book.whose.replace(' of ', ' for ', 1)}: {_left(book)}." for book in books)
+    yield f"This turn is ended after {goal.spec.host.turn_timeout_s / 60:.3g} minutes."
+    shares = (share for book in books for share in shares_spent(book.budget, book.spent.plus(turns=1)).values())
+    if max(shares, default=0) >= NEARLY_SPENT:
+        yield WRAP_UP
+
+
+def _left(book: Book) -> str:
+    budget, spent = book.budget, book.spent
     left = [
         budget.turns and f"{budget.turns - spent.turns} turns, counting this one",
         budget.tokens and f"{budget.tokens - spent.usage.tokens:,} tokens",
         budget.usd and f"${budget.usd - spent.usage.usd:.2f}",
         budget.time_s and f"{(budget.time_s - spent.seconds) / 60:.0f} minutes",
     ]
-    yield f"Budget left: {'; '.join(part for part in left if part)}."
-    yield f"This turn is ended after {goal.spec.host.turn_timeout_s / 60:.3g} minutes."
-    if max(shares_spent(budget, spent.plus(turns=1)).values(), default=0) >= NEARLY_SPENT:
-        yield "The budget is nearly used up. Wrap up: finish what you can, and leave nothing broken."
+    return "; ".join(part for part in left if part)
 
 
 def _checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[str]:

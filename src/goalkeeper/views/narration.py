@@ -60,6 +60,8 @@ def _of_goal(event: Event) -> list[str]:
         case lifecycle.HostChanged():
             agents = f" and agents = {event.agents}" if event.agents else ""
             return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}."]
+        case turns.HostLimited():
+            return [f"{event.host} is at its usage limit until {moment(event.until)}."]
         case turns.WaitBegun(wait=wait):
             return [f"Waiting until {moment(wait.until)} ({wait.cause.kind})."]
     return []

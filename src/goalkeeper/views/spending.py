@@ -1,7 +1,11 @@
 """What a goal has spent, beside its limits."""
 
+from typing import Literal
+
+from goalkeeper.kernel.books import Book, agents_book, lesser_books
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.ledger import Ledger
+from goalkeeper.kernel.spec import Budget
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted, duration
 
@@ -22,6 +26,27 @@ class Limits(View, frozen=True):
     seconds: float | None
 
 
+class BookView(View, frozen=True):
+    of: Literal["todo", "agent", "child"]
+    name: str
+    spent: Spent
+    budget: Limits
+
+
+def book_views(goal: Goal) -> list[BookView]:
+    """The branches of the budget tree. Todos and agents are listed if they have a limit."""
+    views = []
+    for todo in (todo for todo in goal.todos.values() if todo.budget != Budget()):
+        views.append(
+            BookView("todo", todo.id, spent_of(next(lesser_books(goal, todo.id, ())).spent), _limits(todo.budget))
+        )
+    for name, budget in goal.spec.agent_budgets.items():
+        views.append(BookView("agent", name, spent_of(agents_book(goal, name).spent), _limits(budget)))
+    return views + [
+        BookView("child", name, spent_of(spent), _limits(Budget())) for name, spent in goal.children.items()
+    ]
+
+
 def spent_of(spent: Ledger) -> Spent:
     usage = spent.usage
     usd = None if usage.unpriced and not usage.usd else round(usage.usd, 6)
@@ -29,7 +54,10 @@ def spent_of(spent: Ledger) -> Spent:
 
 
 def limits_of(goal: Goal) -> Limits:
-    budget = goal.spec.budget
+    return _limits(goal.spec.budget)
+
+
+def _limits(budget: Budget) -> Limits:
     return Limits(budget.turns, budget.tokens, budget.usd, budget.time_s)
 
 
@@ -46,16 +74,16 @@ def spent_line(spent: Spent, limits: Limits) -> str:
     return " · ".join(parts)
 
 
-def doubling_flags(goal: Goal) -> str:
+def doubling_flags(book: Book) -> str:
     """Flags for `goal budget` that double each limit that is used up."""
-    spent = goal.charged
+    spent = book.spent
     doubled = {
         "turns": f"--turns {2 * spent.turns}",
         "tokens": f"--tokens {2 * spent.usage.tokens}",
         "usd": f"--usd {max(2 * spent.usage.usd, 0.01):.2f}",
         "time": f"--time {duration(max(2 * spent.seconds, 60))}",
     }
-    return " ".join(doubled[limit] for limit in goal.exhausted)
+    return " ".join([book.flag, *(doubled[limit] for limit in book.reached)]).strip()
 
 
 def left_line(goal: Goal) -> str:

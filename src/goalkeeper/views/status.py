@@ -7,17 +7,18 @@ from datetime import datetime
 from typing import NamedTuple
 
 from goalkeeper.kernel.base import Assurance, TurnKind, WallLevel
+from goalkeeper.kernel.books import own_book
 from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import Outcome
-from goalkeeper.kernel.should_run import Decision, GoalState, should_run
+from goalkeeper.kernel.should_run import Decision, GoalState, should_run, spent_book
 from goalkeeper.kernel.turn import Grade
 from goalkeeper.views.advice import notes_on
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
 from goalkeeper.views.roles import RequirementView, requirement_views, roles_of
-from goalkeeper.views.spending import Limits, Spent, doubling_flags, limits_of, spent_of
+from goalkeeper.views.spending import BookView, Limits, Spent, book_views, doubling_flags, limits_of, spent_of
 from goalkeeper.views.todos import GateView, MonitorView, gate_view, listed_todos, monitor_view
 
 _URGENCY = ("needs_owner", "out_of_budget", "paused", "active", "waiting", "complete", "cancelled")
@@ -80,6 +81,8 @@ class Status(View, frozen=True):
     roles: dict[str, str]  # beyond the executor
     optional_gates: list[GateView]  # nothing waits for these
     proposals: list[IdeaView]
+    budgets: list[BookView]
+    parent: str | None
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -130,6 +133,8 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         },
         requirements=requirement_views(goal),
         roles=roles_of(goal.spec),
+        budgets=book_views(goal),
+        parent=goal.spec.parent,
         proposals=waiting_ideas(goal),
         optional_gates=[gate_view(gate) for gate in goal.optional_gates],
     )
@@ -165,7 +170,13 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
         and not goal.held_turns()
         and not (decision.state == "needs_owner" and goal.gate_of("signoff"))
     ):
-        yield f"goal budget {doubling_flags(goal)}"
+        yield f"goal budget {doubling_flags(own_book(goal))}"
+    elif (
+        decision.state == "out_of_budget"
+        and decision.todo
+        and (book := spent_book(goal, goal.todos[decision.todo], around.now))
+    ):
+        yield f"goal budget {doubling_flags(book)}"
     if not around.runner and not any(gate.kind == "signoff" for gate in goal.open_gates):
         yield "run"
 

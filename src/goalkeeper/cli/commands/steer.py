@@ -6,11 +6,12 @@ from msgspec.structs import asdict
 
 from goalkeeper.cli import goal_flags
 from goalkeeper.cli.output import Line, Styled
-from goalkeeper.cli.status_screen import headline
+from goalkeeper.cli.status_screen import book_line, headline
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.views.spending import spent_line
+from goalkeeper.views.status import Status
 from goalkeeper.views.words import counted, duration
 
 
@@ -22,11 +23,14 @@ class Steer(Verb):
     def change(self) -> None:
         raise NotImplementedError
 
+    def details(self, status: Status) -> list[Line]:
+        return []
+
     def execute(self) -> int:
         self.change()
         status = self.goal.status()
         lines: list[Line] = [headline(status), f"{status.reason} Spent: {spent_line(status.charged, status.budget)}"]
-        self.show(status, [*lines, *(Styled(f"  {command}", "bold") for command in status.next)])
+        self.show(status, [*lines, *self.details(status), *(Styled(f"  {command}", "bold") for command in status.next)])
         return 0
 
 
@@ -49,10 +53,16 @@ class SetBudget(Steer):
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         goal_flags.add_budget_flags(parser)
+        whose = parser.add_mutually_exclusive_group()
+        whose.add_argument("--todo", metavar="ID", help="limit this todo and all under it, not the goal")
+        whose.add_argument("--agent", metavar="NAME", help="or a role, a host, or a custom runner's agent id")
 
     def change(self) -> None:
         if (limits := goal_flags.budget_from(self.args)) != Budget():
-            self.goal.set_budget(limits, key=self.args.key)
+            self.goal.set_budget(limits, todo=self.args.todo, agent=self.args.agent, key=self.args.key)
+
+    def details(self, status: Status) -> list[Line]:
+        return [f"  {book_line(book)}" for book in status.budgets]
 
 
 class SetQuota(Verb):

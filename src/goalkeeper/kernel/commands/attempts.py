@@ -8,6 +8,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel import retries
 from goalkeeper.kernel.agenda import Agenda, Asker
 from goalkeeper.kernel.base import BlobId, Role, WallLevel
+from goalkeeper.kernel.books import accounts_of, is_all_reserved, reservation
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate
 from goalkeeper.kernel.commands.todos import open_todo
@@ -16,6 +17,7 @@ from goalkeeper.kernel.events.turns import (
     AttemptFailed,
     AttemptStarted,
     HostExecuted,
+    HostLimited,
     LeaseEnded,
     LeaseGranted,
     Metered,
@@ -24,7 +26,8 @@ from goalkeeper.kernel.events.turns import (
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.goal import Goal, Wait
 from goalkeeper.kernel.sessions import choose_session
-from goalkeeper.kernel.should_run import brake_on, next_kind
+from goalkeeper.kernel.should_run import brake_on, spent_book
+from goalkeeper.kernel.staffing import free_at, next_kind
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import CUSTOM, LEASE_TTL_S, Attempt, Ending, Lease, Meter, Phase, Turn
 
@@ -72,6 +75,8 @@ class StartAttempt(Command, frozen=True):
             resumes=choice.resumes,
             why=choice.why,
             compacted=choice.compacted,
+            reserved=reservation(goal),
+            accounts=accounts_of(goal, kind, self.host, draft.actor.name),
             model=self.model,
             goal_version=goal.version,
         )
@@ -86,6 +91,10 @@ def require_claimable(draft: Draft, todo: Todo, asker: Asker) -> None:
         raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed now. {brake.reason}", _SEE_STATUS)
     if not agenda.is_free(todo) or not agenda.suits(todo, asker):
         raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed: it {agenda.obstacle(todo)}.", _SEE_STATUS)
+    if book := spent_book(draft.goal, todo, draft.now, asker, draft.actor.name):
+        raise Refused("not_runnable", book.complaint, f"The owner can raise it: goalkeeper goal budget {book.flag} …")
+    if is_all_reserved(draft.goal):
+        raise Refused("not_runnable", "What is left of the budget is set aside by running lanes.", _SEE_STATUS)
 
 
 class AdoptTurn(Command, frozen=True):
@@ -195,18 +204,23 @@ class EndAttempt(PhaseCommand, frozen=True):
             draft.emit(HostExecuted(turn.number, self.meter, ending))
         else:
             draft.emit(AttemptFailed(turn.number, self.meter, ending))
-            respond_to_failure(draft, turn.attempt.host, ending.failure)
+            respond_to_failure(draft, turn, ending.failure)
 
 
-def respond_to_failure(draft: Draft, host: str, failure: Failure) -> None:
-    """Back off, wait for a reset, or ask the owner."""
-    goal = draft.goal
+def respond_to_failure(draft: Draft, turn: Turn, failure: Failure) -> None:
+    """Back off, move to another host, wait for a reset, or ask the owner."""
+    goal, host = draft.goal, turn.attempt.host
     if not retries.is_hosts_fault(failure) or goal.finished or any(g.unanswered for g in gates_of(draft, "host")):
         return
     if not retries.may_retry(goal.spec.host, failure, goal.host_failures):
         raise_gate(draft, "host", _host_question(host, failure, goal.host_failures))
     elif until := retries.retry_at(goal.spec.host, failure, goal.host_failures, draft.now):
-        draft.emit(WaitBegun(Wait(until, failure)))
+        if failure.kind == "usage_limit" and goal.spec.host.fallback:
+            draft.emit(HostLimited(host, until))
+            if not (turn.reads_only or goal.root_of(turn.todo).host):
+                until = min(free_at(goal, each, draft.now) for each in goal.spec.executors)
+        if until > draft.now:
+            draft.emit(WaitBegun(Wait(until, failure)))
 
 
 def _host_question(host: str, failure: Failure, failures_in_a_row: int) -> str:

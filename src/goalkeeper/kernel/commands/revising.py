@@ -105,6 +105,8 @@ class Effects:
         for gate in self.declared.gates:
             if gate.id in goal.gates and goal.gates[gate.id].kind != "declared":
                 raise BadInput("duplicate_id", f"There is already a gate {gate.id!r}.", "Choose another id.")
+        if before.parent != self.declared.parent:
+            raise BadInput("bad_revision", "A revision cannot change a goal's parent.", "Start a new goal for that.")
         if (before.schedule is None) != (self.declared.schedule is None):
             raise BadInput("bad_revision", "A revision cannot add or remove a schedule.", "Start a new goal for that.")
 

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from goalkeeper.kernel import stalls
+from goalkeeper.kernel.books import books_of
 from goalkeeper.kernel.commands.attempts import PhaseCommand, respond_to_failure
 from goalkeeper.kernel.commands.base import Draft
 from goalkeeper.kernel.commands.drift import measure_drift
@@ -59,8 +60,12 @@ class ApplySchedule(PhaseCommand, frozen=True):
         _ask_about_work(draft, turn, stall, limit)
         measure_drift(draft, turn)
         if turn.failure and not (turn.reads_only and turn.failure.kind in SPENT_TRIES):
-            respond_to_failure(draft, turn.attempt.host, turn.failure)
-        elif goal.spec.budget.usd and turn.meter.usage.unpriced and not gates_of(draft, "unpriced"):
+            respond_to_failure(draft, turn, turn.failure)
+        elif (
+            any(book.budget.usd for book in books_of(goal, turn))
+            and turn.meter.usage.unpriced
+            and not gates_of(draft, "unpriced")
+        ):
             question = "The host used tokens and named no price, so the dollar limit cannot hold. Go on all the same?"
             raise_gate(draft, "unpriced", question)
 

@@ -8,6 +8,7 @@ from goalkeeper.kernel.base import Assurance, BlobId, WallLevel
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.goal import Goal, Period
+from goalkeeper.kernel.ledger import Ledger
 from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
 from goalkeeper.kernel.todo import Stall
 from goalkeeper.kernel.work import TRUNK, Work
@@ -35,6 +36,7 @@ class GoalPaused(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "paused"
+        goal.limited = {}
         goal.wait = None
 
 
@@ -103,9 +105,10 @@ class PeriodBegun(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         last = goal.period.last_assurance if goal.period else None
-        goal.period = Period(self.next_at, self.number, running=True, before=goal.ledger, last_assurance=last)
+        goal.period = Period(self.next_at, self.number, running=True, before=goal.spent, last_assurance=last)
         goal.claim = "progress"  # last period's word does not finish this one
         goal.lanes[TRUNK] = replace(goal.work, recheck="period")
+        goal.accounts = {}
         goal.judgements, goal.confirmed, goal.judged_turn = {}, {}, goal.work.at_turn
         for todo in [
             todo for todo in goal.todos.values() if (todo.is_binding or todo.id == "goal") and not todo.orphaned
@@ -122,6 +125,7 @@ class PeriodBegun(Event, frozen=True):
                 evidence=(),
                 doubt=None,
                 sent_back=False,
+                spent=Ledger(),
             )
         goal.gates = {name: replace(g, state="pending") for name, g in goal.gates.items() if g.kind == "declared"}
         goal.monitors = {name: replace(m, state="pending", last=None) for name, m in goal.monitors.items()}

@@ -1,6 +1,6 @@
 """A turn's attempts and its seven phases."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, ClassVar
 
 from msgspec.structs import replace
@@ -67,7 +67,7 @@ class AttemptStarted(TurnEvent, frozen=True):
         goal.turns[self.turn] = Turn(self.turn, self.todo, self.kind, self.attempt, self.lease, self.lane)
         self.keep_session(goal, self.attempt.resumes)
         goal.turns_begun = max(goal.turns_begun, self.turn)
-        goal.ledger = goal.ledger.plus(turns=1)
+        goal.charge(goal.turns[self.turn], turns=1)
         goal.load = goal.load_at(self.attempt.started_at) + 1
         goal.starts = (*goal.starts, self.attempt.started_at)[-(goal.spec.quota.turns or 1) :]
         goal.wall = self.attempt.wall
@@ -88,8 +88,8 @@ class LeaseEnded(TurnEvent, frozen=True):
     cause: Failure
 
     def apply(self, goal: Goal) -> None:
-        meter = self.change(goal, lease=None, released=self.cause).meter
-        goal.ledger = goal.ledger.plus(usage=meter.usage, seconds=meter.seconds)
+        turn = self.change(goal, lease=None, released=self.cause)
+        goal.charge(turn, usage=turn.meter.usage, seconds=turn.meter.seconds)
 
 
 class Metered(TurnEvent, frozen=True):
@@ -107,7 +107,7 @@ class AttemptEnded(TurnEvent, frozen=True):
 
     def close_attempt(self, goal: Goal, **fields: Any) -> None:
         turn = self.change(goal, meter=self.meter, ending=self.ending, **fields)
-        goal.ledger = goal.ledger.plus(usage=self.meter.usage, seconds=self.meter.seconds)
+        goal.charge(turn, usage=self.meter.usage, seconds=self.meter.seconds)
         unusable = turn.failure is not None and turn.failure.kind in ("overflow", "lost_session")
         self.keep_session(goal, None if unusable else self.meter.session or turn.attempt.resumes)
 
@@ -130,6 +130,16 @@ class WaitBegun(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         if goal.wait is None or goal.wait.until < self.wait.until:  # another lane may have been told of a longer one
             goal.wait = self.wait
+
+
+class HostLimited(Event, frozen=True):
+    type = "host_limited"
+    privacy = "public"
+    host: str
+    until: datetime
+
+    def apply(self, goal: Goal) -> None:
+        goal.limited[self.host] = self.until
 
 
 class HostExecuted(AttemptEnded, frozen=True):
@@ -160,8 +170,7 @@ class Validated(TurnEvent, frozen=True):
     lane: str = TRUNK
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, phase=self.type, validation=self.validation)
-        goal.ledger = goal.ledger.plus(seconds=self.validation.seconds)
+        goal.charge(self.change(goal, phase=self.type, validation=self.validation), seconds=self.validation.seconds)
 
 
 class WrittenBack(TurnEvent, frozen=True):

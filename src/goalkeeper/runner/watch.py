@@ -1,0 +1,84 @@
+"""Charging a host as it runs, telling it what it must know, and ending it. None of this needs the agent's help."""
+
+import time
+from functools import partial
+
+from goalkeeper.hosts import news
+from goalkeeper.hosts.base import Assignment, Progress
+from goalkeeper.kernel.commands.attempts import ReportMeter
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.ledger import NEARLY_SPENT
+from goalkeeper.kernel.turn import Meter
+from goalkeeper.runner import braking, prompt
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.notes import NoteTaker
+from goalkeeper.workspace.attempts import AttemptFolder
+
+TIME_EVERY_S = 60
+NOTES_EVERY_S = 1
+TIME_IS_SHORT = "This turn's time is nearly up. Wrap up: leave nothing broken, and write your notes and your result."
+
+
+class Watch:
+    def __init__(self, job: Job, folder: AttemptFolder, assignment: Assignment, timeout_s: float) -> None:
+        self._job = job
+        self._assignment = assignment
+        self._heartbeat = folder.heartbeat
+        self._timeout_s = timeout_s
+        self._notes = NoteTaker(job, folder.notes)
+        self._noted_at_s = 0.0
+        self._told_of = job.journal.turn.attempt.goal_version
+        self._wrapping_up = self._tightest(Meter()).is_near  # then its prompt has said so
+        self._began = time.monotonic()
+
+    def meter(self, progress: Progress) -> Meter:
+        seconds = round(time.monotonic() - self._began, 3)
+        context = progress.context, progress.window, progress.compactions
+        return Meter(progress.session, progress.usage, seconds, *context, progress.spends)
+
+    def __call__(self, progress: Progress) -> Failure | None:
+        job, meter = self._job, self.meter(progress)
+        self._heartbeat.touch()
+        job.journal.keep_lease()
+        self._record(meter)
+        job.observer.working(job.goal, job.site.redact(progress.doing) or "the agent is working", job.lane)
+        tightest = self._tightest(meter)
+        self._tell(meter, tightest)
+        return self._reason_to_stop(meter, tightest)
+
+    def _record(self, meter: Meter) -> None:
+        recorded = self._job.journal.turn.meter
+        is_news = (meter.session, meter.usage) != (recorded.session, recorded.usage)
+        if is_news or meter.seconds - recorded.seconds >= TIME_EVERY_S:
+            self._job.journal.write_leased(partial(ReportMeter, meter=meter))
+        if meter.seconds - self._noted_at_s >= NOTES_EVERY_S:
+            self._noted_at_s = meter.seconds
+            self._notes.take(ended=False)
+
+    def _tell(self, meter: Meter, tightest: braking.Tightest) -> None:
+        if (goal := self._job.goal).version != self._told_of:
+            self._told_of = goal.version
+            news.tell(self._assignment, prompt.news_of(goal, goal.todos[self._assignment.todo]))
+        if not self._wrapping_up and (tightest.is_near or meter.seconds >= NEARLY_SPENT * self._timeout_s):
+            self._wrapping_up = True
+            news.tell(self._assignment, braking.WRAP_UP if tightest.is_near else TIME_IS_SHORT)
+
+    def _tightest(self, meter: Meter) -> braking.Tightest:
+        journal = self._job.journal
+        return braking.tightest(journal.store, journal.ref, journal.turn, meter)
+
+    def _reason_to_stop(self, meter: Meter, tightest: braking.Tightest) -> Failure | None:
+        goal = self._job.goal
+        if self._job.stopped:
+            return Failure("interrupted", "the owner stopped the run")
+        if goal.lifecycle != "open":
+            return Failure("interrupted", f"the goal was {goal.lifecycle}")
+        if goal.todos[self._assignment.todo].orphaned:
+            return Failure("interrupted", "a revision dropped its todo")
+        if not self._job.site.is_there():
+            return Failure("interrupted", "its workspace was deleted")
+        if tightest.is_reached:
+            return Failure("budget", f"{tightest.what} was reached")
+        if meter.seconds >= self._timeout_s:
+            return Failure("timeout", f"it ran for more than {self._timeout_s:g} s")
+        return None
