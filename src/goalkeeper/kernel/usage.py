@@ -19,6 +19,10 @@ class Usage(Value, frozen=True):
         """The count that a token budget is charged: everything but cache reads."""
         return self.input + self.cache_write + self.output + self.reasoning
 
+    @property
+    def counts(self) -> tuple[int, int, int, int, int]:
+        return self.input, self.cache_read, self.cache_write, self.output, self.reasoning
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.input + other.input,
@@ -36,9 +40,34 @@ class Usage(Value, frozen=True):
         )
 
 
+class Dollars(Value, frozen=True):
+    """What each of the five kinds of token cost."""
+
+    input: float = 0.0
+    cache_read: float = 0.0
+    cache_write: float = 0.0
+    output: float = 0.0
+    reasoning: float = 0.0
+
+    @property
+    def parts(self) -> tuple[float, ...]:
+        return self.input, self.cache_read, self.cache_write, self.output, self.reasoning
+
+    @property
+    def total(self) -> float:
+        return sum(self.parts)
+
+    def __add__(self, other: "Dollars") -> "Dollars":
+        return Dollars(*(mine + theirs for mine, theirs in zip(self.parts, other.parts, strict=True)))
+
+    def __mul__(self, factor: float) -> "Dollars":
+        return Dollars(*(part * factor for part in self.parts))
+
+
 class Spend(Value, frozen=True):
     """The part of an attempt's usage that one agent had of one model."""
 
     usage: Usage
     model: str = ""
     agent: str = ""  # a sub-agent, or a side job of the host such as compaction; empty is the main conversation
+    dollars: Dollars = Dollars()  # less than `usage.usd` where a host named a cost for a model with no known rates

@@ -1,0 +1,128 @@
+"""What a model request costs: by the owner's rates, else as its host says, else by the table in genai-prices."""
+
+import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.usage import Dollars, Spend, Usage
+from goalkeeper.sandbox.confinement import INSIDE
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelInfo
+
+FILE_NAME = "prices.toml"
+_MILLION = 1_000_000
+_Rate = Annotated[float, msgspec.Meta(ge=0, le=_MILLION)]
+
+
+class _Rates(msgspec.Struct, forbid_unknown_fields=True):
+    """Dollars for a million tokens."""
+
+    input: _Rate
+    output: _Rate
+    cache_read: _Rate | None = None
+    cache_write: _Rate | None = None
+    reasoning: _Rate | None = None
+
+    def charge(self, usage: Usage) -> Dollars:
+        return Dollars(
+            usage.input * self.input,
+            usage.cache_read * (self.input if self.cache_read is None else self.cache_read),
+            usage.cache_write * (self.input if self.cache_write is None else self.cache_write),
+            usage.output * self.output,
+            usage.reasoning * (self.output if self.reasoning is None else self.reasoning),
+        ) * (1 / _MILLION)
+
+
+class Prices:
+    """Reads the owner's rates once, so an edit never changes a running attempt. Raises BadInput if they are bad."""
+
+    def __init__(self, env: Mapping[str, str]) -> None:
+        self._overrides = read_overrides(Path(env[INSIDE])) if env.get(INSIDE) else {}
+
+    def is_overridden(self, model: str) -> bool:
+        return self._override(model) is not None
+
+    def price(self, usage: Usage, model: str, agent: str, *, priced: bool = False) -> Spend:
+        """One request, since a tier depends on the size of the request. `priced`: `usage.usd` is the host's figure."""
+        if not any(usage.counts):
+            return Spend(Usage(usd=usage.usd if priced else 0.0), model, agent)
+        override = self._override(model)
+        rates = override or _listed_rates(model, usage.input + usage.cache_read + usage.cache_write)
+        dollars = rates.charge(usage) if rates else Dollars()
+        if priced and not override:
+            split = dollars * (usage.usd / dollars.total) if dollars.total else Dollars()
+            return Spend(Usage(*usage.counts, usd=usage.usd), model, agent, split)
+        return Spend(Usage(*usage.counts, usd=dollars.total, unpriced=rates is None), model, agent, dollars)
+
+    def _override(self, model: str) -> _Rates | None:
+        matching = (rates for pattern, rates in self._overrides.items() if fnmatchcase(model.lower(), pattern))
+        return self._overrides.get(model.lower()) or next(matching, None)
+
+
+def read_overrides(state_folder: Path) -> dict[str, _Rates]:
+    """The owner's rates, by model name or pattern."""
+    path = state_folder / FILE_NAME
+    try:
+        tables = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except (OSError, ValueError) as error:
+        raise _bad_file(f"{path} cannot be read: {error}.") from None
+    overrides = {}
+    for model, table in tables.items():
+        try:
+            overrides[model.lower()] = msgspec.convert(table, _Rates)
+        except msgspec.ValidationError as error:
+            raise _bad_file(f"{path} has bad rates for {model!r}: {error}.") from None
+    return overrides
+
+
+def _bad_file(message: str) -> BadInput:
+    hint = (
+        'Give each model a table with its name in quotes, such as ["gpt-5.5"], holding `input` and `output` in dollars '
+        "for a million tokens. `cache_read`, `cache_write` and `reasoning` are optional."
+    )
+    return BadInput("bad_prices", message, hint)
+
+
+def _listed_rates(model: str, prompt_tokens: int) -> _Rates | None:
+    listed = _listing(model) if model else None
+    if listed is None:
+        return None
+    from genai_prices.types import TieredPrices
+
+    prices = listed.get_prices(datetime.now(UTC))
+
+    def rate(key: str) -> float | None:
+        price = getattr(prices, key, None)
+        if isinstance(price, TieredPrices):
+            price = next((tier.price for tier in reversed(price.tiers) if prompt_tokens > tier.start), price.base)
+        return None if price is None else float(price)
+
+    fresh, output = rate("input_mtok"), rate("output_mtok")
+    if fresh is None or output is None:  # a model that is listed with no rates is not thereby free
+        return None
+    return _Rates(fresh, output, rate("cache_read_mtok"), rate("cache_write_mtok"), rate("output_reasoning_mtok"))
+
+
+@lru_cache(maxsize=256)
+def _listing(model: str) -> "ModelInfo | None":
+    """`provider/model` is looked up at that provider first. Claude Code adds a suffix such as `[1m]`."""
+    import genai_prices  # a quarter of a second, so only once a model is named
+
+    name = model.partition("[")[0]
+    provider, _, rest = name.partition("/")
+    candidates = [(rest, provider), (name.rpartition("/")[2], None)] if rest else [(name, None)]
+    for reference, provider_id in candidates:
+        with suppress(LookupError, ValueError):
+            return genai_prices.calc_price(genai_prices.Usage(), reference, provider_id=provider_id).model
+    return None
