@@ -14,6 +14,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from support import more_hosts
 from support.mock_model import MockModel
 from support.tools import pinned_tool, system_tool, unavailable
 
@@ -45,9 +46,13 @@ stream_max_retries = 1
 
 
 class Offline:
-    """`steps` is the model's script, as `support.mock_model` describes it."""
+    """`steps` is the model's script, as `support.mock_model` describes it.
 
-    def __init__(self, tmp_path, steps=()):
+    Codex and Claude Code are always there. `hosts` adds any of "opencode", "gemini" and "deepseek".
+    """
+
+    def __init__(self, tmp_path, steps=(), hosts=()):
+        self._hosts = [name for name in hosts if name not in ("codex", "claude")]
         self.folder = tmp_path / "offline"
         self.home = self.folder / "home"
         self._steps = list(steps)
@@ -84,6 +89,8 @@ class Offline:
             "DISABLE_TELEMETRY": "1",
             "DISABLE_AUTOUPDATER": "1",
         }
+        for name in self._hosts:
+            more_hosts.set_up(name, self.home, self.url, self.env)
         return self
 
     def __exit__(self, *error):

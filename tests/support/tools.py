@@ -8,6 +8,7 @@ import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 NODE_MODULES = REPOSITORY / ".tools" / "node_modules"
+_ELSEWHERE = {"opencode": "hosts/node_modules/.bin", "gemini": "hosts/node_modules/.bin", "dsh": "deepseek/bin"}
 
 
 def unavailable(reason):
@@ -23,5 +24,6 @@ def system_tool(name):
 
 def pinned_tool(name):
     """A program that `make tools` installed. One that came with the machine is never used."""
-    path = NODE_MODULES / ".bin" / name
+    folder = NODE_MODULES.parent.resolve() / _ELSEWHERE[name] if name in _ELSEWHERE else NODE_MODULES / ".bin"
+    path = folder / name
     return path if path.exists() else unavailable(f"{name} is not in .tools: run `make tools`")
