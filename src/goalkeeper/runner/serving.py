@@ -1,12 +1,45 @@
 """Answering a driven turn's tools while its host runs."""
 
+import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from typing import Any
 
+from goalkeeper.errors import Refused
+from goalkeeper.hosts.tools import sdk_is_installed
+from goalkeeper.runner import trial
 from goalkeeper.runner.job import Job
+from goalkeeper.sandbox import relay
+from goalkeeper.store.store import Store
 from goalkeeper.workspace.attempts import AttemptFolder
 
 
 @contextmanager
 def tools_served(job: Job, folder: AttemptFolder) -> Iterator[dict[str, str]]:
-    yield {}
+    """Gives the relay's variables, or none if this turn gets no tools."""
+    trial.end_leftovers(job.sites, job.site)
+    with ExitStack() as cleanup:
+        yield _open(job, folder, cleanup) if not job.journal.turn.reads_only and sdk_is_installed() else {}
+
+
+def _open(job: Job, folder: AttemptFolder, cleanup: ExitStack) -> dict[str, str]:
+    try:
+        variables = cleanup.enter_context(relay.relay(partial(_answer, job, folder)))
+    except OSError:  # there is no loopback, and the result file does without
+        return {}
+    file = folder.exchange / relay.FILE
+    file.touch(mode=0o600)
+    file.write_text(json.dumps(variables))
+    return variables
+
+
+def _answer(job: Job, folder: AttemptFolder, request: dict[str, Any]) -> str:
+    """In the relay's thread, which must not touch the job's connection to the store."""
+    from goalkeeper.runner.toolbox import Toolbox  # most turns call no tool
+
+    if not job.site.is_there():
+        raise Refused("worktree_gone", "The workspace was deleted.", "Stop here.")
+    with closing(Store.open(job.sites.home)) as store:
+        journal = job.journal.on(store)
+        return Toolbox(journal, job.sites, job.journal._token, folder.result, relay.abandoned).answer(request)

@@ -1,0 +1,72 @@
+"""Trying the visible checks on the files as they are now, for an agent that is still at work. It is only advice."""
+
+import copy
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from goalkeeper.kernel import roster
+from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.work import TRUNK
+from goalkeeper.runner import readiness
+from goalkeeper.runner.site import Site, Sites, held
+from goalkeeper.sandbox.confinement import marker_of
+from goalkeeper.sandbox.process import end_marked
+from goalkeeper.store.store import Store
+from goalkeeper.verify.acceptance import case_of
+from goalkeeper.workspace.checkpoints import Checkpoints
+
+PATIENCE_S = 5  # for another agent's trial of the same files
+_UNDER_WAY = "under-way"
+
+
+class Trial(NamedTuple):
+    verdicts: list[Verdict]
+    undone: list[str]  # files whose pinned lines were edited, and that were checked without those edits
+
+
+def try_checks(
+    store: Store, sites: Sites, goal: Goal, turn: Turn | None, checks: Sequence[CheckSpec], stopped: Callable[[], bool]
+) -> Trial:
+    """They are judged as they would be at the turn's end, and no event is written."""
+    lane = turn.lane if turn else TRUNK
+    work = goal.lanes[lane]
+    site = _beside(sites, sites.of(goal, lane) if turn else sites.checkout(goal.spec, work.lent), work.lent)
+    with held(site.folder, sites.home, f"a trial of the checks of goal {goal.id}", PATIENCE_S):
+        site.folder.mkdir(parents=True, exist_ok=True)
+        (site.folder / _UNDER_WAY).touch()
+        try:
+            acceptance = site.acceptance(store, readiness.level_for_checks(goal.spec.wall), lambda _: not stopped())
+            live = site.checkpoints.scan().tree
+            undo = acceptance.pinning.review(goal, work.checkpoint.tree, live).undo if turn else {}
+            tree, verdicts = site.checkpoints.edit(live, undo), []
+            for check in checks:
+                case, known = case_of(goal, check, tree), acceptance.roster_of(work.verdicts[check.id])
+                if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent
+                    case = case._replace(toolchain=None)
+                verdicts.append(acceptance.judge(case, known, roster.after_turn)[0])
+            return Trial(verdicts, sorted(undo))
+        finally:
+            (site.folder / _UNDER_WAY).unlink(missing_ok=True)
+
+
+def end_leftovers(sites: Sites, site: Site) -> None:
+    """Without the wall, a trial's processes outlive a runner that is killed."""
+    if (flag := _folder(site) / _UNDER_WAY).exists():
+        end_marked(marker_of(sites.home.path, _folder(site)))
+        flag.unlink(missing_ok=True)
+
+
+def _beside(sites: Sites, site: Site, lent: Sequence[str]) -> Site:
+    """The same files and wall, with a snapshot, stamps and processes of its own."""
+    folder, confinement = _folder(site), copy.copy(site.confinement)
+    confinement.marker = marker_of(sites.home.path, folder)
+    checkpoints = Checkpoints(site.root, sites.folder, lent, name=f"/trial.{confinement.marker}")
+    return site._replace(folder=folder, confinement=confinement, checkpoints=checkpoints, resting=None)
+
+
+def _folder(site: Site) -> Path:
+    return site.folder / "trial"
