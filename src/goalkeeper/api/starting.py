@@ -3,13 +3,14 @@
 import re
 from contextlib import AbstractContextManager
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from goalkeeper.api import handling
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.importing import ImportGoal, Past
 from goalkeeper.kernel.commands.todos import unused_id
 from goalkeeper.kernel.events.lifecycle import GoalStarted
 from goalkeeper.kernel.goal import Goal
@@ -33,6 +34,13 @@ def start(session: Session, spec: GoalSpec, key_name: str | None) -> GoalRef:
         return GoalRef(project, receipt.goal)
     with _workspace_held(session):
         return _declare(session, spec, key)
+
+
+def start_with_past(session: Session, spec: GoalSpec, past: Past, key: Key) -> GoalRef:
+    session.require_owner()
+    _validate(session, spec)
+    with _workspace_held(session):
+        return _declare(session, spec, key, past)
 
 
 def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tuple[GoalRef, Settings]:
@@ -80,7 +88,7 @@ def _workspace_held(session: Session) -> AbstractContextManager[None]:
     return held(session.place.workspace, session.home, "a goal that is being started")
 
 
-def _declare(session: Session, spec: GoalSpec, key: Key | None) -> GoalRef:
+def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | None = None) -> GoalRef:
     place, project = session.place, session.known_project()
     taken = session.store.rows.goals(project) if project else {}
     if spec.id in taken:
@@ -100,7 +108,7 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None) -> GoalRef:
         command = replace(
             command, first_period_at=calendar.next_time(schedule.cron, schedule.timezone, session.clock.now())
         )
-    session.journal(ref).write_as_owner(command, key)
+    session.journal(ref).write_as_owner(ImportGoal(**asdict(command), past=past) if past else command, key)
     return ref
 
 

@@ -1,0 +1,55 @@
+"""Taking in a goal from another tool: in one write, and once."""
+
+from collections.abc import Collection
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from goalkeeper.api import starting
+from goalkeeper.api.session import Session
+from goalkeeper.kernel.commands.importing import Past
+from goalkeeper.kernel.commands.todos import unused_id
+from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.store.records import Key
+
+_STEM_CHARACTERS = 58  # leaves room for a number
+
+
+class Earlier(NamedTuple):
+    goal: str | None  # what the latest import made, if there was one
+    cancelled: bool
+    next_key: Key
+
+
+def earlier(session: Session, source: str) -> Earlier:
+    """The write's own key is the record of an import, so the two cannot disagree."""
+    project, goal = session.known_project(), None
+    for number in count(1):
+        key = Key.of(f"import:{source}:{number}", "import", source)
+        assert key is not None
+        if project is None or (receipt := session.store.recall(project, key)) is None:
+            break
+        goal = receipt.goal
+    return Earlier(goal, goal is not None and _lifecycles(session)[goal] == "cancelled", key)
+
+
+def take_in(
+    session: Session, spec: GoalSpec, past: Past, key: Key, *, reserved: Collection[str] = (), dry_run: bool = False
+) -> str:
+    """Returns the goal's id, which is numbered if it was taken. A dry run writes nothing and runs no check."""
+    session.require_owner()
+    name, taken = spec.id or "goal", {*_lifecycles(session), *reserved}
+    name = unused_id(name[:_STEM_CHARACTERS], taken, first=2) if name in taken else name
+    spec = replace(spec, id=name)
+    if dry_run:
+        validate_goal(spec)
+        starting.require_usable(session, spec)
+        return name
+    return starting.start_with_past(session, spec, past, key).goal
+
+
+def _lifecycles(session: Session) -> dict[str, str]:
+    project = session.known_project()
+    return dict(session.store.rows.goals(project)) if project else {}
