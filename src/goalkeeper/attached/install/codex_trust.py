@@ -1,0 +1,98 @@
+"""Codex's hooks, with its trust in ours alone.
+
+Codex skips a hook, and says nothing, unless config.toml has the hook's hash under its position in hooks.json.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from goalkeeper.attached.install.document import Document, Keys, dig
+from goalkeeper.attached.install.files import Files
+from goalkeeper.attached.install.parts import Hooks, Settings, line
+
+_STATE = ("hooks", "state")
+
+
+@dataclass
+class TrustedHooks:
+    hooks: Hooks
+    config: Settings
+
+    def ours(self, files: Files) -> dict[Path, list[str]]:
+        state = self.config.read(files).table(*_STATE)
+        hashes = self._hashes(self.hooks.settings.read(files))
+        trusted = {key: found for key in sorted(state) if (found := dig(state, key, "trusted_hash")) in hashes}
+        lines = [line((*_STATE, json.dumps(key), "trusted_hash"), found) for key, found in trusted.items()]
+        return {**self.hooks.ours(files), self.config.path: lines}
+
+    def obstacle(self, files: Files) -> str | None:
+        return None
+
+    def switched_off(self, files: Files) -> bool:
+        config, places = self.config.read(files), self.hooks.places(self.hooks.settings.read(files), ours=True)
+        return any(config.get(*_STATE, key, "enabled") is False for place in places for key in self._keys(place))
+
+    def add(self, files: Files) -> None:
+        self._change(files, self.hooks.add)
+
+    def remove(self, files: Files) -> None:
+        self._change(files, self.hooks.remove)
+
+    def _change(self, files: Files, change: Callable[[Files], None]) -> None:
+        before = self.hooks.settings.read(files)
+        change(files)
+        after = self.hooks.settings.read(files)
+        wanted = {
+            key: _hash(place[1], after.get(*place))
+            for place in self.hooks.places(after, ours=True)
+            for key in self._keys(place)
+        }
+        hashes = self._hashes(before)
+        with self.config.edited(files) as config:
+            for key, entry in config.table(*_STATE).items():
+                if key not in wanted and dig(entry, "trusted_hash") in hashes:
+                    config.remove((*_STATE, key))
+            # The user's hooks that came after ours have moved up, and would lose the trust that they have.
+            for old, new in zip(*(self.hooks.places(each, ours=False) for each in (before, after)), strict=True):
+                if old != new:
+                    for old_key, new_key in zip(self._keys(old), self._keys(new), strict=True):
+                        _move(config, old_key, new_key)
+            for key, digest in wanted.items():
+                if config.table(*_STATE, key) and config.get(*_STATE, key, "trusted_hash") not in hashes:
+                    config.remove((*_STATE, key))  # left by another hook that once stood there
+                config.put((*_STATE, key, "trusted_hash"), digest)
+
+    def _hashes(self, document: Document) -> list[str]:
+        """Of our hooks as they are, and as they should be."""
+        present = [_hash(place[1], document.get(*place)) for place in self.hooks.places(document, ours=True)]
+        return present + [_hash(event, handler) for event, handler in self.hooks.handlers.items()]
+
+    def _keys(self, place: Keys) -> list[str]:
+        """Codex follows links to its folder only when CODEX_HOME names it."""
+        _, event, group, _, index = place
+        path = self.hooks.settings.path
+        sources = dict.fromkeys((path, path.parent.resolve() / path.name))
+        return [f"{source}:{_snake(event)}:{group}:{index}" for source in sources]
+
+
+def _move(config: Document, old: str, new: str) -> None:
+    entry = config.table(*_STATE, old)
+    for key in (old, new):
+        if config.get(*_STATE, key) is not None:
+            config.remove((*_STATE, key))
+    for name, value in entry.items():
+        config.put((*_STATE, new, name), value)
+
+
+def _hash(event: str | int, handler: object) -> str:
+    identity = {"event_name": _snake(event), "hooks": [handler]}
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
+
+
+def _snake(event: str | int) -> str:
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()

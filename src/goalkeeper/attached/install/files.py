@@ -1,0 +1,105 @@
+"""The files of one run: changed in memory first, and then on disk, all or none."""
+
+import os
+import stat
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from goalkeeper.attached.install.document import Unusable
+from goalkeeper.errors import Refused
+
+
+@dataclass
+class Draft:
+    """None stands for no file."""
+
+    path: Path  # with links followed, so that they stay links
+    before: str | None
+    text: str | None
+
+
+class Files:
+    def __init__(self) -> None:
+        self._drafts: dict[Path, Draft] = {}
+
+    def __getitem__(self, path: Path) -> Draft:
+        """Hosts that share a file through a link share its draft."""
+        real = Path(os.path.realpath(path))
+        if real not in self._drafts:
+            text = _read(real)
+            self._drafts[real] = Draft(real, text, text)
+        return self._drafts[real]
+
+    def changed(self) -> list[Draft]:
+        return [draft for draft in self._drafts.values() if draft.text != draft.before]
+
+    def missing_folders(self) -> list[Path]:
+        """Parents come first."""
+        return sorted({folder for draft in self.changed() for folder in draft.path.parents if not folder.exists()})
+
+    def require_writable(self) -> None:
+        for draft in self.changed():
+            folder = next(folder for folder in draft.path.parents if folder.exists())
+            locked = draft.before is not None and not draft.path.stat().st_mode & stat.S_IWUSR
+            if locked or not os.access(folder, os.W_OK):
+                raise Unusable(draft.path, "is read-only")
+
+    def commit(self) -> None:
+        folders, written = self.missing_folders(), []
+        try:
+            for folder in folders:
+                folder.mkdir(mode=0o700, exist_ok=True)
+            for draft in self.changed():
+                if _read(draft.path) != draft.before:
+                    message = f"Another program wrote {draft.path} just now. Nothing was changed."
+                    raise Refused("settings_changed", message, "Run this again.")
+                written.append(draft)
+                _write(draft.path, draft.text)
+        except BaseException:
+            for draft in written:
+                with suppress(OSError):
+                    _write(draft.path, draft.before)
+            remove_if_empty(folders)
+            raise
+
+
+def remove_if_empty(folders: list[Path]) -> None:
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _read(path: Path) -> str | None:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise Unusable(path, "is not a file")
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except UnicodeDecodeError:
+        raise Unusable(path, "is not UTF-8 text") from None
+    except OSError as error:
+        raise Unusable(path, f"cannot be read ({error.strerror})") from None
+
+
+def _write(path: Path, text: str | None) -> None:
+    """A new file is private, because hosts go on to keep keys in theirs."""
+    if text is None:
+        path.unlink(missing_ok=True)
+        return
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            with suppress(FileNotFoundError):
+                old = path.stat()
+                with suppress(PermissionError):
+                    os.fchown(descriptor, old.st_uid, old.st_gid)
+                os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
+            os.fsync(descriptor)
+        os.replace(name, path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,0 +1,184 @@
+"""The things that are set up in a host. Each knows its own entries, and can add and remove them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from goalkeeper.attached.install.document import Document, Keys, Table, dig, dotted
+from goalkeeper.attached.install.files import Files
+from goalkeeper.attached.install.json_text import JsonText
+from goalkeeper.attached.install.launcher import is_our_hook, is_our_server
+from goalkeeper.attached.install.toml_text import TomlText
+
+NAME = "goalkeeper"
+MARK = "Written by `goalkeeper workflow-skills`, which replaces or removes this file while this line is in it."
+
+
+class Part(Protocol):
+    def ours(self, files: Files) -> dict[Path, list[str]]:
+        """Our entries in each file, as lines to show. Nothing that the user wrote is among them."""
+
+    def obstacle(self, files: Files) -> str | None:
+        """What of the user's is in its place."""
+
+    def add(self, files: Files) -> None: ...
+
+    def remove(self, files: Files) -> None: ...
+
+
+class Settings(NamedTuple):
+    path: Path
+    syntax: Literal["json", "jsonc", "toml"]
+
+    def read(self, files: Files) -> Document:
+        text = files[self.path].text or ""
+        if self.syntax == "toml":
+            return TomlText(self.path, text)
+        return JsonText(self.path, text, strict=self.syntax == "json")
+
+    @contextmanager
+    def edited(self, files: Files) -> Iterator[Document]:
+        document = self.read(files)
+        text = document.text
+        yield document
+        if document.text != text:
+            files[self.path].text = document.text
+
+
+@dataclass
+class OwnFiles:
+    texts: Mapping[Path, str]
+
+    def ours(self, files: Files) -> dict[Path, list[str]]:
+        found = {path: files[path].text or "" for path in self.texts}
+        return {path: text.splitlines() if MARK in text else [] for path, text in found.items()}
+
+    def obstacle(self, files: Files) -> str | None:
+        taken = [path for path, lines in self.ours(files).items() if not lines and files[path].text is not None]
+        return f"{taken[0]} is yours, and was left alone. Move it, and install again." if taken else None
+
+    def add(self, files: Files) -> None:
+        for path, text in self.texts.items():
+            files[path].text = text
+
+    def remove(self, files: Files) -> None:
+        for path, lines in self.ours(files).items():
+            if lines:
+                files[path].text = None
+
+
+@dataclass
+class Server:
+    """Keys that the user adds to our entry are kept until it is removed."""
+
+    settings: Settings
+    table: str
+    entry: Table
+
+    def ours(self, files: Files) -> dict[Path, list[str]]:
+        found = self._found(files)
+        values = {key: dig(found, key) for key in self.entry} if self._is_ours(found) else {}
+        lines = [line((self.table, NAME, key), value) for key, value in values.items() if value is not None]
+        return {self.settings.path: lines}
+
+    def obstacle(self, files: Files) -> str | None:
+        found = self._found(files)
+        if found is None or self._is_ours(found):
+            return None
+        return f"{self.settings.path} has a server of yours named {NAME}, which was left alone."
+
+    def add(self, files: Files) -> None:
+        with self.settings.edited(files) as document:
+            if self.settings.syntax != "toml" and document.get(self.table, NAME) is None:
+                document.put((self.table, NAME), self.entry)
+            for key, value in self.entry.items():
+                if key in ("command", "args") or document.get(self.table, NAME, key) is None:
+                    document.put((self.table, NAME, key), value)
+
+    def remove(self, files: Files) -> None:
+        if self._is_ours(self._found(files)):
+            with self.settings.edited(files) as document:
+                document.remove((self.table, NAME))
+
+    def _found(self, files: Files) -> object:
+        return self.settings.read(files).table(self.table).get(NAME)
+
+    def _is_ours(self, entry: object) -> bool:
+        return is_our_server(dig(entry, "args")) or is_our_server(dig(entry, "command"))
+
+
+@dataclass
+class Hooks:
+    """Ours go last, in a group of their own. Cursor has no groups, and wants a version."""
+
+    settings: Settings
+    host: str
+    handlers: Mapping[str, Table]  # by the host's name for the event
+    grouped: bool = True
+
+    def ours(self, files: Files) -> dict[Path, list[str]]:
+        document = self.settings.read(files)
+        shown = {key for handler in self.handlers.values() for key in handler}
+        lines = [
+            line(place[:2], {key: value for key, value in document.table(*place).items() if key in shown})
+            for place in self.places(document, ours=True)
+        ]
+        return {self.settings.path: lines}
+
+    def obstacle(self, files: Files) -> str | None:
+        return None
+
+    def add(self, files: Files) -> None:
+        with self.settings.edited(files) as document:
+            if not self.grouped and "version" not in document.data:
+                document.put(("version",), 1)
+            while surplus := self._surplus(document):
+                self._take_out(document, surplus)
+            present = {place[1]: place for place in self.places(document, ours=True)}
+            for event, handler in self.handlers.items():
+                if event in present:
+                    document.put(present[event], handler)
+                else:
+                    place = ("hooks", event, len(document.array("hooks", event)))
+                    document.put(place, {"hooks": [handler]} if self.grouped else handler)
+
+    def remove(self, files: Files) -> None:
+        with self.settings.edited(files) as document:
+            places = self.places(document, ours=True)
+            for place in reversed(places):
+                self._take_out(document, place)
+            if places and not self.grouped and document.data == {"version": 1}:
+                document.put(("hooks",), {})
+
+    def places(self, document: Document, *, ours: bool) -> list[Keys]:
+        """Where our handlers are, or else the user's, in the order of the file."""
+        places: list[Keys] = list(_items(document, *(("hooks", event) for event in document.table("hooks"))))
+        if self.grouped:
+            places = list(_items(document, *((*group, "hooks") for group in places)))
+        return [place for place in places if is_our_hook(document.get(*place, "command"), self.host) == ours]
+
+    def _surplus(self, document: Document) -> Keys | None:
+        """One of ours that is there twice, is for an event that we do not use, or sits behind a matcher."""
+        wanted = set[str | int](self.handlers)
+        for place in self.places(document, ours=True):
+            if place[1] not in wanted or document.get(*place[:3], "matcher") is not None:
+                return place
+            wanted.remove(place[1])
+        return None
+
+    def _take_out(self, document: Document, place: Keys) -> None:
+        alone = self.grouped and len(document.array(*place[:-1])) == 1
+        document.remove(place[:3] if alone else place)
+
+
+def line(keys: Keys, value: object) -> str:
+    return f"{dotted(keys)}: {json.dumps(value, ensure_ascii=False, default=str)}"
+
+
+def _items(document: Document, *lists: Keys) -> Iterator[Keys]:
+    for keys in lists:
+        if isinstance(found := document.get(*keys), list):
+            yield from ((*keys, index) for index in range(len(found)))

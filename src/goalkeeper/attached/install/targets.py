@@ -1,0 +1,169 @@
+"""Where each host keeps its configuration, and what goes there."""
+
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from goalkeeper.attached.install import skill
+from goalkeeper.attached.install.codex_trust import TrustedHooks
+from goalkeeper.attached.install.document import Table
+from goalkeeper.attached.install.files import Files
+from goalkeeper.attached.install.launcher import Launcher
+from goalkeeper.attached.install.parts import NAME, Hooks, OwnFiles, Part, Server, Settings
+from goalkeeper.hosts.program import user_home
+
+Env = Mapping[str, str]
+
+_DAY_S = 86_400
+# Attaching and stopping run the checks, which have no time limit but the owner's.
+_TIMEOUTS_S = {"start": 600, "prompt": _DAY_S, "before-tool": 60, "after-tool": 60, "stop": _DAY_S, "end": 60}
+_CODEX_END_S = 3  # it allows no more
+_CLAUDE_STYLE = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before-tool",
+    "PostToolUse": "after-tool",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+_GEMINI_EVENTS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before-tool",
+    "AfterTool": "after-tool",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
+_CURSOR_EVENTS = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "preToolUse": "before-tool",
+    "postToolUse": "after-tool",
+    "stop": "stop",
+    "sessionEnd": "end",
+}
+# Codex gives a server none of its environment unasked.
+_SERVER_VARIABLES = ["GOALKEEPER_HOME", "GOALKEEPER_TOKEN", "GOALKEEPER_URL", "GOALKEEPER_STORE", "XDG_STATE_HOME"]
+
+
+class Target(NamedTuple):
+    folder: Path
+    programs: tuple[str, ...]
+    skill: Part
+    hooks: Part
+    mcp: Part
+    notes: Callable[[Files], Iterator[str]]  # what will not work, and why
+
+    def is_present(self, env: Env) -> bool:
+        return self.folder.is_dir() or any(shutil.which(name, path=env.get("PATH", "")) for name in self.programs)
+
+
+def _claude(env: Env, launcher: Launcher) -> Target:
+    folder = _folder(env, "CLAUDE_CONFIG_DIR", ".claude")
+    settings = Settings(folder / "settings.json", "json")
+    state = folder / ".config.json"  # its older place, which still comes first
+    if not state.exists():
+        state = _folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
+    handlers = _handlers(launcher, "claude", {**_CLAUDE_STYLE, "PostToolUseFailure": "after-tool"})
+
+    def notes(files: Files) -> Iterator[str]:
+        if settings.read(files).get("disableAllHooks") is True:
+            yield f"No hook runs while disableAllHooks is set in {settings.path}."
+
+    server = Server(Settings(state, "json"), "mcpServers", {"type": "stdio", **_server(launcher)})
+    own = OwnFiles({folder / "skills" / NAME / "SKILL.md": skill.SKILL})
+    return Target(folder, ("claude",), own, Hooks(settings, "claude", handlers), server, notes)
+
+
+def _codex(env: Env, launcher: Launcher) -> Target:
+    folder = _folder(env, "CODEX_HOME", ".codex")
+    config = Settings(folder / "config.toml", "toml")
+    handlers = _handlers(launcher, "codex", _CLAUDE_STYLE)
+    for handler in handlers.values():
+        handler["async"] = False  # Codex would fill it in before hashing
+    for event in ("SessionStart", "UserPromptSubmit", "PostToolUse"):
+        handlers[event]["additionalContextLimit"] = 0  # or it cuts a long goal
+    handlers["SessionEnd"]["timeout"] = _CODEX_END_S
+    hooks = TrustedHooks(Hooks(Settings(folder / "hooks.json", "json"), "codex", handlers), config)
+
+    def notes(files: Files) -> Iterator[str]:
+        document = config.read(files)
+        if False in (document.get("features", "hooks"), document.get("features", "codex_hooks")):
+            yield f"No hook runs while the hooks feature is off in {config.path}."
+        if hooks.switched_off(files):
+            yield "One of Goalkeeper's hooks is switched off. Switch it on with /hooks in Codex."
+        if document.table("hooks").keys() - {"state"}:
+            yield "Your hooks in config.toml still run. Codex may warn that hooks.json has some too."
+
+    skills = folder / "skills" / NAME
+    own = OwnFiles({skills / "SKILL.md": skill.SKILL, skills / "agents" / "openai.yaml": skill.CODEX_POLICY})
+    entry = {**_server(launcher), "env_vars": _SERVER_VARIABLES, "default_tools_approval_mode": "approve"}
+    server = Server(config, "mcp_servers", {**entry, "tool_timeout_sec": _DAY_S})
+    return Target(folder, ("codex",), own, hooks, server, notes)
+
+
+def _cursor(env: Env, launcher: Launcher) -> Target:
+    folder = user_home(env).absolute() / ".cursor"
+    handlers = _handlers(launcher, "cursor", _CURSOR_EVENTS)
+    handlers["stop"]["loop_limit"] = None  # the goal's budget is the limit
+
+    def notes(files: Files) -> Iterator[str]:
+        yield "Untried on the real Cursor. It has no hook after a compaction, so the goal is not given again then."
+
+    own = OwnFiles({folder / "skills" / NAME / "SKILL.md": skill.SKILL})
+    hooks = Hooks(Settings(folder / "hooks.json", "jsonc"), "cursor", handlers, grouped=False)
+    server = Server(Settings(folder / "mcp.json", "jsonc"), "mcpServers", {"type": "stdio", **_server(launcher)})
+    return Target(folder, ("cursor-agent", "cursor"), own, hooks, server, notes)
+
+
+def _gemini(env: Env, launcher: Launcher) -> Target:
+    folder = _folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
+    settings = Settings(folder / "settings.json", "jsonc")
+    handlers = _handlers(launcher, "gemini", _GEMINI_EVENTS, ticks_per_s=1000)
+    for event, handler in handlers.items():
+        handler["name"] = f"{NAME}-{_GEMINI_EVENTS[event]}"  # shown while it runs, in place of the command
+
+    def notes(files: Files) -> Iterator[str]:
+        yield "Gemini CLI has no hook after a compaction, and starts MCP servers only in folders that you trust."
+        if settings.read(files).get("hooksConfig", "enabled") is False:
+            yield f"No hook runs while hooksConfig.enabled is false in {settings.path}."
+
+    own = OwnFiles({folder / "commands" / f"{NAME}.toml": skill.GEMINI_COMMAND})
+    server = Server(settings, "mcpServers", _server(launcher))
+    return Target(folder, ("gemini",), own, Hooks(settings, "gemini", handlers), server, notes)
+
+
+def _opencode(env: Env, launcher: Launcher) -> Target:
+    folder = _folder(env, "XDG_CONFIG_HOME", ".config") / "opencode"
+    if env.get("OPENCODE_CONFIG_DIR"):
+        folder = _folder(env, "OPENCODE_CONFIG_DIR", "")
+    choices = [folder / "opencode.json", folder / "opencode.jsonc"]
+    settings = Settings(next(filter(Path.exists, choices), choices[0]), "jsonc")
+
+    def notes(files: Files) -> Iterator[str]:
+        yield "`opencode run` exits at the first stop. Only an interactive session is sent back to work."
+
+    own = OwnFiles({folder / "commands" / f"{NAME}.md": skill.OPENCODE_COMMAND})
+    plugin = OwnFiles({folder / "plugins" / f"{NAME}.js": skill.opencode_plugin(launcher, _TIMEOUTS_S)})
+    server = Server(settings, "mcp", {"type": "local", "command": launcher.argv("mcp")})
+    return Target(folder, ("opencode",), own, plugin, server, notes)
+
+
+TARGETS = {"claude": _claude, "codex": _codex, "cursor": _cursor, "gemini": _gemini, "opencode": _opencode}
+
+
+def _folder(env: Env, variable: str, in_home: str) -> Path:
+    return Path(env.get(variable) or user_home(env) / in_home).absolute()
+
+
+def _handlers(launcher: Launcher, host: str, events: Mapping[str, str], ticks_per_s: int = 1) -> dict[str, Table]:
+    return {
+        name: {"type": "command", "command": launcher.hook(host, event), "timeout": _TIMEOUTS_S[event] * ticks_per_s}
+        for name, event in events.items()
+    }
+
+
+def _server(launcher: Launcher) -> Table:
+    command, *args = launcher.argv("mcp")
+    return {"command": command, "args": args}
