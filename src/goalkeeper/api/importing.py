@@ -1,7 +1,6 @@
 """Taking in a goal from another tool: in one write, and once."""
 
 from collections.abc import Collection
-from itertools import count
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -25,14 +24,10 @@ class Earlier(NamedTuple):
 
 def earlier(session: Session, source: str) -> Earlier:
     """The write's own key is the record of an import, so the two cannot disagree."""
-    project, goal = session.known_project(), None
-    for number in count(1):
-        key = Key.of(f"import:{source}:{number}", "import", source)
-        assert key is not None
-        if project is None or (receipt := session.store.recall(project, key)) is None:
-            break
-        goal = receipt.goal
-    return Earlier(goal, goal is not None and _lifecycles(session)[goal] == "cancelled", key)
+    project, goal, number = session.known_project(), None, 1
+    while project and (receipt := session.store.recall(project, _key(source, number))):
+        goal, number = receipt.goal, number + 1
+    return Earlier(goal, goal is not None and _lifecycles(session)[goal] == "cancelled", _key(source, number))
 
 
 def take_in(
@@ -48,6 +43,11 @@ def take_in(
         starting.require_usable(session, spec)
         return name
     return starting.start_with_past(session, spec, past, key).goal
+
+
+def _key(source: str, number: int) -> Key:
+    """The names of the owner's own keys are in quotes, so none can be this."""
+    return Key(f"import:{source}:{number}", request="import")
 
 
 def _lifecycles(session: Session) -> dict[str, str]:

@@ -75,7 +75,7 @@ class _Batch:
         try:
             return self._bring(entry)
         except BadInput as error:
-            if self._request.goal is not None or len(self._entries) == 1 or error.code == "loopx_timeout":
+            if self._request.goal is not None or len(self._entries) == 1:
                 raise
             return Outcome(entry.id, "failed", reason=str(error))
 

@@ -22,14 +22,13 @@ def read_goal(loopx: Loopx, entry: GoalEntry, status: Status) -> Source:
     model = listing.authority_read.todo_read_model
     if model and model.todo_count > len(items):
         gaps.append(f"{counted(model.todo_count - len(items), 'archived todo')} that LoopX no longer lists")
-    asked = (each.operator_question for each in status.attention_queue.items if each.goal_id == entry.id)
     return Source(
         entry.id,
         objective,
         items,
         write_scope=entry.coordination.write_scope if entry.coordination else (),
         stopped=entry.activation_state != "active",
-        questions=tuple(dict.fromkeys(filter(None, asked))),
+        questions=_operator_questions(entry, status),
         project=listing.project,
         gaps=tuple(gaps),
     )
@@ -46,6 +45,14 @@ def _in_full(loopx: Loopx, goal: str, listing: Listing, status: Status) -> tuple
         if item := loopx.ask(Lookup, "todo", "list", f"--goal-id={goal}", f"--todo-id={name}").todo:
             items[name] = item
     return tuple(items.values())
+
+
+def _operator_questions(entry: GoalEntry, status: Status) -> tuple[str, ...]:
+    """The queue shows one matter for each goal, so another can hide a question that was put off or refused."""
+    gate = entry.latest_status_run.operator_gate if entry.latest_status_run else None
+    asked = [each.operator_question for each in status.attention_queue.items if each.goal_id == entry.id]
+    asked += [gate.operator_question] if gate and gate.decision != "approve" else []
+    return tuple(dict.fromkeys(filter(None, asked)))
 
 
 def _objective(entry: GoalEntry, listing: Listing) -> tuple[str, list[str]]:

@@ -107,6 +107,15 @@ class Coordination(Value, frozen=True):
     write_scope: tuple[str, ...] = ()
 
 
+class OperatorGate(Value, frozen=True):
+    decision: str | None = None
+    operator_question: str | None = None
+
+
+class Run(Value, frozen=True):
+    operator_gate: OperatorGate | None = None
+
+
 class GoalEntry(Value, frozen=True):
     id: str
     display_name: str | None = None
@@ -114,6 +123,7 @@ class GoalEntry(Value, frozen=True):
     activation_state: str = "active"
     registry_member: bool = True
     coordination: Coordination | None = None
+    latest_status_run: Run | None = None
 
 
 class History(Value, frozen=True):
