@@ -27,7 +27,7 @@ def serving(owner, goals, entry=(), listing=()):
     entries = [{"id": name, "goal_objective": f"Finish {name}.", **dict(entry)} for name in goals]
     answers = {"status": {"run_history": {"goals": entries}}}
     for name, todos in goals.items():
-        answers[f"--goal-id={name}"] = {"todos": todos, "todo_count": len(todos), "state_file": "none", **dict(listing)}
+        answers[f"--goal-id={name}"] = {"todos": todos, "state_file": "none", **dict(listing)}
     cases = "".join(f"*' {end}') printf %s {shlex.quote(json.dumps(answer))};;\n" for end, answer in answers.items())
     return program(owner, f'{VERSION}\ncase "$*" in\n{cases}esac')
 

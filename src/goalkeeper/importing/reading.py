@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-from goalkeeper.errors import BadInput
 from goalkeeper.importing.program import Loopx
 from goalkeeper.importing.records import GoalEntry, Item, Listing, Lookup, Source, Status
 from goalkeeper.views.words import counted
@@ -14,9 +13,6 @@ _TODO_ID = r"todo_[a-z0-9_-]{3,64}"  # LoopX refuses to look up any other
 
 def read_goal(loopx: Loopx, entry: GoalEntry, status: Status) -> Source:
     listing = loopx.ask(Listing, "todo", "list", f"--goal-id={entry.id}")
-    if len(listing.todos) != listing.todo_count:
-        problem = f"LoopX counts {listing.todo_count:,} todos and lists {len(listing.todos):,}."
-        raise BadInput("loopx_answer", problem, "Run `loopx check`, then import again.")
     items = _in_full(loopx, entry.id, listing, status)
     objective, gaps = _objective(entry, listing)
     model = listing.authority_read.todo_read_model

@@ -92,7 +92,6 @@ class Authority(Value, frozen=True):
 
 class Listing(Value, frozen=True):
     todos: tuple[Item, ...]
-    todo_count: int
     state_file: str
     project: str | None = None
     agent_todos: Summary = Summary()
