@@ -147,11 +147,10 @@ class Installer:
                 if obstacle := self._obstacle(target, part, files):
                     report.parts[label] = "unavailable"
                     report.notes.append(obstacle)
-                elif any(part.ours(files).values()):
-                    part.add(files)
-                    report.parts[label] = "outdated" if files.changed() else "installed"
-                else:
-                    report.parts[label] = "missing"
+                    continue
+                is_there = any(part.ours(files).values())
+                part.add(files)
+                report.parts[label] = "installed" if not files.changed() else "outdated" if is_there else "missing"
             report.notes += target.notes(Files())
         except Unusable as error:
             report.notes.append(error.message)

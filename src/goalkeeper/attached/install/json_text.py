@@ -60,16 +60,20 @@ class JsonText(Document):
     def _appended(self, parent: _Entry, key: str | int, value: object) -> str:
         text, entries, closing = self.text, self._entries(parent), parent.end - 1
         label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
+        end = entries[-1].end if entries else closing
+        comma = _COMMA.match(self._uncommented, end)
         if entries and "\n" not in text[parent.value : entries[-1].start]:
-            return f"{text[: entries[-1].end]}, {label}{self._written(value, None)}{text[entries[-1].end :]}"
+            added = label + self._written(value, None)
+            if comma:
+                return f"{text[: comma.end()]} {added},{text[comma.end() :]}"
+            return f"{text[:end]}, {added}{text[end:]}"
         outer = self._indent_at(parent.value)
         indent = self._indent_at(entries[-1].start) if entries else outer + self._step()
         added = f"{self._newline}{indent}{label}{self._written(value, indent)}"
         place = len(text[:closing].rstrip())  # after the comments, which stay with what they are about
         if not entries:
             return f"{text[:place]}{added}{self._newline}{outer}{text[closing:]}"
-        end = entries[-1].end
-        if _COMMA.match(self._uncommented, end):
+        if comma:
             return f"{text[:place]}{added},{text[place:]}"
         return f"{text[:end]},{text[end:place]}{added}{text[place:]}"
 
@@ -83,7 +87,7 @@ class JsonText(Document):
         elif len(siblings) > 1 and (before := _COMMA.match(self._uncommented, siblings[-2].end)):
             cuts.append((before.end() - 1, before.end()))
         rest_of_line = text[entry.end :].partition("\n")[0].strip(", \t\r")
-        if rest_of_line and self._uncommented[start - 1] != text[start - 1]:
+        if rest_of_line and _ends_in_line_comment(text[:start]):
             cuts[0] = (entry.start, entry.end)  # or the comment before it would swallow the rest of the line
         closing = parent.end - 1 - sum(end - begin for begin, end in cuts)
         for begin, end in sorted(cuts, reverse=True):
@@ -139,6 +143,10 @@ class JsonText(Document):
 def _end_of(pattern: re.Pattern[str], text: str, offset: int) -> int:
     found = pattern.match(text, offset)
     return found.end() if found else offset
+
+
+def _ends_in_line_comment(text: str) -> bool:
+    return any(found.end() == len(text) and found[0].startswith("//") for found in _COMMENT.finditer(text))
 
 
 def _blanked(found: re.Match[str]) -> str:

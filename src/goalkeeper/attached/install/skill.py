@@ -10,6 +10,7 @@ _PURPOSE = "Attach this session to a Goalkeeper goal, or let go with `stop`. Onl
 _INSTRUCTIONS = """\
 The user has typed `/goalkeeper [GOAL]` to attach this session to a Goalkeeper goal, or `/goalkeeper stop` to let go.
 In Codex it is `$goalkeeper`. Goalkeeper's hook has seen that, and its answer comes with the user's message.
+In Cursor it comes with the result of your first tool call, so begin by running `pwd`.
 
 - If it gives you a goal, work on that, and report as it tells you. The owner's checks decide when the goal is done.
 - If it says that it let go, or why it could not attach, tell the user and stop.
