@@ -8,7 +8,7 @@ from goalkeeper.api.quota import Advice, advice_on
 from goalkeeper.api.session import Session
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget, Refused
 from goalkeeper.kernel.agenda import Asker
-from goalkeeper.kernel.base import Actor
+from goalkeeper.kernel.base import Actor, WallLevel
 from goalkeeper.kernel.commands.attempts import (
     HandOver,
     LeasedCommand,
@@ -56,6 +56,8 @@ def goal_of_lease(lease: str) -> str:
 class CustomRunner:
     """It has an agent's rights: it can claim and report, and Goalkeeper runs the checks."""
 
+    _wall: WallLevel = "off"
+
     def __init__(self, session: Session, ref: GoalRef, agent_id: str, can: tuple[str, ...] = ()) -> None:
         validate_ids("agent", [agent_id])
         self._session = session
@@ -89,10 +91,12 @@ class CustomRunner:
         self._refuse_early(todo, token)
         if self._journal.goal.held_turns():
             return self._take(todo, token, ttl_s, request)
+        from goalkeeper.api.attached_leftovers import settle_abandoned
         from goalkeeper.api.driving import job
         from goalkeeper.runner.upkeep import bring_up_to_date
 
         with job(self._session, self._ref, "a claim on", patience_s=PATIENCE_S) as trunk:
+            settle_abandoned(trunk)
             bring_up_to_date(trunk)  # so that what the owner changed is not taken for this agent's work
             return self._take(todo, token, ttl_s, request)
 
@@ -159,7 +163,7 @@ class CustomRunner:
         wanted = open_todo(goal, todo or self._next_todo())
         with store.rows.transaction(write=True):
             brief = store.put_text(prompt.build(goal, wanted, None, store, self._ref.project))
-            command = StartAttempt(token, wanted.id, CUSTOM, "off", brief, self._can, ttl_s)
+            command = StartAttempt(token, wanted.id, CUSTOM, self._wall, brief, self._can, ttl_s)
             return self._claim_in(self._journal.write_as(self._agent, command, key), token)
 
     def _next_todo(self) -> str:

@@ -10,6 +10,7 @@ from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.turn import Ending, Meter
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.runner import results, upkeep
+from goalkeeper.runner.job import Job
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.settlement import settle
 from goalkeeper.store import codec
@@ -29,12 +30,18 @@ def hand_in(session: Session, ref: GoalRef, lease: str, result: Result, usage: U
         turn = turn_held_with(trunk.goal, lease)
         seconds = (session.clock.now() - turn.attempt.started_at).total_seconds() if turn else 0
         ending = Ending(trunk.checkpoints.take(), store.put(b""), result=store.put_text(trunk.site.redact(written)))
-        receipt = trunk.journal.write(EndAttempt(lease, Meter(None, usage, round(max(seconds, 0), 3)), ending), key)
-        if turn and receipt.events:
-            trunk.journal.adopt(turn.number)
-            settle(trunk)
-            upkeep.bring_up_to_date(trunk)
+        deliver(trunk, lease, Meter(None, usage, round(max(seconds, 0), 3)), ending, key)
     notify_owner(journal, session.home)
+
+
+def deliver(trunk: Job, lease: str, meter: Meter, ending: Ending, key: Key | None = None) -> None:
+    """End the attempt that this lease holds, and take its turn through the phases."""
+    turn = turn_held_with(trunk.goal, lease)
+    trunk.journal.write(EndAttempt(lease, meter, ending), key)
+    if turn and turn_held_with(trunk.goal, lease):  # one that was cut off before any work waits for another try
+        trunk.journal.adopt(turn.number)
+        settle(trunk)
+    upkeep.bring_up_to_date(trunk)
 
 
 def _as_text(result: Result) -> str:

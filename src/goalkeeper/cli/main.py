@@ -6,11 +6,12 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from goalkeeper.cli.output import Output
-from goalkeeper.cli.parsing import load, parser_for, split_command
-from goalkeeper.cli.table import COMMANDS
 from goalkeeper.errors import GoalkeeperError, Interrupted, StoreError
+
+if TYPE_CHECKING:  # a hook runs before every tool of a host, and needs neither the parser nor the output
+    from goalkeeper.cli.output import Output
 
 SIGPIPE_EXIT = 141
 
@@ -25,7 +26,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     if argv is None:  # the process is ours, and mostly short: collecting during imports and at exit is wasted time
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-    output = Output(as_json="--json" in arguments)
+    if arguments[:1] == ["hook"] and len(arguments) > 2 and not {"-h", "--help"} & set(arguments):
+        from goalkeeper.attached import hook
+
+        return hook.main(arguments[1], arguments[2], given="--given" in arguments)
+    return _run_command(arguments)
+
+
+def _run_command(arguments: list[str]) -> int:
+    from goalkeeper.cli.output import Output
+
+    own_arguments = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    output = Output(as_json="--json" in own_arguments)
     try:
         code = _dispatch(arguments, output)
         sys.stdout.flush()
@@ -42,11 +54,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return output.fail(StoreError("disk_failed", f"A file could not be read or written: {error}.", hint))
 
 
-def _dispatch(arguments: list[str], output: Output) -> int:
+def _dispatch(arguments: list[str], output: "Output") -> int:
+    from goalkeeper.cli.parsing import load, parser_for, split_command
+    from goalkeeper.cli.table import COMMANDS
+
     name, rest = split_command(arguments)
     if name in COMMANDS:
         verb = load(name)
-        with verb(parser_for(name, verb).parse_args(rest), output) as command:
+        # argparse would refuse what follows `--` once an option stands between it and the host's name.
+        cut = rest.index("--") if name == "attach" and "--" in rest else len(rest)
+        args = parser_for(name, verb).parse_args(rest[:cut])
+        if rest[cut:]:
+            args.passed_on += rest[cut + 1 :]
+        with verb(args, output) as command:
             return command.execute()
     if "--version" in rest:
         from importlib.metadata import version
@@ -58,6 +78,8 @@ def _dispatch(arguments: list[str], output: Output) -> int:
 
 
 def _overview(group: str) -> str:
+    from goalkeeper.cli.table import COMMANDS
+
     listed = [f"  {name:<18}{purpose}" for name, (_, purpose) in COMMANDS.items() if name.startswith(group)]
     example = 'goalkeeper run "Make the parser tests pass" --check "pytest -q"'
     opening = ["Goalkeeper runs a coding agent one turn at a time, until your own checks say that it is done.", ""]

@@ -1,0 +1,69 @@
+"""A turn that its attached session never handed in: it was interrupted, closed or left idle."""
+
+from datetime import timedelta
+from functools import partial
+
+from msgspec.structs import replace
+
+from goalkeeper.api.attached_usage import meter_of
+from goalkeeper.api.attachment import Binding, Slot, bindings_of
+from goalkeeper.hosts.till import Tally
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.commands.attempts import token_digest
+from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.consequences import KeepTime
+from goalkeeper.kernel.events.turns import HostExecuted, LeaseGranted
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.turn import LEASE_TTL_S, Ending, Lease, Meter, Turn
+from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.recovery import _as_of
+from goalkeeper.runner.settlement import settle
+
+
+class TakeUpLapsedTurn(Command, frozen=True):
+    """The runner that holds the workspace ends an attempt whose lease has lapsed. It is not charged as a new one."""
+
+    role = "runner"
+    token: str
+    turn: int
+    unpaid: Meter  # what was used beyond what the end of the lease charged
+    ending: Ending
+
+    def decide(self, draft: Draft) -> None:
+        if (turn := draft.goal.turns.get(self.turn)) and turn.released and turn.awaits_retry:
+            lease = Lease(draft.actor.name, token_digest(self.token), draft.now + timedelta(seconds=LEASE_TTL_S))
+            draft.emit(LeaseGranted(self.turn, lease))
+            draft.emit(HostExecuted(self.turn, self.unpaid, self.ending))
+
+
+def agents_part(trunk: Job, binding: Binding, turn: Turn, now: Checkpoint) -> Checkpoint:
+    """The files as they were at the session's last hook. What changed later is the owner's."""
+    moment = Slot(trunk.sites.home, binding.host, binding.session).last_beat()
+    return _as_of(trunk, turn.attempt.before, now, moment)
+
+
+def settle_abandoned(trunk: Job) -> None:
+    """Left to the next claim, a lapsed turn would have the owner's later edits judged as the agent's."""
+    for binding in bindings_of(trunk.sites.home, *trunk.journal.ref):
+        if (own := binding.turn) is None:
+            continue
+        trunk.journal.write(KeepTime())
+        goal, turn = trunk.goal, trunk.goal.turns.get(own.number)
+        if turn and turn.released and turn.attempt.start == own.start and not (goal.finished or goal.held_turns()):
+            after = agents_part(trunk, binding, turn, trunk.checkpoints.take())
+            ending = Ending(after, trunk.store.put(b""), Failure("interrupted", turn.released.detail))
+            unpaid = _beyond(meter_of(binding, own, trunk.sites.home, trunk.sites.env, 0), turn.meter)
+            trunk.journal.lease(partial(TakeUpLapsedTurn, turn=turn.number, unpaid=unpaid, ending=ending))
+            settle(trunk)
+
+
+def _beyond(read: Meter, paid: Meter) -> Meter:
+    earlier = {(spend.model, spend.agent): spend for spend in paid.spends}
+
+    def rest(spend: Spend) -> Spend:
+        before = earlier.get((spend.model, spend.agent), Spend(Usage()))
+        return replace(spend, usage=spend.usage - before.usage, dollars=spend.dollars + before.dollars * -1)
+
+    tally = Tally(each for each in map(rest, read.spends) if min(each.usage.counts) >= 0 and any(each.usage.counts))
+    return Meter(usage=tally.usage, spends=tally.spends)

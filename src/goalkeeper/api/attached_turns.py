@@ -1,0 +1,145 @@
+"""An attached session's turns. They are a custom runner's, with the host's hooks as the loop."""
+
+from contextlib import suppress
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from goalkeeper.api.attached_usage import meter_of
+from goalkeeper.api.attachment import Binding, OpenTurn, Slot
+from goalkeeper.api.custom_runner import PATIENCE_S, CustomRunner
+from goalkeeper.api.session import Session
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.commands.attempts import RenewLease, ReportMeter, turn_held_with
+from goalkeeper.kernel.commands.records import NOTE_BYTES, NoteProgress
+from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.turn import Ending, Meter, Turn
+from goalkeeper.sandbox.capture import clip
+
+if TYPE_CHECKING:
+    from goalkeeper.runner.job import Job
+
+LEASE_S = 30 * 60  # for so long a session that is gone without a word holds the goal
+
+
+class AttachedRunner(CustomRunner):
+    def __init__(self, session: Session, binding: Binding) -> None:
+        super().__init__(session, binding.ref, f"attached-{binding.host}")
+        self._binding = binding
+        self._wall = binding.wall
+        self._slot = Slot(session.home, binding.host, binding.session)
+
+    @property
+    def goal(self) -> Goal:
+        return self._journal.goal
+
+    @property
+    def running(self) -> Turn | None:
+        """The session's turn, while its lease holds."""
+        turn = turn_held_with(self.goal, self._binding.turn.lease) if self._binding.turn else None
+        is_live = turn and turn.running and turn.lease and turn.lease.expires_at > self._session.clock.now()
+        return turn if is_live else None
+
+    def begin(self, since: datetime) -> str:
+        """Claim the next todo, and give its brief."""
+        claim = self.claim(ttl_s=LEASE_S)
+        attempt = self.goal.turns[claim.turn].attempt
+        self._binding.turn = OpenTurn(
+            claim.lease, claim.turn, claim.todo, attempt.start, since, claim.expires_at, attempt.goal_version
+        )
+        self._slot.write(self._binding)
+        self._slot.beat()
+        for file in (self._binding.result_file, self._binding.notes_file):
+            with suppress(OSError):
+                file.unlink()
+        self.list_pins()
+        return claim.brief
+
+    def list_pins(self) -> None:
+        """Where the hook before a tool finds them without opening the store."""
+        from goalkeeper.api import reading
+
+        self._slot.keep_pinned({path for paths in reading.pins(self._session, self._ref).values() for path in paths})
+
+    def charge(self, own: OpenTurn, turn: Turn) -> None:
+        """Record what it has used so far, and keep its lease."""
+        now = self._session.clock.now()
+        self._slot.beat()
+        self._journal.write(ReportMeter(own.lease, self._meter(own, turn, now.timestamp())))
+        if (own.expires_at - now).total_seconds() < LEASE_S - 60:
+            own.expires_at = self.renew(own.lease).expires_at
+
+    def hand_in(self, answer: str = "", failure: Failure | None = None, *, cut_off: bool = False) -> datetime:
+        """Settle its turn, and give the moment up to which it was charged.
+
+        `cut_off`: the agent stopped some time ago, and the owner may have been at work since.
+        """
+        from goalkeeper.api.attached_leftovers import agents_part, settle_abandoned
+        from goalkeeper.api.driving import job
+        from goalkeeper.api.handing_in import deliver
+        from goalkeeper.runner.notifying import notify_owner
+        from goalkeeper.runner.upkeep import bring_up_to_date
+
+        own = self._binding.turn
+        if own and self.running:
+            self._journal.write(RenewLease(own.lease))
+        if own and not cut_off and own.expires_at > self._session.clock.now():
+            self._slot.beat()  # a revision may have ended its lease while the agent was at work
+        with job(self._session, self._ref, "the checking of", patience_s=PATIENCE_S) as trunk:
+            settle_abandoned(trunk)
+            now = self._session.clock.now()
+            if own and (turn := self.running):
+                after = trunk.checkpoints.take()
+                if cut_off:
+                    after = agents_part(trunk, self._binding, turn, after)
+                meter = self._meter(own, turn, self._slot.last_beat() if cut_off else now.timestamp())
+                now = self._session.clock.now()
+                self._take_notes(trunk, own)
+                deliver(trunk, own.lease, meter, self._ending(trunk, Ending(after, "", failure), answer))
+            else:
+                bring_up_to_date(trunk)
+        self._binding.turn = None
+        self._slot.write(self._binding)
+        notify_owner(self._journal, self._session.home)
+        return now
+
+    def owner_has_edited(self, turn: Turn) -> bool:
+        """Since the session's last hook."""
+        from goalkeeper.api.attached_leftovers import agents_part
+        from goalkeeper.api.driving import job
+
+        with job(self._session, self._ref, "a look at", patience_s=PATIENCE_S) as trunk:
+            now = trunk.checkpoints.take()
+            return agents_part(trunk, self._binding, turn, now) != now
+
+    def _meter(self, own: OpenTurn, turn: Turn, until_s: float) -> Meter:
+        """It never falls, even if the host's records are deleted."""
+        seconds = until_s - turn.attempt.started_at.timestamp()
+        read = meter_of(self._binding, own, self._session.home, self._session.env, seconds)
+        return read if read.usage.tokens >= turn.meter.usage.tokens else replace(turn.meter, seconds=read.seconds)
+
+    def _ending(self, trunk: "Job", ending: Ending, answer: str) -> Ending:
+        from goalkeeper.runner import results
+
+        def stored(content: bytes) -> str:
+            return trunk.store.put_text(trunk.site.redact(content.decode(errors="replace")))
+
+        result = results.written_result(self._binding.result_file, answer, reader=False)
+        cut = result is not None and len(result) > results.LIMIT_BYTES
+        return replace(
+            ending,
+            log=stored(clip(answer, results.TEXT_BYTES).encode(errors="replace")),
+            result=stored(result[: results.TEXT_BYTES] if cut else result) if result else None,
+            result_cut=cut,
+        )
+
+    def _take_notes(self, trunk: "Job", own: OpenTurn) -> None:
+        from goalkeeper.runner import notes, results
+
+        text = results.read_plain(self._binding.notes_file, notes.FILE_BYTES).decode(errors="replace")
+        lines = (clip(trunk.site.redact(line.strip()), NOTE_BYTES) for line in text.replace("\0", "").split("\n"))
+        if written := [line for line in dict.fromkeys(lines) if line][: notes.NOTES_PER_TURN]:
+            with suppress(Refused):
+                self._journal.write_as(self._agent, NoteProgress(own.lease, tuple(written)))
