@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 from importlib.util import find_spec
 
 import msgspec
@@ -27,6 +28,8 @@ def server_variables(assignment: Assignment) -> dict[str, str]:
 
 
 def codex_options(assignment: Assignment) -> list[str]:
+    if assignment.reads_only:  # the user's own entry would not know that it runs in a turn
+        return _codex_server({"command": COMMAND[0], "enabled": False})
     if not assignment.relay:
         return []
     settings = {
@@ -35,17 +38,22 @@ def codex_options(assignment: Assignment) -> list[str]:
         "enabled": True,
         "required": False,
         "default_tools_approval_mode": "approve",
+        "omit_tools_from": ["deferred"],  # or the model is not even told their names
         "tool_timeout_sec": _CALL_TIMEOUT_S,
         **{f"env.{name}": value for name, value in server_variables(assignment).items()},
     }
-    return [f"--config=mcp_servers.{NAME}.{key}={_json(value)}" for key, value in settings.items()]
+    return _codex_server(settings)
 
 
 def claude_options(assignment: Assignment) -> list[str]:
     if not assignment.relay or any(map(os.path.exists, _MANAGED_SERVERS)):
         return []
-    server = {"command": COMMAND[0], "args": COMMAND[1:], "env": server_variables(assignment)}
+    server = {"command": COMMAND[0], "args": COMMAND[1:], "env": server_variables(assignment), "alwaysLoad": True}
     return [f"--mcp-config={_json({'mcpServers': {NAME: server}})}", f"--allowedTools=mcp__{NAME}"]
+
+
+def _codex_server(settings: Mapping[str, object]) -> list[str]:
+    return [f"--config=mcp_servers.{NAME}.{key}={_json(value)}" for key, value in settings.items()]
 
 
 def _json(value: object) -> str:

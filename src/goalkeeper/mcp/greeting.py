@@ -12,6 +12,14 @@ from goalkeeper.mcp.catalog import NAME, Schema
 VERSION = "1"  # of the tools' definitions
 CAPABILITIES = {"tools": {"listChanged": False}}
 PROTOCOLS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")  # those that open with `initialize`
+STATELESS = "2026-07-28"  # each request names it, so the SDK needs none that came before
+_SERVER = {"name": NAME, "version": VERSION}
+_STATELESS_RESULT = {
+    "resultType": "complete",
+    "cacheScope": "private",
+    "ttlMs": 0,
+    "_meta": {"io.modelcontextprotocol/serverInfo": _SERVER},
+}
 
 
 class Handover:
@@ -32,13 +40,19 @@ def greet(tools: Sequence[Schema], read: Callable[[], bytes], write: Callable[[b
         match message:
             case {
                 "id": int() | str(),
+                "method": "server/discover" | "tools/list" as method,
+                "params": {"_meta": {"io.modelcontextprotocol/protocolVersion": protocol}},
+            } if protocol == STATELESS and not handover.answered:
+                about = {"capabilities": CAPABILITIES, "supportedVersions": [STATELESS]}
+                result = {**_STATELESS_RESULT, **({"tools": tools} if method == "tools/list" else about)}
+            case {
+                "id": int() | str(),
                 "method": "initialize",
                 "params": {"protocolVersion": protocol, "capabilities": {}, "clientInfo": {"name": _, "version": _}},
             } if protocol in PROTOCOLS and not handover.answered:
                 handover.lines.append(line)
                 handover.answered = True
-                server = {"name": NAME, "version": VERSION}
-                result = {"protocolVersion": protocol, "capabilities": CAPABILITIES, "serverInfo": server}
+                result = {"protocolVersion": protocol, "capabilities": CAPABILITIES, "serverInfo": _SERVER}
             case {"method": "notifications/initialized"} if handover.answered:
                 handover.lines.append(line)
                 continue
