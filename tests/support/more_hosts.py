@@ -44,6 +44,8 @@ def _gemini(home, url):
 
 
 def _deepseek(home, url):
+    no_retries = {"id": "llm-deepseek", "config": {"retryPolicy": {"mode": "normal", "maxRetries": 0}}}
+    _write(home / ".dsh/cordis.patch.yml", [no_retries])
     return {"DSH_TELEMETRY_DISABLED": "1", "DEEPSEEK_API_KEY": "dummy", "DEEPSEEK_BASE_URL": url}
 
 

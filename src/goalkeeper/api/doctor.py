@@ -9,7 +9,8 @@ from typing import Literal
 from goalkeeper.api import admin
 from goalkeeper.api.session import Session
 from goalkeeper.errors import GoalkeeperError
-from goalkeeper.hosts import registry
+from goalkeeper.hosts import registry, versions
+from goalkeeper.hosts.base import Abilities, Host
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.runner.readiness import own_sandbox_works
 from goalkeeper.sandbox.wall import self_test
@@ -70,19 +71,50 @@ def _level(session: Session, name: str) -> WallLevel:
 
 
 def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Finding]:
-    for host in map(registry.load, registry.NAMES):
-        if host.name in levels:
-            version = host.version(session.env)
-            dollars = "tokens and dollars" if host.meters_usd else "tokens, not dollars"
-            detail = f"{version or 'does not start'}; wall: {levels[host.name]}; meters {dollars}"
-            yield Finding(host.name, "ok" if version and levels[host.name] != "off" else "warning", detail)
+    for name in registry.names():
+        try:
+            host = registry.load(name)
+        except GoalkeeperError as error:  # the other hosts work all the same
+            yield Finding(name, "warning", str(error))
+            continue
+        if name in levels:
+            yield _installed(session, host, levels[name])
         elif host.uses_model:
-            yield Finding(host.name, "ok" if levels else "warning", _how_to_install(session, host.name))
+            yield Finding(name, "ok" if levels else "warning", _how_to_install(session, host))
 
 
-def _how_to_install(session: Session, name: str) -> str:
+def _installed(session: Session, host: Host, level: WallLevel) -> Finding:
+    version = host.version(session.env)
+    doubt = versions.objection(host, version)
+    if doubt and versions.is_allowed(host, session.env):
+        doubt += f", and {versions.ALLOW} allows it"
+    elif doubt:
+        doubt = f"refused: {doubt}. {versions.how_to_allow(host)}"
+    elif version:
+        doubt = versions.caution(host, version)
+    dollars = "tokens and dollars" if host.meters_usd else "tokens, not dollars"
+    parts = [version or "does not start", f"wall: {level}", f"meters {dollars}", *_abilities(host.abilities), doubt]
+    state: Literal["ok", "warning"] = "ok" if version and level != "off" and not doubt else "warning"
+    return Finding(host.name, state, "; ".join(filter(None, parts)))
+
+
+def _abilities(abilities: Abilities) -> Iterator[str]:
+    has = {
+        "resume": abilities.resumes,
+        "metering mid-turn": abilities.meters_mid_turn,
+        "hooks": abilities.hooks,
+        "steering": abilities.steering,
+    }
+    yield f"has {', '.join(name for name in has if has[name]) or 'no further abilities'}"
+    if not abilities.meters_mid_turn:
+        yield "cannot be metered mid-turn, so a limit on tokens or dollars is only enforced between turns"
+    if not abilities.steering:
+        yield "cannot be told to wrap up within a turn"
+
+
+def _how_to_install(session: Session, host: Host) -> str:
     try:
-        registry.load(name).require(session.env, session.place.workspace, None)
+        host.require(session.env, session.place.workspace, None)
     except GoalkeeperError as error:
         return str(error)
     return "not on the PATH"

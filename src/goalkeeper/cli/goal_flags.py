@@ -26,7 +26,8 @@ def add_goal_flags(parser: argparse.ArgumentParser) -> None:
     roles.add_argument("--reviewer", type=_role, metavar="HOST[:MODEL]", help="must approve each todo")
     roles.add_argument("--judge", type=_role, metavar="HOST[:MODEL]", help="implies --judged-by model")
     host = parser.add_argument_group("who does the work")
-    host.add_argument("--host", metavar="NAME", help="codex, claude or shell (default: the one that is installed)")
+    hosts = "codex, claude, opencode, gemini, deepseek, cursor or shell"
+    host.add_argument("--host", metavar="NAME", help=f"{hosts} (default: the first that is installed)")
     host.add_argument("--command", metavar="CMD", help="the shell host's program; it gets the prompt on standard input")
     host.add_argument("--model", metavar="NAME", help="default: the host's own")
     host.add_argument("--turn-timeout", type=parsed_by(units.duration_s), metavar="TIME", help="default: 60m")

@@ -1,6 +1,8 @@
 """What a host adds to the wall: its own state is writable, and the settings that run code later are not."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Home, Host
 from goalkeeper.hosts.shared_file import working_copy
+from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.wall import Mount, Wall
@@ -22,16 +25,22 @@ _SCRIPTS = ("*.sh", "*.py", "*.js", "*.mjs", "*.ts")  # hooks and status lines o
 def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: Capture) -> Iterator[Wall]:
     """The wall for this host. Afterwards, what a mount could not protect is put back."""
     # Any agent could leave a hook for any other.
-    entries = [entry for name in registry.NAMES for entry in registry.load(name).project_settings]
+    entries = [entry for other in registry.loadable() for entry in other.project_settings]
     settings = [assignment.workspace / entry for entry in entries]
     project = (assignment.workspace, *assignment.writable)
     writable = [*wall.writable, assignment.exchange, *(() if assignment.reads_only else project)]
     read_only = (*wall.read_only, *(project if assignment.reads_only else ()))
-    mounts = []
+    mounts, growing = [], list(wall.growing)
     with ExitStack() as cleanup:
         if home := host.home(assignment.env):
             with _explained(f"{home.folder} cannot be prepared for {host.name}"):
                 settings += _settings_in(home)
+                if isinstance(home, SpreadHome):
+                    for folder in (*home.state, *home.growing):
+                        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                    writable += home.state
+                    growing += home.growing
+                    mounts += [_copied_folder(folder, scratch) for folder in home.copied]
                 writable.append(home.folder)
                 mounts += [_private_folder(home.folder / name, scratch) for name in home.private]
                 mounts += [cleanup.enter_context(working_copy(file, scratch)) for file in home.shared]
@@ -45,6 +54,7 @@ def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: 
             writable=tuple(writable),
             read_only=(*read_only, *(path for path in settings if not _is_hidden(path, wall))),
             mounts=(*wall.mounts, *mounts),
+            growing=tuple(growing),
         )
 
 
@@ -64,9 +74,14 @@ def _settings_in(home: Home) -> list[Path]:
 
 
 def _private_folder(target: Path, scratch: Path) -> Mount:
-    target.mkdir(mode=0o700, exist_ok=True)
-    (source := scratch / target.name).mkdir(mode=0o700)
-    return Mount(source, target)
+    target.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Mount(Path(tempfile.mkdtemp(dir=scratch)), target)
+
+
+def _copied_folder(target: Path, scratch: Path) -> Mount:
+    mount = _private_folder(target, scratch)
+    shutil.copytree(target, mount.source, symlinks=True, dirs_exist_ok=True)
+    return mount
 
 
 def _is_hidden(path: Path, wall: Wall) -> bool:

@@ -15,8 +15,10 @@ _BY_NAME = {
     "Moonshot": r"kimi",
     "Zhipu": r"glm",
     "MiniMax": r"minimax",
+    "Cursor": r"composer",
 }
-_BY_HOST = {"claude": "Anthropic", "codex": "OpenAI"}
+# OpenCode and Cursor run any maker's model.
+_BY_HOST = {"claude": "Anthropic", "codex": "OpenAI", "gemini": "Google", "deepseek": "DeepSeek"}
 _NAME = re.compile("|".join(rf"(?<![a-z0-9])(?P<{family}>{name})(?![a-z])" for family, name in _BY_NAME.items()))
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, NeedsOwner, Refused
-from goalkeeper.hosts import registry
+from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Host
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec, WallMode
@@ -19,13 +19,14 @@ UNWALLED = "The agent can change anything that you can, and pins hold against ac
 
 
 def with_host(spec: GoalSpec, env: Mapping[str, str], workspace: Path, observer: Observer) -> GoalSpec:
-    """The goal with a host that is known to be there."""
+    """The goal with a host that is known to be there, in a version that may run."""
     if spec.host.name is None:
         spec = replace(spec, host=replace(spec.host, name=_installed_host(env, observer)))
     require_meterable(spec)
-    registry.load(spec.host.name or "").require(env, workspace, spec.host.command)
-    for host in (spec.host_for(None, duty) for duty in spec.duties):
-        registry.load(host.name or "").require(env, workspace, host.command)
+    for wanted in (spec.host, *(spec.host_for(None, duty) for duty in spec.duties)):
+        host = registry.load(wanted.name or "")
+        host.require(env, workspace, wanted.command)
+        versions.require_known(host, env, Home.from_environment(env).path)
     return spec
 
 
@@ -57,9 +58,10 @@ def isolate(
     spec: GoalSpec, env: Mapping[str, str], workspace: Path, home: Home, observer: Observer
 ) -> tuple[GoalSpec, WallLevel]:
     """The best level for the goal's host, and the goal with the owner's consent in it, if that was needed."""
+    host = registry.load(spec.host.name or "")
+    versions.require_known(host, env, home.path)  # a todo's own host comes only this way
     if level_for_checks(spec.wall) == "enforced":
         return spec, "enforced"
-    host = registry.load(spec.host.name or "")
     if spec.wall == "off":
         observer.notice(f"The wall is off. {UNWALLED}")
         return spec, "off"
@@ -85,10 +87,14 @@ def _installed_host(env: Mapping[str, str], observer: Observer) -> str:
     if not installed:
         raise BadInput(
             "no_host",
-            "Neither Codex nor Claude Code is on the PATH.",
+            "No agent is on the PATH: not Codex, Claude Code, OpenCode, Gemini CLI, DeepSeek Harness or Cursor.",
             "Install one (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`),"
             " or name your own agent with `--host shell --command CMD`.",
         )
-    others = f" ({', '.join(installed[1:])} is there too: choose with --host)" if installed[1:] else ""
+    others = (
+        f" ({', '.join(installed[1:])} {'are' if installed[2:] else 'is'} there too: choose with --host)"
+        if installed[1:]
+        else ""
+    )
     observer.notice(f"Using {installed[0]}, which is installed{others}.")
     return installed[0]

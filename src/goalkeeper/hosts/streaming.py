@@ -1,0 +1,125 @@
+"""The common part of adapters for a program that prints one JSON event a line. Third-party adapters may use it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
+from goalkeeper.hosts.metering import Meter
+from goalkeeper.hosts.program import program_version, require_program
+from goalkeeper.hosts.records import parse
+from goalkeeper.hosts.wording import crash
+from goalkeeper.kernel.failure import Failure, FailureKind
+from goalkeeper.kernel.usage import Usage
+from goalkeeper.sandbox.capture import Capture, Lines
+
+Event = TypeVar("Event")
+
+CHECKS_TIMEOUT_MS = 86_400_000  # an MCP tool that runs the checks takes as long as they do
+# Providers give an overflow no status of its own.
+_OVERFLOW = re.compile(r"prompt is too long|context[ _](length|window)|exceeds the maximum number of tokens", re.I)
+
+
+class StreamHost(ABC):
+    name: str
+    program: str
+    install: str  # the command that installs it
+    uses_model = True
+    abilities = Abilities()
+    meters_usd = False
+    fast_model: str | None = None
+    project_settings: tuple[str, ...] = ()
+    mount_points: tuple[str, ...] = ()
+
+    def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
+        require_program(self.program, env, self.install)
+
+    def version(self, env: Mapping[str, str]) -> str | None:
+        return program_version(self.program, env)
+
+    def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
+        return False
+
+    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
+        return Usage()
+
+    def home(self, env: Mapping[str, str]) -> Home | None:
+        return None
+
+    def describe(self, line: str) -> str | None:
+        return None
+
+    @abstractmethod
+    def launch(self, assignment: Assignment, scratch: Path) -> Launch: ...
+
+    @abstractmethod
+    def follow(self, assignment: Assignment, log: Capture) -> Follower: ...
+
+
+class StreamFollower(ABC, Generic[Event]):
+    """A turn succeeds only if `take` has set `closed`, no failure was found, and the program exits with 0."""
+
+    title: str  # the host's name in messages
+    shape: type[Event]  # lines of another shape are only logged
+
+    def __init__(self, assignment: Assignment, log: Capture) -> None:
+        self.assignment = assignment
+        self.meter = Meter(assignment.env)
+        self.session: str | None = None
+        self.closed = False
+        self.doing = ""
+        self.answer = ""
+        self._log = log
+        self._lines = Lines(self._on_line)
+
+    @abstractmethod
+    def take(self, event: Event) -> None: ...
+
+    def failure(self, exit_code: int, stderr: str) -> Failure | None:
+        """The reason that the host gave for failing, if it gave one."""
+        return None
+
+    def settle(self) -> None:
+        """Charges what is known only once the host has ended."""
+
+    def feed(self, chunk: bytes) -> None:
+        self._lines.write(chunk)
+
+    def poll(self) -> Progress:
+        return self.meter.progress(self.session, self.doing)
+
+    def hopeless(self) -> Failure | None:
+        return None
+
+    def finish(self, exit_code: int, stderr: str) -> Ending:
+        self._lines.close()
+        self.settle()
+        failure = self.failure(exit_code, stderr)
+        if failure is None and (exit_code or not self.closed):
+            failure = crash(self.title, exit_code, stderr)
+        return Ending(self.poll(), failure, self.answer)
+
+    def _on_line(self, line: bytes) -> None:
+        self._log.write(line + b"\n")
+        if (event := parse(line, self.shape)) is not None:
+            self.take(event)
+
+
+def kind_of_status(status: int, message: str) -> FailureKind:
+    """What a provider's HTTP error means. `message` is the provider's own, never the model's."""
+    if status == 401:
+        return "auth"
+    if status in (408, 409, 429) or status >= 500:
+        return "overloaded"
+    return "overflow" if _OVERFLOW.search(message) else "lasting"
+
+
+def tool_headline(tool: str, arguments: object) -> str:
+    """A tool call in a line. The hosts agree on little but the names of these arguments."""
+    known = arguments if isinstance(arguments, dict) else {}
+    if isinstance(command := known.get("command"), str):
+        return f"$ {command}"
+    subject = next((known[key] for key in ("file_path", "filePath", "path", "pattern") if key in known), "")
+    return f"{'edit' if tool in ('write', 'write_file', 'replace') else tool} {subject}".rstrip()
