@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from goalkeeper.kernel.base import DUTIES, TurnKind, Value, WallLevel
 from goalkeeper.kernel.failure import Failure
@@ -132,6 +132,22 @@ class Follower(Protocol):
         """A reason to end the host that it will not act on by itself."""
 
     def finish(self, exit_code: int, stderr: str) -> Ending: ...
+
+
+@runtime_checkable
+class Paced(Protocol):
+    """A follower whose host has hooks that wait at the turnstile before a request."""
+
+    def has_caught_up(self, waited_s: float) -> bool:
+        """Whether it has read the usage of every request that ended before a hook began to wait, this long ago."""
+
+
+@runtime_checkable
+class Itemising(Protocol):
+    """A host whose files tell models and agents apart."""
+
+    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
+        """The parts of `usage_on_disk`."""
 
 
 class Abilities(Value, frozen=True, omit_defaults=False):

@@ -7,12 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import claude_events, news, tools
+from goalkeeper.hosts import claude_events, claude_hooks, news, prices, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch, SharedFile
 from goalkeeper.hosts.claude_meter import Meter
 from goalkeeper.hosts.claude_settings import Settings
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.hosts.till import Tally
+from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 
 _UNLESS_THE_USER_SAYS = {
@@ -23,7 +24,6 @@ _SMALLEST_BUDGET_USD = 0.000001  # it refuses a limit of zero
 _LOOPS_AND_DETOURS = "ScheduleWakeup,CronCreate,EnterWorktree"
 _SETTINGS_IN_STATE = frozenset({"mcpServers", "projects", "env", "apiKeyHelper", "bypassPermissionsModeAccepted"})
 _NO_SANDBOX: Mapping[str, object] = {"sandbox": {"enabled": False}}
-_NEWS_EVENTS = ("PostToolUse", "PostToolUseFailure", "Stop")  # added context makes it go on; a block is shown twice
 _SANDBOX: Mapping[str, object] = {
     "enabled": True,
     "failIfUnavailable": True,
@@ -54,6 +54,7 @@ class Claude:
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
         require_program(self.name, env, "npm install -g @anthropic-ai/claude-code")
+        prices.require_readable(env)
 
     def version(self, env: Mapping[str, str]) -> str | None:
         return program_version(self.name, env)
@@ -62,9 +63,13 @@ class Claude:
         return sandbox_holds(lambda script: self._rehearse(script, env, workspace), workspace, forbidden)
 
     def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        meter = Meter(_folder(assignment.env), session or _session_of(assignment), assignment.started_at)
+        return Tally(self.spends_on_disk(assignment, session)).usage
+
+    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
+        env = assignment.env
+        meter = Meter(_folder(env), session or _session_of(assignment), assignment.started_at, prices.Prices(env))
         meter.finish()
-        return meter.usage
+        return meter.tally.spends
 
     def home(self, env: Mapping[str, str]) -> Home:
         state_file = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
@@ -84,14 +89,14 @@ class Claude:
         argv.append(f"--disallowedTools={_LOOPS_AND_DETOURS}")
         argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
         model = assignment.model
-        hooks = {} if assignment.reads_only else {"hooks": _news_hooks()}
+        hooks = claude_hooks.settings(with_news=not assignment.reads_only)
         match assignment.level:
             case _ if assignment.has_no_tools:
                 argv += ["--permission-mode=dontAsk", *_JUDGING, _settings_option(_NO_SANDBOX)]
                 if not model and _settings(assignment).serves_haiku(env):
                     model = self.fast_model
             case "host" | "off" if assignment.reads_only:
-                argv += _reading(assignment)
+                argv += _reading(assignment, hooks)
             case "enforced":
                 env["IS_SANDBOX"] = "1"  # root may skip approvals only inside a sandbox, which the wall is
                 argv += ["--permission-mode=bypassPermissions", _settings_option({**_NO_SANDBOX, **hooks})]
@@ -101,15 +106,17 @@ class Claude:
                 argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}"]
                 argv.append(_settings_option({**_NO_SANDBOX, **hooks}))
         if not assignment.reads_only:
+            news.keep_reminder(assignment)
             argv += tools.claude_options(assignment)
         if model:
             argv.append(f"--model={model}")
-        if assignment.usd_left is not None:
+        if assignment.usd_left is not None and _own_prices_hold(assignment):
             argv.append(f"--max-budget-usd={max(assignment.usd_left, _SMALLEST_BUDGET_USD):.6f}")
         return Launch(tuple(argv), env)
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
-        return claude_events.Follower(_folder(assignment.env), _session_of(assignment), bool(assignment.session), log)
+        env, resumed = assignment.env, bool(assignment.session)
+        return claude_events.Follower(_folder(env), _session_of(assignment), resumed, log, prices.Prices(env))
 
     def describe(self, line: str) -> str | None:
         return claude_events.describe(line)
@@ -141,6 +148,12 @@ def _session_of(assignment: Assignment) -> str:
     return assignment.session or str(uuid.uuid5(uuid.NAMESPACE_OID, attempt))
 
 
+def _own_prices_hold(assignment: Assignment) -> bool:
+    """Its own dollar limit knows nothing of the owner's rates."""
+    rates = prices.Prices(assignment.env)
+    return not rates.overrides_any("claude") and not rates.is_overridden(assignment.model or "")
+
+
 def _settings(assignment: Assignment) -> Settings:
     return Settings(_folder(assignment.env), assignment.workspace)
 
@@ -150,15 +163,7 @@ def _settings_option(settings: Mapping[str, object]) -> str:
     return f"--settings={msgspec.json.encode(settings).decode()}"
 
 
-def _news_hooks() -> Mapping[str, object]:
-    def handler(event: str, lane: int) -> Mapping[str, object]:
-        command = news.hook_command(news.added_context(event), lane)
-        return {"type": "command", "command": command, "timeout": news.HOOK_TIMEOUT_S}
-
-    return {event: [{"hooks": [handler(event, lane) for lane in news.LANES]}] for event in _NEWS_EVENTS}
-
-
-def _reading(assignment: Assignment) -> list[str]:
+def _reading(assignment: Assignment, hooks: Mapping[str, object]) -> list[str]:
     """With no sandbox, only the commands that it knows to be read-only run, so what the user allows is denied."""
     if assignment.level == "host":
         closed = [str(path) for path in (assignment.workspace, *assignment.writable) if path.exists()]
@@ -172,7 +177,7 @@ def _reading(assignment: Assignment) -> list[str]:
         "--strict-mcp-config",  # no sandbox holds an MCP server
         f"--tools={_READING_TOOLS},Bash",
         f"--allowedTools={allowed}",
-        _settings_option({"sandbox": sandbox, "permissions": {"deny": denied}}),
+        _settings_option({"sandbox": sandbox, "permissions": {"deny": denied}, **hooks}),
         f"--add-dir={assignment.exchange}",
     ]
 

@@ -6,7 +6,9 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.base import Ending, Progress
+from goalkeeper.hosts.claude_arrears import Arrears
 from goalkeeper.hosts.claude_meter import Meter, ModelUsage, RequestUsage
+from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import EpochSeconds, parse
 from goalkeeper.hosts.wording import crash, indented
 from goalkeeper.kernel.failure import Failure, FailureKind
@@ -38,6 +40,7 @@ class _Block(msgspec.Struct):
 
 class _Message(msgspec.Struct):
     id: str = ""
+    model: str = ""
     content: str | list[_Block] = ""
     usage: RequestUsage | None = None
 
@@ -59,6 +62,9 @@ class _Event(msgspec.Struct):
     model: str | None = None
     message: _Message | str | None = None
     parent_tool_use_id: str | None = None
+    tool_use_id: str | None = None
+    report_message_uuids: list[str] = []
+    status: object = None
     event: _Partial | None = None
     error: str | None = None
     rate_limit_info: _RateLimit | None = None
@@ -82,12 +88,13 @@ class _Event(msgspec.Struct):
 
 
 class Follower:
-    def __init__(self, home: Path, session: str, resumed: bool, log: Capture) -> None:
+    def __init__(self, home: Path, session: str, resumed: bool, log: Capture, prices: Prices) -> None:
         self._session = session
         self._resumed = resumed
         self._log = log
         self._lines = Lines(self._on_line)
-        self._meter = Meter(home, session, datetime.now(UTC))
+        self._meter = Meter(home, session, datetime.now(UTC), prices)
+        self._arrears = Arrears(self._meter)
         self._started = False
         self._streaming_id = ""
         self._main_request_id = ""
@@ -107,7 +114,13 @@ class Follower:
         self._meter.read()
         session = self._session if self._started and self._meter.resumable else None
         context = self._meter.tokens_of(self._main_request_id)
-        return Progress(session, self._meter.usage, self._doing, context, self._window, self._compactions)
+        tally = self._meter.tally
+        return Progress(session, tally.usage, self._doing, context, self._window, self._compactions, tally.spends)
+
+    def has_caught_up(self, waited_s: float) -> bool:
+        """Never at once, since what it printed before the hook began may still be in the pipe."""
+        self._meter.read()
+        return waited_s > 0 and self._arrears.are_paid
 
     def hopeless(self) -> Failure | None:
         return None
@@ -128,6 +141,10 @@ class Follower:
                 self._started, self._result, self._model = True, None, event.model
             case _Event(type="system", subtype="compact_boundary", parent_tool_use_id=None):
                 self._compactions += 1
+            case _Event(type="system", subtype="status"):
+                self._arrears.status_changed(compacting=event.status == "compacting")
+            case _Event(type="system", subtype="task_notification"):
+                self._arrears.sub_agent_ended(event.tool_use_id or "", event.report_message_uuids)
             case _Event(type="system", subtype="api_retry"):
                 self._doing = f"retrying after {event.error}"
             case _Event(type="rate_limit_event", rate_limit_info=_RateLimit() as limit):
@@ -144,7 +161,7 @@ class Follower:
         if partial.message:
             self._streaming_id = partial.message.id
         if usage := partial.message.usage if partial.message else partial.usage:
-            self._meter.add_request(self._streaming_id, usage)
+            self._meter.add_request(self._streaming_id, usage, partial.message.model if partial.message else "")
 
     def _on_assistant(self, event: _Event) -> None:
         for block in event.blocks:
@@ -154,11 +171,13 @@ class Follower:
             if not event.error:
                 self._answer = "".join(block.text for block in event.blocks) or self._answer
                 self._note_main_request(event.message)
+        elif isinstance(event.message, _Message) and not event.error:
+            self._arrears.sub_agent_spoke(event.parent_tool_use_id, event.message.id)
 
     def _note_main_request(self, message: _Message | str | None) -> None:
         """A message that the host made up itself has no tokens, and says nothing about the context."""
         if isinstance(message, _Message) and message.usage:
-            self._meter.add_request(message.id, message.usage)
+            self._meter.add_request(message.id, message.usage, message.model)
             if self._meter.tokens_of(message.id):
                 self._main_request_id = message.id
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import codex_events, codex_hooks, tools
+from goalkeeper.hosts import codex_events, codex_hooks, news, prices, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.hosts.till import Tally
+from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 
 Settings = Mapping[str, str | int | bool]
@@ -41,13 +42,14 @@ class Codex:
     name = "codex"
     uses_model = True
     abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
-    meters_usd = False
+    meters_usd = True
     fast_model: str | None = "gpt-6-luna"
     project_settings: tuple[str, ...] = (".codex",)
     mount_points: tuple[str, ...] = (".agents", ".aws", ".codex", ".git")
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
         require_program(self.name, env, "npm install -g @openai/codex")
+        prices.require_readable(env)
 
     def version(self, env: Mapping[str, str]) -> str | None:
         return program_version(self.name, env)
@@ -59,13 +61,16 @@ class Codex:
             return sandbox_holds(lambda script: ask([*argv, "-c", script], env, workspace), workspace, forbidden)
 
     def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
+        return Tally(self.spends_on_disk(assignment, session)).usage
+
+    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
         folder, since = _folder(assignment.env), assignment.started_at
         thread = session or assignment.session or thread_started_in(assignment.workspace, folder, since)
         if thread is None:
-            return Usage()
-        rollouts = Rollouts(folder, thread, since)
+            return ()
+        rollouts = Rollouts(folder, thread, since, prices.Prices(assignment.env))
         rollouts.finish()
-        return rollouts.usage
+        return rollouts.tally.spends
 
     def home(self, env: Mapping[str, str]) -> Home:
         return Home(
@@ -94,8 +99,11 @@ class Codex:
             argv += [f"--add-dir={path}" for path in (assignment.exchange, *assignment.writable) if path.exists()]
         else:
             argv.append("--sandbox=danger-full-access")
+        if not assignment.has_no_tools:
+            argv += codex_hooks.options(with_news=not assignment.reads_only)
         if not assignment.reads_only:
-            argv += [*codex_hooks.news_options(), *tools.codex_options(assignment)]
+            news.keep_reminder(assignment)
+            argv += tools.codex_options(assignment)
         if model:
             argv.append(f"--model={model}")
         if assignment.session:
@@ -103,7 +111,7 @@ class Codex:
         return Launch((*argv, "-"), env)
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
-        return codex_events.Follower(_folder(assignment.env), assignment.session, log)
+        return codex_events.Follower(_folder(assignment.env), assignment.session, log, prices.Prices(assignment.env))
 
     def describe(self, line: str) -> str | None:
         return codex_events.describe(line)

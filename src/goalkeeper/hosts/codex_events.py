@@ -10,10 +10,12 @@ import msgspec
 from goalkeeper.hosts.base import Ending, Progress
 from goalkeeper.hosts.codex_failures import classify
 from goalkeeper.hosts.codex_rollouts import Rollouts, Tokens
+from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import SessionId, parse
+from goalkeeper.hosts.till import Tally
 from goalkeeper.hosts.wording import crash, indented, with_last_words
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.usage import Spend
 from goalkeeper.sandbox.capture import Capture, Lines
 
 # Codex obeys a Retry-After of any length, in silence. A retry that works may also think for minutes before it speaks.
@@ -52,7 +54,8 @@ class _Event(msgspec.Struct):
 
 
 class Follower:
-    def __init__(self, home: Path, resumed: str | None, log: Capture) -> None:
+    def __init__(self, home: Path, resumed: str | None, log: Capture, prices: Prices) -> None:
+        self._prices = prices
         self._home = home
         self._resumed = resumed
         self._log = log
@@ -75,10 +78,14 @@ class Follower:
             return Progress()
         rollouts.read()
         session = self._thread if rollouts.found and not self._lost_session() else None
-        usage = rollouts.usage
-        if usage == Usage() and self._closing:  # no session files: on a resume this total is too high, but never low
-            usage = self._closing.usage.disjoint()
-        return Progress(session, usage, self._doing, rollouts.context, rollouts.window, rollouts.compactions)
+        tally = rollouts.tally
+        if not tally.spends and self._closing:  # no session files: on a resume this total is too high, but never low
+            tally = Tally([Spend(self._closing.usage.disjoint())])
+        fullness = rollouts.context, rollouts.window, rollouts.compactions
+        return Progress(session, tally.usage, self._doing, *fullness, tally.spends)
+
+    def has_caught_up(self, waited_s: float) -> bool:
+        return self._rollouts is not None and self._rollouts.catch_up()
 
     def hopeless(self) -> Failure | None:
         last = self._last_event
@@ -100,7 +107,7 @@ class Follower:
         self._last_event, self._last_event_s = event, time.monotonic()
         if event.type == "thread.started" and event.thread_id and self._thread is None:
             self._thread = event.thread_id
-            self._rollouts = Rollouts(self._home, event.thread_id, self._since)
+            self._rollouts = Rollouts(self._home, event.thread_id, self._since, self._prices)
         elif event.type in ("turn.completed", "turn.failed"):
             self._closing = event
         elif event.type == "error":

@@ -1,4 +1,4 @@
-"""The options that give Codex the hooks for news, and have it trust those alone.
+"""The options that give Codex the hooks for metering and news, and have it trust those alone.
 
 Codex runs a hook only if it is given a hash of the hook's definition. That is computed here as Codex computes it,
 which saves asking its app server. Should Codex change its way, it passes these hooks over and trusts nothing else.
@@ -13,23 +13,35 @@ from goalkeeper.hosts import news
 _Handler = Mapping[str, object]
 
 _SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
-_EVENT_KEYS = {"PostToolUse": "post_tool_use", "Stop": "stop"}
+_EVENT_KEYS = {
+    "PreModelRequest": "pre_model_request",
+    "PostToolUse": "post_tool_use",
+    "SessionStart": "session_start",
+    "Stop": "stop",
+}
+_MATCHERS = {"SessionStart": {"matcher": "compact"}}
 
 
-def news_options() -> list[str]:
-    go_on = {"decision": "block", "reason": news.PLACEHOLDER}
-    uncut = {"additionalContextLimit": 0}  # there is no such key for Stop
-    handlers: dict[str, list[_Handler]] = {
-        "PostToolUse": [{**_handler(news.hook_command(news.added_context("PostToolUse"), None)), **uncut}],
-        "Stop": [_handler(news.hook_command(go_on, lane)) for lane in news.LANES],
-    }
+def options(*, with_news: bool) -> list[str]:
+    """PreModelRequest comes before every request and can only wait, so news goes by the other events."""
+    handlers = {"PreModelRequest": [_handler(news.wait_command())], **(_news_handlers() if with_news else {})}
     state = {
         f"{_SOURCE}:{_EVENT_KEYS[event]}:0:{index}": {"trusted_hash": _hash(event, handler)}
         for event, group in handlers.items()
         for index, handler in enumerate(group)
     }
-    hooks = {event: [{"hooks": group}] for event, group in handlers.items()}
+    hooks = {event: [{**_MATCHERS.get(event, {}), "hooks": group}] for event, group in handlers.items()}
     return [f"--config=hooks.{key}={_toml(value)}" for key, value in {**hooks, "state": state}.items()]
+
+
+def _news_handlers() -> dict[str, list[_Handler]]:
+    go_on = {"decision": "block", "reason": news.PLACEHOLDER}
+    uncut = {"additionalContextLimit": 0}  # there is no such key for Stop
+    return {
+        "PostToolUse": [{**_handler(news.hook_command(news.added_context("PostToolUse"), None)), **uncut}],
+        "SessionStart": [{**_handler(news.recall_command(news.added_context("SessionStart"), None)), **uncut}],
+        "Stop": [_handler(news.hook_command(go_on, lane, at_stop=True)) for lane in news.LANES],
+    }
 
 
 def _handler(command: str) -> _Handler:
@@ -38,7 +50,7 @@ def _handler(command: str) -> _Handler:
 
 
 def _hash(event: str, handler: _Handler) -> str:
-    identity = {"event_name": _EVENT_KEYS[event], "hooks": [handler]}
+    identity = {"event_name": _EVENT_KEYS[event], **_MATCHERS.get(event, {}), "hooks": [handler]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 

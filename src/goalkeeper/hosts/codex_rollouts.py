@@ -8,13 +8,18 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
+from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import Count, EpochSeconds, Instant, Tail, first_record
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.hosts.till import COMPACTION, Tally
+from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.layout import real
 
 _SEARCH_EVERY_S = 0.5
 _DAYS = "sessions/*/*/*"
+_TOOL_CALLS = ("function_call", "custom_tool_call")
+_TURN_EDGES = ("task_started", "task_complete", "turn_aborted", "token_count")
 
 
 class Tokens(msgspec.Struct):
@@ -47,7 +52,13 @@ class _Limits(msgspec.Struct):
 
 class _Payload(msgspec.Struct):
     session_id: str = ""  # the root thread, in a sub-agent's file too
+    type: str = ""
     thread_id: str = ""
+    agent_path: str | None = None
+    agent_nickname: str | None = None
+    model: str | None = None
+    response_id: str | None = None
+    compaction_response_id: str | None = None
     cwd: str = ""
     originator: str = ""
     usage: Tokens | None = None
@@ -64,8 +75,7 @@ class _Record(msgspec.Struct):
 class Rollouts:
     """What a thread and its sub-agents have recorded since a given time."""
 
-    def __init__(self, home: Path, thread: str, since: datetime) -> None:
-        self.usage = Usage()
+    def __init__(self, home: Path, thread: str, since: datetime, prices: Prices) -> None:
         self.resets_at: datetime | None = None  # when every exhausted allowance is back
         # These three describe the thread itself, without its sub-agents.
         self.context = 0
@@ -78,6 +88,15 @@ class Rollouts:
         self._tails: list[Tail[_Record]] = []
         self._identified: set[Path] = set()
         self._next_search_s = 0.0
+        self._prices = prices
+        self._requests: dict[str, Spend] = {}
+        self._tally: Tally | None = None
+        self._mid_request: set[Path] = set()  # a tool can end before the request that called it
+
+    @property
+    def tally(self) -> Tally:
+        self._tally = self._tally or Tally(self._requests.values())
+        return self._tally
 
     @property
     def found(self) -> bool:
@@ -88,6 +107,12 @@ class Rollouts:
             self._search()
         for tail in self._tails:
             tail.read()
+
+    def catch_up(self) -> bool:
+        """Reads all there is, and tells whether every request that called a tool has its usage."""
+        self._next_search_s = 0.0
+        self.read()
+        return not self._mid_request
 
     def finish(self) -> None:
         self._search()
@@ -108,15 +133,19 @@ class Rollouts:
         if opening := first_record(path, _Record):
             self._identified.add(path)
             if opening.payload.session_id == self._thread:
-                self._tails.append(Tail(path, _Record, partial(self._add, path)))
+                name = opening.payload.agent_path or opening.payload.agent_nickname or "sub-agent"
+                agent = "" if path == self._root else name.removeprefix("/root/")
+                self._tails.append(Tail(path, _Record, partial(self._add, path, agent)))
 
-    def _add(self, path: Path, record: _Record) -> None:
+    def _add(self, path: Path, agent: str, record: _Record) -> None:
         payload = record.payload
         if record.timestamp < self._since:
             return
-        # A sub-agent's file may open with a copy of its parent's history.
-        if record.type == "token_usage_record" and payload.usage and payload.thread_id in path.name:
-            self.usage += payload.usage.disjoint()
+        self._charge(path, agent, record)
+        if payload.type in _TOOL_CALLS:
+            self._mid_request.add(path)
+        elif payload.usage or payload.type in _TURN_EDGES:
+            self._mid_request.discard(path)
         if path == self._root:
             self._measure_context(record)
         if limits := payload.rate_limits:
@@ -125,6 +154,18 @@ class Rollouts:
                 window.resets_at for window in windows if window and window.resets_at and window.used_percent >= 100
             ]
             self.resets_at = datetime.fromtimestamp(max(resets), UTC) if resets else None
+
+    def _charge(self, path: Path, agent: str, record: _Record) -> None:
+        payload = record.payload
+        # A sub-agent's file may open with a copy of its parent's history.
+        if record.type == "token_usage_record" and payload.usage and payload.thread_id in path.name:
+            key = payload.response_id or ""
+            key = f"{key} {len(self._requests)}" if key in self._requests else key  # a gateway may repeat its ids
+            self._requests[key] = self._prices.price(payload.usage.disjoint(), payload.model or "", agent)
+            self._tally = None
+        elif (summing_up := payload.compaction_response_id) and summing_up in self._requests:
+            self._requests[summing_up] = replace(self._requests[summing_up], agent=COMPACTION)
+            self._tally = None
 
     def _measure_context(self, record: _Record) -> None:
         payload = record.payload

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
 from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.litter import swept
+from goalkeeper.hosts.turnstile import Turnstile
 from goalkeeper.hosts.wording import one_line
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.sandbox.capture import KIB, Capture, clip
@@ -35,7 +36,10 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
 
     def should_stop() -> bool:
         nonlocal stopped_for
+        hooks_are_due = turnstile.is_due()
         stopped_for = watch(_tidy(follower.poll())) or follower.hopeless()
+        if hooks_are_due and stopped_for is None:
+            turnstile.let_through()
         return stopped_for is not None
 
     with ExitStack() as cleanup:
@@ -44,6 +48,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
             wall = cleanup.enter_context(guarded(wall, host, assignment, scratch, log))
         if assignment.level == "host":
             cleanup.enter_context(swept(assignment.workspace, host.mount_points))
+        turnstile = cleanup.enter_context(closing(Turnstile(assignment, follower)))
         command = _command(host, assignment, scratch)
         code = run(command, wall, on_stdout=follower.feed, on_stderr=on_stderr, should_stop=should_stop).code
 

@@ -1,7 +1,8 @@
 """News for a turn that is running.
 
 It is appended to the news file, for any agent to read. Beside that file it waits in parts, each a line that is already
-escaped for JSON, until a hook of the host hands the part to the model and deletes it.
+escaped for JSON, until a hook of the host hands the part to the model and deletes it. Copies that
+are never deleted are handed over, with the goal, after each compaction.
 """
 
 import json
@@ -9,57 +10,110 @@ import os
 import shlex
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from goalkeeper.hosts.base import Assignment
+from goalkeeper.hosts.turnstile import WAIT
 
 # Both hosts cut a hook's reply at 10,000 characters or bytes. So long news takes several hooks, each with its lane.
 LANES = (0, 1, 2)
+RECALL_LANES = (0, 1, 2, 3, 4, 5)  # the goal has the first three, and the news so far the rest
 HOOK_TIMEOUT_S = 10
 PLACEHOLDER = "<news>"
 _REPLY_BYTES = 9800
 _PART_BYTES = range(7000, 9500)  # three of the shortest hold 20 KiB
 
-# It may run outside the host's sandbox, on files that the agent can change: so it writes none, and ignores PATH.
+# They may run outside the host's sandbox, on files that the agent can change: so they write none, and ignore PATH.
 # A sub-agent's event has an `agent_id`. Of hooks that run at once, the one whose `rm` succeeds has the part.
-_HOOK = r"""
-set -- "${{GOALKEEPER_NEWS:-/dev/null}}".*.lane{lane}
-[ -e "$1" ] || {{ command -p cat >/dev/null; exit 0; }}
-case $(command -p cat) in *\"agent_id\":*\"hook_event_name\":*) exit 0;; esac
-news=
+_OPENING = r"""
+base=${GOALKEEPER_NEWS:-/dev/null} news= sub_agent=
+case $(command -p cat) in *\"agent_id\":*\"hook_event_name\":*) sub_agent=1;; esac
+"""
+_ONLY_WITH_NEWS = r"""
+set -- "$base".*.lane?
+[ -e "$1" ] || exit 0
+"""
+_HAND_OVER = r"""
+set -- "$base".*.{for_main}
+[ -z "$sub_agent" ] || set -- "$base".*.{for_sub_agents}
 for file; do
   [ -f "$file" ] && [ ! -h "$file" ] && IFS= read -r part <"$file" || continue
-  [ -z "$news" ] || [ $((${{#news}} + ${{#part}})) -le {limit} ] || break
-  command -p rm -- "$file" </dev/null && news=$news$part
+  [ -z "$news" ] || [ $((${{#news}} + ${{#part}})) -le {limit} ] || {when_full}
+  case $file in *.lane?) command -p rm -- "$file" </dev/null;; esac && news=$news$part
 done 2>/dev/null
 [ -z "$news" ] || printf %s "{reply}"
 """
 
 
 def tell(assignment: Assignment, text: str) -> None:
-    """Never waits or fails. An agent that spoils its own exchange folder goes without."""
-    name, content = assignment.news_file.name, text.encode(errors="replace")
-    parts = list(_parts(content))
-    order = f"{time.monotonic_ns():020}"
-    _append(assignment, name, content.removesuffix(b"\n") + b"\n")
-    for index, part in enumerate(parts):
-        label = f", part {index + 1} of {len(parts)}" if len(parts) > 1 else ""
-        escaped = json.dumps(f"[News from Goalkeeper{label}]\n{part}\n")[1:-1]
-        # A hook takes a part only once its newline is there.
-        _append(assignment, f"{name}.{order}{index:04}.lane{index % len(LANES)}", f"{escaped}\n".encode())
+    """For the main agent. Never waits or fails. An agent that spoils its own exchange folder goes without."""
+    content = text.encode(errors="replace")
+    _append(assignment, assignment.news_file.name, content.removesuffix(b"\n") + b"\n")
+    _post(assignment, "News from Goalkeeper", content, "recall", RECALL_LANES[len(LANES) :])
+    _post(assignment, "News from Goalkeeper", content, "lane", LANES)
 
 
-def hook_command(reply: Mapping[str, object], lane: int | None) -> str:
-    """Prints `reply`, with the news in place of PLACEHOLDER, if any waits. With no lane it takes all, at any length."""
-    quoted_reply = json.dumps(reply).replace('"', r"\"").replace(PLACEHOLDER, "$news")
-    pattern, limit = ("?", 2**30) if lane is None else (lane, _REPLY_BYTES)
-    return f"/bin/sh -c {shlex.quote(_HOOK.format(lane=pattern, limit=limit, reply=quoted_reply).strip())}"
+def tell_sub_agents(assignment: Assignment, text: str) -> None:
+    """Every sub-agent reads it after each use of tools from now on, so it should be short."""
+    _post(assignment, "News from Goalkeeper", text.encode(errors="replace"), "standing", LANES)
+
+
+def keep_reminder(assignment: Assignment) -> None:
+    """Leaves the goal where `recall_command` finds it."""
+    if content := assignment.reminder.encode(errors="replace"):
+        _append(assignment, "goal.txt", content)
+        title = f"From Goalkeeper, and also in {assignment.exchange / 'goal.txt'}"
+        _post(assignment, title, content, "recall", LANES)
+
+
+def hook_command(reply: Mapping[str, object], lane: int | None, *, at_stop: bool = False) -> str:
+    """Waits at the turnstile, then prints `reply`, with the news in place of PLACEHOLDER, if there is any.
+
+    With no lane it takes all, at any length. At a stop it waits only if there is news, since no request follows else.
+    """
+    hand_over = _hand_over(reply, lane, "lane", "standing", when_full="break")
+    return _command(_OPENING, _ONLY_WITH_NEWS if at_stop else "", WAIT, hand_over)
+
+
+def recall_command(reply: Mapping[str, object], lane: int | None) -> str:
+    """The same for a session that was just compacted, with the goal and all the news so far."""
+    return _command(_OPENING, WAIT, _hand_over(reply, lane, "recall", "standing", when_full="continue"))
+
+
+def wait_command() -> str:
+    return _command("command -p cat >/dev/null", WAIT, "exit 0")
 
 
 def added_context(event: str) -> Mapping[str, object]:
     """The reply by which a hook of either host adds to the model's next request."""
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": PLACEHOLDER}}
+
+
+def _hand_over(reply: Mapping[str, object], lane: int | None, main: str, sub_agents: str, when_full: str) -> str:
+    pattern, limit = ("?", 2**30) if lane is None else (lane, _REPLY_BYTES)
+    return _HAND_OVER.format(
+        for_main=f"{main}{pattern}",
+        for_sub_agents=f"{sub_agents}{pattern}",
+        limit=limit,
+        when_full=when_full,
+        reply=json.dumps(reply).replace('"', r"\"").replace(PLACEHOLDER, "$news"),
+    )
+
+
+def _command(*scripts: str) -> str:
+    script = "\n".join(filter(None, map(str.strip, scripts)))
+    return f"/bin/sh -c {shlex.quote(script)}"
+
+
+def _post(assignment: Assignment, title: str, content: bytes, kind: str, lanes: Sequence[int]) -> None:
+    parts = list(_parts(content))
+    stem = f"{assignment.news_file.name}.{time.monotonic_ns():020}"
+    for index, part in enumerate(parts):
+        label = f", part {index + 1} of {len(parts)}" if len(parts) > 1 else ""
+        escaped = json.dumps(f"[{title}{label}]\n{part}\n")[1:-1]
+        # A hook takes a part only once its newline is there.
+        _append(assignment, f"{stem}{index:04}.{kind}{lanes[index % len(lanes)]}", f"{escaped}\n".encode())
 
 
 def _parts(content: bytes) -> Iterator[str]:

@@ -14,6 +14,7 @@ import msgspec
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.usage import Dollars, Spend, Usage
 from goalkeeper.sandbox.confinement import INSIDE
+from goalkeeper.store.home import Home
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
@@ -48,6 +49,10 @@ class Prices:
     def __init__(self, env: Mapping[str, str]) -> None:
         self._overrides = read_overrides(Path(env[INSIDE])) if env.get(INSIDE) else {}
 
+    def overrides_any(self, family: str) -> bool:
+        """Whether the owner's rates may apply to a model whose name starts with this."""
+        return any(family in pattern or pattern.startswith("*") for pattern in self._overrides)
+
     def is_overridden(self, model: str) -> bool:
         return self._override(model) is not None
 
@@ -66,6 +71,11 @@ class Prices:
     def _override(self, model: str) -> _Rates | None:
         matching = (rates for pattern, rates in self._overrides.items() if fnmatchcase(model.lower(), pattern))
         return self._overrides.get(model.lower()) or next(matching, None)
+
+
+def require_readable(env: Mapping[str, str]) -> None:
+    """For use before a turn, with the owner's environment."""
+    read_overrides(Home.from_environment(env).path)
 
 
 def read_overrides(state_folder: Path) -> dict[str, _Rates]:

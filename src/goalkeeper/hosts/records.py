@@ -70,5 +70,5 @@ class Tail(Generic[Record]):
 
 def first_record(path: Path, shape: type[Record]) -> Record | None:
     records: list[Record] = []
-    Tail(path, shape, records.append, limit_bytes=MIB).read()
+    Tail(path, shape, records.append, limit_bytes=MIB).finish()
     return records[0] if records else None

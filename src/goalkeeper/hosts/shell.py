@@ -11,11 +11,13 @@ from typing import Literal
 import msgspec
 
 from goalkeeper.errors import BadInput
+from goalkeeper.hosts import prices
 from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
 from goalkeeper.hosts.records import Count, Dollars, SessionId, Tail
+from goalkeeper.hosts.till import Tally, Till
 from goalkeeper.hosts.wording import crash
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import KIB, MIB, Capture
 
 _USAGE_FILE_BYTES = 32 * MIB  # about 200,000 requests
@@ -45,6 +47,7 @@ class Shell:
         if program and not _exists(program, env, workspace):
             hint = "Install it, or correct the command. It runs from the project's root."
             raise BadInput("host_missing", f"The shell host's program `{program}` does not exist.", hint)
+        prices.require_readable(env)
 
     def version(self, env: Mapping[str, str]) -> str | None:
         return None
@@ -53,9 +56,12 @@ class Shell:
         return False
 
     def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        report = _Report(assignment.usage_file)
+        return Tally(self.spends_on_disk(assignment, session)).usage
+
+    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
+        report = _Report(assignment)
         report.tail.finish()
-        return report.usage
+        return report.till.spends
 
     def home(self, env: Mapping[str, str]) -> Home | None:
         return None
@@ -97,6 +103,7 @@ class _Line(msgspec.Struct):
     output: Count = 0
     reasoning: Count = 0
     usd: Dollars | None = None
+    model: object = None
     agent: object = None  # names a sub-agent or a side request
     window: Count | None = None
     compacted: bool = False
@@ -109,18 +116,20 @@ class _Line(msgspec.Struct):
 class _Report:
     """What the usage file has said so far."""
 
-    def __init__(self, path: Path) -> None:
-        self.usage = Usage()
+    def __init__(self, assignment: Assignment) -> None:
+        self.till = Till(assignment.env)
+        self._model = assignment.model or ""
         self.session: str | None = None
         self.failure: Failure | None = None
         self.context = 0
         self.window: int | None = None
         self.compactions = 0
-        self.tail = Tail(path, _Line, self._add, _USAGE_FILE_BYTES)
+        self.tail = Tail(assignment.usage_file, _Line, self._add, _USAGE_FILE_BYTES)
 
     def _add(self, line: _Line) -> None:
         counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
-        self.usage += Usage(*counts, usd=line.usd or 0.0, unpriced=any(counts) and line.usd is None)
+        model, agent = str(line.model or self._model), str(line.agent or "")
+        self.till.add(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
         self.session = line.session or self.session
         if not line.agent:
             self.context = sum(counts) or self.context
@@ -143,7 +152,7 @@ def _moment(value: str | float | None) -> datetime | None:
 class _Follower:
     def __init__(self, assignment: Assignment, log: Capture) -> None:
         self._log = log
-        self._report = _Report(assignment.usage_file)
+        self._report = _Report(assignment)
         self._recent = b""
         # One byte more, for the newline that ends a program's output.
         self._answer = Capture(head_bytes=0, tail_bytes=assignment.answer_bytes + 1) if assignment.reads_only else None
@@ -158,7 +167,8 @@ class _Follower:
         report = self._report
         report.tail.read()
         doing = self._recent_text().rpartition("\n")[2]
-        return Progress(report.session, report.usage, doing, report.context, report.window, report.compactions)
+        fullness = report.context, report.window, report.compactions
+        return Progress(report.session, report.till.usage, doing, *fullness, report.till.spends)
 
     def hopeless(self) -> Failure | None:
         return None

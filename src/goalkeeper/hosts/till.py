@@ -1,6 +1,8 @@
 """An attempt's model requests, priced one by one and summed by model and agent."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+
+from msgspec.structs import replace
 
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.wording import one_line
@@ -37,9 +39,15 @@ class Till:
 class Tally:
     """Sums of what is already priced. Past a bound, new agents share one name, and then new models do."""
 
-    def __init__(self) -> None:
-        self.usage = Usage()
+    def __init__(self, spends: Iterable[Spend] = ()) -> None:
+        self._usage = Usage()
         self._spends: dict[tuple[str, str], Spend] = {}
+        for spend in spends:
+            self.add(spend)
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self._usage, usd=round(self._usage.usd, 9))  # the same in whatever order it was summed
 
     @property
     def spends(self) -> tuple[Spend, ...]:
@@ -48,7 +56,7 @@ class Tally:
     def add(self, spend: Spend) -> None:
         if spend.usage == Usage():
             return
-        self.usage += spend.usage
+        self._usage += spend.usage
         key = self._key(one_line(spend.model, _NAME_WIDTH), one_line(spend.agent, _NAME_WIDTH))
         before = self._spends.get(key, Spend(Usage()))
         self._spends[key] = Spend(before.usage + spend.usage, *key, before.dollars + spend.dollars)

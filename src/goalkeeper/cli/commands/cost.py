@@ -1,0 +1,106 @@
+"""`goalkeeper cost`."""
+
+import argparse
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from goalkeeper.api import costing
+from goalkeeper.cli.output import Line, Styled
+from goalkeeper.cli.verb import Verb, parsed_by
+from goalkeeper.errors import BadInput
+from goalkeeper.goalfile.units import duration_s
+from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow
+from goalkeeper.views.cost_csv import as_csv
+from goalkeeper.views.words import line, moment
+
+_TITLES = ("uncached input", "cache reads", "cache writes", "output", "reasoning")
+
+
+class ShowCost(Verb):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--by", action="append", default=[], choices=DIMENSIONS, help="a row for each; repeatable")
+        parser.add_argument("--all", action="store_true", help="every project")
+        parser.add_argument("--since", type=parsed_by(_start), metavar="WHEN", help="a date, a time, or a span like 7d")
+        parser.add_argument("--csv", action="store_true", help="print CSV")
+
+    def execute(self) -> int:
+        args = self.args
+        if args.csv and args.json:
+            raise BadInput("usage", "--csv and --json are two formats.", "Choose one.")
+        if args.all and args.goal_id:
+            raise BadInput("usage", "--all is every project, and -g is one goal.", "Choose one.")
+        if args.all:
+            cost = costing.of_all_projects(self.session, args.by or ["goal"], args.since)
+        else:
+            cost = costing.of_project(self.session, args.goal_id, args.by, args.since)
+        if args.csv:
+            self.output.show_verbatim(cost, as_csv(cost))
+        else:
+            self.show(cost, _screen(cost))
+        return 0
+
+
+def _start(value: object) -> datetime:
+    """Local time, unless it has an offset."""
+    with suppress(ValueError, OverflowError):
+        return datetime.fromisoformat(str(value).strip()).astimezone(UTC)
+    with suppress(ValueError, OverflowError):
+        if not str(value).strip()[-1:].isdigit():  # a bare number may be meant as a year
+            return datetime.now(UTC) - timedelta(seconds=duration_s(value))
+    raise ValueError("a date such as 2030-01-31, a time such as 2030-01-31T09:00, or a span such as 7d")
+
+
+def _screen(cost: Cost) -> Iterator[Line]:
+    total, since = cost.total, f" since {moment(cost.since)}" if cost.since else ""
+    if not (total.tokens or total.cache_read.tokens or total.usd):
+        yield f"No usage is recorded{since}."
+        return
+    if cost.rows:
+        heading = [*cost.by, *_TITLES, "total", "cached", "not accepted"]
+        yield from _table([heading, *(cells for row in cost.rows for cells in _row_lines(row, cost.by))], len(cost.by))
+        yield ""
+    kinds = [
+        [title, f"{each.tokens:,}", _money(each.usd)] for title, each in zip(_TITLES, _amounts(total), strict=True)
+    ]
+    unsplit = [["not split by kind", "", _money(total.unsplit_usd)]] if total.unsplit_usd else []
+    charged = ["total, less cache reads' tokens", f"{total.tokens:,}", _total_money(total)]
+    yield from _table([[since.strip(), "tokens", "dollars"], *kinds, *unsplit, charged], 1)
+    yield ""
+    yield f"Cache hit rate: {_percent(total.cache_hit_rate)}"
+    lost = f"{total.not_accepted_tokens:,} tokens" + (f", {_money(total.not_accepted_usd)}" if total.usd else "")
+    yield f"On turns that were not accepted: {_percent(total.not_accepted_share)} ({lost})"
+    if total.unpriced or total.unsplit_usd:
+        yield Styled("Some models have no known rates. Add them to prices.toml in the state folder.", "yellow")
+
+
+def _row_lines(row: CostRow, by: list[str]) -> Iterator[list[str]]:
+    """Tokens, and under them dollars."""
+    names = [line(str(getattr(row, field)), 200) or "(not named)" for field in by]
+    shares = [_percent(row.cache_hit_rate), _percent(row.not_accepted_share)]
+    yield [*names, *(f"{each.tokens:,}" for each in _amounts(row)), f"{row.tokens:,}", *shares]
+    yield [*("" for _ in by), *(_money(each.usd) for each in _amounts(row)), _total_money(row), "", ""]
+
+
+def _table(rows: list[list[str]], names: int) -> Iterator[Line]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for number, row in enumerate(rows):
+        cells = (cell.ljust(widths[i]) if i < names else cell.rjust(widths[i]) for i, cell in enumerate(row))
+        yield Styled("  ".join(cells).rstrip(), "" if number else "bold")
+
+
+def _amounts(row: CostRow) -> list[Amount]:
+    return [getattr(row, kind) for kind in KINDS]
+
+
+def _total_money(row: CostRow) -> str:
+    return "unpriced" if row.usd is None else "at least " * row.unpriced + _money(row.usd)
+
+
+def _money(usd: float | None) -> str:
+    return "?" if usd is None else f"${usd:,.4f}"
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
