@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 from goalkeeper.cli.main import main
+from support.mock_model import offered_tools
 from support.offline import Offline
 from support.owner import BIN
 
@@ -96,8 +97,6 @@ def converse(box, owner, host, *options):
 
 def asked(box):
     """The text of each request that the model got, less titles and the like."""
-    from support.mock_model import offered_tools
-
     return [json.dumps(each["body"]) for each in box.requests() if each["api"] and offered_tools(each["body"])]
 
 

@@ -151,7 +151,7 @@ def test_what_the_user_changes_after_the_agent_stopped_stays_the_owners(owner, a
         Hooks(owner, "B").type("/goalkeeper")
         assert a.stop() == {}
     else:
-        with mock.patch.object(Clock, "now", lambda _: datetime.now(UTC) + timedelta(hours=1)):
+        with mock.patch.object(Clock, "now", return_value=datetime.now(UTC) + timedelta(hours=1)):
             a.type("I am back.")
 
     assert owner.read("test_calc.py") == OWNERS_TESTS
@@ -171,6 +171,16 @@ def test_what_cannot_be_held_or_metered_says_so(owner):
     assert "Make the calculator work." in cursor("after-tool")["additional_context"]
     assert cursor("before-tool", tool_input={"command": "goalkeeper verify"})["permission"] == "deny"
     assert "FAILS" in cursor.stop()["followup_message"]
+
+
+def test_the_hosts_own_goal_loop_is_warned_of(owner, a):
+    start(owner)
+    transcript = owner.folder / "home" / ".claude" / "t.jsonl"
+    transcript.parent.mkdir()
+    transcript.write_text(json.dumps({"attachment": {"type": "goal_status", "met": False, "sentinel": True}}) + "\n")
+    assert "/goal clear" in a("prompt", prompt="/goalkeeper", transcript_path=str(transcript))["systemMessage"]
+    transcript.write_text(transcript.read_text() + json.dumps({"attachment": {"type": "goal_status", "met": True}}))
+    assert a("prompt", prompt="Go on.", transcript_path=str(transcript)) == {}
 
 
 def test_nothing_broken_blocks_the_host(owner, a):

@@ -62,7 +62,8 @@ def test_the_goal_is_given_again_at_once_after_a_compaction(owner, host):
     assert "So far, so good." in after
     assert "The goal that Goalkeeper keeps:" not in before
     assert "Negation flips the sign." in after.partition("The goal that Goalkeeper keeps:")[2]
-    assert owner.json("status")["state"] == "complete"
+    status = owner.json("status")
+    assert (status["state"], status["spent"]["tokens"]) == ("complete", WINDOWS[host] - 5000 + 4 * 110)
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -95,7 +96,7 @@ def test_the_dollar_limit_stops_a_cached_loop_whose_tools_are_all_denied(owner, 
 def test_attach_completes_a_goal_inside_the_wall_with_nothing_installed(owner, host):
     need_wall()
     owner.start(wall="required")
-    look = f"python -c \"import os; print('sees', os.listdir(os.environ['GOALKEEPER_HOME']))\"; {FIX_DOUBLE}"
+    look = f"{BIN}/python -c \"import os; print('sees', os.listdir(os.environ['GOALKEEPER_HOME']))\"; {FIX_DOUBLE}"
     steps = [
         {"shell": look, "usage": usage(1)},
         {"text": '{"outcome": "complete"}', "usage": usage(2)},

@@ -16,8 +16,8 @@ def hook(event, **fields):
     call = json.dumps({"session_id": "s", **fields})
     return subprocess.run(argv, input=call, text=True, capture_output=True).stdout
 
-signal.signal(signal.SIGWINCH, lambda *_: print("columns", os.get_terminal_size().columns, flush=True))
-signal.signal(signal.SIGINT, lambda *_: print("interrupted", flush=True))
+signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"columns %d" % os.get_terminal_size().columns))
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted"))
 print(hook("prompt", prompt="/goalkeeper other"), flush=True)
 hook("prompt", prompt="Go.")
 print("ready", sys.argv[-2:], os.get_terminal_size().columns, flush=True)

@@ -45,6 +45,7 @@ class Binding(msgspec.Struct):
     wall: Literal["enforced", "off"] = "off"
     turn: OpenTurn | None = None
     notes_told: list[str] = []
+    closed: bool = False  # it is attached again if the user resumes it
 
     @property
     def ref(self) -> GoalRef:
@@ -119,7 +120,7 @@ def attached_turn(session: Session) -> AttachedTurn | None:
 def attachment_note(session: Session, ref: GoalRef) -> str | None:
     """For the status: the host that is attached, and how well it is held."""
     binding = next(bindings_of(session.home, *ref), None)
-    if binding is None or session.reader.goal(ref).finished:
+    if binding is None or binding.closed or session.reader.goal(ref).finished:
         return None
     if binding.wall == "enforced":
         return f"A {binding.host} session is attached, inside the wall."

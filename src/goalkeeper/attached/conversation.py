@@ -35,7 +35,9 @@ class Conversation:
         return self._runner.goal.finished and self._binding.turn is None
 
     def answer(self, call: Call) -> Reply:
-        if call.event == "end":
+        self._binding.closed = call.event == "end"
+        if self._binding.closed:
+            self._slot.write(self._binding)
             self.end()
             return Reply()
         Path(self._binding.exchange).mkdir(mode=0o700, exist_ok=True)  # a restart empties the temporary folder
@@ -64,7 +66,8 @@ class Conversation:
         if own and turn and not own.halt and not self._runner.owner_has_edited(turn):
             self._runner.charge(own, turn)
             if not self._reason_to_halt(turn):
-                return Reply(self._news(own))
+                again = words.reminder(self._runner.goal, self._binding) if call.typed is not None else ""
+                return Reply(f"{again}\n{self._news(own)}".strip())
         self.end()
         brief, advice = self._next_turn(since, wait_s=0)
         if brief is None:

@@ -72,16 +72,18 @@ def _answer(call: Call, env: Mapping[str, str], *, given: bool) -> Reply:
 def _before_tool(call: Call, env: Mapping[str, str], home: Home, slot: Slot, binding: Binding) -> Reply:
     from goalkeeper.attached import guard
 
-    denial, turn, reply = guard.objection(call, env, home, slot, binding), binding.turn, Reply()
+    denial, reply = guard.objection(call, env, home, slot, binding) or "", Reply()
+    if (turn := binding.turn) is None:
+        return Reply(deny=denial)
     # No hook follows a tool that was denied, so an agent whose tools are all denied is charged here.
-    if turn and (turn.halt or slot.tool_unmetered.exists() or turn.expires_at.timestamp() <= time.time()):
+    if turn.halt or slot.tool_unmetered.exists() or turn.expires_at.timestamp() <= time.time():
         from goalkeeper.attached import binding as bindings
 
         reply = bindings.respond(call, env, home)
-    elif turn:
+    else:
         slot.beat()
     slot.tool_unmetered.touch()
-    return reply._replace(deny=reply.deny or denial or "")
+    return reply._replace(deny=reply.deny or denial)
 
 
 def _payload() -> dict[str, object]:
