@@ -22,6 +22,7 @@ format: .venv/.dev
 bench: .venv/.product
 	$(BIN)/python benchmarks/turn_overhead.py
 	$(BIN)/python benchmarks/control.py
+	$(BIN)/python benchmarks/hooks.py
 
 gauntlet: .venv/.dev tools
 	GAUNTLET_WALLS="required off" $(BIN)/pytest -q -n auto tests/gauntlet
@@ -34,6 +35,7 @@ real-packages: .venv/.dev
 
 tools:
 	scripts/install-test-tools
+	scripts/install-loopx
 
 .venv/.product: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,5 @@
 """A turn that its attached session never handed in: it was interrupted, closed or left idle."""
 
-from datetime import timedelta
 from functools import partial
 
 from msgspec.structs import replace
@@ -9,38 +8,20 @@ from goalkeeper.api.attached_usage import meter_of
 from goalkeeper.api.attachment import Binding, Slot, bindings_of
 from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.attempts import token_digest
-from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.attempts import TakeUpLapsedTurn
 from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.events.turns import HostExecuted, LeaseGranted
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.turn import LEASE_TTL_S, Ending, Lease, Meter, Turn
+from goalkeeper.kernel.turn import Ending, Meter, Turn
 from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.recovery import _as_of
+from goalkeeper.runner.recovery import as_of
 from goalkeeper.runner.settlement import settle
-
-
-class TakeUpLapsedTurn(Command, frozen=True):
-    """The runner that holds the workspace ends an attempt whose lease has lapsed. It is not charged as a new one."""
-
-    role = "runner"
-    token: str
-    turn: int
-    unpaid: Meter  # what was used beyond what the end of the lease charged
-    ending: Ending
-
-    def decide(self, draft: Draft) -> None:
-        if (turn := draft.goal.turns.get(self.turn)) and turn.released and turn.awaits_retry:
-            lease = Lease(draft.actor.name, token_digest(self.token), draft.now + timedelta(seconds=LEASE_TTL_S))
-            draft.emit(LeaseGranted(self.turn, lease))
-            draft.emit(HostExecuted(self.turn, self.unpaid, self.ending))
 
 
 def agents_part(trunk: Job, binding: Binding, turn: Turn, now: Checkpoint) -> Checkpoint:
     """The files as they were at the session's last hook. What changed later is the owner's."""
     moment = Slot(trunk.sites.home, binding.host, binding.session).last_beat()
-    return _as_of(trunk, turn.attempt.before, now, moment)
+    return as_of(trunk, turn.attempt.before, now, moment)
 
 
 def settle_abandoned(trunk: Job) -> None:

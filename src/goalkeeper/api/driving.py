@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from goalkeeper.api.attached_leftovers import settle_abandoned
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Interrupted, Refused
@@ -48,6 +49,7 @@ def job(
             require_checkpoints(sites, goal)
             trunk = Job(session.journal(ref), sites, level or readiness.level_for_checks(goal.spec.wall))
             recover(trunk)
+            settle_abandoned(trunk)
             yield trunk
             if goal.branch:
                 landing.move_files(trunk)

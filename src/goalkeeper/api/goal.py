@@ -4,6 +4,7 @@ Calls that take the workspace import the runner when they are made, so that read
 """
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,7 @@ from goalkeeper.views.versions import RevisionView, VersionView, version_in, ver
 if TYPE_CHECKING:
     from goalkeeper.api.custom_runner import CustomRunner
     from goalkeeper.views.audit import Audit
+    from goalkeeper.views.cost import Cost, Dimension
     from goalkeeper.views.package import Package
     from goalkeeper.views.turn import TurnView
 
@@ -82,6 +84,11 @@ class GoalHandle:
 
     def metrics(self) -> Metrics:
         return metrics_of(self._session.store.goal(self._ref), self._session.store.events(self._ref))
+
+    def cost(self, by: Sequence["Dimension"] = ("turn",), *, since: datetime | None = None) -> "Cost":
+        from goalkeeper.api import costing
+
+        return costing.of_project(self._session, self.id, by, since)
 
     def drift(self) -> DriftView:
         return drift_of(self._session.store.goal(self._ref))

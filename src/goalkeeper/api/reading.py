@@ -4,6 +4,9 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from goalkeeper.api.attachment import attachment_note
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, GoalkeeperError
 from goalkeeper.store.records import GoalRef
@@ -24,7 +27,9 @@ def status(session: Session, ref: GoalRef) -> Status:
     # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
     vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
     changed = vouches and not (runner or goal.branch) and _has_changed(session, ref)
-    return status_of(goal, Surroundings(session.clock.now(), str(session.place.root), runner, changed, selector))
+    found = status_of(goal, Surroundings(session.clock.now(), str(session.place.root), runner, changed, selector))
+    attached = attachment_note(session, ref)
+    return replace(found, notes=[attached, *found.notes]) if attached else found
 
 
 def runner_of(session: Session, ref: GoalRef) -> str | None:

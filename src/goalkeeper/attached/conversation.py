@@ -164,7 +164,7 @@ class Conversation:
                 self._binding.notes_told.append(name)
                 news.append(text)
         shares = shares_spent(replace(goal.spec.budget, turns=None), goal.charged)
-        if max(shares.values(), default=0) >= prompt.NEARLY_SPENT and not own.wrapping_up:
+        if max(shares.values(), default=0) >= NEARLY_SPENT and not own.wrapping_up:
             own.wrapping_up = True
             news.append(words.WRAP_UP)
         return "\n\n".join(filter(None, news))

@@ -4,11 +4,11 @@ import json
 import shlex
 import sys
 
-from goalkeeper.attached.install.codex_trust import _hash, _snake
+from goalkeeper.attached.install.codex_trust import hash_of, snake_case
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import tools
 from goalkeeper.hosts.base import Assignment
-from goalkeeper.hosts.codex_hooks import _SOURCE, _toml
+from goalkeeper.hosts.codex_hooks import SOURCE, as_toml
 
 HOSTS = ("claude", "codex")
 _TIMEOUT_S = 86_400  # a check has no time limit but the owner's
@@ -40,7 +40,9 @@ def _for_codex() -> list[str]:
         name: {**_handler("codex", event), "async": False, **({} if event in ("stop", "before-tool") else uncut)}
         for name, event in _EVENTS.items()
     }
-    trust = {f"{_SOURCE}:{_snake(name)}:0:0": {"trusted_hash": _hash(name, each)} for name, each in handlers.items()}
+    trust = {
+        f"{SOURCE}:{snake_case(name)}:0:0": {"trusted_hash": hash_of(name, each)} for name, each in handlers.items()
+    }
     settings = {
         **{f"hooks.{name}": [{"hooks": [handler]}] for name, handler in handlers.items()},
         "hooks.state": trust,
@@ -48,7 +50,7 @@ def _for_codex() -> list[str]:
         "features.goals": False,
         "features.daemon_auto_start": False,
     }
-    return [f"--config={key}={_toml(value)}" for key, value in settings.items()]
+    return [f"--config={key}={as_toml(value)}" for key, value in settings.items()]
 
 
 def _handler(host: str, event: str) -> dict[str, object]:

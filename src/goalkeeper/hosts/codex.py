@@ -25,6 +25,7 @@ _DRIVEN: Settings = {
 }
 _SANDBOXED: Settings = {
     "sandbox_workspace_write.network_access": True,
+    "sandbox_workspace_write.writable_roots": [],  # the goal says what is writable, whatever the defaults become
     "sandbox_workspace_write.exclude_slash_tmp": True,  # it may hold the state folder; $TMPDIR stays writable
 }
 _JUDGING: Settings = {
@@ -103,7 +104,7 @@ class Codex:
             argv += codex_hooks.options(with_news=not assignment.reads_only)
         if not assignment.reads_only:
             news.keep_reminder(assignment)
-            argv += tools.codex_options(assignment)
+        argv += tools.codex_options(assignment)
         if model:
             argv.append(f"--model={model}")
         if assignment.session:

@@ -12,7 +12,7 @@ from goalkeeper.hosts import news
 
 _Handler = Mapping[str, object]
 
-_SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
+SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
 _EVENT_KEYS = {
     "PreModelRequest": "pre_model_request",
     "PostToolUse": "post_tool_use",
@@ -26,12 +26,12 @@ def options(*, with_news: bool) -> list[str]:
     """PreModelRequest comes before every request and can only wait, so news goes by the other events."""
     handlers = {"PreModelRequest": [_handler(news.wait_command())], **(_news_handlers() if with_news else {})}
     state = {
-        f"{_SOURCE}:{_EVENT_KEYS[event]}:0:{index}": {"trusted_hash": _hash(event, handler)}
+        f"{SOURCE}:{_EVENT_KEYS[event]}:0:{index}": {"trusted_hash": _hash(event, handler)}
         for event, group in handlers.items()
         for index, handler in enumerate(group)
     }
     hooks = {event: [{**_MATCHERS.get(event, {}), "hooks": group}] for event, group in handlers.items()}
-    return [f"--config=hooks.{key}={_toml(value)}" for key, value in {**hooks, "state": state}.items()]
+    return [f"--config=hooks.{key}={as_toml(value)}" for key, value in {**hooks, "state": state}.items()]
 
 
 def _news_handlers() -> dict[str, list[_Handler]]:
@@ -55,9 +55,9 @@ def _hash(event: str, handler: _Handler) -> str:
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
-def _toml(value: object) -> str:
+def as_toml(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ",".join(f"{json.dumps(key)}={_toml(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{json.dumps(key)}={as_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ",".join(map(_toml, value)) + "]"
+        return "[" + ",".join(map(as_toml, value)) + "]"
     return json.dumps(value)

@@ -33,7 +33,8 @@ def so_far(goal: Goal) -> Iterator[str]:
     finished = (todo for todo in todos if todo.state == "done" and todo.origin != "agent")
     for todo in nlargest(TODOS_SHOWN, finished, key=lambda todo: todo.closed_in or 0):
         summary = " " + tagged("summary", clip(todo.note, ROLLED_UP_BYTES)) if todo.note else ""
-        yield f"Done in turn {todo.closed_in}: {tagged('todo', clip(todo.title, ROLLED_UP_BYTES), todo.id)}{summary}"
+        when = f"in turn {todo.closed_in}" if todo.closed_in else "before the start"
+        yield f"Done {when}: {tagged('todo', clip(todo.title, ROLLED_UP_BYTES), todo.id)}{summary}"
 
 
 def progress_notes(root: Todo) -> Iterator[str]:

@@ -31,7 +31,7 @@ class Journal:
         self.observer = observer
         self._owner = owner
         self._runner = Actor("runner", f"pid-{os.getpid()}")
-        self._token = ""
+        self.token = ""
 
     def on(self, store: Store) -> "Journal":
         return Journal(store, self.ref, self._owner, self.clock, self.observer)
@@ -42,7 +42,7 @@ class Journal:
 
     @property
     def held(self) -> Turn | None:
-        return turn_held_with(self.goal, self._token)
+        return turn_held_with(self.goal, self.token)
 
     @property
     def turn(self) -> Turn:
@@ -67,15 +67,15 @@ class Journal:
 
     def lease(self, command: Callable[[str], Command]) -> None:
         """Write a command that takes a turn's lease with a new token."""
-        self._token = new_token()
-        self.write(command(self._token))
+        self.token = new_token()
+        self.write(command(self.token))
 
     def adopt(self, turn: int) -> None:
         self.lease(partial(AdoptTurn, turn=turn))
 
     def write_leased(self, command: Callable[[str], Command]) -> None:
         self.keep_lease()
-        self.write(command(self._token))
+        self.write(command(self.token))
 
     def keep_lease(self) -> None:
         if (turn := self.held) is None or turn.lease is None:
@@ -84,4 +84,4 @@ class Journal:
         if left <= timedelta(seconds=1):
             self.adopt(turn.number)  # the machine slept through the lease, and nobody else took the turn
         elif left < RENEW_WITH_LEFT:
-            self.write(RenewLease(self._token))
+            self.write(RenewLease(self.token))

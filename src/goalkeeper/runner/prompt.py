@@ -64,7 +64,9 @@ exist. To propose a check, add `"checks": [{"id": "c", "run": "COMMAND", "serves
 until the owner adopts it.
 
 As you work, append a line to the file named in $GOALKEEPER_NOTES for each thing that you finish or learn. If this turn
-is cut off, the next one starts from those notes. If the goal is revised meanwhile, $GOALKEEPER_NEWS says so."""
+is cut off, the next one starts from those notes. If the goal is revised meanwhile, $GOALKEEPER_NEWS says so.
+
+If you have Goalkeeper's tools, `report`, `ask` and `note` do the same, and `run_checks` tries the visible checks."""
 
 REPLAN = """\
 This is a replan turn: the work has stalled. Find out why the last turns went nowhere, and do not repeat them. Choose
@@ -145,6 +147,8 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
         yield REPLAN
     if root.scope:
         yield "For this todo, change only files that match: " + tagged("scope", " ".join(root.scope))
+    if root.blocker:
+        yield "It was last said to be blocked by: " + tagged("problem", clip(root.blocker, 1000))
     if root.note:
         yield "Whoever worked on it last left this note: " + tagged("note", clip(root.note, 4000))
     if (retried := goal.turn_on(todo.id)) and retried.failure:

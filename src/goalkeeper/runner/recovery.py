@@ -57,12 +57,12 @@ def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
         ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
         seconds = max(seconds, min(round(ran_s, 3), job.goal.spec.host.turn_timeout_s))
         if job.site.worktree is None:  # nobody but its agent works in a lane
-            after = _as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
+            after = as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
     failure = Failure("interrupted", "the runner was cut off")
     end_attempt(job, folder, replace(turn.meter, usage=usage, seconds=seconds), after, failure, result=None)
 
 
-def _as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:
+def as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:
     """What changed after the runner died is taken for the owner's, since that is the mistake that loses nothing."""
 
     def is_later(path: Path) -> bool:

@@ -42,4 +42,4 @@ def _answer(job: Job, folder: AttemptFolder, request: dict[str, Any]) -> str:
         raise Refused("worktree_gone", "The workspace was deleted.", "Stop here.")
     with closing(Store.open(job.sites.home)) as store:
         journal = job.journal.on(store)
-        return Toolbox(journal, job.sites, job.journal._token, folder.result, relay.abandoned).answer(request)
+        return Toolbox(journal, job.sites, job.journal.token, folder.result, relay.abandoned).answer(request)

@@ -10,6 +10,7 @@ import msgspec
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.commands.attempts import LeasedCommand, turn_held_with
+from goalkeeper.kernel.commands.ideas import Propose
 from goalkeeper.kernel.commands.records import NoteProgress
 from goalkeeper.kernel.events.authority import ProgressNoted
 from goalkeeper.kernel.result import Result
@@ -19,7 +20,6 @@ from goalkeeper.kernel.work import TRUNK
 from goalkeeper.runner import prompt, tool_calls, tool_texts, trial
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.notes import NOTES_PER_TURN
-from goalkeeper.runner.proposing import Propose
 from goalkeeper.runner.site import Sites
 from goalkeeper.store.redact import Redactor
 

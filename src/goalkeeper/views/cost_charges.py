@@ -76,6 +76,7 @@ def charges_of(project: str, goal: str, events: Iterable[tuple[datetime, Event]]
                 attempts[event.turn][-1].failed = isinstance(event, turns.AttemptFailed)
             case turns.LeaseEnded():
                 attempts[event.turn][-1].failed = True
+                attempts[event.turn].append(_Attempt(attempts[event.turn][-1].start))  # for what is found unpaid later
             case turns.WrittenBack():
                 attempts[event.turn][-1].grade = event.grade
     return (charge for tries in attempts.values() for each in tries for charge in each.charges(project, goal))

@@ -47,7 +47,7 @@ class TrustedHooks:
         change(files)
         after = self.hooks.settings.read(files)
         wanted = {
-            key: _hash(place[1], after.get(*place))
+            key: hash_of(place[1], after.get(*place))
             for place in self.hooks.places(after, ours=True)
             for key in self._keys(place)
         }
@@ -68,15 +68,15 @@ class TrustedHooks:
 
     def _hashes(self, document: Document) -> list[str]:
         """Of our hooks as they are, and as they should be."""
-        present = [_hash(place[1], document.get(*place)) for place in self.hooks.places(document, ours=True)]
-        return present + [_hash(event, handler) for event, handler in self.hooks.handlers.items()]
+        present = [hash_of(place[1], document.get(*place)) for place in self.hooks.places(document, ours=True)]
+        return present + [hash_of(event, handler) for event, handler in self.hooks.handlers.items()]
 
     def _keys(self, place: Keys) -> list[str]:
         """Codex follows links to its folder only when CODEX_HOME names it."""
         _, event, group, _, index = place
         path = self.hooks.settings.path
         sources = dict.fromkeys((path, path.parent.resolve() / path.name))
-        return [f"{source}:{_snake(event)}:{group}:{index}" for source in sources]
+        return [f"{source}:{snake_case(event)}:{group}:{index}" for source in sources]
 
 
 def _move(config: Document, old: str, new: str) -> None:
@@ -88,11 +88,11 @@ def _move(config: Document, old: str, new: str) -> None:
         config.put((*_STATE, new, name), value)
 
 
-def _hash(event: str | int, handler: object) -> str:
-    identity = {"event_name": _snake(event), "hooks": [handler]}
+def hash_of(event: str | int, handler: object) -> str:
+    identity = {"event_name": snake_case(event), "hooks": [handler]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
-def _snake(event: str | int) -> str:
+def snake_case(event: str | int) -> str:
     return re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()

@@ -17,7 +17,7 @@ Env = Mapping[str, str]
 
 _DAY_S = 86_400
 # Attaching and stopping run the checks, which have no time limit but the owner's.
-_TIMEOUTS_S = {"start": 600, "prompt": _DAY_S, "before-tool": 60, "after-tool": 60, "stop": _DAY_S, "end": 60}
+_TIMEOUTS_S = {"start": 600, "prompt": _DAY_S, "before-tool": _DAY_S, "after-tool": _DAY_S, "stop": _DAY_S, "end": 60}
 _CODEX_END_S = 3  # it allows no more
 _CLAUDE_STYLE = {
     "SessionStart": "start",

@@ -111,6 +111,21 @@ class AdoptTurn(Command, frozen=True):
         draft.emit(LeaseGranted(turn.number, _lease(draft, self.token, draft.actor.name, LEASE_TTL_S)))
 
 
+class TakeUpLapsedTurn(Command, frozen=True):
+    """The runner that holds the workspace ends an attempt whose lease has lapsed. It is not charged as a new one."""
+
+    role = "runner"
+    token: str
+    turn: int
+    unpaid: Meter  # what was used beyond what the end of the lease charged
+    ending: Ending
+
+    def decide(self, draft: Draft) -> None:
+        if (turn := draft.goal.turns.get(self.turn)) and turn.released and turn.awaits_retry:
+            draft.emit(LeaseGranted(self.turn, _lease(draft, self.token, draft.actor.name, LEASE_TTL_S)))
+            draft.emit(HostExecuted(self.turn, self.unpaid, self.ending))
+
+
 class LeasedCommand(Command, frozen=True):
     """A write to a turn, which only the holder of its lease may make."""
 

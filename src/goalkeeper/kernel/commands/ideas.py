@@ -1,6 +1,7 @@
 """Side ideas and lessons wait for the owner. An admitted idea is a todo, and an admitted lesson goes into prompts."""
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.commands.attempts import PhaseCommand
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.todos import AddTodo
 from goalkeeper.kernel.events.ideas import IdeaClosed, IdeaRaised, LessonAdmitted
@@ -51,6 +52,21 @@ class Dismiss(Command, frozen=True):
     def decide(self, draft: Draft) -> None:
         idea = _known(draft.goal, self.idea)
         draft.emit(IdeaClosed(idea.id, "retired" if idea.admitted_at else "dismissed"))
+
+
+class Propose(PhaseCommand, frozen=True):
+    """Offered during a turn, through a tool."""
+
+    role = None
+    kind: IdeaKind
+    text: str
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        ideas, lessons = ((), (self.text,)) if self.kind == "lesson" else ((self.text,), ())
+        keep_ideas(draft, turn, Result("progress", proposals=ideas, lessons=lessons))
+        for event in draft.events:
+            if isinstance(event, ClaimRefused):  # the agent is still there to hear it, so it need not go on record
+                raise BadInput("bad_proposal", event.reason, "Nothing was written.")
 
 
 def keep_ideas(draft: Draft, turn: Turn, result: Result) -> None:
