@@ -52,6 +52,15 @@ def test_a_sub_agent_is_warned_and_stopped_like_the_main_one(name, site, tmp_pat
     assert times_in_each(requests, [REPORT_BACK]) == [{0}] * (len(requests) - 1) + [{1}]
 
 
+def test_two_agents_that_run_at_once_pass_the_limit_by_a_request_each_at_most(site, tmp_path):
+    spawn, kid, _ = sub_agent_steps("codex", costing(1000, FOR_EVER))
+    with Offline(tmp_path, [spawn, kid, costing(1000, FOR_EVER)]) as box:
+        ending, _ = run_metered(site, box, "codex", site.assignment(box.env), limit=6000)
+
+        assert len(conversations(box)) in (7, 8)
+        assert by_agent(ending.progress.spends).keys() == {"", "kid"}
+
+
 @both
 def test_a_reviewer_is_stopped_at_the_limit_too(name, site, tmp_path):
     with Offline(tmp_path, [costing(600, FOR_EVER)]) as box:

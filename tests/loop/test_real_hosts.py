@@ -58,7 +58,7 @@ def test_a_false_done_is_refused_and_fixed_with_exact_tokens_across_the_resume(o
     assert "that was refused" in requests[2]
     assert "All done." in requests[2].partition("that was refused")[0], "the session was resumed"
     assert "2 * n" in first.log
-    assert (status["spent"]["usd"] is None) == (host == "codex")
+    assert (status["spent"]["usd"] > 0, status["spent"]["unpriced"]) == (True, False)
 
 
 @pytest.mark.parametrize("host", HOSTS)
@@ -96,7 +96,7 @@ def test_with_no_host_named_an_installed_one_is_used_and_named(owner):
 
 def test_a_dollar_limit_is_refused_on_a_host_that_reports_no_cost(owner):
     with Offline(owner.folder) as box:
-        refusal, _ = run(box, owner, "--host", "codex", "--usd", "5", code=2)
+        refusal, _ = run(box, owner, "--host", "cursor", "--usd", "5", code=2)
 
     assert refusal["error"]["code"] == "unmeterable"
     assert not (owner.state / "store.db").exists()
