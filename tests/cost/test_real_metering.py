@@ -99,6 +99,7 @@ def test_a_goals_token_limit_counts_its_sub_agent_and_is_passed_by_one_request(n
     assert done.returncode == 4, done.stdout + done.stderr
     spent = json.loads(done.stdout)["spent"]
     assert (spent["turns"], spent["tokens"], len(requests)) == (1, 6100 + 3 * 1500, len(steps) + 2)
+    assert ["Wrap up: finish" in json.dumps(request) for request in requests[-2:]] == [False, True]
     bill = owner.json("cost", "--by", "agent")
     assert {row["agent"]: row["tokens"] for row in bill["rows"]} == {
         f"executor ({name})": 4600,

@@ -16,6 +16,7 @@ from goalkeeper.kernel.commands.records import NOTE_BYTES, NoteProgress
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turn import Ending, Meter, Turn
+from goalkeeper.runner import braking
 from goalkeeper.sandbox.capture import clip
 
 if TYPE_CHECKING:
@@ -30,6 +31,10 @@ class AttachedRunner(CustomRunner):
         self._binding = binding
         self._wall = binding.wall
         self._slot = Slot(session.home, binding.host, binding.session)
+
+    def tightest(self) -> braking.Tightest:
+        turn = self.running
+        return braking.tightest(self._session.store, self._ref, turn, turn.meter) if turn else braking.Tightest()
 
     @property
     def goal(self) -> Goal:

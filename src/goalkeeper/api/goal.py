@@ -85,10 +85,11 @@ class GoalHandle:
     def metrics(self) -> Metrics:
         return metrics_of(self._session.store.goal(self._ref), self._session.store.events(self._ref))
 
-    def cost(self, by: Sequence["Dimension"] = ("turn",), *, since: datetime | None = None) -> "Cost":
-        from goalkeeper.api import costing
+    def cost(self, by: Sequence["Dimension"] = (), *, since: datetime | None = None) -> "Cost":
+        """Of its own turns, without its children's."""
+        from goalkeeper.views.cost import cost_of
 
-        return costing.of_project(self._session, self.id, by, since)
+        return cost_of(self._session.store, self._ref, by, since)
 
     def drift(self) -> DriftView:
         return drift_of(self._session.store.goal(self._ref))

@@ -4,8 +4,6 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from goalkeeper.api.attached_turns import AttachedRunner
 from goalkeeper.api.attachment import Binding, OpenTurn, Slot
 from goalkeeper.api.quota import Advice
@@ -14,7 +12,6 @@ from goalkeeper.attached import native, words
 from goalkeeper.attached.protocol import Call, Reply
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.ledger import limits_reached, shares_spent
 from goalkeeper.kernel.turn import Turn
 from goalkeeper.runner import prompt
 
@@ -163,8 +160,7 @@ class Conversation:
             if name not in self._binding.notes_told:
                 self._binding.notes_told.append(name)
                 news.append(text)
-        shares = shares_spent(replace(goal.spec.budget, turns=None), goal.charged)
-        if max(shares.values(), default=0) >= NEARLY_SPENT and not own.wrapping_up:
+        if self._runner.tightest().is_near and not own.wrapping_up:
             own.wrapping_up = True
             news.append(words.WRAP_UP)
         return "\n\n".join(filter(None, news))
@@ -175,6 +171,6 @@ class Conversation:
             return Failure("interrupted", f"the goal was {goal.lifecycle}")
         if goal.todos[turn.todo].orphaned:
             return Failure("interrupted", "a revision dropped its todo")
-        if reached := limits_reached(replace(goal.spec.budget, turns=None), goal.charged):
-            return Failure("budget", f"the limit on {reached[0]} was reached")
+        if (tightest := self._runner.tightest()).is_reached:
+            return Failure("budget", f"{tightest.what} was reached")
         return None

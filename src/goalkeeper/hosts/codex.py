@@ -15,7 +15,7 @@ from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 
-Settings = Mapping[str, str | int | bool]
+Settings = Mapping[str, str | int | bool | list[str]]
 
 _DRIVEN: Settings = {
     "approval_policy": "never",

@@ -6,6 +6,7 @@ which saves asking its app server. Should Codex change its way, it passes these 
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 
 from goalkeeper.hosts import news
@@ -13,12 +14,6 @@ from goalkeeper.hosts import news
 _Handler = Mapping[str, object]
 
 SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
-_EVENT_KEYS = {
-    "PreModelRequest": "pre_model_request",
-    "PostToolUse": "post_tool_use",
-    "SessionStart": "session_start",
-    "Stop": "stop",
-}
 _MATCHERS = {"SessionStart": {"matcher": "compact"}}
 
 
@@ -26,7 +21,7 @@ def options(*, with_news: bool) -> list[str]:
     """PreModelRequest comes before every request and can only wait, so news goes by the other events."""
     handlers = {"PreModelRequest": [_handler(news.wait_command())], **(_news_handlers() if with_news else {})}
     state = {
-        f"{SOURCE}:{_EVENT_KEYS[event]}:0:{index}": {"trusted_hash": _hash(event, handler)}
+        f"{SOURCE}:{snake_case(event)}:0:{index}": {"trusted_hash": hash_of(event, handler, _MATCHERS.get(event))}
         for event, group in handlers.items()
         for index, handler in enumerate(group)
     }
@@ -49,8 +44,13 @@ def _handler(command: str) -> _Handler:
     return {"type": "command", "command": command, "timeout": news.HOOK_TIMEOUT_S, "async": False}
 
 
-def _hash(event: str, handler: _Handler) -> str:
-    identity = {"event_name": _EVENT_KEYS[event], **_MATCHERS.get(event, {}), "hooks": [handler]}
+def snake_case(event: str | int) -> str:
+    return re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()
+
+
+def hash_of(event: str | int, handler: object, matcher: Mapping[str, str] | None = None) -> str:
+    """By which Codex knows a hook that it trusts."""
+    identity = {"event_name": snake_case(event), **(matcher or {}), "hooks": [handler]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, NoReturn
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.hosts import registry
+from goalkeeper.hosts import prices, registry
 from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.drive import drive
 from goalkeeper.kernel.base import WallLevel
@@ -46,6 +46,7 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
         _, level = readiness.isolate(spec, job.sites.env, job.site.root, job.sites.home, job.observer)
     folder = AttemptFolder(job.sites.folder, goal.id, goal.ledger.turns + 1)
     folder.prepare()
+    prices.require_readable(job.sites.env)
     if duty:
         text = briefs.build(job, goal.todos[todo], duty, folder.exchange)
     else:

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import StoreError
 from goalkeeper.hosts import registry
+from goalkeeper.hosts.base import Itemising
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.turn import Meter, Turn
 from goalkeeper.runner.attempt import assignment_for, end_attempt
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.landing import move_files
@@ -50,8 +51,7 @@ def recover(trunk: Job) -> None:
 def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
     """Its files are judged and its usage is charged. Its result is not read: it may have come after the lease."""
     folder = AttemptFolder(job.sites.folder, job.goal.id, turn.attempt.start)
-    on_disk = registry.load(turn.attempt.host).usage_on_disk(assignment_for(job, turn, folder), turn.meter.session)
-    usage = max(turn.meter.usage, on_disk, key=lambda usage: usage.tokens)
+    meter = _fullest_meter(job, turn, folder)
     after, seconds = job.checkpoints.take(), turn.meter.seconds
     if last_beat := disk.status_of(str(folder.heartbeat)):
         ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
@@ -59,7 +59,16 @@ def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
         if job.site.worktree is None:  # nobody but its agent works in a lane
             after = as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
     failure = Failure("interrupted", "the runner was cut off")
-    end_attempt(job, folder, replace(turn.meter, usage=usage, seconds=seconds), after, failure, result=None)
+    end_attempt(job, folder, replace(meter, seconds=seconds), after, failure, result=None)
+
+
+def _fullest_meter(job: Job, turn: Turn, folder: AttemptFolder) -> Meter:
+    host, assignment, meter = registry.load(turn.attempt.host), assignment_for(job, turn, folder), turn.meter
+    on_disk = host.usage_on_disk(assignment, meter.session)
+    if on_disk.tokens <= meter.usage.tokens:
+        return meter
+    spends = host.spends_on_disk(assignment, meter.session) if isinstance(host, Itemising) else meter.spends
+    return replace(meter, usage=on_disk, spends=spends)
 
 
 def as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:

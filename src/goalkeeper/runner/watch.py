@@ -16,6 +16,7 @@ from goalkeeper.workspace.attempts import AttemptFolder
 
 TIME_EVERY_S = 60
 NOTES_EVERY_S = 1
+FOR_SUB_AGENTS = "This turn is about to be ended. Stop, and report back now."
 TIME_IS_SHORT = "This turn's time is nearly up. Wrap up: leave nothing broken, and write your notes and your result."
 
 
@@ -62,6 +63,7 @@ class Watch:
         if not self._wrapping_up and (tightest.is_near or meter.seconds >= NEARLY_SPENT * self._timeout_s):
             self._wrapping_up = True
             news.tell(self._assignment, braking.WRAP_UP if tightest.is_near else TIME_IS_SHORT)
+            news.tell_sub_agents(self._assignment, FOR_SUB_AGENTS)
 
     def _tightest(self, meter: Meter) -> braking.Tightest:
         journal = self._job.journal

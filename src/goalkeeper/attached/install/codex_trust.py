@@ -3,9 +3,7 @@
 Codex skips a hook, and says nothing, unless config.toml has the hook's hash under its position in hooks.json.
 """
 
-import hashlib
 import json
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 from goalkeeper.attached.install.document import Document, Keys, dig
 from goalkeeper.attached.install.files import Files
 from goalkeeper.attached.install.parts import Hooks, Settings, line
+from goalkeeper.hosts.codex_hooks import hash_of, snake_case
 
 _STATE = ("hooks", "state")
 
@@ -86,13 +85,3 @@ def _move(config: Document, old: str, new: str) -> None:
             config.remove((*_STATE, key))
     for name, value in entry.items():
         config.put((*_STATE, new, name), value)
-
-
-def hash_of(event: str | int, handler: object) -> str:
-    identity = {"event_name": snake_case(event), "hooks": [handler]}
-    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
-
-
-def snake_case(event: str | int) -> str:
-    return re.sub(r"(?<=.)(?=[A-Z])", "_", str(event)).lower()
