@@ -24,11 +24,16 @@ def agents_part(trunk: Job, binding: Binding, turn: Turn, now: Checkpoint) -> Ch
     return as_of(trunk, turn.attempt.before, now, moment)
 
 
-def settle_abandoned(trunk: Job) -> None:
-    """Left to the next claim, a lapsed turn would have the owner's later edits judged as the agent's."""
+def settle_abandoned(trunk: Job, session: str | None = None) -> None:
+    """Left to the next claim, a lapsed turn would have the owner's later edits judged as the agent's.
+
+    `session` is the one that is handing in, if any.
+    """
     for binding in bindings_of(trunk.sites.home, *trunk.journal.ref):
         if (own := binding.turn) is None:
             continue
+        if binding.session != session and own.expires_at > trunk.journal.clock.now():
+            continue  # a revision may have ended its lease, and its agent works on until its next hook
         trunk.journal.write(KeepTime())
         goal, turn = trunk.goal, trunk.goal.turns.get(own.number)
         if turn and turn.released and turn.attempt.start == own.start and not (goal.finished or goal.held_turns()):

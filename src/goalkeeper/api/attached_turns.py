@@ -93,7 +93,7 @@ class AttachedRunner(CustomRunner):
         if own and not cut_off and own.expires_at > self._session.clock.now():
             self._slot.beat()  # a revision may have ended its lease while the agent was at work
         with job(self._session, self._ref, "the checking of", patience_s=PATIENCE_S) as trunk:
-            settle_abandoned(trunk)
+            settle_abandoned(trunk, self._binding.session)
             now = self._session.clock.now()
             if own and (turn := self.running):
                 after = trunk.checkpoints.take()
