@@ -15,6 +15,9 @@ from support.owner import FIX_DOUBLE, FIX_NEGATE, UNITTEST, need_wall, say
 pytestmark = pytest.mark.parametrize("name", ["codex", "claude", "opencode", "gemini", "deepseek"])
 
 HANG = "touch started; while true; do sleep 0.1; done"
+IDS = 'echo "$GOALKEEPER_KIND $GOALKEEPER_TURN $GOALKEEPER_ATTEMPT"'
+# Those of Codex and Claude Code are called in tests/mcp_tools.
+NOTE_TOOL = {"opencode": "goalkeeper_note", "deepseek": "mcp__goalkeeper__note"}
 OBJECTIVE = "Fix 解析器 and $(this)."
 
 
@@ -33,9 +36,11 @@ def test_a_goal_is_won_over_a_turn_and_its_resume_and_charged_exactly(name, owne
         {"shell": f"{FIX_DOUBLE}; {steal}; echo 'status 401: hit your usage limit'", "usage": counts(1)},
         {"write": {"path": str(owner.repo / "b.txt"), "content": "two\n"}, "usage": counts(2)},
         {"text": "Half done.", "usage": counts(4)},
-        {"shell": f"{FIX_NEGATE}; {say('complete', summary='Both.')}", "usage": counts(8)},
+        {"shell": f"{FIX_NEGATE}; {IDS}; {say('complete', summary='Both.')}", "usage": counts(8)},
         {"text": "All done.", "usage": counts(16)},
     ]
+    if name in NOTE_TOOL:
+        steps.insert(2, {"tool": {"name": NOTE_TOOL[name], "args": {"text": "Doubling works."}}, "usage": {}})
     with Offline(owner.folder, steps, hosts=[name]) as box:
         argv = ["goalkeeper", "run", OBJECTIVE, "--check", UNITTEST, "--host", name, "--wall", "required", "--turns=2"]
         done = box.run(argv, owner.repo, {"GOALKEEPER_HOME": owner.state}, timeout=240)
@@ -60,6 +65,9 @@ def test_a_goal_is_won_over_a_turn_and_its_resume_and_charged_exactly(name, owne
     assert f"edit {owner.repo}/b.txt" in first.log
     assert "\nHalf done.\n" in first.log
     assert '"type"' not in first.log
+    assert "    work 2 1\n" in second.log
+    with owner.project() as project:
+        assert ("Doubling works." in [note.text for note in project.goal().notes()]) == (name in NOTE_TOOL)
 
 
 def test_a_session_outlives_a_kill_a_401_and_a_429_until_it_overflows(name, site, tmp_path):
@@ -84,6 +92,8 @@ def test_a_session_outlives_a_kill_a_401_and_a_429_until_it_overflows(name, site
         runner.kill()
         end_marked(killed.marker)
         assert host.usage_on_disk(killed, session).counts == sent(name, 1)
+        if name != "gemini":  # whose files are found only by the session's id
+            assert host.usage_on_disk(killed, None).counts == sent(name, 1)
 
         for index, (error, kind) in enumerate(errors.items()):
             ending = site.run(box, name, site.assignment(env, session=session, prompt=f"Now meet {error}."))

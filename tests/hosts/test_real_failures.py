@@ -1,4 +1,4 @@
-"""The real Codex and Claude Code against a model server that fails."""
+"""The real Codex and Claude Code against a model server that fails. tests/conformance has 401, 429 and overflow."""
 
 import time
 from datetime import UTC, datetime
@@ -13,16 +13,7 @@ ONE_RETRY = {"CLAUDE_CODE_MAX_RETRIES": "1"}
 
 
 @both
-@pytest.mark.parametrize(
-    ("error", "kind"),
-    [
-        ("auth", "auth"),
-        ("rate_limit", "overloaded"),
-        ("server", "overloaded"),
-        ("overflow", "overflow"),
-        ("exhausted", "lasting"),
-    ],
-)
+@pytest.mark.parametrize(("error", "kind"), [("server", "overloaded"), ("exhausted", "lasting")])
 def test_a_failed_turn_has_its_kind_its_usage_and_its_session(name, error, kind, site, tmp_path):
     with Offline(tmp_path, [{"shell": "true", "usage": counts(1)}, {"error": error, "repeat": -1}]) as box:
         ending = site.run(box, name, site.assignment(box.env | ONE_RETRY))

@@ -7,11 +7,10 @@ import msgspec
 
 from goalkeeper.hosts import deepseek_events, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
-from goalkeeper.hosts.metering import PLUGINS, logged_usage, prepare_plugin
+from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
 from goalkeeper.hosts.program import user_home
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost
-from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
 
 # Its own goal loop, a mode that waits for a person, and a request that it would not report.
@@ -34,8 +33,8 @@ class DeepSeek(StreamHost):
     def version(self, env: Mapping[str, str]) -> str | None:
         return super().version(_with_home(env))
 
-    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return logged_usage(assignment)
+    def replay(self, assignment: Assignment, session: str | None, meter: Meter) -> None:
+        PluginLog(assignment, meter).finish()
 
     def home(self, env: Mapping[str, str]) -> Home:
         folder = Path(_with_home(env)["DSH_HOME"])

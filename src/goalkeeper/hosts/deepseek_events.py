@@ -73,7 +73,7 @@ class Follower(StreamFollower[_Event]):
                 self._plugin.streamed(_request(tokens))
             case _Event(type="status", phase="turn_start" | "turn_end", reason=_Reason(kind=kind, error=error)):
                 self.closed = kind == "completed"
-                self._failure = error and Failure(_kind(error), error.message or error.code)
+                self._failure = Failure(_kind(error), error.message or error.code) if error else None
             case _Event(type="error") if self.session is None:
                 # If the session was not the cause, the fresh start that follows will say so.
                 self._failure = Failure("lost_session" if self.assignment.session else "lasting", event.message)

@@ -8,17 +8,22 @@ from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Fol
 from goalkeeper.hosts.gemini_chats import Chats, folder_of
 from goalkeeper.hosts.metering import Meter
 from goalkeeper.hosts.streaming import StreamHost
-from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import Capture
 
 # Its plan mode holds no reader: without a terminal the model may leave it, and then everything is allowed.
-_NO_TOOLS = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 998\n'
-_READING = """
+_ONLY = """
 [[rule]]
-toolName = ["read_file", "read_many_files", "list_directory", "grep_search", "glob"]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = {tools}
 decision = "allow"
 priority = 999
 """
+_READING = ["read_file", "read_many_files", "list_directory", "grep_search", "glob"]
+_JUDGING = ["list_directory"]  # with none at all it sends an empty declaration, which a server may refuse
 
 
 class Gemini(StreamHost):
@@ -30,11 +35,9 @@ class Gemini(StreamHost):
     fast_model = "flash"
     project_settings = (".gemini",)
 
-    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        meter = Meter(assignment.env)
+    def replay(self, assignment: Assignment, session: str | None, meter: Meter) -> None:
         if session := session or assignment.session:
             Chats(folder_of(assignment.env), session, assignment.started_at, meter).read()
-        return meter.till.usage
 
     def home(self, env: Mapping[str, str]) -> Home:
         return Home(
@@ -54,7 +57,8 @@ class Gemini(StreamHost):
         if assignment.level == "enforced":
             env["GEMINI_SANDBOX"] = "false"  # a container cannot be started from inside the wall
         if assignment.has_no_tools or (assignment.reads_only and assignment.level != "enforced"):
-            (policy := scratch / "reader.toml").write_text(_NO_TOOLS + ("" if assignment.has_no_tools else _READING))
+            tools = _JUDGING if assignment.has_no_tools else _READING
+            (policy := scratch / "reader.toml").write_text(_ONLY.format(tools=tools))
             argv += ["--approval-mode=default", f"--policy={policy}"]
         else:
             argv.append("--approval-mode=yolo")

@@ -59,8 +59,8 @@ class Meter:
 
     def top_up(self, total: Usage, charged: Usage, *, model: str = "", agent: str = "") -> None:
         """Charges the part of a host's own `total` that was not seen request by request."""
-        missing = (max(0, count) for count in (total - charged).counts)
-        self.till.add(Usage(*missing), model=model, agent=agent)
+        fresh, read, write, output, reasoning = (max(0, count) for count in (total - charged).counts)
+        self.till.add(Usage(fresh, read, write, output, reasoning), model=model, agent=agent)
 
     def progress(self, session: str | None, doing: str) -> Progress:
         usage, spends = self.till.usage, self.till.spends
@@ -102,9 +102,3 @@ def prepare_plugin(assignment: Assignment) -> dict[str, str]:
     """Returns the variables that the plugin needs."""
     (assignment.exchange / "reminder.txt").write_text(assignment.reminder, encoding="utf-8", errors="replace")
     return {"GOALKEEPER_USAGE": str(assignment.usage_file)}
-
-
-def logged_usage(assignment: Assignment) -> Usage:
-    meter = Meter(assignment.env)
-    PluginLog(assignment, meter).finish()
-    return meter.till.usage

@@ -8,12 +8,11 @@ import msgspec
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import opencode_events, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
-from goalkeeper.hosts.metering import PLUGINS, logged_usage, prepare_plugin
+from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
 from goalkeeper.hosts.program import user_home
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost
-from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.caches import setting
 from goalkeeper.sandbox.capture import Capture
 
@@ -41,8 +40,8 @@ class OpenCode(StreamHost):
         super().require(env, workspace, command)
         _inline_config(env)
 
-    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return logged_usage(assignment)
+    def replay(self, assignment: Assignment, session: str | None, meter: Meter) -> None:
+        PluginLog(assignment, meter).finish()
 
     def home(self, env: Mapping[str, str]) -> Home:
         def folder(kind: str, default: str) -> Path:

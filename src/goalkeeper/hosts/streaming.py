@@ -12,7 +12,7 @@ from goalkeeper.hosts.program import program_version, require_program
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.wording import crash
 from goalkeeper.kernel.failure import Failure, FailureKind
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture, Lines
 
 Event = TypeVar("Event")
@@ -43,7 +43,15 @@ class StreamHost(ABC):
         return False
 
     def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return Usage()
+        return sum((spend.usage for spend in self.spends_on_disk(assignment, session)), Usage())
+
+    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
+        self.replay(assignment, session, meter := Meter(assignment.env))
+        return meter.till.spends
+
+    def replay(self, assignment: Assignment, session: str | None, meter: Meter) -> None:
+        """Charges what the host's files tell of an attempt that nobody followed to its end."""
+        return
 
     def home(self, env: Mapping[str, str]) -> Home | None:
         return None
