@@ -146,7 +146,7 @@ def test_an_unknown_version_is_refused_unless_it_is_allowed(site, name, version,
 
 def test_a_newer_version_runs_and_is_asked_for_again_only_once_the_program_changes(owner):
     install(owner, "codex", "exit 127", "0.999.0")
-    owner("start-goal", "--goal-text", "Fix it.", "--check", UNITTEST, "--wall", "off")
+    owner(*RUN, "--wall", "off", code=None)
 
     assert (owner.folder / "bin" / "codex.asked").read_text() == "\n"
     assert "newer than the tested" in findings(owner)["codex"]["detail"]
@@ -154,7 +154,7 @@ def test_a_newer_version_runs_and_is_asked_for_again_only_once_the_program_chang
     fake(owner.folder, "codex", version="1.0.0")
 
     assert versions.ALLOW in owner("run", code=2).stderr
-    assert owner.events("attempt_started") == []
+    assert len(owner.events("attempt_started")) == 1
     assert "refused" in findings(owner)["codex"]["detail"]
 
 

@@ -35,7 +35,7 @@ def test_a_sub_agent_is_charged_and_known_while_the_turn_runs(name, site, tmp_pa
 
     assert ending.failure.detail == "stopped by the test"
     assert ending.progress.usage.tokens == tokens(31).tokens
-    assert ending.progress.usage.unpriced == (name == "codex")
+    assert not ending.progress.usage.unpriced
 
 
 def test_claude_does_not_wait_for_a_server_that_it_started(site, tmp_path):
