@@ -9,16 +9,7 @@ import time
 from pathlib import Path
 
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    [
-        "pytest",
-        "support.forked",
-        "goalkeeper.api.starting",
-        "goalkeeper.cli.commands.start",
-        "goalkeeper.cli.narrator",
-        "goalkeeper.api.project",
-    ]
-)
+_CONTEXT.set_forkserver_preload(["pytest", "support.forked", "support.warm"])
 
 
 def run(args, cwd, env, timeout_s=240):

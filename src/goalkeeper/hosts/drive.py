@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
 from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.litter import swept
@@ -59,6 +60,11 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
     if failure:
         failure = replace(failure, detail=one_line(failure.detail, _DETAIL_WIDTH))
     return Ending(progress, failure, clip(ending.answer, assignment.answer_bytes))
+
+
+def transcript_of(host_name: str, log_text: str) -> str:
+    """As it is, if no adapter knows it: a custom runner's, or that of a host that has been uninstalled."""
+    return readable(registry.load(host_name), log_text) if registry.has(host_name) else log_text
 
 
 def readable(host: Host, log_text: str) -> str:

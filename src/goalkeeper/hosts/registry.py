@@ -32,6 +32,10 @@ def names() -> tuple[str, ...]:
     return (*NAMES, *_added())
 
 
+def has(name: str) -> bool:
+    return name in _ADAPTERS or name in _added()
+
+
 def load(name: str) -> Host:
     if name in _ADAPTERS:
         module, _, adapter = _ADAPTERS[name].partition(":")

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
 
-from goalkeeper.hosts import registry
-from goalkeeper.hosts.drive import readable
+from goalkeeper.hosts.drive import transcript_of
 from goalkeeper.kernel.base import DUTIES, Duty
 from goalkeeper.kernel.events.authority import ProgressNoted
 from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, TurnSettled
@@ -154,4 +153,4 @@ def _executors_logs(job: Job) -> list[tuple[int, Attempt, str]]:
 
 
 def _readable(job: Job, attempt: Attempt, log: str) -> str:
-    return plain(readable(registry.load(attempt.host), job.store.get_text(log)))
+    return plain(transcript_of(attempt.host, job.store.get_text(log)))

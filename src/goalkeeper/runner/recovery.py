@@ -63,6 +63,8 @@ def _end_cut_off_attempt(job: Job, turn: Turn) -> None:
 
 
 def _fullest_meter(job: Job, turn: Turn, folder: AttemptFolder) -> Meter:
+    if not registry.has(turn.attempt.host):
+        return turn.meter
     host, assignment, meter = registry.load(turn.attempt.host), assignment_for(job, turn, folder), turn.meter
     on_disk = host.usage_on_disk(assignment, meter.session)
     if on_disk.tokens <= meter.usage.tokens:

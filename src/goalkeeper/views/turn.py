@@ -1,13 +1,12 @@
 """One turn in full: what the agent was told, what it did, and what came of it."""
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts import registry
-from goalkeeper.hosts.drive import readable
+from goalkeeper.hosts.drive import transcript_of
 from goalkeeper.kernel.base import TurnKind, WallLevel
 from goalkeeper.kernel.events import turns
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.turn import CUSTOM, Grade
+from goalkeeper.kernel.turn import Grade
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
@@ -94,6 +93,6 @@ def _attempt(
         failure=end.ending.failure.kind if end and end.ending.failure else None,
         tokens=end.meter.usage.tokens if end else 0,
         prompt=store.get_text(attempt.prompt),
-        log=log if attempt.host == CUSTOM else readable(registry.load(attempt.host), log),
+        log=transcript_of(attempt.host, log),
         raw_log=log,
     )

@@ -61,8 +61,8 @@ class StartGoal(Verb):
             check = questions.ask("Which command shows that it is done? (`none`: you sign it off)", suggested or "none")
             args.check = [] if check.lower() == "none" else [check]
         installed = registry.installed(self.session.env)
-        while not args.command and args.host not in registry.NAMES:
-            args.host = questions.ask(f"Which agent? ({', '.join(registry.NAMES)})", [*installed, "shell"][0]).lower()
+        while not args.command and args.host not in registry.names():
+            args.host = questions.ask(f"Which agent? ({', '.join(registry.names())})", [*installed, "shell"][0]).lower()
         while args.host == "shell" and not args.command:
             args.command = questions.ask("Which command starts it?")
         while not args.turns:

@@ -1,0 +1,16 @@
+"""Imported once by the server that the command is forked from."""
+
+import gc
+
+from goalkeeper.api import attaching, custom_runner, handing_in, project, revising, starting  # noqa: F401
+from goalkeeper.cli import narrator  # noqa: F401
+from goalkeeper.cli.parsing import load
+from goalkeeper.cli.table import COMMANDS
+from goalkeeper.hosts import registry
+from goalkeeper.views import package_markdown, turn  # noqa: F401
+
+for name in COMMANDS:
+    load(name)
+for name in registry.NAMES:
+    registry.load(name)
+gc.freeze()
