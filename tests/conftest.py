@@ -1,9 +1,16 @@
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from support.owner import Owner, need_wall
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a process or a timer, so one worker for each core leaves them idle."""
+    return min(2 * psutil.cpu_count(), 8)
 
 
 @pytest.fixture

@@ -130,7 +130,8 @@ class Compass:
         if test not in self._namesakes and len(self._namesakes) < MOST_NAMED_TESTS:
             words = words_in(stem(test))
             longest = max(words, key=len, default="\0")
-            found = {path for path in self._scene.paths if longest in path and words <= words_in(path)} - self._tests
+            others = (path for path in self._scene.paths if longest in path and path not in self._tests)
+            found = set(islice((path for path in others if words <= words_in(path)), FEW_FILES + 1))
             self._namesakes[test] = found if len(found) <= FEW_FILES else set()
         return self._namesakes.get(test, set())
 
