@@ -135,6 +135,31 @@ def test_usage_is_charged_as_it_happens_with_a_wrap_up_and_then_a_stop(owner, a)
     assert (owner.grades(), owner.json("status")["spent"]["tokens"]) == (["progress"], 1100)
 
 
+def test_a_hosts_own_limit_holds_in_an_attached_session(owner, a):
+    start(owner, agent_budget={"claude": {"tokens": 100}})
+    a.attach()
+    spend(owner, "A", input_tokens=150)
+
+    reply = a.work(FIX_DOUBLE)
+
+    assert reply["continue"] is False
+    assert "--agent claude" in reply["stopReason"]
+
+
+def test_a_model_with_no_price_stops_at_a_dollar_limit_until_the_owner_allows_it(owner, a):
+    start(owner, budget={"usd": 1})
+    a.attach()
+    spend(owner, "A", input_tokens=150)
+    assert a.work(FIX_DOUBLE)["continue"] is False
+
+    [gate] = owner.json("status")["gates"]
+    assert "no price for m," in gate["question"]
+    owner("gate", "approve", gate["id"])
+    a.attach()
+    spend(owner, "A", input_tokens=150)
+    assert "continue" not in a("after-tool")
+
+
 @pytest.mark.parametrize("how", ["interrupted", "closed", "idle", "taken over"])
 def test_what_the_user_changes_after_the_agent_stopped_stays_the_owners(owner, a, how):
     start(owner)

@@ -106,6 +106,7 @@ def test_child_goals_roll_up_to_the_root_and_stop_at_its_limit(owner):
     status = owner.run("-g", "grandchild", code=4)
     assert "'root', above this one" in status["reason"]
     assert "Budget left for goal 'root': 60 tokens" in owner("turn", "2", "--prompt", "-g", "grandchild").stdout
+    assert status["next"] == ["goalkeeper goal budget -g root --tokens 200"]
     root = owner.json("status", "-g", "root")
     assert (root["state"], root["spent"]["tokens"], books(root)) == (
         "out_of_budget",
@@ -146,3 +147,22 @@ def test_when_every_host_is_at_its_limit_the_first_to_reset_goes_on():
     assert keeper.decision.next_check_at == NOW + timedelta(hours=2)
     hosts = [next_host(keeper.goal, "goal", NOW + timedelta(hours=hours)).name for hours in (2, 5)]
     assert hosts == ["codex", "shell"]
+
+
+def test_limits_set_by_command_outlive_a_revision_of_other_limits(owner):
+    owner.start(budget={"turns": 9}, todo=[todo("a")])
+    for whose in ([], ["--agent", "executor"], ["--todo", "a"]):
+        owner("goal", "budget", "--usd", "3", *whose)
+    owner.revise(budget={"turns": 12}, agent_budget={"reviewer": {"usd": 1}}, todo=[todo("a", priority=1)])
+    status = owner.json("status")
+
+    assert (status["budget"]["turns"], status["budget"]["usd"]) == (12, 3)
+    assert {book["name"]: book["budget"]["usd"] for book in status["budgets"]} == {"a": 3, "executor": 3, "reviewer": 1}
+
+
+def test_a_limit_that_would_hold_nothing_is_refused_and_unreadable_usage_is_told(owner):
+    owner.start(f"{use(input_tokens=5)}; {use(input='many')}; {SOLVE}")
+
+    assert "Did you mean 'executor'" in owner("goal", "budget", "--agent", "Exector", "--turns", "1", code=2).stderr
+    owner("goal", "budget", "--agent", "", "--turns", "1", code=2)
+    assert "2 line(s) of $GOALKEEPER_USAGE could not be read" in owner("run").stderr

@@ -30,6 +30,7 @@ class AttachedRunner(CustomRunner):
         super().__init__(session, binding.ref, f"attached-{binding.host}")
         self._binding = binding
         self._wall = binding.wall
+        self._host = binding.host
         self._slot = Slot(session.home, binding.host, binding.session)
 
     def tightest(self) -> braking.Tightest:

@@ -19,6 +19,8 @@ from goalkeeper.store.records import GoalRef
 if TYPE_CHECKING:
     from goalkeeper.api.session import Session
 
+_IF_GONE = "If it has died, a new session takes over at once, and `run` within 30 minutes."
+
 
 class OpenTurn(msgspec.Struct):
     lease: str
@@ -123,10 +125,10 @@ def attachment_note(session: Session, ref: GoalRef) -> str | None:
     if binding is None or binding.closed or session.reader.goal(ref).finished:
         return None
     if binding.wall == "enforced":
-        return f"A {binding.host} session is attached, inside the wall."
+        return f"A {binding.host} session is attached, inside the wall. {_IF_GONE}"
     return (
         f"A {binding.host} session is attached by hooks alone, which guard against accident, not intent."
-        f" For the wall: goalkeeper attach {binding.host}"
+        f" {_IF_GONE} For the wall: goalkeeper attach {binding.host}"
     )
 
 

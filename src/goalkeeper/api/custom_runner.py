@@ -57,6 +57,7 @@ class CustomRunner:
     """It has an agent's rights: it can claim and report, and Goalkeeper runs the checks."""
 
     _wall: WallLevel = "off"
+    _host: str | None = None
 
     def __init__(self, session: Session, ref: GoalRef, agent_id: str, can: tuple[str, ...] = ()) -> None:
         validate_ids("agent", [agent_id])
@@ -67,7 +68,7 @@ class CustomRunner:
         self._can = can
 
     def should_run(self) -> Advice:
-        return advice_on(self._session, self._ref, self._can, custom_only=True)
+        return advice_on(self._session, self._ref, self._can, custom_only=True, host=self._host)
 
     def tend(self) -> Advice:
         """What to call on the decision `monitor`: Goalkeeper runs the probes and actions that are due."""
@@ -163,11 +164,11 @@ class CustomRunner:
         wanted = open_todo(goal, todo or self._next_todo())
         with store.rows.transaction(write=True):
             brief = store.put_text(prompt.build(goal, wanted, None, store, self._ref.project))
-            command = StartAttempt(token, wanted.id, CUSTOM, self._wall, brief, self._can, ttl_s)
+            command = StartAttempt(token, wanted.id, CUSTOM, self._wall, brief, self._can, ttl_s, through=self._host)
             return self._claim_in(self._journal.write_as(self._agent, command, key), token)
 
     def _next_todo(self) -> str:
-        found = should_run(self._journal.goal, self._session.clock.now(), Asker("custom", self._can))
+        found = should_run(self._journal.goal, self._session.clock.now(), Asker("custom", self._can, self._host))
         if found.decision == "run" and found.todo:
             return found.todo
         errors = {"needs_owner": NeedsOwner, "paused": NeedsOwner, "out_of_budget": OutOfBudget}

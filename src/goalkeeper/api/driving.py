@@ -96,7 +96,11 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
     if (spec.host.name or choose_host) and _has_work_for_its_host(goal):
         spec = readiness.with_host(spec, session.env, workspace, session.observer)
         for host in spec.executors[1:]:  # not only when it is needed, with nobody there
-            readiness.with_host(replace(spec, host=host), session.env, workspace, session.observer)
+            try:
+                readiness.with_host(replace(spec, host=host), session.env, workspace, session.observer)
+            except BadInput as error:
+                hint = "Install it, or take it out of `fallback` with `goalkeeper goal revise`."
+                raise BadInput(error.code, f"{host.name} is a fall-back host. {error.message}", hint) from None
         spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
     for warning in family_warnings(spec):
         session.observer.notice(warning)

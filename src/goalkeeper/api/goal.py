@@ -228,9 +228,10 @@ class GoalHandle:
         from goalkeeper.runner.readiness import require_meterable
 
         require_meterable(Settings(budget=limits).applied_to(self._session.store.goal(self._ref).spec))
-        self._write(
-            LimitTodo(todo, limits) if todo else LimitAgent(agent, limits) if agent else ChangeBudget(limits), key
-        )
+        if todo is not None:
+            self._write(LimitTodo(todo, limits), key)
+        else:
+            self._write(ChangeBudget(limits) if agent is None else LimitAgent(agent, limits), key)
 
     def set_quota(
         self, *, turns: int | None, per_s: float | None, share: float | None, key: str | None = None

@@ -41,10 +41,12 @@ def advise(session: Session, goal_id: str | None, can: tuple[str, ...] = ()) -> 
     )
 
 
-def advice_on(session: Session, ref: GoalRef, can: tuple[str, ...], *, custom_only: bool = False) -> Advice:
+def advice_on(
+    session: Session, ref: GoalRef, can: tuple[str, ...], *, custom_only: bool = False, host: str | None = None
+) -> Advice:
     """A scheduler may go on to claim a todo, or to start `goalkeeper run --once`, so work for either counts."""
     goal, now = session.reader.goal(ref), session.clock.now()
-    found = should_run(goal, now, Asker("custom", can))
+    found = should_run(goal, now, Asker("custom", can, host))
     if found.decision != "run" and not custom_only:
         driven = should_run(goal, now, Asker("runner", can))
         is_ours = goal.spec.host.name or not (

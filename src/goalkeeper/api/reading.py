@@ -27,7 +27,10 @@ def status(session: Session, ref: GoalRef) -> Status:
     # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
     vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
     changed = vouches and not (runner or goal.branch) and _has_changed(session, ref)
-    found = status_of(goal, Surroundings(session.clock.now(), str(session.place.root), runner, changed, selector))
+    above = session.store.goal(GoalRef(ref.project, goal.held_by)) if goal.held_by else None
+    found = status_of(
+        goal, Surroundings(session.clock.now(), str(session.place.root), runner, changed, selector, above)
+    )
     attached = attachment_note(session, ref)
     return replace(found, notes=[attached, *found.notes]) if attached else found
 

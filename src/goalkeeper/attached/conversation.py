@@ -11,6 +11,7 @@ from goalkeeper.api.session import Session
 from goalkeeper.attached import native, words
 from goalkeeper.attached.protocol import Call, Reply
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
+from goalkeeper.kernel.books import escapes_a_dollar_limit
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.turn import Turn
 from goalkeeper.runner import prompt
@@ -171,6 +172,9 @@ class Conversation:
             return Failure("interrupted", f"the goal was {goal.lifecycle}")
         if goal.todos[turn.todo].orphaned:
             return Failure("interrupted", "a revision dropped its todo")
+        # No cost arrives at the turn's end, as a driven turn's may.
+        if escapes_a_dollar_limit(goal, goal.turns.get(turn.number, turn)):
+            return Failure("budget", "its model has no known price")
         if (tightest := self._runner.tightest()).is_reached:
             return Failure("budget", f"{tightest.what} was reached")
         return None

@@ -10,6 +10,7 @@ from goalkeeper.api.attachment import Binding
 from goalkeeper.api.quota import Advice
 from goalkeeper.attached.protocol import Reply
 from goalkeeper.errors import GoalkeeperError
+from goalkeeper.kernel.books import accounts_of, lesser_books, own_book
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.gate import Answer
 from goalkeeper.kernel.goal import Goal
@@ -75,8 +76,7 @@ def resting(goal: Goal, advice: Advice, binding: Binding) -> str:
     if advice.state == "paused":
         step = f"In a terminal: `goalkeeper goal resume {g}`. {then}"
     elif advice.state == "out_of_budget":
-        more = " ".join(f"--{limit} N" for limit in goal.exhausted)
-        step = f"To raise it, in a terminal: `goalkeeper goal budget {more} {g}`. {then}"
+        step = f"To raise it, in a terminal: `{_raising(goal, advice, binding, g)}`. {then}"
     elif advice.state == "needs_owner" and goal.open_gates:
         step = f"Answer in a terminal: `goalkeeper gate approve {goal.open_gates[0].id} {g}`, or `reject`. {then}"
     elif advice.next_check_at:
@@ -84,6 +84,14 @@ def resting(goal: Goal, advice: Advice, binding: Binding) -> str:
     else:
         step = f"In a terminal: `goalkeeper run --once {g}`. {then}"
     return f"Goal {goal.id} cannot go on here. {advice.reason} {step}"
+
+
+def _raising(goal: Goal, advice: Advice, binding: Binding, g: str) -> str:
+    lesser = lesser_books(goal, advice.todo, accounts_of(goal, "work", binding.host)) if advice.todo else ()
+    book = next((book for book in (own_book(goal), *lesser) if book.reached), None)
+    if book is None:  # it is a goal above, whose own figures the status has
+        return f"goalkeeper status {g}"
+    return " ".join(filter(None, ["goalkeeper goal budget", book.flag, *(f"--{limit} N" for limit in book.reached), g]))
 
 
 def must_stop(failure: Failure) -> str:

@@ -43,7 +43,9 @@ def add_budget_flags(parser: argparse.ArgumentParser) -> None:
     budget = parser.add_argument_group("limits for the whole goal (with none: 30 turns)")
     budget.add_argument("--turns", type=parsed_by(units.count), metavar="N", help="starts of the host")
     budget.add_argument("--tokens", type=parsed_by(units.count), metavar="N", help="such as 2M; cache reads are free")
-    budget.add_argument("--usd", type=parsed_by(units.dollars), metavar="X", help="where the host reports its cost")
+    budget.add_argument(
+        "--usd", type=parsed_by(units.dollars), metavar="X", help="by the host's figure or known prices"
+    )
     budget.add_argument("--time", type=parsed_by(units.duration_s), metavar="TIME", help="such as 8h; waiting is free")
 
 

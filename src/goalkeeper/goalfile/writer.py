@@ -19,6 +19,8 @@ def goal_file(spec: GoalSpec, version: int) -> str:
         plain["quota"]["per_s"] = spec.quota.per_s
     for todo in plain.get("todos", ()):
         action = todo.pop("action", {})
+        if todo.get("budget") == {}:
+            del todo["budget"]
         todo.update({"action" if key == "run" else key: value for key, value in action.items()})
     tables = {
         _TABLES.get(key, key): value for key, value in plain.items() if value != {} or key in ("planner", "reviewer")

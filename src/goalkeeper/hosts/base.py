@@ -96,6 +96,7 @@ class Ending(Value, frozen=True):
     progress: Progress
     failure: Failure | None
     answer: str = ""  # the agent's last message
+    warning: str = ""  # for the owner
 
 
 class Launch(Value, frozen=True):

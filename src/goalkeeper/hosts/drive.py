@@ -59,7 +59,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
     failure = stopped_for or last_word or _unless_unstartable(ending.failure, code)
     if failure:
         failure = replace(failure, detail=one_line(failure.detail, _DETAIL_WIDTH))
-    return Ending(progress, failure, clip(ending.answer, assignment.answer_bytes))
+    return Ending(progress, failure, clip(ending.answer, assignment.answer_bytes), ending.warning)
 
 
 def transcript_of(host_name: str, log_text: str) -> str:

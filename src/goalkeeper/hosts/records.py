@@ -41,6 +41,7 @@ class Tail(Generic[Record]):
         self._on_record = on_record
         self._limit_bytes = limit_bytes
         self._offset = 0
+        self.passed_over = 0
         self._lines = Lines(self._on_line)
 
     def read(self) -> None:
@@ -66,6 +67,8 @@ class Tail(Generic[Record]):
     def _on_line(self, line: bytes) -> None:
         if line.startswith((b"{", b" ")) and (record := parse(line, self._shape)) is not None:
             self._on_record(record)
+        elif line.strip():
+            self.passed_over += 1
 
 
 def first_record(path: Path, shape: type[Record]) -> Record | None:

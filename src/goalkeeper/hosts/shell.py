@@ -124,9 +124,11 @@ class _Report:
         self.context = 0
         self.window: int | None = None
         self.compactions = 0
+        self.empty = 0  # lines with no key that is known
         self.tail = Tail(assignment.usage_file, _Line, self._add, _USAGE_FILE_BYTES)
 
     def _add(self, line: _Line) -> None:
+        self.empty += line == _Line()
         counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
         model, agent = str(line.model or self._model), str(line.agent or "")
         self.till.add(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
@@ -175,8 +177,11 @@ class _Follower:
 
     def finish(self, exit_code: int, stderr: str) -> Ending:
         self._report.tail.finish()
+        unread = self._report.tail.passed_over + self._report.empty
         failure = self._report.failure or (crash("The agent", exit_code, stderr) if exit_code else None)
-        return Ending(self.poll(), failure, self._answer.text().strip() if self._answer else self._recent_text())
+        answer = self._answer.text().strip() if self._answer else self._recent_text()
+        warning = f"{unread} line(s) of $GOALKEEPER_USAGE could not be read, and were not charged." if unread else ""
+        return Ending(self.poll(), failure, answer, warning)
 
     def _recent_text(self) -> str:
         return self._recent.decode(errors="ignore").strip()

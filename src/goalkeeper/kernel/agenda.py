@@ -16,6 +16,7 @@ class Asker(Value, frozen=True):
 
     kind: Literal["runner", "custom", "anyone"] = "anyone"
     can: tuple[str, ...] = ()
+    host: str | None = None  # of an attached session
 
 
 class Agenda:

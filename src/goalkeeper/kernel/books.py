@@ -65,6 +65,12 @@ def books_of(goal: Goal, turn: Turn, ancestors: Iterable[Goal] = ()) -> list[Boo
     return [own_book(goal), *above, *lesser_books(goal, turn.todo, turn.attempt.accounts), *_lanes_share(goal, turn)]
 
 
+def escapes_a_dollar_limit(goal: Goal, turn: Turn) -> bool:
+    """The owner is asked about that once."""
+    unasked = goal.gate_of("unpriced") is None
+    return turn.meter.usage.unpriced and unasked and any(book.budget.usd for book in books_of(goal, turn))
+
+
 def unreserved(goal: Goal, besides: Turn | None = None) -> Budget:
     """What is neither spent, nor set aside by a running lane."""
     budget, spent = goal.spec.budget, goal.charged.usage

@@ -1,13 +1,13 @@
 """What differs between two versions of a goal, decided from their structure alone."""
 
 from collections.abc import Collection, Iterator
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec
+from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec, Quota
 
 Source = Literal["start", "file", "revert", "proposal", "check"]
 Hold = TypeVar("Hold", GateSpec, MonitorSpec)
@@ -94,8 +94,26 @@ def less_orphans(holds: tuple[Hold, ...], orphans: Collection[str]) -> tuple[Hol
 
 
 def in_force(current: GoalSpec, before: GoalSpec, after: GoalSpec) -> GoalSpec:
-    kept = {name: getattr(current, name) for name in _SETTINGS if getattr(before, name) == getattr(after, name)}
+    kept = {name: merged(*(getattr(each, name) for each in (current, before, after))) for name in _SETTINGS}
     return replace(after, todos=(), gates=(), monitors=(), **kept)
+
+
+def merged(current: Any, before: Any, after: Any) -> Any:
+    """`current`, with what differs between the other two, key by key."""
+    if before == after:
+        return current
+    if isinstance(after, dict):
+        names = (name for name in current | after if name in after or name not in before)
+        return {name: merged(*(each.get(name, Budget()) for each in (current, before, after))) for name in names}
+    if isinstance(after, Budget | Quota):
+        return replace(
+            after,
+            **{
+                name: merged(getattr(current, name), getattr(before, name), value)
+                for name, value in asdict(after).items()
+            },
+        )
+    return after
 
 
 def _change(part: str, name: str | None, old: object, new: object) -> Iterator[Change]:

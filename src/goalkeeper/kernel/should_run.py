@@ -75,7 +75,7 @@ def brake_on(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
 
 def spent_book(goal: Goal, todo: Todo, now: datetime, asker: Asker = ANYONE, holder: str | None = None) -> Book | None:
     """The limit of its own, or of its agent's, that keeps a todo from being started."""
-    host = None if asker.kind == "custom" else next_host(goal, todo.id, now).name
+    host = asker.host if asker.kind == "custom" else next_host(goal, todo.id, now).name
     books = lesser_books(goal, todo.id, accounts_of(goal, next_kind(goal, todo.id), host, holder))
     return next((book for book in books if book.reached), None)
 

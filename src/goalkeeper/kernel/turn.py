@@ -58,6 +58,7 @@ class Attempt(Value, frozen=True):
     goal_version: int = 1
     why: str = ""  # it resumes that session, or starts afresh
     reserved: Budget = Budget()  # the tokens and dollars that no other lane may spend meanwhile
+    through: str | None = None  # the host of an attached session, whose turns are a custom runner's
     accounts: tuple[str, ...] = ()  # the agents that it is charged to
     compacted: int = 0  # times, before this attempt
 

@@ -50,8 +50,10 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
         hint = 'Set `judged_by` to "model" or "inspector", for the goal or for a requirement.'
         raise BadInput("idle_judge", "There is a judge, and nothing for it to judge.", hint)
     validate_agents(spec.agents)
-    validate_ids("agent", list(spec.agent_budgets))
-    validate_ids("host", [host.name for host in spec.executors if host.name is not None])
+    for agent in spec.agent_budgets:
+        validate_agent_name(agent, spec)
+    if len({host.name for host in spec.executors}) < len(spec.executors):
+        raise BadInput("duplicate_id", "A host is named twice, as `name` or in `fallback`.", "Name each once.")
 
 
 def validate_check(check: CheckSpec) -> None:
@@ -62,6 +64,16 @@ def validate_check(check: CheckSpec) -> None:
     except re.error as error:
         problem = f"The metric's pattern of check {check.id!r} is no regular expression: {error}."
         raise BadInput("bad_check", problem, "Write it in single quotes, with one group for the number.") from None
+
+
+def validate_agent_name(name: str, spec: GoalSpec) -> None:
+    """A custom agent may have any id, so only a near miss can be told to be a slip."""
+    validate_ids("agent", [name])
+    known = ["executor", "planner", "reviewer", "judge", *(host.name for host in spec.executors if host.name)]
+    if name not in known and (near := get_close_matches(name.lower(), known, n=1, cutoff=0.9)):
+        raise BadInput(
+            "unknown_id", f"{name!r} is no role or host, so it would limit nothing.", f"Did you mean {near[0]!r}?"
+        )
 
 
 def validate_agents(agents: int) -> None:

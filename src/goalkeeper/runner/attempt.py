@@ -73,6 +73,8 @@ def run(job: Job, claimed: Claim) -> None:
         )
         watch = Watch(job, folder, assignment, claimed.host.turn_timeout_s)
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
+    if ended.warning:
+        job.observer.notice(ended.warning)
     if not job.site.is_there():
         _abandon(job, watch.meter(ended.progress))
     result = results.written_result(folder.result, ended.answer, reader=reader)

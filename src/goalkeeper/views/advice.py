@@ -49,8 +49,6 @@ def _of_proposals(goal: Goal, g: str) -> Iterator[str]:
 
 
 def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
-    if goal.held_by and not goal.finished:
-        yield f"It spends the budget of {goal.held_by}. To see how to raise that: goalkeeper status -g {goal.held_by}"
     if goal.branch and goal.lifecycle == "complete":
         holds, stash = (
             (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")

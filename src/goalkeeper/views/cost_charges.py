@@ -57,7 +57,14 @@ class _Attempt:
 
     def charges(self, project: str, goal: str) -> Iterator[Charge]:
         start = self.start
-        payer = project, goal, start.todo, start.turn, _ROLES.get(start.kind, "executor"), start.attempt.host
+        payer = (
+            project,
+            goal,
+            start.todo,
+            start.turn,
+            _ROLES.get(start.kind, "executor"),
+            start.attempt.through or start.attempt.host,
+        )
         for at, spend in self.readings:
             # The last reading decides, since a host may name its price only at the end.
             unpriced = self.latest.get((spend.model, spend.agent), _NOTHING).usage.unpriced

@@ -33,6 +33,7 @@ class Surroundings(NamedTuple):
     runner: str | None = None
     workspace_changed: bool = False
     selector: str = ""  # " -g ID", where a command has to say which goal it means
+    held_by: Goal | None = None  # the goal above whose budget is used up
 
 
 class TurnSummary(View, frozen=True):
@@ -97,6 +98,8 @@ def by_urgency(statuses: list[Status]) -> list[Status]:
 
 def status_of(goal: Goal, around: Surroundings) -> Status:
     decision, period = should_run(goal, around.now), goal.period
+    above = own_book(around.held_by, from_below=True) if around.held_by and not goal.finished else None
+    raise_above = [f"goalkeeper goal budget {doubling_flags(above)}"] if above else []
     return Status(
         goal=goal.id,
         version=goal.version,
@@ -120,7 +123,7 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
             for r in goal.recent[-RECENT_TURNS:]
         ],
         notes=notes_on(goal, around.selector),
-        next=[f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around)],
+        next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
         project=around.project,
         branch=goal.branch,
         charged=spent_of(goal.charged),
@@ -171,12 +174,11 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
         and not (decision.state == "needs_owner" and goal.gate_of("signoff"))
     ):
         yield f"goal budget {doubling_flags(own_book(goal))}"
-    elif (
-        decision.state == "out_of_budget"
-        and decision.todo
-        and (book := spent_book(goal, goal.todos[decision.todo], around.now))
-    ):
+    stopped = goal.todos[decision.todo] if decision.todo and decision.state == "out_of_budget" else None
+    if stopped and (book := spent_book(goal, stopped, around.now)):
         yield f"goal budget {doubling_flags(book)}"
+    if goal.held_by:
+        return
     if not around.runner and not any(gate.kind == "signoff" for gate in goal.open_gates):
         yield "run"
 

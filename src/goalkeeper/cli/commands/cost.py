@@ -55,7 +55,7 @@ def _start(value: object) -> datetime:
 def _screen(cost: Cost) -> Iterator[Line]:
     total, since = cost.total, f" since {moment(cost.since)}" if cost.since else ""
     if not (total.tokens or total.cache_read.tokens or total.usd):
-        yield f"No usage is recorded{since}."
+        yield f"No usage is recorded{since}. A child goal's turns are on its own bill, and in the project's."
         return
     if cost.rows:
         heading = [*cost.by, *_TITLES, "total", "cached", "not accepted"]

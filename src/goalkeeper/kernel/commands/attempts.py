@@ -55,11 +55,14 @@ class StartAttempt(Command, frozen=True):
     can: tuple[str, ...] = ()
     ttl_s: float = LEASE_TTL_S
     model: str | None = None
+    through: str | None = None
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
         require_claimable(
-            draft, open_todo(goal, self.todo), Asker("custom" if self.host == CUSTOM else "runner", self.can)
+            draft,
+            open_todo(goal, self.todo),
+            Asker("custom" if self.host == CUSTOM else "runner", self.can, self.through),
         )
         lane, retried = goal.lane_of(self.todo), goal.turn_on(self.todo)
         kind = next_kind(goal, self.todo)
@@ -76,7 +79,8 @@ class StartAttempt(Command, frozen=True):
             why=choice.why,
             compacted=choice.compacted,
             reserved=reservation(goal),
-            accounts=accounts_of(goal, kind, self.host, draft.actor.name),
+            accounts=accounts_of(goal, kind, self.through or self.host, draft.actor.name),
+            through=self.through,
             model=self.model,
             goal_version=goal.version,
         )

@@ -5,7 +5,7 @@ from goalkeeper.kernel.commands.todos import known_todo
 from goalkeeper.kernel.events.budgets import AgentBudgetChanged, ChildCharged, HeldByAncestor, TodoBudgetChanged
 from goalkeeper.kernel.ledger import Ledger
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.validate import validate_ids
+from goalkeeper.kernel.validate import validate_agent_name
 
 
 class LimitTodo(Command, frozen=True):
@@ -26,7 +26,7 @@ class LimitAgent(Command, frozen=True):
 
     def decide(self, draft: Draft) -> None:
         draft.require_unfinished()
-        validate_ids("agent", [self.agent])
+        validate_agent_name(self.agent, draft.goal.spec)
         budget = draft.goal.spec.agent_budgets.get(self.agent, Budget())
         draft.emit(AgentBudgetChanged(self.agent, budget.overridden_by(self.limits)))
 

@@ -17,7 +17,7 @@ from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.reconciliation import Impact, Reconciliation
-from goalkeeper.kernel.revision import Source, in_force, less_orphans
+from goalkeeper.kernel.revision import Source, in_force, less_orphans, merged
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.kernel.validate import (
     OBJECTIVE_BYTES,
@@ -81,6 +81,9 @@ class Effects:
             monitors=less_orphans(after.monitors, plan.orphans),
         )
         self.todos = {todo.id: todo for todo in self.declared.todos if todo.id in changed}
+        for name in self.todos.keys() & known.keys() & goal.todos.keys():
+            budget = merged(goal.todos[name].budget, known[name].budget, self.todos[name].budget)
+            self.todos[name] = replace(self.todos[name], budget=budget)
         self._require_no_slip(after)
         self._validate(goal, before)
         self.fates = plan.fates()

@@ -3,17 +3,18 @@
 from msgspec.structs import replace
 
 from goalkeeper.kernel import stalls
-from goalkeeper.kernel.books import books_of
+from goalkeeper.kernel.books import escapes_a_dollar_limit
 from goalkeeper.kernel.commands.attempts import PhaseCommand, respond_to_failure
 from goalkeeper.kernel.commands.base import Draft
 from goalkeeper.kernel.commands.drift import measure_drift
-from goalkeeper.kernel.commands.gates import gates_of, raise_gate
+from goalkeeper.kernel.commands.gates import raise_gate
 from goalkeeper.kernel.commands.workspace import require_verdicts_for
 from goalkeeper.kernel.events.turns import QuotaSpent, ResultTyped, ScheduleApplied, TurnSettled, Validated
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.opinion import Opinion
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import SPENT_TRIES
+from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.todo import Stall, StallLimit
 from goalkeeper.kernel.turn import Recap, Turn, Validation
 
@@ -61,13 +62,16 @@ class ApplySchedule(PhaseCommand, frozen=True):
         measure_drift(draft, turn)
         if turn.failure and not (turn.reads_only and turn.failure.kind in SPENT_TRIES):
             respond_to_failure(draft, turn, turn.failure)
-        elif (
-            any(book.budget.usd for book in books_of(goal, turn))
-            and turn.meter.usage.unpriced
-            and not gates_of(draft, "unpriced")
-        ):
-            question = "The host used tokens and named no price, so the dollar limit cannot hold. Go on all the same?"
-            raise_gate(draft, "unpriced", question)
+        if escapes_a_dollar_limit(goal, turn):
+            raise_gate(draft, "unpriced", _about_prices(turn))
+
+
+def _about_prices(turn: Turn) -> str:
+    models = sorted({spend.model for spend in turn.meter.spends if spend.usage.unpriced and spend.model})
+    return (
+        f"There is no price for {listed(models) if models else 'the tokens that the host used'}, so the dollar limit "
+        "cannot hold. Rates can be added to prices.toml in the state folder. Go on all the same?"
+    )
 
 
 class AcknowledgeTurn(PhaseCommand, frozen=True):
