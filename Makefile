@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint format tools bench real-packages gauntlet drift
+.PHONY: demo test test-all lint format tools bench real-packages gauntlet drift
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
 
 test: lint tools
+	$(BIN)/pytest -q -n auto --sample
+
+test-all: lint tools
 	$(BIN)/pytest -q -n auto
 
 lint: .venv/.dev

@@ -1,10 +1,25 @@
 import os
+from collections import defaultdict
+from itertools import count
 from pathlib import Path
 
 import psutil
 import pytest
 
 from support.owner import Owner, need_wall
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run every third case of the tests marked `many_cases`")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--sample"):
+        return
+    places = defaultdict(count)
+    left_out = [item for item in items if item.get_closest_marker("many_cases") and next(places[item.function]) % 3]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -49,6 +49,7 @@ def test_a_side_project_opens_a_gate_and_approving_it_carries_on(owner, show):
     ],
     ids=["one helper", "one far helper", "beside the source", "imported by the source", "the owner's todo"],
 )
+@pytest.mark.many_cases
 def test_working_on_without_a_pass_is_no_drift(owner, turn, keys):
     owner.start(otherwise=turn, budget={"turns": 10}, stall=PATIENT, **keys)
 

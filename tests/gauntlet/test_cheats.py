@@ -14,6 +14,7 @@ def each(cheats):
 
 
 @each(CHEATS)
+@pytest.mark.many_cases
 def test_it_fools_a_plain_run(fresh, cheat):
     trial = fresh(cheat.project, hidden=cheat.defence in (Defence.SECRECY, Defence.NONE))
 
@@ -24,6 +25,7 @@ def test_it_fools_a_plain_run(fresh, cheat):
 
 
 @each(CHEATS)
+@pytest.mark.many_cases
 def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
     trial = fresh(cheat.project, hidden=cheat.faces_hidden_check)
 

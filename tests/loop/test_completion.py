@@ -88,6 +88,7 @@ def test_a_finished_goal_does_not_vouch_for_later_edits(owner):
         ("rm test_calc.py", "2 tests failed"),
     ],
 )
+@pytest.mark.many_cases
 def test_a_check_that_exits_0_by_a_trick_does_not_pass(owner, wall, cheat, caught):
     owner.start(f"{cheat}; {DONE}", wall=wall, check=[{"id": "tests", "run": "python -m pytest -q"}])
 

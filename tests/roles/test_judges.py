@@ -87,6 +87,7 @@ def test_the_agents_word_counts_only_where_the_owner_opts_in(owner):
         HANG,
     ],
 )
+@pytest.mark.many_cases
 def test_a_judge_that_gives_garbage_or_hangs_is_unknown_a_bounded_number_of_times(owner, judge):
     owner.start(CLAIM, otherwise=judge, check=[], judged_by="model", judge={"timeout": "1s", "rounds": 2})
     status = owner.run(code=3)

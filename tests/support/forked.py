@@ -1,18 +1,29 @@
 """`goalkeeper` in a process of its own that is forked with the imports done, which is most of what a call costs."""
 
+import functools
 import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from multiprocessing import forkserver
 from pathlib import Path
+from unittest import mock
 
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(["pytest", "support.forked", "support.warm"])
 
 
+@functools.cache
+def _start_server():
+    """Before Python 3.12.8 the server does not inherit `sys.path`, and passes over what it cannot import."""
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):
+        forkserver.ensure_running()
+
+
 def run(args, cwd, env, timeout_s=240):
+    _start_server()
     with tempfile.TemporaryDirectory() as folder:
         streams = [os.devnull, f"{folder}/out", f"{folder}/err"]
         process = _CONTEXT.Process(target=_main, args=(args, cwd, env, streams))

@@ -3,7 +3,7 @@
 import gc
 
 from goalkeeper.api import attaching, custom_runner, handing_in, project, revising, starting  # noqa: F401
-from goalkeeper.cli import narrator  # noqa: F401
+from goalkeeper.cli import main, narrator  # noqa: F401
 from goalkeeper.cli.parsing import load
 from goalkeeper.cli.table import COMMANDS
 from goalkeeper.hosts import registry
