@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 import tomlkit
 
+from goalkeeper.kernel.revision import ITEM_NAMES
 from goalkeeper.kernel.spec import GoalSpec
 
-_TABLES = {"requirements": "requirement", "checks": "check", "todos": "todo", "gates": "gate", "monitors": "monitor"}
-_TABLES |= {"agent_budgets": "agent_budget"}
+_TABLES = ITEM_NAMES | {"agent_budgets": "agent_budget"}
 _UNITS = {"d": 86_400, "h": 3600, "m": 60}
 
 

@@ -11,9 +11,10 @@ from goalkeeper.hosts import claude_events, claude_hooks, news, prices, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch, SharedFile
 from goalkeeper.hosts.claude_meter import Meter
 from goalkeeper.hosts.claude_settings import Settings
-from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
+from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
 from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.sandbox.caches import user_home
 from goalkeeper.sandbox.capture import Capture
 
 _UNLESS_THE_USER_SAYS = {

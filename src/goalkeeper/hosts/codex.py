@@ -10,9 +10,10 @@ import msgspec
 from goalkeeper.hosts import codex_events, codex_hooks, news, prices, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
-from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds, user_home
+from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
 from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.sandbox.caches import user_home
 from goalkeeper.sandbox.capture import Capture
 
 Settings = Mapping[str, str | int | bool | list[str]]

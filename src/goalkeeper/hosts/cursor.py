@@ -7,14 +7,13 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.base import Abilities, Assignment, Follower, Home, Launch, SharedFile
-from goalkeeper.hosts.program import user_home
 from goalkeeper.hosts.records import Count, SessionId, parse
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import StreamFollower, StreamHost, tool_headline
 from goalkeeper.hosts.wording import with_last_words
 from goalkeeper.kernel.failure import Failure, FailureKind
 from goalkeeper.kernel.usage import Usage
-from goalkeeper.sandbox.caches import setting
+from goalkeeper.sandbox.caches import setting, user_home
 from goalkeeper.sandbox.capture import Capture
 
 # It has no typed failure, only its own last words on standard error. The first match decides.

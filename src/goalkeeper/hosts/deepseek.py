@@ -8,9 +8,9 @@ import msgspec
 from goalkeeper.hosts import deepseek_events, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
-from goalkeeper.hosts.program import user_home
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost
+from goalkeeper.sandbox.caches import user_home
 from goalkeeper.sandbox.capture import Capture
 
 # Its own goal loop, a mode that waits for a person, and a request that it would not report.

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.metering import Meter, Request
-from goalkeeper.hosts.program import user_home
 from goalkeeper.hosts.records import Count, Instant, Tail
+from goalkeeper.sandbox.caches import user_home
 
 
 class _Tokens(msgspec.Struct):

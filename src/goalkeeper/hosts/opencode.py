@@ -9,11 +9,10 @@ from goalkeeper.errors import BadInput
 from goalkeeper.hosts import opencode_events, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
-from goalkeeper.hosts.program import user_home
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost
-from goalkeeper.sandbox.caches import setting
+from goalkeeper.sandbox.caches import setting, user_home
 from goalkeeper.sandbox.capture import Capture
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"

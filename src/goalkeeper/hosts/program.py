@@ -30,10 +30,6 @@ def require_program(name: str, env: Mapping[str, str], install: str) -> None:
         )
 
 
-def user_home(env: Mapping[str, str]) -> Path:
-    return Path(env.get("HOME") or os.path.expanduser("~"))
-
-
 def ask(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
     """The standard output of a command that should end by itself soon."""
     output = Capture()

@@ -12,7 +12,7 @@ from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec, Quot
 Source = Literal["start", "file", "revert", "proposal", "check"]
 Hold = TypeVar("Hold", GateSpec, MonitorSpec)
 
-_LISTS = {"requirements": "requirement", "checks": "check", "todos": "todo", "gates": "gate", "monitors": "monitor"}
+ITEM_NAMES = {"requirements": "requirement", "checks": "check", "todos": "todo", "gates": "gate", "monitors": "monitor"}
 # Commands change these without a new version, so a revision leaves alone what it does not itself change.
 _SETTINGS = ("host", "wall", "agents", "budget", "agent_budgets", "quota")
 
@@ -39,10 +39,10 @@ class Change(Value, frozen=True, omit_defaults=False):
 def changes(before: GoalSpec, after: GoalSpec) -> list[Change]:
     found: list[Change] = []
     for (part, old), new in zip(asdict(before).items(), asdict(after).values(), strict=True):
-        if part in _LISTS:
+        if part in ITEM_NAMES:
             olds, news = ({each.id: each for each in side} for side in (old, new))
             for name in olds | news:
-                found += _change(_LISTS[part], name, olds.get(name), news.get(name))
+                found += _change(ITEM_NAMES[part], name, olds.get(name), news.get(name))
         elif part != "id":
             found += _change(part, None, old, new)
     return found

@@ -26,7 +26,7 @@ def package_caches(env: Mapping[str, str]) -> tuple[Path, ...]:
     return tuple(path for path in dict.fromkeys(paths) if os.path.exists(path))
 
 
-def home(env: Mapping[str, str]) -> Path:
+def user_home(env: Mapping[str, str]) -> Path:
     return Path(env.get("HOME") or os.path.expanduser("~"))
 
 
@@ -37,7 +37,7 @@ def setting(env: Mapping[str, str], name: str, default: Path) -> Path:
 
 
 def _known_caches(env: Mapping[str, str]) -> Iterator[_Caches]:
-    user = home(env)
+    user = user_home(env)
     xdg_cache = setting(env, "XDG_CACHE_HOME", user / ".cache")
     cache = user / "Library/Caches" if sys.platform == "darwin" else xdg_cache
     data = setting(env, "XDG_DATA_HOME", user / ".local/share")
@@ -67,14 +67,14 @@ def _known_caches(env: Mapping[str, str]) -> Iterator[_Caches]:
 
 def _gradle(env: Mapping[str, str]) -> _Caches:
     """Not the whole folder, whose `init.d` and `gradle.properties` affect every later build."""
-    root = setting(env, "GRADLE_USER_HOME", home(env) / ".gradle")
+    root = setting(env, "GRADLE_USER_HOME", user_home(env) / ".gradle")
     names = ("caches", "wrapper", "daemon", "native", "notifications", "workers", "jdks", ".tmp")
     return _Caches(("gradle", "java"), tuple(root / name for name in names))
 
 
 def _cargo(env: Mapping[str, str]) -> _Caches:
     """Not the whole folder, which holds programs and configuration."""
-    root = setting(env, "CARGO_HOME", home(env) / ".cargo")
+    root = setting(env, "CARGO_HOME", user_home(env) / ".cargo")
     folders = (root / "registry", root / "git", setting(env, "CARGO_TARGET_DIR", root / "registry"))
     return _Caches(("cargo",), folders, files=(root / ".package-cache", root / ".package-cache-mutate"))
 
@@ -82,14 +82,14 @@ def _cargo(env: Mapping[str, str]) -> _Caches:
 def _go(env: Mapping[str, str], cache: Path) -> _Caches:
     settings = {**_saved_go_settings(env), **env}
     first_of_gopath = settings.get("GOPATH", "").partition(os.pathsep)[0]
-    packages = setting({"GOPATH": first_of_gopath}, "GOPATH", home(env) / "go") / "pkg"
+    packages = setting({"GOPATH": first_of_gopath}, "GOPATH", user_home(env) / "go") / "pkg"
     build_cache = setting(settings, "GOCACHE", cache / "go-build")
     return _Caches(("go",), (build_cache, setting(settings, "GOMODCACHE", packages / "mod"), packages / "sumdb"))
 
 
 def _saved_go_settings(env: Mapping[str, str]) -> dict[str, str]:
     """What `go env -w` has written."""
-    file = setting(env, "GOENV", setting(env, "XDG_CONFIG_HOME", home(env) / ".config") / "go/env")
+    file = setting(env, "GOENV", setting(env, "XDG_CONFIG_HOME", user_home(env) / ".config") / "go/env")
     try:
         lines = os.fsdecode(file.read_bytes()).splitlines()
     except OSError:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from goalkeeper.sandbox.caches import home, package_caches, setting
+from goalkeeper.sandbox.caches import package_caches, setting, user_home
 from goalkeeper.sandbox.git_dirs import git_paths
 from goalkeeper.sandbox.layout import real
 
@@ -24,14 +24,14 @@ _CREDENTIAL_VARIABLES = frozenset(
 
 def credentials(env: Mapping[str, str]) -> tuple[Path, ...]:
     """The providers' credentials: the folder that gh uses now, and those that it uses without these variables."""
-    usual = home(env) / ".config"
+    usual = user_home(env) / ".config"
     by_xdg = setting(env, "XDG_CONFIG_HOME", usual) / "gh"
     return tuple(dict.fromkeys([setting(env, "GH_CONFIG_DIR", by_xdg), by_xdg, usual / "gh"]))
 
 
 def user_folders(env: Mapping[str, str]) -> tuple[Path, ...]:
     """Where programs make a folder of their own without being asked, and fail if they cannot."""
-    user = home(env)
+    user = user_home(env)
     by_xdg = {"CACHE": ".cache", "CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
     return (user, user / ".local", *(setting(env, f"XDG_{kind}_HOME", user / usual) for kind, usual in by_xdg.items()))
 

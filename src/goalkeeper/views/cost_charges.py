@@ -13,11 +13,11 @@ from goalkeeper.kernel.events import turns
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.turn import Grade, Meter
 from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.views.roles import ROLE_NAMES
 
 # `neither` is for turns that only read, and for those that have no grade yet.
 Fate = Literal["accepted", "not_accepted", "neither"]
 
-_ROLES = {"plan": "planner", "review": "reviewer", "judge": "judge", "inspect": "inspector", "drift": "judge of drift"}
 _NOTHING = Spend(Usage())
 
 
@@ -62,7 +62,7 @@ class _Attempt:
             goal,
             start.todo,
             start.turn,
-            _ROLES.get(start.kind, "executor"),
+            ROLE_NAMES.get(start.kind, "executor"),
             start.attempt.through or start.attempt.host,
         )
         for at, spend in self.readings:

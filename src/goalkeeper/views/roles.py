@@ -7,7 +7,13 @@ from goalkeeper.kernel.spec import GoalSpec, JudgedBy
 from goalkeeper.kernel.standing import judgement_of, standings
 from goalkeeper.views.base import View
 
-_NAMES = {"plan": "planner", "review": "reviewer", "judge": "judge", "inspect": "inspector", "drift": "judge of drift"}
+ROLE_NAMES = {
+    "plan": "planner",
+    "review": "reviewer",
+    "judge": "judge",
+    "inspect": "inspector",
+    "drift": "judge of drift",
+}
 
 
 class RulingView(View, frozen=True):
@@ -35,7 +41,7 @@ def requirement_views(goal: Goal) -> list[RequirementView]:
 
 
 def roles_of(spec: GoalSpec) -> dict[str, str]:
-    hosts = {_NAMES[duty]: spec.host_for(None, duty) for duty in spec.duties}
+    hosts = {ROLE_NAMES[duty]: spec.host_for(None, duty) for duty in spec.duties}
     return {
         role: " ".join(filter(None, [host.name or "the executor's host", host.model])) for role, host in hosts.items()
     }
@@ -43,7 +49,7 @@ def roles_of(spec: GoalSpec) -> dict[str, str]:
 
 def family_warnings(spec: GoalSpec) -> list[str]:
     executors = family_of(spec.host.name or "", spec.host.model)
-    hosts = {_NAMES[duty]: spec.host_for(None, duty) for duty in spec.duties if duty != "plan"}
+    hosts = {ROLE_NAMES[duty]: spec.host_for(None, duty) for duty in spec.duties if duty != "plan"}
     return [
         f"The {role} and the executor are both {executors} models, and may share blind spots."
         for role, host in hosts.items()

@@ -6,10 +6,10 @@ from goalkeeper.kernel.base import Value
 from goalkeeper.verify.pins import mixed, whole
 from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_files
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.layout import ancestors
 from goalkeeper.verify.pins.model import Pins, Tree
 from goalkeeper.verify.pins.remarks import remarks
 from goalkeeper.workspace.checkpoints import File
+from goalkeeper.workspace.disk import parents
 
 __all__ = ["Review", "overlay", "remarks", "review"]
 
@@ -68,7 +68,7 @@ def _with_room(edits: Edits, tree: Tree) -> Edits:
     """Also delete what stands in the way: a folder where a file must go, or a file or link where its folder must."""
     entries = tree.entries()
     missing = [path for path, file in edits.items() if file is not None and path not in entries]
-    in_the_way = [folder for path in missing for folder in ancestors(path) if folder in entries]
+    in_the_way = [folder for path in missing for folder in parents(path) if folder in entries]
     if missing:
         in_the_way += select([f"{exactly(path)}/" for path in missing], entries)
     everything = dict.fromkeys(in_the_way) | edits

@@ -6,6 +6,7 @@ from posixpath import basename, dirname
 
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.model import Tree
+from goalkeeper.workspace.disk import parents
 
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 GO_TESTS = "*_test.go"
@@ -65,12 +66,6 @@ def has_inline_tests(tree: Tree) -> bool:
     return bool(sources) and any(_RUST_TEST.search(content) for content in tree.read(sources).values())
 
 
-def ancestors(path: str) -> Iterator[str]:
-    """The folders that hold a path, nearest first, without the root."""
-    while path := path.rpartition("/")[0]:
-        yield path
-
-
 def _test_folders(paths: Collection[str]) -> list[str]:
     """The outermost test folders. A name is not enough: `django/test` and `numpy/testing` are products."""
     own = select(["*", *NOT_FOREIGN], paths)
@@ -78,7 +73,7 @@ def _test_folders(paths: Collection[str]) -> list[str]:
     # Go tests lie beside the source, so they say nothing of their folder.
     with_tests = {folder for path in select([*TEST_NAMES, f"!{GO_TESTS}"], own) for folder in _test_homes(path)}
     # A folder of Rust modules under `src` is compiled with the crate, so nothing can be left out of it.
-    rust_modules = {folder for path in select(["**/src/**/*.rs"], own) for folder in ancestors(path)}
+    rust_modules = {folder for path in select(["**/src/**/*.rs"], own) for folder in parents(path)}
     packages = {dirname(path) for path in select(["__init__.py", "*.go"], own)}
 
     def holds_tests(folder: str) -> bool:
@@ -91,14 +86,14 @@ def _test_folders(paths: Collection[str]) -> list[str]:
             return folder in with_tests or (basename(dirname(folder)) == "src" and folder not in rust_modules)
         return name in _TESTS_OR_SOURCE and at_root and folder in with_tests
 
-    folders = {folder for path in own for folder in ancestors(path)}
+    folders = {folder for path in own for folder in parents(path)}
     found = set(filter(holds_tests, folders))
-    return sorted(folder for folder in found if found.isdisjoint(ancestors(folder)))
+    return sorted(folder for folder in found if found.isdisjoint(parents(folder)))
 
 
 def _test_homes(test: str) -> Iterator[str]:
     """The folders that a test vouches for: `testing/tests/test_a.py` says nothing of `testing`."""
-    for folder in ancestors(test):
+    for folder in parents(test):
         yield folder
         if _TESTS_ANYWHERE.fullmatch(basename(folder)):
             return

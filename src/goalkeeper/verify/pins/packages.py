@@ -10,9 +10,9 @@ import msgspec
 from goalkeeper.kernel.base import Value
 from goalkeeper.verify.pins.globs import select
 from goalkeeper.verify.pins.invocation import Invocation, operands, option
-from goalkeeper.verify.pins.layout import ancestors
 from goalkeeper.verify.pins.model import Setting
 from goalkeeper.verify.pins.shell import locate
+from goalkeeper.workspace.disk import parents
 
 _SEVERAL_SCRIPTS = ("npm-run-all", "run-s", "run-p")
 _EVERY_PACKAGE = ("turbo", "lerna")
@@ -49,7 +49,7 @@ def run_of(call: Invocation, folder: str, paths: Collection[str]) -> Run:
         manifests = sorted(select(["package.json", "!node_modules/"], paths))
     else:
         nearest = join(locate(folder, option(call.arguments, *_FOLDER_OPTIONS) or ""), "package.json")
-        upward = [join(parent, "package.json") for parent in (*ancestors(nearest), "")]
+        upward = [join(parent, "package.json") for parent in (*parents(nearest), "")]
         manifests = [path for path in upward if path in paths][:1]
     return Run(manifests, names[:count], " ".join(words[count:]))
 

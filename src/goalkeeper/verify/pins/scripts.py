@@ -11,10 +11,11 @@ from goalkeeper.verify.pins.enforce import overlay
 from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.invocation import Invocation, invocation, operands, option
-from goalkeeper.verify.pins.layout import JAVASCRIPT, NOT_FOREIGN, ancestors
+from goalkeeper.verify.pins.layout import JAVASCRIPT, NOT_FOREIGN
 from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Setting, Tree
 from goalkeeper.verify.pins.shell import Step, locate, steps
 from goalkeeper.workspace.checkpoints import File
+from goalkeeper.workspace.disk import parents
 
 _SUFFIXES = (".py", ".rb", ".pl", ".php", ".lua", ".R", *JAVASCRIPT)  # of scripts that are not shell
 _PREFIXES = ("sudo", "command", "setsid")
@@ -110,7 +111,7 @@ class _Scripts:
 
     def _module(self, name: str, folder: str) -> None:
         stem = name.replace(".", "/")
-        paths = [*(f"{package}/__init__.py" for package in ancestors(f"{stem}/")), f"{stem}.py", f"{stem}/__main__.py"]
+        paths = [*(f"{package}/__init__.py" for package in parents(f"{stem}/")), f"{stem}.py", f"{stem}/__main__.py"]
         top = f"{stem.partition('/')[0]}/"
         roots = [root for root in (folder, join(folder, "src")) if self._has_folder(join(root, top))]
         present = self._hold(join(root, path) for root in {folder, *roots} for path in paths)
@@ -181,7 +182,7 @@ class _Scripts:
 
     def _through_links(self, path: str) -> str:
         for _ in range(_MAX_LINKS):
-            links = [part for part in (path, *ancestors(path)) if part in self._files]
+            links = [part for part in (path, *parents(path)) if part in self._files]
             if not links or self._files[link := links[0]].mode != SYMLINK:
                 break
             self.held.add(link)

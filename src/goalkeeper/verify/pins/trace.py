@@ -10,9 +10,10 @@ from posixpath import basename, dirname, join
 from goalkeeper.verify.pins import checkers, makefile, packages, tools
 from goalkeeper.verify.pins.globs import exactly
 from goalkeeper.verify.pins.invocation import Invocation, invocation, operands, option
-from goalkeeper.verify.pins.layout import ancestors, looks_like_tests
+from goalkeeper.verify.pins.layout import looks_like_tests
 from goalkeeper.verify.pins.model import SYMLINK, Setting, Tree
 from goalkeeper.verify.pins.shell import Step, locate, steps
+from goalkeeper.workspace.disk import parents
 
 _BOOKKEEPING = re.compile(
     r"echo|printf|exit|return|true|false|:|set|export|local|trap|popd|rm|mkdir|touch|sleep|tee|tail|head|for|case"
@@ -222,7 +223,7 @@ class _Tracer:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {folder for path in self.files for folder in ancestors(path)}
+        return {folder for path in self.files for folder in parents(path)}
 
     @cached_property
     def _modules(self) -> set[str]:

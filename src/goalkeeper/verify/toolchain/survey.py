@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.sandbox.caches import home, setting
+from goalkeeper.sandbox.caches import setting, user_home
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.layout import real
 from goalkeeper.verify.pins import tools
@@ -33,7 +33,7 @@ class Survey:
         self._site = partial(Site, digests=digests, project_is_plugin=project_is_plugin)
         self._project = (confinement.workspace, confinement.checkout)
         self._writable = [real(path) for path in (*self._project, *confinement.shared)]
-        self._reach = [*self._writable, *([real(home(self._env))] if with_home else [])]
+        self._reach = [*self._writable, *([real(user_home(self._env))] if with_home else [])]
         self._path = [self._root / entry for entry in self._env.get("PATH", "").split(os.pathsep)]
 
     def parts(self, lent: Collection[Path]) -> Iterator[Part]:
@@ -71,7 +71,7 @@ class Survey:
         return list(found.values())
 
     def _user_bases(self) -> list[Path]:
-        user = home(self._env)
+        user = user_home(self._env)
         return [setting(self._env, "PYTHONUSERBASE", user / ".local"), *user.glob("Library/Python/*")]
 
     def _cached(self) -> Iterator[Path]:
