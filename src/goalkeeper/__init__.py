@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
     from goalkeeper.kernel.drift import DriftLimits as DriftLimits
     from goalkeeper.kernel.metric import Metric as Metric
+    from goalkeeper.kernel.result import Explanation as Explanation
     from goalkeeper.kernel.result import PlanDelta as PlanDelta
     from goalkeeper.kernel.result import PlannedTodo as PlannedTodo
     from goalkeeper.kernel.result import ProposedCheck as ProposedCheck
@@ -45,6 +46,7 @@ _MODULES = {
     "CheckSpec": "kernel.spec",
     "CustomRunner": "api.custom_runner",
     "DriftLimits": "kernel.drift",
+    "Explanation": "kernel.result",
     "GateSpec": "kernel.spec",
     "GoalHandle": "api.goal",
     "GoalSpec": "kernel.spec",

@@ -19,8 +19,15 @@ def add_goal_flags(parser: argparse.ArgumentParser) -> None:
         "--protect", action="append", metavar="GLOB", help="files to pin (default: the tests and their settings)"
     )
     checks.add_argument(
-        "--judged-by", type=parsed_by(one_of(WAYS_TO_JUDGE)), metavar="WAY", help="checks, model, inspector or agent"
+        "--judged-by",
+        type=parsed_by(one_of(WAYS_TO_JUDGE)),
+        metavar="WAY",
+        help="checks, draft, model, inspector or agent",
     )
+    drafting = checks.add_mutually_exclusive_group()
+    drafting.add_argument("--drafter", type=_role, metavar="HOST[:MODEL]", help="writes the acceptance tests first")
+    drafting.add_argument("--no-draft", action="store_true", help="have no acceptance tests drafted")
+    checks.add_argument("--confirm", action="store_true", help="begin the work only once you approve the draft")
     roles = parser.add_argument_group("other agents, which only read")
     roles.add_argument("--planner", type=_role, metavar="HOST[:MODEL]", help="turns the objective into todos")
     roles.add_argument("--reviewer", type=_role, metavar="HOST[:MODEL]", help="must approve each todo")
@@ -77,11 +84,14 @@ def spec_from(objective: str, args: argparse.Namespace) -> GoalSpec:
         planner=args.planner,
         reviewer=args.reviewer,
         judge=args.judge or RoleSpec(),
+        drafter=args.drafter,
+        draft=not args.no_draft,
+        confirm=args.confirm,
     )
 
 
 def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> None:
-    for name in ("check", "protect", "judged_by", "planner", "reviewer", "judge"):
+    for name in ("check", "protect", "judged_by", "planner", "reviewer", "judge", "drafter", "no_draft", "confirm"):
         if getattr(args, name):
             raise BadInput("usage", f"--{name.replace('_', '-')} cannot be used {because}.", hint)
 

@@ -12,7 +12,8 @@ _OF_ROLES = ("host", "model", "command", "timeout", "rounds")
 _OF_DEFENCES = ("protect", "writes_tests", "hidden", "setup", "network", "canary")
 TABLES = {
     "requirement": ("id", "text", "checks", "judged_by"),
-    "check": ("id", "run", "timeout", "report", "metric", *_OF_DEFENCES),
+    "check": ("id", "run", "timeout", "report", "metric", "found", *_OF_DEFENCES),
+    "drafter": _OF_ROLES,
     "planner": _OF_ROLES,
     "reviewer": _OF_ROLES,
     "judge": _OF_ROLES,
@@ -43,6 +44,7 @@ def check(table: Table) -> CheckSpec:
         network=table.get("network", _never if hidden else flag, True),
         canary=table.get("canary", flag, True),
         metric=_metric(table.table("metric")) if table.has("metric") else None,
+        found=table.get("found", flag, False),
     )
 
 

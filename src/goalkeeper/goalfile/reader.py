@@ -36,8 +36,9 @@ TABLES = {
     **acceptance.TABLES,
     **plan.TABLES,
 }
+_OF_ACCEPTANCE = ("judged_by", "draft", "confirm")
 LAYOUT = {
-    "": ("objective", "id", "version", "parent", "agent_budget", "scope", "wall", "agents", "judged_by", *TABLES),
+    "": ("objective", "id", "version", "parent", "agent_budget", "scope", "wall", "agents", *_OF_ACCEPTANCE, *TABLES),
     **TABLES,
     **acceptance.INNER_TABLES,
 }
@@ -84,6 +85,9 @@ def _revision_in(top: Table) -> tuple[GoalSpec, int | None]:
         monitors=tuple(map(plan.monitor, top.tables("monitor"))),
         judged_by=top.get("judged_by", one_of(acceptance.WAYS_TO_JUDGE), acceptance.WAYS_TO_JUDGE[0]),
         planner=acceptance.role(top.table("planner")) if top.has("planner") else None,
+        drafter=acceptance.role(top.table("drafter")) if top.has("drafter") else None,
+        draft=top.get("draft", flag, True),
+        confirm=top.get("confirm", flag, False),
         reviewer=acceptance.role(top.table("reviewer")) if top.has("reviewer") else None,
         judge=acceptance.role(top.table("judge")),
         session=_session(top.table("session")),

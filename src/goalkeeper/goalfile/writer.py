@@ -10,6 +10,7 @@ from goalkeeper.kernel.revision import ITEM_NAMES
 from goalkeeper.kernel.spec import GoalSpec
 
 _TABLES = ITEM_NAMES | {"agent_budgets": "agent_budget"}
+_ROLES = ("drafter", "planner", "reviewer")  # an empty table appoints one
 _UNITS = {"d": 86_400, "h": 3600, "m": 60}
 
 
@@ -22,9 +23,7 @@ def goal_file(spec: GoalSpec, version: int) -> str:
         if todo.get("budget") == {}:
             del todo["budget"]
         todo.update({"action" if key == "run" else key: value for key, value in action.items()})
-    tables = {
-        _TABLES.get(key, key): value for key, value in plain.items() if value != {} or key in ("planner", "reviewer")
-    }
+    tables = {_TABLES.get(key, key): value for key, value in plain.items() if value != {} or key in _ROLES}
     return tomlkit.dumps({"version": version, **{key: _written(value) for key, value in tables.items()}})
 
 

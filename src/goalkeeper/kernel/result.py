@@ -43,6 +43,13 @@ class PlanDelta(Value, frozen=True):
     drop_checks: tuple[str, ...] = ()
 
 
+class Explanation(Value, frozen=True):
+    """Why the agent changed a test, or holds it to be wrong."""
+
+    test: str  # a file, or a test as its runner reports it
+    reason: str
+
+
 class Result(Value, frozen=True):
     outcome: Outcome
     summary: str = ""
@@ -54,3 +61,4 @@ class Result(Value, frozen=True):
     checks: tuple[ProposedCheck, ...] = ()
     proposals: tuple[str, ...] = ()  # side ideas
     lessons: tuple[str, ...] = ()
+    amendments: tuple[Explanation, ...] = ()

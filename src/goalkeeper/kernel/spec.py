@@ -11,7 +11,7 @@ from goalkeeper.kernel.metric import Metric
 
 WallMode = Literal["auto", "required", "off"]
 OnReject = Literal["drop", "send_back"]
-JudgedBy = Literal["checks", "model", "inspector", "agent"]
+JudgedBy = Literal["checks", "model", "inspector", "agent", "draft"]
 Missed = Literal["once", "skip"]
 
 PROBE_EVERY_S = 120
@@ -92,6 +92,7 @@ class CheckSpec(Value, frozen=True):
     network: bool = True  # a hidden check never has it
     canary: bool = True  # plant a test that must fail
     metric: Metric | None = None
+    found: bool = False  # Goalkeeper chose the command, so a test that is red at the start proves nothing
 
 
 class Action(Value, frozen=True):
@@ -195,6 +196,9 @@ class GoalSpec(Value, frozen=True):
     parent: str | None = None  # a goal whose budget this one also spends
     drift: DriftLimits = DriftLimits()
     capability: CapabilitySpec | None = None
+    drafter: RoleSpec | None = None
+    draft: bool = True  # false: no drafter is appointed by default
+    confirm: bool = False  # work waits until the owner has approved its draft
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
         """Another host than the goal's keeps its limits, but not its model, which it would not know."""
