@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
     from goalkeeper.kernel.drift import DriftLimits as DriftLimits
     from goalkeeper.kernel.metric import Metric as Metric
+    from goalkeeper.kernel.plan import PlanItem as PlanItem
+    from goalkeeper.kernel.plan import PlanSpec as PlanSpec
     from goalkeeper.kernel.result import Explanation as Explanation
     from goalkeeper.kernel.result import PlanDelta as PlanDelta
     from goalkeeper.kernel.result import PlannedTodo as PlannedTodo
@@ -55,6 +57,8 @@ _MODULES = {
     "Metric": "kernel.metric",
     "MonitorSpec": "kernel.spec",
     "PlanDelta": "kernel.result",
+    "PlanItem": "kernel.plan",
+    "PlanSpec": "kernel.plan",
     "PlannedTodo": "kernel.result",
     "Project": "api.project",
     "ProposedCheck": "kernel.result",

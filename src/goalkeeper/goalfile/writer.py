@@ -16,6 +16,7 @@ _UNITS = {"d": 86_400, "h": 3600, "m": 60}
 
 def goal_file(spec: GoalSpec, version: int) -> str:
     plain = msgspec.to_builtins(spec, builtin_types=(datetime,))
+    plain.pop("plan", None)  # it has a file of its own, and a revision keeps it
     if spec.quota.turns:  # a file has to name its window
         plain["quota"]["per_s"] = spec.quota.per_s
     for todo in plain.get("todos", ()):

@@ -43,7 +43,7 @@ def changes(before: GoalSpec, after: GoalSpec) -> list[Change]:
             olds, news = ({each.id: each for each in side} for side in (old, new))
             for name in olds | news:
                 found += _change(ITEM_NAMES[part], name, olds.get(name), news.get(name))
-        elif part != "id":
+        elif part not in ("id", "plan"):  # a plan's changes show in the objective and the todos
             found += _change(part, None, old, new)
     return found
 
@@ -59,6 +59,7 @@ def completed(after: GoalSpec, before: GoalSpec) -> GoalSpec:
         id=before.id,
         parent=after.parent or before.parent,
         capability=after.capability or before.capability,
+        plan=after.plan or before.plan,
         host=host,
         budget=budget,
         agents=after.agents or before.agents,

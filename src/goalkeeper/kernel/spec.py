@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.base import DUTIES, Duty, TurnKind, Value
 from goalkeeper.kernel.drift import DriftLimits
 from goalkeeper.kernel.metric import Metric
+from goalkeeper.kernel.plan import PlanSpec
 
 WallMode = Literal["auto", "required", "off"]
 OnReject = Literal["drop", "send_back"]
@@ -199,6 +200,7 @@ class GoalSpec(Value, frozen=True):
     drafter: RoleSpec | None = None
     draft: bool = True  # false: no drafter is appointed by default
     confirm: bool = False  # work waits until the owner has approved its draft
+    plan: PlanSpec | None = None  # the owner's plan, which the objective was read from
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
         """Another host than the goal's keeps its limits, but not its model, which it would not know."""
