@@ -127,7 +127,7 @@ def test_a_key_makes_a_write_idempotent(owner):
 
 def test_a_goal_is_named_only_when_several_are_unfinished(owner):
     for name in ("one", "two"):
-        owner("start-goal", "--goal-text", name)
+        owner("start-goal", "--goal-text", name, "--no-check")
 
     assert "one, two" in owner("goal", "pause", code=2).stderr
     assert [status["next"] for status in owner.json("status")] == [["goalkeeper run -g one"], ["goalkeeper run -g two"]]

@@ -46,7 +46,7 @@ def test_a_dry_run_writes_nothing_and_runs_no_check(owner):
 
 
 def test_a_taken_id_is_numbered_and_a_second_import_adds_nothing(owner):
-    owner("start-goal", "--goal-text", "Mine.", "-g", "g")
+    owner("start-goal", "--goal-text", "Mine.", "--no-check", "-g", "g")
     command = serving(owner, {"g": [item("one")]})
     said = owner(*command).stdout
     assert "Imported: g as g-2" in said

@@ -71,7 +71,7 @@ def test_one_turn_a_day(owner):
 
 def test_should_run_shares_the_turns_between_goals_by_their_weights(owner):
     for name in ("light", "heavy"):
-        owner("start-goal", "--goal-text", name)
+        owner("start-goal", "--goal-text", name, "--no-check")
     owner("quota", "set", "-g", "heavy", "--share", "3")
     chosen = []
     for _ in range(8):

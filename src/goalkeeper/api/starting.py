@@ -1,5 +1,6 @@
 """Starting a goal, or finding the one that the same words started before."""
 
+import os
 import re
 from contextlib import AbstractContextManager
 
@@ -22,7 +23,9 @@ from goalkeeper.runner import declaration, readiness
 from goalkeeper.runner.site import Sites, confine, held
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pins.globs import validated
+from goalkeeper.verify.pins.shell import steps
 from goalkeeper.workspace.commits import head_of, repository_of
 
 ID_CHARACTERS = 32
@@ -63,8 +66,14 @@ def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tupl
         return started_meanwhile or _declare(session, spec, None), Settings(can=settings.can)
 
 
+def folder_of(session: Session) -> Folder:
+    """Where in the project the owner is."""
+    root, here = session.place.workspace, session.folder.resolve()
+    return Folder(root, here if here.is_relative_to(root) else root, session.env.get("PATH", os.defpath))
+
+
 def _validate(session: Session, spec: GoalSpec) -> None:
-    validate_goal(spec)
+    validate_goal(replace(spec, checks=tuple(check for check in spec.checks if not check.is_sought)))
     require_usable(session, spec)
 
 
@@ -102,11 +111,11 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     stem = spec.id or _id_from(spec.objective)
     goal_id = unused_id(stem, taken, first=2) if stem in taken else stem
 
-    if session.folder.resolve() != place.workspace:
-        session.observer.notice(f"The agent and the checks run from the project's root, {place.workspace}.")
+    if (folder := folder_of(session)).name:
+        session.observer.notice(f"The agent works from the project's root, {place.workspace}, and checks start there.")
     level = level_for_checks(spec.wall)
     confinement = confine(place, session.home, session.env, spec)
-    live = declaration.try_checks(spec, confinement, level, session.observer)
+    spec, live = declaration.try_checks(spec, folder, confinement, level, session.observer)
     ref = GoalRef(session.connect(), goal_id)
     sites = Sites(place, session.home, session.env, ref.project)
     command = declaration.declare(goal_id, spec, live, sites.checkout(spec), session.store, level, session.observer)
@@ -128,7 +137,8 @@ def _same_goal(session: Session, spec: GoalSpec) -> GoalRef | None:
         if lifecycle == "cancelled" or spec.id not in (None, goal_id):
             continue
         goal = session.store.goal(GoalRef(project, goal_id))
-        if (goal.shared or goal.work.worktree == session.place.worktree) and _asks_the_same(goal, spec):
+        is_here = goal.shared or goal.work.worktree == session.place.worktree
+        if is_here and _asks_the_same(goal, spec) and not _is_another_packages(goal, folder_of(session)):
             _require_same_pins(goal, spec)
             _require_same_roles(goal, spec)
             return GoalRef(project, goal_id)
@@ -136,13 +146,21 @@ def _same_goal(session: Session, spec: GoalSpec) -> GoalRef | None:
 
 
 def _asks_the_same(goal: Goal, spec: GoalSpec) -> bool:
-    same_checks = {check.run for check in spec.checks} in (set(), {check.run for check in goal.spec.checks})
+    """A found command is not compared, since the agent may have changed the files that it was found from."""
+    given = {check.run for check in spec.checks if not check.found}
+    same_checks = given in (set(), {check.run for check in goal.spec.checks})
     return same_checks and goal.spec.objective.strip() == spec.objective.strip()
+
+
+def _is_another_packages(goal: Goal, here: Folder) -> bool:
+    """The same words in two packages of a monorepo are two goals."""
+    found = (here.root / step.folder for each in goal.spec.checks if each.found for step in steps(each.run, "")[:1])
+    return any(not (here.path.is_relative_to(folder) or folder.is_relative_to(here.path)) for folder in found)
 
 
 def _require_same_pins(goal: Goal, spec: GoalSpec) -> None:
     asked = {check.protect for check in spec.checks} - {None}
-    if not goal.finished and not asked <= {check.protect for check in goal.spec.checks}:
+    if goal.spec.checks and not goal.finished and not asked <= {check.protect for check in goal.spec.checks}:
         raise BadInput(
             "pins_differ",
             f"Goal {goal.id!r} was started with other --protect patterns.",

@@ -1,6 +1,7 @@
 """The flags that describe a goal, shared by `run`, `start-goal` and `goal budget`."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from goalkeeper.api.settings import Settings
 from goalkeeper.cli.verb import parsed_by
@@ -11,10 +12,21 @@ from goalkeeper.goalfile.reader import WALL_MODES
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec, RoleSpec
 
+if TYPE_CHECKING:
+    from goalkeeper.verify.finding.folder import Folder
+
 
 def add_goal_flags(parser: argparse.ArgumentParser) -> None:
     checks = parser.add_argument_group("what counts as done")
-    checks.add_argument("--check", action="append", default=[], metavar="CMD", help="must exit 0; may be repeated")
+    given = checks.add_mutually_exclusive_group()
+    given.add_argument(
+        "--check",
+        action="append",
+        default=[],
+        metavar="CMD",
+        help="must exit 0; may be repeated (default: the project's test command)",
+    )
+    given.add_argument("--no-check", action="store_true", help="do not look for the project's test command")
     checks.add_argument(
         "--protect", action="append", metavar="GLOB", help="files to pin (default: the tests and their settings)"
     )
@@ -70,16 +82,23 @@ def settings_from(args: argparse.Namespace) -> Settings:
     return Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args), agents)
 
 
-def spec_from(objective: str, args: argparse.Namespace) -> GoalSpec:
-    if args.protect and not args.check:
+def checks_from(args: argparse.Namespace, folder: "Folder") -> tuple[CheckSpec, ...]:
+    """The commands and the patterns are meant from the folder in which they were typed."""
+    if args.protect and args.no_check:
         raise BadInput("usage", "--protect says what to pin for a check, and there is none.", "Add --check CMD.")
-    protect = tuple(args.protect) if args.protect else None
+    protect = tuple(map(folder.pattern, args.protect)) if args.protect else None
+    if not args.check:
+        return () if args.no_check else (CheckSpec("check", "", protect, found=True),)
     ids = ["check"] if len(args.check) == 1 else [f"check-{number + 1}" for number in range(len(args.check))]
-    checks = tuple(CheckSpec(name, command, protect) for name, command in zip(ids, args.check, strict=True))
+    commands = (folder.command(command) if command.strip() else command for command in args.check)
+    return tuple(CheckSpec(name, command, protect) for name, command in zip(ids, commands, strict=True))
+
+
+def spec_from(objective: str, args: argparse.Namespace, folder: "Folder") -> GoalSpec:
     return GoalSpec(
         objective,
         args.goal_id,
-        checks=checks,
+        checks=checks_from(args, folder),
         judged_by=args.judged_by or ("model" if args.judge else "checks"),
         planner=args.planner,
         reviewer=args.reviewer,
@@ -91,7 +110,8 @@ def spec_from(objective: str, args: argparse.Namespace) -> GoalSpec:
 
 
 def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> None:
-    for name in ("check", "protect", "judged_by", "planner", "reviewer", "judge", "drafter", "no_draft", "confirm"):
+    of_roles = ("judged_by", "planner", "reviewer", "judge", "drafter", "no_draft", "confirm")
+    for name in ("check", "no_check", "protect", *of_roles):
         if getattr(args, name):
             raise BadInput("usage", f"--{name.replace('_', '-')} cannot be used {because}.", hint)
 

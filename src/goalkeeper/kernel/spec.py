@@ -95,6 +95,11 @@ class CheckSpec(Value, frozen=True):
     metric: Metric | None = None
     found: bool = False  # Goalkeeper chose the command, so a test that is red at the start proves nothing
 
+    @property
+    def is_sought(self) -> bool:
+        """It asks for a command to be found when the goal is started."""
+        return self.found and not self.run
+
 
 class Action(Value, frozen=True):
     """A command that Goalkeeper runs itself, outside the wall, and the one that shows its effect."""

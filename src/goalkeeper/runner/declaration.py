@@ -4,13 +4,15 @@ import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.roster import Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.work import Work
-from goalkeeper.runner import ignored
+from goalkeeper.runner import found_check, ignored
 from goalkeeper.runner.changes import essence, uncommitted
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.watching import Observer
@@ -19,11 +21,14 @@ from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
 from goalkeeper.verify import baseline, hidden
 from goalkeeper.verify.execution import Executor, has_network
+from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins.scripts import missing_scripts
 
 
-def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, observer: Observer) -> dict[str, Run | None]:
+def try_checks(
+    spec: GoalSpec, start: Folder, confinement: Confinement, level: WallLevel, observer: Observer
+) -> tuple[GoalSpec, dict[str, Run | None]]:
     """Run each check in the live tree. It needs no store, so a check that cannot run is refused with none changed."""
     for check in spec.checks:
         hidden.find(check, confinement)
@@ -31,11 +36,16 @@ def try_checks(spec: GoalSpec, confinement: Confinement, level: WallLevel, obser
     runs: dict[str, Run | None] = dict.fromkeys(check.id for check in spec.checks)
     with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
         executor = Executor(confinement, level, Path(folder), _reporting_to(observer, "trying"))
-        for check in filter(baseline.runs_live, spec.checks):
-            execution = executor.in_live_tree(check)
-            baseline.require_runnable(spec, check, execution)
-            runs[check.id] = execution.run
-    return runs
+        checks = {check.id: check for check in spec.checks}
+        for check in spec.checks:
+            if check.is_sought:
+                if found := found_check.choose(spec, check, start, executor.in_live_tree, observer):
+                    checks[check.id], runs[check.id] = found
+            elif baseline.runs_live(check):
+                execution = executor.in_live_tree(check)
+                baseline.require_runnable(spec, check, execution)
+                runs[check.id] = execution.run
+    return replace(spec, checks=tuple(check for check in checks.values() if not check.is_sought)), runs
 
 
 def declare(

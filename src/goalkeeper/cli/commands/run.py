@@ -4,6 +4,7 @@ import argparse
 
 from msgspec.structs import replace
 
+from goalkeeper.api.starting import folder_of
 from goalkeeper.cli import goal_flags
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb, add_capabilities, exit_code_for
@@ -32,7 +33,7 @@ class Run(Verb):
             goal_flags.refuse_check_flags(args, "without an objective", 'Write: goalkeeper run "OBJECTIVE" --check CMD')
             status = self.goal.run(settings, once=args.once, wait=args.wait, key=args.key)
         else:
-            spec = goal_flags.spec_from(args.objective, args)
+            spec = goal_flags.spec_from(args.objective, args, folder_of(self.session))
             status = self.project.run(spec, settings, once=args.once, wait=args.wait, key=args.key)
         return self.report(status)
 

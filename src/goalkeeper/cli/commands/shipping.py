@@ -7,6 +7,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from goalkeeper.api.shipping import Preflight
+from goalkeeper.api.starting import folder_of
 from goalkeeper.capabilities.findings import sensor_check
 from goalkeeper.capabilities.registry import spec_of
 from goalkeeper.cli import goal_flags
@@ -18,7 +19,8 @@ from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.providers.github.address import parse_issue, parse_repository
 from goalkeeper.providers.github.values import MergeMethod
 from goalkeeper.store.codec import digest
-from goalkeeper.verify.reports.suggest import suggest_check
+from goalkeeper.verify.finding.commands import commands_for_tests
+from goalkeeper.verify.finding.folder import Folder
 
 WEEKDAYS = "0 6 * * 1-5"
 
@@ -48,13 +50,17 @@ class Shipping(ReadyMade):
         args = self.args
         if args.planner:
             raise BadInput("usage", "--planner cannot be used here: the goal brings its own todos.", "Leave it out.")
+        if args.no_check:
+            raise BadInput("usage", "--no-check cannot be used here: nothing unchecked is pushed.", "Leave it out.")
+        folder = folder_of(self.session)
         if not args.check:
-            args.check = [self._suggested_check()]
-        spec = goal_flags.spec_from(objective, args)
+            args.check = [self._suggested_check(folder)]
+            folder = folder._replace(path=folder.root)  # it is written from the root already
+        spec = goal_flags.spec_from(objective, args, folder)
         return replace(spec, id=self.free_id(goal_id), agents=1, capability=spec_of(capability, settings, args.every))
 
-    def _suggested_check(self) -> str:
-        if (check := suggest_check(self.session.place.workspace)) is None:
+    def _suggested_check(self, folder: Folder) -> str:
+        if (check := next(iter(commands_for_tests(folder)), None)) is None:
             hint = 'Name it: --check "COMMAND". Nothing is pushed unless it passes.'
             raise BadInput("no_check", "The project's test command could not be told from its files.", hint)
         self.observer.notice(f"The check is `{check}`. To use another, cancel the goal and add --check.")

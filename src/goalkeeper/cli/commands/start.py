@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from goalkeeper.api.starting import folder_of
 from goalkeeper.cli import goal_flags, questions
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb
@@ -13,7 +14,7 @@ from goalkeeper.goalfile import units
 from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import DEFAULT_TURNS, GoalSpec
-from goalkeeper.verify.reports.suggest import suggest_check
+from goalkeeper.verify.finding.commands import commands_for_tests
 
 
 class StartGoal(Verb):
@@ -44,23 +45,28 @@ class StartGoal(Verb):
                 raise BadInput("usage", "--guided cannot be used with --file.", "Use it with --goal-text.")
             spec = read_goal_file(args.file)
             return replace(spec, id=args.goal_id or spec.id)
+        folder = folder_of(self.session)
         if args.guided:
-            self._interview()
+            suggested = next(iter(commands_for_tests(folder)), None)
+            self._interview(suggested)
+            if args.check == [suggested]:  # it is written from the root already
+                folder = folder._replace(path=folder.root)
         if args.goal_text is None:
             raise BadInput("usage", "start-goal needs a goal.", 'Give --file FILE, --goal-text "TEXT" or --guided.')
-        return goal_flags.spec_from(args.goal_text, args)
+        return goal_flags.spec_from(args.goal_text, args, folder)
 
-    def _interview(self) -> None:
+    def _interview(self, suggested: str | None) -> None:
         """Fills in the flags that were not given."""
-        args, suggested = self.args, suggest_check(self.session.place.workspace)
+        args = self.args
         if not questions.can_ask():
             flag = f'--check "{suggested or "COMMAND"}"'
             raise BadInput("no_terminal", "--guided asks questions, and there is no terminal.", f"Use {flag} instead.")
         while not args.goal_text:
             args.goal_text = questions.ask("What should the agent achieve?")
-        if not args.check:
+        if not (args.check or args.no_check):
             check = questions.ask("Which command shows that it is done? (`none`: you sign it off)", suggested or "none")
-            args.check = [] if check.lower() == "none" else [check]
+            args.no_check = check.lower() == "none"
+            args.check = [] if args.no_check else [check]
         installed = registry.installed(self.session.env)
         while not args.command and args.host not in registry.names():
             args.host = questions.ask(f"Which agent? ({', '.join(registry.names())})", [*installed, "shell"][0]).lower()

@@ -1,0 +1,1 @@
+"""Finding the command that runs the tests of a project, from its own files."""
