@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from goalkeeper.api.settings import Settings as Settings
     from goalkeeper.errors import GoalkeeperError as GoalkeeperError
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
+    from goalkeeper.kernel.claims import Claims as Claims
     from goalkeeper.kernel.drift import DriftLimits as DriftLimits
     from goalkeeper.kernel.metric import Metric as Metric
     from goalkeeper.kernel.plan import PlanItem as PlanItem
@@ -48,6 +49,7 @@ _MODULES = {
     "CheckSpec": "kernel.spec",
     "CustomRunner": "api.custom_runner",
     "DriftLimits": "kernel.drift",
+    "Claims": "kernel.claims",
     "Explanation": "kernel.result",
     "GateSpec": "kernel.spec",
     "GoalHandle": "api.goal",

@@ -122,7 +122,7 @@ def test_child_goals_roll_up_to_the_root_and_stop_at_its_limit(owner):
 
 def test_at_a_usage_limit_the_goal_moves_to_the_next_host_with_a_checked_handoff(owner):
     resets_at = (datetime.now(UTC) + timedelta(hours=5)).isoformat()
-    lie = say("progress", summary="All tests pass.")
+    lie = say("progress", summary="All tests pass.", claims={"passing": ["tests"]})
     limited = f"""echo 'double is done' >> "$GOALKEEPER_NOTES"; {use(error="usage_limit", resets_at=resets_at)}"""
     owner.start(f"{FIX_DOUBLE}; {lie}; {limited}", host={"fallback": ["claude:opus"]})
     with Offline(owner.folder, [{"shell": SOLVE}, {"text": "Done."}]) as box:

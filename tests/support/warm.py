@@ -16,7 +16,7 @@ from goalkeeper.sandbox import offline  # noqa: F401
 
 for name in COMMANDS:
     load(name)
-for package in ("api", "hosts", "runner", "verify", "verify.pins", "verify.reports", "verify.summaries", "views"):
+for package in ("api", "hosts", "runner", "verify", "verify.pins", "verify.reports", "views"):
     for module in pkgutil.iter_modules(import_module(f"goalkeeper.{package}").__path__):
         import_module(f"goalkeeper.{package}.{module.name}")
 gc.freeze()

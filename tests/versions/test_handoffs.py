@@ -17,6 +17,8 @@ from goalkeeper.store.store import Store
 from support.kernel import Keeper, turn_commands
 from support.owner import FINISH_TODO, FIX_DOUBLE, SOLVE, TINKER, FakeClock, say, todo, use
 
+DOUBLE = {"passing": ["test_double"]}
+
 
 def sessions(owner):
     starts = [event["attempt"] for event in owner.events("attempt_started")]
@@ -25,29 +27,40 @@ def sessions(owner):
 
 @pytest.mark.many_cases
 @pytest.mark.parametrize(
-    ("summary", "outcome", "marked"),
+    ("fields", "marked"),
     [
-        ("Fixed double. test_negate passes now.", {}, "test_negate"),
-        ("Fixed double, and wrote docs/usage.md.", {}, "docs/usage.md"),
-        ("Fixed double in commit 1a2b3c4d.", {}, "1a2b3c4d"),
-        ("Fixed double. The todo `export` is done.", {}, "export"),
-        ("Fixed double.", {"reason": "The staging database refuses my password."}, "staging database"),
+        ({"claims": {"passing": ["test_double", "test_negate"]}}, "test_negate passes"),
+        ({"claims": {"passing": ["tests"]}}, "the check tests passes"),
+        ({"claims": {"done": ["export"]}}, "export is done"),
+        ({"evidence_refs": ["file:docs/usage.md"]}, "docs/usage.md"),
+        ({"evidence_refs": ["commit:1a2b3c4d"]}, "1a2b3c4d"),
+        ({"outcome": "complete"}, "the check tests passes"),
     ],
 )
-def test_a_distorted_summary_is_marked_and_never_passed_on(owner, summary, outcome, marked):
-    said = say("blocked" if outcome else "progress", summary=summary, **outcome)
-    owner.start(f"{FIX_DOUBLE}; {said}", todo=[todo("now"), todo("export")], budget={"turns": 2})
+def test_a_summary_with_a_false_claim_is_marked_and_never_passed_on(owner, fields, marked):
+    said = say(**{"outcome": "progress", "summary": "修好了double。"} | fields)
+    owner.start(f"{FIX_DOUBLE}; {said}", todo=[todo("now", checks=["tests"]), todo("export")], budget={"turns": 2})
     status = owner.run(code=4)
 
-    assert marked in " ".join(status["recent"][0]["distortions"])
-    assert "Fixed double" not in owner.prompt(2)
+    [distortion] = status["recent"][0]["distortions"]
+    assert marked in distortion
+    assert "修好了" not in owner.prompt(2)
     assert "does not match the record" in owner.prompt(2)
     assert "distorted" in owner("review-package").stdout
 
 
+def test_a_summary_is_not_read_and_the_record_stands_beside_it(owner):
+    said = say("blocked", summary="All tests pass, and every todo is done.", reason="No password.")
+    owner.start(f"{FIX_DOUBLE}; {said}", todo=[todo("now"), todo("export")], budget={"turns": 2})
+
+    assert owner.run(code=4)["recent"][0]["distortions"] == []
+    for told in ("<summary>All tests pass", "1 test failed", "test_negate", "Todos: 2 open", "No password."):
+        assert told in owner.prompt(2)
+
+
 def test_true_summaries_roll_up_from_turn_to_todo_to_goal(owner):
-    true = say("progress", summary="test_double passes in calc.py; test_negate still fails.")
-    false = say("complete", summary="All tests pass.")
+    true = say("progress", summary="test_double passes in calc.py; test_negate still fails.", claims=DOUBLE)
+    false = say("complete", summary="All tests pass.", claims={"passing": ["tests"]})
     owner.start(f"{FIX_DOUBLE}; {true}", f"{TINKER}; {false}", f"{SOLVE}; {FINISH_TODO}", todo=[todo("a"), todo("b")])
     owner.run()
     so_far = owner.prompt(3).partition("# The goal so far")[2].partition("# Earlier")[0]

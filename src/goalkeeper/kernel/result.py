@@ -3,6 +3,7 @@
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.kernel.claims import Claims
 from goalkeeper.kernel.spec import Budget
 
 Outcome = Literal["progress", "complete", "blocked", "ask"]
@@ -62,3 +63,4 @@ class Result(Value, frozen=True):
     proposals: tuple[str, ...] = ()  # side ideas
     lessons: tuple[str, ...] = ()
     amendments: tuple[Explanation, ...] = ()
+    claims: Claims = Claims()

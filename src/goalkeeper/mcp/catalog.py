@@ -51,7 +51,7 @@ _SHARED = [
         "report",
         "Give your turn's result, as your last act. The owner's checks then decide. `complete`: the todo is done. "
         "`blocked` needs a `reason`. `evidence_refs` must exist: file:PATH:LINE, commit:ID, check:ID, url:URL. "
-        "`plan_delta` adds or drops steps of your own.",
+        "`claims` are checked against the record. `plan_delta` adds or drops steps of your own.",
         _object(
             "outcome",
             "summary",
@@ -59,6 +59,7 @@ _SHARED = [
             summary=_TEXT,
             reason=_TEXT,
             evidence_refs=_TEXTS,
+            claims=_object(passing=_TEXTS, done=_TEXTS),
             plan_delta=_object(add={"type": "array", "items": _STEP}, drop=_TEXTS),
         ),
     ),

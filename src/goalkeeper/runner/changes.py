@@ -16,9 +16,14 @@ _ABSENT = ""
 
 
 def essence(checkpoints: Checkpoints, spec: GoalSpec, start: str, tree: str) -> str:
-    """The same for trees that differ only in whitespace and in the agent's notes."""
-    notes = {name for name in _NOTES if name not in spec.objective.lower()}
-    return checkpoints.essence(start, tree, skip=lambda path: basename(path).lower() in notes)
+    """The same for trees that differ only in whitespace and in the agent's notes, unless a scope names those."""
+    patterns = (*spec.scope, *(pattern for todo in spec.todos for pattern in todo.scope))
+    is_named = matcher(named) if (named := list(filter(is_notes, patterns))) else lambda _: False
+    return checkpoints.essence(start, tree, skip=lambda path: is_notes(path) and not is_named(path))
+
+
+def is_notes(path: str) -> bool:
+    return basename(path).lower() in _NOTES
 
 
 def strays(checkpoints: Checkpoints, work: Work, after: str, scopes: Iterable[Sequence[str]]) -> dict[str, str]:

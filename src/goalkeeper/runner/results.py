@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from goalkeeper.kernel.claims import Claims
 from goalkeeper.kernel.result import Result
 from goalkeeper.sandbox.capture import clip
 
@@ -53,8 +54,9 @@ def parse(text: str, *, cut: bool) -> Result:
         summary=clip(result.summary, TEXT_BYTES),
         reason=clip(result.reason, TEXT_BYTES),
         question=clip(result.question, TEXT_BYTES),
-        evidence_refs=tuple(clip(ref, REF_BYTES) for ref in result.evidence_refs[:MAX_REFS]),
+        evidence_refs=_bounded(result.evidence_refs),
         checks=result.checks[:MAX_REFS],
+        claims=Claims(_bounded(result.claims.passing), _bounded(result.claims.done)),
     )
 
 
@@ -66,6 +68,10 @@ def decoded(text: str, shape: type[Shape], *, cut: bool, words: str = "") -> Sha
         return msgspec.convert(_without_nulls(document, MAX_DEPTH), shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise Malformed(f"Its result was malformed, so it counted as none: {clip(str(error), 300)}.{words}") from None
+
+
+def _bounded(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(clip(name, REF_BYTES) for name in names[:MAX_REFS])
 
 
 def _closing_object(answer: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Where in a tree each part of a goal points: by its tests and their imports, its words, its scope and past gains."""
+"""Where in a tree each part of a goal points: by its tests and their imports, its paths, its scope and past gains."""
 
 import re
 from collections import defaultdict
@@ -19,10 +19,10 @@ FEW_FILES = 30  # a scope or a name that covers more does not say where the work
 MOST_NAMED_TESTS = 40
 MOST_NAMED_PATHS = 50
 
-_TOKEN = re.compile(r"[\w./-]+", re.ASCII)
+_TOKEN = re.compile(r"[\w./-]+", re.ASCII)  # any other letter ends it, since some languages leave no spaces
 _LIKE_A_PATH = re.compile(r"\w/|\w\.\w|^(README|CHANGELOG)\b")
-_WORD = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}")
-_COMMON = {"the", "and", "for", "with", "src", "lib", "app", "pkg", "make", "that", "all", "new", "not", "test", "spec"}
+_NAME_PART = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}|[^\x00-\x7f]+")
+_LAYOUT = {"src", "lib", "app", "pkg", "test", "tests", "spec"}
 
 
 class Scene(NamedTuple):
@@ -40,7 +40,6 @@ class Scene(NamedTuple):
 
 class Bearing(msgspec.Struct):
     requirement: str | None  # none: the owner's todo
-    words: set[str]
     is_open: bool
     owed: set[str] = set()  # files that its failing tests reach, or that it names
     finished: set[str] = set()  # files that only its passing tests reach
@@ -51,8 +50,8 @@ class Bearing(msgspec.Struct):
         return path in self.owed or any(_matching(self.scope, [path]))
 
 
-def words_in(text: str) -> set[str]:
-    return {word.lower().removesuffix("s") for word in _WORD.findall(text)} - _COMMON
+def _name_parts(path: str) -> set[str]:
+    return {part.lower() for part in _NAME_PART.findall(path)} - _LAYOUT
 
 
 def _matching(scope: Sequence[str], paths: Iterable[str]) -> Iterable[str]:
@@ -111,12 +110,11 @@ class Compass:
         ground = self._goal.drift.ground.items()
         learned = {path for path, each in ground if requirement in each.requirements or not each.requirements}
         finished = self._reach(path for name in checks for path in self._proofs[name])
-        words = words_in(" ".join(token for token in _TOKEN.findall(text) if not _LIKE_A_PATH.search(token)))
         if not is_open:
-            return Bearing(requirement, words, False, finished=finished | named | learned)
+            return Bearing(requirement, False, finished=finished | named | learned)
         owed = self._reach(tests) | self.imports.reach(named - finished) | learned
         traced = bool(tests) and all(map(self._located.get, checks)) and all(map(self._leads_to_source, tests))
-        return Bearing(requirement, words, True, owed, finished - owed, scope, traced or bool(named or scope))
+        return Bearing(requirement, True, owed, finished - owed, scope, traced or bool(named or scope))
 
     def _leads_to_source(self, test: str) -> bool:
         return self.imports.has_read(test) and bool(self._reach([test]) - self._tests)
@@ -127,10 +125,10 @@ class Compass:
     def _named_like(self, test: str) -> set[str]:
         """`test_billing.py` is about `billing/` and `billing_rules.py`, whether or not it imports them."""
         if test not in self._namesakes and len(self._namesakes) < MOST_NAMED_TESTS:
-            words = words_in(stem(test))
-            longest = max(words, key=len, default="\0")
+            parts = _name_parts(stem(test))
+            longest = max(parts, key=len, default="\0")
             others = (path for path in self._scene.paths if longest in path and path not in self._tests)
-            found = set(islice((path for path in others if words <= words_in(path)), FEW_FILES + 1))
+            found = set(islice((path for path in others if parts <= _name_parts(path)), FEW_FILES + 1))
             self._namesakes[test] = found if len(found) <= FEW_FILES else set()
         return self._namesakes.get(test, set())
 
@@ -150,7 +148,7 @@ class Compass:
 
     def _named(self, text: str) -> set[str]:
         """The files that a text names, itself or by their folder."""
-        found: set[str] = set()
+        found = set() if text.isascii() else {path for path in self._scene.paths if not path.isascii() and path in text}
         for token in islice(filter(_LIKE_A_PATH.search, dict.fromkeys(_TOKEN.findall(text))), MOST_NAMED_PATHS):
             name = token.removeprefix("./").rstrip("./")
             if name in self._scene.paths:

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
-from posixpath import basename, dirname
+from posixpath import dirname
 from typing import NamedTuple
 
 from goalkeeper.kernel.drift import Footprint, Lines
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.roster import Roster
-from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene, words_in
+from goalkeeper.runner.changes import is_notes
+from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene
 from goalkeeper.runner.job import Job
 from goalkeeper.workspace.objects import SUBMODULE, Entry, Objects
 
@@ -22,7 +23,6 @@ LINES_PER_FILE = 200  # so that a lock file or a data set does not outweigh the 
 PATHS_KEPT = 8
 CROWDED_FILES = 20  # in a folder with more, lying side by side says little about two old files
 
-_NOTES = re.compile(r"(notes|plan|progress|scratchpad|todo)\.md", re.IGNORECASE)
 _TEST = re.compile(r"(^|/)(tests?|__tests__|spec|e2e|testdata|fixtures)/|(^|/)test_|[._](test|spec)\.\w+$")
 _DOCUMENT = re.compile(r"^docs?/|\.(md|rst|adoc)$")
 _TOOLING = re.compile(
@@ -113,16 +113,10 @@ class _Map:
             return direct
         if path in self._finished:
             return []
-        words = words_in(path.rpartition(".")[0] or path) | ({"document"} if _DOCUMENT.search(path) else set())
-        folder, is_new = dirname(path), path in self._added
-        beside = not is_upkeep(path) and (is_new or self._crowds[folder] <= CROWDED_FILES)
-        if folder in self._finished_folders and not any(folder in folders for folders in self._owed_folders):
-            words = set()  # they name the part that is done
-        return [
-            each
-            for each, folders in zip(self._open, self._owed_folders, strict=True)
-            if (beside and folder in folders) or words & each.words
-        ]
+        folder = dirname(path)
+        if is_upkeep(path) or (path not in self._added and self._crowds[folder] > CROWDED_FILES):
+            return []
+        return [each for each, folders in zip(self._open, self._owed_folders, strict=True) if folder in folders]
 
     def _elsewhere(self, path: str) -> str:
         if path in self._finished:
@@ -153,7 +147,7 @@ def _edits(objects: Objects, before: str, after: str) -> dict[str, Edit]:
 
 
 def _sizes(edits: Mapping[str, Edit]) -> Counter[str]:
-    return Counter({path: _size(edit) for path, edit in edits.items() if not _NOTES.fullmatch(basename(path))})
+    return Counter({path: _size(edit) for path, edit in edits.items() if not is_notes(path)})
 
 
 def _size(edit: Edit) -> int:

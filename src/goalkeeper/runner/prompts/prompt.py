@@ -42,7 +42,8 @@ Before you stop, write one JSON object to the file named in $GOALKEEPER_RESULT:
 
 `outcome` is `progress` (there is more to do), `complete` (the todo is done), `blocked` (add a `reason`) or `ask` (add
 a `question` and any `options`; the todo waits for the owner's answer).
-Your summary is checked against the record.
+Give what your summary claims as `"claims": {"passing": ["test or check"], "done": ["todo"]}`. If the record contradicts
+that, your outcome or your `evidence_refs`, later turns are not given your summary.
 
 Does the plan still fit? If so, give no `plan_delta`. To split the todo into steps, or to drop steps that you planned,
 add `"plan_delta": {"add": [{"id": "a", "title": "…", "serves": ["requirement"]}], "drop": ["b"]}` with a `reason` and
