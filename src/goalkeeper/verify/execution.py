@@ -27,6 +27,7 @@ from goalkeeper.workspace.snapshot import Snapshot
 class Execution(NamedTuple):
     run: Run
     output: str
+    seconds: float = 0  # that the command took, without its setup
 
 
 class Executor:
@@ -50,12 +51,15 @@ class Executor:
         lent: Sequence[str],
         pinned: Collection[str],
         hidden: HiddenFiles | None = None,
+        *,
+        only: Collection[str] = (),
     ) -> Execution:
+        """`only` holds test ids as reported, or test files. At least those are run, and perhaps others too."""
         if hidden is None:
-            return self._in_export(check, snapshot, tree, lent, pinned, None)
+            return self._in_export(check, snapshot, tree, lent, pinned, None, only)
         try:
             with snapshot.disposable() as disposable:
-                return self._in_export(check, disposable, tree, lent, pinned, hidden)
+                return self._in_export(check, disposable, tree, lent, pinned, hidden, only)
         finally:
             self._stages.clear()
 
@@ -67,6 +71,7 @@ class Executor:
         lent: Sequence[str],
         pinned: Collection[str],
         hidden: HiddenFiles | None,
+        only: Collection[str],
     ) -> Execution:
         held = {path for path in pinned if not (hidden and hidden.replaces(path))}
         try:
@@ -77,9 +82,9 @@ class Executor:
             if hidden:
                 hidden.lay_into(snapshot.path)
                 stage = self._stages.sealed(stage)
-            run, output = self._execute(check, stage)
+            run, output, seconds = self._execute(check, stage, only)
             changed.update(rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())
-            return Execution(replace(run, rewritten=tuple(sorted(changed))), output)
+            return Execution(replace(run, rewritten=tuple(sorted(changed))), output, seconds)
         finally:
             snapshot.release()
 
@@ -92,7 +97,7 @@ class Executor:
             return None
         return Execution(Run(ended.code, timed_out=ended.stopped, in_setup=True), output.text())
 
-    def _execute(self, check: CheckSpec, stage: Stage) -> Execution:
+    def _execute(self, check: CheckSpec, stage: Stage, only: Collection[str] = ()) -> Execution:
         from goalkeeper.verify.reports.collector import Collector  # slow to import, and a claim seldom runs a check
 
         if not check.setup:
@@ -115,12 +120,14 @@ class Executor:
 
         if check.report:
             command, stage = collector.command, stage._replace(env=collector.env)
+        started = time.monotonic()
         with closing(collector):
             ended = self._shell(check, command, stage, on_stdout, output.write, network=has_network(check))
+            seconds = time.monotonic() - started
             report = collector.finish() if check.report else None
         value = value_in(stdout.text(), check.metric) if check.metric else None
         run = Run(ended.code, report, timed_out=ended.stopped, value=value, swallowed=collector.swallowed)
-        return Execution(run, output.text())
+        return Execution(run, output.text(), seconds)
 
     def _shell(
         self, check: CheckSpec, command: str, stage: Stage, on_stdout: Sink, on_stderr: Sink, *, network: bool
