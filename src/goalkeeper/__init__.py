@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from goalkeeper.api.project import Project as Project
     from goalkeeper.api.settings import Settings as Settings
     from goalkeeper.errors import GoalkeeperError as GoalkeeperError
+    from goalkeeper.goalfile.plans.reading import read_plan as read_plan
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
     from goalkeeper.kernel.claims import Claims as Claims
     from goalkeeper.kernel.drift import DriftLimits as DriftLimits
     from goalkeeper.kernel.metric import Metric as Metric
+    from goalkeeper.kernel.plan import Placement as Placement
     from goalkeeper.kernel.plan import PlanItem as PlanItem
     from goalkeeper.kernel.plan import PlanSpec as PlanSpec
     from goalkeeper.kernel.result import Explanation as Explanation
@@ -58,6 +60,7 @@ _MODULES = {
     "HostSpec": "kernel.spec",
     "Metric": "kernel.metric",
     "MonitorSpec": "kernel.spec",
+    "Placement": "kernel.plan",
     "PlanDelta": "kernel.result",
     "PlanItem": "kernel.plan",
     "PlanSpec": "kernel.plan",
@@ -77,6 +80,7 @@ _MODULES = {
     "TodoSpec": "kernel.spec",
     "Usage": "kernel.usage",
     "read_goal_file": "goalfile.reader",
+    "read_plan": "goalfile.plans.reading",
 }
 __all__ = list(_MODULES)
 

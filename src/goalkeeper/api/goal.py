@@ -94,6 +94,19 @@ class GoalHandle(GoalReader):
         request = Key.of(key, "revise", self.id, spec, reason)
         return revising.revise(self._session, self._ref, spec, "file", reason, base, dry_run=dry_run, key=request)
 
+    def revise_plan(
+        self, read: GoalSpec, reason: str, *, dry_run: bool = False, key: str | None = None
+    ) -> RevisionView:
+        """Take a new text of the goal's plan, as `read_plan` gives it. The checks and the settings stay."""
+        from goalkeeper.api import plans, revising
+
+        goal = self._session.store.goal(self._ref)
+        spec = plans.fitted(self._session, plans.revised(goal, self.spec(goal.version), read))
+        request = Key.of(key, "revise", self.id, read, reason)
+        return revising.revise(
+            self._session, self._ref, spec, "file", reason, goal.version, dry_run=dry_run, key=request
+        )
+
     def revert(self, version: int, reason: str, *, dry_run: bool = False, key: str | None = None) -> RevisionView:
         """Makes a new version that reads as that one did."""
         from goalkeeper.api import revising

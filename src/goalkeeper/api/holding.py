@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from goalkeeper.api.attached.leftovers import settle_abandoned
 from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
+from goalkeeper.kernel import plan_items
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.commands.sharing import not_shared
 from goalkeeper.kernel.goal import Goal
@@ -40,7 +41,10 @@ def job(
             trunk = Job(journal, sites, level)
             recover(trunk)
             settle_abandoned(trunk)
+            _tick_the_plan(trunk)  # a runner may have been killed as it completed the goal
             yield trunk
+            if tenure is None or tenure.is_held:
+                _tick_the_plan(trunk)
             if goal.branch and (tenure is None or tenure.is_held):
                 landing.move_files(trunk)
                 sites.clear_away(trunk.goal)
@@ -48,6 +52,13 @@ def job(
             place = sites.place
             if place.workspace.is_dir() and place.read_marker() is None:  # an agent with no wall cleaned it away
                 session.register(ref.project)
+
+
+def _tick_the_plan(trunk: Job) -> None:
+    if trunk.goal.spec.plan and plan_items.ticks_are_due(trunk.goal):
+        from goalkeeper.runner import ticking
+
+        ticking.tick(trunk, trunk.goal.spec.plan)
 
 
 def _require_ours(session: Session, goal: Goal) -> None:

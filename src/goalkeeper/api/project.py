@@ -89,7 +89,7 @@ class Project:
         wait: bool = False,
         key: str | None = None,
     ) -> Status:
-        """Start a goal and drive it. The same objective and checks again resume it."""
+        """Start a goal and drive it. The same objective or plan, with the same checks, resumes it."""
         from goalkeeper.api import starting
 
         ref, settings = starting.find_or_start(self._session, spec, settings or Settings())

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 
 from msgspec.structs import asdict, replace
 
-from goalkeeper.api import handling, team
+from goalkeeper.api import handling, plans, team
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.capabilities import registry as capabilities
@@ -33,10 +33,12 @@ ID_CHARACTERS = 32
 
 def start(session: Session, spec: GoalSpec, key_name: str | None) -> GoalRef:
     session.require_owner()
+    spec = plans.fitted(session, spec)
     _validate(session, spec)
     key, project = Key.of(key_name, "start", spec), session.known_project()
     if project and (receipt := session.store.recall(project, key)):
         return GoalRef(project, receipt.goal)
+    plans.require_work(spec.plan)
     with _workspace_held(session):
         return _declare(session, spec, key)
 
@@ -50,12 +52,13 @@ def start_with_past(session: Session, spec: GoalSpec, past: Past, key: Key) -> G
 
 def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tuple[GoalRef, Settings]:
     """The goal, and the settings that are still to be applied to it."""
-    spec = settings.applied_to(asked)
+    spec = plans.fitted(session, settings.applied_to(asked))
     session.require_owner()
     _validate(session, spec)
     ref = _same_goal(session, spec)
     if ref and _still_stands(session, ref):
         return ref, settings.without_limits_of(_declared_budget(session, ref))
+    plans.require_work(spec.plan)
     if not (session.home.servers and spec.host.name):  # a team's host need only be on its workers
         spec = readiness.with_host(spec, session.env, session.place.workspace, session.observer)
     if not session.home.servers:
@@ -108,7 +111,7 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     taken = session.store.rows.goals(project) if project else {}
     if spec.id in taken:
         raise Refused("conflict", f"There is already a goal {spec.id!r}.", "Give the new one another id.")
-    stem = spec.id or _id_from(spec.objective)
+    stem = spec.id or _id_from(spec.plan.title if spec.plan else spec.objective)
     goal_id = unused_id(stem, taken, first=2) if stem in taken else stem
 
     if (folder := folder_of(session)).name:
@@ -136,19 +139,22 @@ def _same_goal(session: Session, spec: GoalSpec) -> GoalRef | None:
     for goal_id, lifecycle in reversed(session.store.rows.goals(project).items()):
         if lifecycle == "cancelled" or spec.id not in (None, goal_id):
             continue
-        goal = session.store.goal(GoalRef(project, goal_id))
+        ref = GoalRef(project, goal_id)
+        goal = session.store.goal(ref)
         is_here = goal.shared or goal.work.worktree == session.place.worktree
-        if is_here and _asks_the_same(goal, spec) and not _is_another_packages(goal, folder_of(session)):
+        if is_here and not _is_another_packages(goal, folder_of(session)) and _asks_the_same(session, ref, goal, spec):
             _require_same_pins(goal, spec)
             _require_same_roles(goal, spec)
-            return GoalRef(project, goal_id)
+            return ref
     return None
 
 
-def _asks_the_same(goal: Goal, spec: GoalSpec) -> bool:
+def _asks_the_same(session: Session, ref: GoalRef, goal: Goal, spec: GoalSpec) -> bool:
     """A found command is not compared, since the agent may have changed the files that it was found from."""
     given = {check.run for check in spec.checks if not check.found}
     same_checks = given in (set(), {check.run for check in goal.spec.checks})
+    if spec.plan:
+        return same_checks and plans.is_the_plan_of(session, ref, goal, spec.plan)
     return same_checks and goal.spec.objective.strip() == spec.objective.strip()
 
 

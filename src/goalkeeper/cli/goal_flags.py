@@ -1,14 +1,19 @@
 """The flags that describe a goal, shared by `run`, `start-goal` and `goal budget`."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+import goalkeeper
 from goalkeeper.api.settings import Settings
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
 from goalkeeper.goalfile.acceptance import WAYS_TO_JUDGE
-from goalkeeper.goalfile.reader import WALL_MODES
+from goalkeeper.goalfile.plans.naming import is_a_goal_file
+from goalkeeper.goalfile.reader import WALL_MODES, read_goal_file
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec, RoleSpec
 
@@ -64,7 +69,7 @@ def add_host_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_budget_flags(parser: argparse.ArgumentParser) -> None:
-    budget = parser.add_argument_group("limits for the whole goal (with none: 30 turns)")
+    budget = parser.add_argument_group("limits for the whole goal (with none: 30 turns, or 4 for each of your todos)")
     budget.add_argument("--turns", type=parsed_by(units.count), metavar="N", help="starts of the host")
     budget.add_argument("--tokens", type=parsed_by(units.count), metavar="N", help="such as 2M; cache reads are free")
     budget.add_argument(
@@ -107,6 +112,16 @@ def spec_from(objective: str, args: argparse.Namespace, folder: "Folder") -> Goa
         draft=not args.no_draft,
         confirm=args.confirm,
     )
+
+
+def spec_in(path: Path, args: argparse.Namespace, folder: "Folder") -> GoalSpec:
+    """From a goal file, which has its own checks and roles, or from a plan, which takes them from the flags."""
+    if is_a_goal_file(path):
+        refuse_check_flags(args, "with a goal file", "Put it in the goal file.")
+        spec = read_goal_file(path)
+        return replace(spec, id=args.goal_id or spec.id)
+    read = goalkeeper.read_plan(path)
+    return replace(spec_from(read.objective, args, folder), todos=read.todos, plan=read.plan)
 
 
 def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> None:

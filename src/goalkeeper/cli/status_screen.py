@@ -57,6 +57,8 @@ def screen(status: Status) -> list[Line]:
     judged = [each for each in status.requirements if each.judged_by != "checks"]
     lines += _section("Judged", [line(_judged(each), room) for each in judged], 3, "review-package")
     lines += _section("Todos", [_todos(status)] if sum(status.todos.values()) > 1 else [])
+    left = [line(f"{item.text} ({item.reason})", room) for item in status.left_to_owner]
+    lines += _section("For you", left, 3, "status --json")
     lines += _section("Working", [line(", ".join(status.working), room)] if status.working else [])
     lines += _section("Monitors", [line(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list")
     lines += _section("Period", [_period(status.period)] if status.period else [])

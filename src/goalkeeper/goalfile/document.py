@@ -1,6 +1,5 @@
 """From the bytes that an editor saved to a TOML document."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
@@ -9,12 +8,7 @@ from typing import Any
 from goalkeeper.errors import BadInput
 
 LIMIT_BYTES = 5_000_000
-_MARKED_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16, whose mark it begins with
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MARKED_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")  # UTF-32's mark begins as UTF-16's
 _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*'''
 # What word processors and web pages put in place of plain quotes and spaces, where it stands outside any string.
 _TYPOGRAPHY = re.compile(
@@ -49,15 +43,20 @@ def _content(path: Path) -> bytes:
     return content
 
 
+def encoding_of(content: bytes) -> str:
+    """One that gives the same bytes back, so a byte-order mark stays in the text."""
+    if marked := next((name for name in _MARKED_ENCODINGS if content.startswith("\ufeff".encode(name))), None):
+        return marked
+    if b"\0" in content[:2]:
+        return "utf-16-be" if content[0] == 0 else "utf-16-le"
+    is_utf8 = content.decode(errors="ignore").encode() == content
+    return "cp1252" if not is_utf8 and _is_western_text(content) else "utf-8"
+
+
 def _decode(content: bytes, path: Path) -> str:
-    encoding = next((name for mark, name in _MARKED_ENCODINGS if content.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in content[:2]:
-        encoding = "utf-16-be" if content[0] == 0 else "utf-16-le"
     try:
-        return content.decode(encoding)
+        return content.decode(encoding_of(content)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
-        if encoding == "utf-8-sig" and _is_western_text(content):
-            return content.decode("cp1252")
         line = content.count(b"\n", 0, error.start) + 1
         raise BadInput("bad_goal_file", f"Line {line} of {path} is not UTF-8 text.", "Save it as UTF-8.") from None
 

@@ -9,6 +9,7 @@ from goalkeeper.kernel.events import (
     ideas,
     lanes,
     lifecycle,
+    plans,
     roles,
     sharing,
     todos,
@@ -22,7 +23,7 @@ from goalkeeper.kernel.goal import Goal
 
 _MODULES = (
     *(authority, budgets, course, drift, gates, ideas, lanes),
-    *(lifecycle, roles, sharing, todos, turns, upkeep, versions, workspace),
+    *(lifecycle, plans, roles, sharing, todos, turns, upkeep, versions, workspace),
 )
 EVENT_TYPES: dict[str, type[Event]] = {
     member.type: member

@@ -17,6 +17,7 @@ from goalkeeper.kernel.idea import Idea
 from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
 from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.opinion import Judgement
+from goalkeeper.kernel.plan import Placement
 from goalkeeper.kernel.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.result import Outcome
 from goalkeeper.kernel.spec import GoalSpec
@@ -107,6 +108,8 @@ class Goal(msgspec.Struct, omit_defaults=True):
     course: Course = Course()
     notified: tuple[str, ...] = ()
     pruned: Pruning | None = None
+    placements: dict[str, Placement] = {}  # where a planner put each item of the owner's plan, by its wording
+    plan_ticked: bool = False  # since the goal was last completed
 
     def copy(self) -> "Goal":
         tables = {name: dict(value) for name, value in msgspec.structs.asdict(self).items() if isinstance(value, dict)}

@@ -1,5 +1,7 @@
 """A plan that the owner wrote, and where each of its unticked items has ended."""
 
+from zlib import crc32
+
 from goalkeeper.kernel.base import Value
 
 
@@ -8,6 +10,11 @@ class PlanItem(Value, frozen=True):
     text: str
     todo: str = ""  # the one that holds it where there is no planner
     optional: bool = False
+
+    @property
+    def wording(self) -> str:
+        """Changes with its text, so that a planner's word on an earlier text does not hold for it."""
+        return f"{self.id}:{crc32(self.text.encode()):x}"
 
 
 class PlanSpec(Value, frozen=True):

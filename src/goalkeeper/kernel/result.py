@@ -4,6 +4,7 @@ from typing import Literal
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.claims import Claims
+from goalkeeper.kernel.plan import Placement
 from goalkeeper.kernel.spec import Budget
 
 Outcome = Literal["progress", "complete", "blocked", "ask"]
@@ -64,3 +65,4 @@ class Result(Value, frozen=True):
     lessons: tuple[str, ...] = ()
     amendments: tuple[Explanation, ...] = ()
     claims: Claims = Claims()
+    placements: tuple[Placement, ...] = ()  # a planner's, of the items in the owner's plan

@@ -17,6 +17,7 @@ Missed = Literal["once", "skip"]
 
 PROBE_EVERY_S = 120
 DEFAULT_TURNS = 30
+TURNS_PER_TODO = 4
 FAST_JUDGE_TIMEOUT_S = 120
 
 
@@ -222,6 +223,12 @@ class GoalSpec(Value, frozen=True):
             command=role.command or host.command,
             turn_timeout_s=role.timeout_s or host.turn_timeout_s,
         )
+
+    @property
+    def default_turns(self) -> int:
+        """The budget of a goal that sets none. A plan's todos count even where a planner makes its own."""
+        of_the_plan = {item.todo for item in self.plan.items if not item.optional} if self.plan else set()
+        return max(DEFAULT_TURNS, TURNS_PER_TODO * len(of_the_plan.union(todo.id for todo in self.todos)))
 
     @property
     def executors(self) -> list[HostSpec]:

@@ -80,6 +80,10 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
     goal, checkpoints, began = job.goal, job.checkpoints, time.monotonic()
     work = goal.lanes[job.lane]
     before, after = work.checkpoint.tree, ending.after.tree
+    if goal.spec.plan and goal.spec.plan.files:
+        from goalkeeper.runner.ticking import less_agents_ticks  # the Markdown parser is slow to import
+
+        after = less_agents_ticks(job, goal.spec.plan, before, after)
     kept = _less_edits_to_pins(job, before, after) if goal.checks or goal.scripts else after
     verdicts = job.judge_all(goal, work, kept, roster.after_turn)
     self_checks, unfit_checks = submissions.self_checks(job, turn, kept)

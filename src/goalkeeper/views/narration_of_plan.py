@@ -1,6 +1,6 @@
 """Events of todos, gates, monitors and lanes, in plain words."""
 
-from goalkeeper.kernel.events import gates, lanes, sharing, todos
+from goalkeeper.kernel.events import gates, lanes, plans, sharing, todos
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.roster import listed
 from goalkeeper.views.words import assured, counted, line, moment
@@ -21,6 +21,10 @@ def _of_todo(event: Event) -> list[str]:
             return [f"Todo {event.todo} is done: {assured(event.assurance)}"]
         case todos.TodoDropped() | todos.TodoReopened() if event.reason:
             return [f"Todo {event.todo} was {event.type.removeprefix('todo_')}: {event.reason}."]
+        case plans.ItemsPlaced() if left := sum(len(each.items) for each in event.placements if each.left):
+            return [f"The planner leaves {counted(left, 'item')} of the plan to you."]
+        case plans.PlanTicked():
+            return [f"Ticked in the plan: {counted(event.count, 'item')}."]
         case todos.ActionIntended():
             return [f"The action of {event.todo} begins, on tree {event.tree[:10]}."]
         case todos.ActionRan():

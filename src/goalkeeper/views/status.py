@@ -17,6 +17,7 @@ from goalkeeper.views.advice import notes_on
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
+from goalkeeper.views.plan_items import LeftItem, left_to_owner
 from goalkeeper.views.roles import RequirementView, requirement_views, roles_of
 from goalkeeper.views.spending import BookView, Limits, Spent, book_views, doubling_flags, limits_of, spent_of
 from goalkeeper.views.todos import GateView, MonitorView, gate_view, listed_todos, monitor_view
@@ -86,6 +87,7 @@ class Status(View, frozen=True):
     proposals: list[IdeaView]
     budgets: list[BookView]
     parent: str | None
+    left_to_owner: list[LeftItem]  # items of the owner's plan that no agent is to do
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -142,6 +144,7 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         roles=roles_of(goal.spec),
         budgets=book_views(goal),
         parent=goal.spec.parent,
+        left_to_owner=[LeftItem(*each) for each in left_to_owner(goal)],
         proposals=waiting_ideas(goal),
         optional_gates=[gate_view(gate) for gate in goal.optional_gates],
     )

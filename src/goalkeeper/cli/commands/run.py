@@ -1,6 +1,7 @@
 """`goalkeeper run`."""
 
 import argparse
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from goalkeeper.cli import goal_flags
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb, add_capabilities, exit_code_for
 from goalkeeper.errors import Interrupted
+from goalkeeper.goalfile.plans.naming import is_a_path
 from goalkeeper.views.status import Status
 
 
@@ -19,7 +21,9 @@ class Run(Verb):
 
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("objective", nargs="?", help="what to achieve; leave it out to go on with a goal")
+        parser.add_argument(
+            "objective", nargs="?", help="a sentence, a plan's path, or - for standard input; none: go on with a goal"
+        )
         parser.add_argument("--once", action="store_true", help="start each agent at most once, and do not wait")
         parser.add_argument(
             "--wait", action="store_true", help="also wait for you, at a gate, a pause or the budget's end"
@@ -33,7 +37,11 @@ class Run(Verb):
             goal_flags.refuse_check_flags(args, "without an objective", 'Write: goalkeeper run "OBJECTIVE" --check CMD')
             status = self.goal.run(settings, once=args.once, wait=args.wait, key=args.key)
         else:
-            spec = goal_flags.spec_from(args.objective, args, folder_of(self.session))
+            folder = folder_of(self.session)
+            if is_a_path(args.objective):
+                spec = goal_flags.spec_in(Path(args.objective), args, folder)
+            else:
+                spec = goal_flags.spec_from(args.objective, args, folder)
             status = self.project.run(spec, settings, once=args.once, wait=args.wait, key=args.key)
         return self.report(status)
 

@@ -3,15 +3,12 @@
 import argparse
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from goalkeeper.api.starting import folder_of
 from goalkeeper.cli import goal_flags, questions
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
-from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import DEFAULT_TURNS, GoalSpec
 from goalkeeper.verify.finding.commands import commands_for_tests
@@ -25,7 +22,7 @@ class StartGoal(Verb):
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         source = parser.add_mutually_exclusive_group()
-        source.add_argument("--file", type=Path, help="a goal file in TOML; editing it later changes nothing")
+        source.add_argument("--file", type=Path, help="a plan, or a goal file in TOML; it is read once")
         source.add_argument("--goal-text", metavar="TEXT", help="the objective")
         parser.add_argument("--guided", action="store_true", help="ask a few questions, and suggest a test command")
         goal_flags.add_goal_flags(parser)
@@ -38,14 +35,11 @@ class StartGoal(Verb):
         return 0
 
     def _spec(self) -> GoalSpec:
-        args = self.args
+        args, folder = self.args, folder_of(self.session)
         if args.file:
-            goal_flags.refuse_check_flags(args, "with --file", "Put it in the goal file.")
             if args.guided:
                 raise BadInput("usage", "--guided cannot be used with --file.", "Use it with --goal-text.")
-            spec = read_goal_file(args.file)
-            return replace(spec, id=args.goal_id or spec.id)
-        folder = folder_of(self.session)
+            return goal_flags.spec_in(args.file, args, folder)
         if args.guided:
             suggested = next(iter(commands_for_tests(folder)), None)
             self._interview(suggested)

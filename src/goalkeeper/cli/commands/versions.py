@@ -6,10 +6,12 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
+import goalkeeper
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import headline
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.goalfile import units
+from goalkeeper.goalfile.plans.naming import is_a_goal_file
 from goalkeeper.goalfile.reader import read_revision
 from goalkeeper.goalfile.writer import goal_file
 from goalkeeper.kernel.events.base import Event
@@ -86,7 +88,7 @@ class Revising(Verb):
 class Revise(Revising):
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("--file", type=Path, required=True, help="the whole goal, as it is to be")
+        parser.add_argument("--file", type=Path, required=True, help="the whole goal as it is to be, or its plan")
         parser.add_argument(
             "--base", type=parsed_by(units.count), metavar="N", help="the version that it was made from"
         )
@@ -94,7 +96,9 @@ class Revise(Revising):
 
     @cached_property
     def _file(self) -> tuple[GoalSpec, int | None]:
-        return read_revision(self.args.file)
+        if is_a_goal_file(self.args.file):
+            return read_revision(self.args.file)
+        return goalkeeper.read_plan(self.args.file), None
 
     def execute(self) -> int:
         if self.args.goal_id is None and self._file[0].id in [goal.id for goal in self.project.goals()]:
@@ -103,6 +107,8 @@ class Revise(Revising):
 
     def revised(self) -> RevisionView:
         args, (spec, base) = self.args, self._file
+        if spec.plan:
+            return self.goal.revise_plan(spec, args.reason, dry_run=args.dry_run, key=args.key)
         return self.goal.revise(spec, args.reason, base=args.base or base, dry_run=args.dry_run, key=args.key)
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from goalkeeper.kernel.base import Actor, BlobId, WallLevel
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import declare_gate, withdraw_gates
-from goalkeeper.kernel.commands.planning import ask_for_a_plan, unserved
+from goalkeeper.kernel.commands.planning import ask_for_a_plan, needs_a_plan
 from goalkeeper.kernel.commands.todos import whole_goal_todo
 from goalkeeper.kernel.events.gates import MonitorDeclared
 from goalkeeper.kernel.events.lifecycle import (
@@ -21,10 +21,10 @@ from goalkeeper.kernel.events.lifecycle import (
     PeriodScheduled,
     QuotaChanged,
 )
-from goalkeeper.kernel.events.todos import TodosAdded
+from goalkeeper.kernel.events.todos import TodoDropped, TodosAdded
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.monitor import Monitor
-from goalkeeper.kernel.spec import DEFAULT_TURNS, Budget, GoalSpec, HostSpec, Quota, WallMode
+from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.validate import validate_agents, validate_goal
 from goalkeeper.kernel.work import Work
@@ -42,7 +42,7 @@ class StartGoal(Command, frozen=True):
 
     def first_event(self, author: Actor) -> GoalStarted:
         validate_goal(self.spec)
-        budget = Budget(turns=DEFAULT_TURNS) if self.spec.budget == Budget() else self.spec.budget
+        budget = Budget(turns=self.spec.default_turns) if self.spec.budget == Budget() else self.spec.budget
         checks = {name: replace(check, author=str(author)) for name, check in self.checks.items()}
         return GoalStarted(self.goal, replace(self.spec, budget=budget), self.work, self.wall, checks, self.scripts)
 
@@ -51,11 +51,12 @@ class StartGoal(Command, frozen=True):
             draft.emit(PeriodScheduled(self.first_period_at))
         if todos := tuple(Todo(**asdict(todo)) for todo in self.spec.todos):
             draft.emit(TodosAdded(todos))
-        if self.spec.planner and unserved(draft.goal):
+        if needs_a_plan(draft.goal):
             ask_for_a_plan(draft)
         elif not (todos or self.spec.capability or any(monitor.standing for monitor in self.spec.monitors)):
             # A capability and a standing watch bring their own.
-            draft.emit(TodosAdded((whole_goal_todo(draft.goal, "goal", self.spec.objective),)))
+            title = self.spec.plan.title if self.spec.plan else self.spec.objective
+            draft.emit(TodosAdded((whole_goal_todo(draft.goal, "goal", title),)))
         for gate in self.spec.gates:
             declare_gate(draft, gate)
         for monitor in self.spec.monitors:
@@ -128,6 +129,10 @@ class ChangeHost(Command, frozen=True):
         spec = draft.goal.spec
         if (self.host, self.wall, self.agents) != (spec.host, spec.wall, spec.agents):
             draft.emit(HostChanged(self.host, self.wall, self.agents))
+            if not spec.planner and needs_a_plan(draft.goal):  # it was started before its host was chosen
+                for todo in list(draft.goal.open_todos()):
+                    draft.emit(TodoDropped(todo.id, "the work is planned first"))
+                ask_for_a_plan(draft)
 
 
 class RecordDeliveries(Command, frozen=True):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict, replace
 
+from goalkeeper.kernel import plan_items
 from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.commands.base import Command, Draft
@@ -219,7 +220,7 @@ def _cover(draft: Draft, impact: Impact) -> None:
     if any(todo.duty == "plan" for todo in goal.open_todos()):
         return
     left = [name for name in unserved(goal) if name in impact.added]
-    if left and goal.spec.planner:
+    if (left or plan_items.unplaced(goal)) and goal.spec.planner:
         ask_for_a_plan(draft)
         return
     for name in left:

@@ -80,6 +80,7 @@ class GoalReopened(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "open"
         goal.assurance = goal.final_tree = None
+        goal.plan_ticked = False
         goal.remarks = ()
 
 

@@ -13,7 +13,7 @@ from goalkeeper.kernel.standing import review_base
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.turn import CUSTOM, Attempt
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.prompts import handoff
+from goalkeeper.runner.prompts import handoff, plan
 from goalkeeper.runner.prompts.feedback import standing
 from goalkeeper.runner.prompts.prompt import from_outside, from_the_owner, the_goal
 from goalkeeper.runner.prompts.tags import plain, sectioned, tagged
@@ -97,6 +97,7 @@ def _task(job: Job, todo: Todo, duty: Duty) -> Iterator[str]:
     goal = job.goal
     if duty == "review":
         yield "Review the work on: " + tagged("todo", todo.title, todo.id)
+        yield from plan.of_the_todo(goal, todo.id)
         yield from from_outside(todo, job.store)
         if todo.review and not todo.review.approves:
             yield "The last review asked for these. See whether each has been dealt with:"
@@ -105,6 +106,7 @@ def _task(job: Job, todo: Todo, duty: Duty) -> Iterator[str]:
         yield f"The requirements are: {', '.join(each.id for each in goal.spec.all_requirements)}."
         declared = [each for each in goal.open_todos() if each.is_binding][:TODOS_SHOWN]
         yield from ("The owner has already declared: " + tagged("todo", each.title, each.id) for each in declared)
+        yield from plan.for_the_planner(goal)
     elif duty != "drift":
         yield f"Rule on: {', '.join(each.id for each in goal.spec.judged_in(duty))}."
 

@@ -10,7 +10,7 @@ from goalkeeper.kernel.staffing import next_kind
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.runner.braking import WRAP_UP
 from goalkeeper.runner.family import ancestors
-from goalkeeper.runner.prompts import feedback, handoff
+from goalkeeper.runner.prompts import feedback, handoff, plan
 from goalkeeper.runner.prompts.tags import sectioned, tagged
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.lessons import lessons_of
@@ -103,6 +103,7 @@ def reminder(goal: Goal, todo: Todo) -> str:
 
 def the_goal(goal: Goal) -> Iterator[str]:
     yield tagged("objective", goal.spec.objective)
+    yield from plan.of_the_goal(goal)
     for requirement in goal.spec.requirements:
         checked = f" (checked by {', '.join(requirement.checks)})" if requirement.checks else ""
         yield tagged("requirement", requirement.text, requirement.id) + checked
@@ -134,6 +135,7 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
         yield "It is a step that you planned for: " + tagged("todo", root.title, root.id)
         later = [step for step in goal.open_todos() if step.parent == root.id and step is not todo]
         yield from ("Then comes: " + tagged("todo", step.title, step.id) for step in later[:STEPS_SHOWN])
+    yield from plan.of_the_todo(goal, root.id)
     if next_kind(goal, todo.id) == "replan":
         yield REPLAN
     if root.scope:

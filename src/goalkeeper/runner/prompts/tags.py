@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 _TAGS = (
     "objective|requirement|check|scope|todo|output|names|summary|question|answer|problem|note|observation|finding|diff"
-    "|transcript|outside"
+    "|transcript|outside|item"
 )
 _OUR_TAG = re.compile(rf"<(?=\s*/?\s*(?:{_TAGS})\b)", re.IGNORECASE)
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\0")
