@@ -201,3 +201,15 @@ def test_a_plan_that_gives_no_work_is_refused_before_any_agent_starts(owner, pat
 
     assert said in f"{error['message']} {error['hint']}"
     assert not owner.state.exists()
+
+
+def test_a_rollback_after_the_end_takes_the_ticks_back_with_the_work(owner):
+    owner.commit({"PLAN.md": PLAN})
+    owner.run(*line(owner))
+
+    owner("rollback", "--to", "1")
+    between = owner.read("PLAN.md")
+    status = owner.run(*line(owner))
+
+    assert (between, owner.read("PLAN.md")) == (PLAN, TICKED)
+    assert (status["assurance"], status["spent"]["turns"]) == ("verified", 3)

@@ -57,7 +57,7 @@ def test_the_other_host_plans_and_judges_with_its_fast_model(owner, executor, ot
         says(requirements=[ruling("met")]) | {"side": other == "claude", "match": "Rule on: objective."},
     ]
     with Offline(owner.folder, steps) as box:
-        status, requests = run(box, owner, "--host", executor, "--planner", other, "--judge", other)
+        status, requests = run(box, owner, "--no-check", "--host", executor, "--planner", other, "--judge", other)
 
     assert (status["assurance"], owner.kinds()) == ("judged", ["plan", "work", "judge"])
     assert other == "codex" or "haiku" in requests[-1]["body"]["model"]

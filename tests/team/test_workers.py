@@ -184,3 +184,18 @@ def test_a_capability_pushes_and_opens_its_pull_request_once_and_only_when_appro
         wait_for(lambda: repo.pulls, 120)
         assert "return -n" in repo.git("show", f"{repo.pulls[0].head_sha}:calc.py")
         assert hub.writes["open_pull"] == 1
+
+
+def test_a_worker_ticks_the_plan_on_the_shared_branch(team):
+    owner, worker = team.owner, team.join("w1", "worker")
+    owner.commit({"PLAN.md": "- [ ] Write both functions\n"})
+    owner("start-goal", "--file", "PLAN.md", "--check", UNITTEST, "--command", f"{SOLVE}; {say('complete')}")
+    worker.work()
+
+    status = owner.run()
+
+    def delivered():
+        return owner.shell(f"git fetch -q origin {status['branch']} && git show FETCH_HEAD:PLAN.md")
+
+    assert status["assurance"] == "verified"
+    assert wait_for(lambda: delivered() == "- [x] Write both functions\n")

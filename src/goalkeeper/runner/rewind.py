@@ -8,6 +8,7 @@ from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.upkeep import require_unsealed
 from goalkeeper.kernel.commands.workspace import BeginRollback, FinishRollback
 from goalkeeper.kernel.events.lanes import LaneLanded, LaneOpened, LaneRebased, MovedToWorktrees
+from goalkeeper.kernel.events.plans import PlanTicked
 from goalkeeper.kernel.events.turns import Validated
 from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
 from goalkeeper.kernel.goal import Goal
@@ -71,7 +72,7 @@ def _since(job: Job, turn: int) -> tuple[Checkpoint, list[Step]]:
 
 def _changes(job: Job) -> Iterator[tuple[Checkpoint, Literal["agent", "owner"], int | None]]:
     """Each checkpoint of this workspace, whose doing it was, and the turn that it stands for, if any."""
-    kinds = (Validated, OwnerEdited, RolledBack, MovedToWorktrees, LaneOpened, LaneRebased, LaneLanded)
+    kinds = (Validated, OwnerEdited, RolledBack, MovedToWorktrees, LaneOpened, LaneRebased, LaneLanded, PlanTicked)
     for event in job.store.events(job.journal.ref, only=kinds):
         match event:
             case Validated(lane=job.lane):
@@ -88,3 +89,5 @@ def _changes(job: Job) -> Iterator[tuple[Checkpoint, Literal["agent", "owner"], 
                 yield event.checkpoint, "agent", 0
             case LaneLanded() if job.lane == TRUNK:
                 yield event.checkpoint, "agent", event.after_turn
+            case PlanTicked() if job.lane == TRUNK:  # the ticks go back with the work
+                yield event.checkpoint, "agent", None
