@@ -111,6 +111,7 @@ class Executor:
             seen_as=stage.seen_as,
             report=check.report if isinstance(check.report, str) else None,
             canary=check.canary,
+            only=only,
         )
 
         def on_stdout(chunk: bytes) -> None:

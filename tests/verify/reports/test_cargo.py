@@ -35,12 +35,12 @@ def test_cargo_names_the_same_tests_loud_or_quiet_and_after_lines_move(project):
     assert project.check("cargo test -v --lib -- --nocapture --test-threads=1") == Report("cargo", UNIT_RESULTS)
 
 
-def test_cargo_stopping_after_a_failed_target_is_not_exhaustive(project):
+def test_a_failed_target_does_not_hide_the_later_ones(project):
     project.write({"src/lib.rs": FAILING, "tests/outer.rs": "#[test] fn works() {}"})
-    assert project.check("cargo test --tests") == Report("cargo", {"demo::breaks": "failed"}, exhaustive=False)
+    everything = {"demo::breaks": "failed", "outer::works": "passed"}
+    assert project.check("cargo test --tests") == Report("cargo", everything)
     assert project.exit_code == 101
     assert "wrong sum" in project.output
-    everything = {"demo::breaks": "failed", "outer::works": "passed"}
     assert project.check("cargo test --tests --no-fail-fast") == Report("cargo", everything)
 
 

@@ -104,9 +104,10 @@ def test_source_that_ends_the_run_leaves_it_unfinished(project, source):
     assert "test_a.py::test_app" not in report.tests
 
 
-def test_a_file_that_cannot_be_imported_is_unloaded(project):
-    project.write({**CALLS_SOURCE, "test_b.py": TWO_TESTS})
-    assert project.check("pytest") == Report("pytest", {}, {"test_a.py": "failed"}, exhaustive=False)
+def test_a_file_that_cannot_be_imported_is_unloaded_and_hides_no_other(project):
+    project.write({**CALLS_SOURCE, "test_b.py": "def test_b(): pass"})
+    assert project.check("pytest") == Report("pytest", {"test_b.py::test_b": "passed"}, {"test_a.py": "failed"})
+    assert project.exit_code == 1
 
 
 def test_a_conftest_that_cannot_be_imported_is_unloaded(project):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from goalkeeper.kernel.report import Report
@@ -12,6 +12,7 @@ from goalkeeper.verify.reports.files import ReportFiles
 from goalkeeper.verify.reports.injection import Injection
 from goalkeeper.verify.reports.journals import RUNNERS, Journals
 from goalkeeper.verify.reports.run import Run, Source, combine
+from goalkeeper.verify.reports.selection import selection
 from goalkeeper.verify.reports.tap import Tap
 from goalkeeper.verify.reports.tree import Tree
 
@@ -23,6 +24,7 @@ class Collector:
 
     `root` is the tree that the check runs in, and `seen_as` the path at which the check sees it. `scratch` is an
     empty folder that the check can write, at the same path for both. `report` is a glob for JUnit XML or TAP files.
+    `only` holds test ids or test files, if the other tests need not be run.
     """
 
     def __init__(
@@ -35,9 +37,12 @@ class Collector:
         seen_as: Path | None = None,
         report: str | None = None,
         canary: bool = True,
+        only: Collection[str] = (),
     ) -> None:
         injection = Injection(scratch.absolute())
         injection.install(env.get("PATH", os.defpath))
+        if only:
+            injection.select(selection(only, root, (seen_as or root).absolute()))
         self.command = injection.command(command)
         self.env = injection.environment(env, canary=canary)
 

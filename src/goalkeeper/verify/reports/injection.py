@@ -1,5 +1,6 @@
 """Put the probes where the check's test runners will load them. A runner that misses them runs as it always did."""
 
+import json
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.verify.reports.probes.journal import CANARY, CHANNEL, JOURNALS, SHIMS
+from goalkeeper.verify.reports.probes.selection import SELECTION
 from goalkeeper.verify.reports.probes.startup import python_path_with
 
 # Reached through a shim on PATH, which holds even where a Makefile or a script sets PYTHONPATH or NODE_OPTIONS.
@@ -25,6 +27,7 @@ class Injection:
         self._probes = self._site / "goalkeeper_probes"
         self._shim = self._probes / "shim.sh"
         self._shims = self._site / "bin"
+        self._selection = self._site / "selection.json"
         self.journals = scratch / "journals"
         self.channel = self.journals / CHANNEL
 
@@ -42,6 +45,9 @@ class Injection:
                 (self._shims / program).write_bytes(os.fsencode(script))
                 (self._shims / program).chmod(0o755)
 
+    def select(self, plans: Mapping[str, object]) -> None:
+        self._selection.write_text(json.dumps(plans))
+
     def environment(self, env: Mapping[str, str], *, canary: bool) -> dict[str, str]:
         preload = re.sub(r'(["\\])', r"\\\1", str(self._probes / "preload.cjs"))
         node_option = f'--require "{preload}"'
@@ -49,6 +55,7 @@ class Injection:
             **env,
             JOURNALS: str(self.journals),
             CANARY: str(self.channel) if canary else "",
+            SELECTION: str(self._selection) if self._selection.exists() else "",
             SHIMS: str(self._shims),
             "GOALKEEPER_PYTHON": os.path.realpath(sys.executable),
             "GOALKEEPER_NODE_OPTION": node_option,

@@ -10,10 +10,14 @@ import subprocess
 from collections import deque
 
 from .journal import Results
+from .selection import wanted
 
 STATUSES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 RUNS_NO_TESTS = {"c", "n", "h", "help", "list", "fuzz"}
 MAX_HELD_LINES = 500
+MAX_PATTERN_CHARS = 100_000  # Linux refuses an argument of 128 KiB
+# With any other flag, `go list` may see other packages than `go test`, or a pattern may be that flag's value.
+PLAIN_FLAGS = {"v", "count", "timeout", "short", "cover", "race", "p", "parallel", "failfast", "json", "shuffle"}
 
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")
 _VERDICT = re.compile(r"--- (PASS|FAIL|SKIP): (\S+) \(\d+\.\d+s\)$")
@@ -46,6 +50,27 @@ class GoProbe:
         self._packages: dict[str, Package] = {}
         self._finished = self._exhaustive = True
         self._failed = False
+        self._narrow(flags_at, wanted("go"))
+
+    def _narrow(self, flags_at: int, tests_by_package: dict[str, list[str]]) -> None:
+        names = "|".join(sorted({name for names in tests_by_package.values() for name in names}))
+        if not names or len(names) > MAX_PATTERN_CHARS or "run" in self._flags:
+            return
+        patterns = [word for word in self.command[flags_at:] if word.startswith("./") and word.endswith("/...")]
+        if len(patterns) == 1 and self._flags <= PLAIN_FLAGS and "-args" not in self.command:
+            packages = self._packages_among(patterns[0], set(tests_by_package))
+            at = self.command.index(patterns[0], flags_at)
+            self.command[at : at + 1] = packages or patterns
+        self.command.insert(flags_at, f"-run=^({names})$")
+
+    def _packages_among(self, pattern: str, places: set[str]) -> list[str]:
+        """The import paths, so that no other package is built. Empty, unless the pattern is seen to hold them all."""
+        command = [*self._go, "list", "-e", "-json=false", "-f", "{{.ImportPath}} {{.Dir}}", pattern]
+        packages = {}
+        for line in os.fsdecode(subprocess.run(command, capture_output=True).stdout).splitlines():
+            package, _, folder = line.partition(" ")
+            packages[package] = packages[folder] = package
+        return sorted({packages[place] for place in places}) if places <= set(packages) else []
 
     @classmethod
     def of(cls, command: list[str]) -> GoProbe | None:

@@ -1,7 +1,7 @@
 // A Jest reporter. It joins the configuration after Jest has read it, because `--reporters` would replace the project's.
 const Module = require("module");
 const { SETUP_FILE, tryInstalled } = require("./canary.cjs");
-const { Journal } = require("./journal.cjs");
+const { Journal, wantedFiles } = require("./journal.cjs");
 
 class Reporter {
   static attach() {
@@ -47,6 +47,12 @@ function withCanary(project) {
   return Object.freeze({ ...project, setupFilesAfterEnv: [SETUP_FILE, ...project.setupFilesAfterEnv] });
 }
 
+// Whole files, because Jest reports a test that a name pattern leaves out as skipped.
+function narrowed(project, files) {
+  const wanted = files.map((file) => file.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
+  return Object.freeze({ ...project, testPathIgnorePatterns: [...project.testPathIgnorePatterns, `^(?!(?:${wanted})$)`] });
+}
+
 function statusOf({ status, failing }) {
   if (status === "failed") return "failed";
   return status === "passed" && !failing ? "passed" : "skipped";
@@ -59,8 +65,10 @@ function withReporter(jestConfig) {
     const reporters = [...(globalConfig.reporters || [["default", {}]]), [__filename, {}]];
     // A check has to end, so watch mode becomes one run of every test.
     const once = globalConfig.watch || globalConfig.watchAll ? { watch: false, watchAll: false, onlyChanged: false } : {};
-    const projects = configs.configs.map(withCanary);
-    return { ...configs, configs: projects, globalConfig: Object.freeze({ ...globalConfig, ...once, reporters }) };
+    const files = process.env.GOALKEEPER_JOURNALS && wantedFiles();
+    const lenient = files ? { passWithNoTests: true, coverageThreshold: undefined } : {};
+    const projects = configs.configs.map(withCanary).map((project) => (files ? narrowed(project, files) : project));
+    return { ...configs, configs: projects, globalConfig: Object.freeze({ ...globalConfig, ...once, ...lenient, reporters }) };
   };
   return Object.create(jestConfig, { readConfigs: { value: readConfigs, enumerable: true } });
 }

@@ -1,6 +1,6 @@
 // The file in which one run of a test runner is written down. journal.py is its twin, and describes it.
 const { createHash, randomBytes } = require("crypto");
-const { appendFileSync, closeSync, constants, openSync, writeSync } = require("fs");
+const { appendFileSync, closeSync, constants, openSync, readFileSync, writeSync } = require("fs");
 const { delimiter, join } = require("path");
 
 const MAX_TEXT_CHARS = 2000;
@@ -12,6 +12,15 @@ function announce(channel, message) {
     closeSync(pipe);
   } catch {
     // A journal that nobody heard of is no report.
+  }
+}
+
+// The test files that are wanted, or null when every test must run. selection.py describes the file.
+function wantedFiles() {
+  try {
+    return Object.keys(JSON.parse(readFileSync(process.env.GOALKEEPER_SELECTION)).files);
+  } catch {
+    return null;
   }
 }
 
@@ -61,4 +70,4 @@ class Journal {
   }
 }
 
-module.exports = { Journal, announce };
+module.exports = { Journal, announce, wantedFiles };

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any, Generator
 
 from . import canary, skips
 from .journal import Journal, Results
+from .selection import Files, wanted
+
+NO_TESTS_COLLECTED = 5
 
 
 def attach(config_module: Any) -> None:
@@ -58,6 +62,22 @@ class Probe:
         elif not outcome.excinfo and not self._cut_off:
             self._results.end(exhaustive=not self._stopped)
 
+    def pytest_configure(self, config: Any) -> None:
+        if isinstance(self._results, Journal) or getattr(config, "workerinput", {}).get("goalkeeper"):
+            # Or one file that cannot be imported would hide the results of all the others. The run still fails.
+            config.option.continue_on_collection_errors = True
+            files = wanted("files")
+            if files:
+                is_recent = hasattr(sys.modules["pytest"], "version_tuple")
+                config.pluginmanager.register((Narrowing if is_recent else NarrowingBefore7)(Files(files)))
+                for options in (config.option, config.known_args_namespace):
+                    options.cov_fail_under = 0  # a few tests cover little
+
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["goalkeeper"] = isinstance(self._results, Journal)
+
+    pytest_configure_node.pytest_impl = {"optionalhook": True}  # type: ignore[attr-defined]
+
     @wrapper
     def pytest_make_collect_report(self) -> Generator[None, Any, None]:
         outcome = yield
@@ -106,6 +126,32 @@ class Probe:
     def _place(self, report: Any) -> dict[str, str]:
         file, _, name = report.nodeid.partition("::")
         return {"file": self._root + os.sep + file, "name": name, "raised_in": getattr(report, "raised_in", "")}
+
+
+class Narrowing:
+    """Leaves out the tests that were not asked for, and does not import their files."""
+
+    def __init__(self, files: Files) -> None:
+        self._files = files
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        return None if self._files.leads_to_one(str(collection_path)) else True
+
+    @wrapper
+    def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
+        yield
+        places = [(getattr(item, "path", None) or item.fspath, item.nodeid.partition("::")[2]) for item in items]
+        chosen = self._files.choose([(str(file), name) for file, name in places])
+        items[:] = [item for item, is_chosen in zip(items, chosen) if is_chosen]
+
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if session.exitstatus == NO_TESTS_COLLECTED:  # the tests may belong to another part of the command
+            session.exitstatus = 0
+
+
+class NarrowingBefore7(Narrowing):
+    def pytest_ignore_collect(self, path: Any) -> bool | None:
+        return super().pytest_ignore_collect(path)
 
 
 def _note_origin(report: Any, excinfo: Any) -> None:

@@ -12,6 +12,9 @@ from typing import Any, Iterator
 
 from . import canary, skips
 from .journal import Journal
+from .selection import Files, wanted
+
+NO_TESTS_RAN = 5  # the exit code since Python 3.12
 
 # Claimed before the tests are imported, so that an exit during an import leaves a run that never finished.
 _awaiting_suite: list[Journal] = []
@@ -33,6 +36,7 @@ def attach(module: Any) -> None:
         journal = _awaiting_suite.pop() if _awaiting_suite else Journal.claim("unittest")
         if not journal:
             return run_suite(suite, *args, **kwargs)
+        _narrow(suite)
         with Listener(journal, suite).listening_to(args[0] if args else kwargs["result"]):
             return run_suite(suite, *args, **kwargs)
 
@@ -65,8 +69,13 @@ def _await_suite() -> None:
 @contextmanager
 def _loading(program: Any) -> Iterator[None]:
     _await_suite()
+    is_narrowed = bool(_awaiting_suite and wanted("files"))
     try:
         yield
+    except SystemExit as ending:
+        if is_narrowed and ending.code == NO_TESTS_RAN:  # the tests may belong to another part of the command
+            ending.code = 0
+        raise
     except Exception:
         _failed_to_load([_find_module(name) for name in getattr(program, "testNames", None) or []])
         raise
@@ -80,6 +89,28 @@ def _failed_to_load(files: list[str]) -> None:
         for file in files:
             journal.unloaded("failed", file=file)
         journal.end(exhaustive=False)
+
+
+def _narrow(suite: Any) -> None:
+    """Every module has been imported by now, since a test is reported under the file that defines its class."""
+    names_by_file = wanted("files")
+    if not names_by_file:
+        return
+    files, unwanted, located = Files(names_by_file), set(), []
+    for test in _flatten(suite):
+        if type(test).__name__ in ("_FailedTest", "ModuleSkipped"):
+            file = _find_module(test._testMethodName)
+            if os.path.isfile(file) and not files.leads_to_one(file):
+                unwanted.add(id(test))
+        elif "file" in _place(test):
+            located.append((id(test), _place(test)))
+    chosen = files.choose([(place["file"], place["name"]) for _, place in located])
+    unwanted.update(identity for (identity, _), is_chosen in zip(located, chosen) if not is_chosen)
+    suites = [suite]
+    for each in suites:
+        if isinstance(getattr(each, "_tests", None), list):
+            each._tests[:] = [member for member in each._tests if id(member) not in unwanted]
+            suites.extend(member for member in each._tests if isinstance(member, unittest.BaseTestSuite))
 
 
 class Listener:

@@ -4,7 +4,7 @@ const Module = require("module");
 const { dirname, join } = require("path");
 const { pathToFileURL } = require("url");
 const { SETUP_FILE, tryInstalled } = require("./canary.cjs");
-const { Journal } = require("./journal.cjs");
+const { Journal, wantedFiles } = require("./journal.cjs");
 
 const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 
@@ -40,6 +40,7 @@ function listen(Vitest) {
       journal = Journal.claim("vitest");
       this.config.watch = false; // a check has to end
       if (journal && SETUP_FILE) this.projects?.forEach(addCanary);
+      if (journal) narrow(this, wantedFiles());
     } else if (journal && (event === "onFinished" || event === "onTestRunEnd")) {
       const states = this.state.getFiles().map((file) => file.result?.state);
       if (states.includes("pass") && !states.includes("fail")) tryInstalled("vitest", process.argv[1]);
@@ -48,6 +49,21 @@ function listen(Vitest) {
     }
     return report.apply(this, arguments);
   };
+}
+
+// Whole files, because Vitest reports a test that a name pattern leaves out as skipped.
+function narrow(vitest, files) {
+  if (!files) return;
+  vitest.config.passWithNoTests = true;
+  for (const coverage of [vitest.config.coverage, vitest.coverageProvider?.options]) delete coverage?.thresholds;
+  const wanted = (found) => found.filter((file) => files.includes(file));
+  for (const project of vitest.projects?.filter((each) => each.globTestFiles) ?? []) {
+    const glob = project.globTestFiles.bind(project);
+    project.globTestFiles = async (...args) => {
+      const found = await glob(...args);
+      return Array.isArray(found) ? wanted(found) : { ...found, testFiles: wanted(found.testFiles) };
+    };
+  }
 }
 
 function addCanary({ config }) {
