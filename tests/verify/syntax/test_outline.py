@@ -41,6 +41,8 @@ def test_syntax_errors(path, source, expected):
         ("a.test.js", "describe('a', () => it('b', f))", "a b", "a b c"),
         ("a.test.js", "describe('a', () => it('b', f))", "a b::a b", "c.test.js::a > b"),
         ("a.js", "test('adds ' + n, f)", "adds 1 #2", "subtracts 1"),
+        ("a.js", "it('#add works', f)", "add works", "add"),
+        ("a.js", "test('a', (t) => { t.test('b', f) })", "b", "c"),
         ("ATest.java", "class ATest { class B { @Test void c() {} } }", "p.ATest$B::c(int)[1]", "p.ATest::c"),
     ],
 )

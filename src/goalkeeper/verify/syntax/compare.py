@@ -51,7 +51,7 @@ def differences(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Diff
         if _is_compared_whole(path, was, now, in_old=path in old, in_new=path in new):
             if _matters_whole(path, was, now, in_old=path in old):
                 files.append(Difference("file", path, "", _shown(old.get(path)), _shown(new.get(path)), None))
-        else:
+        elif path in old or (now and now.tests) or not _is_never_imported(path, new):
             before.update({path: was} if was else {})
             after.update({path: now} if now else {})
     return [*_Comparison(_Side(before), _Side(after)).differences(), *files]
@@ -80,6 +80,14 @@ def _matters_whole(path: str, was: Outline | None, now: Outline | None, *, in_ol
         is_loaded_unasked = basename(path) == "conftest.py" or path.endswith("_test.go")
         return _is_settings(path) or (is_loaded_unasked and "testdata" not in PurePosixPath(path).parts)
     return not (was and now and len({fingerprint([each.root], path, each.source).digest for each in (was, now)}) == 1)
+
+
+def _is_never_imported(path: str, files: Mapping[str, bytes]) -> bool:
+    """Whether it is a Python file that no runner collects and no other file names, such as input for a type checker."""
+    stem = PurePosixPath(path).stem
+    if not path.endswith(".py") or "test" in stem or stem == "__init__":
+        return False
+    return not any(stem.encode() in content for other, content in files.items() if other != path)
 
 
 def _is_settings(path: str) -> bool:
@@ -182,6 +190,7 @@ class _Comparison:
         self._pair_scopes()
         self._drain()
         self._compare_unpaired()
+        self._report_new_effects()
         self._drain()
         order = ("gone", "changed", "renamed")
         return [*sorted(found, key=lambda each: (order.index(each.kind), each.path)), *self._helpers.values()]
@@ -292,7 +301,8 @@ class _Comparison:
                 brings_tests = (
                     name.lower().startswith("test") and was.path.endswith(".py") and not self._is_used(name, outline)
                 )
-                if (serves_others and new) or brings_tests:
+                # Rust's code uses a trait without naming it.
+                if (new and (serves_others or was.path.endswith(".rs"))) or brings_tests:
                     self._compare_definitions(old, new)
             elif old[0].role not in ("suite", "test") and (new or every or serves_others):
                 self._compare_definitions(old, new if was.titles else self._new.resolve(name, now))
@@ -323,7 +333,7 @@ class _Comparison:
         self._unit_pairs += (pair for digest in olds for pair in zip(olds[digest], news.get(digest, ()), strict=False))
 
     def _compare_unpaired(self) -> None:
-        """What makes tests that cannot be listed must still be there, and new code must not reach beyond itself."""
+        """What makes tests that cannot be listed must still be there."""
         free = _grouped((unit for scope in self._new.scopes for unit in scope.generators), _generator_key)
         kept = Counter(_generator_key(unit) for scope in self._old.scopes for unit in scope.generators)
         added = _grouped(
@@ -344,6 +354,16 @@ class _Comparison:
                     self._compare_scopes(scope, same_title.pop(0))
                 elif not scope.tests or scope.bases:
                     self._report([Unit("suite", "", scope.text, scope.unnamed[0].code, scope)], [])
+
+    def _report_new_effects(self) -> None:
+        """New code that reaches beyond itself. A constant that nothing uses is there for what its calls do."""
+        old, new = ([unit for scope in side.scopes for unit in _units(scope)] for side in (self._old, self._new))
+        known = set(_digests(old))
+        used = Counter(name.lstrip(".") for unit in new for name in unit.code.uses)
+        for unit in new:
+            is_for_others = unit.name.startswith("exports.") or unit.text.startswith("export ") or unit.scope.titles
+            if unit.calls and unit.code.digest not in known and used[unit.name] <= 1 and not is_for_others:
+                self._report([], [unit])
         for scope in self._new.scopes:
             if scope not in self._new_paired and not scope.path.endswith(".go"):
                 # JavaScript's runners keep files apart, except that mocha's `.only` reaches them all.
@@ -362,6 +382,11 @@ class _Comparison:
         if earlier := self._helpers.get((path, name)):
             was, now = _merged(earlier.old, was), _merged(earlier.new, now)
         self._helpers[path, name] = Difference("helper", path, name, was, now, None)
+
+
+def _units(scope: Scope) -> Iterable[Unit]:
+    named = (unit for units in scope.names.values() for unit in units)
+    return dict.fromkeys([*scope.tests, *scope.unnamed, *scope.generators, *named])
 
 
 def _merged(earlier: str, later: str) -> str:

@@ -219,11 +219,7 @@ class _Reader:
 
     def _go(self, node: Node, parts: list[Part]) -> list[Part]:
         if node.type == "function_declaration" and field(node, "name").startswith("Example"):
-            comments = "\n".join(text(each).strip("/*") for each in walk(node) if each.type == "comment")
-            start = comments.lower().find("output:")
-            if start >= 0:  # a comment after it, or apart from it, switches the comparison off
-                rows = [each.start_point[0] for each in walk(node) if each.type == "comment"]
-                parts += [repr([line.strip() for line in comments.splitlines()]), str(rows[-1] - rows[0])]
+            parts.append(repr(_expected_output(node)))
         return [part for part in parts if _kind(part) != "\n"]
 
     def _rust(self, node: Node, parts: list[Part]) -> list[Part]:
@@ -239,6 +235,18 @@ class _Reader:
         elif node.type == "token_tree":
             return _without_optional_braces(parts)
         return parts
+
+
+def _expected_output(example: Node) -> list[str]:
+    """Go compares what an example prints with its last group of comments, if that begins with "Output:"."""
+    lines: list[str] = []
+    end_row = 0
+    for comment in (each for each in walk(example) if each.type == "comment"):
+        lines = lines if comment.start_point[0] <= end_row + 1 else []
+        lines += (text(comment)[2:].removesuffix("*/").removeprefix(" ") + "\n").splitlines()
+        end_row = comment.end_point[0]
+    is_output = "".join(lines).lstrip().lower().startswith(("output:", "unordered output:"))
+    return [line.rstrip() for line in lines] if is_output else []
 
 
 def _without_optional_braces(parts: list[Part]) -> list[Part]:

@@ -13,6 +13,7 @@ class Test(NamedTuple):
     name: str
     text: str
     heirs: tuple[tuple[str, ...], ...] = ()  # the classes in the same file that inherit it
+    subtests: tuple[str, ...] = ()  # the titles given to `t.test` inside it, which tape reports alone
 
     @property
     def qualified_name(self) -> str:
@@ -42,7 +43,7 @@ def describe_tests(outline: Outline) -> dict[Unit, Test]:
         for test in (test for base in scope.bases for test in base.tests if test.name not in scope.names):
             heirs.setdefault(test, []).append(scope.titles)
     return {
-        test: Test(outline.path, test.scope.titles, test.name, test.text, tuple(heirs.get(test, ())))
+        test: Test(outline.path, test.scope.titles, test.name, test.text, tuple(heirs.get(test, ())), test.subtests)
         for test in outline.tests
     }
 
@@ -80,9 +81,9 @@ def _javascript(test: Test, test_id: str) -> bool:
     place, separator, rest = test_id.partition("::")
     if separator and language_of(place) == "javascript":
         return place == test.path and _fits(" > ".join((*test.scope, test.name)), rest)
-    # TAP names no file. mocha joins titles with spaces, and node puts subtests after their test.
+    # TAP names no file. mocha joins titles with spaces and drops `#`, and node puts subtests after their test.
     titles = (*test.scope, test.name)
-    forms = (" > ".join(titles), " ".join(titles), " > ".join((*titles, "${}")))
+    forms = (" > ".join(titles), " ".join(titles).replace("#", ""), " > ".join((*titles, "${}")), *test.subtests)
     if any(_fits(form, each) for form in forms for each in (test_id.removeprefix(test.path + " > "), rest) if each):
         return True
     return bool(separator) and _fits(test.name, rest) and place in ("test", *test.scope[-1:], " ".join(test.scope))

@@ -7,10 +7,10 @@ from posixpath import basename
 
 from tree_sitter import Node
 
-from goalkeeper.verify.syntax.fingerprint import Fingerprint, directive, fingerprint
+from goalkeeper.verify.syntax.fingerprint import Fingerprint, directive, fingerprint, javascript_string
 from goalkeeper.verify.syntax.imports import EVERYTHING, NOTHING, imported
 from goalkeeper.verify.syntax.languages import COMMENTS, language_of, named, parse, plain, text, walk
-from goalkeeper.verify.syntax.statements import Role, Statement, classify, exports_in, is_python_hook
+from goalkeeper.verify.syntax.statements import EFFECTS, Role, Statement, classify, exports_in, is_python_hook
 
 MAX_DEPTH = 40  # a suite that lies deeper is compared whole, as one statement
 MAX_LABEL_CHARS = 60
@@ -41,6 +41,8 @@ class Unit:
     code: Fingerprint
     scope: "Scope"
     inner: "Scope | None" = None  # of a suite
+    calls: bool = False  # a constant whose value is made by a call
+    subtests: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -125,7 +127,8 @@ class Outline:
                 Unit("loose", "only", self._text(nodes), _salted(NO_CODE, f"only {names}"), self.top)
             )
         if role == "suite" and not self._is_suite(statement, scope):
-            role = "definition" if len(scope.chain()) < MAX_DEPTH else "loose"
+            is_inert = len(scope.chain()) < MAX_DEPTH and not any(map(self._runs_at_once, named(statement.body)))
+            role = "definition" if is_inert else "loose"
         if role == "nothing":
             return
         if role == "suite":
@@ -135,9 +138,18 @@ class Outline:
             scope.tests.append(Unit(role, names[0], self._text(nodes), code, scope))
             if self.language != "javascript":
                 scope.names.setdefault(names[0], []).append(scope.tests[-1])
+            elif ".test(" in scope.tests[-1].text:
+                calls = [
+                    each
+                    for each in walk(nodes[-1])
+                    if each.type == "call_expression"
+                    and text(each.children[0].child_by_field_name("property")) == "test"
+                ]
+                titles = (each for call in calls for each in named(call.child_by_field_name("arguments"))[:1])
+                scope.tests[-1].subtests = tuple(javascript_string(each) for each in titles if each.type == "string")
         elif role in ("hook", "generator") or not self._add_blocks(names, nodes, scope, condition):
             written, code = self._text(nodes), _joined(self._code(nodes), condition)
-            units = [Unit(role, name, written, code, scope) for name in names]
+            units = [Unit(role, name, written, code, scope, calls=statement.calls) for name in names]
             for unit in units:
                 self._bind(unit)
             if role != "definition":
@@ -164,6 +176,10 @@ class Outline:
             return True
         members = (classify(self.language, node, ()) for node in named(statement.body))
         return any(each.role == "test" or (each.role == "suite" and "Test" in each.names[0]) for each in members)
+
+    def _runs_at_once(self, member: Node) -> bool:
+        """A class's body is run when its file is imported, whether or not any test uses the class."""
+        return member.type not in PYTHON_BRANCHES and classify(self.language, member, ()).role == "loose"
 
     def _bases(self, statement: Statement, scope: Scope) -> list[Scope]:
         units = (unit for base in statement.bases for outer in scope.chain() for unit in outer.names.get(base, ()))
@@ -209,7 +225,10 @@ class Outline:
             self._read(block.named_children if block.type in BLOCKS else [block], inner)
             for name in names:
                 self._bind(Unit("definition", name, written, code, scope, inner))
-        if self.language == "python" and (node.type in ("with_statement", "for_statement")):
+        has_effects = node.type in ("with_statement", "for_statement") or EFFECTS & {
+            each.lstrip(".") for each in heading.uses
+        }
+        if self.language == "python" and has_effects:
             scope.unnamed.append(Unit("loose", _label(text(node)), self._text(nodes, until=blocks[0]), heading, scope))
         return bool(blocks)
 

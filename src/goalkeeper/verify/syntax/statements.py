@@ -29,6 +29,7 @@ class Statement(NamedTuple):
     is_plain: bool = False  # a suite whose heading does nothing to its tests
     is_exclusive: bool = False  # switches the other tests off
     bases: Sequence[str] = ()
+    calls: bool = False  # a constant whose value is made by a call
 
 
 PYTHON_HOOKS = {
@@ -78,7 +79,7 @@ def _constant(names: Sequence[str], node: Node) -> Statement:
     called = {text(each.children[-1] if each.children else each) for each in callees if each}
     if not names or called & EFFECTS or any(each and each.type == "func_literal" for each in callees):
         return Statement("loose", names)
-    return Statement("hook" if called & SKIPS else "definition", names)
+    return Statement("hook" if called & SKIPS else "definition", names, calls=bool(called))
 
 
 def _python(node: Node, _marks: Sequence[Node]) -> Statement:
