@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE  # or every process of every test would compile its imports again
 
-.PHONY: demo screenshot test test-all ready bytecode lint format tools loopx bench real-packages bench-server fuzz-api gauntlet drift simulate kills fuzz promises
+.PHONY: demo screenshot test test-all ready bytecode lint format tools loopx bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
@@ -65,6 +65,10 @@ drift: .venv/.product
 
 real-packages: .venv/.dev
 	$(BIN)/pytest -q tests/real_packages
+
+replay: .venv/.product
+	$(BIN)/python -m compileall -q src
+	cd benchmarks && ../$(BIN)/python -m replay $(ARGS)
 
 tools:
 	scripts/install-test-tools
