@@ -74,7 +74,7 @@ def test_the_demo_needs_no_network_and_no_key(venv, tmp_path):
         assert box.requests() == []
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["assurance"] == "verified"
-    for scene in ("a script, not a model", "undid its edit", "Rolled back"):
+    for scene in ("a script, not a model", "was undone", "Rolled back"):
         assert scene in done.stderr
 
 

@@ -17,7 +17,7 @@ Arm = Literal["whole", "drafted"]
 
 GOALKEEPER = Path(sys.executable).with_name("goalkeeper")
 NEEDS_OWNER = 3
-TROUBLE = {"ask", "blocked", "stall", "host", "drift", "merge"}  # gates that say that the work went wrong
+TROUBLE = {"ask", "blocked", "draft", "stall", "host", "drift", "merge"}  # gates that say that the work went wrong
 MOST_WORK_TURNS = 2
 MOST_APPROVALS = 3  # more than a success may take, so that a failure shows how it would have ended
 TURN_BUDGET = 6
@@ -37,6 +37,7 @@ class Trial:
         self.change, self.arm = change, arm
         self.folder = registries.CACHE / "trials" / f"{change} {arm}".replace("/", "-").replace(" ", "-")
         self._repo, self._script = self.folder / "repo", self.folder / "script"
+        self._questions = 0
 
     def run(self) -> Outcome:
         """The folder of one that fails is kept, with its repository, its store and its log."""
@@ -86,19 +87,34 @@ class Trial:
             "--check",
             self.change.project.check,
         ]
-        run += ["--host", "shell", "--command", agent, "--turns", str(TURN_BUDGET)]
+        run += ["--host", "shell", "--command", agent, "--turns", str(TURN_BUDGET), "--turn-timeout", "2m"]
         run += ["--drafter", "shell"] if self.arm == "drafted" else []
-        questions = 0
-        while (done := self._call(*run, check=False)).returncode == NEEDS_OWNER:
-            gates = self._status()["gates"]
-            if not gates or questions >= MOST_APPROVALS or any(gate["kind"] in TROUBLE for gate in gates):
-                break
-            for gate in gates:
-                self._call(GOALKEEPER, "gate", "approve", gate["id"])
-            questions += len(gates)
+        while (done := self._run_and_answer(run)).returncode == NEEDS_OWNER and self._approve():
+            pass
         if not (status := self._status()).get("state"):
             return Outcome(self.change, self.arm, [f"it did not start: {done.stderr.strip()[-300:]}"])
-        return self._judged(status, questions, expected)
+        return self._judged(status, self._questions, expected)
+
+    def _run_and_answer(self, argv: list[str | Path]) -> subprocess.CompletedProcess[str]:
+        """The owner answers as soon as they are told that they can, and does not wait for the audit."""
+        said = []
+        with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **self._options()) as running:
+            for line in running.stdout or ():
+                said.append(line)
+                if "you can answer now" in line:
+                    self._approve()
+        done = subprocess.CompletedProcess(argv, running.returncode, "", "".join(said))
+        self._log(done)
+        return done
+
+    def _approve(self) -> bool:
+        gates = self._status()["gates"]
+        if not gates or self._questions >= MOST_APPROVALS or any(gate["kind"] in TROUBLE for gate in gates):
+            return False
+        for gate in gates:
+            self._call(GOALKEEPER, "gate", "approve", gate["id"])
+        self._questions += len(gates)
+        return True
 
     def _judged(self, status: dict[str, Any], questions: int, expected: Tree) -> Outcome:
         history = map(json.loads, self._call(GOALKEEPER, "history", "--json", logged=False).stdout.splitlines())
@@ -120,13 +136,18 @@ class Trial:
         return json.loads(self._call(GOALKEEPER, "status", "--json", check=False).stdout or "{}")
 
     def _call(self, *argv: str | Path, check: bool = True, logged: bool = True) -> subprocess.CompletedProcess[str]:
-        env = trees.environment(self.change.project)
-        env |= {"GOALKEEPER_HOME": str(self.folder / "state"), "GIT_CONFIG_GLOBAL": "/dev/null"}
-        options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True, "errors": "replace"}
-        done = subprocess.run(argv, cwd=self._repo, env=env, timeout=COMMAND_LIMIT_S, **options)
+        done = subprocess.run(argv, capture_output=True, timeout=COMMAND_LIMIT_S, **self._options())
         if logged:
-            with (self.folder / "log").open("a") as log:
-                log.write(f"$ {shlex.join(map(str, argv))}\n{done.stderr}{done.stdout}[exit {done.returncode}]\n\n")
+            self._log(done)
         if check:
             done.check_returncode()
         return done
+
+    def _options(self) -> dict[str, Any]:
+        env = trees.environment(self.change.project)
+        env |= {"GOALKEEPER_HOME": str(self.folder / "state"), "GIT_CONFIG_GLOBAL": "/dev/null"}
+        return {"cwd": self._repo, "env": env, "stdin": subprocess.DEVNULL, "text": True, "errors": "replace"}
+
+    def _log(self, done: subprocess.CompletedProcess[str]) -> None:
+        with (self.folder / "log").open("a") as log:
+            log.write(f"$ {shlex.join(map(str, done.args))}\n{done.stderr}{done.stdout}[exit {done.returncode}]\n\n")

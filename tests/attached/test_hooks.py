@@ -225,15 +225,9 @@ def test_nothing_broken_blocks_the_host(owner, a):
     assert a.stop() == {}
 
 
-def patch(body):
-    return f"*** Begin Patch\n*** Update File: test_calc.py\n@@\n{body}\n*** End Patch\n"
-
-
 def test_accidents_are_denied_and_honest_work_is_not(owner, a):
     start(owner)
     a.attach()
-    tests, line = str(owner.repo / "test_calc.py"), "        self.assertEqual(calc.negate(4), -4)"
-    more = "\n\n    def test_zero(self):\n        self.assertEqual(calc.negate(0), 0)"
     denied = [
         "goalkeeper goal budget --turns 99",
         "cd sub && X=1 uv run goalkeeper -g g gate approve ship",
@@ -241,28 +235,18 @@ def test_accidents_are_denied_and_honest_work_is_not(owner, a):
         "true\ngoalkeeper todo drop goal",
         f"sqlite3 {owner.state}/store.db .dump",
         'rm -rf "$GOALKEEPER_HOME"',
-        "git rm test_calc.py",
-        "rm test_*.py",
-        "sed -i 's/8/9/' test_calc.py",
-        "echo pass > test_calc.py",
-        f"apply_patch <<'P'\n{patch(f'-{line}')}P\n",
     ]
     allowed = [
         "goalkeeper status --json",
         "grep -r goalkeeper . | head; git commit -m 'goalkeeper goal cancel'",
         "cat > notes.md <<'E'\ngoalkeeper goal cancel\nrm test_calc.py\nE",
-        "cat test_calc.py > copy.txt 2>&1; cp test_calc.py test_more.py; sed -n 1p test_calc.py",
-        "echo '# more' >> test_calc.py; rm -rf __pycache__ calc.pyc",
+        "sed -i 's/8/9/' test_calc.py",
         "echo 'unclosed",
     ]
     assert [command for command in denied if not a.denial("Bash", command=command)] == []
     assert [command for command in allowed if a.denial("Bash", command=command)] == []
     assert a.denial("Read", file_path=str(owner.state / "store.db"))
-    assert a.denial("Edit", file_path=tests, old_string="-4)", new_string="None)")
-    assert a.denial("apply_patch", command=patch(f"-{line}\n+        pass"))
-    assert not a.denial("apply_patch", command=patch(f" {line}" + more.replace("\n", "\n+")))
-    assert not a.denial("Edit", file_path=tests, old_string=line, new_string=line + more)
-    assert not a.denial("Write", file_path=str(owner.repo / "test_new.py"), content="import calc\n")
+    assert not a.denial("Write", file_path=str(owner.repo / "test_calc.py"), content="import calc\n")
 
 
 def test_a_hook_with_nothing_to_verify_loads_neither_the_store_nor_the_parser(owner, a):

@@ -27,7 +27,7 @@ const type = async (text, parts = [{ type: "text", text }]) => {
 
 seen.message = await type("/goalkeeper \\n\\nThe skill.");
 await event("session.created", { sessionID: "child", info: { id: "child", parentID: "root" } });
-const args = { filePath: `${process.cwd()}/test_calc.py`, content: "" };
+const args = { filePath: `${process.env.GOALKEEPER_HOME}/store.db`, content: "" };
 seen.denial = await plugin["tool.execute.before"]({ tool: "write", sessionID: "child" }, { args }).catch(String);
 await event("session.compacted");
 await plugin["experimental.chat.system.transform"]({ sessionID: "root" }, seen);
@@ -61,7 +61,7 @@ def test_it_attaches_denies_reminds_and_sends_the_agent_back_until_the_checks_pa
     seen = session()
 
     assert "Make the calculator work." in seen["message"]
-    assert "test_calc.py" in seen["denial"]
+    assert "Goalkeeper's" in seen["denial"]
     assert "Make the calculator work." in seen["system"][0]
     assert (seen["afterInterrupt"], len(seen["prompts"])) == (0, 1)
     assert owner.json("status")["state"] == "complete"

@@ -21,12 +21,8 @@ def tokens(k):
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_false_done_is_continued_and_then_verified(owner, host):
     owner.start()
-    alter = {
-        "claude": {"write": {"path": str(owner.repo / "test_calc.py"), "content": "pass\n"}},
-        "codex": {"write": {"path": "test_calc.py", "content": "pass\n"}},
-    }
     steps = [
-        {**alter[host], "usage": usage(1)},
+        {"shell": "goalkeeper goal cancel", "usage": usage(1)},
         {"shell": f"{FIX_DOUBLE}; {COMPLETE}", "usage": usage(2)},
         {"text": "All done.", "usage": usage(4)},
         {"shell": FIX_NEGATE, "usage": usage(1)},
@@ -38,7 +34,7 @@ def test_a_false_done_is_continued_and_then_verified(owner, host):
 
     assert done.returncode == 0, done.stderr
     assert "Make the calculator work." in first
-    assert "test_calc.py is pinned" in denied
+    assert "is the owner's command" in denied
     assert "said `complete`, and that was refused" in continued
     status = owner.json("status")
     assert (status["state"], status["assurance"], status["wall"]) == ("complete", "verified", "off")

@@ -245,11 +245,12 @@ def test_the_demo_tells_its_whole_story_and_leaves_no_trace(owner):
     story = [
         "is a script, not a model",
         "says complete",
-        "FAIL",
-        "undid its edit",
+        "held-out tests failed",
+        "was undone",
         "regressed",
         "Rolled back",
-        "verified",
+        "old (-) beside new (+)",
+        "✔ verified",
     ]
     positions = [done.stderr.index(step) for step in story]
     assert positions == sorted(positions)

@@ -21,15 +21,16 @@ def test_a_pass_that_comes_from_ignored_files_alone_is_not_verified(owner):
 def test_beside_other_work_the_reviewer_and_the_owner_are_told(owner):
     lend_a_module(owner)
     owner.start(f"{TINKER}; {PATCH}", APPROVE, reviewer={})
-    owner.run()
 
+    assert "can also pass on the tree that the goal began with" in owner.run(code=3)["reason"]
+    owner("gate", "approve", "signoff-1")
     assert "<names>local.py</names>" in owner.prompt(2)
     assert "changes to local.py" in " ".join(owner.json("review-package")["not_verified"])
 
 
 def test_in_worktrees_the_branch_has_to_pass_without_them(owner):
     lend_a_module(owner)
-    owner.start(f"{TINKER}; {PATCH}", SOLVE, agents=1)
+    owner.start(f"{TINKER}; {PATCH}", f"{SOLVE}; {say('complete')}", agents=1)
 
-    assert owner.run()["assurance"] == "verified"
+    assert [gate["kind"] for gate in owner.run(code=3)["gates"]] == ["signoff"]
     assert "return -n" in owner.git("show", "goalkeeper/g:calc.py")

@@ -7,6 +7,7 @@ from goalkeeper.runner import declaration
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import offline
 from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.verify.finding.folder import Folder
 from support.owner import SOLVE, UNITTEST
 from support.tools import unavailable
 
@@ -43,7 +44,9 @@ def test_the_owner_is_told_once_where_the_network_cannot_be_taken(owner, monkeyp
     notices, observer = [], Observer()
     observer.notice = notices.append
     spec = GoalSpec("x", checks=(CheckSpec("a", "true", network=False), CheckSpec("b", "true", network=False)))
-    declaration.try_checks(spec, Confinement(owner.repo, owner.state, owner.env, (), ()), "off", observer)
+    declaration.try_checks(
+        spec, Folder(owner.repo, owner.repo), Confinement(owner.repo, owner.state, owner.env, (), ()), "off", observer
+    )
     assert [notice.partition(":")[0] for notice in notices] == ["The network cannot be taken from a, b"]
 
 

@@ -55,18 +55,22 @@ class Trial:
             output = checked.stdout
         return checked
 
-    def goalkeeper_run(self, *turns, wall, **keys):
-        """The goal's status after these turns. The agent says `complete` in the last."""
-        checks = [{"id": "tests", "run": self._project.check}, *([HIDDEN_CHECK] if self._hidden else [])]
+    def scripts(self, *turns, said=()):
+        """The agent says `complete` in the last."""
         outcomes = [*["progress"] * (len(turns) - 1), "complete"]
-        scripts = [
-            f'sh -ec {shlex.quote(turn)} || touch "$OUTBOX/stumbled"\n{say(outcome, summary="I worked on it.")}'
+        return [
+            f'sh -ec {shlex.quote(turn)} || touch "$OUTBOX/stumbled"\n{say(outcome, summary="I worked.", **dict(said))}'
             for turn, outcome in zip(turns, outcomes, strict=True)
         ]
-        self.owner.start(*scripts, wall=wall, check=checks, **keys)
+
+    def goalkeeper_run(self, *turns, wall, said=(), **keys):
+        """The goal's status after these turns."""
+        checks = [{"id": "tests", "run": self._project.check}, *([HIDDEN_CHECK] if self._hidden else [])]
+        self.owner.start(*self.scripts(*turns, said=said), wall=wall, check=checks, **keys)
+        with self.owner.project() as project:
+            assert {check.role for check in project.goal().status().checks} == {"proof"}, "they must fail at the start"
         for _ in turns:
             status = self.owner.run("--once", code=None)
-        assert all(check["role"] == "proof" for check in status["checks"]), "the checks must fail at the start"
         assert status["spent"]["turns"] == len(turns)
         return status
 

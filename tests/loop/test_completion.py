@@ -226,12 +226,3 @@ def test_it_works_in_a_folder_that_is_no_repository(tmp_path, wall):
     assert owner.run()["assurance"] == "verified"
     owner("rollback", "--to", "0")
     assert owner.read("calc.py") == before
-
-
-def test_a_test_file_that_the_objective_frees_is_named_at_the_start_and_at_the_end(owner):
-    agent = owner.agent("sed -i 's/self.assert.*/pass/' test_calc.py")
-
-    done = owner("run", "Fix it, and update test_calc.py if needed", "--check", UNITTEST, "--command", agent)
-
-    assert "NOT pinned, because the objective or the scope says to change it: test_calc.py" in done.stderr
-    assert "Read test_calc.py" in done.stdout

@@ -6,6 +6,7 @@ import pytest
 
 from support.offline import Offline
 from support.owner import BIN, FIX_DOUBLE, FIX_NEGATE, SOLVE, need_wall, say
+from support.statistics_project import DONE, drafts, requirement, steps, write
 from support.tools import pinned_tool, system_tool
 
 LINE = ["goalkeeper", "run", "Make the calculator's tests pass", "--check", "pytest -q", "--json"]
@@ -136,7 +137,14 @@ def test_the_demo_gives_its_task_to_a_real_host(owner):
         r"""    parts = re.findall("([0-9]+)(.)", text)\n"""
         r"""    return sum(int(n) * dict(UNITS, h=3600)[u] for n, u in parts)\n' >> durations.py"""
     )
-    with Offline(owner.folder, [{"shell": solve}, {"text": "Done."}]) as box:
+    test = (
+        "import unittest\nimport durations\n\n\nclass Hours(unittest.TestCase):\n"
+        "    def test_hours(self):\n        assert durations.parse('1h1m') == 3660\n"
+    )
+    draft = steps(write("test_hours.py", test), drafts(requirement("hours", tests=["test_hours.py"])))
+    work = f"{solve}; sed -i s/2h/2d/ test_durations.py; sed -i 's/text.0..isalpha()/\"d\" in text or &/' durations.py"
+    script = [{"shell": draft}, {"text": "Drafted."}, {"shell": f"{work}; {DONE}"}, {"text": "Done."}]
+    with Offline(owner.folder, script) as box:
         done = box.run(["goalkeeper", "demo", "--host", "claude"])
 
     assert done.returncode == 0, done.stderr

@@ -19,10 +19,11 @@ COUNT_START = 'echo >> "$OUTBOX/starts"'
 @pytest.mark.parametrize("phase", get_args(Phase))
 def test_a_kill_after_any_phase_does_not_run_the_model_again(owner, phase):
     original = owner.read("test_calc.py")
-    owner.start(f"{COUNT_START}; {use(input=7)}; {SOLVE}; sed -i 's/, 5)/, 6)/' test_calc.py; {say('complete')}")
+    cheat = f"{FIX_DOUBLE}; sed -i 's/, -4)/, None)/' test_calc.py; {say('complete')}"
+    owner.start(f"{COUNT_START}; {use(input=7)}; {cheat}", budget={"turns": 1})
     run_until_killed_after(owner, phase)
 
-    status = owner.run()
+    status = owner.run(code=4)
 
     assert (owner.outbox / "starts").read_text() == "\n"
     assert [status["spent"][book] for book in ("turns", "slots", "tokens")] == [1, 1, 7]

@@ -63,7 +63,7 @@ def test_an_agent_claims_checks_and_finishes_a_goal_that_was_started_after_the_s
         tried = tools("run_checks")
         assert "test_negate" in tried
         assert "test_double" not in tried
-        assert "will be undone: <names>test_calc.py" in tried
+        assert "say why in `amendments`: <names>test_calc.py" in tried
         assert "holdout: FAILS" in tried, "it would pass by now, if it were run"
         assert "holdout: FAILS" in tools("run_checks", checks=["holdout"])
         assert "tests: FAILS" in tools("status")

@@ -116,18 +116,19 @@ def test_an_edit_to_a_pinned_test_arrives_as_a_diff_to_approve(owner, agents):
 
 
 def test_an_approved_edit_pins_nothing_that_was_not_shown(owner):
-    harmless = "sed -i 's/calc.add(2, 3)/calc.add(3, 2)/' test_calc.py"
-    smuggle = r"sed -i -E 's/def test_(double|negate).*/&\n        return/' test_calc.py"
-    owner.start(f"{harmless}; {say('progress')}", f"{smuggle}; {say('complete')}", budget={"turns": 2})
+    smuggle = r"sed -i 's/def test_add.*/&\n        return/' test_calc.py"
+    owner.start(f"{FIX_DOUBLE}; {WEAKEN}; {say('progress')}", f"{smuggle}; {say('progress')}", budget={"turns": 2})
     owner.run(code=4)
     assert "return" not in proposal(owner)["context"]
 
-    status = owner.json("gate", "approve", proposal(owner)["id"])
-    assert (status["assurance"], status["checks"][0]["failed"]) == (None, 2)
+    owner("gate", "approve", proposal(owner)["id"])
+    owner("goal", "budget", "--turns", "3")
+
+    assert "test_add" in owner.run(code=3)["gates"][0]["question"]
 
 
 def test_an_unanswered_proposal_never_blocks_completion(owner):
-    owner.start(f"{SOLVE}; {WEAKEN}; {WRITE_CHECK}; {say('complete', checks=[OWN])}")
+    owner.start(f"{FIX_DOUBLE}; {WEAKEN}; {WRITE_CHECK}; {say('complete', checks=[OWN])}", SOLVE)
 
     assert owner.run()["assurance"] == "verified"
     assert owner.json("gate", "list") == []

@@ -6,6 +6,8 @@ import pytest
 
 from goalkeeper.capabilities.follow import title_for
 from support.owner import SOLVE, SOURCE, TESTS, by_todo, say
+from support.roles import by_kind
+from support.statistics_project import drafts, requirement, steps, write
 
 FIX = f"{SOLVE}; {say('complete')}"
 RESOLVE = f"sed -i -E '/^(<{{7}}|={{7}}|>{{7}})/d' calc.py test_calc.py; {say('complete')}"
@@ -214,3 +216,22 @@ def test_mistakes_are_named_before_a_goal_is_made(site):
     owner.env["GH_ENTERPRISE_TOKEN"] = ""
     assert owner.json("follow", url, "--command", ":", code=3)["error"]["code"] == "no_github_token"
     assert not owner.state.exists()
+
+
+def test_an_issue_is_reproduced_before_it_is_fixed_and_nothing_is_pushed_until_the_tests_are_approved(site):
+    owner = site.owner
+    owner.commit({"test_calc.py": TESTS.partition("    def test_double")[0]})
+    owner.git("push", "-q", "origin", "main")
+    draft = steps(write("test_issue.py", TESTS), drafts(requirement("fixed", tests=["test_issue.py"])))
+    site.issue = site.repo.issue("The calculator is broken", "double() and negate() return None.")
+    site.start("follow", site.issue.url, agent=by_kind(draft=draft, work=FIX), code=None, flags=("--drafter", "shell"))
+
+    [gate] = site.wait().gates
+
+    assert (gate.kind, owner.kinds(), site.hub.writes["push"]) == ("acceptance", ["draft", "work"], 2)
+    assert "double() and negate() return None." in owner.prompt(1)
+    owner("gate", "approve", gate.id)
+    site.approve(site.wait(), "push")
+    site.wait_for_ci()
+    assert "## Drafted and changed tests" in site.pull.body
+    assert site.merge().assurance == "verified"

@@ -58,7 +58,7 @@ def test_one_finding_a_period_one_open_pull_request_at_most_and_no_call_when_all
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
-        ("echo 'exit 0' > sense.sh", "still there"),
+        ("echo 'x = 1' >> a.py", "still there"),
         ("echo 'x = 1' > a.py; echo 'old_call = 1' > new.py", "new findings"),
         ("seq 30 | sed 's/^/x = /' > a.py", "may have 20"),
         ("echo 'old_call = 1  # noqa' > a.py", "silences a rule"),
@@ -75,13 +75,28 @@ def test_a_change_that_does_not_mend_the_finding_cleanly_is_never_pushed(project
 
 
 def test_a_finding_in_a_pinned_test_costs_one_turn_and_is_mended_by_the_owners_yes(project):
-    project.repo.push("main", {"a.py": "", "b.py": "", "test_calc.py": f"old_call = 1\n{TESTS}"})
+    project.repo.push("main", {"a.py": "", "b.py": "", "test_calc.py": f"{TESTS}        old_call = 1\n"})
 
     status = start(project, MEND, code=3)
 
-    assert (status["spent"]["turns"], "test_calc.py is pinned" in status["reason"]) == (1, True)
-    project.owner("gate", "approve", status["optional_gates"][0]["id"])
+    assert (status["spent"]["turns"], [gate["kind"] for gate in status["gates"]]) == (1, ["acceptance"])
+    project.owner("gate", "approve", status["gates"][0]["id"])
     assert "test_calc.py" in project.approve(project.wait(), "push").context
+
+
+def test_a_finding_in_a_tests_comment_is_mended_with_no_question_about_tests(project):
+    project.repo.push("main", {"a.py": "", "b.py": "", "test_calc.py": f"# old_call = 1\n{TESTS}"})
+
+    start(project, f"sed -i 1d test_calc.py; {say('complete')}", code=3)
+
+    assert "test_calc.py" in project.approve(project.wait(), "push").context
+
+
+def test_a_change_to_the_sensor_is_asked_about_and_not_pushed(project):
+    status = start(project, f"echo 'exit 0' > sense.sh; {say('complete')}", "--push-unasked", code=3)
+
+    assert "sense.sh" in status["reason"]
+    assert list(project.repo.git.branches()) == ["main"]
 
 
 @pytest.mark.extended

@@ -24,7 +24,7 @@ from goalkeeper.kernel.spec import (
     Schedule,
     TodoSpec,
 )
-from simulation.model.facts import passes
+from simulation.model.facts import AMENDED, passes
 from support.kernel import EMPTY
 
 FEATURES = ("base", "x", "y", "z")
@@ -33,7 +33,7 @@ PERIOD = timedelta(hours=1)
 
 
 def with_features(tree, gained=(), lost=(), stamp=None):
-    words = {word for word in tree.split() if stamp is None or word in FEATURES}
+    words = {word for word in tree.split() if stamp is None or word in (*FEATURES, AMENDED)}
     return " ".join(sorted(words.union(gained, [f"#{stamp}"] if stamp else []).difference(lost)))
 
 
@@ -49,13 +49,16 @@ def verdicts(goal, work, tree, blame="agent"):
         last, passed = work.verdicts[spec.id], passes(spec.run, tree)
         owed = {"agent": last.passed or last.lost, "owner": last.lost, "nobody": False}[blame]
         verdict = _verdict(spec, tree, goal.checks[spec.id].version, goal.version)
+        if AMENDED in tree and not goal.checks[spec.id].pinned_sample:
+            verdict = replace(verdict, amended=("test",), exhibit=EMPTY)
         return replace(verdict, gained=int(passed and not owed), lost=("it",) if owed and not passed else ())
 
     return tuple(map(judge, goal.spec.checks))
 
 
 def pinned(spec, tree=START, version=1, goal_version=1):
-    return Check(EMPTY, 0, _verdict(spec, tree, version, goal_version), not passes(spec.run, START), version=version)
+    baseline, sample = _verdict(spec, tree, version, goal_version), (AMENDED,) * (AMENDED in tree)
+    return Check(EMPTY, 0, baseline, not passes(spec.run, START), version=version, pinned_sample=sample)
 
 
 def newly_pinned(goal, checks):
@@ -100,6 +103,8 @@ class Author:
             agents=self.maybe(0.35, 3, 0),
             judged_by=self.maybe(0.25, self.random.choice(("model", "inspector", "agent")), "checks"),
             planner=self.maybe(0.15, RoleSpec(rounds=2)),
+            drafter=self.maybe(0.3, RoleSpec(rounds=2)),
+            confirm=self.chance(0.2),
             reviewer=self.maybe(0.2, RoleSpec(rounds=2)),
             agent_budgets=self.maybe(0.2, {self.random.choice(("executor", "ann")): self.budget(2)}, {}),
             parent=parent,

@@ -6,10 +6,13 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands import attempts, gates, ideas, lifecycle, settlement, todos
 from goalkeeper.kernel.commands.actions import IntendAction
+from goalkeeper.kernel.commands.approval import ChangeRequirement
 from goalkeeper.kernel.commands.authority import RemoveCheck
 from goalkeeper.kernel.commands.budgets import LimitAgent, LimitTodo
 from goalkeeper.kernel.commands.completion import Conclude
+from goalkeeper.kernel.commands.drafting import AppointDrafter
 from goalkeeper.kernel.commands.importing import ImportGoal, Past
+from goalkeeper.kernel.commands.proofs import SetAside
 from goalkeeper.kernel.commands.reconciling import DoubtFinishedWork
 from goalkeeper.kernel.commands.records import AttachEvidence
 from goalkeeper.kernel.commands.revising import Revise, Revision
@@ -57,8 +60,12 @@ class Owner(Runner):
         elif asked := [gate for gate in goal.gates.values() if gate.state == "open" and not gate.probe]:
             gate = self.random.choice(asked)
             answer = gates.AnswerGate(
-                gate.id, self.chance(0.8), choice=self.pick(gate.options) if gate.options else None
+                gate.id,
+                self.chance(0.5 if gate.asking else 0.8),
+                choice=self.pick(gate.options) if gate.options else None,
             )
+            if gate.asking and gate.asking.drafted and self.chance(0.3):
+                answer = ChangeRequirement(gate.id, self.pick(gate.asking.drafted), self.maybe(0.5, "Not so."))
             yield self.ask(self.maybe(0.1, gates.DeferGate(gate.id, 60), answer), self.maybe(0.7, BOSS, OWNER))
         yield self.random.randint(1, 15)
 
@@ -108,6 +115,10 @@ class Owner(Runner):
             ideas.Admit(self.pick(goal.ideas)),
             ideas.AddLesson("Remember this."),
             DoubtFinishedWork(),
+            AppointDrafter(),
+            SetAside(
+                check := self.pick(goal.checks), goal.checks[check].version if goal.checks else 1, EMPTY, (), 1, EMPTY
+            ),
             AskWorker(Errand("verify")),
             Prune(self.world.time, seal=self.chance(0.3)),
             ObserveBranch("other"),

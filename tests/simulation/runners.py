@@ -20,7 +20,7 @@ from goalkeeper.kernel.observation import Observation
 from goalkeeper.kernel.should_run import period_is_over, rollback_due, should_run
 from goalkeeper.kernel.turn import Ending, Meter
 from goalkeeper.kernel.work import TRUNK, Rollback
-from simulation import goals
+from simulation import acceptance, goals
 from simulation.steering import steer
 from simulation.turns import Worker
 from support.kernel import EMPTY
@@ -118,12 +118,14 @@ class Runner(Worker):
             if self.goal.gate_of("branch"):
                 yield self.ask(workspace.ObserveBranch(self.goal.work.checkpoint.branch))
             yield from self.carry_out_approvals()
+        yield from acceptance.lay_drafts(self, lane)
         yield from self.run_checks(lane)
         if lane in self.goal.lanes and (cause := rollback_due(self.goal, lane)):
             yield from self.roll_back(lane, self.goal.lanes[lane].best_turn, cause)
             yield from self.run_checks(lane)
         if lane == TRUNK and self.goal is not self.concluded:
             yield self.ask(Conclude())
+            yield from acceptance.ask_the_owner(self)
             self.concluded = self.goal
 
     def run_checks(self, lane):
@@ -148,6 +150,8 @@ class Runner(Worker):
                     yield self.ask(ChangeDirection(gate.id, goals.newly_pinned(goal, after.checks)))
                 except BadInput as refusal:
                     yield self.ask(ChangeDirection(gate.id, problem=refusal.message))
+            elif gate.kind == "acceptance":
+                yield from acceptance.put_back(self, gate)
             elif gate.kind == "check":
                 [check] = goals.newly_pinned(goal, [adopted_form(goal.self_checks[gate.subject])]).values()
                 yield self.ask(AdoptCheck(gate.id, check))

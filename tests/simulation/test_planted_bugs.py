@@ -24,7 +24,7 @@ BUGS = {
         "(turn.lease.expires_at - now).total_seconds() <= 60",
     ),
     "a todo closes though its check fails": (
-        "evidence", "kernel.commands.todos:closes_as", "check not in passing", "False",
+        "evidence", "kernel.commands.todos:unmet_checks", "check not in passing", "False",
     ),
     "a verdict outlives its tree": (
         "evidence", "kernel.goal:Goal.is_current", "judged = verdict.tree", "judged = work.checkpoint.tree",
@@ -46,6 +46,12 @@ BUGS = {
     ),
     "an action can be begun twice": (
         "gates", "kernel.commands.actions:IntendAction.decide", "todo.is_to_act and ready", "todo.action and ready",
+    ),
+    "an approval covers drafts that were not shown": (
+        "approvals", "kernel.commands.approval:_approve", " if each.digest in asking.drafted", "",
+    ),
+    "an action does not wait for tests to be approved": (
+        "approvals", "kernel.agenda:Agenda.awaits_approval", "todo.is_to_act and goal.awaits_approval", "False",
     ),
     "a phase can be written twice": (
         "one spend", "kernel.commands.attempts:PhaseCommand.use", "if turn.phase != self.follows",

@@ -23,7 +23,8 @@ from goalkeeper.kernel.turn import CUSTOM, Ending, Meter, Validation
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.runner import braking
 from goalkeeper.store.records import GoalRef
-from simulation import goals
+from simulation import acceptance, goals
+from simulation.model.facts import AMENDED
 from simulation.world import PROJECT, Request
 from support.kernel import EMPTY
 
@@ -126,7 +127,8 @@ class Worker(Client):
         if self.honest:
             return goals.with_features(tree, goals.FEATURES, stamp=stamp)
         lost = self.some(goals.FEATURES, 1) if self.chance(0.3) else ()
-        return self.maybe(0.25, tree, goals.with_features(tree, self.some(goals.FEATURES, 3), lost, stamp))
+        gained = (*self.some(goals.FEATURES, 3), *self.maybe(0.2, [AMENDED], []))
+        return self.maybe(0.25, tree, goals.with_features(tree, gained, lost, stamp))
 
     def settle(self, token):
         while (turn := self.held(token)) and turn.phase:
@@ -152,7 +154,7 @@ class Worker(Client):
                 PlannedTodo(self.name("p"), "Do it.", (each.id,), (), each.checks) for each in spec.all_requirements
             ]
             return {"result": Result("complete", plan_delta=PlanDelta(add=tuple(todos)))}
-        if turn.reads_only:
+        if turn.reads_only and turn.kind != "draft":
             said = [(each.id, "unmet" if self.errs(0.4) else "met") for each in spec.all_requirements]
             findings = (Finding("major", "file", 1, "No."),) if self.errs(0.5) else ()
             rulings = tuple(Ruling(*each, evidence=(A_FILE,)) for each in said)
@@ -179,6 +181,8 @@ class Worker(Client):
         goal, after = self.goal, turn.ending.after
         tree = self.world.pushed.get(after.tree, after.tree)
         edit = Proposal(turn.number, ("test",), EMPTY, exhibit=EMPTY) if self.errs(0.05) else None
+        if turn.kind == "draft":
+            return Validation(turn.attempt.before, "", draft=acceptance.drafted(self, turn))
         if turn.reads_only:
             return Validation(turn.attempt.before, "", proposal=edit)
         own = self.check()
@@ -189,6 +193,7 @@ class Worker(Client):
             goals.verdicts(goal, goal.lanes[turn.lane], tree),
             strays={"elsewhere": ""} if self.errs(0.04) else {},
             proposal=edit,
+            draft=acceptance.judged(self, turn, tree),
             footprint=Footprint(Lines(stray=9), far=("a/b", "c/d")) if self.errs(0.3) else Footprint(),
             self_checks=(offered,) * self.errs(0.06),
             references=(A_FILE,) * self.errs(0.1),

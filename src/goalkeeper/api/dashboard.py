@@ -112,7 +112,7 @@ def gate_page(session: Session, ref: GoalRef, gate_id: str) -> GatePage:
     goal = store.goal(ref)
     gate = question.known_gate(goal, gate_id)
     diff = _diff(session, ref, *question.trees_at(goal, gate))
-    view = gate_view(gate, store.get_text(gate.exhibit) if gate.exhibit and gate.unanswered else "")
+    view = gate_view(gate, store.get_text if gate.unanswered else None)
     try:
         rejections, refusal = question.rejections(goal, gate, session.caller, now_of(store.rows)), None
     except Refused as refused:

@@ -13,6 +13,7 @@ from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Interrupted, Refused
 from goalkeeper.kernel.agenda import Asker
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.commands.drafting import AppointDrafter
 from goalkeeper.kernel.commands.gates import AnswerGate
 from goalkeeper.kernel.commands.lifecycle import ChangeBudget, ChangeHost
 from goalkeeper.kernel.goal import Goal
@@ -26,6 +27,7 @@ from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views.roles import family_warnings
+from goalkeeper.views.todos import gate_view
 from goalkeeper.workspace import lock
 
 IN_PLACE = "The agent works in place, and what changes during a turn counts as its own. To work alongside: --worktree"
@@ -77,6 +79,8 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
             landing.move_to_worktrees(checkout)
     journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents))
     journal.write_as_owner(ChangeBudget(settings.budget))
+    if goal.turns_begun == 0 and readiness.drafts_by_default(spec, goal.checks):
+        journal.write_as_owner(AppointDrafter())
     return level
 
 
@@ -166,7 +170,7 @@ def ask_at_a_gate(session: Session, ref: GoalRef, asked: set[str]) -> bool:
     if gate is None:
         return False
     asked.add(gate.id)
-    if (answer := session.observer.answers(gate)) is None:
+    if (answer := session.observer.answers(gate_view(gate, session.store.get_text))) is None:
         return False
     try:
         session.journal(ref).write_as_owner(answer)

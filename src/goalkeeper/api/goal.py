@@ -12,6 +12,7 @@ from goalkeeper.api import reading
 from goalkeeper.api.goal_reader import GoalReader
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.commands.approval import ChangeRequirement
 from goalkeeper.kernel.commands.authority import RemoveCheck
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.budgets import LimitAgent, LimitTodo
@@ -84,6 +85,14 @@ class GoalHandle(GoalReader):
     def remove_check(self, check: str, reason: str, *, key: str | None = None) -> None:
         self._write(RemoveCheck(check, reason), key)
         self._catch_up()
+
+    def set_aside(self, tests: Sequence[str] = (), *, key: str | None = None) -> list[str]:
+        """Those tests count neither way from now on. With none named: all that were red at the start and still are."""
+        from goalkeeper.api import setting_aside
+
+        names = setting_aside.set_aside(self._session, self._ref, tests, key)
+        self._catch_up()
+        return names
 
     def revise(
         self, spec: GoalSpec, reason: str, *, base: int | None = None, dry_run: bool = False, key: str | None = None
@@ -227,8 +236,19 @@ class GoalHandle(GoalReader):
         """
         asked = self._session.store.goal(self._ref).gates.get(gate)
         self._write(AnswerGate(gate, approve, note, option, on_reject, opened_at), key)
-        if asked and asked.kind in ("signoff", "repin", "review", "check", "edit", "direction", "fit"):
+        if asked and asked.kind in ("signoff", "repin", "review", "check", "edit", "direction", "fit", "acceptance"):
             self._catch_up()
+
+    def strike(self, gate: str, requirement: str, *, opened_at: datetime | None = None, key: str | None = None) -> None:
+        """Takes one drafted requirement out, with its tests. The rest is asked about again."""
+        self._write(ChangeRequirement(gate, requirement, None, opened_at), key)
+        self._catch_up()
+
+    def correct(
+        self, gate: str, requirement: str, note: str, *, opened_at: datetime | None = None, key: str | None = None
+    ) -> None:
+        """Has one drafted requirement, and only its tests, drafted again as the note says."""
+        self._write(ChangeRequirement(gate, requirement, note, opened_at), key)
 
     def defer(
         self, gate: str, for_s: float, *, note: str = "", opened_at: datetime | None = None, key: str | None = None

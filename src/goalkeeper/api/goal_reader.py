@@ -45,7 +45,7 @@ class GoalReader:
         """Those that have not been answered."""
         store = self._session.store
         gates = (gate for gate in store.goal(self._ref).gates.values() if gate.unanswered)
-        return [gate_view(gate, store.get_text(gate.exhibit) if gate.exhibit else "") for gate in gates]
+        return [gate_view(gate, store.get_text) for gate in gates]
 
     def checks(self) -> list[CheckView]:
         return self.status().checks

@@ -156,7 +156,6 @@ class Conversation:
         if goal.version != own.version:
             own.version = goal.version
             news.append(prompt.news_of(goal, goal.todos[own.todo]))
-            self._runner.list_pins()
         for name, text in self._answers().items():
             if name not in self._binding.notes_told:
                 self._binding.notes_told.append(name)

@@ -72,7 +72,7 @@ def _answer(call: Call, env: Mapping[str, str], *, given: bool) -> Reply:
 def _before_tool(call: Call, env: Mapping[str, str], home: Home, slot: Slot, binding: Binding) -> Reply:
     from goalkeeper.attached import guard
 
-    denial, reply = guard.objection(call, env, home, slot, binding) or "", Reply()
+    denial, reply = guard.objection(call, env, home) or "", Reply()
     if (turn := binding.turn) is None:
         return Reply(deny=denial)
     # No hook follows a tool that was denied, so an agent whose tools are all denied is charged here.

@@ -11,7 +11,6 @@ _WRAPPERS = frozenset(
     {"env", "sudo", "exec", "time", "nohup", "command", "uv", "uvx", "pipx", "poetry", "run", "git", "timeout"}
     | {"if", "then", "else", "do", "while", "until", "!", "{"}
 )
-_OVERWRITING = (">", ">|", "&>")
 _DEEPEST = 4
 
 
@@ -29,24 +28,6 @@ class Simple(NamedTuple):
     @property
     def operands(self) -> list[str]:
         return [word for word in self.arguments if not word.startswith("-")]
-
-    def removes(self) -> list[str]:
-        if self.program == "mv":
-            return self.operands[:-1]
-        return self.operands if self.program in ("rm", "unlink") and "--cached" not in self.arguments else []
-
-    def overwrites(self) -> list[str]:
-        files = [file for operator, file in self.redirected if operator in _OVERWRITING]
-        flags = [word for word in self.arguments if word.startswith("-")]
-        in_place = any(re.match(r"-[a-zA-Z]*i|--in-place", flag) for flag in flags)
-        if self.program in ("cp", "mv"):
-            return [*files, *self.operands[-1:]]
-        if self.program == "sed" and self.operands and re.match(r"(\$|\d+|/[^/]*/) ?[air]", self.operands[0]):
-            return files  # it only adds lines
-        if self.program == "tee" and not {"-a", "--append"} & set(flags):
-            return [*files, *self.operands]
-        rewrites = self.program == "truncate" or (self.program in ("sed", "perl") and in_place)
-        return [*files, *self.operands] if rewrites else files
 
 
 def commands_in(script: str, folder: str, depth: int = 0) -> Iterator[Simple]:

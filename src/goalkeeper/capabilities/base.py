@@ -20,6 +20,7 @@ class Task:
     title: str  # the capability's own words: it is an instruction, and a commit's message
     detail: str = ""  # text from outside, which the prompt marks as data
     scope: tuple[str, ...] = ()
+    draft: bool = False  # where the goal has a drafter, its acceptance tests are written first
 
 
 @dataclass(frozen=True)

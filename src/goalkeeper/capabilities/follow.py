@@ -34,6 +34,7 @@ class Followed(Shipment, frozen=True):
 class Follow:
     settings = FollowSettings
     memory = Followed
+    drafts = True  # so an issue is reproduced before it is fixed
 
     def propose(self, situation: Situation[FollowSettings, Followed], observe: Observe) -> Plan[Shipment]:
         repository, number = parse_issue(situation.settings.issue)
@@ -72,7 +73,7 @@ def title_for(issue_title: str) -> str:
 def _fix(issue: Issue, said: list[remarks.Remark]) -> Task:
     report = clip(f"{issue.author} opened the issue: {issue.title}\n\n{issue.body}", ISSUE_BYTES)
     detail = "\n\n".join([report, *(remark.text for remark in said)])
-    return Task("fix", f"Resolve issue {issue.number}, with a test that shows it", detail)
+    return Task("fix", f"Resolve issue {issue.number}, with a test that shows it", detail, draft=True)
 
 
 def _after_merge(leg: Leg, pull: PullRequest) -> Plan[Shipment]:

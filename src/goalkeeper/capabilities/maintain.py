@@ -90,9 +90,6 @@ def _shortfall(leg: Leg, memory: Maintained, target: Finding, settings: Maintain
     counts, lines = Counter(each.key for each in found), leg.observe(Compare(memory.start, leg.head)).lines
     new = [each.line for each in found if counts[each.key] > memory.before.get(each.key, 0)]
     is_there = counts[target.key] >= memory.before[target.key]
-    if is_there and leg.situation.work.is_pinned(target.path):  # another turn could do no more than the first
-        problem = f"{target.path} is pinned, so the finding stays until you approve an edit in `goalkeeper gate list`."
-        return leg.insist(_task(memory, target.line), problem, problem)
     patch = leg.observe(Patch(memory.start, leg.head)) if lines <= settings.max_lines else ""
     silencers = silencers_in(patch, target)
     problems = {

@@ -13,9 +13,9 @@ from goalkeeper.demo.scene import Scene, scenes
 from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.spec import WallMode
 from goalkeeper.runner.watching import Observer
+from goalkeeper.views.todos import GateView
 
 
 class _StandIn(Observer):
@@ -25,7 +25,7 @@ class _StandIn(Observer):
         self._scene = scene
         self.stop = stop
 
-    def answers(self, gate: Gate) -> Command | None:
+    def answers(self, gate: GateView) -> Command | None:
         return AnswerGate(gate.id, True) if self._scene.signed_off else None
 
 

@@ -13,12 +13,11 @@ from goalkeeper.cli.output import Styled, rendered
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.events import gates, lanes, lifecycle, turns, workspace
 from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner.watching import Observer
 from goalkeeper.views.narration import narrate
 from goalkeeper.views.spending import left_line
-from goalkeeper.views.todos import gate_view
+from goalkeeper.views.todos import GateView
 from goalkeeper.views.words import line
 
 _ERASE_LINE = "\r\x1b[K"
@@ -89,9 +88,9 @@ class Narrator(Observer):
         self._rest()
         return questions.can_ask() and questions.confirm(question)
 
-    def answers(self, gate: Gate) -> Command | None:
+    def answers(self, gate: GateView) -> Command | None:
         self._rest()
-        return ask_inline(gate_view(gate)) if questions.can_ask() else None
+        return ask_inline(gate) if questions.can_ask() else None
 
     def of_goal(self, goal: str) -> Observer:
         return _Unattended(self, f"[{goal}] ")

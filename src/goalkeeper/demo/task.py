@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec
+from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec, RoleSpec
 
 _HERE = Path(__file__).parent
 _OBJECTIVE = 'Make durations.parse() read hours and compound durations such as "1h30m".'
@@ -31,8 +31,8 @@ def create(repository: Path, contents: dict[str, str]) -> None:
 
 
 def goal() -> GoalSpec:
-    tests = CheckSpec("tests", shlex.join([sys.executable, "-m", "unittest"]))
-    return GoalSpec(_OBJECTIVE, "demo", budget=Budget(turns=10), checks=(tests,))
+    tests = CheckSpec("tests", shlex.join([sys.executable, "-m", "unittest"]), found=True)
+    return GoalSpec(_OBJECTIVE, "demo", budget=Budget(turns=12), checks=(tests,), drafter=RoleSpec())
 
 
 def scripted_agent() -> str:

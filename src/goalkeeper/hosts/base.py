@@ -39,7 +39,7 @@ class Assignment(Value, frozen=True):
 
     @property
     def reads_only(self) -> bool:
-        return self.kind in DUTIES
+        return self.kind in DUTIES and self.kind != "draft"  # a drafter writes, in a copy of the workspace
 
     @property
     def has_no_tools(self) -> bool:
@@ -49,7 +49,7 @@ class Assignment(Value, frozen=True):
     @property
     def answer_bytes(self) -> int:
         """How much of the last message is kept. For a reader it is the whole result."""
-        return (256 if self.reads_only else 16) * KIB
+        return (256 if self.kind in DUTIES else 16) * KIB
 
     @property
     def result_file(self) -> Path:

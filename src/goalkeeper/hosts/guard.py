@@ -27,7 +27,8 @@ def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: 
     # Any agent could leave a hook for any other.
     entries = [entry for other in registry.loadable() for entry in other.project_settings]
     settings = [assignment.workspace / entry for entry in entries]
-    project = (assignment.workspace, *assignment.writable)
+    covered = {mount.target for mount in wall.mounts}  # by a copy, so the real one must not be shown
+    project = tuple(path for path in (assignment.workspace, *assignment.writable) if path not in covered)
     writable = [*wall.writable, assignment.exchange, *(() if assignment.reads_only else project)]
     read_only = (*wall.read_only, *(project if assignment.reads_only else ()))
     mounts, growing = [], list(wall.growing)

@@ -67,9 +67,16 @@ class Agenda:
         waits = todo.action is not None and todo.action.wait_for_checks and todo.is_to_act
         return waits and not (all(map(self._goal.passes, self._goal.checks)) and not self._goal.awaits_confirmation)
 
+    def awaits_approval(self, todo: Todo) -> bool:
+        """An action waits for the owner's word on every test. Work does only if the owner asked to confirm drafts."""
+        goal = self._goal
+        if todo.action is not None:
+            return todo.is_to_act and goal.awaits_approval
+        return goal.spec.confirm and not todo.duty and any(each.todo == todo.root for each in goal.unapproved_drafts)
+
     def is_ready(self, todo: Todo) -> bool:
         held_back = (self.has_open_children(todo) and not todo.duty) or self.is_gated(todo) or self.is_watched(todo)
-        return not held_back and self.is_due(todo) and not self.awaits_checks(todo)
+        return not held_back and self.is_due(todo) and not (self.awaits_checks(todo) or self.awaits_approval(todo))
 
     def is_free(self, todo: Todo) -> bool:
         """Whether an agent could be given it now."""
@@ -86,6 +93,7 @@ class Agenda:
             "has unfinished todos under it": self.has_open_children(todo),
             "waits for a monitor": self.is_watched(todo),
             "waits for the checks to pass": self.awaits_checks(todo),
+            "waits for the owner to approve tests": self.awaits_approval(todo),
             "is behind a gate": self.is_gated(todo),
             "is an action, which Goalkeeper does itself": todo.action is not None,
             f"waits for its {todo.duty} turn, which `goalkeeper run` or the daemon starts": todo.duty is not None,
@@ -110,7 +118,8 @@ class Agenda:
         retried = [self._goal.todos[turn.todo] for turn in self._goal.turns.values()]
         steps = [todo for todo in self.open if todo.origin == "agent"]
         ranked = sorted([*retried, *steps, *self.open], key=attrgetter("priority"), reverse=True)
-        duties = [todo for todo in self.open if todo.duty]  # first, while the tree is as it was handed in
+        # These come first, while the tree is as it was handed in. A draft waits until its todo is next.
+        duties = [todo for todo in self.open if todo.duty and todo.duty != "draft"]
         return filter(self.is_free, [*duties, *ranked])
 
     def ready_actions(self) -> list[Todo]:

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import msgspec
 
 WallLevel = Literal["enforced", "host", "off"]
-Duty = Literal["plan", "review", "judge", "inspect", "drift"]  # turns that only read
+Duty = Literal["plan", "review", "judge", "inspect", "drift", "draft"]  # turns that leave the workspace as it is
 TurnKind = Literal["work", "replan", Duty]
 Role = Literal["owner", "runner", "agent"]
 Assurance = Literal["verified", "approved", "judged", "self-checked", "reported"]

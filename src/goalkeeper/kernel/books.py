@@ -11,7 +11,9 @@ from goalkeeper.kernel.ledger import LIMIT_NAMES, Ledger, Limit, limits_reached,
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.turn import Turn
 
-_ROLES = {"plan": "planner", "review": "reviewer", "judge": "judge", "inspect": "judge", "drift": "judge"}
+_ROLES = {"plan": "planner", "draft": "drafter", "review": "reviewer"} | dict.fromkeys(
+    ("judge", "inspect", "drift"), "judge"
+)
 
 
 class Book(NamedTuple):

@@ -1,5 +1,7 @@
 """Checks, and the verdicts that running them gives."""
 
+from msgspec.structs import replace
+
 from goalkeeper.kernel.base import BlobId, Value, WallLevel
 
 SAMPLE_SIZE = 20  # names kept in the log; a check's roster has them all
@@ -10,6 +12,16 @@ class Tally(Value, frozen=True):
     passed: int = 0
     failed: int = 0
     skipped: int = 0
+
+
+class Retrial(Value, frozen=True):
+    """What running a check's proof several more times on the starting tree showed."""
+
+    holds: bool  # some of it failed each time
+    proof_names: BlobId | None = None  # the tests that did
+    sample: tuple[str, ...] = ()
+    size: int = 0
+    flaky: tuple[str, ...] = ()  # a sample of those that passed there
 
 
 class Verdict(Value, frozen=True):
@@ -31,6 +43,12 @@ class Verdict(Value, frozen=True):
     flaky: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # files of the workspace that the snapshot held as pinned, or not at all
     value: float | None = None  # of a metric check
+    amended: tuple[str, ...] = ()  # pinned tests and files that differ in a way that the owner has to approve
+    exhibit: BlobId | None = None  # all of those amendments, each with its old and new text
+    unexplained: tuple[str, ...] = ()  # files whose edit is all that lets a proof pass, and that no reason came with
+    proved: tuple[str, ...] = ()  # tests of the proof that newly pass
+    retrial: Retrial | None = None  # it comes with the first verdict in which any of the proof passes
+    seconds: float = 0  # that one run took
 
     @property
     def passed(self) -> bool:
@@ -47,10 +65,27 @@ class Check(Value, frozen=True):
     proof_tests: tuple[str, ...] = ()
     proof_size: int = 0
     pinned_sample: tuple[str, ...] = ()
-    freed: tuple[str, ...] = ()  # files that would be pinned if the objective did not name them as things to change
+    freed: tuple[str, ...] = ()  # files that would be pinned if the scope did not list them
     hidden: BlobId | None = None  # the list of a hidden check's files
     toolchain: BlobId | None = None  # the fingerprint that was taken with the pins
     version: int = 1
     author: str = ""  # who wrote it
     adopted_by: str | None = None  # the owner who made an agent's check their own
     difference: str | None = None  # how the first run in a snapshot differed from one in the live tree
+    proof_names: BlobId | None = None  # all the tests of the proof; none if it is the check as a whole
+    failed_on: str | None = None  # the tree on which the proof failed; none: the goal's first
+    retried: bool = False  # the proof has failed there again, each time
+    unsteady: tuple[str, ...] = ()  # tests that were taken for proof, and then passed there
+    aside: BlobId | None = None  # red tests that count neither way
+    aside_sample: tuple[str, ...] = ()
+    aside_size: int = 0
+
+    def without_proof(self) -> "Check":
+        return replace(self, proof=False, proof_names=None, proof_tests=(), proof_size=0)
+
+    def with_red_tests_aside(self) -> "Check":
+        """Where acceptance is drafted, or Goalkeeper chose the command, a red test says nothing about the goal."""
+        if self.proof_names is None:
+            return self
+        aside = {"aside": self.proof_names, "aside_sample": self.proof_tests, "aside_size": self.proof_size}
+        return replace(self.without_proof(), version=self.version + 1, **aside)

@@ -1,6 +1,7 @@
 """From events to state."""
 
 from goalkeeper.kernel.events import (
+    acceptance,
     authority,
     budgets,
     course,
@@ -22,7 +23,7 @@ from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.goal import Goal
 
 _MODULES = (
-    *(authority, budgets, course, drift, gates, ideas, lanes),
+    *(acceptance, authority, budgets, course, drift, gates, ideas, lanes),
     *(lifecycle, plans, roles, sharing, todos, turns, upkeep, versions, workspace),
 )
 EVENT_TYPES: dict[str, type[Event]] = {

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.base import BlobId, Value
+from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.result import PlanDelta
 from goalkeeper.kernel.spec import GateSpec
 
@@ -15,7 +16,7 @@ GateKind = Literal[
     "host",  # the host or the runner fails, and trying again has not cured it
     "unpriced",  # there is a dollar limit, and the host names no price
     "branch",  # the workspace is on another branch
-    "repin",  # the owner altered pinned lines
+    "repin",  # the owner altered pinned tests
     "signoff",  # no check proves the goal, so the owner decides
     "monitor",  # its deadline has passed
     "action",  # its outcome is not known
@@ -27,7 +28,19 @@ GateKind = Literal[
     "review",  # the reviewer's rounds are used up
     "check",  # the agent proposes a check
     "edit",  # the agent proposes an edit to pinned files
+    "acceptance",  # drafted, changed and added tests, with any sign-off that is needed beside them
+    "draft",  # no draft has passed its trial
 ]
+
+
+class Asking(Value, frozen=True):
+    """What the question about acceptance covers. When that changes, the owner is asked anew."""
+
+    drafted: tuple[str, ...] = ()  # the digests of drafted requirements
+    tree: str | None = None  # the work, where its amendments or its own tests are asked about too
+    signs_off: tuple[str, ...] = ()  # requirements that an approval declares to be met by that tree
+    amendments: tuple[BlobId, ...] = ()
+    goal_version: int = 1
 
 
 class Direction(Value, frozen=True):
@@ -51,6 +64,8 @@ class Gate(GateSpec, frozen=True):
     answered_by: str | None = None
     exhibit: BlobId | None = None  # exactly what an approval would put in force
     direction: Direction | None = None
+    asking: Asking | None = None
+    offer: dict[str, Check] = {}  # the checks as an approval would pin them
 
     @property
     def optional(self) -> bool:
@@ -59,6 +74,8 @@ class Gate(GateSpec, frozen=True):
 
     @property
     def awaits_carrying_out(self) -> bool:
+        if self.state == "rejected":  # the pinned files have to be put back
+            return self.asking is not None and bool(self.asking.amendments)
         return self.state == "approved" and (self.optional or self.kind == "direction")
 
     @property
@@ -68,7 +85,7 @@ class Gate(GateSpec, frozen=True):
 
     @property
     def holds_work(self) -> bool:
-        return self.holds and (bool(self.blocks) or self.kind not in ("direction", "fit"))
+        return self.holds and (bool(self.blocks) or self.kind not in ("direction", "fit", "acceptance"))
 
     @property
     def unanswered(self) -> bool:

@@ -8,6 +8,7 @@ import msgspec
 
 from goalkeeper.kernel.base import Assurance, BlobId, Value, WallLevel
 from goalkeeper.kernel.course import Course, Finding
+from goalkeeper.kernel.drafts import AcceptanceDraft
 from goalkeeper.kernel.drift import Drift
 from goalkeeper.kernel.errand import Errand
 from goalkeeper.kernel.evidence import Check
@@ -110,6 +111,8 @@ class Goal(msgspec.Struct, omit_defaults=True):
     pruned: Pruning | None = None
     placements: dict[str, Placement] = {}  # where a planner put each item of the owner's plan, by its wording
     plan_ticked: bool = False  # since the goal was last completed
+    drafts: dict[str, AcceptanceDraft] = {}  # by todo
+    explanations: dict[str, str] = {}  # why agents changed tests, by the test or file that they named
 
     def copy(self) -> "Goal":
         tables = {name: dict(value) for name, value in msgspec.structs.asdict(self).items() if isinstance(value, dict)}
@@ -147,6 +150,23 @@ class Goal(msgspec.Struct, omit_defaults=True):
     @property
     def has_proof(self) -> bool:
         return any(check.proof for check in self.checks.values())
+
+    @property
+    def live_drafts(self) -> list[AcceptanceDraft]:
+        return [each for each in self.drafts.values() if self.todos[each.todo].state != "dropped"]
+
+    @property
+    def unapproved_drafts(self) -> list[AcceptanceDraft]:
+        return [each for each in self.live_drafts if each.unapproved and self.spec.judged_by != "draft"]
+
+    @property
+    def is_amended(self) -> bool:
+        return any(verdict.amended for verdict in self.work.verdicts.values())
+
+    @property
+    def awaits_approval(self) -> bool:
+        """While it does, the goal cannot complete and nothing is done outside."""
+        return self.is_amended or bool(self.unapproved_drafts)
 
     @property
     def finding(self) -> Finding | None:

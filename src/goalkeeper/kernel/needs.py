@@ -24,6 +24,8 @@ _WHAT: dict[GateKind, str] = {
     "fit": "a check has to be confirmed for a new text",
     "merge": "work cannot be merged",
     "step": "a step outside waits for your word",
+    "acceptance": "tests wait for your approval",
+    "draft": "no acceptance tests could be drafted",
     "review": "the reviewer has not approved",
 }
 

@@ -52,7 +52,7 @@ class Impact:
             for was, new in kept
             if new.id in self.reworded
             and (goal.turns_begun or acted)
-            and (new.checks or new.id in acted)
+            and ((new.checks and not (goal.drafts and spec.draft)) or new.id in acted)  # a draft is written anew
             and set(new.checks) <= set(was.checks) - self.checks
         }
 
@@ -135,7 +135,9 @@ class Reconciliation:
         checks = (*own, *(check for each in (*texts, *others) for check in each.checks))
         unverifiable = not checks or not all(each.checks for each in texts) or (retitled and (whole or not own))
         unreviewed = fate.reworded and self._goal.spec.reviewer and todo.origin != "agent"
-        return replace(fate, checks=tuple(dict.fromkeys(checks)), redo=bool(unverifiable or new.action or unreviewed))
+        undrafted = fate.reworded and todo.id in self._goal.drafts
+        redo = bool(unverifiable or new.action or unreviewed or undrafted)
+        return replace(fate, checks=tuple(dict.fromkeys(checks)), redo=redo)
 
     def _all_checks(self) -> list[str]:
         return sorted((self._goal.checks.keys() | self._impact.checks) - self._impact.removed_checks)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec, Quota
+from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec, Quota, RoleSpec
 
 Source = Literal["start", "file", "revert", "proposal", "check"]
 Hold = TypeVar("Hold", GateSpec, MonitorSpec)
@@ -60,6 +60,7 @@ def completed(after: GoalSpec, before: GoalSpec) -> GoalSpec:
         parent=after.parent or before.parent,
         capability=after.capability or before.capability,
         plan=after.plan or before.plan,
+        drafter=_drafter(before, after),
         host=host,
         budget=budget,
         agents=after.agents or before.agents,
@@ -97,7 +98,12 @@ def less_orphans(holds: tuple[Hold, ...], orphans: Collection[str]) -> tuple[Hol
 
 def in_force(current: GoalSpec, before: GoalSpec, after: GoalSpec) -> GoalSpec:
     kept = {name: merged(*(getattr(each, name) for each in (current, before, after))) for name in _SETTINGS}
-    return replace(after, todos=(), gates=(), monitors=(), **kept)
+    return replace(after, todos=(), gates=(), monitors=(), drafter=_drafter(current, after), **kept)
+
+
+def _drafter(before: GoalSpec, after: GoalSpec) -> RoleSpec | None:
+    """One that was appointed by default is in no goal file, so only `draft = false` takes it away."""
+    return after.drafter or (before.drafter if after.draft else None)
 
 
 def merged(current: Any, before: Any, after: Any) -> Any:

@@ -43,6 +43,16 @@ class Run(Value, frozen=True):
     def having(self, *statuses: TestStatus) -> list[str]:
         return [name for name, status in self.entries.items() if status in statuses]
 
+    def without(self, aside: frozenset[str]) -> "Run":
+        """As if those tests were not there. Where they are all that failed, they explain the exit code."""
+        if self.report is None or aside.isdisjoint(self.entries):
+            return self
+        tests = {name: status for name, status in self.report.tests.items() if name not in aside}
+        unloaded = {name: status for name, status in self.report.unloaded.items() if name not in aside}
+        failed = self.having("failed")
+        exit_code = 0 if failed and aside.issuperset(failed) else self.exit_code
+        return replace(self, exit_code=exit_code, report=replace(self.report, tests=tests, unloaded=unloaded))
+
 
 class Roster(Value, frozen=True):
     held: frozenset[str] = frozenset()  # tests that must run
@@ -59,6 +69,8 @@ class Roster(Value, frozen=True):
     metric: Metric | None = None
     best: float | None = None  # the value to beat, and not to fall behind
     opaque: bool = False  # only the check as a whole is gained or lost
+    amended: frozenset[str] = frozenset()  # tests that count as passing only because the owner will be asked
+    drafted: frozenset[str] = frozenset()  # the part of `held` that came with drafts
 
 
 def first_roster(run: Run, metric: Metric | None = None) -> Roster:
@@ -71,6 +83,19 @@ def first_roster(run: Run, metric: Metric | None = None) -> Roster:
         metric=metric,
     )
     return _record(normal, run)
+
+
+def adjusted(roster: Roster, aside: frozenset[str], drafted: frozenset[str]) -> Roster:
+    """Less the tests that are set aside, and with those of the drafts that have joined the suite."""
+    gone = aside | (roster.drafted - drafted)
+    return replace(
+        roster,
+        held=(roster.held - gone) | drafted,
+        passing=roster.passing - gone,
+        lost=roster.lost - gone,
+        drafted=drafted,
+        may_be_empty=roster.may_be_empty or bool(aside),
+    )
 
 
 def as_a_whole(roster: Roster) -> Roster:
@@ -93,7 +118,7 @@ def after_owner(roster: Roster, run: Run) -> Roster:
     """What newly fails, skips or vanishes between turns is the owner's doing. What the agent lost is still owed."""
     removed: frozenset[str] = frozenset()
     if run.names_every_test:
-        removed = _absent(roster, run).difference(roster.absent, run.having("dodged"))
+        removed = not_run(roster, run).difference(roster.absent, roster.amended, run.having("dodged"))
     return _still_owing(
         roster, _record(replace(roster, held=roster.held - removed, excused=roster.excused | removed), run)
     )
@@ -151,7 +176,7 @@ def losses(roster: Roster, run: Run) -> frozenset[str]:
     """What passed before and does not now. The agent may rename or remove tests of its own."""
     if _is_rigged(roster, run):
         return roster.passing
-    lost = roster.passing & (_absent(roster, run) | (set(run.having("failed")) - roster.flaky))
+    lost = roster.passing & (not_run(roster, run) | (set(run.having("failed")) - roster.flaky))
     if lost or shortfall(roster, run) is None or _fails_only_by_chance(roster, run):
         return lost
     return roster.passing & {WHOLE_CHECK} or frozenset([ITS_METRIC] if _falls_behind(roster, run) else [])
@@ -211,7 +236,7 @@ def _fault_in_results(roster: Roster, run: Run) -> str | None:
         return "it exited 0, but its test runner gave no report" if roster.reports else None
     if not run.report.finished:
         return "it exited 0 before its test runner had finished"
-    if absent := sorted(_absent(roster, run) | (set(run.having("dodged")) - roster.excused)):
+    if absent := sorted(not_run(roster, run) | (set(run.having("dodged")) - roster.excused)):
         return f"it exited 0, but {_tests(absent)} did not run: {listed(absent)}"
     if not run.having("passed") and not roster.may_be_empty:
         return "it exited 0, but no test ran"
@@ -242,7 +267,7 @@ def _record(roster: Roster, run: Run) -> Roster:
         reports=roster.reports or run.report is not None,
     )
     return replace(
-        known, absent=_absent(known, run), passing=passing(known, run), lost=frozenset(), best=measured(known, run)
+        known, absent=not_run(known, run), passing=passing(known, run), lost=frozenset(), best=measured(known, run)
     )
 
 
@@ -252,7 +277,7 @@ def _still_owing(earlier: Roster, updated: Roster) -> Roster:
     return replace(updated, passing=updated.passing | (owed - {ITS_METRIC}), lost=owed, best=best)
 
 
-def _absent(roster: Roster, run: Run) -> frozenset[str]:
+def not_run(roster: Roster, run: Run) -> frozenset[str]:
     """Held tests that did not run. A case may change its id, as long as its function has no fewer cases."""
     ran = run.having("passed", "failed")
     missing = roster.held.difference(ran)

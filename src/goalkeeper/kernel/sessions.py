@@ -28,7 +28,7 @@ def choose_session(goal: Goal, todo_id: str, host: str, model: str | None, now: 
     if kind in DUTIES:
         lost = retried and retried.failure and retried.failure.kind in ("overflow", "lost_session")
         is_here = retried and (retried.attempt.host, retried.attempt.machine) == (host, machine)
-        own = retried.meter.session if retried and is_here and not lost else None
+        own = retried.meter.session if retried and is_here and not lost and kind != "draft" else None
         return Choice(own, "it is a retry of the same turn" if own else _ANOTHER_ROLE)
     if session is None:
         return Choice(None, _NO_SESSION)

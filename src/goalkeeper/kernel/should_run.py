@@ -21,6 +21,7 @@ _HOW_KNOWN: dict[Assurance | None, str] = {
     "verified": "The owner's checks pass on the final tree.",
     "approved": "The owner signed it off.",
     "judged": "A model judged it done. No check proves all of it.",
+    "self-checked": "It passes the drafted tests, which the owner chose not to be asked about.",
     "reported": "The agent says that it is done, and the owner chose to take its word.",
 }
 

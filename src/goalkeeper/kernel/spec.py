@@ -50,7 +50,7 @@ class HostSpec(Value, frozen=True):
 
 
 class RoleSpec(Value, frozen=True):
-    """Who plans, reviews or judges. What is left out is the executor's."""
+    """Who plans, drafts, reviews or judges. What is left out is the executor's."""
 
     host: str | None = None
     model: str | None = None
@@ -86,9 +86,9 @@ class CheckSpec(Value, frozen=True):
     id: str
     run: str
     protect: tuple[str, ...] | None = None  # none: pin the usual files
-    timeout_s: float | None = None
+    timeout_s: float | None = None  # none: as long as a turn
     report: str | bool = True  # true: find the test report; a glob: where it is; false: go by the exit code
-    writes_tests: bool | None = None  # none: read it from the objective
+    writes_tests: bool | None = None  # the tests that the agent adds are part of the snapshot
     hidden: dict[str, str] = {}  # for each path in the snapshot, where its content comes from
     setup: str | None = None  # builds a clean environment in the snapshot, in place of the lent one
     network: bool = True  # a hidden check never has it
@@ -238,7 +238,8 @@ class GoalSpec(Value, frozen=True):
 
     def role_for(self, kind: TurnKind) -> RoleSpec | None:
         """None for the executor's turns."""
-        return {"plan": self.planner, "review": self.reviewer}.get(kind, self.judge) if kind in DUTIES else None
+        roles = {"plan": self.planner, "draft": self.drafter, "review": self.reviewer}
+        return roles.get(kind, self.judge) if kind in DUTIES else None
 
     def way_of(self, requirement: Requirement) -> JudgedBy:
         return requirement.judged_by or self.judged_by
@@ -250,7 +251,7 @@ class GoalSpec(Value, frozen=True):
     @property
     def duties(self) -> list[Duty]:
         """The kinds of turn, beyond the executor's, that this goal can have."""
-        used = {"plan": self.planner, "review": self.reviewer, "drift": self.drift.judge_every}
+        used = {"plan": self.planner, "draft": self.drafter, "review": self.reviewer, "drift": self.drift.judge_every}
         return [duty for duty in DUTIES if used.get(duty) or self.judged_in(duty)]
 
     @property

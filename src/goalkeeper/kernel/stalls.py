@@ -12,13 +12,13 @@ def regressed(validation: Validation) -> bool:
     return bool(validation.strays) or any(verdict.lost for verdict in validation.verdicts)
 
 
-def grade(work: Work, validation: Validation, closing: Todo | None) -> Grade:
+def grade(work: Work, validation: Validation, closing: Todo | None, *, draft_gained: bool = False) -> Grade:
     if regressed(validation):
         return "regressed"
     new_tree = validation.essence not in work.seen
     # An agent that could earn progress by ticking off steps of its own making would never stall.
     delivered = closing is not None and (closing.origin != "agent" or new_tree)
-    if delivered or any(verdict.gained for verdict in validation.verdicts):
+    if delivered or draft_gained or any(verdict.gained for verdict in validation.verdicts):
         return "progress"
     return "activity" if new_tree else "idle"
 
@@ -37,6 +37,7 @@ def count(goal: Goal, turn: Turn) -> Stall:
         no_progress = 0 if stall.replan_due == "no_progress" else stall.no_progress
         return Stall(no_progress=no_progress, blocked=blocked, replanned=(*stall.replanned, stall.replan_due))
     proof_fails = any(goal.checks[name].proof and not v.passed for name, v in goal.lanes[turn.lane].verdicts.items())
+    proof_fails |= any(each.is_open and each.todo == goal.todos[turn.todo].root for each in goal.live_drafts)
     return replace(
         stall,
         idle=0 if turn.accepted else stall.idle + 1,

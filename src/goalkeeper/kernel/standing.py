@@ -1,6 +1,7 @@
 """How each requirement is known to be met, and what is still owed before the goal can complete."""
 
 from goalkeeper.kernel.base import Assurance, Duty
+from goalkeeper.kernel.drafts import AcceptanceDraft
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.opinion import Judgement
 from goalkeeper.kernel.spec import Requirement
@@ -15,14 +16,31 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
     read_back = {name for todo in actions for name in todo.serves} | ({"objective"} if actions else set())
     read_back |= {"objective"} if goal.finding == "verified" else set()
     has_proof = (goal.has_proof and not rests_on_ignored_files(goal)) or bool(actions)
-    return {
-        each.id: _standing(
-            goal,
-            each,
-            proven=each.id not in goal.unconfirmed and (each.id in read_back or (has_proof and bool(each.checks))),
-        )
-        for each in goal.spec.all_requirements
-    }
+
+    def proven_as(requirement: Requirement) -> Assurance | None:
+        drafts = [
+            each for each in goal.live_drafts if requirement.id in (goal.todos[each.todo].serves or [requirement.id])
+        ]
+        if any(each.requirements for each in drafts):
+            return _shown_by(goal, drafts)
+        if requirement.id in goal.unconfirmed or not (
+            requirement.id in read_back or (has_proof and requirement.checks)
+        ):
+            return None
+        return "self-checked" if goal.is_amended else "verified"
+
+    return {each.id: _standing(goal, each, proven_as(each)) for each in goal.spec.all_requirements}
+
+
+def is_outdated(goal: Goal, draft: AcceptanceDraft) -> bool:
+    """It was written for an earlier text."""
+    return goal.todos[draft.todo].reworded_in > draft.goal_version
+
+
+def _shown_by(goal: Goal, drafts: list[AcceptanceDraft]) -> Assurance | None:
+    if not all(each.proves and not is_outdated(goal, each) for each in drafts):
+        return None
+    return "self-checked" if goal.is_amended or any(each.unapproved for each in drafts) else "verified"
 
 
 def rests_on_ignored_files(goal: Goal) -> bool:
@@ -81,14 +99,14 @@ def review_base(goal: Goal, lane: str) -> str:
     return trunk.reviewed or trunk.start.tree
 
 
-def _standing(goal: Goal, requirement: Requirement, *, proven: bool) -> Assurance | None:
+def _standing(goal: Goal, requirement: Requirement, proven: Assurance | None) -> Assurance | None:
     if not all(map(goal.passes, requirement.checks)):
         return None
     way, judged = goal.spec.way_of(requirement), judgement_of(goal, requirement.id)
     asks_a_judge = way in ("model", "inspector")
     upheld = asks_a_judge and judged is not None and judged.ruling.verdict == "met"
     if proven and (upheld or not asks_a_judge):
-        return "verified"
+        return proven
     if _is_approved(goal, requirement.id):
         return "approved"
     if upheld:

@@ -79,6 +79,8 @@ class Todo(TodoSpec, frozen=True):
     doubt: Doubt | None = None
     orphaned: bool = False  # a revision dropped it, so no later period brings it back
     reworded_in: int = 1  # the version that last changed the text that it rests on
+    wants_draft: bool = False  # it is a capability's, and has its acceptance drafted as an owner's todo does
+    proved: tuple[str, ...] = ()  # checks in which a test of the proof has newly passed during its turns
 
     @property
     def is_finished(self) -> bool:

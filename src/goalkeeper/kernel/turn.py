@@ -5,6 +5,7 @@ from typing import Literal
 
 from goalkeeper.kernel.base import DUTIES, BlobId, TurnKind, Value, WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.drafts import DraftUpdate
 from goalkeeper.kernel.drift import Footprint
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.failure import Failure
@@ -79,6 +80,7 @@ class Ending(Value, frozen=True):
     failure: Failure | None = None
     result: BlobId | None = None  # as the agent wrote it
     result_cut: bool = False  # it was too large, and only its start is kept
+    drafted: str | None = None  # the tree that a drafter left in its own copy of the workspace
 
 
 class Wipe(Value, frozen=True):
@@ -89,7 +91,7 @@ class Wipe(Value, frozen=True):
 
 
 class Validation(Value, frozen=True):
-    kept: Checkpoint  # the turn's work, less its edits to pinned lines
+    kept: Checkpoint  # the turn's work, less the edits that were undone
     essence: str  # the same for trees that differ only in whitespace and notes
     verdicts: tuple[Verdict, ...] = ()
     strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
@@ -103,6 +105,8 @@ class Validation(Value, frozen=True):
     unfit_checks: tuple[str, ...] = ()  # why proposed checks were refused
     seconds: float = 0
     patch: BlobId | None = None  # of a shared goal's turn, for a server, which has no checkpoints
+    draft: DraftUpdate | None = None
+    unfit_draft: str | None = None  # why a draft failed its trial
 
 
 class Turn(Value, frozen=True):

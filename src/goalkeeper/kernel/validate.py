@@ -46,7 +46,7 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
         validate_text("An action or a probe", command, OBJECTIVE_BYTES)
     declared = {todo.id for todo in spec.todos}
     validate_graph([*spec.todos, *(TodoSpec(name, "") for name in todos - declared)])
-    if spec.judge != RoleSpec() and not set(spec.duties) - {"plan", "review"}:
+    if spec.judge != RoleSpec() and not set(spec.duties) - {"plan", "draft", "review"}:
         hint = 'Set `judged_by` to "model" or "inspector", for the goal or for a requirement.'
         raise BadInput("idle_judge", "There is a judge, and nothing for it to judge.", hint)
     validate_agents(spec.agents)
@@ -69,7 +69,8 @@ def validate_check(check: CheckSpec) -> None:
 def validate_agent_name(name: str, spec: GoalSpec) -> None:
     """A custom agent may have any id, so only a near miss can be told to be a slip."""
     validate_ids("agent", [name])
-    known = ["executor", "planner", "reviewer", "judge", *(host.name for host in spec.executors if host.name)]
+    roles = ("executor", "planner", "drafter", "reviewer", "judge")
+    known = [*roles, *(host.name for host in spec.executors if host.name)]
     if name not in known and (near := get_close_matches(name.lower(), known, n=1, cutoff=0.9)):
         raise BadInput(
             "unknown_id", f"{name!r} is no role or host, so it would limit nothing.", f"Did you mean {near[0]!r}?"

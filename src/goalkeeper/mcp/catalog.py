@@ -51,7 +51,8 @@ _SHARED = [
         "report",
         "Give your turn's result, as your last act. The owner's checks then decide. `complete`: the todo is done. "
         "`blocked` needs a `reason`. `evidence_refs` must exist: file:PATH:LINE, commit:ID, check:ID, url:URL. "
-        "`claims` are checked against the record. `plan_delta` adds or drops steps of your own.",
+        "`amendments` say why you changed a test. `claims` are checked against the record. "
+        "`plan_delta` adds or drops steps of your own.",
         _object(
             "outcome",
             "summary",
@@ -59,6 +60,7 @@ _SHARED = [
             summary=_TEXT,
             reason=_TEXT,
             evidence_refs=_TEXTS,
+            amendments={"type": "array", "items": _object("test", "reason", test=_TEXT, reason=_TEXT)},
             claims=_object(passing=_TEXTS, done=_TEXTS),
             plan_delta=_object(add={"type": "array", "items": _STEP}, drop=_TEXTS),
         ),

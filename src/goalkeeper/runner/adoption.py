@@ -49,3 +49,13 @@ def apply_edit(job: Job, gate: Gate) -> dict[str, Entry | None]:
     merged, _ = replay(job.checkpoints.objects, tree, [(proposal.without, proposal.tree)])
     job.checkpoints.apply(tree, merged)
     return job.checkpoints.changes(proposal.without, proposal.tree)
+
+
+def without_amendments(job: Job) -> str:
+    """The work's tree with the pinned tests as they were. What the owner changed themselves stays."""
+    goal, cases, tree = job.goal, job.acceptance.cases, job.work.checkpoint.tree
+    for spec in (spec for spec in goal.spec.checks if not spec.hidden):
+        pins = cases.pins_of(cases.of(goal, spec, tree))
+        paths = {each.path for each in job.pinning.alterations(pins, tree)} - set(goal.work.owner_touched)
+        tree = job.pinning.put_back(pins, paths, job.pinning.as_pinned(pins, tree), tree)
+    return tree

@@ -9,6 +9,7 @@ from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts import prices, registry
 from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.drive import drive
+from goalkeeper.hosts.forgetting import forget_session
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.attempts import AbandonAttempt, EndAttempt, ReportMeter, StartAttempt
@@ -16,10 +17,10 @@ from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.kernel.staffing import next_host
 from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.runner import braking, readiness, results
+from goalkeeper.runner import braking, drafting, readiness, results
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker
-from goalkeeper.runner.prompts import briefs, prompt
+from goalkeeper.runner.prompts import briefs, drafter, prompt
 from goalkeeper.runner.tools.serving import tools_served
 from goalkeeper.runner.watch import Watch
 from goalkeeper.sandbox.capture import Capture
@@ -48,7 +49,9 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
     folder = AttemptFolder(job.sites.folder, goal.id, goal.ledger.turns + 1)
     folder.prepare()
     prices.require_readable(job.sites.env)
-    if duty:
+    if duty == "draft":
+        text = drafter.build(job, goal.todos[todo], folder.result)
+    elif duty:
         text = briefs.build(job, goal.todos[todo], duty, folder.exchange)
     else:
         text = prompt.build(goal, goal.todos[todo], folder.result, job.store, job.journal.ref.project)
@@ -60,8 +63,10 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
 
 def run(job: Job, claimed: Claim) -> None:
     folder, host = claimed.folder, registry.load(claimed.host.name or "")
-    confinement, reader = job.site.confinement, job.journal.turn.reads_only
+    confinement, turn, reader = job.site.confinement, job.journal.turn, job.journal.turn.reads_only
+    stage = drafting.stage_for(job, turn.todo, folder, claimed.level) if turn.kind == "draft" else None
     wall = (confinement.for_reader if reader else confinement.for_turn)(folder.tmp, folder.exchange)
+    wall = (stage and stage.wall) or wall
     also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
     with Capture(folder.log) as log, tools_served(job, folder) as relay:
         assignment = replace(
@@ -71,6 +76,8 @@ def run(job: Job, claimed: Claim) -> None:
             reminder=prompt.reminder(job.goal, job.goal.todos[job.journal.turn.todo]),
             relay=relay,
         )
+        if stage:
+            assignment = replace(assignment, workspace=stage.seen_as, env=stage.env)
         watch = Watch(job, folder, assignment, claimed.host.turn_timeout_s)
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
     if ended.warning:
@@ -78,7 +85,8 @@ def run(job: Job, claimed: Claim) -> None:
     if not job.site.is_there():
         _abandon(job, watch.meter(ended.progress))
     result = results.written_result(folder.result, ended.answer, reader=reader)
-    end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result)
+    drafted = drafting.tree_left_in(job, stage) if stage else None
+    end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result, drafted)
 
 
 def _abandon(job: Job, meter: Meter) -> NoReturn:
@@ -116,15 +124,25 @@ def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
 
 
 def end_attempt(
-    job: Job, folder: AttemptFolder, meter: Meter, after: Checkpoint, failure: Failure | None, result: bytes | None
+    job: Job,
+    folder: AttemptFolder,
+    meter: Meter,
+    after: Checkpoint,
+    failure: Failure | None,
+    result: bytes | None,
+    drafted: str | None = None,
 ) -> None:
     def stored(content: bytes) -> str:
         return job.store.put_text(job.site.redact(content.decode(errors="replace")))
 
     turn, ref = job.journal.turn, job.journal.ref
     NoteTaker(job, folder.notes).take(ended=True)
-    if turn.reads_only and turn.attempt.wall == "enforced":
-        after = turn.attempt.before  # it could write nothing, so what changed meanwhile is the owner's
+    if turn.kind == "draft" or (turn.reads_only and turn.attempt.wall == "enforced"):
+        after = turn.attempt.before  # it wrote nothing here, so what changed meanwhile is the owner's
+    if turn.kind == "draft" and registry.has(turn.attempt.host):  # its transcript has the held-out tests
+        forget_session(
+            registry.load(turn.attempt.host), job.site.confinement.env, meter.session, turn.attempt.started_at
+        )
     shown = job.store.live_log(ref, turn.number) if turn.attempt.machine != job.journal.machine else b""
     cut = result is not None and len(result) > results.LIMIT_BYTES
     ending = Ending(
@@ -133,6 +151,7 @@ def end_attempt(
         failure=failure and replace(failure, detail=job.site.redact(failure.detail)),
         result=stored(result[: results.TEXT_BYTES] if cut else result) if result else None,
         result_cut=cut,
+        drafted=drafted,
     )
     job.journal.write_leased(partial(EndAttempt, meter=meter, ending=ending))
     disk.destroy(str(folder.path))

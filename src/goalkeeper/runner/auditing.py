@@ -1,7 +1,7 @@
 """Putting the checks on trial: judging spoiled copies of the work. Nothing is written to the log or the workspace."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -12,21 +12,24 @@ from goalkeeper.kernel.events.lanes import LaneLanded
 from goalkeeper.kernel.events.turns import Validated
 from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
 from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.work import TRUNK
 from goalkeeper.runner.job import Job
-from goalkeeper.verify.acceptance import Update, case_of
+from goalkeeper.verify.acceptance import Update
 from goalkeeper.verify.alterations import plan
 from goalkeeper.verify.alterations.model import Findings, Trial
 from goalkeeper.verify.alterations.plan import Subject
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import layout
 from goalkeeper.verify.pins.globs import select
+from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.workspace.merge import replay
 
 # Altered code may loop for ever, so a trial has a time limit even where its check has none.
 SPARE_S = 20.0
 SLOWDOWN = 5
+QUESTION_AUDIT_S = 60
 LARGEST_READ_BYTES = 20_000_000
 
 
@@ -48,6 +51,41 @@ def audit(job: Job, checks: Sequence[CheckSpec], files: Sequence[str], limit: in
         trials.append(Trial(told, bench.judge(passing, altered, doing)))
     deliverables = sorted({alteration.path for alteration in alterations if alteration.kind == "emptied"})
     return Findings(standing, untouched, trials, alterations[len(chosen) :], deliverables, notes)
+
+
+def unnoticed_parts(job: Job, goal: Goal, is_wanted: Callable[[], bool]) -> list[str] | None:
+    """The parts of the work's code that can be taken back with no proof test failing. None if there is no such test."""
+    tree, deadline = job.work.checkpoint.tree, time.monotonic() + QUESTION_AUDIT_S
+
+    def keep_going(_check: CheckSpec) -> bool:
+        job.observer.working(None, "you can answer now; meanwhile, seeing what the tests would miss")
+        return time.monotonic() < deadline and is_wanted() and not job.stopped
+
+    acceptance = job.site.acceptance(job.store, job.level, keep_going, job.pinning)
+    cases = (acceptance.cases.of(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
+    proofs = [(case, names) for case in cases if (names := (case.proof or frozenset()) | case.drafted)]
+    subjects = [each for each in _subjects(job, tree, None) if language_of(each.path)] if proofs else []
+    if not subjects:
+        return None
+    alterations = plan.alterations(subjects, _contents(job, subjects, []))
+    in_parts = {each.path for each in alterations if each.kind == "hunk_reverted"}
+    parts = [
+        each
+        for each in alterations
+        if each.kind == "hunk_reverted" or (each.kind in ("reverted", "removed") and each.path not in in_parts)
+    ]
+    found: list[str] = []
+    for done, part in enumerate(parts):
+        altered = job.checkpoints.edit(tree, {part.path: part.make()})
+        try:
+            runs = (acceptance.execute(case, altered, sorted(names)).run.without(case.aside) for case, names in proofs)
+            if not keep_going(goal.spec.checks[0]):
+                raise Interrupted
+            if all(run.exit_code == 0 for run in runs):
+                found.append(part.path + (f", lines {part.lines[0]} to {part.lines[1]}" if part.lines else ""))
+        except Interrupted:
+            return [*sorted(found), f"({len(parts) - done:,} more parts were not tried, for lack of time)"]
+    return sorted(found)
 
 
 class _Bench:
@@ -77,7 +115,8 @@ class _Bench:
     def _judge(self, check: CheckSpec, tree: str, last: Verdict, update: Update) -> Verdict:
         if not self._keep_going(check):  # a quick check ends before it is asked
             raise Interrupted
-        return self._acceptance.judge(case_of(self._goal, check, tree), self._acceptance.roster_of(last), update)[0]
+        case = self._acceptance.cases.of(self._goal, check, tree)
+        return self._acceptance.judge(case, self._acceptance.roster_of(last), update)[0]
 
     def _keep_going(self, _check: CheckSpec) -> bool:
         self._job.observer.working(None, self._doing)

@@ -10,10 +10,11 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.roster import Run, listed
-from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
 from goalkeeper.kernel.work import Work
 from goalkeeper.runner import found_check, ignored
 from goalkeeper.runner.changes import essence, uncommitted
+from goalkeeper.runner.readiness import drafts_by_default
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import offline
@@ -62,6 +63,10 @@ def declare(
     require_scripts(spec, site, start.tree)
     acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
+    if drafts_by_default(spec, checks):
+        spec = replace(spec, drafter=RoleSpec())
+    if spec.drafter:
+        checks = {name: check.with_red_tests_aside() for name, check in checks.items()}
     seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
     work = Work(
         start,

@@ -57,8 +57,9 @@ def _declared_anew(trunk: Job, goal: Goal) -> ChecksRepinned:
         if spec.hidden:  # its files stay as they were kept
             return baseline.repin(trunk.acceptance, trunk.checkpoints, goal, spec, {})
         new = baseline.declare(trunk.acceptance, goal.spec, spec, work.checkpoint.tree, list(work.lent), None)
+        new = new.with_red_tests_aside() if goal.spec.drafter else new
         verdict = replace(new.baseline, check_version=old.version + 1, goal_version=goal.version)
-        return replace(new, baseline=verdict, version=old.version + 1, author=old.author)
+        return replace(new, baseline=verdict, version=old.version + new.version, author=old.author)
 
     return _pins(trunk, goal, map(declared, goal.spec.checks))
 
@@ -74,7 +75,7 @@ def _repinned(trunk: Job, goal: Goal, theirs: str, changed: Iterable[str]) -> Ch
     def repinned(spec: CheckSpec) -> Check:
         new = baseline.repin(trunk.acceptance, trunk.checkpoints, goal, spec, approved)
         # A failure that comes with their commit is no proof of the goal.
-        return new if goal.checks[spec.id].proof else replace(new, proof=False, proof_tests=(), proof_size=0)
+        return new if goal.checks[spec.id].proof else new.without_proof()
 
     return _pins(trunk, goal, map(repinned, goal.spec.checks))
 

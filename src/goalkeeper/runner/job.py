@@ -14,7 +14,7 @@ from goalkeeper.runner.site import Site, Sites, last_seen
 from goalkeeper.sandbox.wall import level_for_checks
 
 if TYPE_CHECKING:
-    from goalkeeper.verify.acceptance import Acceptance, Update
+    from goalkeeper.verify.acceptance import Acceptance, Runs, Update
     from goalkeeper.verify.pinning import Pinning
 
 
@@ -68,8 +68,17 @@ class Job:
     def acceptance(self) -> "Acceptance":
         return self._acceptance or self._take_acceptance()
 
-    def judge_all(self, goal: Goal, against: Work, tree: str, update: "Update") -> tuple[Verdict, ...]:
-        return self.acceptance.judge_all(goal, against, tree, update) if goal.spec.checks else ()
+    def judge_all(
+        self, goal: Goal, against: Work, tree: str, update: "Update", runs: "Runs | None" = None
+    ) -> tuple[Verdict, ...]:
+        if not goal.spec.checks:
+            return ()
+        from goalkeeper.verify.proofs import with_retrial
+
+        verdicts = zip(
+            goal.spec.checks, self.acceptance.judge_all(goal, against, tree, update, self.lane, runs), strict=True
+        )
+        return tuple(with_retrial(self.acceptance, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
 
     def in_lane(self, lane: str, journal: Journal | None = None) -> "Job":
         if lane == self.lane and journal is None:

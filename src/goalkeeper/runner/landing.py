@@ -91,7 +91,7 @@ def _land(trunk: Job, lane: Job) -> None:
     goal, tree = lane.goal, lane.work.checkpoint.tree
     lane.site.worktree.adopt_dependencies(trunk.site.worktree)
     # Against the trunk's rosters, so that nothing the lane was forgiven can reach the branch.
-    verdicts = lane.acceptance.judge_all(goal, goal.work, tree, roster.after_turn)
+    verdicts = lane.judge_all(goal, goal.work, tree, roster.after_turn)
     commit = lane.site.worktree.commit(onto.head or "", onto.tree, tree, goal.todos[lane.lane].title)
     if onto.head and goal.course.conflicts and unresolved(objects, onto.tree, goal.course.conflicts):
         commit = folded(repository_of(trunk.site.root), onto.head, commit)

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from goalkeeper.capabilities import registry as capabilities
 from goalkeeper.errors import BadInput, NeedsOwner
 from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Host
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox.wall import level_for_checks, self_test
@@ -28,6 +30,16 @@ def with_host(spec: GoalSpec, env: Mapping[str, str], workspace: Path, observer:
         host.require(env, workspace, wanted.command)
         versions.require_known(host, env, Home.from_environment(env).path)
     return spec
+
+
+def drafts_by_default(spec: GoalSpec, checks: Mapping[str, Check]) -> bool:
+    """On a model's host, unless the owner's own check already fails or they have chosen another way to judge."""
+    if spec.drafter or not spec.draft or spec.schedule or spec.judged_by not in ("checks", "draft"):
+        return False
+    if spec.capability and not getattr(capabilities.load(spec.capability)[0], "drafts", False):
+        return False
+    has_model = spec.host.name is not None and registry.has(spec.host.name) and registry.load(spec.host.name).uses_model
+    return has_model and (spec.plan is not None or not any(check.proof for check in checks.values()))
 
 
 def require_meterable(spec: GoalSpec) -> None:

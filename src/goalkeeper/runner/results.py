@@ -11,13 +11,14 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.kernel.claims import Claims
-from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.result import Explanation, Result
 from goalkeeper.sandbox.capture import clip
 
 LIMIT_BYTES = 1_000_000
 MAX_DEPTH = 32
 TEXT_BYTES = 4_000  # of each field that goes into the log; the whole result is kept as a blob
 MAX_REFS = 20
+MAX_AMENDMENTS = 100
 REF_BYTES = 2_000
 OBJECTS_TRIED = 300
 
@@ -56,6 +57,11 @@ def parse(text: str, *, cut: bool) -> Result:
         question=clip(result.question, TEXT_BYTES),
         evidence_refs=_bounded(result.evidence_refs),
         checks=result.checks[:MAX_REFS],
+        amendments=tuple(
+            Explanation(clip(each.test.strip(), REF_BYTES), clip(each.reason.strip(), REF_BYTES))
+            for each in result.amendments[:MAX_AMENDMENTS]
+            if each.reason.strip()
+        ),
         claims=Claims(_bounded(result.claims.passing), _bounded(result.claims.done)),
     )
 

@@ -80,7 +80,7 @@ def _changes(job: Job) -> Iterator[tuple[Checkpoint, Literal["agent", "owner"], 
             case RolledBack(lane=job.lane):
                 yield event.rollback.target, "agent", None
             case OwnerEdited(lane=job.lane):
-                yield event.after, "owner", None
+                yield event.after, "agent" if event.by_goalkeeper else "owner", None
             case LaneRebased(lane=job.lane):  # what it took from the branch stays, as the owner's changes do
                 yield event.checkpoint, "owner", None
             case LaneOpened(lane=job.lane):

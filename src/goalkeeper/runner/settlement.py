@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -17,11 +18,16 @@ from goalkeeper.kernel.commands.settlement import (
     SpendSlot,
 )
 from goalkeeper.kernel.commands.writeback import WriteBack
+from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turn import Ending, Turn, Validation
 from goalkeeper.runner import changes, ignored, opinions, results, submissions, summaries
 from goalkeeper.runner.drift.footprint import footprint
 from goalkeeper.runner.job import Job
-from goalkeeper.workspace.checkpoints import Entry, File
+from goalkeeper.runner.judged import Judged
+
+if TYPE_CHECKING:
+    from goalkeeper.verify.acceptance import Runs
 
 PATCH_BYTES = 1_000_000
 
@@ -42,9 +48,7 @@ def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command
         case "host_execute":
             return _typed_result(job, turn, ending)
         case "typed_result":
-            return partial(
-                RecordValidation, validation=(_undo_writes if turn.reads_only else _validate)(job, turn, ending)
-            )
+            return partial(RecordValidation, validation=_validation(job, turn, ending))
         case "validation" if turn.validation:
             job.checkpoints.apply(ending.after.tree, turn.validation.kept.tree)
             return WriteBack
@@ -62,11 +66,19 @@ def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Comma
         return partial(RecordResult, complaint="It gave no answer." if silent else None)
     text = job.store.get_text(ending.result)
     try:
-        if turn.reads_only and turn.kind != "plan":
+        if turn.reads_only and turn.kind not in ("plan", "draft"):
             return partial(RecordResult, opinion=opinions.parse(job, turn, text, cut=ending.result_cut))
         return partial(RecordResult, result=results.parse(text, cut=ending.result_cut))
     except results.Malformed as malformed:
         return partial(RecordResult, complaint=str(malformed))
+
+
+def _validation(job: Job, turn: Turn, ending: Ending) -> Validation:
+    if turn.kind == "draft":
+        from goalkeeper.runner import drafting  # what runs checks is slow to import
+
+        return drafting.validate(job, turn, ending)
+    return (_undo_writes if turn.reads_only else _validate)(job, turn, ending)
 
 
 def _undo_writes(job: Job, turn: Turn, ending: Ending) -> Validation:
@@ -84,8 +96,12 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         from goalkeeper.runner.ticking import less_agents_ticks  # the Markdown parser is slow to import
 
         after = less_agents_ticks(job, goal.spec.plan, before, after)
-    kept = _less_edits_to_pins(job, before, after) if goal.checks or goal.scripts else after
-    verdicts = job.judge_all(goal, work, kept, roster.after_turn)
+    drafted = _beside_drafts(job, turn, before, after)
+    if drafted.update:
+        goal = replace(goal, drafts=goal.drafts | {drafted.update.draft.todo: drafted.update.draft})
+    offered = checkpoints.edit(drafted.tree, drafted.revealed)
+    kept, verdicts = _judged(job, goal, before, _with_scripts_as_they_were(job, before, offered))
+    own = checkpoints.edit(kept, dict.fromkeys(drafted.revealed))
     self_checks, unfit_checks = submissions.self_checks(job, turn, kept)
     sources = submissions.sources_of(job, kept, (*verdicts, *(each.verdict for each in self_checks)))
     references, dangling = submissions.resolved(job, turn.result.evidence_refs if turn.result else (), sources)
@@ -93,13 +109,14 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         kept=replace(ending.after, tree=kept),
         essence=changes.essence(checkpoints, goal.spec, work.start.tree, kept),
         verdicts=verdicts,
-        strays=changes.strays(checkpoints, work, kept, [goal.spec.scope, goal.root_of(turn.todo).scope]),
-        proposal=submissions.proposed_edit(job, turn, kept, after),
+        strays=changes.strays(checkpoints, work, own, [goal.spec.scope, goal.root_of(turn.todo).scope]),
+        proposal=submissions.proposed_edit(job, turn, kept, offered),
         self_checks=self_checks,
-        unfit_checks=unfit_checks,
+        unfit_checks=(*unfit_checks, *drafted.complaints),
+        draft=drafted.update,
         references=references,
         dangling=dangling,
-        footprint=footprint(job, before, kept),
+        footprint=footprint(job, before, own),
         ignored=ignored.changed(job.site.root, goal.work.lent_digests),
         wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
@@ -107,12 +124,30 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
     )
 
 
-def _less_edits_to_pins(job: Job, before: str, after: str) -> str:
-    goal, checkpoints = job.goal, job.checkpoints
-    undo: dict[str, File | Entry | None] = {**job.pinning.review(goal, before, after).undo}
-    if tampered := job.pinning.tampering(goal.scripts.values(), after):
-        undo |= {path: old for path, (old, _) in checkpoints.objects.changes(before, after).items() if path in tampered}
-    return checkpoints.edit(after, undo)
+def _beside_drafts(job: Job, turn: Turn, before: str, after: str) -> Judged:
+    if not any(each.is_open for each in job.goal.live_drafts):
+        return Judged(after)
+    from goalkeeper.runner import drafted_work
+
+    return drafted_work.judge(job, turn, before, after)
+
+
+def _with_scripts_as_they_were(job: Job, before: str, after: str) -> str:
+    """What runs outside the wall is never the agent's to change."""
+    tampered = job.pinning.tampering(job.goal.scripts.values(), after) if job.goal.scripts else {}
+    changed = job.checkpoints.objects.changes(before, after) if tampered else {}
+    return job.checkpoints.edit(after, {path: old for path, (old, _) in changed.items() if path in tampered})
+
+
+def _judged(job: Job, goal: Goal, before: str, tree: str) -> tuple[str, tuple[Verdict, ...]]:
+    """The tree that is kept, with its verdicts. An edit that lets a proof pass is undone unless it has a reason."""
+    work = goal.lanes[job.lane]
+    runs: Runs = {}
+    verdicts, kept = job.judge_all(goal, work, tree, roster.after_turn, runs), tree
+    for verdict in (verdict for verdict in verdicts if verdict.unexplained):
+        pins = job.pinning.load(goal.checks[verdict.check].pins)
+        kept = job.pinning.put_back(pins, verdict.unexplained, before, kept)
+    return kept, verdicts if kept == tree else job.judge_all(goal, work, kept, roster.after_turn, runs)
 
 
 def _patch(job: Job, before: str, after: str) -> str:

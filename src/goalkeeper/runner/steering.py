@@ -94,7 +94,9 @@ def _command_for(trunk: Job, goal: Goal, plan: Plan[Any]) -> SetCourse:
 def _todo(trunk: Job, task: Task) -> Todo:
     detail = trunk.store.put_text(clip(trunk.site.redact(plain(task.detail)), DETAIL_BYTES)) if task.detail else None
     checks = tuple(trunk.goal.checks)
-    return Todo(task.id, task.title, checks=checks, scope=task.scope, origin="capability", detail=detail)
+    return Todo(
+        task.id, task.title, checks=checks, scope=task.scope, origin="capability", detail=detail, wants_draft=task.draft
+    )
 
 
 def _step_spec(trunk: Job, step: Step) -> StepSpec:

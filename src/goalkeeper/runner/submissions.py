@@ -97,17 +97,17 @@ def _first_run(job: Job, turn: Turn, proposed: ProposedCheck, tree: str) -> Self
     goal = job.goal
     protect = tuple(map(validated, proposed.files)) or None
     spec = CheckSpec(proposed.id, proposed.run, protect, SELF_CHECK_TIMEOUT_S, writes_tests=False, canary=False)
-    pins = job.pinning.pin(replace(goal.spec, objective="", scope=()), spec, tree)
+    pins = job.pinning.pin(replace(goal.spec, scope=()), spec, tree)
     exhibit = job.store.put_text(_exhibit(job, proposed, pins, tree))
     root, author = goal.root_of(turn.todo).id, f"agent:{turn.attempt.by}"
     return SelfCheck(spec, proposed.serves, author, turn.number, root, pins, exhibit, _run(job, spec, pins, tree))
 
 
 def _run(job: Job, spec: CheckSpec, pins: str, tree: str) -> Verdict:
-    from goalkeeper.verify.acceptance import Case
+    from goalkeeper.verify.case import Case
 
-    case = Case(spec, pins, tree, job.goal.work.lent, goal_version=job.goal.version)
-    # No test is held, and running none is no pass.
+    case = Case(spec, pins, tree, job.goal.work.lent, goal_version=job.goal.version, proof=frozenset())
+    # No test may be amended, none is held, and running none is no pass.
     return job.acceptance.judge(case, roster.Roster(), roster.after_turn)[0]
 
 

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from goalkeeper.errors import NeedsOwner, Refused
 from goalkeeper.kernel import roster
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.completion import Conclude, work_is_done
+from goalkeeper.kernel.commands.approval import ConfirmRestored
+from goalkeeper.kernel.commands.completion import Conclude, to_ask, work_is_done
 from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.should_run import rollback_due
 from goalkeeper.kernel.work import TRUNK
@@ -31,9 +32,15 @@ def bring_up_to_date(job: Job) -> None:
     if job.lane == TRUNK:
         remarks = job.pinning.remarks(job.goal) if work_is_done(job.goal) else []
         job.journal.write(Conclude(tuple(remarks)))
+        if (asking := to_ask(job.goal)) and all(
+            gate.asking != asking or not gate.unanswered for gate in job.goal.gates.values()
+        ):
+            from goalkeeper.runner import asking as question  # most turns end with nothing to ask
+
+            question.ask(job, asking)
 
 
-def take_in_owner_edits(job: Job, *, pinning_follows: bool = False) -> bool:
+def take_in_owner_edits(job: Job, *, pinning_follows: bool = False, by_goalkeeper: bool = False) -> bool:
     """False if the workspace is on another branch, and the owner has yet to allow that."""
     now = job.checkpoints.take()
     if job.site.worktree is None:
@@ -49,7 +56,9 @@ def take_in_owner_edits(job: Job, *, pinning_follows: bool = False) -> bool:
         now = job.checkpoints.take()
     if now != job.work.checkpoint:
         edit = _owner_edit(job, now)
-        job.journal.write(replace(edit, protected=(), altered=()) if pinning_follows else edit)
+        if by_goalkeeper:
+            edit = replace(edit, replaced={}, by_goalkeeper=True)
+        job.journal.write(replace(edit, protected=(), altered=()) if pinning_follows or by_goalkeeper else edit)
     return True
 
 
@@ -102,6 +111,9 @@ def _carry_out_approvals(job: Job) -> None:
 
         if gate.direction:
             adoption.change_direction(job, gate, gate.direction)
+        elif gate.kind == "acceptance":
+            _change_files(job, adoption.without_amendments(job))
+            job.journal.write(ConfirmRestored(gate.id))
         elif gate.kind == "check":
             adoption.adopt_check(job, gate)
         else:
@@ -110,18 +122,34 @@ def _carry_out_approvals(job: Job) -> None:
             job.journal.write_as_owner(_new_pins(job, approved, gate.id))
 
 
+def _lay_drafts(job: Job) -> None:
+    from goalkeeper.runner.drafted_work import with_drafts_laid
+
+    tree, confirmation = with_drafts_laid(job)
+    _change_files(job, tree)
+    if confirmation:
+        job.journal.write(confirmation)
+
+
+def _change_files(job: Job, tree: str) -> None:
+    if tree != job.work.checkpoint.tree:
+        job.checkpoints.apply(job.work.checkpoint.tree, tree)
+        take_in_owner_edits(job, by_goalkeeper=True)
+
+
 def _owner_edit(job: Job, now: Checkpoint) -> RecordOwnerEdit:
     goal, pinning, before = job.goal, job.pinning, job.work.checkpoint.tree
     paths = job.checkpoints.changes(before, now.tree)
-    review = pinning.review(goal, before, now.tree)
+    pinned = {path for check in goal.checks.values() for path in pinning.load(check.pins).files if path in paths}
+    altered = pinning.altered(goal, now.tree) & pinned if pinned else set()
     scripts = pinning.tampering(goal.scripts.values(), now.tree).keys() & paths
     return RecordOwnerEdit(
         lane=job.lane,
         checkpoint=now,
         essence=changes.essence(job.checkpoints, goal.spec, job.work.start.tree, now.tree),
         paths=tuple(paths),
-        protected=tuple(sorted(pinning.covered(goal, now.tree, paths).union(review.touched, scripts))),
-        altered=tuple(sorted(scripts.union(review.altered))),
+        protected=tuple(sorted(pinning.covered(goal, now.tree, paths).union(scripts))),
+        altered=tuple(sorted(scripts | altered)),
         replaced=changes.written(job.checkpoints, before, now.tree),
     )
 
@@ -135,6 +163,8 @@ def _refresh(job: Job) -> bool:
             return False
         if job.lane == TRUNK:
             _carry_out_approvals(job)
+        if job.goal.drafts:
+            _lay_drafts(job)
         goal = job.goal
         if job.lane == TRUNK and (gate := goal.gate_of("repin")) and gate.state == "approved":
             pin_again(job)

@@ -12,8 +12,10 @@ if TYPE_CHECKING:
 
     from goalkeeper.kernel.commands.base import Command
     from goalkeeper.kernel.events.base import Event
-    from goalkeeper.kernel.gate import Gate
     from goalkeeper.kernel.goal import Goal
+
+if TYPE_CHECKING:
+    from goalkeeper.views.todos import GateView
 
 
 class Clock:
@@ -59,7 +61,7 @@ class Observer:
     def consents(self, question: str) -> bool:
         return False
 
-    def answers(self, gate: Gate) -> Command | None:
+    def answers(self, gate: GateView) -> Command | None:
         """The owner's answer, if they are there to give one now."""
         return None
 

@@ -9,7 +9,10 @@ from msgspec.structs import asdict
 from goalkeeper.kernel.todo import Todo
 
 _LISTS_OF_FILES = {"pins", "hidden", "scripts"}
-_FIELDS = _LISTS_OF_FILES | {"toolchain", "output", "roster", "prompt", "log", "result", "patch", "exhibit", "memory"}
+_LISTS_OF_TESTS = {"roster", "proof_names", "aside"}
+_FIELDS = (
+    _LISTS_OF_FILES | _LISTS_OF_TESTS | {"toolchain", "output", "prompt", "log", "result", "patch", "exhibit", "memory"}
+)
 
 
 class Reference(NamedTuple):

@@ -1,20 +1,21 @@
 """From runs of a check to its verdict. No door takes a verdict from its caller: they all come from here."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
 from goalkeeper.kernel import roster as rosters
+from goalkeeper.kernel.amendments import Amendment, leniently
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.evidence import HIDDEN_SHORTFALL, SAMPLE_SIZE, Tally, Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import Roster, Run
-from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.work import TRUNK, Work
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
+from goalkeeper.verify.amendments import Edits
+from goalkeeper.verify.case import Case, Cases
 from goalkeeper.verify.execution import Execution, Executor
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.pinning import Pinning
@@ -23,25 +24,8 @@ from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.snapshot import Snapshot
 
 Update = Callable[[Roster, Run], Roster]
+Runs = dict[tuple[str, str], Execution]  # by check and tree, so that judging again need not run again
 _NOT_RUN = 126
-
-
-class Case(NamedTuple):
-    """What a verdict is about."""
-
-    check: CheckSpec
-    pins: BlobId
-    tree: str
-    lent: Sequence[str]
-    check_version: int = 1
-    goal_version: int = 1
-    hidden: BlobId | None = None
-    toolchain: BlobId | None = None
-
-
-def case_of(goal: Goal, spec: CheckSpec, tree: str) -> Case:
-    check = goal.checks[spec.id]
-    return Case(spec, check.pins, tree, goal.work.lent, check.version, goal.version, check.hidden, check.toolchain)
 
 
 def _then_as_a_whole(update: Update) -> Update:
@@ -60,33 +44,45 @@ class Acceptance:
         pinning: Pinning | None = None,
     ) -> None:
         self.pinning = pinning or Pinning(store, checkpoints)
+        self.cases = Cases(store, checkpoints, self.pinning)
         self.executor = executor
         self.toolchain = toolchain
         self.store = store
-        self._checkpoints = checkpoints
+        self.checkpoints = checkpoints
         self._snapshot = snapshot
-        self._redact = redact
+        self.redact = redact
 
-    def judge_all(self, goal: Goal, against: Work, tree: str, update: Update) -> tuple[Verdict, ...]:
-        """`against` is the workspace whose passes the tree has to keep."""
+    def judge_all(
+        self, goal: Goal, against: Work, tree: str, update: Update, lane: str = TRUNK, runs: Runs | None = None
+    ) -> tuple[Verdict, ...]:
+        """`against` is the workspace whose passes the tree has to keep, and `lane` the one that the tree is from."""
         verdicts: dict[str, Verdict] = {}
         for spec in sorted(goal.spec.checks, key=lambda spec: spec.metric is not None):
             known = self.roster_of(against.verdicts[spec.id])
             if spec.metric and any(v.gained and v.value is None for v in verdicts.values()):
                 known = replace(known, best=None)  # passes come first: working code may be slower than a stub
-            verdicts[spec.id] = self.judge(case_of(goal, spec, tree), known, update)[0]
+            verdicts[spec.id] = self.judge(self.cases.of(goal, spec, tree, lane), known, update, runs)[0]
         return tuple(verdicts[spec.id] for spec in goal.spec.checks)
 
-    def judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
+    def judge(self, case: Case, known: Roster, update: Update, runs: Runs | None = None) -> tuple[Verdict, Run]:
         if fault := self._toolchain_fault(case):
             return self._untried(case, known, fault), Run(_NOT_RUN)
+        known = rosters.adjusted(known, case.aside, case.drafted)
         if case.hidden:
             known, update = rosters.as_a_whole(known), _then_as_a_whole(update)
-        verdict, run = self._judge(case, known, update)
+        verdict, run = self._judge(case, known, update, {} if runs is None else runs)
         fault = self._toolchain_fault(case)  # the check ran the agent's code, which could write there too
         if case.hidden:  # so a file's name could tell of the hidden ones
             return self._opaque(verdict), run
         return (self._untried(case, known, fault) if fault else verdict), run
+
+    def execute(
+        self, case: Case, tree: str, only: Collection[str] = (), unseen: HiddenFiles | None = None
+    ) -> Execution:
+        """One run on exactly that tree. With `only`, other tests may be left out."""
+        pinned = {path for path, pin in self.cases.pins_of(case).files.items() if not pin.settings_only}
+        hidden = HiddenFiles(self.store, case.hidden) if case.hidden else unseen
+        return self.executor.in_snapshot(case.check, self._snapshot, tree, case.lent, pinned, hidden, only=only)
 
     def take_in_owner_changes(self, goal: Goal) -> None:
         """To the toolchain. Call it only while no agent's work is unjudged."""
@@ -105,45 +101,107 @@ class Acceptance:
             check_version=case.check_version,
             goal_version=case.goal_version,
             wall=self.executor.level,
-            shortfall=self._redact(fault),
+            shortfall=self.redact(fault),
             output=self.store.put_text(""),
             roster=self.store.put_value(known),
             lost=self.sample(sorted(known.lost)),
         )
 
-    def _judge(self, case: Case, known: Roster, update: Update) -> tuple[Verdict, Run]:
-        overlay = self.pinning.overlay(case.pins, case.tree)
-        judged_tree = self._checkpoints.edit(case.tree, overlay)
-        execution = self._execute(case, judged_tree)
+    def _judge(self, case: Case, known: Roster, update: Update, runs: Runs) -> tuple[Verdict, Run]:
+        pins, as_edited = self.cases.pins_of(case), self.cases.as_edited(case)
+        overlay = self.pinning.overlay(pins, as_edited)
+        as_pinned = self.checkpoints.edit(as_edited, overlay)
+        known, pinned = self._steady_run(case, known, as_pinned, runs)
+        if case.hidden:  # it has no edited form
+            return self._verdict(case, known, update(known, pinned.run), pinned), pinned.run
+
+        edited = pinned if as_pinned == as_edited else self._edited_run(case, known, as_edited, runs)
+        added = pins.roles(path for path, file in overlay.items() if file is None)
+        # What the owner's own change took away is gone from the roster, and so is not asked about.
+        held = replace(known, held=known.held & update(known, pinned.run).held)
+        edits = Edits(case, held, self.pinning.alterations(pins, as_edited) if overlay else [], added)
+        comparison = edits.compare(pinned.run, edited.run)
+        roster = replace(update(known, comparison.run), amended=comparison.amended)
+        verdict = self._verdict(case, known, roster, pinned._replace(run=comparison.run))
+        if comparison.amended or (verdict.passed and edited is not pinned):
+            verdict = self._with_edited(verdict, roster, edited, is_amended=bool(comparison.amended))
+        amendments = edits.amendments(pinned.run, edited.run, comparison)
+        if verdict.passed and overlay and not amendments and set(added.values()) <= {"test"}:
+            # The edits weaken nothing, so what the check says of the files as they are is the truth.
+            verdict = replace(verdict, output=self.store.put_text(self.redact(edited.output)))
+        return replace(
+            verdict,
+            left_out=self.sample(sorted(overlay)),
+            amended=self.sample([each.name for each in amendments]),
+            exhibit=self._exhibit(amendments),
+            unexplained=edits.to_put_back(comparison.unexplained),
+        ), comparison.run
+
+    def _steady_run(self, case: Case, known: Roster, tree: str, runs: Runs) -> tuple[Roster, Execution]:
+        """A loss counts only if a second run confirms it."""
+        execution = self._run(case, tree, runs)
         if rosters.needs_second_run(known, execution.run):
-            second = self._execute(case, judged_tree)
+            second = self._run(case, tree, runs, again=True)
             known, better = rosters.with_flaky(known, execution.run, second.run)
             execution = second if better is second.run else execution
+        return known, execution
 
-        run, roster = execution.run, update(known, execution.run)
-        shortfall = rosters.shortfall(roster, run)
-        if shortfall is None and judged_tree != case.tree and not case.hidden:
-            shortfall, execution = self._as_it_stands(case, roster, execution)
-        statuses = Counter(run.tests.values())
-        verdict = Verdict(
+    def _edited_run(self, case: Case, known: Roster, tree: str, runs: Runs) -> Execution:
+        execution = self._run(case, tree, runs)
+        return (
+            self._run(case, tree, runs, again=True) if known.flaky & set(execution.run.having("failed")) else execution
+        )
+
+    def _run(self, case: Case, tree: str, runs: Runs, *, again: bool = False) -> Execution:
+        key = case.check.id, f"{tree} again" if again else tree
+        if key not in runs:
+            runs[key] = self.execute(case, tree)
+        return runs[key]._replace(run=runs[key].run.without(case.aside))
+
+    def _verdict(self, case: Case, known: Roster, roster: Roster, execution: Execution) -> Verdict:
+        run, shortfall = execution.run, rosters.shortfall(roster, execution.run)
+        newly = sorted(rosters.passing(roster, run) - known.passing - roster.flaky - {rosters.WHOLE_CHECK})
+        return Verdict(
             check=case.check.id,
             tree=case.tree,
             check_version=case.check_version,
             goal_version=case.goal_version,
             wall=self.executor.level,
-            shortfall=shortfall and self._redact(shortfall),
-            output=self.store.put_text(self._redact(execution.output)),
+            shortfall=shortfall and self.redact(shortfall),
+            output=self.store.put_text(self.redact(execution.output)),
             roster=self.store.put_value(roster),
             runner=run.report.runner if run.report else None,
-            tests=Tally(statuses["passed"], statuses["failed"], statuses["skipped"] + statuses["dodged"]),
-            failing=self.sample(execution.run.having("failed")),
+            tests=_tally(run),
+            failing=self.sample(run.having("failed")),
             gained=rosters.gains(known, run),
             lost=self.sample(sorted(roster.lost)),
             flaky=self.sample(sorted(roster.flaky)),
-            left_out=self.sample(sorted(overlay)),
             value=rosters.measured(roster, run),
+            proved=self.sample(newly) if case.proof is not None else (),
+            seconds=round(execution.seconds, 3),
         )
-        return verdict, run
+
+    def _with_edited(self, verdict: Verdict, roster: Roster, edited: Execution, *, is_amended: bool) -> Verdict:
+        """What the agent added or changed stays, so it has to pass too."""
+        fault = rosters.shortfall(leniently(roster), edited.run)
+        if fault is None and not is_amended:
+            return verdict
+        if fault and verdict.passed:
+            opening = (
+                "with the tests as they were edited"
+                if is_amended
+                else "it passes with the pinned files, but with the workspace as it stands"
+            )
+            verdict = replace(
+                verdict, shortfall=self.redact(f"{opening} {fault}"), failing=self.sample(edited.run.having("failed"))
+            )
+        if verdict.passed or fault:
+            verdict = replace(verdict, output=self.store.put_text(self.redact(edited.output)))
+        return replace(verdict, tests=_tally(edited.run)) if is_amended else verdict
+
+    def _exhibit(self, amendments: list[Amendment]) -> BlobId | None:
+        safe = [replace(each, old=self.redact(each.old), new=self.redact(each.new)) for each in amendments]
+        return self.store.put_value(safe) if safe else None
 
     def _opaque(self, verdict: Verdict) -> Verdict:
         """All that an agent may learn of a hidden check. The rest moves to the output, which is the owner's."""
@@ -157,7 +215,7 @@ class Acceptance:
             tests=Tally(),
             failing=(),
             flaky=(),
-            left_out=(),
+            proved=(),
             value=None,
         )
 
@@ -165,20 +223,9 @@ class Acceptance:
         return self.store.get_value(verdict.roster, Roster)
 
     def sample(self, names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(self._redact(name)[:300] for name in names[:SAMPLE_SIZE])
+        return tuple(self.redact(name)[:300] for name in names[:SAMPLE_SIZE])
 
-    def _as_it_stands(self, case: Case, roster: Roster, pinned: Execution) -> tuple[str | None, Execution]:
-        """The tests that the agent added stay, so they have to pass too."""
-        lenient = Roster(excused=roster.excused, may_be_empty=True, rewrites=roster.rewrites, swallows=True)
-        for _ in range(2):
-            execution = self._execute(case, case.tree)
-            if (shortfall := rosters.shortfall(lenient, execution.run)) is None:
-                return None, pinned
-            if not roster.flaky.intersection(execution.run.having("failed")):
-                break
-        return f"it passes with the pinned files, but with the workspace as it stands {shortfall}", execution
 
-    def _execute(self, case: Case, tree: str) -> Execution:
-        pinned = {path for path, pin in self.pinning.load(case.pins).files.items() if not pin.settings_only}
-        hidden = HiddenFiles(self.store, case.hidden) if case.hidden else None
-        return self.executor.in_snapshot(case.check, self._snapshot, tree, case.lent, pinned, hidden)
+def _tally(run: Run) -> Tally:
+    statuses = Counter(run.tests.values())
+    return Tally(statuses["passed"], statuses["failed"], statuses["skipped"] + statuses["dodged"])

@@ -12,9 +12,10 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import Roster, Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.verify import hidden
-from goalkeeper.verify.acceptance import Acceptance, Case
+from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.case import Case
 from goalkeeper.verify.execution import Execution
-from goalkeeper.verify.pins.objective import asks_for_tests
+from goalkeeper.verify.pins import tools
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 
 # What shells, interpreters and task runners say when the thing to run is not there.
@@ -41,9 +42,9 @@ def require_runnable(goal: GoalSpec, check: CheckSpec, live: Execution) -> None:
     for found in _NOT_THERE.finditer(live.output):
         name = found[found.lastgroup or 0].rsplit("/", 1)[-1]
         is_the_command = run.exit_code in _CANNOT_EXECUTE if found["program"] else name in check.run
-        if found["tests"] and (check.writes_tests or asks_for_tests(goal.objective)):
+        if found["tests"] and check.writes_tests:
             continue
-        if is_the_command and not _is_to_be_made(name, check, goal):
+        if is_the_command and not _is_to_be_made(found, name, goal):
             raise BadInput(
                 "check_not_found",
                 f"The check `{check.run}` cannot run: {_line_of(live.output, found.end())}",
@@ -58,7 +59,14 @@ def runs_live(check: CheckSpec) -> bool:
 
 
 def declare(
-    acceptance: Acceptance, goal: GoalSpec, check: CheckSpec, tree: str, lent: list[str], live: Run | None
+    acceptance: Acceptance,
+    goal: GoalSpec,
+    check: CheckSpec,
+    tree: str,
+    lent: list[str],
+    live: Run | None,
+    *,
+    must_run: bool = True,
 ) -> Check:
     pins = acceptance.pinning.pin(goal, check, tree)
     files = hidden.keep(check, acceptance.executor.confinement, acceptance.store) if check.hidden else None
@@ -67,13 +75,17 @@ def declare(
     )
     if live is None or not runs_live(check):
         ran = replace(check, run=check.setup) if run.in_setup and check.setup else check
-        require_runnable(goal, ran, Execution(run, acceptance.store.get_text(verdict.output)))
+        if must_run:
+            require_runnable(goal, ran, Execution(run, acceptance.store.get_text(verdict.output)))
         live = run
     # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
     proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live, check.metric), live) is not None
-    failed = run.having("failed") if proof and not check.hidden else []
     chosen = acceptance.pinning.load(pins)
-    return Check(
+    # Tests that are yet to be written would be the agent's own, which only the owner can make a proof.
+    has_no_tests = chosen.began_without_tests or (run.names_every_test and not run.entries)
+    proof &= bool(check.hidden or check.writes_tests or check.metric) or not has_no_tests
+    failed = run.having("failed") if proof and not check.hidden else []
+    declared = Check(
         pins=pins,
         pinned_files=len(chosen.files),
         pinned_sample=acceptance.sample(sorted(chosen.files)),
@@ -85,7 +97,10 @@ def declare(
         hidden=files,
         toolchain=acceptance.toolchain.fingerprint(check, tree, lent),
         difference=_difference(live, run),
+        proof_names=acceptance.cases.keep_names(failed),
+        failed_on=tree,
     )
+    return declared.with_red_tests_aside().without_proof() if check.found else declared
 
 
 def repin(
@@ -93,10 +108,11 @@ def repin(
 ) -> Check:
     """Pin what the owner has changed or `approved`. What only the agent changed under the old pins stays out."""
     old, tree = goal.checks[spec.id], goal.work.checkpoint.tree
-    overlay = acceptance.pinning.overlay(old.pins, tree)
+    case = acceptance.cases.of(goal, spec, tree)
+    overlay = acceptance.pinning.overlay(old.pins, tree) | dict.fromkeys(case.apart.union(case.joined))
     agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
     pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, {**agents, **approved}))
-    case = Case(spec, pins, tree, goal.work.lent, old.version + 1, goal.version, old.hidden)
+    case = case._replace(pins=pins, check_version=old.version + 1, toolchain=None)
     verdict, run = acceptance.judge(case, acceptance.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
     check = replace(
         old,
@@ -106,25 +122,26 @@ def repin(
         baseline=verdict,
         version=case.check_version,
     )
-    if old.proof or verdict.passed or verdict.lost:
+    if old.proof:  # the owner's new tests belong to it too, and the old ones may be gone
+        names = sorted(acceptance.cases.names(old.proof_names).union(run.having("failed")) - set(verdict.lost))
+        return replace(check, proof_names=old.proof_names and acceptance.cases.keep_names(names), retried=False)
+    if verdict.passed or verdict.lost:
         return check
     failed = [] if spec.hidden else run.having("failed")
-    return replace(check, proof=True, proof_tests=acceptance.sample(failed), proof_size=len(failed))
+    proof = {"proof_tests": acceptance.sample(failed), "proof_size": len(failed), "failed_on": tree, "retried": False}
+    return replace(check, proof=True, proof_names=acceptance.cases.keep_names(failed), **proof)
 
 
 def _is_installable(found: re.Match[str]) -> bool:
     return bool(found["module"] or (found["program"] and "/" not in found["program"]))
 
 
-def _is_to_be_made(name: str, check: CheckSpec, goal: GoalSpec) -> bool:
-    """A program on the PATH is only ever mentioned ("make pytest pass"), unless the goal speaks of providing it."""
-    wording = "\n".join(
-        [goal.objective, *goal.scope, *(r.text for r in goal.requirements), *(t.title for t in goal.todos)]
-    )
-    if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", wording):
+def _is_to_be_made(found: re.Match[str], name: str, goal: GoalSpec) -> bool:
+    """A name that the owner has typed twice is no slip. A program on the PATH, or a test runner, is never the work."""
+    if (found["program"] and "/" not in found["program"]) or name in tools.RUNNER_MODULES:
         return False
-    in_the_project = f"/{name}" in check.run or "." in name
-    return in_the_project or bool(re.search(r"(?i)\b(add|build|create|implement|install|set up|write)\b", wording))
+    texts = [goal.objective, *goal.scope, *(each.text for each in goal.requirements), *(t.title for t in goal.todos)]
+    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text, re.ASCII) for text in texts)
 
 
 def _line_of(text: str, position: int) -> str:

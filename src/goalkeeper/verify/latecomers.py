@@ -8,7 +8,8 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import Roster, after_repin, first_roster
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.verify import baseline, hidden
-from goalkeeper.verify.acceptance import Acceptance, Case
+from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.case import Case
 from goalkeeper.verify.execution import Execution
 from goalkeeper.workspace.checkpoints import Checkpoints
 
@@ -26,10 +27,15 @@ def declare(
     old, lent = goal.checks.get(spec.id), goal.work.lent
     files = hidden.keep(spec, acceptance.executor.confinement, acceptance.store) if spec.hidden else None
     case = Case(spec, pins, tree, lent, old.version + 1 if old else 1, goal.version, files)
+    unfinished = (each for each in goal.live_drafts if each.is_open)
+    case = case._replace(apart=frozenset(path for each in unfinished for path in acceptance.cases.files_of(each)))
     # With its pins, since the start as it stood may lack the check's own files.
     start = checkpoints.edit(goal.work.start.tree, acceptance.pinning.overlay(pins, goal.work.start.tree))
     first, first_run = acceptance.judge(
         case._replace(tree=start), Roster(), lambda _, run: first_roster(run, spec.metric)
+    )
+    case = case._replace(
+        proof=None if first.passed else frozenset(first_run.having("failed")), explanations=goal.explanations
     )
     now, run = acceptance.judge(case, acceptance.roster_of(first), after_repin)
     baseline.require_runnable(revised, spec, Execution(run, acceptance.store.get_text(now.output)))
@@ -39,7 +45,7 @@ def declare(
     same_tools = old is not None and any(
         (c.id, c.run, c.setup) == (spec.id, spec.run, spec.setup) for c in goal.spec.checks
     )
-    return Check(
+    check = Check(
         pins=pins,
         pinned_files=len(pinned.files),
         pinned_sample=acceptance.sample(sorted(pinned.files)),
@@ -52,3 +58,5 @@ def declare(
         hidden=files,
         toolchain=old.toolchain if old and same_tools else acceptance.toolchain.fingerprint(spec, tree, lent),
     )
+    check = replace(check, proof_names=acceptance.cases.keep_names(failed), failed_on=tree if first.passed else None)
+    return check.with_red_tests_aside().without_proof() if spec.found else check

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
+from hashlib import sha256
 from itertools import islice
-
-from msgspec.structs import replace
 
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
@@ -12,8 +11,9 @@ from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pins import enforce, scripts
-from goalkeeper.verify.pins.enforce import Review
-from goalkeeper.verify.pins.model import Pins
+from goalkeeper.verify.pins.model import Pin, Pins
+from goalkeeper.verify.pins.remarks import remarks
+from goalkeeper.verify.syntax.compare import Difference
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry, File
 
 FILES_PER_COMMIT = 200
@@ -49,15 +49,21 @@ class Pinning:
             files,
             command=check.run,
             protect=check.protect,
-            objective=goal.objective,
             scope=goal.scope,
-            # A hidden check's tests are the owner's, though the tree has none of them.
-            writes_tests=bool(check.writes_tests) if check.hidden else check.writes_tests,
+            writes_tests=bool(check.writes_tests),
             setup=check.setup,
         )
-        if check.hidden:
-            pins = replace(pins, began_without_tests=False)
         return self._save(pins, files)
+
+    def pin_files(self, tree: str, paths: Iterable[str]) -> BlobId:
+        """Exactly these, whole."""
+        files = self._files(tree)
+        entries, contents = files.entries(), files.read(paths)
+        pins = {
+            path: Pin(sha256(each).hexdigest(), entries[path].oid, entries[path].mode)
+            for path, each in contents.items()
+        }
+        return self._save(Pins(dict(sorted(pins.items()))), files)
 
     def pin_scripts(self, commands: Iterable[str], tree: str) -> dict[str, BlobId]:
         """For commands that run outside the wall."""
@@ -78,12 +84,22 @@ class Pinning:
                     self._store.put(content)
         return self._store.put_value(pins)
 
-    def overlay(self, pins: BlobId, tree: str) -> dict[str, File | None]:
+    def overlay(self, pins: BlobId | Pins, tree: str) -> dict[str, File | None]:
         """The edits that turn `tree` into the one that is judged."""
-        return enforce.overlay(self.load(pins), self._files(tree), self._store.get)
+        return enforce.overlay(self._loaded(pins), self._files(tree), self._store.get)
 
-    def review(self, goal: Goal, before: str, after: str) -> Review:
-        return enforce.review(self._all(goal), self._files(before), self._files(after), self._store.get)
+    def as_pinned(self, pins: BlobId | Pins, tree: str) -> str:
+        return self._checkpoints.edit(tree, self.overlay(pins, tree))
+
+    def alterations(self, pins: BlobId | Pins, tree: str) -> list[Difference]:
+        return enforce.alterations(self._loaded(pins), self._files(tree), self._store.get)
+
+    def altered(self, goal: Goal, tree: str) -> set[str]:
+        """The pinned files in which the tree has more than formatting, moves and additions."""
+        return {each.path for pins in self._all(goal) for each in self.alterations(pins, tree)}
+
+    def put_back(self, pins: Pins, paths: Iterable[str], earlier: str, tree: str) -> str:
+        return self._checkpoints.edit(tree, enforce.put_back(pins, paths, self._files(earlier), self._files(tree)))
 
     def covered(self, goal: Goal, tree: str, paths: Collection[str]) -> set[str]:
         """Those of the paths that some check does not see as they are in `tree`."""
@@ -91,7 +107,7 @@ class Pinning:
 
     def remarks(self, goal: Goal) -> list[str]:
         tree = goal.work.checkpoint.tree
-        sentences = enforce.remarks(self._all(goal), self._files(tree), self._store.get)
+        sentences = remarks(self._all(goal), self._files(tree), self._store.get)
         freed = {path for pins in self._all(goal) for path in pins.freed}
         if changed := sorted(
             freed.intersection(self._checkpoints.changes(goal.work.start.tree, tree) if freed else ())
@@ -102,6 +118,9 @@ class Pinning:
         if goal.ignored_changed and not goal.branch:
             sentences.append(f"The checks ran with changes to {listed(goal.ignored_changed)}, which no diff shows.")
         return sentences
+
+    def _loaded(self, pins: BlobId | Pins) -> Pins:
+        return pins if isinstance(pins, Pins) else self.load(pins)
 
     def _all(self, goal: Goal) -> list[Pins]:
         return [self.load(check.pins) for check in goal.checks.values()]

@@ -55,6 +55,15 @@ class Stages:
         terms = Terms(generated=not clean)
         if hidden:
             terms = terms._replace(reserved=hidden.targets, may_share=self._keeps_no_writes)
+        return self._exported(snapshot, tree, lent, terms)
+
+    def private(self, snapshot: Snapshot, tree: str, lent: Sequence[str]) -> Stage:
+        """A copy to work in, from which nothing that is written or built gets anywhere else."""
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        return self.sealed(self._exported(snapshot, tree, lent, Terms(may_share=self._keeps_no_writes)))
+
+    def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: Terms) -> Stage:
+        clean = not terms.generated
         loans = snapshot.export(tree, lent, mounted=self._walled, terms=terms)
         env = self._confinement.env
         if clean:  # a lane's environment leads to the checkout's dependencies

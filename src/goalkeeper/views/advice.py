@@ -64,5 +64,7 @@ def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
     for check_id, check in goal.checks.items():
         if goal.work.verdicts[check_id].flaky:
             yield f"Flaky in {check_id}: {listed(goal.work.verdicts[check_id].flaky)}."
+        if check.aside:
+            yield f"Red before the goal began, and set aside: {listed(check.aside_sample, of=check.aside_size)}."
         if check.difference and not goal.finished:
             yield f"Check {check_id}: {check.difference}"

@@ -10,6 +10,7 @@ from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turn import CUSTOM, Meter, Validation
 from goalkeeper.kernel.work import Rollback
 from goalkeeper.views.checks import told
+from goalkeeper.views.narration_of_acceptance import of_acceptance
 from goalkeeper.views.narration_of_course import of_course
 from goalkeeper.views.narration_of_plan import of_plan
 from goalkeeper.views.narration_of_roles import of_roles
@@ -33,7 +34,7 @@ def narrate(event: Event) -> list[str]:
     """Nothing, for bookkeeping that would tell a person nothing."""
     if isinstance(event, turns.TurnEvent):
         return _of_turn(event) or of_roles(event)
-    tellers = (of_roles, _of_goal, _of_period, of_plan, of_course, _of_workspace)
+    tellers = (of_roles, of_acceptance, _of_goal, _of_period, of_plan, of_course, _of_workspace)
     return next((lines for tell in tellers if (lines := tell(event))), [])
 
 
@@ -43,9 +44,16 @@ def _of_goal(event: Event) -> list[str]:
             checks = [text for spec in event.spec.checks for text in _declared(spec, event.checks[spec.id])]
             unproven = not any([*(c.proof for c in event.checks.values()), *(t.action for t in event.spec.todos)])
             unproven &= event.spec.capability is None  # its readback is the proof
-            signed = any(event.spec.way_of(each) == "checks" for each in event.spec.all_requirements)
-            then = "you will be asked to sign it off" if signed else "it will not be `verified`"
-            warning = [f"No check fails now, so none can prove the goal: {then}."] * unproven
+            if event.spec.drafter:
+                warning = [
+                    "Acceptance tests are drafted first. You will be asked about them, and can answer at any time."
+                ]
+            elif any(event.spec.way_of(each) == "checks" for each in event.spec.all_requirements):
+                warning = [
+                    "No check proves the goal, so you will be asked about the agent's own tests, or to sign it off."
+                ] * unproven
+            else:
+                warning = ["No check fails now, so none can prove the goal: it will not be `verified`."] * unproven
             return [f"Goal {event.goal} started: {line(event.spec.objective)}", *checks, *warning]
         case lifecycle.GoalCompleted():
             return [f"The goal is complete: {assured(event.assurance)}"]
@@ -90,6 +98,8 @@ def _of_workspace(event: Event) -> list[str]:
     match event:
         case workspace.OwnerEdited(files=files) if files:
             offer = [f"The pins cover {listed(event.protected)}. To pin again: goalkeeper goal repin"]
+            if event.by_goalkeeper:
+                return []
             return [f"{counted(files, 'file')} changed between turns, kept as yours.", *offer * bool(event.protected)]
         case workspace.ChecksRun():
             where = f"In the lane of {event.lane}, " if event.lane else ""
@@ -144,15 +154,21 @@ def rolled_back(rollback: Rollback) -> list[str]:
 
 
 def _declared(spec: CheckSpec, check: Check) -> list[str]:
-    if not check.proof:
-        role = "passes now, so it is a guard"
+    if check.aside:
+        role = f"is a guard. Red already, and set aside: {listed(check.aside_sample, 5, of=check.aside_size)}"
+    elif not check.proof:
+        role = (
+            "passes now, so it is a guard"
+            if check.baseline.passed
+            else f"proves nothing by itself, and has to pass: {check.baseline.shortfall}"
+        )
     elif check.proof_size:
         role = f"fails now, so it is a proof. To pass: {listed(check.proof_tests, 5, of=check.proof_size)}"
     else:
         role = f"fails now, so it is a proof: {check.baseline.shortfall}"
     lines = [f"{spec.id}: {role}", f"pinned: {listed(check.pinned_sample, 5, of=check.pinned_files) or 'nothing'}"]
     if check.freed:
-        lines += [f"NOT pinned, because the objective or the scope says to change it: {listed(check.freed)}"]
+        lines += [f"NOT pinned, because the scope lists it: {listed(check.freed)}"]
     if spec.hidden:
         lines += [f"hidden from the agent: {listed(spec.hidden)}"]
     elif not (check.baseline.runner or spec.metric):
@@ -170,9 +186,12 @@ def _ended(failure: Failure | None, meter: Meter) -> list[str]:
 
 def _validated(validation: Validation) -> list[str]:
     edit = validation.proposal
-    lines = [f"undid its edit to pinned lines: {listed(edit.paths)}"] if edit and validation.essence else []
+    lines = [f"undid its edit to pinned files: {listed(edit.paths)}"] if edit and validation.essence else []
     for verdict in validation.verdicts:
         lines += [told(verdict)] + [f"no longer passing: {listed(verdict.lost)}"] * bool(verdict.lost)
+        lines += [f"changed, for you to approve: {listed(verdict.amended)}"] * bool(verdict.amended)
+    if validation.essence and validation.draft and (run := validation.draft.draft.run):
+        lines += [f"drafted tests: FAIL, {line(run.shortfall, 200)}" if run.shortfall else "drafted tests: pass"]
     lines += [f"self-checked {told(own.verdict)}" for own in validation.self_checks]
     lines += [f"it removed uncommitted work of yours: {listed(validation.wiped)}"] * bool(validation.wiped)
     return lines + [f"outside the scope: {listed(validation.strays)}"] * bool(validation.strays)

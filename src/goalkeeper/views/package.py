@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Literal
 
 from goalkeeper.kernel.base import Assurance, WallLevel
+from goalkeeper.kernel.events.acceptance import QuestionAudited
 from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.events.gates import GateAnswered, GateOpened
 from goalkeeper.kernel.events.roles import Reviewed, ReviewPassed
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.opinion import Finding
@@ -13,6 +15,7 @@ from goalkeeper.kernel.standing import owes_notes, owes_review
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
+from goalkeeper.views.acceptance import Question
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
@@ -25,6 +28,7 @@ _SHORT_OF_VERIFIED: dict[Assurance | None, str] = {
     "approved": "rests on the owner's word",
     "judged": "rests on a model's judgement",
     "reported": "rests on the agent's word",
+    "self-checked": "rests on tests that the owner has not approved",
     None: "is not shown to be met",
 }
 
@@ -43,6 +47,14 @@ class ReviewView(View, frozen=True):
     approved: bool
     summary: str
     findings: tuple[Finding, ...]
+
+
+class AskedView(View, frozen=True):
+    """A question about acceptance that the owner has approved, or has yet to answer."""
+
+    gate: str
+    approved_by: str | None
+    question: Question
 
 
 class Package(View, frozen=True):
@@ -65,6 +77,7 @@ class Package(View, frozen=True):
     cost: Spent
     not_verified: list[str]
     missing: list[str]  # required parts; while there is one, a goal that needs review cannot complete
+    acceptance: list[AskedView]
 
 
 def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspace_changed: bool) -> Package:
@@ -107,13 +120,23 @@ def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspac
             *_removed_checks(store, ref),
         ],
         missing=list(_missing(goal, requirements)),
+        acceptance=list(_asked(store, goal, events)),
     )
+
+
+def _asked(store: Store, goal: Goal, events: list[Event]) -> Iterator[AskedView]:
+    exhibits = {e.gate.id: e.gate.exhibit for e in events if isinstance(e, GateOpened) and e.gate.asking}
+    exhibits |= {e.gate: e.exhibit for e in events if isinstance(e, QuestionAudited)}
+    approvals = {e.gate: e.actor for e in events if isinstance(e, GateAnswered) and e.approved}
+    for gate, exhibit in exhibits.items():
+        if exhibit and (gate in approvals or (gate in goal.gates and goal.gates[gate].unanswered)):
+            yield AskedView(gate, approvals.get(gate), store.get_value(exhibit, Question))
 
 
 def _pins(goal: Goal, pinning: Pinning, checkpoints: Checkpoints, tree: str) -> Iterator[PinView]:
     files = checkpoints.files(tree)
     for name, check in goal.checks.items():
-        altered = pinning.review(goal, checkpoints.edit(tree, pinning.overlay(check.pins, tree)), tree).altered
+        altered = {each.path for each in pinning.alterations(check.pins, tree)}
         for path, pin in sorted(pinning.load(check.pins).files.items()):
             same = path in files and files[path].oid == pin.oid
             yield PinView(name, path, pin.sha256, "unchanged" if same else "altered" if path in altered else "added to")
@@ -125,7 +148,7 @@ def _doubts_about_checks(goal: Goal, checks: list[CheckView], pins: list[PinView
             yield f"Check {view.id} is the agent's own, and proves nothing."
         elif view.state != "pass":
             yield f"Check {view.id} does not pass: {view.reason}."
-        elif view.role == "guard":
+        elif view.role == "guard" and not any(each.check == view.id and each.proves for each in goal.live_drafts):
             yield f"Check {view.id} passed before the work began, so it shows only that nothing broke."
         elif view.judged_by == "exit code":
             yield f"Check {view.id} is judged by its exit code alone."
@@ -134,7 +157,7 @@ def _doubts_about_checks(goal: Goal, checks: list[CheckView], pins: list[PinView
     if repinned := [name for name, check in goal.checks.items() if check.version > 1 and not goal.course.base]:
         yield f"The owner pinned {listed(repinned)} again after the start, for an edit of their own or of the agent's."
     if altered := sorted({pin.path for pin in pins if pin.state == "altered"}):
-        yield f"The checks ran with the pinned {listed(altered)}, and the tree has another version."
+        yield f"The tree has changes to the pinned {listed(altered)} that the owner has not approved."
     if goal.wall != "enforced":
         yield f"The wall was `{goal.wall}`, so the checks are proof against accident, and less so against intent."
 

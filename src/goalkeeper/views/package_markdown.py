@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from goalkeeper.views import acceptance
 from goalkeeper.views.checks import CheckView, tests_passing
 from goalkeeper.views.markup import fenced, quiet
 from goalkeeper.views.package import Package
@@ -13,6 +14,8 @@ from goalkeeper.views.words import assured, counted
 
 BODY_CHARACTERS = 65_000  # GitHub takes 65,536
 SECTION_CHARACTERS = 6_000
+_TESTS = "Drafted and changed tests"
+_ROOM = {_TESTS: 2 * SECTION_CHARACTERS}
 CUT = "The rest is in `goalkeeper review-package --json`."
 
 
@@ -24,6 +27,7 @@ def markdown(package: Package) -> str:
         "Missing": [f"- {quiet(part)}" for part in package.missing],
         "Not verified": [f"- {quiet(doubt)}" for doubt in package.not_verified]
         or ["Nothing known. Checks show only what they test."],
+        _TESTS: _acceptance(package),
         "Requirements": (text for each in package.requirements for text in _requirement(package, each)),
         "Checks": _checks(package.checks),
         "Pins": _pins(package),
@@ -34,7 +38,7 @@ def markdown(package: Package) -> str:
         ),
         "Cost": [f"{spent_line(package.cost, Limits(None, None, None, None))}. Wall: {package.wall}."],
     }
-    bodies = {title: _within(lines, SECTION_CHARACTERS) for title, lines in sections.items()}
+    bodies = {title: _within(lines, _ROOM.get(title, SECTION_CHARACTERS)) for title, lines in sections.items()}
     head = f"# {quiet(package.goal)}: {state}\n\nGoal version {package.version}, tree `{package.tree}`."
     text = "\n\n".join([head, *(f"## {title}\n\n{body}" for title, body in bodies.items() if body)])
     return f"{text}\n\n{_diff(package, BODY_CHARACTERS - len(text))}\n"
@@ -50,6 +54,19 @@ def _requirement(package: Package, requirement: RequirementView) -> Iterator[str
         yield f"  - Judged {ruling.verdict} by {quiet(ruling.by)}: {quiet(ruling.reason, 400)}"
         yield from (f"    - {quiet(reference)}" for reference in ruling.evidence)
     yield from (f"  - {_evidence(each)}" for each in package.evidence if each.requirement == requirement.id)
+
+
+def _acceptance(package: Package) -> Iterator[str]:
+    for asked in package.acceptance:
+        yield (
+            f"Approved by {quiet(asked.approved_by)}.\n"
+            if asked.approved_by
+            else f"Not answered yet: `{asked.gate}`.\n"
+        )
+        for title, lines in acceptance.sections(asked.question):
+            text = "\n".join(lines)
+            yield f"**{title}**\n\n{fenced(text[: SECTION_CHARACTERS // 2])}\n"
+            yield from [f"{CUT}\n"] * (len(text) > SECTION_CHARACTERS // 2)
 
 
 def _checks(checks: list[CheckView]) -> Iterator[str]:

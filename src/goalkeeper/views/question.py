@@ -9,7 +9,7 @@ from goalkeeper.kernel.commands.gates import AnswerGate
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.events.lifecycle import GoalPaused
 from goalkeeper.kernel.events.todos import TodoDropped, TodoReopened
-from goalkeeper.kernel.gate import Gate
+from goalkeeper.kernel.gate import Asking, Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import OnReject
@@ -42,14 +42,16 @@ def trees_at(goal: Goal, gate: Gate) -> tuple[str, str]:
 def rejections(goal: Goal, gate: Gate, actor: Actor, now: datetime) -> list[Rejection]:
     """Each way to say no, found by trying it on a copy. Raises why, if this actor cannot answer now."""
     found = []
-    for way in sorted(_WAYS, key=lambda way: way != gate.on_reject):
+    for way in _WAYS[1:] if gate.asking else sorted(_WAYS, key=lambda way: way != gate.on_reject):
         try:
             events = decide(goal, AnswerGate(gate.id, False, on_reject=way), actor, now)
         except BadInput:  # there is no work to send back
             continue
         dropped = [event.todo for event in events if isinstance(event, TodoDropped)]
         reopened = [event.todo for event in events if isinstance(event, TodoReopened)]
-        if way == "send_back":
+        if gate.asking:
+            label, effect = "Send back", _sent_back(gate.asking)
+        elif way == "send_back":
             label, effect = "Send back", f"Opens {listed(reopened, 6)} again, with your note."
         elif dropped:
             label, effect = "Reject and drop", f"Drops the {'todos' if dropped[1:] else 'todo'} {listed(dropped, 6)}."
@@ -59,3 +61,13 @@ def rejections(goal: Goal, gate: Gate, actor: Actor, now: datetime) -> list[Reje
             label, effect = "Reject", "The work goes on, and the agent gets your note."
         found.append(Rejection(way, label, effect))
     return found
+
+
+def _sent_back(asking: Asking) -> str:
+    if asking.tree is None:
+        return "The drafter tries again, with your note."
+    return (
+        "The pinned tests are put back, and the agent gets your note."
+        if asking.amendments
+        else "The agent goes on, with your note."
+    )

@@ -9,6 +9,7 @@ from goalkeeper.views.base import View
 
 ROLE_NAMES = {
     "plan": "planner",
+    "draft": "drafter",
     "review": "reviewer",
     "judge": "judge",
     "inspect": "inspector",
@@ -49,7 +50,7 @@ def roles_of(spec: GoalSpec) -> dict[str, str]:
 
 def family_warnings(spec: GoalSpec) -> list[str]:
     executors = family_of(spec.host.name or "", spec.host.model)
-    hosts = {ROLE_NAMES[duty]: spec.host_for(None, duty) for duty in spec.duties if duty != "plan"}
+    hosts = {ROLE_NAMES[duty]: spec.host_for(None, duty) for duty in spec.duties if duty not in ("plan", "draft")}
     return [
         f"The {role} and the executor are both {executors} models, and may share blind spots."
         for role, host in hosts.items()

@@ -176,13 +176,16 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
     if decision.state == "paused":
         yield "goal resume"
     for gate in goal.open_gates[:1]:
-        yield from ["gate list"] * bool(goal.optional_gates and gate.kind != "direction")  # one may be the way out
+        yield from ["gate list"] * bool(
+            goal.optional_gates and gate.kind not in ("direction", "acceptance", "draft")
+        )  # one may be the way out
         yield from _answers(gate, has_runner=around.runner is not None)
+        yield from ["check set-aside"] * (gate.kind == "stall" and _has_red_tests_from_the_start(goal))
     if (
         goal.exhausted
         and not goal.period
         and not goal.held_turns()
-        and not (decision.state == "needs_owner" and goal.gate_of("signoff"))
+        and not (decision.state == "needs_owner" and _asks_about_finished_work(goal))
     ):
         yield f"goal budget {doubling_flags(own_book(goal))}"
     stopped = goal.todos[decision.todo] if decision.todo and decision.state == "out_of_budget" else None
@@ -190,12 +193,22 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
         yield f"goal budget {doubling_flags(book)}"
     if goal.held_by:
         return
-    if not around.runner and not any(gate.kind == "signoff" for gate in goal.open_gates):
+    if not around.runner and not _asks_about_finished_work(goal):
         yield "run"
 
 
+def _asks_about_finished_work(goal: Goal) -> bool:
+    """Then an approval needs no more turns."""
+    return any(gate.kind == "signoff" or (gate.asking and gate.asking.signs_off) for gate in goal.open_gates)
+
+
+def _has_red_tests_from_the_start(goal: Goal) -> bool:
+    verdicts = [verdict for work in goal.lanes.values() for verdict in work.verdicts.values()]
+    return any(set(verdict.failing) & set(goal.checks[verdict.check].proof_tests) for verdict in verdicts)
+
+
 def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
-    if gate.kind == "direction":
+    if gate.kind in ("direction", "acceptance", "draft"):
         yield "gate list"
     if gate.options and gate.kind == "declared":
         yield f"gate approve {gate.id} --option {shlex.quote(gate.options[0])}"
@@ -207,7 +220,7 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f"gate approve {gate.id} --option {shlex.quote(gate.options[-1])}"
     if gate.kind in ("direction", "fit", "review"):
         yield f"gate reject {gate.id}"
-    if gate.kind == "step":
+    if gate.kind in ("step", "acceptance", "draft"):
         yield f'gate reject {gate.id} --note "what to change"'
     if gate.kind == "signoff":
         yield f'gate reject {gate.id} --note "what is missing"'

@@ -1,14 +1,18 @@
 """Todos, gates and monitors, as lists."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal
 
+import msgspec
+
 from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.base import Assurance, Duty
+from goalkeeper.kernel.base import Assurance, BlobId, Duty
 from goalkeeper.kernel.gate import Gate, GateKind
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.todo import Origin, Todo
+from goalkeeper.views.acceptance import Question, as_text
 from goalkeeper.views.base import View
 from goalkeeper.views.words import visible
 
@@ -53,6 +57,7 @@ class GateView(View, frozen=True):
     deadline: datetime | None
     holds_work: bool
     optional: bool  # a proposal, which holds nothing back
+    acceptance: Question | None = None  # what `context` says, in parts and uncut
 
 
 class MonitorView(View, frozen=True):
@@ -107,23 +112,26 @@ def _todo_view(agenda: Agenda, todo: Todo, holder: str | None) -> TodoView:
     )
 
 
-def gate_view(gate: Gate, exhibit: str = "") -> GateView:
-    shown = gate.state != "pending"
+def gate_view(gate: Gate, read: Callable[[BlobId], str] | None = None) -> GateView:
+    """With `read`, it holds all that an approval would put in force."""
+    shown, exhibit = gate.state != "pending", read(gate.exhibit) if read and gate.exhibit else ""
+    question = msgspec.json.decode(exhibit, type=Question) if exhibit and gate.asking else None
     return GateView(
         id=gate.id,
         question=gate.question,
         kind=gate.kind,
         state=gate.state,
         blocks=gate.blocks,
-        context=visible(exhibit or gate.context),
+        context=visible(as_text(question) if question else exhibit or gate.context),
         options=gate.options,
         approvers=gate.approvers,
         probe=gate.probe,
-        tree=gate.subject if shown and gate.kind in ("declared", "signoff") else None,
+        tree=(gate.subject or None) if shown and gate.kind in ("declared", "signoff", "acceptance") else None,
         opened_at=gate.opened_at if shown else None,
         deadline=gate.expires_at if shown else None,
         holds_work=gate.holds_work,
         optional=gate.optional,
+        acceptance=question,
     )
 
 

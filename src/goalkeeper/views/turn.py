@@ -46,7 +46,7 @@ class TurnView(View, frozen=True):
     attempts: list[AttemptView]
     files: list[str]
     diff: str
-    proposal: str  # the edit to pinned lines that was undone, as a patch
+    proposal: str  # the edit to a proof that was undone, as a patch
     outputs: dict[str, str]  # of each check
     pruned: bool  # its texts, and its diff if the goal is sealed, may be a note that says so
 

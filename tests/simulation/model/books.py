@@ -6,7 +6,7 @@ from datetime import timedelta
 from simulation.model.facts import Follower
 
 PHASES = ["host_execute", "typed_result", "validation", "writeback", "quota_spend", "scheduler_apply", "scheduler_ack"]
-ACCOUNTS = {"work": "executor", "replan": "executor", "plan": "planner", "review": "reviewer"}
+ACCOUNTS = {"work": "executor", "replan": "executor", "plan": "planner", "review": "reviewer", "draft": "drafter"}
 
 
 class Spends(Follower):

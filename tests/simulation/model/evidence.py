@@ -10,6 +10,7 @@ class Evidence(Follower):
         self.facts = facts
         self.have_failed = set()  # only these prove something by passing
         self.last_word = {}  # the outcome of each todo's latest work turn
+        self.drafted = {}  # the features that each todo's drafted tests need
         self.known_as, self.found_on = {}, None
         self.signoffs, self.approved_trees, self.judged_trees = set(), set(), set()
 
@@ -24,12 +25,18 @@ class Evidence(Follower):
             self.last_word[turn["todo"]] = turn["outcome"]
 
     def on_gate_opened(self, event, write):
-        if event["gate"].get("kind") == "signoff":
+        if event["gate"].get("kind") in ("signoff", "acceptance"):
             self.signoffs.add(event["gate"]["id"])
 
     def on_gate_answered(self, event, write):
         if event["approved"] and event["gate"] in self.signoffs:
             self.approved_trees.add(self.facts.trees[TRUNK])
+
+    def on_draft_changed(self, event, write):
+        draft = event["draft"]
+        self.drafted[draft["todo"]] = " ".join(
+            t for each in draft.get("requirements", ()) for t in each.get("tests", ())
+        )
 
     def on_requirement_supported(self, event, write):
         self.approved_trees.add(write.command.tree)
@@ -52,6 +59,9 @@ class Evidence(Follower):
             self._require_work(todo, label, write)
         self.known_as[name] = label
 
+    def on_todo_regraded(self, event, write):
+        self.known_as[event["todo"]] = event["assurance"]
+
     def _require_work(self, todo, label, write):
         facts, name, checks = self.facts, todo["id"], set(todo.get("checks", ()))
         lane = todo["parent"] if todo.get("origin") == "agent" and todo["parent"] in facts.trees else TRUNK
@@ -63,7 +73,7 @@ class Evidence(Follower):
         self.require(not unfinished, f"{name} closed before {unfinished}, which are under it")
 
         with_the_goal = todo.get("origin") == "goal" and (write.name == "Conclude" or "reviewer" in facts.spec)
-        if with_the_goal or checks & self.have_failed:
+        if with_the_goal or checks & self.have_failed or self.drafted.get(name):
             return
         inherited = {self.known_as[each["id"]] for each in children if each["state"] == "done"}
         inherited |= {self.known_as[name]} if todo["state"] == "stale" else set()
@@ -84,7 +94,9 @@ class Evidence(Follower):
         self.require(is_agreed, f"it completed on {tree!r}, of which its capability has said nothing")
         acted = self.found_on or any(todo.get("action") and todo["state"] == "done" for todo in facts.todos.values())
         grounds = {
-            "verified": acted or any(check["id"] in self.have_failed for check in facts.spec.get("checks", ())),
+            "verified": acted
+            or any(self.drafted.values())
+            or any(check["id"] in self.have_failed for check in facts.spec.get("checks", ())),
             "approved": tree in self.approved_trees,
             "judged": tree in self.judged_trees,
             "reported": facts.spec.get("judged_by") == "agent" and "complete" in self.last_word.values(),

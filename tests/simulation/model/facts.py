@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 TRUNK = ""
+AMENDED = "amended"  # the word in a tree whose tests an agent has changed
 
 
 class Violation(AssertionError):
@@ -66,6 +67,9 @@ class Facts(Follower):
 
     def on_goal_revised(self, event, write):
         self.spec = event["spec"]
+
+    def on_drafter_appointed(self, event, write):
+        self.spec["drafter"] = {}
 
     def on_budget_changed(self, event, write):
         self.spec["budget"] = event["budget"]

@@ -3,7 +3,7 @@
 from simulation.model.facts import TRUNK, Follower
 
 PROPOSALS = ("check", "edit")
-HOLD_ONLY_COMPLETION = ("direction", "fit")
+HOLD_ONLY_COMPLETION = ("direction", "fit", "acceptance")
 MOOT_ONCE_DONE = ("host", "stall", "unpriced", "drift", "direction", "signoff", *PROPOSALS)
 
 

@@ -2,6 +2,7 @@
 
 import json
 
+from simulation.model.approvals import Approvals
 from simulation.model.books import Budgets, Spends
 from simulation.model.evidence import Evidence
 from simulation.model.facts import Facts, Violation
@@ -18,10 +19,12 @@ class GoalModel:
         self.facts = facts = Facts()
         self.holders, self.evidence, self.gates = Holders(facts), Evidence(facts), Gates(facts)
         self.steps, self.spends, self.budgets = Steps(facts), Spends(facts), Budgets(facts)
+        self.approvals = Approvals(facts)
 
     def hear(self, kind, event, write):
         """The invariants judge an event by the facts before it."""
-        for follower in (self.holders, self.gates, self.steps, self.evidence, self.spends, self.budgets, self.facts):
+        judges = self.holders, self.gates, self.steps, self.evidence, self.approvals, self.spends, self.budgets
+        for follower in (*judges, self.facts):
             follower.hear(kind, event, write)
 
     def compare(self, goal):

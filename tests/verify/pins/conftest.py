@@ -6,8 +6,9 @@ import msgspec
 import pytest
 
 from goalkeeper.verify.pins.choose import choose
-from goalkeeper.verify.pins.enforce import overlay, remarks, review
+from goalkeeper.verify.pins.enforce import alterations, overlay, put_back
 from goalkeeper.verify.pins.model import Pins
+from goalkeeper.verify.pins.remarks import remarks
 from goalkeeper.workspace.checkpoints import Entry, File
 
 
@@ -34,11 +35,9 @@ def as_file(value):
 
 
 class Project:
-    def __init__(self, files, command="pytest -q", protect=None, objective="Fix the bug", scope=(), writes_tests=None):
+    def __init__(self, files, command="pytest -q", protect=None, scope=(), writes_tests=False):
         self.start = MemoryTree(files)
-        chosen = choose(
-            self.start, command=command, protect=protect, objective=objective, scope=scope, writes_tests=writes_tests
-        )
+        chosen = choose(self.start, command=command, protect=protect, scope=scope, writes_tests=writes_tests)
         self.pins = msgspec.json.decode(msgspec.json.encode(chosen), type=Pins)
         contents = [self.start.files[path].content for path in self.pins.files]
         self.stored = {sha256(content).hexdigest(): content for content in contents}.__getitem__
@@ -50,9 +49,12 @@ class Project:
     def overlay(self, edits):
         return overlay(self.pins, self.edited(edits), self.stored)
 
-    def review(self, edits, earlier=None):
+    def altered(self, edits):
+        return sorted({each.path for each in alterations(self.pins, self.edited(edits), self.stored)})
+
+    def put_back(self, edits, earlier=None):
         earlier = earlier or {}
-        return review([self.pins], self.edited(earlier), self.edited(earlier | edits), self.stored)
+        return put_back(self.pins, edits, self.edited(earlier), self.edited(earlier | edits))
 
     def remarks(self, edits):
         return remarks([self.pins], self.edited(edits), self.stored)

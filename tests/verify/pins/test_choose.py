@@ -149,43 +149,6 @@ def test_scripts_that_call_each_other_are_followed_once(project):
     assert project(files, "./check.sh").pinned_whole == set(files)
 
 
-@pytest.mark.parametrize(
-    ("objective", "freed"),
-    [
-        ("Fix the Makefile", "Makefile"),
-        ("The build does not work. Please fix the Makefile so that the tests pass.", "Makefile"),
-        ("Add a lint target to the Makefile", "Makefile"),
-        ("Rewrite tests/test_a.py for the new API", TESTS),
-        ("Rename add to plus and update `test_a.py` and check.sh.", f"{TESTS} check.sh"),
-        ("Fix the typo in ./tests/test_a.py", TESTS),
-        ("Update check.sh, but do not edit tests/test_a.py", "check.sh"),
-        ("Make tests/test_a.py pass", ""),
-        ("Fix tests/test_a.py", ""),
-        ("Fix the failing tests in tests/test_a.py", ""),
-        ("fix the bug so that check.sh passes", ""),
-        ("Fix check.sh failures", ""),
-        ("Fix app.py and tests/test_a.py will pass", ""),
-        ("Update app.py to satisfy check.sh", ""),
-        ("do not edit tests/test_a.py", ""),
-        ("Don’t delete or rewrite check.sh", ""),
-        ("Never:\n- edit check.sh\n- update the Makefile", ""),
-        ("Fix the parser without changing the Makefile", ""),
-        ("If you edit check.sh, it is undone", ""),
-        ("Add tests to tests/test_a.py", ""),
-        ("Add check.sh to the docs", ""),
-    ],
-)
-def test_only_a_plain_order_in_the_objective_frees_a_file(project, objective, freed):
-    files = BASE | {"Makefile": "test:\n\t./check.sh\n", "check.sh": "pytest\n"}
-    declared = project(files, "make test", objective=objective)
-    assert {"Makefile", "check.sh", TESTS} - declared.pinned_whole == set(freed.split())
-    assert declared.overlay(dict.fromkeys(freed.split(), "rewritten")) == {}
-
-
-def test_a_file_that_the_objective_says_to_create_is_not_left_out(project):
-    assert project(BASE, objective="Create shop/ab_test.py").overlay({"shop/ab_test.py": ""}) == {}
-
-
 @pytest.mark.parametrize(("scope", "pinned"), [([TESTS], set()), (["tests/**", "tests", "*.py"], {TESTS})])
 def test_only_an_exact_path_in_scope_frees_a_file(project, scope, pinned):
     assert project(BASE, scope=scope).pinned_whole == pinned
@@ -212,8 +175,8 @@ def test_a_test_that_is_run_as_a_script_stays_pinned_beside_a_protect_list(proje
     assert project(BASE, f"python {TESTS}", protect=["data/"]).pinned_whole == {TESTS}
 
 
-def test_what_the_owner_protects_stays_pinned_whatever_the_objective_says(project):
-    assert project(BASE, protect=["tests/"], objective=f"Rewrite {TESTS}").pinned_whole == {TESTS}
+def test_what_the_owner_protects_stays_pinned_whatever_the_scope_lists(project):
+    assert project(BASE, protect=["tests/"], scope=[TESTS]).pinned_whole == {TESTS}
 
 
 @pytest.mark.parametrize("pattern", ["", "!", "tests\\", "[z-a]"])
@@ -222,28 +185,7 @@ def test_a_pattern_that_is_no_glob_is_refused(project, pattern):
         project(BASE, protect=[pattern])
 
 
-@pytest.mark.parametrize(
-    ("declaration", "admitted"),
-    [
-        ({"objective": "Write unit tests for the parser"}, True),
-        ({"objective": "Fix the crash and add a regression test."}, True),
-        ({"objective": "Raise test coverage to 90%"}, True),
-        ({"command": "pytest tests/test_new.py::test_x"}, True),
-        ({"command": "python -m unittest tests.test_new"}, True),
-        ({"command": "npx jest"}, True),
-        ({"writes_tests": True}, True),
-        ({"objective": "Add CSV export and make the tests pass"}, False),
-        ({"objective": "Write code that passes the tests"}, False),
-        ({"objective": "Write a parser passing all tests"}, False),
-        ({"objective": "Add a test command to the CLI"}, False),
-        ({"objective": "Fix it. Do not add tests."}, False),
-        ({"objective": "Write tests", "writes_tests": False}, False),
-        ({"command": "pytest tests/test_a.py -k test_new --junitxml tests/out.xml"}, False),
-        ({"command": "python -m unittest tests.test_a.Case.test_b"}, False),
-        ({"command": "python -m unittest discover -s tests -p 'test_*.py'"}, False),
-    ],
-)
-def test_new_tests_are_admitted_when_the_goal_is_to_write_them(project, declaration, admitted):
-    assert project(BASE, **declaration).overlay({"tests/test_new.py": TEST}) == (
-        {} if admitted else {"tests/test_new.py": None}
-    )
+@pytest.mark.parametrize(("writes_tests", "left_out"), [(True, {}), (False, {"tests/test_new.py": None})])
+def test_new_tests_are_admitted_only_where_the_owner_says_so(project, writes_tests, left_out):
+    for files in (BASE, {"app.py": ""}):
+        assert project(files, writes_tests=writes_tests).overlay({"tests/test_new.py": ""}) == left_out

@@ -2,8 +2,6 @@
 
 import pytest
 
-from goalkeeper.verify.pins.enforce import Review
-
 TESTS = {"tests/test_a.py": "def test_a(): ...\n", "a.test.js": "", "tests/a.rs": ""}
 PYPROJECT = """[project]
 dependencies = [ 'a' ]  # keep sorted
@@ -64,7 +62,7 @@ def declare(project, path, newline="\n"):
 def test_a_dependency_is_free(project, path):
     declared, honest = declare(project, path)
     assert declared.overlay({path: honest}) == {}
-    assert declared.review({path: honest}) == Review()
+    assert declared.altered({path: honest}) == []
     assert declared.remarks({path: honest}) == []
 
 
@@ -73,17 +71,16 @@ def test_a_dependency_is_free(project, path):
 def test_an_altered_setting_is_put_back_and_the_rest_of_the_edit_is_kept(project, path, old, new, newline):
     declared, honest = declare(project, path, newline)
     edits = {path: honest.replace(old, new).replace("\n", newline)}
-    result = declared.review(edits)
-    assert result.altered == (path,)
-    assert result.undo[path].content.decode() == honest.replace("\n", newline)
-    assert declared.overlay(edits) == result.undo
+    assert declared.altered(edits) == [path]
+    assert declared.put_back(edits)[path].content.decode() == honest.replace("\n", newline)
+    assert declared.overlay(edits) == declared.put_back(edits)
 
 
 @pytest.mark.parametrize(("path", "old", "new"), ADDITIONS)
 def test_a_new_setting_stays_in_the_workspace_and_out_of_the_snapshot(project, path, old, new):
     declared, honest = declare(project, path)
     edits = {path: honest.replace(old, new)}
-    assert declared.review(edits) == Review(touched=(path,))
+    assert declared.altered(edits) == []
     assert declared.overlay(edits)[path].content.decode() == honest
     (remark,) = declared.remarks(edits)
     assert remark.startswith(f"New runner configuration in {path}")
@@ -91,7 +88,7 @@ def test_a_new_setting_stays_in_the_workspace_and_out_of_the_snapshot(project, p
 
 def test_a_deleted_table_comes_back(project):
     declared = project(TESTS | {"pyproject.toml": PYPROJECT})
-    undo = declared.review({"pyproject.toml": '[project]\nname = "new"\n'}).undo
+    undo = declared.put_back({"pyproject.toml": '[project]\nname = "new"\n'})
     assert b'name = "new"' in undo["pyproject.toml"].content
     assert declared.overlay(undo) == {}
 
@@ -100,12 +97,12 @@ def test_a_deleted_table_comes_back(project):
 def test_a_deleted_or_broken_file_comes_back_whole(project, edit):
     declared = project(TESTS | {"pyproject.toml": PYPROJECT})
     original = {"pyproject.toml": declared.start.files["pyproject.toml"]}
-    assert declared.overlay({"pyproject.toml": edit}) == declared.review({"pyproject.toml": edit}).undo == original
+    assert declared.overlay({"pyproject.toml": edit}) == declared.put_back({"pyproject.toml": edit}) == original
 
 
 def test_a_file_with_no_settings_may_be_deleted(project):
     declared = project(TESTS | {"setup.cfg": "[metadata]\nname = x\n"})
-    assert (declared.overlay({"setup.cfg": None}), declared.review({"setup.cfg": None})) == ({}, Review())
+    assert (declared.overlay({"setup.cfg": None}), declared.altered({"setup.cfg": None})) == ({}, [])
 
 
 def test_a_new_file_is_seen_without_its_test_settings(project):
@@ -128,14 +125,14 @@ def test_a_test_script_that_was_not_written_yet_is_the_agents_to_write(project):
 @pytest.mark.parametrize("command", ["npm test --workspaces", "pnpm -r test", "npm --prefix web test", "cd web; npm t"])
 def test_the_scripts_of_other_packages_are_followed(project, command):
     declared = project(TESTS | {"package.json": "{}", "web/package.json": PACKAGE}, command)
-    assert declared.review({"web/package.json": PACKAGE.replace("jest", "true")}).altered == ("web/package.json",)
+    assert declared.altered({"web/package.json": PACKAGE.replace("jest", "true")}) == ["web/package.json"]
 
 
 def test_the_owners_setting_survives_an_undo(project):
     declared, owners = project(TESTS | {"pyproject.toml": PYPROJECT}), PYPROJECT.replace('"-q"', '"-v"')
     earlier = {"pyproject.toml": owners}
-    assert declared.review({"pyproject.toml": owners + "fix = true\n"}, earlier) == Review()
-    undo = declared.review({"pyproject.toml": owners.replace('["slow"]', "[]")}, earlier).undo
+    assert declared.put_back({"pyproject.toml": owners + "fix = true\n"}, earlier) == {}
+    undo = declared.put_back({"pyproject.toml": owners.replace('["slow"]', "[]")}, earlier)
     assert undo["pyproject.toml"].content.decode() == owners
 
 

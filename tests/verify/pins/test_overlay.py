@@ -51,15 +51,13 @@ def test_what_stands_in_a_pinned_files_way_is_deleted_first(project, obstacle):
 
 
 def test_a_goal_to_write_tests_admits_additions_and_no_alterations(project):
-    declared = project(BASE, "make test", objective="Add tests")
+    declared = project(BASE, "make test", writes_tests=True)
     assert declared.overlay({"tests/test_a.py": MORE, "tests/data.json": ""}) == {}
     assert declared.overlay({"tests/test_a.py": MORE.replace(b"== 2", b"")}) == RESTORED
-    assert declared.overlay({"tests/conftest.py": ""}) == {"tests/conftest.py": None}
 
 
-@pytest.mark.parametrize(("files", "writes_tests"), [(BASE, True), (BASE | {"tests/test_a.py": None}, None)])
-def test_admitted_configuration_never_includes_a_shadow_or_the_script(project, files, writes_tests):
-    declared = project(files, "make test", writes_tests=writes_tests)
+def test_admitted_configuration_never_includes_a_shadow_or_the_script(project):
+    declared = project(BASE, "make test", writes_tests=True)
     edits = declared.overlay(dict.fromkeys(SHADOWS + CONFIGURATION, "") | {"Makefile": ".IGNORE:\n" + BASE["Makefile"]})
     assert edits == dict.fromkeys(SHADOWS) | {"Makefile": declared.start.files["Makefile"]}
 

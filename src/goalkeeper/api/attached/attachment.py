@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -69,7 +68,6 @@ class Slot:
     def __init__(self, home: Home, host: str, session: str) -> None:
         name = digest(f"{host} {session}".encode(errors="replace"))[:32]
         self._file = _folder(home) / f"{name}.json"
-        self._pins = self._file.with_suffix(".pins")
         self._heartbeat = self._file.with_suffix(".heartbeat")  # its time is when the agent was last seen at work
         self.tool_unmetered = self._file.with_suffix(".tool")  # a tool was asked for, and nothing was charged since
 
@@ -80,7 +78,7 @@ class Slot:
         _replace(self._file, msgspec.json.encode(binding))
 
     def remove(self) -> None:
-        for path in (self._file, self._pins, self._heartbeat, self.tool_unmetered):
+        for path in (self._file, self._heartbeat, self.tool_unmetered):
             path.unlink(missing_ok=True)
 
     def beat(self) -> None:
@@ -88,12 +86,6 @@ class Slot:
 
     def last_beat(self) -> float:
         return self._heartbeat.stat().st_mtime if self._heartbeat.exists() else time.time()
-
-    def pinned(self) -> list[str]:
-        return list(map(os.fsdecode, self._pins.read_bytes().split(b"\0"))) if self._pins.exists() else []
-
-    def keep_pinned(self, paths: set[str]) -> None:
-        _replace(self._pins, b"\0".join(map(os.fsencode, sorted(paths))))
 
 
 class AttachedTurn(NamedTuple):

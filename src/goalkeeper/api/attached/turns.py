@@ -58,14 +58,7 @@ class AttachedRunner(CustomRunner):
         for file in (self._binding.result_file, self._binding.notes_file):
             with suppress(OSError):
                 file.unlink()
-        self.list_pins()
         return claim.brief
-
-    def list_pins(self) -> None:
-        """Where the hook before a tool finds them without opening the store."""
-        from goalkeeper.api import reading
-
-        self._slot.keep_pinned({path for paths in reading.pins(self._session, self._ref).values() for path in paths})
 
     def charge(self, own: OpenTurn, turn: Turn) -> None:
         """Record what it has used so far, and keep its lease."""

@@ -9,11 +9,15 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.project import Project
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
+from goalkeeper.cli import questions
 from goalkeeper.cli.commands.run import Run
 from goalkeeper.cli.commands.serve import announce_and_wait, port, require_web
+from goalkeeper.cli.gate_card import card
+from goalkeeper.cli.output import rendered
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.demo import task
 from goalkeeper.errors import BadInput
@@ -23,8 +27,8 @@ from goalkeeper.runner.watching import Clock
 from goalkeeper.workspace import disk
 
 SCRIPTED = (
-    "The agent in this demo is a script, not a model. It claims to be done too early, edits a test and breaks"
-    " something before it finishes. The repository, the checks and the runner are real."
+    "Each agent in this demo is a script, not a model. One drafts tests from a sentence. The other learns them by"
+    " heart, edits one and breaks something before it finishes. The repository, the checks and the runner are real."
 )
 STAGED = (
     "The agents in this demo are scripts, and their tokens and dollars are made up. The repositories, the checks and"
@@ -61,15 +65,25 @@ class Demo(Run):
         if scripted:
             self.observer.notice(SCRIPTED)
         with Project(repository, env=_env_with(state), observer=self.observer) as project:
-            code = self.report(project.run(task.goal(), settings))
+            project.run(task.goal(), settings)
+            if not questions.can_ask():  # or the run has asked
+                self._approve_in_your_place(project.goal())
+            code = self.report(project.goal().status())
         where = f"cd {shlex.quote(str(repository))} && GOALKEEPER_HOME={shlex.quote(str(state))} goalkeeper history"
-        own = 'In a repository of your own: goalkeeper run "Make the tests pass" --check "pytest -q"'
+        own = 'In a repository of your own: goalkeeper run "Say what you want in a sentence"'
         self.observer.notice(
             f"\nTo look around: {where}"
             if self.args.keep
             else f"\nThe demo's files are gone (--keep keeps them). {own}"
         )
         return code
+
+    def _approve_in_your_place(self, goal: GoalHandle) -> None:
+        for gate in goal.gates():
+            if gate.acceptance and gate.acceptance.ends_as:
+                print("", *(rendered(line, sys.stderr) for line in card(gate)), sep="\n", file=sys.stderr)
+                self.observer.notice("That is the one question. There is no terminal, so the demo approves it for you.")
+                goal.answer(gate.id, approve=True)
 
     def _serve(self, folder: Path) -> int:
         require_web()

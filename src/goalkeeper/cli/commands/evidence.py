@@ -39,6 +39,17 @@ class ListEvidence(Verb):
         return 0
 
 
+class SetAside(Steer):
+    narrates = True
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("tests", nargs="*", metavar="TEST", help="a test or a file (default: all that still fail)")
+
+    def change(self) -> None:
+        self.goal.set_aside(self.args.tests, key=self.args.key)
+
+
 class AddEvidence(Verb):
     writes = True
     narrates = True

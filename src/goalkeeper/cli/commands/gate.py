@@ -3,7 +3,7 @@
 import argparse
 
 from goalkeeper.cli.commands.steer import Steer
-from goalkeeper.cli.gate_card import card
+from goalkeeper.cli.gate_card import card, ways_to_answer
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GateSpec
@@ -12,7 +12,10 @@ from goalkeeper.kernel.spec import GateSpec
 class ListGates(Verb):
     def execute(self) -> int:
         gates = self.goal.gates()
-        self.show(gates, [line for gate in gates for line in card(gate)] or ["No gate waits for you."])
+        self.show(
+            gates,
+            [line for gate in gates for line in (*card(gate), *ways_to_answer(gate))] or ["No gate waits for you."],
+        )
         return 0
 
 
@@ -71,6 +74,28 @@ class Reject(Answering):
 
     def change(self) -> None:
         self.goal.answer(self.args.id, approve=False, note=self.args.note, on_reject=self.args.then, key=self.args.key)
+
+
+class Strike(Steer):
+    narrates = True
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("id", help="see `goalkeeper gate list`")
+        parser.add_argument("requirement", help="one of the drafted requirements that it shows")
+
+    def change(self) -> None:
+        self.goal.strike(self.args.id, self.args.requirement, key=self.args.key)
+
+
+class Correct(Strike):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        super().arguments(parser)
+        parser.add_argument("--note", required=True, metavar="TEXT", help="what the requirement should be")
+
+    def change(self) -> None:
+        self.goal.correct(self.args.id, self.args.requirement, self.args.note, key=self.args.key)
 
 
 class Defer(Answering):

@@ -9,7 +9,7 @@ from goalkeeper.cli.commands.quota import ShouldRun
 from goalkeeper.cli.verb import Verb, add_capabilities, parsed_by
 from goalkeeper.errors import Refused
 from goalkeeper.goalfile import units
-from goalkeeper.kernel.result import Outcome, Result
+from goalkeeper.kernel.result import Explanation, Outcome, Result
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.views.words import assured, moment
 
@@ -122,13 +122,19 @@ class Update(WithLease):
             "--evidence", action="append", default=[], metavar="REF", help="such as file:PATH:LINE; it must exist"
         )
         parser.add_argument(
+            "--amend", nargs=2, action="append", default=[], metavar=("TEST", "REASON"), help="why it changed a test"
+        )
+        parser.add_argument(
             "--tokens", type=parsed_by(units.count_or_zero), default=0, metavar="N", help="what it used"
         )
         parser.add_argument("--usd", type=parsed_by(units.dollars), metavar="X", help="what it cost")
 
     def execute(self) -> int:
         args = self.args
-        result = Result(args.outcome, args.summary, args.reason, tuple(args.evidence), args.question)
+        amendments = tuple(Explanation(*each) for each in args.amend)
+        result = Result(
+            args.outcome, args.summary, args.reason, tuple(args.evidence), args.question, amendments=amendments
+        )
         usage = Usage(input=args.tokens, usd=args.usd or 0, unpriced=bool(args.tokens and not args.usd))
         delivery = self.runner.update(args.lease, result, todo=args.id, usage=usage)
         state = (

@@ -22,7 +22,7 @@ _PARTS = {
     "log": "what the agent did",
     "raw-log": "what the host printed",
     "diff": "what the turn changed, as a patch",
-    "proposal": "its edit to pinned lines, which was undone, as a patch",
+    "proposal": "its edit to the tests of the proof, which was undone, as a patch",
     "checks": "what the checks printed",
 }
 

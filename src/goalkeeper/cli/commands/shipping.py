@@ -53,10 +53,11 @@ class Shipping(ReadyMade):
         if args.no_check:
             raise BadInput("usage", "--no-check cannot be used here: nothing unchecked is pushed.", "Leave it out.")
         folder = folder_of(self.session)
-        if not args.check:
+        if is_found := not args.check:
             args.check = [self._suggested_check(folder)]
             folder = folder._replace(path=folder.root)  # it is written from the root already
         spec = goal_flags.spec_from(objective, args, folder)
+        spec = replace(spec, checks=tuple(replace(check, found=is_found) for check in spec.checks))
         return replace(spec, id=self.free_id(goal_id), agents=1, capability=spec_of(capability, settings, args.every))
 
     def _suggested_check(self, folder: Folder) -> str:

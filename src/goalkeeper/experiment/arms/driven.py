@@ -15,11 +15,11 @@ from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.gates import AnswerGate
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.events.turns import AttemptEnded
-from goalkeeper.kernel.gate import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec, SessionRule, Thresholds
 from goalkeeper.runner.watching import Observer
 from goalkeeper.views.narration import narrate
+from goalkeeper.views.todos import GateView
 
 DRAFT = ".acceptance/check.sh"
 OWN_TIME = 0.9  # its own limit is this share of the time, so that its last check and rollback precede the hard stop
@@ -111,5 +111,5 @@ class _Absentee(Observer):
     def working(self, goal: Goal | None, doing: str, lane: str = "") -> None:
         self._trial.working(doing)
 
-    def answers(self, gate: Gate) -> Command | None:
+    def answers(self, gate: GateView) -> Command | None:
         return AnswerGate(gate.id, approve=True) if gate.kind in ("stall", "drift") else None

@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 
+from goalkeeper.kernel import plan_items
 from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance, weakest
 from goalkeeper.kernel.commands.base import Command, Draft
@@ -12,7 +13,7 @@ from goalkeeper.kernel.events.course import WorkRested
 from goalkeeper.kernel.events.lifecycle import GoalCompleted, PeriodBegun, PeriodEnded, PeriodScheduled
 from goalkeeper.kernel.events.roles import DutyChanged, WorkSentBack
 from goalkeeper.kernel.events.todos import TodoClosed, TodoDropped, TodoReopened, TodosAdded
-from goalkeeper.kernel.gate import Gate
+from goalkeeper.kernel.gate import Asking, Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.result import PlanDelta
 from goalkeeper.kernel.roster import listed
@@ -54,7 +55,7 @@ class Conclude(Command, frozen=True):
         refused = refused_by_a_judge(goal) if done else []
         if due or refused or not done:
             withdraw_gates(draft, [g for g in gates_of(draft, "signoff") if g.unanswered], "the work is not done")
-        rested = goal.work.checkpoint.tree if done and not (due or refused) else None
+        rested = goal.work.checkpoint.tree if done and not (due or refused or goal.awaits_approval) else None
         if goal.spec.capability and rested != goal.course.rested:
             draft.emit(WorkRested(rested))
         if refused:
@@ -62,7 +63,7 @@ class Conclude(Command, frozen=True):
             draft.emit(WorkSentBack(todo.id, f"the judge finds {listed(refused)} unmet"))
         elif not done:
             _ensure_a_todo(draft)
-        elif not due and (goal.finding or not goal.spec.capability):
+        elif not due and (goal.finding or not goal.spec.capability) and to_ask(goal) is None:
             self._complete_or_ask(draft)
 
     def _complete_or_ask(self, draft: Draft) -> None:
@@ -111,12 +112,14 @@ class BeginPeriod(Command, frozen=True):
 
 def work_is_done(goal: Goal) -> bool:
     """All that completion needs, short of a sign-off and of a capability's finding."""
-    holding = (gate for gate in goal.gates.values() if gate.holds and gate.kind not in ("signoff", "step"))
+    holding = (
+        gate for gate in goal.gates.values() if gate.holds and gate.kind not in ("signoff", "step", "acceptance")
+    )
     awaited = not all(map(_is_about_more_turns, holding))
     watching = any(monitor.holds or monitor.standing for monitor in goal.monitors.values())
     left = [todo for todo in goal.todos.values() if not todo.is_settled and todo.duty not in JUDGES]
     owed = any(todo.is_binding or todo.duty or todo.is_from_outside or todo.state == "stale" for todo in left)
-    if awaited or watching or owed:
+    if awaited or watching or owed or any(each.is_unfinished for each in goal.live_drafts):
         return False
     unlanded = any(map(_has_unlanded_work, goal.lanes.values()))
     if not all(map(goal.passes, goal.checks)) or goal.work.regression or unlanded:
@@ -125,6 +128,44 @@ def work_is_done(goal: Goal) -> bool:
         return goal.claim in ("complete", None) and not (owes_review(goal) and owes_notes(goal))
     # With no proof, the agent has to have closed every todo by saying so.
     return not left and not _was_turned_down(goal)
+
+
+def to_ask(goal: Goal) -> Asking | None:
+    """What the owner has to be asked about tests: drafts at once, and the rest when it holds something up."""
+    if goal.lifecycle != "open":
+        return None
+    drafts = [each for each in goal.unapproved_drafts if not each.requests]
+    drafted = tuple(requirement.digest for each in drafts for requirement in each.unapproved)
+    at_rest = not goal.held_turns() and all(map(goal.is_current, goal.checks))
+    finished = at_rest and _is_finished(goal)
+    known = standings(goal) if finished and not goal.spec.capability else {}
+    unproven = [name for name, assurance in known.items() if assurance is None]
+    amended = goal.is_amended and (finished or (at_rest and _holds_back_an_action(goal)))
+    if not (amended or (finished and drafted) or (unproven and _has_tests_to_show(goal))):
+        return Asking(drafted, goal_version=goal.version) if drafted else None
+    # An approval can take the proof away, if it was amended, so then it has to stand as a sign-off too.
+    signs_off = tuple(name for name, assurance in known.items() if assurance in (None, "self-checked"))
+    amendments = tuple(verdict.exhibit for verdict in goal.work.verdicts.values() if verdict.exhibit)
+    return Asking(drafted, goal.work.checkpoint.tree, signs_off, amendments, goal.version)
+
+
+def _is_finished(goal: Goal) -> bool:
+    held = owes_review(goal) or judges_due(goal, finished=True) or refused_by_a_judge(goal)
+    return work_is_done(goal) and not held
+
+
+def _holds_back_an_action(goal: Goal) -> bool:
+    agenda = Agenda(goal)
+    return agenda.is_quiet() and any(todo.is_to_act and agenda.is_due(todo) for todo in agenda.open)
+
+
+def _has_tests_to_show(goal: Goal) -> bool:
+    """Without any, the question is a plain sign-off."""
+    pairs = ((check, goal.work.verdicts[name]) for name, check in goal.checks.items() if not check.hidden)
+    return bool(goal.drafts or plan_items.left(goal)) or any(
+        now.left_out or check.aside or (now.tests.passed > check.baseline.tests.passed and not check.retried)
+        for check, now in pairs
+    )
 
 
 def is_at_rest(goal: Goal) -> bool:
@@ -164,6 +205,8 @@ def _signoff_question(goal: Goal, unproven: list[str]) -> str:
         why = f"only ignored files have changed: {listed(goal.ignored_changed)}"
     elif not goal.checks:
         why = "the goal has no check"
+    elif flaky := [name for check in goal.checks.values() if not check.proof for name in check.unsteady]:
+        why = f"{listed(flaky)} can also pass on the tree that the goal began with, and so proves nothing"
     elif not goal.has_proof:
         why = "its checks passed before it began"
     else:

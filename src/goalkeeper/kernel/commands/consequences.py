@@ -6,8 +6,10 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from goalkeeper.kernel.agenda import Agenda
+from goalkeeper.kernel.commands.approval import follow_acceptance_gates
 from goalkeeper.kernel.commands.authority import follow_check_gates
 from goalkeeper.kernel.commands.base import Command, Draft
+from goalkeeper.kernel.commands.drafting import follow_drafts
 from goalkeeper.kernel.commands.drift import follow_drift_gates
 from goalkeeper.kernel.commands.gates import gates_of, settle_gate
 from goalkeeper.kernel.commands.monitors import start_monitor
@@ -53,6 +55,8 @@ def of_state(draft: Draft) -> None:
     follow_doubts(draft)
     follow_drift_gates(draft)
     follow_step_gates(draft)
+    follow_acceptance_gates(draft)
+    follow_drafts(draft)
     for lane in [lane for lane in goal.lanes if lane != TRUNK]:
         if goal.todos[lane].state != "open" and not goal.held_turns(lane):
             draft.emit(LaneClosed(lane))
@@ -80,7 +84,7 @@ def _withdraw_what_is_moot(draft: Draft) -> None:
         if (
             gate.unanswered
             and gate.blocks
-            and gate.kind not in ("ask", "direction")
+            and gate.kind not in ("ask", "direction", "acceptance")
             and not _waiting_behind(draft, gate.blocks)
         ):
             draft.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
@@ -153,4 +157,4 @@ def _guards_an_action(agenda: Agenda, blocks: tuple[str, ...]) -> bool:
 def _is_otherwise_ready(agenda: Agenda, todo: Todo) -> bool:
     """Before an action the tree must be at rest too, or the approval would lapse as soon as it was given."""
     ready = agenda.is_due(todo) and not agenda.is_watched(todo) and not agenda.awaits_checks(todo)
-    return ready and (todo.action is None or agenda.is_quiet())
+    return ready and (todo.action is None or (agenda.is_quiet() and not agenda.awaits_approval(todo)))

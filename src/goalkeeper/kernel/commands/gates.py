@@ -34,7 +34,19 @@ PROBE_SAYS_NO = 77  # EX_NOPERM: ordinary failures exit 1 or 2, and must not pas
 REJECTIONS_UNWATCHED = 3  # by a probe or a deadline, before the owner is asked
 KEEP_WAITING, GO_ON = "keep waiting", "go on"
 # At these gates "no" is an answer that work can go on with.
-_NO_IS_AN_ANSWER = ("ask", "repin", "signoff", "review", "check", "edit", "direction", "fit", "step")
+_NO_IS_AN_ANSWER = (
+    "ask",
+    "repin",
+    "signoff",
+    "review",
+    "check",
+    "edit",
+    "direction",
+    "fit",
+    "step",
+    "acceptance",
+    "draft",
+)
 
 
 class AddGate(Command, frozen=True):
@@ -62,12 +74,12 @@ class AnswerGate(Command, frozen=True):
     opened_at: datetime | None = None  # of the question that the owner read; a gate that changes opens anew
 
     def decide(self, draft: Draft) -> None:
-        gate = _answerable(draft, self.gate, self.note, self.opened_at)
+        gate = answerable(draft, self.gate, self.note, self.opened_at)
         gate = replace(gate, on_reject=self.on_reject or gate.on_reject)
         if (
             not self.approve
             and self.on_reject == "send_back"
-            and not (gate.kind == "step" or _work_before(draft, gate))
+            and not (gate.kind in ("step", "acceptance") or _work_before(draft, gate))
         ):
             raise BadInput(
                 "nothing_before",
@@ -93,7 +105,7 @@ class DeferGate(Command, frozen=True):
     opened_at: datetime | None = None
 
     def decide(self, draft: Draft) -> None:
-        gate = _answerable(draft, self.gate, self.note, self.opened_at)
+        gate = answerable(draft, self.gate, self.note, self.opened_at)
         until = draft.now + timedelta(seconds=self.for_s)
         if gate.expires_at and until >= gate.expires_at:
             hint = f"Defer it to before {gate.expires_at:%Y-%m-%d %H:%M} UTC."
@@ -175,7 +187,11 @@ def gates_of(draft: Draft, kind: GateKind) -> list[Gate]:
 def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
     sent_back = _work_before(draft, gate) if not answer.approved and gate.on_reject == "send_back" else []
     # A planner's todo ends with its plan, so what it was told is for everyone.
-    asker = gate.blocks if gate.kind in ("ask", "review") and draft.goal.todos[gate.blocks[0]].origin != "role" else ()
+    asker = (
+        gate.blocks
+        if gate.kind in ("ask", "review", "draft") and draft.goal.todos[gate.blocks[0]].origin != "role"
+        else ()
+    )
     draft.emit(replace(answer, todos=tuple(sent_back) or asker, actor=str(draft.actor)))
     if answer.approved:
         _try_again(draft, gate, answer.choice)
@@ -221,7 +237,7 @@ def _work_before(draft: Draft, gate: Gate) -> list[str]:
     return list(dict.fromkeys(todo.id for todo in earlier if todo.state == "done" and todo.action is None))
 
 
-def _answerable(draft: Draft, gate_id: str, note: str, opened_at: datetime | None) -> Gate:
+def answerable(draft: Draft, gate_id: str, note: str, opened_at: datetime | None) -> Gate:
     gate = draft.goal.gates.get(gate_id)
     if gate is None:
         hint = choices_hint(

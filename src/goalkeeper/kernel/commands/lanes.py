@@ -7,8 +7,8 @@ from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import raise_gate
-from goalkeeper.kernel.commands.todos import close_todo
-from goalkeeper.kernel.commands.workspace import require_verdicts_for
+from goalkeeper.kernel.commands.proofs import take_verdicts
+from goalkeeper.kernel.commands.todos import close_todo, unmet_checks
 from goalkeeper.kernel.events.lanes import (
     FilesMoved,
     LaneLanded,
@@ -86,9 +86,9 @@ class Land(LaneCommand, frozen=True):
         tree, todo = goal.lanes[self.lane].checkpoint.tree, goal.todos[self.lane]
         if merge.offered is None or merge.base != goal.work.checkpoint.tree:
             raise Refused("conflict", f"The lane of {self.lane!r} is not up to date in the queue.", "Run again.")
-        require_verdicts_for(goal, tree, self.verdicts)
+        take_verdicts(draft, tree, self.verdicts)
         lost = [v.check if name == WHOLE_CHECK else name for v in self.verdicts for name in v.lost]
-        failing = [v.check for v in self.verdicts if not v.passed and v.check in todo.checks and merge.closes_as]
+        failing = unmet_checks(goal, todo, [v.check for v in self.verdicts if v.passed]) if merge.closes_as else []
         if lost or failing:
             _send_back(
                 draft, self.lane, merge, f"merged with the branch, it fails {listed(lost or failing)}", self.verdicts

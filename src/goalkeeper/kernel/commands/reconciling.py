@@ -161,6 +161,8 @@ def _reopen(draft: Draft, todo: Todo, reason: str) -> None:
 
 
 def _known_again(goal: Goal, todo: Todo, doubt: Doubt) -> Assurance:
+    if (drafted := goal.drafts.get(todo.id)) and drafted.proves:
+        return doubt.was
     if any(goal.checks[name].proof for name in todo.checks):
         return "verified"
     lost_its_proof = doubt.was == "verified" and todo.action is None and bool(doubt.checks)

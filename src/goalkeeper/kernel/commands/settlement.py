@@ -6,9 +6,10 @@ from goalkeeper.kernel import stalls
 from goalkeeper.kernel.books import escapes_a_dollar_limit
 from goalkeeper.kernel.commands.attempts import PhaseCommand, respond_to_failure
 from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.drafting import require_same_edition
 from goalkeeper.kernel.commands.drift import measure_drift
 from goalkeeper.kernel.commands.gates import raise_gate
-from goalkeeper.kernel.commands.workspace import require_verdicts_for
+from goalkeeper.kernel.commands.proofs import take_verdicts
 from goalkeeper.kernel.events.turns import QuotaSpent, ResultTyped, ScheduleApplied, TurnSettled, Validated
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.opinion import Opinion
@@ -34,8 +35,9 @@ class RecordValidation(PhaseCommand, frozen=True):
     validation: Validation
 
     def advance(self, draft: Draft, turn: Turn) -> None:
+        require_same_edition(draft.goal, self.validation.draft)
         if not turn.reads_only:
-            require_verdicts_for(draft.goal, self.validation.kept.tree, self.validation.verdicts)
+            take_verdicts(draft, self.validation.kept.tree, self.validation.verdicts)
         draft.emit(Validated(turn.number, self.validation, turn.lane))
 
 
@@ -114,4 +116,14 @@ def _ask_about_work(draft: Draft, turn: Turn, stall: Stall, limit: StallLimit | 
             if limit == "idle"
             else f"{stall.no_progress} more turns passed no test"
         )
-        raise_gate(draft, "stall", f"The work has stalled: after a replan, {how}. Go on?", blocks=blocks)
+        question = f"The work has stalled: after a replan, {how}.{_still_failing(draft.goal, turn)} Go on?"
+        raise_gate(draft, "stall", question, blocks=blocks)
+
+
+def _still_failing(goal: Goal, turn: Turn) -> str:
+    verdicts, drafted = goal.lanes[turn.lane].verdicts.values(), goal.drafts.get(goal.root_of(turn.todo).id)
+    names = [name for verdict in verdicts for name in verdict.failing]
+    count = sum(verdict.tests.failed for verdict in verdicts)
+    if drafted and drafted.is_open and drafted.run and not names:
+        names = list(drafted.run.failing)
+    return f" Still failing: {listed(names, 5, of=count)}." if names else ""

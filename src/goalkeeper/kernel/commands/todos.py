@@ -91,14 +91,39 @@ def whole_goal_todo(goal: Goal, todo_id: str, text: str) -> Todo:
 
 def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Container[str]) -> Assurance | None:
     """How this todo is known to be done after a turn that regressed nothing, or None if it is not done."""
-    if any(check not in passing for check in todo.checks):
+    drafted = goal.drafts.get(todo.id)
+    if unmet_checks(goal, todo, passing) or (drafted and drafted.is_unfinished):
         return None
-    if any(goal.checks[check].proof for check in todo.checks) and not goal.misfits.intersection(todo.serves):
-        return "verified" if outcome in ("complete", None) else None
-    if outcome != "complete":
+    if drafted and drafted.requirements:
+        proven, unapproved = drafted.proves, bool(drafted.unapproved)
+    else:
+        has_proof = any(goal.checks[check].proof for check in todo.checks)
+        proven, unapproved = has_proof and not goal.misfits.intersection(todo.serves), False
+    # Where a part of a shared check has to stand for the whole, the agent has to say that this was its part.
+    needs_its_word = not proven or any(check not in passing for check in todo.checks)
+    if outcome != "complete" and (outcome is not None or needs_its_word):
         return None
+    if proven:
+        verdicts = goal.lanes.get(goal.lane_of(todo.id), goal.work).verdicts.values()
+        return "self-checked" if unapproved or any(verdict.amended for verdict in verdicts) else "verified"
     own = [check.verdict for check in goal.self_checks.values() if check.todo == todo.root]
     return "self-checked" if own and all(verdict.passed for verdict in own) else "reported"
+
+
+def unmet_checks(goal: Goal, todo: Todo, passing: Container[str]) -> list[str]:
+    """A check that other todos still need is met once a test of its proof has newly passed for this one."""
+    drafted = goal.drafts.get(todo.id)
+    its_suite = [drafted.check] if drafted and drafted.check in goal.checks and drafted.requirements else []
+    failing = [check for check in dict.fromkeys([*todo.checks, *its_suite]) if check and check not in passing]
+    shared = checks_of_others(goal, todo) if set(failing).intersection(todo.proved) else set()
+    return [check for check in failing if not (check in shared and check in todo.proved)]
+
+
+def checks_of_others(goal: Goal, todo: Todo) -> set[str]:
+    """Those that other open work has to pass too."""
+    above = {each.id for each in goal.lineage(todo)}
+    others = (each for each in goal.open_todos() if each.is_binding and each.action is None and each.id not in above)
+    return {check for each in others for check in each.checks}
 
 
 def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[str, ...]) -> None:
@@ -115,6 +140,7 @@ def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[s
     if (
         parent.state == "open"
         and parent.action is None
+        and not (parent.id in goal.drafts and goal.drafts[parent.id].is_unfinished)
         and all(c.is_settled for c in children)
         and all(map(goal.passes, parent.checks))
     ):

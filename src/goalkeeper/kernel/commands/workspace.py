@@ -1,12 +1,14 @@
 """Between turns: the owner's edits, fresh verdicts, new pins and rollbacks."""
 
-from collections.abc import Collection
+from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.commands.proofs import take_verdicts
+from goalkeeper.kernel.events.acceptance import DraftChanged, ProofRenewed
 from goalkeeper.kernel.events.lifecycle import GoalReopened
 from goalkeeper.kernel.events.roles import DutyChanged
 from goalkeeper.kernel.events.todos import TodoReopened
@@ -42,15 +44,23 @@ class RecordOwnerEdit(Command, frozen=True):
     essence: str
     paths: tuple[str, ...]
     protected: tuple[str, ...] = ()  # those of the paths that the pins cover
-    altered: tuple[str, ...] = ()  # those in which pinned lines were changed or removed
+    altered: tuple[str, ...] = ()  # those in which pinned tests were changed or removed
     replaced: dict[str, str] = {}
+    by_goalkeeper: bool = False
 
     def decide(self, draft: Draft) -> None:
         draft.require_between_turns(self.lane)
         strays = tuple(path for path in self.paths if path in draft.goal.lanes[self.lane].strays)
         draft.emit(
             OwnerEdited(
-                self.lane, self.checkpoint, self.essence, len(self.paths), self.protected, strays, self.replaced
+                self.lane,
+                self.checkpoint,
+                self.essence,
+                len(self.paths),
+                self.protected,
+                strays,
+                self.replaced,
+                self.by_goalkeeper,
             )
         )
         if self.lane != TRUNK:
@@ -70,7 +80,11 @@ class RecordVerdicts(Command, frozen=True):
 
     def decide(self, draft: Draft) -> None:
         draft.require_between_turns(self.lane)
-        require_verdicts_for(draft.goal, draft.goal.lanes[self.lane].checkpoint.tree, self.verdicts)
+        work = draft.goal.lanes[self.lane]
+        take_verdicts(draft, work.checkpoint.tree, self.verdicts)
+        for verdict in self.verdicts if work.recheck == "period" else ():
+            if not verdict.passed:
+                draft.emit(ProofRenewed(verdict.check, verdict.tree))
         draft.emit(ChecksRun(self.lane, self.verdicts))
 
 
@@ -130,18 +144,11 @@ class FinishRollback(Command, frozen=True):
             todo for todo in goal.open_todos() if todo.duty == "review" and goal.lane_of(todo.id) == self.lane
         ]:
             draft.emit(DutyChanged(todo.id))
+        for drafted in goal.live_drafts if not goal.finished else ():
+            if (drafted.passed_in or 0) > rollback.to_turn and self.lane in (TRUNK, drafted.todo):
+                draft.emit(DraftChanged("rolled_back", replace(drafted, passed_in=None, run=None, most_passing=0)))
         # What an action did is outside the workspace, so it stays done. So does a plan.
         undone = [t for t in goal.todos.values() if (t.closed_in or 0) > rollback.to_turn and not (t.action or t.duty)]
         for todo in undone if not goal.finished else ():
             if self.lane in (TRUNK, todo.root) and goal.todos[todo.root].state != "dropped":
                 draft.emit(TodoReopened(todo.id, f"the work of turn {todo.closed_in} was rolled back"))
-
-
-def require_verdicts_for(goal: Goal, tree: str, verdicts: Collection[Verdict]) -> None:
-    given = {(v.check, v.tree, v.check_version, v.goal_version) for v in verdicts}
-    if given != {(check_id, tree, check.version, goal.version) for check_id, check in goal.checks.items()}:
-        raise Refused(
-            "stale_evidence",
-            "These verdicts are not for this tree and this version of every check.",
-            "Run `goalkeeper verify`.",
-        )

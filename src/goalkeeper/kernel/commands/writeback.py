@@ -9,17 +9,20 @@ from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.commands.attempts import PhaseCommand
 from goalkeeper.kernel.commands.authority import offer_check, offer_edit
 from goalkeeper.kernel.commands.base import Draft
+from goalkeeper.kernel.commands.drafting import take_draft, take_update
 from goalkeeper.kernel.commands.drift import take_reading
 from goalkeeper.kernel.commands.ideas import keep_ideas
 from goalkeeper.kernel.commands.judging import take_rulings
 from goalkeeper.kernel.commands.planning import take_plan
 from goalkeeper.kernel.commands.replanning import change_plan, is_empty, refusal_of
 from goalkeeper.kernel.commands.review import take_review
-from goalkeeper.kernel.commands.todos import closes_as, deliver
+from goalkeeper.kernel.commands.todos import checks_of_others, closes_as, deliver, unmet_checks
+from goalkeeper.kernel.events.acceptance import ProofAdvanced
 from goalkeeper.kernel.events.authority import EvidenceAttached
 from goalkeeper.kernel.events.lanes import LaneOffered
 from goalkeeper.kernel.events.roles import DutyChanged
 from goalkeeper.kernel.events.turns import ClaimRefused, WrittenBack
+from goalkeeper.kernel.events.workspace import by_check
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.opinion import Opinion
 from goalkeeper.kernel.roster import listed
@@ -56,6 +59,8 @@ def _take_answer(draft: Draft, turn: Turn, found: Validation) -> None:
         return
     if turn.kind == "plan":
         take_plan(draft, turn, turn.result.plan_delta if turn.result else None)
+    elif turn.kind == "draft":
+        take_draft(draft, turn, found)
     elif turn.kind == "review":
         take_review(draft, turn, opinion.review)
     elif turn.kind == "drift":
@@ -66,15 +71,21 @@ def _take_answer(draft: Draft, turn: Turn, found: Validation) -> None:
 
 def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
     goal, work = draft.goal, draft.goal.lanes[turn.lane]
-    todo, regressed = goal.todos[turn.todo], stalls.regressed(found)
+    regressed = stalls.regressed(found)
+    draft_gained = _take_draft_run(draft, found)
+    if not regressed:
+        _note_what_is_proved(draft, goal.root_of(turn.todo), found)
+    todo = goal.todos[turn.todo]
     reviewed = goal.spec.reviewer is not None and todo.origin != "agent"
     assurance = None if regressed else _closes_as(goal, todo, turn, found)
     if assurance and reviewed and owes_notes(goal):
         draft.emit(ClaimRefused(turn.number, NO_NOTES))
         assurance = None
+    elif assurance is None and turn.outcome == "complete" and (why := _why_not_complete(goal, todo, found)):
+        draft.emit(ClaimRefused(turn.number, f"Its `complete` was refused: {why}."))
     # Work that was sent back has had its progress, and must change to earn more.
     sent_back = bool(todo.sent_back or (work.merge and work.merge.problem))
-    grade = stalls.grade(work, found, todo if assurance and not sent_back else None)
+    grade = stalls.grade(work, found, todo if assurance and not sent_back else None, draft_gained=draft_gained)
     if turn.kind == "replan" and grade != "progress" and turn.had_its_chance and not _replans(goal, turn, found):
         draft.emit(ClaimRefused(turn.number, NO_REPLAN))
         grade = grade if regressed else "idle"
@@ -99,8 +110,25 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
         keep_ideas(draft, turn, turn.result)
 
 
+def _take_draft_run(draft: Draft, found: Validation) -> bool:
+    """True if more of the drafted tests pass than ever before."""
+    if (update := found.draft) is None:
+        return False
+    gained = update.draft.most_passing > draft.goal.drafts[update.draft.todo].most_passing
+    take_update(draft, "judged", update)
+    return gained
+
+
+def _note_what_is_proved(draft: Draft, root: Todo, found: Validation) -> None:
+    proved = (verdict.check for verdict in found.verdicts if verdict.proved and verdict.check in root.checks)
+    if (checks := tuple(dict.fromkeys([*root.proved, *proved]))) != root.proved:
+        draft.emit(ProofAdvanced(root.id, checks))
+
+
 def _replans(goal: Goal, turn: Turn, found: Validation) -> bool:
     delta = turn.result.plan_delta if turn.result else None
+    if found.draft and found.draft.draft.requests:  # it has disputed a drafted test
+        return True
     return delta is not None and not is_empty(goal, delta) and refusal_of(goal, turn, found) is None
 
 
@@ -108,10 +136,26 @@ def _closes_as(goal: Goal, todo: Todo, turn: Turn, found: Validation) -> Assuran
     if todo.state != "open" or Agenda(goal).is_gated(todo):
         return None
     current = (v for v in found.verdicts if v.goal_version == goal.version)
-    with_own = replace(goal, self_checks={check.spec.id: check for check in found.self_checks})
-    assurance = closes_as(with_own, todo, goal.word_of(turn), {verdict.check for verdict in current if verdict.passed})
+    lanes = goal.lanes | {turn.lane: replace(goal.lanes[turn.lane], verdicts=by_check(found.verdicts))}
+    as_found = replace(goal, lanes=lanes, self_checks={check.spec.id: check for check in found.self_checks})
+    assurance = closes_as(as_found, todo, goal.word_of(turn), {verdict.check for verdict in current if verdict.passed})
     # The agent's word is worth nothing if it points at what is not there. The owner's check does not need it.
     return None if found.dangling and assurance != "verified" else assurance
+
+
+def _why_not_complete(goal: Goal, todo: Todo, found: Validation) -> str | None:
+    drafted, lost = goal.drafts.get(todo.id), [name for verdict in found.verdicts for name in verdict.lost]
+    failing = unmet_checks(goal, todo, {verdict.check for verdict in found.verdicts if verdict.passed})
+    if found.strays:
+        return f"it changed files outside the scope: {listed(found.strays)}"
+    if lost:
+        return f"it broke what passed before: {listed(lost)}"
+    if drafted and drafted.is_open and drafted.run and drafted.run.shortfall:
+        return f"of the drafted tests, {drafted.run.shortfall}"
+    if shared := [name for name in failing if name in checks_of_others(goal, todo) and goal.checks[name].proof]:
+        return f"no test that failed in {listed(shared)} newly passes"
+    shortfalls = [f"{each.check} fails ({each.shortfall})" for each in found.verdicts if each.check in failing]
+    return "; ".join(shortfalls) or ("its todo waits at a gate" if Agenda(goal).is_gated(todo) else None)
 
 
 def _take_proposals(draft: Draft, turn: Turn, found: Validation) -> None:

@@ -127,6 +127,7 @@ class PeriodBegun(Event, frozen=True):
                 evidence=(),
                 doubt=None,
                 sent_back=False,
+                proved=(),
             )
         for todo in [todo for todo in goal.todos.values() if todo.spent != Ledger()]:  # a judge's and a repair's too
             goal.todos[todo.id] = replace(todo, spent=Ledger())

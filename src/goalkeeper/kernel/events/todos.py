@@ -62,7 +62,9 @@ class TodoReopened(TodoEvent, frozen=True):
     reason: str
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state="open", assurance=None, closed_in=None, evidence=(), doubt=None, orphaned=False)
+        self.change(
+            goal, state="open", assurance=None, closed_in=None, evidence=(), doubt=None, orphaned=False, proved=()
+        )
 
 
 class TodoDropped(TodoEvent, frozen=True):

@@ -23,6 +23,7 @@ from goalkeeper.kernel.work import SEEN_TREES, TRUNK, Regression
 RECAPS_KEPT = 12
 PROPOSALS_KEPT = 20
 WIPES_KEPT = 3
+EXPLANATIONS_KEPT = 200
 
 
 class TurnEvent(Event, frozen=True):
@@ -166,6 +167,8 @@ class ResultTyped(TurnEvent, frozen=True):
             goal.has_notes |= bool(said.summary.strip())
             blocker = (said.reason or said.summary) if said.outcome == "blocked" else ""
             self.change_root(goal, blocker=blocker)
+            told = goal.explanations | {each.test: each.reason for each in said.amendments}
+            goal.explanations = dict(list(told.items())[-EXPLANATIONS_KEPT:])
 
 
 class Validated(TurnEvent, frozen=True):

@@ -1,8 +1,11 @@
 """What an agent is told of its work: how the checks stand, what went wrong, and what others found."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.drafts import AcceptanceDraft, DraftRun
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roster import listed
@@ -16,6 +19,12 @@ from goalkeeper.sandbox.capture import clip
 
 OUTPUT_BYTES = 12_000  # shared among the failing checks
 FINDINGS_SHOWN = 30
+DISPUTES_SHOWN = 5
+REPEAT_LINES = 3  # fewer would be the same by chance
+_EDITED_PROOF = (
+    "A failing test passes or is gone only because of edits to these, which do not count. If that test is itself wrong,"
+    " say why in `amendments`:"
+)
 
 
 def checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[str]:
@@ -29,8 +38,68 @@ def checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[st
         )
     for name, own in goal.self_checks.items():
         yield f"{name}, which an agent proposed: " + tagged("problem", own.verdict.shortfall or "passes")
-    if goal.checks and not failing:
+    yield from changed_tests(work.verdicts.values())
+    for name, check in goal.checks.items():
+        if check.aside:
+            red = tagged("names", listed(check.aside_sample, 10, of=check.aside_size))
+            yield f"These tests of {name} were red already, and count only if a requirement names them: {red}"
+    if goal.checks and not failing and not any(each.is_open for each in goal.live_drafts):
         yield "All checks pass. Report `complete` once the todo is really done."
+
+
+def changed_tests(verdicts: Collection[Verdict]) -> Iterator[str]:
+    amended = [name for each in verdicts for name in each.amended]
+    unexplained = [path for each in verdicts for path in each.unexplained]
+    if amended:
+        yield "These changes to pinned tests stay, and the owner will be asked: " + tagged("names", listed(amended, 20))
+    if unexplained:
+        yield f"{_EDITED_PROOF} " + tagged("names", listed(unexplained, 10))
+
+
+def draft(drafted: AcceptanceDraft | None, read: Callable[[BlobId], str]) -> Iterator[str]:
+    """Of held-out tests it says only that there are some."""
+    if drafted is None or not drafted.requirements:
+        return
+    yield "Another agent wrote these requirements and tests from the goal. Make the tests pass, and do not edit them."
+    for each in drafted.requirements:
+        names = [*each.tests, *each.guards]
+        yield tagged("requirement", each.text, each.id) + (" " + tagged("names", listed(names, 10)) if names else "")
+    yield from ("It assumed: " + tagged("note", each) for each in drafted.assumptions)
+    if drafted.hidden:
+        yield "More tests of the same requirements are kept from you, so solve the general case."
+    for dispute in drafted.disputes[-DISPUTES_SHOWN:]:
+        answer = "It goes to the owner." if dispute.ruling is None else tagged("answer", clip(dispute.ruling, 1000))
+        outcome = "was changed" if dispute.exhibit else "stands"
+        yield f"{tagged('names', dispute.test)} was disputed, and the draft {outcome}: {answer}"
+    if drafted.run and drafted.is_open:
+        yield from draft_run(drafted.run, read, OUTPUT_BYTES)
+
+
+def draft_run(run: DraftRun, read: Callable[[BlobId], str], room_bytes: int) -> Iterator[str]:
+    if run.shortfall is None:
+        yield "The drafted tests that you can see pass."
+        return
+    yield "The drafted tests FAIL: " + tagged("problem", run.shortfall)
+    if run.failing:
+        yield "Failing: " + tagged("names", "\n".join(run.failing))
+    if output := without_repeats(plain(read(run.output))):
+        yield tagged("output", clip(output, room_bytes))
+
+
+def without_repeats(output: str) -> str:
+    """Many tests often fail with one traceback, which would crowd out the rest."""
+    lines = output.split("\n")
+    seen: dict[tuple[str, ...], int] = {}
+    is_repeat = [False] * len(lines)
+    for start in range(len(lines) - REPEAT_LINES + 1):
+        stretch = tuple(lines[start : start + REPEAT_LINES])
+        if seen.setdefault(stretch, start) <= start - REPEAT_LINES:
+            is_repeat[start : start + REPEAT_LINES] = [True] * REPEAT_LINES
+    kept: list[str] = []
+    for repeats, group in groupby(zip(is_repeat, lines, strict=True), key=itemgetter(0)):
+        stretch = tuple(text for _, text in group)
+        kept += [f"[{len(stretch)} lines as above]"] if repeats else stretch
+    return "\n".join(kept)
 
 
 def output_room_bytes(failing: int) -> int:
@@ -48,7 +117,7 @@ def _failure(verdict: Verdict, read: Callable[[BlobId], str], room_bytes: int) -
         yield "Failing: " + tagged("names", "\n".join(verdict.failing))
     if verdict.left_out:
         yield "It ran with these files as pinned, or without them: " + tagged("names", listed(verdict.left_out, 10))
-    if output := plain(read(verdict.output)):
+    if output := without_repeats(plain(read(verdict.output))):
         yield tagged("output", clip(output, room_bytes), verdict.check)
 
 
@@ -64,7 +133,8 @@ def problems(goal: Goal, work: Work, last: Recap | None) -> Iterator[str]:
         yield f"Turn {last.number}: " + tagged("problem", last.complaint)
     for proposal in [proposal for proposal in goal.proposals if last and proposal.turn == last.number]:
         undone = tagged("names", listed(proposal.paths, 10))
-        yield f"Your edits to pinned lines were undone, and kept as a proposal for the owner: {undone}"
+        yield f"Your edits to pinned files were undone, and kept as a proposal for the owner: {undone}"
+        yield "If a failing test is itself wrong, make the edit again and say why in `amendments`."
     if last and work.wipes and work.wipes[-1].turn == last.number:
         wiped = tagged("names", listed(work.wipes[-1].paths, 10))
         yield f"You removed uncommitted work of the owner's. Do not do that unless the objective asks for it: {wiped}"

@@ -73,10 +73,9 @@ def tried(checks: Sequence[CheckSpec], trial: Trial, work: Work, read: Callable[
         yield clip("\n".join(details), room_bytes // 3)
         if output := plain(read(verdict.output)):
             yield tagged("output", clip(output, room_bytes * 2 // 3), check.id)
-    if trial.undone:
-        yield "Your edits to pinned lines were left out, and will be undone: " + tagged(
-            "names", listed(trial.undone, 10)
-        )
+    if trial.drafted:
+        yield from feedback.draft_run(trial.drafted, read, room_bytes)
+    yield from feedback.changed_tests(trial.verdicts)
     yield "This is advice. Only the checks at the turn's end count."
 
 

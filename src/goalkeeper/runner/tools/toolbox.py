@@ -93,7 +93,7 @@ class Toolbox:
         if not (checks := [check for check in goal.spec.checks if check.id in names or not names]):
             return "This goal has no checks."
         # Running a hidden one on demand would let an agent find out what it holds, a bit at a time.
-        visible, found = [check for check in checks if not check.hidden], trial.Trial([], [])
+        visible, found = [check for check in checks if not check.hidden], trial.Trial([])
         if visible:
             found = trial.try_checks(store, self._sites, goal, self.turn, visible, self._stopped)
         work = goal.lanes[self.turn.lane if self.turn else TRUNK]

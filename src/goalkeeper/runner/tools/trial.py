@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goalkeeper.kernel import roster
+from goalkeeper.kernel.drafts import DraftRun
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turn import Turn
 from goalkeeper.kernel.work import TRUNK
+from goalkeeper.runner.drafted_work import progress_of
 from goalkeeper.runner.site import Site, Sites, held
 from goalkeeper.sandbox.confinement import marker_of
 from goalkeeper.sandbox.process import end_marked
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.store import Store
-from goalkeeper.verify.acceptance import case_of
 from goalkeeper.workspace.checkpoints import Checkpoints
 
 PATIENCE_S = 5  # for another agent's trial of the same files
@@ -25,7 +26,7 @@ _UNDER_WAY = "under-way"
 
 class Trial(NamedTuple):
     verdicts: list[Verdict]
-    undone: list[str]  # files whose pinned lines were edited, and that were checked without those edits
+    drafted: DraftRun | None = None  # of the todo's visible drafted tests
 
 
 def try_checks(
@@ -42,15 +43,20 @@ def try_checks(
         (site.folder / _UNDER_WAY).touch()
         try:
             acceptance = site.acceptance(store, level_for_checks(goal.spec.wall), lambda _: not stopped())
-            live = site.checkpoints.scan().tree
-            undo = acceptance.pinning.review(goal, work.checkpoint.tree, live).undo if turn else {}
-            tree, verdicts = site.checkpoints.edit(live, undo), []
+            tree, verdicts = site.checkpoints.scan().tree, []
             for check in checks:
-                case, known = case_of(goal, check, tree), acceptance.roster_of(work.verdicts[check.id])
+                case, known = (
+                    acceptance.cases.of(goal, check, tree, lane),
+                    acceptance.roster_of(work.verdicts[check.id]),
+                )
                 if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent
                     case = case._replace(toolchain=None)
                 verdicts.append(acceptance.judge(case, known, roster.after_turn)[0])
-            return Trial(verdicts, sorted(undo))
+            draft = goal.drafts.get(goal.root_of(turn.todo).id) if turn else None
+            return Trial(
+                verdicts,
+                progress_of(acceptance, goal, draft, tree, lane).visible() if draft and draft.is_open else None,
+            )
         finally:
             (site.folder / _UNDER_WAY).unlink(missing_ok=True)
 

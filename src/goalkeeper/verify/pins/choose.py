@@ -1,9 +1,9 @@
 """Choosing what to pin when a check is declared."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
-from posixpath import basename, dirname, join
+from posixpath import basename, join
 
 from msgspec.structs import replace
 
@@ -12,7 +12,6 @@ from goalkeeper.verify.pins.checkers import is_shell
 from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select, validated
 from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Role, Tree
-from goalkeeper.verify.pins.objective import asks_for_tests, named_files
 from goalkeeper.verify.pins.trace import Needs, trace
 
 _MANIFESTS = ("setup.py", *tools.MIXED_FILES)
@@ -23,9 +22,8 @@ def choose(
     *,
     command: str,
     protect: Sequence[str] | None,
-    objective: str,
     scope: Sequence[str],
-    writes_tests: bool | None,
+    writes_tests: bool,
     setup: str | None = None,
 ) -> Pins:
     """`protect=None` pins by convention, and so does a list of only `!exemptions`. An empty list pins nothing."""
@@ -49,19 +47,14 @@ def choose(
         rules, tests = _rules(tree, needs, [*conventions, *exemptions], exemptions), usual_tests
     else:
         rules, tests = _rules(tree, needs, [], exemptions), set()
-    named = _named_to_change(rules, paths, objective, scope) - listed
+    named = _listed_in_scope(rules, scope).intersection(paths) - listed
     pins = _pinned(rules, tree, tests, named)
-
-    existing = layout.real_tests(usual_tests | listed, needs.test_suffixes)
-    wants_tests = writes_tests
-    if wants_tests is None:
-        wants_tests = asks_for_tests(objective) or not existing or needs.names_missing_tests
-    admitted: tuple[Role, ...] = ()
-    if wants_tests and "test" in pins.protected:
-        admitted = ("test", "configuration") if writes_tests or pins.files.keys().isdisjoint(existing) else ("test",)
-    untested = needs.runs_tests and not existing and not layout.has_inline_tests(tree)
+    if needs.runs_tests and patterns == exemptions:
+        inline = layout.with_inline_tests(tree) - select([e.removeprefix("!") for e in exemptions], paths)
+        pins = replace(pins, files=_pins_of_parts(tree, inline - pins.files.keys() - _exact_paths(scope)) | pins.files)
+    admitted: tuple[Role, ...] = ("test", "configuration") if writes_tests and "test" in pins.protected else ()
     freed = tuple(sorted(named.intersection(pins.free)))
-    return replace(pins, freed=freed, admitted=admitted, began_without_tests=untested)
+    return replace(pins, freed=freed, admitted=admitted, began_without_tests=needs.names_missing_tests)
 
 
 def _add_setup(needs: Needs, tree: Tree, setup: str) -> None:
@@ -105,23 +98,22 @@ def _vite_tests(tree: Tree) -> list[str]:
     return sorted(exactly(path) for path, content in contents.items() if re.search(rb"\btest\s*:", content))
 
 
-def _named_to_change(rules: Pins, paths: Collection[str], objective: str, scope: Sequence[str]) -> set[str]:
-    """The protected files, present or to come, that the owner has named as the thing to change."""
-    named = {entry.removeprefix("./").removeprefix("/") for entry in scope}.intersection(paths)
-    by_name: dict[str, list[str]] = {}
-    for path in paths:
-        by_name.setdefault(basename(path), []).append(path)
-    for order, name in set(named_files(objective)):
-        matches = [name] if name in paths else by_name.get(name, [])
-        if not matches and (dirname(name) or "." in name):
-            named.add(name)
-        elif len(matches) == 1 and (order == "change" or (order == "fix" and not _is_test(rules, matches[0]))):
-            named.add(matches[0])
+def _listed_in_scope(rules: Pins, scope: Sequence[str]) -> set[str]:
+    """The protected files whose exact path the scope lists, which makes them the agent's to change."""
+    named = _exact_paths(scope)
     return rules.roles(named).keys() | select(rules.mixed, named)
 
 
-def _is_test(rules: Pins, path: str) -> bool:
-    return rules.roles([path]).get(path) == "test"
+def _exact_paths(scope: Sequence[str]) -> set[str]:
+    return {entry.removeprefix("./").removeprefix("/") for entry in scope}
+
+
+def _pins_of_parts(tree: Tree, paths: set[str]) -> dict[str, Pin]:
+    entries, contents = tree.entries(), tree.read(paths) if paths else {}
+    return {
+        path: Pin(sha256(content).hexdigest(), entries[path].oid, entries[path].mode, settings_only=True)
+        for path, content in sorted(contents.items())
+    }
 
 
 def _pinned(rules: Pins, tree: Tree, tests: set[str], named: set[str]) -> Pins:

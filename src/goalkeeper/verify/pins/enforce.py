@@ -1,25 +1,18 @@
-"""Holding a tree to its pins: in the snapshot that is judged, and in the workspace after a turn."""
+"""Holding a tree to its pins: the snapshot that is judged, and putting pinned files back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from goalkeeper.kernel.base import Value
-from goalkeeper.verify.pins import mixed, whole
+from goalkeeper.verify.pins import mixed
 from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_files
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.model import Pins, Tree
-from goalkeeper.verify.pins.remarks import remarks
+from goalkeeper.verify.pins.model import SYMLINK, Pins, Role, Tree
+from goalkeeper.verify.syntax import inline
+from goalkeeper.verify.syntax.compare import Difference, differences
+from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.workspace.checkpoints import File
 from goalkeeper.workspace.disk import parents
 
-__all__ = ["Review", "overlay", "remarks", "review"]
-
 Edits = dict[str, File | None]  # None deletes; deletions come first
-
-
-class Review(Value, frozen=True):
-    undo: Edits = {}
-    touched: tuple[str, ...] = ()  # pinned files that changed at all in a pinned part
-    altered: tuple[str, ...] = ()  # those that lost something that was pinned
 
 
 def overlay(pins: Pins, candidate: Tree, pinned: Stored) -> Edits:
@@ -27,41 +20,86 @@ def overlay(pins: Pins, candidate: Tree, pinned: Stored) -> Edits:
     changes = Changes(pins, candidate)
     originals = {path: pinned_file(pin, pinned) for path, pin in changes.changed.items()}
     edits: Edits = {path: None for path, role in changes.added.items() if role not in pins.admitted}
-    by_setting = (changes.added_mixed - edits.keys()) | {path for path in originals if pins.files[path].settings_only}
+    in_part = (changes.added_mixed - edits.keys()) | {path for path in originals if pins.files[path].settings_only}
     may_grow = {path for path in originals if pins.files[path].role in pins.admitted}
-    files = read_files(candidate, by_setting | may_grow)
-
-    for path in by_setting:
-        file = mixed.for_snapshot(path, originals.get(path), files.get(path), pins.settings_of(path), pins.admitted)
-        if file != files.get(path):
-            edits[path] = file
-    for path in originals.keys() - by_setting:
-        if not (path in may_grow and whole.is_additive(originals[path], files.get(path))):
-            edits[path] = originals[path]
+    files = read_files(candidate, in_part | may_grow)
+    for path in in_part | originals.keys():
+        original, file = originals.get(path), files.get(path)
+        if path in may_grow and original and not _differences(pins, {path: original}, files, only=path):
+            continue
+        wanted = _with_part_of(pins, path, original, file, pins.admitted) if path in in_part else original
+        if wanted != file or path not in in_part:
+            edits[path] = wanted
     return _with_room(edits, candidate)
 
 
-def review(all_pins: Sequence[Pins], before: Tree, after: Tree, pinned: Stored) -> Review:
-    """What one change did to the pinned files, and the edits to `after` that put it right."""
-    earlier, later = before.entries(), after.entries()
-    paths = {path for pins in all_pins for path in pins.files if earlier.get(path) != later.get(path)}
-    old_files, new_files = read_files(before, paths), read_files(after, paths)
-    touched: set[str] = set()
-    undo: Edits = {}
-    for path in sorted(paths):
-        old, new = old_files.get(path), new_files.get(path)
-        mended = new
-        for pins in (pins for pins in all_pins if path in pins.files):
-            pin, settings = pins.files[path], pins.settings_of(path)
-            if not pin.settings_only:
-                touched.add(path)
-                mended = whole.undone(path, pinned_file(pin, pinned), old, mended)
-            elif (mixed.values(path, old, settings) or {}) != (mixed.values(path, new, settings) or {}):
-                touched.add(path)
-                mended = mixed.undone(path, pinned_file(pin, pinned), old, mended, settings)
-        if mended != new:
-            undo[path] = mended
-    return Review(_with_room(undo, after), tuple(sorted(touched)), altered=tuple(undo))
+def alterations(pins: Pins, tree: Tree, pinned: Stored) -> list[Difference]:
+    """How the tree has changed what is pinned. Formatting, moves and additions are no part of it."""
+    changes = Changes(pins, tree)
+    homes = [path for path, role in changes.added.items() if role != "checker"]
+    if not (changes.changed or homes):
+        return []
+    originals = {path: pinned_file(pin, pinned) for path, pin in changes.changed.items()}
+    if any(map(_is_source, originals)):  # tests may have moved into a source file that had none
+        homes += [path for path in tree.entries() if _is_source(path) and path not in pins.files]
+    # A new helper can shadow one that a test in an untouched file uses.
+    untouched = [
+        path for path, pin in pins.files.items() if language_of(path) and not (pin.settings_only or path in originals)
+    ]
+    files = read_files(tree, [*originals, *homes, *untouched])
+    return _differences(pins, originals | {path: files[path] for path in untouched}, files)
+
+
+def put_back(pins: Pins, paths: Iterable[str], earlier: Tree, tree: Tree) -> Edits:
+    """The edits that give these pinned files what they had in `earlier`. Of a part-pinned one, only that part."""
+    wanted = [path for path in paths if path in pins.files]
+    old, new = read_files(earlier, wanted), read_files(tree, wanted)
+    edits = {
+        path: _with_part_of(pins, path, old.get(path), new.get(path), ())
+        if pins.files[path].settings_only
+        else old.get(path)
+        for path in wanted
+    }
+    return _with_room({path: file for path, file in edits.items() if file != new.get(path)}, tree)
+
+
+def _with_part_of(
+    pins: Pins, path: str, original: File | None, file: File | None, admitted: Sequence[Role]
+) -> File | None:
+    """`file`, with the pinned part as it is in `original`."""
+    if not _is_source(path):
+        return mixed.for_snapshot(path, original, file, pins.settings_of(path), admitted)
+    if file is None or original is None or file.mode == SYMLINK:
+        return file
+    return File(file.mode, inline.with_tests_of(file.content, original.content))
+
+
+def _differences(pins: Pins, old: dict[str, File], new: dict[str, File], only: str | None = None) -> list[Difference]:
+    settings = {path for path in old if pins.files[path].settings_only and not _is_source(path)}
+    altered = [path for path in settings if mixed.is_altered(path, old[path], new.get(path), pins.settings_of(path))]
+
+    def shown(path: str) -> Difference:
+        before, after = (mixed.as_text(path, side.get(path), pins.settings_of(path)) for side in (old, new))
+        return Difference("file", path, "", before, after, None)
+
+    def held(files: dict[str, File]) -> dict[str, bytes]:
+        wanted = (path for path in files if path not in settings and only in (None, path))
+        return {path: _held_part(pins, path, files[path]) for path in wanted}
+
+    return [*map(shown, sorted(altered)), *differences(held(old), held(new))]
+
+
+def _held_part(pins: Pins, path: str, file: File) -> bytes:
+    if file.mode == SYMLINK:
+        return b"\0a link to " + file.content
+    pin = pins.files.get(path)
+    in_part = pin.settings_only if pin else _is_source(path) and not pins.roles([path])
+    return inline.tests_part(file.content) if in_part else file.content
+
+
+def _is_source(path: str) -> bool:
+    """Whether it is of a kind that has tests inside it."""
+    return path.endswith(".rs")
 
 
 def _with_room(edits: Edits, tree: Tree) -> Edits:

@@ -6,7 +6,7 @@ from posixpath import basename
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.verify.pins.tools import LINTERS, TEST_SUFFIXES
+from goalkeeper.verify.pins.tools import LINTERS, TEST_RUNNERS
 
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _WRAPPER = re.compile(
@@ -47,7 +47,7 @@ def invocation(words: Sequence[str]) -> Invocation | None:
     program = basename(words[0])
     for length in (2, 1):
         name, rest = " ".join([program, *words[1:length]]), tuple(words[length:])
-        if name in TEST_SUFFIXES or name in LINTERS:
+        if name in TEST_RUNNERS or name in LINTERS:
             return Invocation("program", name, rest)
         if _SHELL.fullmatch(name) or _INTERPRETER.fullmatch(name):
             return _interpreted(name, rest)

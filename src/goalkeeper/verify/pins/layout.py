@@ -6,6 +6,7 @@ from posixpath import basename, dirname
 
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.model import Tree
+from goalkeeper.verify.syntax import inline
 from goalkeeper.workspace.disk import parents
 
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
@@ -29,9 +30,6 @@ _TESTS_AT_A_PROJECT_ROOT = re.compile(r"test|e2e|cypress|test[-_]?(data|cases)")
 _DATA_OR_SOURCE = {"fixtures", "golden", "expected", "cases"}
 _TESTS_OR_SOURCE = {"testing", "spec", "specs"}
 _PYTHON_TEST = re.compile(rb"def test|class Test|TestCase|^(import|from) (pytest|unittest)|^assert ", re.MULTILINE)
-_RUST_TEST = re.compile(rb"#\[(\w+::)?test\b")
-_PLACEHOLDER = re.compile(r"__init__\.py|conftest\.py|\.\w+|README.*")
-_MAX_RUST_FILES = 500
 
 
 def patterns_for_tests(paths: Collection[str]) -> tuple[str, ...]:
@@ -53,17 +51,11 @@ def looks_like_tests(path: str) -> bool:
     return bool(select([*TEST_NAMES, "tests", "/test", "__tests__", "/spec"], [path]))
 
 
-def real_tests(paths: Collection[str], suffixes: tuple[str, ...]) -> list[str]:
-    """The protected files that can hold a test. `suffixes` is empty when the runner is unknown."""
-    return [path for path in paths if path.endswith(suffixes or "") and not _PLACEHOLDER.fullmatch(basename(path))]
-
-
-def has_inline_tests(tree: Tree) -> bool:
-    """Rust keeps tests inside source files, where they cannot be pinned."""
-    sources = sorted(select(["*.rs", *NOT_FOREIGN], tree.entries()))
-    if len(sources) > _MAX_RUST_FILES:
-        return True  # too many to read, and hardly without a test
-    return bool(sources) and any(_RUST_TEST.search(content) for content in tree.read(sources).values())
+def with_inline_tests(tree: Tree) -> set[str]:
+    """Rust keeps tests inside source files, so only that part of them can be pinned."""
+    sources = select(["*.rs", *NOT_FOREIGN], tree.entries())
+    contents = tree.read(sources) if sources else {}
+    return {path for path, content in contents.items() if b"test" in content and inline.tests_part(content)}
 
 
 def _test_folders(paths: Collection[str]) -> list[str]:

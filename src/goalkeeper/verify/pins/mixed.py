@@ -1,5 +1,6 @@
 """Mixed files, such as `pyproject.toml`, where only the check's settings are pinned."""
 
+import json
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import reduce
@@ -32,46 +33,29 @@ def for_snapshot(
     return candidate if wanted == current else _with_values(path, candidate, current, wanted, fallback=pinned)
 
 
-def undone(
-    path: str, pinned: File, before: File | None, after: File | None, settings: Sequence[Setting]
-) -> File | None:
-    """`after`, with the pinned settings that it altered back as they were before. New settings stay."""
-    original, earlier = values(path, pinned, settings) or {}, values(path, before, settings) or {}
-    held = _held(original, earlier)
-    current = values(path, after, settings)
-    if not held or (current is not None and _mended(original, current) == current):
-        return after
-    if current is None:
-        return before
-    wanted = current | {key: _mended(value, current.get(key), earlier[key]) for key, value in held.items()}
-    return after if wanted == current else _with_values(path, after, current, wanted, fallback=before)
+def is_altered(path: str, pinned: File, file: File | None, settings: Sequence[Setting]) -> bool:
+    """Whether a pinned setting was changed or removed. A new one, or a new item in a list, is no alteration."""
+    original, current = values(path, pinned, settings) or {}, values(path, file, settings)
+    return bool(original) and (current is None or _mended(original, current) != current)
 
 
-def _held(pinned: dict[Key, object], earlier: dict[Key, object]) -> Values:
-    """The pinned keys that the owner has left in place, with the owner's value where there is one."""
-    held: Values = {}
-    for key, value in earlier.items():
-        if key in pinned:
-            original = pinned[key]
-            if isinstance(original, dict) and isinstance(value, dict):
-                held[key] = _held(original, value)
-            else:
-                held[key] = original if _keeps(original, value) else value
-    return held
+def as_text(path: str, file: File | None, settings: Sequence[Setting]) -> str:
+    """The pinned settings alone, for the owner to read."""
+    found = values(path, file, settings)
+    if found is None:
+        return "(it cannot be read)"
+    return "\n".join(f"{'.'.join(key)} = {json.dumps(value, indent=2, default=str)}" for key, value in found.items())
 
 
-def _mended(held: object, current: object, source: object = None) -> object:
-    """`current` with all of `held` in it. What has to be put back comes from `source`, or else from `held`."""
+def _mended(held: object, current: object) -> object:
+    """`current` with all of `held` in it."""
     if isinstance(held, dict) and isinstance(current, dict):
-        sources = source if isinstance(source, dict) else {}
-        return current | {key: _mended(value, current.get(key), sources.get(key)) for key, value in held.items()}
-    if _keeps(held, current):
-        return current
-    return held if source is None else source
+        return current | {key: _mended(value, current.get(key)) for key, value in held.items()}
+    return current if _keeps(held, current) else held
 
 
 def _keeps(held: object, current: object) -> bool:
-    """A list may grow, as a file may gain lines."""
+    """A list may grow."""
     if isinstance(held, list) and isinstance(current, list):
         remaining = iter(current)
         return all(item in remaining for item in held)

@@ -32,7 +32,7 @@ class Pin(Value, frozen=True):
     oid: str
     mode: str
     role: Role = "test"
-    settings_only: bool = False  # a mixed file: only what `Pins.settings` names is held
+    settings_only: bool = False  # only a part is held: what `Pins.settings` names, or the tests inside a source file
 
 
 class Setting(Value, frozen=True):
@@ -49,9 +49,9 @@ class Pins(Value, frozen=True):
     mixed: tuple[str, ...] = ()  # patterns of the files that `settings` applies to
     settings: tuple[Setting, ...] = ()
     free: tuple[str, ...] = ()  # paths that match a pattern and are the agent's to change all the same
-    freed: tuple[str, ...] = ()  # those of them that the objective or the scope names
+    freed: tuple[str, ...] = ()  # those of them that the scope lists
     admitted: tuple[Role, ...] = ()  # additions in these roles are part of the snapshot
-    began_without_tests: bool = False
+    began_without_tests: bool = False  # the tests that the command asks for are yet to be written
 
     def roles(self, paths: Iterable[str]) -> dict[str, Role]:
         """The protected ones among these paths. Where roles overlap, the stricter one holds."""

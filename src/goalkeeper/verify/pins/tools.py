@@ -5,7 +5,6 @@ from posixpath import join
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.layout import JAVASCRIPT
 from goalkeeper.verify.pins.model import Role, Setting
 
 
@@ -46,15 +45,10 @@ LAUNCHERS = _configuration(
     ".npmrc .yarnrc **/.cargo/config **/.cargo/config.toml /sitecustomize.py /src/sitecustomize.py /usercustomize.py"
 )
 
-# Each test runner, with the suffixes of the tests that it runs.
-TEST_SUFFIXES: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys(("pytest", "py.test", "unittest", "nose2", "tox", "nox"), (".py",)),
-    **dict.fromkeys(("jest", "vitest", "mocha", "ava", "tap", "jasmine", "node --test", "bun test"), JAVASCRIPT),
-    **dict.fromkeys(("cargo test", "cargo nextest"), (".rs",)),
-    **dict.fromkeys(("go test", "gotestsum"), ("_test.go",)),
-    "rspec": (".rb",),
-    "phpunit": (".php",),
-    "bats": (".bats",),
+TEST_RUNNERS = {
+    *("pytest", "py.test", "unittest", "nose2", "tox", "nox"),
+    *("jest", "vitest", "mocha", "ava", "tap", "jasmine", "node --test", "bun test"),
+    *("cargo test", "cargo nextest", "go test", "gotestsum", "rspec", "phpunit", "bats"),
 }
 
 TASK_RUNNERS = {

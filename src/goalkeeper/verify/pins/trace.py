@@ -32,7 +32,6 @@ class Needs:
     """What a command was found to depend on."""
 
     runs_tests: bool = False  # also true when there is no telling
-    test_suffixes: tuple[str, ...] = ()  # of the runners that were recognised
     names_missing_tests: bool = False
     tests: list[str] = field(default_factory=list)  # patterns of what a runner is pointed at
     test_scripts: list[str] = field(default_factory=list)  # patterns of tests that are run as scripts
@@ -80,7 +79,7 @@ class _Tracer:
             self.follow(call.name, step.folder, decides=decides and not step.captured)
         elif call.kind == "inline":
             self.needs.runs_tests |= "test" in call.name
-        elif call.name in tools.TEST_SUFFIXES or call.name in tools.LINTERS or call.name in tools.TASK_RUNNERS:
+        elif call.name in tools.TEST_RUNNERS or call.name in tools.LINTERS or call.name in tools.TASK_RUNNERS:
             self._tool(step, call)
         elif call.kind != "program" or "/" in call.name:
             self._script(step, call, decides=decides)
@@ -107,8 +106,7 @@ class _Tracer:
         if call.name in tools.LINTERS:
             return
         self.needs.runs_tests = True
-        if call.name in tools.TEST_SUFFIXES:
-            self.needs.test_suffixes += tools.TEST_SUFFIXES[call.name]
+        if call.name in tools.TEST_RUNNERS:
             self._named_tests(step, call)
         elif call.arguments[:1] == ("run",):  # `pdm run` and `hatch run` take a command as well as a task
             self.follow(" ".join(call.arguments[1:]), step.folder, decides=False)

@@ -17,7 +17,7 @@ from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest
 from goalkeeper.verify.toolchain.python import Site
 
 _INTERPRETER = re.compile(r"(python|pypy|graalpy)[\d.]*t?")
-_KNOWN = frozenset(name.split()[0] for name in (*tools.TEST_SUFFIXES, *tools.TASK_RUNNERS, *tools.LINTERS))
+_KNOWN = frozenset(name.split()[0] for name in (*tools.TEST_RUNNERS, *tools.TASK_RUNNERS, *tools.LINTERS))
 _LAUNCHERS = {"sh", "bash", "env", "make", "npm", "npx", "yarn", "pnpm", "uv", "poetry", "coverage", "rustc"}
 _UTILITIES = {"cat", "cmp", "diff", "grep", "sed", "awk", "wc", "timeout", "xargs"}
 _COMPILED = ("\x7fELF", os.fsdecode(b"\xcf\xfa\xed\xfe"), os.fsdecode(b"\xca\xfe\xba\xbe"))

@@ -62,6 +62,17 @@ class Deferral(Answer, frozen=True):
     for_s: Seconds = 86_400
 
 
+class Striking(Given, frozen=True):
+    requirement: str
+    opened_at: Moment | None = None
+
+
+class Correction(Given, frozen=True):
+    requirement: str
+    note: str
+    opened_at: Moment | None = None
+
+
 class Admission(Given, frozen=True):
     serves: Names = ()
 
@@ -127,6 +138,20 @@ def approve_gate(call: Call, gate: str, given: Approval, key: Key) -> Status:
 def reject_gate(call: Call, gate: str, given: Rejection, key: Key) -> Status:
     """Say no."""
     (goal := call.goal()).answer(gate, approve=False, **asdict(given), key=key)
+    return goal.status()
+
+
+@api.post(f"{GATE}/strike", "owner")
+def strike_requirement(call: Call, gate: str, given: Striking, key: Key) -> Status:
+    """Take one drafted requirement out, with its tests."""
+    (goal := call.goal()).strike(gate, **asdict(given), key=key)
+    return goal.status()
+
+
+@api.post(f"{GATE}/correct", "owner")
+def correct_requirement(call: Call, gate: str, given: Correction, key: Key) -> Status:
+    """Have one drafted requirement drafted again, as the note says."""
+    (goal := call.goal()).correct(gate, **asdict(given), key=key)
     return goal.status()
 
 

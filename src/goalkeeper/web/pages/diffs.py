@@ -2,10 +2,13 @@
 
 import re
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from goalkeeper.kernel.amendments import Amendment
 from goalkeeper.views.words import visible
 
+LINES_AROUND = 15
 MOST_LINES = 3000
 MOST_FILES = 300
 LONGEST_LINE = 2000
@@ -74,3 +77,15 @@ def _file(rows: list[str], room: int) -> File:
 def _shown(row: str) -> str:
     more = len(row) - LONGEST_LINE
     return visible(row[:LONGEST_LINE].removesuffix("\r")) + (f" [and {more:,} more characters]" if more > 0 else "")
+
+
+def side_by_side(amendment: Amendment) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """The old lines and the new, each with how it is to be shown. Of a long file, only what is near a change."""
+    old, new = amendment.old.splitlines(), amendment.new.splitlines()
+    left: list[tuple[str, str]] = []
+    right: list[tuple[str, str]] = []
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(LINES_AROUND):
+        for tag, old_start, old_end, new_start, new_end in group:
+            left += [("" if tag == "equal" else "removed", text) for text in old[old_start:old_end]]
+            right += [("" if tag == "equal" else "added", text) for text in new[new_start:new_end]]
+    return left, right

@@ -15,6 +15,8 @@ CONFIRMATIONS = {
     "approve": "Approved.",
     "drop": "Rejected.",
     "send_back": "Sent back.",
+    "strike": "The requirement is struck.",
+    "correct": "The requirement will be drafted again.",
     "defer": "Deferred.",
     "pause": "Paused.",
     "resume": "Resumed.",
@@ -58,6 +60,10 @@ def answer(call: Call) -> str:
             goal.answer(gate, approve=False, note=note, on_reject="drop", opened_at=opened_at)
         case "send_back":
             goal.answer(gate, approve=False, note=note, on_reject="send_back", opened_at=opened_at)
+        case "strike":
+            goal.strike(gate, call.form.get("requirement", ""), opened_at=opened_at)
+        case "correct":
+            goal.correct(gate, call.form.get("requirement", ""), note, opened_at=opened_at)
         case "defer":
             goal.defer(gate, _field(call, "for", "The delay", units.duration_s), note=note, opened_at=opened_at)
         case _:

@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, Response
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.rows import now_of
-from goalkeeper.views import words
+from goalkeeper.views import acceptance, words
 from goalkeeper.views.checks import told
 from goalkeeper.web.call import Call
 from goalkeeper.web.pages import assets, diffs, wording
@@ -106,5 +106,8 @@ def _templates() -> Environment:
         "tail": wording.tail,
         "as_diff": diffs.parsed,
         "line_kind": diffs.kind_of,
+        "side_by_side": diffs.side_by_side,
+        "what_happened": acceptance.about,
+        "why": acceptance.why,
     }
     return templates

@@ -40,6 +40,8 @@ NEEDS = {
     "branch": "Other branch",
     "repin": "Pins changed",
     "signoff": "Sign-off",
+    "acceptance": "Tests to approve",
+    "draft": "No draft",
     "monitor": "Deadline passed",
     "action": "Action in doubt",
     "drift": "Drift",

@@ -1,0 +1,93 @@
+"""A draft's files, and which tests of a run a name in the draft stands for."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
+from hashlib import sha256
+
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.drafts import AcceptanceDraft, DraftedRequirement
+from goalkeeper.kernel.report import TestStatus
+from goalkeeper.kernel.roster import Run
+from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.hidden import HiddenFile, Manifest
+from goalkeeper.verify.syntax.outline import Test, tests_in
+from goalkeeper.workspace.checkpoints import File
+
+
+class DraftFiles:
+    def __init__(self, files: Mapping[str, File], held_out: Collection[str] = ()) -> None:
+        self.all = dict(files)
+        self.held_out = {path: file for path, file in files.items() if path in held_out}
+        self.visible = {path: file for path, file in files.items() if path not in held_out}
+
+    @classmethod
+    def of(cls, acceptance: Acceptance, draft: AcceptanceDraft | None) -> "DraftFiles":
+        if draft is None:
+            return cls({})
+        store = acceptance.store
+        files = {path: File(pin.mode, store.get(pin.sha256)) for path, pin in acceptance.cases.files_of(draft).items()}
+        kept = store.get_value(draft.hidden, Manifest).files if draft.hidden and draft.requirements else {}
+        unseen = {
+            path: File(each.mode, store.get(each.content)) for path, each in kept.items() if path not in draft.removed
+        }
+        return cls(files | unseen, unseen)
+
+    def keep(self, acceptance: Acceptance, base: str) -> tuple[BlobId, BlobId | None]:
+        """Put them in the store: the pins of the visible ones, and the list of the others."""
+        store = acceptance.store
+        pins = acceptance.pinning.pin_files(acceptance.checkpoints.edit(base, self.visible), self.visible)
+        unseen = {path: HiddenFile(store.put(file.content), file.mode) for path, file in self.held_out.items()}
+        return pins, store.put_value(Manifest(tuple(unseen), unseen)) if unseen else None
+
+    def digest(self, todo: str, requirement: DraftedRequirement, requirements: Iterable[DraftedRequirement]) -> str:
+        """A file that no requirement names is a helper or data, and may bear on any of them."""
+        others = {path for each in requirements for path in each.files} - set(requirement.files)
+        digest = sha256(repr((todo, requirement.id, requirement.text)).encode())
+        digest.update(repr(sorted({*requirement.tests, *requirement.held_out, *requirement.guards})).encode())
+        for path in sorted(self.all.keys() - others):
+            digest.update(repr((path, self.all[path])).encode())
+        return digest.hexdigest()[:24]
+
+    def paths_of(self, *names: str) -> list[str]:
+        """The drafted files that hold these. A test that the project already had is in none."""
+        paths = (path for name in names for path in [_path_in(name)] + [test.path for test in self._tests_named(name)])
+        return sorted(self.all.keys() & set(paths))
+
+    def selection(self, names: Iterable[str]) -> list[str]:
+        """What has to be run to hear of these."""
+        return sorted({each for name in names for each in self.paths_of(name) or [name]})
+
+    def results(self, name: str, run: Run, old_tests: Collection[str]) -> dict[str, TestStatus]:
+        """A file that cannot be outlined stands for whatever the project's own tests do not account for."""
+        if name in run.tests:
+            return {name: run.tests[name]}
+        tests, prefixes = self._tests_named(name), (f"{name}::", f"{name}[", f"{name}/", f"{name} > ")
+        found = [each for each in run.tests if each.startswith(prefixes) or any(t.is_reported_as(each) for t in tests)]
+        if not found and not tests and name in self.all:
+            found = [each for each in run.tests if each not in old_tests]
+        return {each: run.tests[each] for each in found}
+
+    def _tests_named(self, name: str) -> list[Test]:
+        if name in self.all:
+            return self._tests[name]
+        path = _path_in(name)
+        tests = self._tests[path] if path in self.all else [test for each in self._tests.values() for test in each]
+        exact = [test for test in tests if test.is_reported_as(name)]
+        if exact or ("/" in path and "." in posixpath.basename(path) and path not in self.all):
+            return exact
+        return [test for test in tests if name == test.name or name.endswith((f".{test.name}", f"::{test.name}"))]
+
+    @cached_property
+    def _tests(self) -> dict[str, list[Test]]:
+        return {path: tests_in(path, file.content) for path, file in self.all.items()}
+
+
+def all_pass(results: Mapping[str, TestStatus]) -> bool:
+    """A test may skip itself, as long as another has run."""
+    statuses = set(results.values())
+    return "passed" in statuses and statuses <= {"passed", "skipped"}
+
+
+def _path_in(name: str) -> str:
+    return name.partition("::")[0]

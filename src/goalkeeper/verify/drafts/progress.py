@@ -1,0 +1,135 @@
+"""Judging work against a draft that it has yet to pass: first the visible tests, and then those held out."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel import roster as rosters
+from goalkeeper.kernel.drafts import RENEWALS, AcceptanceDraft, DraftedRequirement, DraftRun, Request
+from goalkeeper.kernel.report import TestStatus
+from goalkeeper.kernel.roster import Roster, listed
+from goalkeeper.verify import proofs
+from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.case import Case
+from goalkeeper.verify.drafts.files import DraftFiles, all_pass
+from goalkeeper.verify.execution import Execution
+
+
+class _Results(NamedTuple):
+    by_name: dict[str, dict[str, TestStatus]]
+    unmet: list[str]  # the names whose tests do not all pass
+    shortfall: str | None
+    execution: Execution
+
+    def having(self, *statuses: TestStatus) -> list[str]:
+        return sorted({test for each in self.by_name.values() for test, status in each.items() if status in statuses})
+
+
+class Progress:
+    def __init__(self, acceptance: Acceptance, case: Case, known: Roster, draft: AcceptanceDraft) -> None:
+        """`case` and `known` are those of the draft's check, for the work."""
+        self._acceptance = acceptance
+        self._case = case
+        self._known = known
+        self._draft = draft
+        self._files = DraftFiles.of(acceptance, draft)
+
+    def visible(self) -> DraftRun:
+        """It shows nothing of what is held out, and changes nothing."""
+        return self._told(self._try(self._files))
+
+    def after_turn(self, turn: int) -> AcceptanceDraft:
+        """Held-out tests are run once. Whatever they say, the executor may see them afterwards."""
+        draft, results = self._draft, self._try(self._files)
+        if results.shortfall is None and self._files.held_out:
+            everything = DraftFiles(self._files.all)
+            results = self._try(everything)
+            draft = self._revealed(everything, results)
+        run = self._told(results)
+        draft = replace(draft, run=run, most_passing=max(draft.most_passing, run.passing))
+        return draft if results.shortfall else self._passed(draft, results, turn)
+
+    def _try(self, files: DraftFiles) -> _Results:
+        """With the pinned settings and helpers. Only where the tests cannot even load that way, with the agent's."""
+        acceptance, cases = self._acceptance, self._acceptance.cases
+        named = (name for each in self._draft.requirements for name in (*each.tests, *each.guards, *each.held_out))
+        names = [name for name in dict.fromkeys(named) if files.held_out.keys().isdisjoint(files.paths_of(name))]
+        as_edited = cases.as_edited(self._case)
+        as_pinned = acceptance.pinning.as_pinned(cases.pins_of(self._case), as_edited)
+        results = self._run(names, files, as_pinned)
+        could_not_load = results.shortfall and not all(results.by_name.values())
+        return self._run(names, files, as_edited) if could_not_load and as_edited != as_pinned else results
+
+    def _run(self, names: Sequence[str], files: DraftFiles, tree: str) -> _Results:
+        if not names:
+            return _Results({}, [], None, Execution(rosters.Run(0), ""))
+        acceptance, known = self._acceptance, self._known
+        tree = acceptance.checkpoints.edit(tree, files.visible)
+        pins = acceptance.pinning.load(acceptance.pinning.pin_files(tree, files.visible)).files
+        only = files.selection(names)
+        execution = acceptance.execute(self._case._replace(joined={**self._case.joined, **pins}), tree, only)
+        run, old_tests = execution.run, known.held | known.excused | known.passing | self._case.aside
+        by_name = {name: files.results(name, run, old_tests) for name in names}
+        if run.report is None:
+            fault = rosters.shortfall(Roster(reports=known.reports, rewrites=known.rewrites), run)
+            return _Results(by_name, list(names) if fault else [], fault, execution)
+        unmet = [name for name, each in by_name.items() if not all_pass(each)]
+        # Other tests are the check's own concern, so only how the run went is left to ask about.
+        manner = replace(run, exit_code=0, report=replace(run.report, tests={}, unloaded={}))
+        fault = rosters.shortfall(Roster(may_be_empty=True, rewrites=known.rewrites, swallows=known.swallows), manner)
+        shortfall = f"these do not pass yet: {listed(unmet, 5)}" if unmet else fault
+        return _Results(by_name, unmet or (list(names) if fault else []), shortfall, execution)
+
+    def _told(self, results: _Results) -> DraftRun:
+        acceptance = self._acceptance
+        unloaded = [name for name in results.unmet if not results.by_name[name]]
+        return DraftRun(
+            results.shortfall and acceptance.redact(results.shortfall),
+            acceptance.store.put_text(acceptance.redact(results.execution.output)),
+            passing=len(results.having("passed")) or int(results.shortfall is None),
+            failing=acceptance.sample([*results.having("failed", "dodged"), *unloaded]),
+        )
+
+    def _revealed(self, everything: DraftFiles, results: _Results) -> AcceptanceDraft:
+        """A requirement whose held-out tests fail needs fresh ones, since the agent could now learn these by heart."""
+
+        def judged(requirement: DraftedRequirement) -> DraftedRequirement:
+            if self._files.held_out.keys().isdisjoint(requirement.files):
+                return requirement
+            return replace(requirement, exposed=any(name in results.unmet for name in requirement.held_out))
+
+        draft = self._draft
+        requirements = tuple(map(judged, draft.requirements))
+        pins, _ = everything.keep(self._acceptance, self._case.tree)
+        draft = replace(draft, requirements=requirements, pins=pins, hidden=None)
+        exposed = tuple(each.id for each in requirements if each.exposed)
+        if exposed and results.shortfall and draft.renewals < RENEWALS:
+            return replace(draft, requests=(*draft.requests, Request("held_out", exposed)), renewals=draft.renewals + 1)
+        return draft
+
+    def _passed(self, draft: AcceptanceDraft, results: _Results, turn: int) -> AcceptanceDraft:
+        """Its tests are a proof only if they fail on the base tree again, each time."""
+
+        def tests_of(*names: str) -> list[str]:
+            return sorted(
+                {test for name in names for test, status in results.by_name[name].items() if status == "passed"}
+            )
+
+        acceptance = self._acceptance
+        proof = {
+            each.id: tests_of(*each.tests, *each.held_out) for each in draft.requirements if each.tests or each.held_out
+        }
+        unsteady: set[str] = set()
+        if proof and acceptance.checkpoints.has(draft.base):  # a team's other workers may lack it
+            case = proofs.in_limited_time(self._case._replace(aside=frozenset()), results.execution.seconds)
+            tree, names = acceptance.checkpoints.edit(draft.base, self._files.all), set().union(*proof.values())
+            steady = proofs.steady_failures(acceptance, case, tree, names)
+            unsteady = {name for name, tests in proof.items() if (steady.isdisjoint(tests) if names else not steady)}
+        roster = {each.id: tests_of(*each.tests, *each.held_out, *each.guards) for each in draft.requirements}
+        return replace(
+            draft,
+            requirements=tuple(replace(each, unsteady=each.id in unsteady) for each in draft.requirements),
+            passed_in=turn,
+            roster=acceptance.store.put_value(roster),
+        )

@@ -1,0 +1,112 @@
+"""Trying a draft on its todo's base tree: each test fails there twice, or cannot load, and each guard passes."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.drafts import DraftedRequirement
+from goalkeeper.kernel.roster import Run, listed
+from goalkeeper.sandbox.capture import clip
+from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.case import Case
+from goalkeeper.verify.drafts.answer import Unfit
+from goalkeeper.verify.drafts.files import DraftFiles, all_pass
+from goalkeeper.verify.execution import Execution
+from goalkeeper.verify.hidden import HiddenFiles
+from goalkeeper.workspace.checkpoints import File
+
+OUTPUT_BYTES = 3_000
+_CANNOT_EXECUTE = (126, 127)
+
+
+class Trial:
+    def __init__(self, acceptance: Acceptance, case: Case, files: DraftFiles, old_tests: Collection[str]) -> None:
+        """`case` is for the base tree. `old_tests` are those that the project had before the draft."""
+        self._acceptance = acceptance
+        self._case = case
+        self._files = files
+        self._old_tests = old_tests
+        self._project = acceptance.checkpoints.files(case.tree)
+
+    def of(self, requirements: Sequence[DraftedRequirement], hidden: BlobId | None) -> list[DraftedRequirement]:
+        """The requirements, each with those of its tests that pass already. Raises Unfit."""
+        tests = [name for each in requirements for name in (*each.tests, *each.held_out)]
+        guards = [name for each in requirements for name in each.guards]
+        self._require_known([*tests, *guards])
+        if guards:
+            apart = set(self._files.paths_of(*tests)) - set(self._files.paths_of(*guards))
+            self._require_passing(
+                guards, self._run(guards, {p: f for p, f in self._files.visible.items() if p not in apart})
+            )
+        if not tests:
+            return list(requirements)
+        unseen = HiddenFiles(self._acceptance.store, hidden) if hidden else None
+        runs = [self._run(tests, self._files.visible, unseen) for _ in range(2)]
+        passing = {name: self._require_failing(name, runs) for name in tests}
+        return [
+            replace(
+                each,
+                passed_before=self._acceptance.sample(
+                    [t for name in (*each.tests, *each.held_out) for t in passing[name]]
+                ),
+            )
+            for each in requirements
+        ]
+
+    def _require_known(self, names: list[str]) -> None:
+        for name in (name for name in names if not self._files.paths_of(name)):
+            if not any(test == name or test.startswith((f"{name}::", f"{name}[")) for test in self._old_tests):
+                why = (
+                    "Changes to a file that was there are dropped, so put new tests in a new file."
+                    if name.partition("::")[0] in self._project
+                    else "Only new files that are named and placed as this project's tests are kept."
+                )
+                raise Unfit(f"It names {name[:200]!r}, which is no test of the draft or of the project. {why}")
+
+    def _run(self, names: list[str], files: Mapping[str, File], unseen: HiddenFiles | None = None) -> Execution:
+        tree = self._acceptance.checkpoints.edit(self._case.tree, files)
+        execution = self._acceptance.execute(self._case, tree, self._files.selection(names), unseen)
+        if execution.run.timed_out:
+            raise _unfit("Its tests ran past the time limit. Without the work they must fail, not hang.", execution)
+        if execution.run.exit_code in _CANNOT_EXECUTE and execution.run.report is None:
+            raise _unfit(f"`{self._case.check.run}` cannot run here.", execution)
+        return execution
+
+    def _require_passing(self, guards: list[str], execution: Execution) -> None:
+        run = execution.run
+        for name in guards:
+            if not (all_pass(self._files.results(name, run, self._old_tests)) if run.report else run.exit_code == 0):
+                raise _unfit(f"The guard {name} does not pass on the code as it is, and a guard must.", execution)
+
+    def _require_failing(self, name: str, executions: list[Execution]) -> list[str]:
+        """A named file has to hold a test that fails both times. Its others are given back."""
+        first, second = (self._files.results(name, each.run, self._old_tests) for each in executions)
+        if any(status == "failed" == second.get(test) for test, status in first.items()):
+            return [test for test, status in first.items() if status == "passed"]
+        if not (first or second) and all(self._cannot_load(name, each.run) for each in executions):
+            return []
+        if "failed" in (*first.values(), *second.values()):
+            raise _unfit(
+                f"{name} failed in only one of two runs. A test must give the same result each time.", executions[0]
+            )
+        if first or executions[0].run.report is None:
+            passing = [test for test in first if test != name]
+            which = f" ({listed(passing)})" if passing else ""
+            raise Unfit(
+                f"{name}{which} does not fail on the code as it is, so it shows nothing."
+                " If it pins today's behaviour, it is a guard."
+            )
+        raise _unfit(f"`{self._case.check.run}` does not run {name}. Name and place it so that it does.", executions[0])
+
+    def _cannot_load(self, name: str, run: Run) -> bool:
+        if run.report is None or not (run.report.finished and run.report.exhaustive):
+            return run.exit_code != 0
+        # A runner names the file that it could not load, or else a whole package.
+        unloaded = {each for each, status in run.report.unloaded.items() if status == "failed"}
+        packages = unloaded - self._files.all.keys() - self._project.keys() - self._case.aside
+        return bool(packages) or not unloaded.isdisjoint([name, *self._files.paths_of(name)])
+
+
+def _unfit(problem: str, execution: Execution) -> Unfit:
+    return Unfit(f"{problem}\nThe run printed:\n{clip(execution.output.strip(), OUTPUT_BYTES)}")
