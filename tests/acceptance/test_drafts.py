@@ -1,8 +1,10 @@
 """Acceptance is drafted first, tried, partly held out, and approved whenever the owner likes."""
 
+from contextlib import closing
+
 import pytest
 
-from support.owner import by_todo, say, todo
+from support.owner import Owner, by_todo, say, todo
 from support.statistics_project import (
     ADD_MEDIAN,
     DONE,
@@ -11,6 +13,7 @@ from support.statistics_project import (
     PYTEST,
     SOURCE,
     WRITE_MEDIAN_TESTS,
+    Statistics,
     append,
     change,
     drafts,
@@ -309,3 +312,21 @@ def test_the_review_package_has_the_question_and_who_approved_it(stats, owner):
     assert "Approved by owner:" in package
     assert "assert median([3, 1, 2]) == 2" in package.partition("## Diff")[0]
     owner("store", "check")
+
+
+@pytest.mark.extended
+def test_a_goal_in_english_and_in_chinese_gives_the_same_events(tmp_path):
+    def events_of(language, objective, text):
+        (tmp_path / language).mkdir()
+        with closing(Owner(tmp_path / language)) as owner:
+            stats, draft = Statistics(owner), steps(WRITE_MEDIAN_TESTS, drafts(MEDIAN | {"text": text}))
+            reword = change("tests/test_stats.py", "def test_total", "def test_sum")
+            stats.start_drafting(draft, steps(reword, SOLVED), objective=objective)
+            assert text in stats.run_to_question()["context"]
+            assert stats.approve()["assurance"] == "verified"
+            with owner.project() as project:
+                return [entry.type for entry in project.goal().history()]
+
+    english = events_of("en", "Add median(), and update tests/test_stats.py if needed.", "It gives the middle.")
+
+    assert events_of("zh", "添加median()，必要时更新tests/test_stats.py。", "它给出中位数。") == english

@@ -17,6 +17,7 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from support.inbox import Inbox
 from support.owner import FINISH_TODO, HANG, SOLVE, UNITTEST, need_wall, say, todo, wait_for
+from support.statistics_project import ADD_MEDIAN, DONE, DRAFT_MEDIAN, Statistics, change, steps
 
 SIGNED = f'echo "$GOALKEEPER_TODO $MEMBER" >> "$OUTBOX/turns"; {FINISH_TODO}'
 
@@ -199,3 +200,20 @@ def test_a_worker_ticks_the_plan_on_the_shared_branch(team):
 
     assert status["assurance"] == "verified"
     assert wait_for(lambda: delivered() == "- [x] Write both functions\n")
+
+
+def test_a_worker_drafts_and_works_and_the_owner_approves_from_another_clone(team):
+    stats = Statistics(team.owner)
+    team.owner.git("push", "-q", "origin", "main")
+    reword = change("tests/test_stats.py", "def test_total", "def test_sum")
+    stats.start_drafting(DRAFT_MEDIAN, steps(reword, ADD_MEDIAN, DONE))
+    team.worker()
+    team.owner.wait_until("needs_owner")
+    wait_for(lambda: "and complete the goal" in str(team.owner.json("gate", "list")))
+
+    assert "assert median([70, 10, 50, 30, 90]) == 50" in stats.question()["context"]
+    stats.approve()
+
+    team.owner.wait_until("complete")
+    assert team.owner.json("status")["assurance"] == "verified"
+    assert "def test_" in team.owner.on_branch("tests/test_median_more.py")

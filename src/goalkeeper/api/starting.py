@@ -177,7 +177,7 @@ def _require_same_pins(goal: Goal, spec: GoalSpec) -> None:
 def _require_same_roles(goal: Goal, spec: GoalSpec) -> None:
     """Or a reviewer that was asked for would be silently left out."""
     plain = GoalSpec("")
-    for name in ("judged_by", "planner", "reviewer", "judge"):
+    for name in ("judged_by", "drafter", "confirm", "planner", "reviewer", "judge"):
         if getattr(spec, name) not in (getattr(plain, name), getattr(goal.spec, name)):
             raise BadInput(
                 "roles_differ",

@@ -1,4 +1,4 @@
-"""Trying a draft on its todo's base tree: each test fails there twice, or cannot load, and each guard passes."""
+"""Trying a draft on its todo's base tree: its tests fail there twice, or cannot load, and its guards pass."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -43,16 +43,11 @@ class Trial:
             return list(requirements)
         unseen = HiddenFiles(self._acceptance.store, hidden) if hidden else None
         runs = [self._run(tests, self._files.visible, unseen) for _ in range(2)]
-        passing = {name: self._require_failing(name, runs) for name in tests}
-        return [
-            replace(
-                each,
-                passed_before=self._acceptance.sample(
-                    [t for name in (*each.tests, *each.held_out) for t in passing[name]]
-                ),
-            )
-            for each in requirements
-        ]
+        tried = []
+        for each in requirements:
+            passing = [*self._require_a_failure(each.tests, runs), *self._require_a_failure(each.held_out, runs)]
+            tried.append(replace(each, passed_before=self._acceptance.sample(passing)))
+        return tried
 
     def _require_known(self, names: list[str]) -> None:
         for name in (name for name in names if not self._files.paths_of(name)):
@@ -79,24 +74,30 @@ class Trial:
             if not (all_pass(self._files.results(name, run, self._old_tests)) if run.report else run.exit_code == 0):
                 raise _unfit(f"The guard {name} does not pass on the code as it is, and a guard must.", execution)
 
-    def _require_failing(self, name: str, executions: list[Execution]) -> list[str]:
-        """A named file has to hold a test that fails both times. Its others are given back."""
-        first, second = (self._files.results(name, each.run, self._old_tests) for each in executions)
-        if any(status == "failed" == second.get(test) for test, status in first.items()):
-            return [test for test, status in first.items() if status == "passed"]
-        if not (first or second) and all(self._cannot_load(name, each.run) for each in executions):
-            return []
-        if "failed" in (*first.values(), *second.values()):
-            raise _unfit(
-                f"{name} failed in only one of two runs. A test must give the same result each time.", executions[0]
-            )
-        if first or executions[0].run.report is None:
-            passing = [test for test in first if test != name]
-            which = f" ({listed(passing)})" if passing else ""
+    def _require_a_failure(self, names: Sequence[str], executions: list[Execution]) -> list[str]:
+        """Among these tests or files. The tests that pass are given back."""
+        failing = [name for name in names if self._fails(name, executions)]
+        results = (self._files.results(name, executions[0].run, self._old_tests) for name in names)
+        passing = [test for each in results for test, status in each.items() if status == "passed"]
+        if names and not failing:
+            which = f" ({listed(passing)})" if set(passing) - set(names) else ""
             raise Unfit(
-                f"{name}{which} does not fail on the code as it is, so it shows nothing."
+                f"{listed(names)}{which} does not fail on the code as it is, so it shows nothing."
                 " If it pins today's behaviour, it is a guard."
             )
+        return passing
+
+    def _fails(self, name: str, executions: list[Execution]) -> bool:
+        first, second = (self._files.results(name, each.run, self._old_tests) for each in executions)
+        if any(status == "failed" == second.get(test) for test, status in first.items()):
+            return True
+        if not (first or second) and all(self._cannot_load(name, each.run) for each in executions):
+            return True
+        if "failed" in (*first.values(), *second.values()):
+            problem = f"{name} failed in only one of two runs. A test must give the same result each time."
+            raise _unfit(problem, executions[0])
+        if first or executions[0].run.report is None:
+            return False
         raise _unfit(f"`{self._case.check.run}` does not run {name}. Name and place it so that it does.", executions[0])
 
     def _cannot_load(self, name: str, run: Run) -> bool:
