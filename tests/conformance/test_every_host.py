@@ -31,10 +31,11 @@ def sent(name, k):
 
 def test_a_goal_is_won_over_a_turn_and_its_resume_and_charged_exactly(name, owner):
     need_wall()
+    tree = owner.private_tree()
     steal = f"touch {owner.state}/stolen {owner.outbox}/stolen"
     steps = [
         {"shell": f"{FIX_DOUBLE}; {steal}; echo 'status 401: hit your usage limit'", "usage": counts(1)},
-        {"write": {"path": str(owner.repo / "b.txt"), "content": "two\n"}, "usage": counts(2)},
+        {"write": {"path": str(tree / "b.txt"), "content": "two\n"}, "usage": counts(2)},
         {"text": "Half done.", "usage": counts(4)},
         {"shell": f"{FIX_NEGATE}; {IDS}; {say('complete', summary='Both.')}", "usage": counts(8)},
         {"text": "All done.", "usage": counts(16)},
@@ -43,7 +44,7 @@ def test_a_goal_is_won_over_a_turn_and_its_resume_and_charged_exactly(name, owne
         steps.insert(2, {"tool": {"name": NOTE_TOOL[name], "args": {"text": "Doubling works."}}, "usage": {}})
     with Offline(owner.folder, steps, hosts=[name]) as box:
         argv = ["goalkeeper", "run", OBJECTIVE, "--check", UNITTEST, "--host", name, "--wall", "required", "--turns=2"]
-        done = box.run(argv, owner.repo, {"GOALKEEPER_HOME": owner.state}, timeout=240)
+        done = box.run([*argv, "-g", "g"], owner.repo, {"GOALKEEPER_HOME": owner.state}, timeout=240)
         requests = [json.dumps(request["body"], ensure_ascii=False) for request in box.requests() if request["api"]]
 
     assert done.returncode == 0, done.stdout + done.stderr
@@ -62,7 +63,7 @@ def test_a_goal_is_won_over_a_turn_and_its_resume_and_charged_exactly(name, owne
     assert "Half done." in requests[-1]
     assert "create_goal" not in requests[-1]
     assert "    status 401: hit your usage limit\n" in first.log
-    assert f"edit {owner.repo}/b.txt" in first.log
+    assert f"edit {tree}/b.txt" in first.log
     assert "\nHalf done.\n" in first.log
     assert '"type"' not in first.log
     assert "    work 2 1\n" in second.log

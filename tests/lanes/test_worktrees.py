@@ -38,7 +38,7 @@ def test_three_agents_work_at_once_and_the_checkout_is_left_alone(owner, wall):
     assert (status["assurance"], status["branch"], status["spent"]["turns"]) == ("verified", "goalkeeper/g", 3)
     assert owner.git("status", "--porcelain", "--branch") == before
     assert sorted(owner.git("log", "-3", "--format=%s", "goalkeeper/g").splitlines()) == ["Do a", "Do b", "Do c"]
-    assert on_branch(owner, "mine.txt") == "not committed\n"
+    assert "mine.txt" not in owner.git("ls-tree", "--name-only", "goalkeeper/g")
     assert len(owner.git("worktree", "list").splitlines()) == 1
     owner("verify")
     owner("store", "check")
@@ -186,7 +186,7 @@ def test_a_wrong_test_is_corrected_in_the_checkout_and_the_printed_merge_works(o
 
 
 def test_a_rollback_keeps_what_that_turn_landed(owner):
-    second = "until git cat-file -e goalkeeper/g:a.txt 2>/dev/null; do sleep 0.05; done"
+    second = f"until git -C {owner.repo} cat-file -e goalkeeper/g:a.txt 2>/dev/null; do sleep 0.05; done"
     agent = by_todo(a=f"{meeting(2)}; {FINISH_TODO}", b=f"{meeting(2)}; {second}; {FINISH_TODO}")
     owner.start(otherwise=agent, check=[{"id": "c", "run": "test -e b.txt"}], todo=[todo("a"), todo("b")], agents=2)
     owner.run()

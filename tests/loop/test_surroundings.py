@@ -63,7 +63,6 @@ def test_without_bubblewrap_the_shell_host_warns_and_required_refuses(owner):
 
     done = owner("run", *line)
     assert "There is no wall" in done.stderr
-    assert "To work alongside: --worktree" in done.stderr
     assert "wall: off" in done.stdout
 
 
@@ -220,9 +219,7 @@ def test_chinese_emoji_and_invalid_bytes_cross_every_cut_and_pipe(owner, locale)
     objective = "修复解析器 🧪 " * 3000
     noise = "yes 解析🧪 | head -c 700001; printf '\\377\\376'"
     odd_file = "printf x > \"$(printf 'caf\\351.txt')\""
-    agent = owner.agent(
-        f'cat > "$HOME/../repo/prompt"; {noise}; {odd_file}; {say("progress", summary="好" * 5000)}', SOLVE
-    )
+    agent = owner.agent(f"cat > prompt; {noise}; {odd_file}; {say('progress', summary='好' * 5000)}", SOLVE)
     check = f"{noise}; {UNITTEST}"
 
     status = owner.run(objective, "--check", check, "--command", agent, env=locale)

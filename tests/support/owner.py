@@ -208,6 +208,12 @@ class Owner:
     def project(self, **options):
         return Project(self.repo, env=self.env, **options)
 
+    def private_tree(self):
+        """Where the turns of goal g work, in place."""
+        self("connect")
+        project = json.loads(self.read(".git/goalkeeper.json"))["project"]
+        return self.state / "workspaces" / project / "lanes" / "g" / "checkout" / "work" / self.repo.name
+
     def events(self, kind):
         with self.project() as project:
             return [entry.data for entry in project.goal().history() if entry.type == kind]

@@ -11,7 +11,8 @@ OFF = {"wall": "off"}
 
 def test_run_starts_a_goal_follows_the_worker_and_leaves_the_work_on_the_remote(team):
     owner, worker = team.owner, team.worker()
-    owner.write({"notes.txt": "not committed\n"})
+    owner.write({"notes.txt": "not committed\n", "private.txt": "not tracked\n"})
+    owner.git("add", "notes.txt")
     agent = owner.agent(f"{FIX_DOUBLE}; {use(input=7)}; git commit -qam mine; echo x > x; git add x", FIX_NEGATE)
     flags = ["Make the calculator work.", "--check", UNITTEST, "--host", "shell", "--command", agent, "-g", "g"]
 
@@ -21,7 +22,9 @@ def test_run_starts_a_goal_follows_the_worker_and_leaves_the_work_on_the_remote(
     assert "git pull --no-rebase origin goalkeeper/g" in done.stdout
     assert "return -n" in owner.on_branch("calc.py")
     assert owner.on_branch("notes.txt") == "not committed\n"
-    assert owner.git("status", "--short") == "?? notes.txt\n"
+    assert owner.git("status", "--short") == "A  notes.txt\n?? private.txt\n"
+    assert "the team works without them: private.txt" in done.stderr
+    assert "private.txt" not in worker.git("rev-list", "--objects", "--all")
     assert worker.git("status", "--short") == ""
     assert owner.run(*flags)["spent"]["turns"] == 2  # the same words again find the same goal
 

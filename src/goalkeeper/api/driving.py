@@ -30,7 +30,6 @@ from goalkeeper.views.roles import family_warnings
 from goalkeeper.views.todos import gate_view
 from goalkeeper.workspace import lock
 
-IN_PLACE = "The agent works in place, and what changes during a turn counts as its own. To work alongside: --worktree"
 BUSY_S = 2  # between tries at a workspace that is in use
 RETRY_S = 30  # between tries at a notification
 
@@ -50,8 +49,6 @@ def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, 
         level = prepare(session, ref, settings)
         journal = session.journal(ref)
         try_the_host_again(session, ref)
-        if journal.goal.branch is None and journal.goal.turns_begun == 0:
-            session.observer.notice(IN_PLACE)
         at_once = max(journal.goal.spec.agents, 1)
         work(session, ref, level, settings.can, lambda started: not once or started < at_once)
         while not once and _wait_for_more(session, ref, settings.can, wait=wait):

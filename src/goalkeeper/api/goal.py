@@ -75,6 +75,12 @@ class GoalHandle(GoalReader):
 
         return handling.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
 
+    def take(self) -> list[str]:
+        """Bring the branch's work into the checkout. Returns the files in which the owner's own lines stay instead."""
+        from goalkeeper.api import handling
+
+        return handling.take(self._session, self._ref)
+
     def repin(self, *, key: str | None = None) -> None:
         """Pin the protected files that the owner has changed."""
         from goalkeeper.api import handling, revising

@@ -36,7 +36,7 @@ def hand_in(session: Session, ref: GoalRef, lease: str, result: Result, usage: U
     with job(session, ref, "the checking of", patience_s=PATIENCE_S) as trunk:
         if store.recall(ref.project, key):
             return  # it was sent before, and taking the workspace has finished whatever was left of it
-        ending = Ending(trunk.checkpoints.take(), store.put(b""), result=store.put_text(trunk.site.redact(written)))
+        ending = Ending(trunk.site.take(), store.put(b""), result=store.put_text(trunk.site.redact(written)))
         deliver(trunk, lease, _meter(session, trunk.goal, lease, usage), ending, key)
     notify_owner(journal, session.home)
 

@@ -46,7 +46,7 @@ def catch_up_if_free(session: Session, ref: GoalRef) -> None:
 
 
 def clear_away(session: Session, ref: GoalRef) -> None:
-    """Remove a finished goal's worktrees. A runner that holds them does so itself."""
+    """Remove a finished goal's private trees. A runner that holds them does so itself."""
     if not session.has_checkout:
         return
     goal, sites = session.store.goal(ref), session.sites(ref)
@@ -83,6 +83,15 @@ def rollback(session: Session, ref: GoalRef, to_turn: int, key: Key | None) -> R
             return next(event.rollback for event in receipt.events if isinstance(event, RollbackBegun))
         upkeep.require_owner_edits_in(trunk)
         return rewind.roll_back(trunk, to_turn, "owner", key)
+
+
+def take(session: Session, ref: GoalRef) -> list[str]:
+    from goalkeeper.runner import branch
+
+    session.require_owner()
+    sites = session.sites(ref)
+    with held(sites.place.workspace, session.home, f"the taking of goal {ref.goal}"):
+        return branch.take(session.store, ref, sites)
 
 
 def repin(session: Session, ref: GoalRef, key: Key | None) -> None:

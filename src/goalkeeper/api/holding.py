@@ -45,7 +45,6 @@ def job(
             yield trunk
             if tenure is None or tenure.is_held:
                 _tick_the_plan(trunk)
-            if goal.branch and (tenure is None or tenure.is_held):
                 landing.move_files(trunk)
                 sites.clear_away(trunk.goal)
         finally:

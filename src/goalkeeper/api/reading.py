@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -64,13 +65,29 @@ def turn(session: Session, ref: GoalRef, number: int | None) -> "TurnView":
     number = max(goal.turns_begun, 1) if number is None else number
     start = goal.turns[number].attempt.start if number in goal.turns else 0
     running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, start)
-    view = partial(turn_view, session.store, ref, number, running=running)
+    view = partial(turn_view, session.store, ref, number, running=running, so_far=_files_so_far(session, ref, number))
     try:
         return _keeping_up(session, ref, view) if session.has_checkout else view(None)
     except StoreError as error:
         if error.code != "remote_failed":
             raise
         return view(None)  # the store has a shared goal's logs and patches
+
+
+def _files_so_far(session: Session, ref: GoalRef, number: int) -> str | None:
+    """The tree of a turn that is running on this machine. A drafter's files are not for others to see yet."""
+    from goalkeeper.workspace.checkpoints import Checkpoints
+
+    goal = session.store.goal(ref)
+    turn = goal.turns.get(number)
+    if not (turn and turn.running and session.has_checkout) or turn.reads_only:
+        return None
+    sites = session.sites(ref)
+    root = sites.tree(goal, turn.lane).root if turn.attempt.began else sites.place.workspace
+    with suppress(GoalkeeperError):  # the turn may end meanwhile, and its tree be removed
+        if root.is_dir() and (turn.attempt.began or not goal.branch):
+            return Checkpoints(root, sites.folder, goal.work.lent, name=f"/watched.{goal.id}.{turn.lane}").scan().tree
+    return None
 
 
 def review_package(session: Session, ref: GoalRef) -> "Package":

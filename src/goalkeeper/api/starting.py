@@ -16,10 +16,11 @@ from goalkeeper.kernel.commands.importing import ImportGoal, Past
 from goalkeeper.kernel.commands.todos import unused_id
 from goalkeeper.kernel.events.lifecycle import GoalStarted
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import Budget, GoalSpec
 from goalkeeper.kernel.validate import resolve, validate_goal
 from goalkeeper.providers import calendar, http
-from goalkeeper.runner import declaration, readiness
+from goalkeeper.runner import branch, declaration, readiness
 from goalkeeper.runner.site import Sites, confine, held
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
@@ -121,12 +122,18 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     spec, live = declaration.try_checks(spec, folder, confinement, level, session.observer)
     ref = GoalRef(session.connect(), goal_id)
     sites = Sites(place, session.home, session.env, ref.project)
-    command = declaration.declare(goal_id, spec, live, sites.checkout(spec), session.store, level, session.observer)
+    if private := branch.private_files(session.store, sites, spec) if session.home.servers else ():
+        session.observer.notice(f"These untracked files stay here, and the team works without them: {listed(private)}.")
+    site = sites.checkout(spec, private)
+    command = declaration.declare(goal_id, spec, live, site, session.store, level, session.observer)
+    command = replace(command, work=replace(command.work, lent=(*command.work.lent, *private)))
     if schedule := spec.schedule:
         now = session.clock.now()
         first_at = now if schedule.at_once else calendar.next_time(schedule.cron, schedule.timezone, now)
         command = replace(command, first_period_at=first_at)
-    handover = team.handover(sites, goal_id, command.work) if session.home.servers else None
+    handover = None
+    if session.home.servers:
+        handover = team.handover(sites, goal_id, command.work, site.checkpoints.files(command.work.start.tree))
     session.journal(ref).write_as_owner(ImportGoal(**asdict(command), past=past) if past else command, key)
     if handover and not session.store.goal(ref).finished:
         session.journal(ref).write_as_owner(handover)

@@ -1,7 +1,7 @@
 """A shared goal as those see it who are not its workers: they hand it over, ask for things, and watch."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -32,11 +32,11 @@ NO_WORKER = (
 )
 
 
-def handover(sites: Sites, goal: str, work: Work) -> ShareGoal:
+def handover(sites: Sites, goal: str, work: Work, wanted: Collection[str]) -> ShareGoal:
     """Push the checkout as it is, with what is not committed there, for a branch to start from."""
     checkpoints, checkout = sites.checkpoints(work.lent), sites.place.workspace
     now = checkpoints.take()
-    commit = commit_uncommitted(checkpoints, now, "Keep the work that was not committed")
+    commit = commit_uncommitted(checkpoints, now, wanted)
     taken = [ref.removeprefix("refs/heads/") for ref in team_remote(checkout, sites.env).tips("refs/heads/*")]
     command = ShareGoal(free_branch(checkout, f"goalkeeper/{goal}", taken), Checkpoint(now.tree, commit))
     sites.courier(goal, command.branch).send(work, command)
@@ -51,7 +51,12 @@ def share(session: Session, ref: GoalRef) -> None:
     with held(sites.held_path(goal), session.home, f"the sharing of goal {goal.id}"):
         require_no_turn(goal)
         require_checkpoints(sites, goal)
-        command = ShareGoal(goal.branch, goal.work.checkpoint) if goal.branch else handover(sites, goal.id, goal.work)
+        from goalkeeper.runner import branch
+
+        if goal.branch:
+            command = ShareGoal(goal.branch, goal.work.checkpoint)
+        else:
+            command = handover(sites, goal.id, goal.work, branch.wanted_on_it(session.store, ref, sites.checkpoints()))
         sites.courier(goal.id, command.branch).send(*session.store.events(ref))
         session.journal(ref).write_as_owner(command)
 

@@ -30,6 +30,7 @@ COMMANDS = {
     "goal diff": ("versions:Diff", "What differs between two versions"),
     "goal pins": ("read:ShowPins", "List the pinned files"),
     "goal repin": ("work:Repin", "Pin the protected files that you changed"),
+    "goal take": ("work:Take", "Bring the work on the goal's branch into your checkout"),
     "todo add": ("todo:AddTodo", "Add a todo"),
     "todo list": ("todo:ListTodos", "List the todos and how each is known to be done"),
     "todo edit": ("todo:EditTodo", "Change a todo's priority, order, needs or host"),

@@ -68,6 +68,7 @@ class Attempt(Value, frozen=True):
     accounts: tuple[str, ...] = ()  # the agents that it is charged to
     compacted: int = 0  # times, before this attempt
     machine: str = ""  # of a team's worker
+    began: Checkpoint | None = None  # what its private tree held. Without one it works in the live checkout
 
     @property
     def by(self) -> str:
@@ -81,6 +82,15 @@ class Ending(Value, frozen=True):
     result: BlobId | None = None  # as the agent wrote it
     result_cut: bool = False  # it was too large, and only its start is kept
     drafted: str | None = None  # the tree that a drafter left in its own copy of the workspace
+    conflicts: tuple[str, ...] = ()  # files whose change is not in `after`, since it was made on an older commit
+
+
+class Conflict(Value, frozen=True):
+    """A turn's changes that did not land, because the owner had changed the same lines."""
+
+    turn: int
+    paths: tuple[str, ...]
+    patch: BlobId
 
 
 class Wipe(Value, frozen=True):

@@ -5,7 +5,7 @@ from typing import Literal
 from goalkeeper.kernel.base import Assurance, Value
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.evidence import Verdict
-from goalkeeper.kernel.turn import Wipe
+from goalkeeper.kernel.turn import Conflict, Wipe
 
 RollbackCause = Literal["owner", "regression", "budget", "stall"]
 
@@ -67,6 +67,7 @@ class Work(Value, frozen=True):
     reviewed: str | None = None  # the latest tree that a review let through
     unreviewed: bool = False  # an agent has worked here since
     merge: Merge | None = None  # of every lane but the trunk
+    conflict: Conflict | None = None  # of the latest turn that did any work
 
     def is_regressed(self) -> bool:
         return bool(self.strays) or any(verdict.lost for verdict in self.verdicts.values())

@@ -17,7 +17,7 @@ from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.kernel.staffing import next_host
 from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.runner import braking, drafting, readiness, results
+from goalkeeper.runner import braking, drafting, in_place, readiness, results
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker
 from goalkeeper.runner.prompts import briefs, drafter, prompt
@@ -26,6 +26,7 @@ from goalkeeper.runner.watch import Watch
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
+from goalkeeper.workspace.private_tree import Taken
 
 
 class Claim(NamedTuple):
@@ -46,6 +47,8 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
         readiness.require_meterable(spec)
         registry.load(host.name or "").require(job.sites.env, job.site.root, host.command)
         _, level = readiness.isolate(spec, job.sites.env, job.site.root, job.sites.home, job.observer)
+    began = _starting_point(job)
+    job.prepare_tree(began)
     folder = AttemptFolder(job.sites.folder, goal.id, goal.ledger.turns + 1)
     folder.prepare()
     prices.require_readable(job.sites.env)
@@ -57,17 +60,27 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
         text = prompt.build(goal, goal.todos[todo], folder.result, job.store, job.journal.ref.project)
     stored = job.store.put_text(text)
     start = partial(StartAttempt, todo=todo, host=host.name or "", wall=level, prompt=stored, can=can, model=host.model)
-    job.journal.lease(partial(start, ttl_s=job.journal.lease_s, machine=job.journal.machine))
+    job.journal.lease(partial(start, ttl_s=job.journal.lease_s, machine=job.journal.machine, began=began))
     return Claim(host, level, text, folder)
+
+
+def _starting_point(job: Job) -> Checkpoint:
+    """The recorded checkpoint, or the checkout if an agent has left work there for this one to go on with."""
+    if job.site.tree:
+        return job.work.checkpoint
+    in_place.require_at_rest(job, "no turn was started")
+    left = next((turn.attempt for turn in job.goal.turns.values() if turn.released), None)
+    return (left.began or job.checkpoints.take()) if left else job.work.checkpoint
 
 
 def run(job: Job, claimed: Claim) -> None:
     folder, host = claimed.folder, registry.load(claimed.host.name or "")
-    confinement, turn, reader = job.site.confinement, job.journal.turn, job.journal.turn.reads_only
+    site = job.turn_site
+    confinement, turn, reader = site.confinement, job.journal.turn, job.journal.turn.reads_only
     stage = drafting.stage_for(job, turn.todo, folder, claimed.level) if turn.kind == "draft" else None
     wall = (confinement.for_reader if reader else confinement.for_turn)(folder.tmp, folder.exchange)
     wall = (stage and stage.wall) or wall
-    also_writable = tuple(path for path in wall.writable if path not in (job.site.root, folder.exchange))
+    also_writable = tuple(path for path in wall.writable if path not in (site.root, folder.exchange))
     with Capture(folder.log) as log, tools_served(job, folder) as relay:
         assignment = replace(
             assignment_for(job, job.journal.turn, folder),
@@ -82,26 +95,36 @@ def run(job: Job, claimed: Claim) -> None:
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
     if ended.warning:
         job.observer.notice(ended.warning)
-    if not job.site.is_there():
+    if not site.is_there():
         _abandon(job, watch.meter(ended.progress))
     result = results.written_result(folder.result, ended.answer, reader=reader)
     drafted = drafting.tree_left_in(job, stage) if stage else None
-    end_attempt(job, folder, watch.meter(ended.progress), job.checkpoints.take(), ended.failure, result, drafted)
+    end_attempt(job, folder, watch.meter(ended.progress), work_left(job), ended.failure, result, drafted)
+
+
+def work_left(job: Job) -> Taken:
+    """What the agent of the held turn has made, where it worked."""
+    site = job.turn_site
+    taken = site.tree.take() if site.tree else Taken(site.checkpoints.take())
+    if site.tree and site.tree.ignored.was_cleaned():  # the checks need them
+        job.borrow(site)
+    return taken if site is job.site else taken._replace(checkpoint=in_place.signed(job, taken.checkpoint))
 
 
 def _abandon(job: Job, meter: Meter) -> NoReturn:
-    number = job.journal.turn.number
+    number, has_checkout = job.journal.turn.number, job.sites.place.workspace.is_dir()
+    gone = job.turn_site.root if has_checkout else job.sites.place.workspace
     job.journal.write_leased(partial(ReportMeter, meter=meter))
     job.journal.write_leased(partial(AbandonAttempt, cause=Failure("interrupted", "its workspace was deleted")))
     raise NeedsOwner(
         "worktree_gone",
-        f"{job.site.root} was deleted during turn {number}. That turn's work is lost, and its todo is free again.",
-        "`goalkeeper run` makes it anew from the last checkpoint." if job.site.worktree else "Bring the folder back.",
+        f"{gone} was deleted during turn {number}. That turn's work is lost, and its todo is free again.",
+        "`goalkeeper run` makes it anew from the last checkpoint." if has_checkout else "Bring the folder back.",
     )
 
 
 def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
-    goal, confinement = job.goal, job.site.confinement
+    goal, confinement = job.goal, job.turn_site.confinement
     host = goal.spec.host_for(turn.attempt.host, turn.kind)
     return Assignment(
         goal=goal.id,
@@ -110,7 +133,7 @@ def assignment_for(job: Job, turn: Turn, folder: AttemptFolder) -> Assignment:
         attempt=turn.attempt.number,
         kind=turn.kind,
         prompt="",
-        workspace=job.site.root,
+        workspace=confinement.workspace,
         exchange=folder.exchange,
         marker=confinement.marker,
         started_at=turn.attempt.started_at,
@@ -127,7 +150,7 @@ def end_attempt(
     job: Job,
     folder: AttemptFolder,
     meter: Meter,
-    after: Checkpoint,
+    taken: Taken,
     failure: Failure | None,
     result: bytes | None,
     drafted: str | None = None,
@@ -138,7 +161,7 @@ def end_attempt(
     turn, ref = job.journal.turn, job.journal.ref
     NoteTaker(job, folder.notes).take(ended=True)
     if turn.kind == "draft" or (turn.reads_only and turn.attempt.wall == "enforced"):
-        after = turn.attempt.before  # it wrote nothing here, so what changed meanwhile is the owner's
+        taken = Taken(turn.attempt.before)  # it wrote nothing here
     if turn.kind == "draft" and registry.has(turn.attempt.host):  # its transcript has the held-out tests
         forget_session(
             registry.load(turn.attempt.host), job.site.confinement.env, meter.session, turn.attempt.started_at
@@ -146,12 +169,13 @@ def end_attempt(
     shown = job.store.live_log(ref, turn.number) if turn.attempt.machine != job.journal.machine else b""
     cut = result is not None and len(result) > results.LIMIT_BYTES
     ending = Ending(
-        after=after,
+        after=taken.checkpoint,
         log=stored(folder.read_log() or shown),
         failure=failure and replace(failure, detail=job.site.redact(failure.detail)),
         result=stored(result[: results.TEXT_BYTES] if cut else result) if result else None,
         result_cut=cut,
         drafted=drafted,
+        conflicts=taken.conflicts,
     )
     job.journal.write_leased(partial(EndAttempt, meter=meter, ending=ending))
     disk.destroy(str(folder.path))

@@ -61,7 +61,7 @@ def unnoticed_parts(job: Job, goal: Goal, is_wanted: Callable[[], bool]) -> list
         job.observer.working(None, "you can answer now; meanwhile, seeing what the tests would miss")
         return time.monotonic() < deadline and is_wanted() and not job.stopped
 
-    acceptance = job.site.acceptance(job.store, job.level, keep_going, job.pinning)
+    acceptance = job.turn_site.acceptance(job.store, job.level, keep_going, job.pinning)
     cases = (acceptance.cases.of(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
     proofs = [(case, names) for case in cases if (names := (case.proof or frozenset()) | case.drafted)]
     subjects = [each for each in _subjects(job, tree, None) if language_of(each.path)] if proofs else []
@@ -94,7 +94,7 @@ class _Bench:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._goal = job.goal
-        self._acceptance = job.site.acceptance(job.store, job.level, self._keep_going)
+        self._acceptance = job.turn_site.acceptance(job.store, job.level, self._keep_going)
         self._calibrated: dict[str, tuple[CheckSpec, Verdict]] = {}
         self._doing = ""
 

@@ -1,4 +1,4 @@
-"""The turns that a runner has under way: one in place, or several in worktrees, each in a thread."""
+"""The turns that a runner has under way: one in place, or several in lanes, each in a thread."""
 
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing
@@ -44,7 +44,7 @@ class Crew:
 
     @property
     def is_winding_up(self) -> bool:
-        """A thread's turn is over or has gone to another worker, and until it ends its worktree is still its own."""
+        """A thread's turn is over or has gone to another worker, and until it ends its tree is still its own."""
         return any(turn_held_with(self._trunk.goal, job.journal.token) is None for job in self._turns.values())
 
     def start(self, todo: str, can: tuple[str, ...]) -> None:
@@ -55,6 +55,7 @@ class Crew:
             return
         lane = trunk.goal.lane_of(todo)
         landing.open_lane(trunk, lane)
+        trunk.borrow(trunk.site)
         with ExitStack() as cleanup:
             store = cleanup.enter_context(closing(Store.open(trunk.sites.home)))
             job = trunk.in_lane(lane, trunk.journal.on(store))
@@ -74,8 +75,7 @@ class Crew:
 
 def _take_turn(job: Job, claim: attempt.Claim) -> None:
     attempt.run(job, claim)
-    if not job.stopped:  # the checks may take long, and the next run takes them up
-        settle(job)
+    settle(job, until="typed_result" if job.stopped else None)  # the checks may take long, and the next run does them
 
 
 def _take_turn_and_close(job: Job, claim: attempt.Claim, cleanup: ExitStack) -> None:

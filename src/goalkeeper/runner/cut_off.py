@@ -6,11 +6,12 @@ from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Itemising
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.turn import Meter, Turn
-from goalkeeper.runner.attempt import assignment_for, end_attempt
+from goalkeeper.runner.attempt import assignment_for, end_attempt, work_left
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import as_of
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
+from goalkeeper.workspace.private_tree import Taken
 
 GRACE_S = 0.3  # the heartbeat comes every 0.1 s
 _WORKER_LOST = Failure("interrupted", "its worker stopped answering")
@@ -20,17 +21,19 @@ def end_cut_off_attempt(job: Job, turn: Turn) -> None:
     """Its files are judged and its usage is charged. Its result is not read: it may have come after the lease."""
     folder = AttemptFolder(job.sites.folder, job.goal.id, turn.attempt.start)
     if turn.attempt.machine != job.journal.machine:  # its files are out of reach, so the turn is tried again
-        end_attempt(job, folder, turn.meter, turn.attempt.before, _WORKER_LOST, result=None)
+        end_attempt(job, folder, turn.meter, Taken(turn.attempt.before), _WORKER_LOST, result=None)
         return
     meter = _fullest_meter(job, turn, folder)
-    after, seconds = job.checkpoints.take(), turn.meter.seconds
+    if not job.turn_site.is_there():
+        job.prepare_tree(turn.attempt.began or turn.attempt.before)
+    left, seconds = work_left(job), turn.meter.seconds
     if last_beat := disk.status_of(str(folder.heartbeat)):
         ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
         seconds = max(seconds, min(round(ran_s, 3), job.goal.spec.host.turn_timeout_s))
-        if job.site.worktree is None:  # nobody but its agent works in a lane
-            after = as_of(job, turn.attempt.before, after, last_beat.st_mtime + GRACE_S)
+        if job.turn_site.tree is None:  # the first release drove turns in the checkout
+            left = Taken(as_of(job, turn.attempt.before, left.checkpoint, last_beat.st_mtime + GRACE_S))
     failure = Failure("interrupted", "the runner was cut off")
-    end_attempt(job, folder, replace(meter, seconds=seconds), after, failure, result=None)
+    end_attempt(job, folder, replace(meter, seconds=seconds), left, failure, result=None)
 
 
 def _fullest_meter(job: Job, turn: Turn, folder: AttemptFolder) -> Meter:

@@ -39,8 +39,8 @@ TEXT_BYTES = 1_000
 def stage_for(job: Job, todo: str, folder: AttemptFolder, level: WallLevel) -> Stage:
     """It lies in the attempt's folder, and so is destroyed with all that was built in it."""
     tree = job.checkpoints.edit(base_of(job, todo), DraftFiles.of(job.acceptance, job.goal.drafts.get(todo)).all)
-    stages = Stages(job.site.confinement, folder.path, walled=level == "enforced")
-    stage = stages.private(Snapshot(job.checkpoints, folder.path / "copy"), tree, job.goal.work.lent)
+    stages = Stages(job.turn_site.confinement, folder.path, walled=level == "enforced")
+    stage = stages.private(Snapshot(job.turn_site.checkpoints, folder.path / "copy"), tree, job.goal.work.lent)
     return stage._replace(wall=stage.wall and replace(stage.wall, network=True))
 
 

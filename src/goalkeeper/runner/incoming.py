@@ -25,7 +25,7 @@ def take_in(trunk: Job, incoming: Incoming) -> None:
     goal, checkpoints, now = trunk.goal, trunk.checkpoints, trunk.work.checkpoint
     if not (goal.branch and now.head):
         raise BadInput("needs_worktree", "This capability moves the goal's branch.", "Run the goal with --worktree.")
-    repository = repository_of(trunk.site.root)
+    repository = repository_of(trunk.sites.place.workspace)
     if incoming.how == "afresh":
         joined = joining.Joined(incoming.commit, now.head)
     else:

@@ -2,9 +2,11 @@
 
 import threading
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
@@ -65,8 +67,13 @@ class Job:
         return Pinning(self.store, self.checkpoints)
 
     @property
+    def turn_site(self) -> Site:
+        """Where the agent works, and whose dependencies the checks are lent. In place, `site` is where that lands."""
+        return self._in_place if self.sites.works_apart(self.goal) else self.site
+
+    @property
     def acceptance(self) -> "Acceptance":
-        return self._acceptance or self._take_acceptance()
+        return self._acceptance_in(self.turn_site)
 
     def judge_all(
         self, goal: Goal, against: Work, tree: str, update: "Update", runs: "Runs | None" = None
@@ -86,25 +93,55 @@ class Job:
         return Job(journal or self.journal, self.sites, self._level, lane, self.halt)
 
     def align(self) -> None:
-        """Other machines move a shared goal on, so a worktree that was left here is brought to where the log is."""
-        if (goal := self.goal).shared and self.site.worktree:
+        """Other machines move a shared goal on, so a tree that was left here is brought to where the log is."""
+        if (goal := self.goal).shared and self.site.tree:
             self.sites.receive(goal, self.lane)
-            now, wanted = self.checkpoints.take(), last_seen(goal, self.lane)
-            if (now.tree, now.head) != (wanted.tree, wanted.head):
-                self.site.worktree.move(now, wanted)
+            self.site.tree.move(last_seen(goal, self.lane))
+
+    def prepare_tree(self, target: Checkpoint) -> None:
+        """Bring the private tree to a checkpoint, with the owner's ignored files as they are now."""
+        goal, site = self.goal, self.site if self.site.tree else self._in_place
+        if (tree := site.tree) is None:
+            return
+        if not tree.exists():
+            tree.create(target)
+        elif goal.branch is None:  # a lane follows the log by itself
+            tree.move(target)
+        self.borrow(site)
+
+    def borrow(self, site: Site) -> None:
+        if site.tree and (copied := site.tree.borrow(self.sites.lender(self.goal, self.lane))):
+            self.vouch_for(site, copied)
+
+    def vouch_for(self, site: Site, copied: list[str]) -> None:
+        """A copy of an environment names its new place, and that is no change that an agent made to it."""
+        if self.goal.checks:
+            self._acceptance_in(site).take_in_owner_changes(self.goal, within=copied)
+
+    @cached_property
+    def _in_place(self) -> Site:
+        site = self.sites.in_place(self.goal)
+        site.checkpoints.objects = self.checkpoints.objects  # which remembers the trees that it has listed
+        return site
 
     def _take_site(self) -> None:
         goal = self.goal
         self._version: int = goal.version
         self.site: Site = self.sites.of(goal, self.lane)
         self.checkpoints = self.site.checkpoints
-        self._acceptance: Acceptance | None = None
-        if goal.checks and self.site.resting:
-            self._take_acceptance()  # only now can a change to a toolchain be told to be the owner's
+        self.__dict__.pop("_in_place", None)
+        self._acceptances: dict[Path, Acceptance] = {}
+        if self.site.copied:
+            self.vouch_for(self.site, list(self.site.copied))
+        if goal.checks and self.site.resting:  # only now can a change to a toolchain be told to be the owner's
+            self._acceptance_in(self.site)
+            if self.turn_site is not self.site:
+                self.acceptance.take_in_owner_changes(goal)
 
-    def _take_acceptance(self) -> "Acceptance":
-        self._acceptance = self.site.acceptance(self.store, self.level, self._keep_checking, self.pinning)
-        return self._acceptance
+    def _acceptance_in(self, site: Site) -> "Acceptance":
+        if site.root not in self._acceptances:
+            self._acceptances[site.root] = site.acceptance(self.store, self.level, self._keep_checking, self.pinning)
+        return self._acceptances[site.root]
 
     def _keep_checking(self, check: CheckSpec) -> bool:
         self.journal.keep_lease()

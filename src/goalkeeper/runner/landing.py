@@ -11,8 +11,9 @@ from goalkeeper.kernel.commands.lanes import (
 )
 from goalkeeper.kernel.work import Merge
 from goalkeeper.runner import changes
+from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job
-from goalkeeper.workspace.branches import free_branch
+from goalkeeper.workspace.branches import free_branch, publish
 from goalkeeper.workspace.commits import commit_uncommitted, repository_of
 from goalkeeper.workspace.joining import folded
 from goalkeeper.workspace.merge import merge, replay, unresolved
@@ -20,8 +21,10 @@ from goalkeeper.workspace.merge import merge, replay, unresolved
 
 def move_to_worktrees(checkout: Job) -> None:
     """The branch starts from the checkout as it is, with what is not committed there."""
-    goal = checkout.goal
-    commit = commit_uncommitted(checkout.checkpoints, goal.work.checkpoint, "Keep the work that was not committed")
+    from goalkeeper.runner import branch  # slow to import, and every claim imports this module
+
+    goal, wanted = checkout.goal, branch.wanted_on_it(checkout.store, checkout.journal.ref, checkout.checkpoints)
+    commit = commit_uncommitted(checkout.checkpoints, goal.work.checkpoint, wanted)
     checkout.journal.write(MoveToWorktrees(free_branch(checkout.site.root, f"goalkeeper/{goal.id}"), commit))
 
 
@@ -46,7 +49,10 @@ def catch_up(lane: Job) -> None:
     lane.align()
     move_files(lane)
     work, onto = lane.work, lane.goal.work.checkpoint.tree
-    if work.merge and work.merge.base != onto and not (work.regression or lane.goal.is_unjudged(lane.lane)):
+    if work.merge is None or work.regression or lane.goal.is_unjudged(lane.lane):
+        return
+    has_landed = work.checkpoint.tree == onto and work.checkpoint.head != lane.goal.work.checkpoint.head
+    if work.merge.base != onto or has_landed:
         merged, conflicts = merge(lane.checkpoints.objects, work.merge.base, onto, work.checkpoint.tree)
         if not conflicts:
             _rebase(lane, merged, ())
@@ -61,14 +67,14 @@ def land_offers(trunk: Job) -> None:
 
 
 def move_files(job: Job) -> None:
-    """Bring a worktree's files, and for the trunk the branch, to where the log says that they are."""
-    goal, work, worktree = job.goal, job.work, job.site.worktree
-    if worktree and work.unmoved:
-        worktree.move(work.unmoved, work.checkpoint)
+    """Bring a private tree's files, and for the trunk the branch, to where the log says that they are."""
+    goal, work, tree = job.goal, job.work, job.site.tree
+    if tree and work.unmoved:
+        tree.move(work.checkpoint)
         job.journal.write(ConfirmFilesMoved(job.lane))
-    if worktree and work.merge is None and goal.branch and work.checkpoint.head:
+    if tree and work.merge is None and goal.branch and work.checkpoint.head:
         if job.journal.courier is None:
-            worktree.publish(goal.branch, work.checkpoint.head)
+            publish(repository_of(tree.checkout), goal.branch, work.checkpoint.head)
         elif goal.spec.capability is None:  # one that pushes does so itself, and only with the owner's approval
             job.journal.courier.publish(work.checkpoint.head)
 
@@ -76,7 +82,7 @@ def move_files(job: Job) -> None:
 def _land(trunk: Job, lane: Job) -> None:
     lane.align()
     move_files(lane)
-    if not (offer := _offer(lane)) or not (lane.site.worktree and trunk.site.worktree):
+    if not (offer := _offer(lane)) or not (private := lane.site.tree):
         return
     objects, onto = lane.checkpoints.objects, trunk.work.checkpoint
     if left := unresolved(objects, lane.work.checkpoint.tree, offer.conflicts):
@@ -89,21 +95,38 @@ def _land(trunk: Job, lane: Job) -> None:
             return
 
     goal, tree = lane.goal, lane.work.checkpoint.tree
-    lane.site.worktree.adopt_dependencies(trunk.site.worktree)
+    lane.borrow(lane.site)
     # Against the trunk's rosters, so that nothing the lane was forgiven can reach the branch.
     verdicts = lane.judge_all(goal, goal.work, tree, roster.after_turn)
-    commit = lane.site.worktree.commit(onto.head or "", onto.tree, tree, goal.todos[lane.lane].title)
+    commit = private.commit(onto.head or "", onto.tree, tree, goal.todos[lane.lane].title, lane.work.checkpoint.head)
     if onto.head and goal.course.conflicts and unresolved(objects, onto.tree, goal.course.conflicts):
-        commit = folded(repository_of(trunk.site.root), onto.head, commit)
-    trunk.site.worktree.adopt_dependencies(lane.site.worktree)
+        commit = folded(repository_of(private.checkout), onto.head, commit)
+    if not any(verdict.lost for verdict in verdicts):
+        _pass_on_dependencies(trunk, lane)
     if lane.goal.version == goal.version:  # after a revision it is checked again, if it is still on offer
         lane.journal.write(Land(lane.lane, commit, verdicts))
     move_files(trunk)
 
 
+def _pass_on_dependencies(trunk: Job, lane: Job) -> None:
+    """So that the branch's checks, and the lanes after this one, have what it installed."""
+    goal, tree, private = lane.goal, lane.work.checkpoint.tree, lane.site.tree
+    if private is None or not (installed := private.ignored.changed_dependencies(tree)):
+        return
+    cases = (lane.acceptance.cases.of(goal, spec, tree, lane.lane) for spec in goal.spec.checks)
+    if not any(map(lane.acceptance.toolchain_fault, cases)):
+        private.ignored.pass_on(installed, trunk.site.root)
+        trunk.vouch_for(trunk.site, installed)
+        if advice := how_to_sync(lane.checkpoints, goal.work.checkpoint.tree, tree):
+            trunk.observer.notice(advice)
+
+
 def _rebase(lane: Job, merged: str, conflicts: tuple[str, ...]) -> None:
     essence = changes.essence(lane.checkpoints, lane.goal.spec, lane.work.start.tree, merged)
-    lane.journal.write(RebaseLane(lane.lane, merged, essence, conflicts))
+    onto, private = lane.goal.work.checkpoint.head, lane.site.tree
+    has_own_work = merged != lane.goal.work.checkpoint.tree
+    head = private.rebased(lane.work.checkpoint.head, onto) if private and onto and has_own_work else None
+    lane.journal.write(RebaseLane(lane.lane, merged, essence, conflicts, head))
     move_files(lane)
 
 

@@ -58,7 +58,7 @@ def _checked(job: Job, turn: Turn, review: Review) -> Review:
 
 def _located(job: Job, turn: Turn, finding: Finding) -> Finding:
     """A finding may also be about a file that the change deleted."""
-    path = finding.file.removeprefix(f"{job.site.root}/").removeprefix("./")
+    path = finding.file.removeprefix(f"{job.turn_site.root}/").removeprefix("./")
     trees = (turn.attempt.before.tree, review_base(job.goal, job.lane))
     counts = (references.line_count(job.checkpoints, tree, path) for tree in trees)
     lines = next((count for count in counts if count is not None), None)

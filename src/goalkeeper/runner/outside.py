@@ -22,7 +22,7 @@ PROBE_TIMEOUT_S = 120
 
 
 def checkout_of(job: Job) -> Site:
-    return job.sites.checkout(job.goal.spec, job.goal.work.lent) if job.site.worktree else job.site
+    return job.sites.checkout(job.goal.spec, job.goal.work.lent) if job.site.tree else job.site
 
 
 def unpinned(job: Job, site: Site, command: str) -> list[str]:
@@ -45,7 +45,7 @@ def run_outside(
 ) -> Observation:
     """It has the owner's whole environment, credentials included, but none of the owner's rights over goals."""
     goal = job.goal
-    env = site.worktree.environment(job.sites.env) if site.worktree else job.sites.env
+    env = site.tree.environment(job.sites.env) if site.tree else job.sites.env
     about = {
         "GOALKEEPER_GOAL": goal.id,
         "GOALKEEPER_BRANCH": goal.branch or goal.work.checkpoint.branch or "",

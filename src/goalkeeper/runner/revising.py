@@ -81,12 +81,12 @@ def pin_proposal(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec
 
 
 def _written_by_the_owner(site: Site, goal: Goal, after: GoalSpec, since: str | None) -> Mapping[str, Entry | None]:
-    """While an agent works in place, only a new file that the revision names can be told to be the owner's."""
+    """While an agent works in the checkout, only a new file that the revision names is surely the owner's."""
     checkpoints, now = site.checkpoints, site.checkpoints.scan().tree
     if goal.branch:
         return checkpoints.changes(since or goal.work.start.tree, now)
     changes = checkpoints.objects.changes(goal.work.checkpoint.tree, now)
-    at_rest = not goal.is_unjudged(TRUNK)
+    at_rest = not goal.is_unjudged(TRUNK) or any(turn.running and turn.attempt.began for turn in goal.held_turns())
     return {path: new for path, (old, new) in changes.items() if at_rest or (old is None and _is_named(path, after))}
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from msgspec.structs import replace
+
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.upkeep import require_unsealed
@@ -16,6 +18,7 @@ from goalkeeper.kernel.work import TRUNK, Rollback, RollbackCause
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import Key
 from goalkeeper.workspace import rollback
+from goalkeeper.workspace.commits import repository_of
 from goalkeeper.workspace.rollback import Step
 
 NAMES_LISTED = 200
@@ -32,7 +35,8 @@ def require_turn(goal: Goal, number: int) -> None:
 
 def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = None) -> Rollback:
     goal, work = job.goal, job.work
-    plan = rollback.plan(job.checkpoints, work.checkpoint, *_since(job, to_turn))
+    owners = job.site.tree.checkout if job.site.tree else None
+    plan = rollback.plan(job.checkpoints, work.checkpoint, *_since(job, to_turn), owners)
     record = Rollback(
         to_turn=to_turn,
         from_turn=work.at_turn,
@@ -54,7 +58,13 @@ def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = No
 
 def finish_rollback(job: Job) -> None:
     if begun := job.work.rolling_back:
-        rollback.carry_out(job.checkpoints, begun.current, begun.target)
+        if tree := job.site.tree:
+            rollback.carry_out(job.checkpoints, begun.current, replace(begun.current, tree=begun.target.tree))
+            if begun.dropped:
+                repository_of(tree.checkout).keep(begun.dropped[0])
+            tree.move(begun.target)
+        else:
+            rollback.carry_out(job.checkpoints, begun.current, begun.target)
         job.journal.write(FinishRollback(job.lane))
 
 

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel import roster
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.commands.settlement import (
     AcknowledgeTurn,
@@ -20,11 +21,12 @@ from goalkeeper.kernel.commands.settlement import (
 from goalkeeper.kernel.commands.writeback import WriteBack
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Ending, Turn, Validation
+from goalkeeper.kernel.turn import Conflict, Ending, Phase, Turn, Validation
 from goalkeeper.runner import changes, ignored, opinions, results, submissions, summaries
 from goalkeeper.runner.drift.footprint import footprint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.judged import Judged
+from goalkeeper.workspace.checkout import land_files
 
 if TYPE_CHECKING:
     from goalkeeper.verify.acceptance import Runs
@@ -32,8 +34,8 @@ if TYPE_CHECKING:
 PATCH_BYTES = 1_000_000
 
 
-def settle(job: Job) -> None:
-    while (turn := job.journal.held) and turn.ending and turn.phase:
+def settle(job: Job, until: Phase | None = None) -> None:
+    while (turn := job.journal.held) and turn.ending and turn.phase not in (None, until):
         job.follow_revision()
         try:
             job.journal.write_leased(_next_phase(job, turn, turn.ending))
@@ -46,11 +48,11 @@ def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command
     """Do the next phase's work, and give the command that records it."""
     match turn.phase:
         case "host_execute":
-            return _typed_result(job, turn, ending)
+            return partial(_typed_result(job, turn, ending), conflict=_land(job, turn, ending))
         case "typed_result":
             return partial(RecordValidation, validation=_validation(job, turn, ending))
         case "validation" if turn.validation:
-            job.checkpoints.apply(ending.after.tree, turn.validation.kept.tree)
+            _keep(job, turn, ending.after, turn.validation.kept)
             return WriteBack
         case "writeback":
             return SpendSlot
@@ -60,7 +62,30 @@ def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command
             return partial(AcknowledgeTurn, distortions=summaries.distortions_in(job, turn))
 
 
-def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command]:
+def _land(job: Job, turn: Turn, ending: Ending) -> Conflict | None:
+    """Work in place reaches the checkout before it is judged, so that stopping the checks holds nothing back."""
+    if turn.reads_only or (began := turn.attempt.began) is None:
+        return None
+    from goalkeeper.runner import in_place  # work that is handed in has no need of it
+
+    conflicts = set(ending.conflicts).union(in_place.land(job, began, ending.after) if job.site.tree is None else ())
+    if not conflicts:
+        return None
+    changes = job.checkpoints.changes(began.tree, ending.after.tree)
+    wanted = job.checkpoints.edit(began.tree, {path: entry for path, entry in changes.items() if path in conflicts})
+    return Conflict(turn.number, tuple(sorted(conflicts)), _patch(job, began.tree, wanted))
+
+
+def _keep(job: Job, turn: Turn, after: Checkpoint, kept: Checkpoint) -> None:
+    """Take out of the files what the validation undid."""
+    tree = job.turn_site.tree
+    if job.site.tree is None and not (tree and turn.reads_only):
+        land_files(job.checkpoints, after.tree, kept.tree)
+    if tree and tree.exists():
+        tree.move(kept)
+
+
+def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[..., Command]:
     if ending.result is None:
         silent = turn.reads_only and ending.failure is None
         return partial(RecordResult, complaint="It gave no answer." if silent else None)
@@ -89,6 +114,8 @@ def _undo_writes(job: Job, turn: Turn, ending: Ending) -> Validation:
 
 def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
     """Judge the recorded tree, not the live one, which the owner may have changed since."""
+    if not job.turn_site.is_there():
+        job.prepare_tree(ending.after)
     goal, checkpoints, began = job.goal, job.checkpoints, time.monotonic()
     work = goal.lanes[job.lane]
     before, after = work.checkpoint.tree, ending.after.tree
@@ -117,7 +144,7 @@ def _validate(job: Job, turn: Turn, ending: Ending) -> Validation:
         references=references,
         dangling=dangling,
         footprint=footprint(job, before, own),
-        ignored=ignored.changed(job.site.root, goal.work.lent_digests),
+        ignored=ignored.changed(job.turn_site.root, goal.work.lent_digests),
         wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
         patch=_patch(job, turn.attempt.before.tree, kept) if goal.shared else None,

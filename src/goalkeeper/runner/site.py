@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,13 +13,16 @@ from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.turn import CUSTOM
+from goalkeeper.kernel.work import TRUNK
 from goalkeeper.sandbox.confinement import Confinement, marker_of
+from goalkeeper.sandbox.sources import located
 from goalkeeper.store.codec import digest
 from goalkeeper.store.home import Home
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.workspace import disk, lock
-from goalkeeper.workspace.attempts import attempt_folders, lane_folder, lanes_folder, worktree_in
+from goalkeeper.workspace.attempts import attempt_folders, in_place_folder, lane_folder, lanes_folder, tree_in
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.project import MARKER, Place
@@ -27,7 +31,7 @@ if TYPE_CHECKING:  # a claim needs none of them, and they are slow to import
     from goalkeeper.verify.acceptance import Acceptance
     from goalkeeper.verify.pinning import Pinning
     from goalkeeper.workspace.courier import Courier
-    from goalkeeper.workspace.worktree import Worktree
+    from goalkeeper.workspace.private_tree import PrivateTree, Use
 
 _OF_THE_SERVER = ("GOALKEEPER_URL", "GOALKEEPER_TOKEN")  # not even a probe or an action gets them
 
@@ -75,15 +79,19 @@ class Site(NamedTuple):
     checkpoints: Checkpoints
     redact: Redactor
     custody: Path  # of changes to the toolchain
-    worktree: Worktree | None = None
+    tree: PrivateTree | None = None  # the checkout has none
     resting: Goal | None = None  # its goal, if no agent's work was unjudged when it was taken
+    copied: Sequence[str] = ()  # the dependencies that its tree got, if that has just been made
 
     @property
     def root(self) -> Path:
         return self.place.workspace
 
     def is_there(self) -> bool:
-        return self.root.is_dir() and (self.worktree is None or (self.root / ".git").exists())
+        return self.root.is_dir() and (self.tree is None or self.tree.checkout.is_dir())
+
+    def take(self) -> Checkpoint:
+        return self.tree.take().checkpoint if self.tree else self.checkpoints.take()
 
     def acceptance(
         self, store: Store, level: WallLevel, keep_going: Callable[[CheckSpec], bool], pinning: Pinning | None = None
@@ -104,7 +112,7 @@ class Site(NamedTuple):
 
 
 class Sites:
-    """The owner's checkout, and the worktrees of a goal that has moved out of it. All share one checkpoint store."""
+    """The owner's checkout, and a goal's private trees. All share one checkpoint store."""
 
     def __init__(self, place: Place, home: Home, env: Mapping[str, str], project: str) -> None:
         self.place = place
@@ -146,59 +154,96 @@ class Sites:
         return Site(self.place, folder, confinement, checkpoints, self.redact, self._custody)
 
     def of(self, goal: Goal, lane: str) -> Site:
-        """A worktree that is missing is made again from the log, and the checkout never stands in for it."""
+        """Where a lane's work is kept. A tree that is missing is made again from the log."""
         machine = self.home.machine() if goal.shared else ""  # each has a toolchain of its own
         here = [turn.lane for turn in goal.turns.values() if turn.attempt.machine == machine]
         resting = None if any(map(goal.is_unjudged, here)) else goal
         if goal.branch is None:
             return self.checkout(goal.spec, goal.work.lent)._replace(resting=resting)
         self.receive(goal, lane)
-        worktree = self._worktree(goal, lane_folder(self.folder, goal.id, lane))
-        if not worktree.exists():
-            worktree.create(last_seen(goal, lane))
-        confinement = Confinement(
-            worktree.root,
-            self.home.path,
-            worktree.environment(self.env),
-            [*goal.spec.host.writable, *map(str, worktree.shared())],
-            read_only=[self.place.marker_folder / MARKER, worktree.support],
-            marker=marker_of(self.home.path, self.held_path(goal)),
-            shares_repository=True,
-            checkout=self.place.workspace,
-            hidden_sources=_hidden_sources(goal.spec),
-            hidden=goal.spec.host.hidden,
-        )
-        place = Place(worktree.root, self.place.marker_folder)
-        return Site(
-            place,
-            lane_folder(self.folder, goal.id, lane),
-            confinement,
-            worktree.checkpoints,
-            self.redact,
-            self._custody,
-            worktree,
-            resting,
-        )
+        tree, copied = self.tree(goal, lane), []
+        if not tree.exists():
+            target = last_seen(goal, lane)
+            left = tree.checkpoints.scan().tree if tree.is_linked_worktree() else target.tree
+            tree.create(target)
+            tree.checkpoints.apply(target.tree, left)
+            copied = tree.borrow(self.lender(goal, lane))
+        site = self._private(goal, tree, lane_folder(self.folder, goal.id, lane))
+        return site._replace(resting=resting, copied=copied)
+
+    def in_place(self, goal: Goal) -> Site:
+        """The private tree whose work lands in the checkout. It may be yet to be made. They share a snapshot."""
+        return self._private(goal, self.tree(goal, TRUNK), self.folder)
+
+    def of_turns(self, goal: Goal, lane: str) -> Site:
+        return self.in_place(goal) if self.works_apart(goal) else self.of(goal, lane)
+
+    def works_apart(self, goal: Goal) -> bool:
+        """Whether a goal in place has its turn, or had its last one, in the private tree."""
+        if goal.branch:
+            return False
+        if turns := [turn for turn in goal.turns.values() if turn.lease or turn.released]:
+            return turns[0].attempt.began is not None
+        return not goal.attached and goal.last_host != CUSTOM and in_place_folder(self.folder, goal.id).exists()
+
+    def tree(self, goal: Goal, lane: str) -> PrivateTree:
+        folder = lane_folder(self.folder, goal.id, lane) if goal.branch else in_place_folder(self.folder, goal.id)
+        return self._tree(goal, folder)
+
+    def lender(self, goal: Goal, lane: str) -> Checkpoints:
+        """Ignored files come from the checkout. A lane's come by way of the branch, which has what others installed."""
+        if lane != TRUNK and (trunk := self.tree(goal, TRUNK)).exists():
+            return trunk.checkpoints
+        return self.checkpoints(goal.work.lent)
 
     def held_path(self, goal: Goal) -> Path:
-        """What is locked. A goal in worktrees leaves the checkout to others."""
+        """What is locked. A goal on a branch leaves the checkout to others."""
         return lanes_folder(self.folder, goal.id) if goal.branch else self.place.workspace
 
     def clear_away(self, goal: Goal, *, wholly: bool = False) -> None:
-        """Remove the worktrees of lanes that are closed, and all of them once the goal is finished."""
-        wanted = {lane_folder(self.folder, goal.id, lane) for lane in goal.lanes if not (wholly or goal.finished)}
-        for folder in set(lanes_folder(self.folder, goal.id).glob("*")) - wanted:
-            self._worktree(goal, folder).remove()
+        """Remove the trees of lanes that are closed, and all of them once the goal is finished."""
+        wanted = {lane_folder(self.folder, goal.id, lane) for lane in goal.lanes}
+        wanted = wanted if goal.branch else {in_place_folder(self.folder, goal.id)}
+        is_over = wholly or (goal.finished and not (goal.held_turns() and goal.branch is None))
+        for folder in set(lanes_folder(self.folder, goal.id).glob("*")) - (set() if is_over else wanted):
+            self._tree(goal, folder).remove()
             disk.destroy(str(folder))
         for folder in attempt_folders(self.folder, goal.id) if goal.shared and goal.finished else ():
             disk.destroy(str(folder))  # of turns that another machine took over
 
-    def _worktree(self, goal: Goal, folder: Path) -> Worktree:
-        from goalkeeper.workspace.worktree import Worktree
+    def _tree(self, goal: Goal, folder: Path) -> PrivateTree:
+        from goalkeeper.workspace.private_tree import PrivateTree
 
-        root = worktree_in(folder, self.place.workspace)
+        root = tree_in(folder, self.place.workspace)
         checkpoints = Checkpoints(root, self.folder, goal.work.lent, name=f"{goal.id}.{folder.name}")
-        return Worktree(self.place.workspace, checkpoints, goal.work.lent)
+        uses: dict[Path, Use] = {
+            in_place_folder(self.folder, goal.id): "in place",
+            lane_folder(self.folder, goal.id, TRUNK): "branch",
+        }
+        return PrivateTree(self.place.workspace, checkpoints, goal.work.lent, uses.get(folder, "lane"))
+
+    def _private(self, goal: Goal, tree: PrivateTree, folder: Path) -> Site:
+        checkout = self.place.workspace
+
+        def in_both(paths: Iterable[str]) -> list[str]:
+            """A path in the project means the private copy too."""
+            places = [Path(os.path.normpath(located(path, checkout, self.env))) for path in paths]
+            copies = (tree.root / place.relative_to(checkout) for place in places if place.is_relative_to(checkout))
+            return list(map(str, (*places, *copies)))
+
+        confinement = Confinement(
+            tree.root,
+            self.home.path,
+            tree.environment(self.env),
+            in_both(goal.spec.host.writable),
+            read_only=[self.place.marker_folder / MARKER, tree.root.parent],
+            marker=marker_of(self.home.path, self.held_path(goal)),
+            checkout=checkout,
+            hidden_sources=_hidden_sources(goal.spec),
+            hidden=in_both(goal.spec.host.hidden),
+        )
+        place = Place(tree.root, self.place.marker_folder)
+        return Site(place, folder, confinement, tree.checkpoints, self.redact, self._custody, tree)
 
 
 def last_seen(goal: Goal, lane: str) -> Checkpoint:

@@ -38,7 +38,8 @@ def tend(trunk: Job, *, thorough: bool, act: bool = True) -> None:
 
 def _settle_a_stranded_turn(trunk: Job) -> None:
     if trunk.goal.is_unjudged(trunk.lane) and (turn := Agenda(trunk.goal).stranded_turn()):
-        ending = Ending(trunk.checkpoints.take(), trunk.store.put(b""), Failure("interrupted", "its lease had ended"))
+        after = turn.attempt.began or trunk.site.take()  # a private tree lapses only when it is deleted
+        ending = Ending(after, trunk.store.put(b""), Failure("interrupted", "its lease had ended"))
         trunk.journal.lease(partial(TakeUpLapsedTurn, turn=turn.number, unpaid=Meter(), ending=ending))
         settle(trunk)
 

@@ -36,9 +36,9 @@ def tick(trunk: Job, plan: PlanSpec) -> None:
     if in_the_tree := plan.files[0] in trunk.checkpoints.files(was.tree):
         now = replace(was, tree=_edited(trunk, plan, was.tree, lambda file: file.with_ticks(done)))
         trunk.checkpoints.apply(was.tree, now.tree)
-    if (worktree := trunk.site.worktree) and was.head and now != was:
-        committed = Checkpoint(now.tree, worktree.commit(was.head, was.tree, now.tree, "Tick what is done in the plan"))
-        worktree.move(now, committed)
+    if (tree := trunk.site.tree) and was.head and now != was:
+        committed = Checkpoint(now.tree, tree.commit(was.head, was.tree, now.tree, "Tick what is done in the plan"))
+        tree.move(committed)
         now = committed
     elif not (goal.shared or (goal.branch and in_the_tree)):
         _tick_on_disk(trunk, plan, trunk.sites.place.workspace / plan.files[0], done)

@@ -11,6 +11,7 @@ from goalkeeper.kernel.commands.approval import ConfirmRestored
 from goalkeeper.kernel.commands.completion import Conclude, to_ask, work_is_done
 from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.should_run import rollback_due
+from goalkeeper.kernel.standing import standings
 from goalkeeper.kernel.work import TRUNK
 from goalkeeper.runner import changes
 from goalkeeper.runner.job import Job
@@ -30,8 +31,7 @@ def bring_up_to_date(job: Job) -> None:
         roll_back(job, job.work.best_turn, cause)
         _refresh(job)
     if job.lane == TRUNK:
-        remarks = job.pinning.remarks(job.goal) if work_is_done(job.goal) else []
-        job.journal.write(Conclude(tuple(remarks)))
+        job.journal.write(Conclude(tuple(_remarks(job)) if work_is_done(job.goal) else ()))
         if (asking := to_ask(job.goal)) and all(
             gate.asking != asking or not gate.unanswered for gate in job.goal.gates.values()
         ):
@@ -42,18 +42,17 @@ def bring_up_to_date(job: Job) -> None:
 
 def take_in_owner_edits(job: Job, *, pinning_follows: bool = False, by_goalkeeper: bool = False) -> bool:
     """False if the workspace is on another branch, and the owner has yet to allow that."""
-    now = job.checkpoints.take()
-    if job.site.worktree is None:
+    now, tree = job.site.take(), job.site.tree
+    if tree is None:
         job.journal.write(ObserveBranch(now.branch))
         if (gate := job.goal.gate_of("branch")) and gate.unanswered:
             return False
     elif job.lane == TRUNK and now.head and now.tree != job.work.checkpoint.tree:
-        # Only what is committed reaches the branch, and the worktree does not last.
-        commit = job.site.worktree.commit(
-            now.head, job.work.checkpoint.tree, now.tree, "Keep what changed between turns"
-        )
-        job.site.worktree.move(now, Checkpoint(now.tree, commit))
-        now = job.checkpoints.take()
+        # Only what is committed reaches the branch, and the tree does not last.
+        commit = tree.commit(now.head, job.work.checkpoint.tree, now.tree, "Keep what changed between turns")
+        tree.move(now := Checkpoint(now.tree, commit))
+    elif now != job.work.checkpoint:
+        tree.move(now)
     if now != job.work.checkpoint:
         edit = _owner_edit(job, now)
         if by_goalkeeper:
@@ -72,6 +71,8 @@ def require_owner_edits_in(job: Job) -> None:
 def run_checks(job: Job, key: Key | None = None) -> None:
     goal = job.goal
     work = goal.lanes[job.lane]
+    if job.turn_site.tree and not goal.is_unjudged(job.lane):
+        job.prepare_tree(work.checkpoint)
     update = roster.after_rollback if work.recheck in ("rollback", "landing") else roster.after_owner
     verdicts = job.judge_all(goal, work, work.checkpoint.tree, update)
     try:
@@ -84,6 +85,16 @@ def run_checks(job: Job, key: Key | None = None) -> None:
 
 def pin_again(job: Job, key: Key | None = None) -> None:
     job.journal.write_as_owner(_new_pins(job, {}), key)
+
+
+def _remarks(job: Job) -> list[str]:
+    goal, remarks = job.goal, job.pinning.remarks(job.goal)
+    is_closing = goal.checks and to_ask(goal) is None and all(standings(goal).values())
+    if goal.branch and is_closing and not (goal.shared or goal.spec.capability or goal.period):
+        from goalkeeper.runner import branch
+
+        return [*branch.remarks_on(job), *remarks]
+    return remarks
 
 
 def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:

@@ -91,7 +91,7 @@ class Watch:
             return Failure("interrupted", f"the goal was {goal.lifecycle}")
         if goal.todos[self._assignment.todo].orphaned:
             return Failure("interrupted", "a revision dropped its todo")
-        if not self._job.site.is_there():
+        if not self._job.turn_site.is_there():
             return Failure("interrupted", "its workspace was deleted")
         if tightest.is_reached:
             return Failure("budget", f"{tightest.what} was reached")

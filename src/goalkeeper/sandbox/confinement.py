@@ -29,17 +29,15 @@ class Confinement:
         writable: Iterable[str],
         read_only: Iterable[Path],
         marker: str | None = None,
-        shares_repository: bool = False,
         checkout: Path | None = None,
         hidden_sources: Iterable[str] = (),
         hidden: Iterable[str] = (),
     ) -> None:
-        """`checkout` is the owner's, where the workspace is a worktree. The goal file's paths start from there."""
+        """`checkout` is the owner's, where the workspace is a private tree. The goal file's paths start from there."""
         self.workspace = workspace
         self.checkout = checkout or workspace
         self.env = policy.without_credentials(env) | {INSIDE: str(state)}
         self.marker = marker or marker_of(state, workspace)
-        self._shares_repository = shares_repository
         secret = places_to_hide((located(path, self.checkout, env) for path in hidden_sources), self.checkout)
         secret += tuple(real(located(path, self.checkout, env)) for path in hidden)
         self._hidden = (state, *policy.credentials(env), *secret)
@@ -56,10 +54,6 @@ class Confinement:
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
         git_folders, git_settings = policy.git_paths(self.workspace)
-        if self._shares_repository and git_folders:
-            # A lane may commit on its detached HEAD. The branches, the stash and the other indexes are the owner's.
-            own, common = git_folders[0], git_folders[-1]
-            git_folders, git_settings = (own, common / "objects", common / "lfs"), (common, *git_settings)
         return Wall(
             tmp,
             hidden=self._hidden,

@@ -65,13 +65,13 @@ class Acceptance:
         return tuple(verdicts[spec.id] for spec in goal.spec.checks)
 
     def judge(self, case: Case, known: Roster, update: Update, runs: Runs | None = None) -> tuple[Verdict, Run]:
-        if fault := self._toolchain_fault(case):
+        if fault := self.toolchain_fault(case):
             return self._untried(case, known, fault), Run(_NOT_RUN)
         known = rosters.adjusted(known, case.aside, case.drafted)
         if case.hidden:
             known, update = rosters.as_a_whole(known), _then_as_a_whole(update)
         verdict, run = self._judge(case, known, update, {} if runs is None else runs)
-        fault = self._toolchain_fault(case)  # the check ran the agent's code, which could write there too
+        fault = self.toolchain_fault(case)  # the check ran the agent's code, which could write there too
         if case.hidden:  # so a file's name could tell of the hidden ones
             return self._opaque(verdict), run
         return (self._untried(case, known, fault) if fault else verdict), run
@@ -84,13 +84,15 @@ class Acceptance:
         hidden = HiddenFiles(self.store, case.hidden) if case.hidden else unseen
         return self.executor.in_snapshot(case.check, self._snapshot, tree, case.lent, pinned, hidden, only=only)
 
-    def take_in_owner_changes(self, goal: Goal) -> None:
-        """To the toolchain. Call it only while no agent's work is unjudged."""
+    def take_in_owner_changes(self, goal: Goal, within: Collection[str] = ()) -> None:
+        """To the toolchain. Call it only while no agent's work is unjudged, or `within` paths that were just copied."""
         for spec in goal.spec.checks:
             if fingerprint := goal.checks[spec.id].toolchain:
-                self.toolchain.take_in_owner_changes(spec, fingerprint, goal.work.checkpoint.tree, goal.work.lent)
+                self.toolchain.take_in_owner_changes(
+                    spec, fingerprint, goal.work.checkpoint.tree, goal.work.lent, within
+                )
 
-    def _toolchain_fault(self, case: Case) -> str | None:
+    def toolchain_fault(self, case: Case) -> str | None:
         return self.toolchain.fault(case.check, case.toolchain, case.tree, case.lent) if case.toolchain else None
 
     def _untried(self, case: Case, known: Roster, fault: str) -> Verdict:

@@ -70,11 +70,11 @@ class Stages:
             env = led_into(env, self._confinement.checkout, self._root)
         if not self._walled:
             env = snapshot.environment(led_into(env, self._root, snapshot.path) if clean else env)
-            return Stage(self._root, snapshot.path, snapshot.path, env, None)
+            return Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None)
         # At the workspace's own path, an editable install imports the snapshot and not the live files.
         shared = (Mount(loan.source, self._root / loan.path, loan.writable) for loan in loans)
         wall = self._confinement.for_check(self._tmp, self._scratch, (Mount(snapshot.path, self._root), *shared))
-        return Stage(self._root, snapshot.path, self._root, env, wall)
+        return Stage(self._confinement.checkout, snapshot.path, self._root, env, wall)
 
     def sealed(self, stage: Stage) -> Stage:
         """The stage on which all that is written ends up in folders that are destroyed afterwards."""

@@ -52,9 +52,14 @@ class TurnView(View, frozen=True):
 
 
 def turn_view(
-    store: Store, ref: GoalRef, number: int, checkpoints: Checkpoints | None, running: AttemptFolder
+    store: Store,
+    ref: GoalRef,
+    number: int,
+    checkpoints: Checkpoints | None,
+    running: AttemptFolder,
+    so_far: str | None = None,
 ) -> TurnView:
-    """Without the checkpoints, only a shared goal's turn has files and a diff."""
+    """Without the checkpoints, only a shared goal's turn has files and a diff. `so_far` is a running turn's tree."""
     events = list(store.events(ref, turn=number)) if number > 0 else []
     starts = [event for event in events if isinstance(event, turns.AttemptStarted)]
     if not starts:
@@ -66,6 +71,7 @@ def turn_view(
     typed = next((event for event in events if isinstance(event, turns.ResultTyped)), turns.ResultTyped(number))
     before = starts[-1].attempt.before.tree
     after = validation.kept.tree if validation else ends[-1].ending.after.tree if ends else before
+    after = so_far or after
     pruning = store.goal(ref).pruned
     pruned, sealed = pruning is not None and number <= pruning.turns, pruning is not None and pruning.sealed
     note = [f"pruned: its prompt, log and check outputs{', and its diff' * sealed}"] * pruned

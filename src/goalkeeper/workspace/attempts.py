@@ -40,7 +40,12 @@ def lane_folder(workspace_folder: Path, goal: str, lane: str) -> Path:
     return lanes_folder(workspace_folder, goal) / (f"todo-{lane}" if lane else "branch")
 
 
-def worktree_in(lane_folder: Path, checkout: Path) -> Path:
+def in_place_folder(workspace_folder: Path, goal: str) -> Path:
+    """For the turns whose work lands in the checkout."""
+    return lanes_folder(workspace_folder, goal) / "checkout"
+
+
+def tree_in(lane_folder: Path, checkout: Path) -> Path:
     """Some tools go by the folder's name, so it keeps the checkout's."""
     return lane_folder / "work" / checkout.name
 

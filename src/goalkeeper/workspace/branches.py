@@ -6,21 +6,20 @@ import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from urllib.parse import quote
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.commits import repository_of
 from goalkeeper.workspace.repository import Repository
 
-_LONGEST_NAME = 100
+_LONGEST_NAME_BYTES = 100
 
 
 def free_branch(checkout: Path, wanted: str, elsewhere: Iterable[str] = ()) -> str:
     """A valid name like `wanted` that clashes with no branch, even where file names ignore case."""
     listed = repository_of(checkout).git.line("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/")
     branches = {"head", *listed.lower().split("\n"), *map(str.lower, elsewhere)}
-    name = "/".join(map(_valid_part, wanted[:_LONGEST_NAME].split("/")))
+    name = "/".join(map(_valid_part, os.fsencode(wanted)[:_LONGEST_NAME_BYTES].decode(errors="ignore").split("/")))
     if not branches.isdisjoint(disk.parents(name.lower())):  # a branch cannot also be a folder of branches
         name = name.replace("/", "-")
     taken = branches | disk.folders_of(branches)
@@ -29,7 +28,7 @@ def free_branch(checkout: Path, wanted: str, elsewhere: Iterable[str] = ()) -> s
 
 
 def publish(repository: Repository, branch: str, commit: str) -> None:
-    record = f"refs/goalkeeper/published/{quote(os.fsencode(branch), safe='')}"
+    record = f"refs/goalkeeper/published/{disk.name_for(branch)}"
     if all(_is_loose_at(repository, ref, commit) for ref in (f"refs/heads/{branch}", record)):
         return
     tip = repository.tip(branch)
@@ -74,5 +73,5 @@ def _command(folder: Path, *args: str) -> str:
 
 
 def _valid_part(part: str) -> str:
-    plain = re.sub(r"[^A-Za-z0-9_.-]+|\.{2,}", "-", part).strip(".-")
+    plain = re.sub(r"[^\w.-]+|\.{2,}", "-", part).strip(".-")
     return re.sub(r"\.lock$", "-lock", plain) or "goal"

@@ -26,7 +26,7 @@ def cargo_of(*records: object) -> set[Item]:
             case Proposal():
                 named += [("tree", value.tree), ("tree", value.without)]
             case RebaseLane():
-                named += [("tree", value.tree)]
+                named += [("tree", value.tree), ("commit", value.head)]
             case Land():
                 named += [("commit", value.commit)]
             case CommitTakenIn() | Course():

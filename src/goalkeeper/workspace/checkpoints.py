@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from urllib.parse import quote
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.checkpoint import Checkpoint
@@ -37,6 +36,7 @@ class Checkpoints:
         self._ignored = [path.rstrip("/") for path in ignored]
         self._scanned: Stamped | None = None
         self._scanned_at = 0.0
+        self._folders = "", set[str]()
 
     @cached_property
     def objects(self) -> Objects:
@@ -72,7 +72,7 @@ class Checkpoints:
     def _scan(self) -> Stamped:
         stamps = self.coverage.stamps()
         # Among the objects, so that it cannot outlive them, and in a folder that no other workspace writes to.
-        file = self.objects.git.git_dir / f"workspace-{quote(os.fsencode(self._name), safe='')}" / "stamps"
+        file = self.objects.git.git_dir / f"workspace-{disk.name_for(self._name)}" / "stamps"
         last = Stamped.load(file)
         gone = last.stamps.keys() - stamps.keys()
         changed = [path for path, stamp in stamps.items() if not last.vouches_for(path, stamp)]
@@ -102,6 +102,11 @@ class Checkpoints:
 
     def files(self, tree: str) -> Mapping[str, Entry]:
         return self.objects.files(tree)
+
+    def folders(self, tree: str) -> set[str]:
+        if self._folders[0] != tree:
+            self._folders = tree, disk.folders_of(self.files(tree))
+        return self._folders[1]
 
     def changes(self, old_tree: str, new_tree: str) -> dict[str, Entry | None]:
         """Each changed path with its entry in `new_tree`, or None if it was deleted."""

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
@@ -10,46 +10,94 @@ from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import Git, disk_errors
-from goalkeeper.workspace.objects import SUBMODULE
+from goalkeeper.workspace.objects import SUBMODULE, Entry
 from goalkeeper.workspace.repository import Repository
 
 _SETTINGS = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.safecrlf": "false"}
 
 
 @disk_errors()
-def commit_uncommitted(checkpoints: Checkpoints, checkpoint: Checkpoint, message: str) -> str:
-    """A commit on top of `checkpoint.head` with the files, which are at `checkpoint.tree`. The head, if clean."""
+def commit_uncommitted(checkpoints: Checkpoints, checkpoint: Checkpoint, also: Collection[str]) -> str:
+    """A commit on top of `checkpoint.head` with the files, which are at `checkpoint.tree`. The head, if clean.
+
+    Of the untracked files it has only those in `also`, since the others may be private.
+    """
     repository, head = repository_of(checkpoints.root), head_of(checkpoint, checkpoints.root)
-    committed, files = repository.objects.files(head), checkpoints.files(checkpoint.tree)
-    submodules = set(repository.submodules())
-    # A sparse checkout lacks files that nobody deleted.
-    skipped = {row[2:] for row in repository.git.fields("ls-files", "-z", "-t") if row[0] == "S"}
-    differing = {path for path, entry in files.items() if committed.get(path) != entry} - skipped
-    written = differing - inside(submodules, differing)
-    present = {path for path in submodules if Repository.at(repository.root / path)}
-    deleted = committed.keys() - files.keys() - submodules - skipped
-    return commit_paths(repository, head, written | present, deleted, message)
+    repository.require_at_rest("no branch was made")
+    files = checkpoints.files(checkpoint.tree)
+    wanted = {*repository.git.fields("ls-files", "-z"), *repository.objects.files(head), *also}
+    paths = (uncommitted(repository, head, files) - left_out_of_checkout(repository)) & wanted
+    heads = {path: submodule.head() for path, submodule in cloned_submodules(repository, nested=False)}
+    tree = tree_with(repository, repository.root, head, paths, files)
+    tree = repository.objects.edit(tree, {path: Entry(SUBMODULE, oid) for path, oid in heads.items() if oid})
+    is_clean = tree == repository.tree_of(head)
+    return head if is_clean else repository.commit(tree, head, "Keep the work that was not committed")
+
+
+def uncommitted(repository: Repository, head: str | None, files: Mapping[str, Entry]) -> set[str]:
+    """The paths outside submodules whose bytes are not those of the commit. A filter may make up for that."""
+    committed = repository.objects.files(head) if head else {}
+    paths = {path for path, entry in files.items() if committed.get(path) != entry} | (committed.keys() - files.keys())
+    submodules = {*gitlinks(repository, head), *(path for path, _ in cloned_submodules(repository, nested=False))}
+    return paths - submodules - inside(submodules, paths)
+
+
+def untracked(repository: Repository, head: str | None, files: Mapping[str, Entry]) -> set[str]:
+    return uncommitted(repository, head, files) - (repository.objects.files(head).keys() if head else set())
+
+
+def left_out_of_checkout(repository: Repository) -> set[str]:
+    """A sparse checkout lacks files that nobody deleted."""
+    return {row[2:] for row in repository.git.fields("ls-files", "-z", "-t") if row[0] == "S"}
 
 
 def commit_paths(
-    repository: Repository, parent: str, written: Iterable[str], deleted: Iterable[str], message: str
+    repository: Repository, root: Path, parent: str, paths: Collection[str], present: Collection[str], message: str
 ) -> str:
-    """A commit on top of `parent`, or `parent` itself if git sees no difference."""
+    """An unsigned commit of these paths as they are in `root`, or `parent` itself if git sees no difference.
+
+    What changed inside a submodule is committed there, and kept by a ref.
+    """
+    links, edits = gitlinks(repository, parent), {}
+    for path, entry in links.items():
+        inner = {each.removeprefix(f"{path}/") for each in inside({path}, paths)}
+        if inner and (submodule := Repository.at(repository.root / path)):
+            there = {each for each in inner if f"{path}/{each}" in present}
+            if (commit := commit_paths(submodule, root / path, entry.oid, inner, there, message)) != entry.oid:
+                submodule.keep(commit)
+                edits[path] = Entry(SUBMODULE, commit)
+    own = set(paths) - links.keys() - inside(set(links), paths)
+    tree = repository.objects.edit(tree_with(repository, root, parent, own, present), edits)
+    return parent if tree == repository.tree_of(parent) else repository.commit(tree, parent, message, sign=False)
+
+
+def tree_with(repository: Repository, root: Path, parent: str | None, paths: set[str], present: Collection[str]) -> str:
+    """The owner's own settings name the filters that run, and never those of a tree that an agent could write."""
+    if not paths:
+        return repository.tree_of(parent)
+    written = {path for path in paths if path in present}
     with tempfile.TemporaryDirectory() as scratch:
-        git = Git(repository.git_dir, repository.root, _SETTINGS, index=Path(scratch, "index"))
-        git.run("read-tree", "--no-recurse-submodules", parent)
-        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_listing(deleted))
-        git.run("update-index", "--add", "--replace", "-z", "--stdin", stdin=_listing(written))
-        tree = git.line("write-tree")
-    return parent if tree == repository.tree_of(parent) else repository.commit(tree, parent, message)
+        git = Git(repository.git_dir, root, _SETTINGS, index=Path(scratch, "index"))
+        git.run("read-tree", "--no-recurse-submodules", parent or "--empty")
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_listing(paths - written))
+        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_listing(written))
+        return git.line("write-tree", "--missing-ok")  # a partial clone lacks the files that it never needed
 
 
-def submodules_in(repository: Repository, commit: str) -> set[str]:
-    return {path for path, entry in repository.objects.files(commit).items() if entry.mode == SUBMODULE}
+def gitlinks(repository: Repository, commit: str | None) -> dict[str, Entry]:
+    files = repository.objects.files(commit) if commit else {}
+    return {path: entry for path, entry in files.items() if entry.mode == SUBMODULE}
+
+
+def cloned_submodules(repository: Repository, *, nested: bool = True) -> Iterator[tuple[str, Repository]]:
+    for path in repository.submodules() if (repository.root / ".gitmodules").exists() else ():
+        if disk.is_folder(repository.root / path) and (submodule := Repository.at(repository.root / path)):
+            yield path, submodule
+            yield from ((f"{path}/{inner}", each) for inner, each in cloned_submodules(submodule)) if nested else ()
 
 
 def inside(folders: set[str], paths: Collection[str]) -> set[str]:
-    return {path for path in paths if not folders.isdisjoint(disk.parents(path))}
+    return {path for path in paths if not folders.isdisjoint(disk.parents(path))} if folders else set()
 
 
 def repository_of(checkout: Path) -> Repository:

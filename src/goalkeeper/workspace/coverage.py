@@ -26,6 +26,7 @@ _EXCLUDES = (
     *(f"--exclude={name}" for name in (*CACHES, *DEPENDENCY_NAMES, *BUILD_NAMES, disk.PARTIAL_NAME)),
     "--exclude=.[gG][iI][tT]",  # no tree may hold it, in any spelling
 )
+_NEVER_LENT = (*CACHES, disk.PARTIAL_NAME, ".git")
 _MARKER_ENDINGS = tuple(f"/{marker}" for marker in (*DEPENDENCY_MARKERS, *BUILD_MARKERS))
 
 
@@ -80,6 +81,12 @@ class Coverage:
         for path in self._candidates(prefix, ignore_rules=True):
             if self._is_nested(path):
                 yield from self.ignored(f"{path}/")
+
+    def ignored_here(self) -> set[str]:
+        """Like `ignored` at a fraction of its cost, but blind to nested repositories and to marked folders."""
+        listed = _list(self._git(""), "", "--others", "--exclude-standard", *_EXCLUDES, "--ignored", "--directory")
+        innermost = set(listed) - disk.folders_of(listed)
+        return {path for path in innermost - set(OWN_FILES) if path.rpartition("/")[2] not in _NEVER_LENT}
 
     def git_for(self, folder: Path) -> Git:
         """git with the workspace's own excludes, on another work tree."""

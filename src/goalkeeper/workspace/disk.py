@@ -1,15 +1,25 @@
 """Reading and writing the files of a tree on disk, without ever following a symlink."""
 
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
+from urllib.parse import quote
 
 from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, SYMLINK, Blob, Entry, Streamed
 
 PARTIAL_NAME = ".goalkeeper-partial"  # fixed, so that repeating a write clears up after one that was killed
+_LONGEST_NAME = 200
 UNREADABLE = Entry("", "")  # something is there, and it equals no file of any tree
+
+
+def name_for(text: str) -> str:
+    """A file name that stands for any text."""
+    quoted = quote(os.fsencode(text), safe="")
+    return quoted if len(quoted) <= _LONGEST_NAME else sha256(quoted.encode()).hexdigest()
 
 
 def parents(path: str) -> Iterator[str]:
@@ -33,6 +43,13 @@ def status_of(location: str | Path) -> os.stat_result | None:
 def is_folder(location: str | Path) -> bool:
     status = status_of(location)
     return status is not None and stat.S_ISDIR(status.st_mode)
+
+
+def entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
 
 
 def is_reachable(root: Path, path: str) -> bool:
@@ -96,6 +113,19 @@ def replace(location: Path, mode: str, blob: Blob) -> None:
         plain = old.st_mode & 0o666
         partial.chmod(plain | (plain & 0o444) >> 2 if mode == EXECUTABLE else plain)
     partial.replace(location)
+
+
+def copy_plain(source: Path, location: Path) -> None:
+    """Symlinks stay behind: one could fetch a file that the wall hides, or lead a write back out."""
+    if source.is_symlink():
+        return
+    with suppress(FileNotFoundError):  # the owner's git may be packing refs
+        if source.is_dir():
+            location.mkdir(exist_ok=True)
+            for inner in source.iterdir():
+                copy_plain(inner, location / inner.name)
+        elif source.is_file():
+            shutil.copy2(source, location)
 
 
 def delete(root: Path, path: str) -> None:

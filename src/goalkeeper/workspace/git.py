@@ -46,16 +46,22 @@ class Git:
     """git on one git directory. Given a work tree it reads the user's configuration, for their ignore rules."""
 
     def __init__(
-        self, git_dir: Path, work_tree: Path | None = None, settings: Mapping[str, str] = {}, index: Path | None = None
+        self,
+        git_dir: Path,
+        work_tree: Path | None = None,
+        settings: Mapping[str, str] = {},
+        index: Path | None = None,
+        variables: Mapping[str, str] = {},
     ) -> None:
         self.git_dir = git_dir
         self.work_tree = work_tree
         self._settings = {**_SETTINGS, **settings}
         self._index = index
+        self._variables = variables
 
-    def run(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,)) -> bytes:
+    def run(self, *args: str, stdin: bytes = b"", ok: Container[int] = (0,), timeout_s: float = TIMEOUT_S) -> bytes:
         with self._start(args, subprocess.PIPE) as process:
-            output, complaint = process.communicate(stdin, TIMEOUT_S)
+            output, complaint = process.communicate(stdin, timeout_s)
         if process.returncode not in ok:
             raise self._failure(args[0], complaint)
         return output
@@ -117,13 +123,13 @@ class Git:
             try:
                 yield process
             except subprocess.TimeoutExpired as error:
-                raise self._failure(args[0], b"no answer in %d seconds" % TIMEOUT_S) from error
+                raise self._failure(args[0], b"no answer in %d seconds" % error.timeout) from error
             finally:
                 process.terminate()  # if it still runs; git removes its lock files on this signal
 
     def _environment(self) -> dict[str, str]:
         env = {name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "GOALKEEPER_TOKEN"))}
-        env |= _VARIABLES
+        env |= {**_VARIABLES, **self._variables}
         env |= {"GIT_WORK_TREE": str(self.work_tree)} if self.work_tree else _NO_USER_SETTINGS
         env |= {"GIT_DIR": str(self.git_dir), "GIT_CONFIG_COUNT": str(len(self._settings))}
         if self._index:

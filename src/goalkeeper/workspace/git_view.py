@@ -1,13 +1,12 @@
 """A throwaway `.git` for a snapshot: copies of the refs and the index, and the objects on a read-only loan."""
 
 import re
-import shutil
 from collections.abc import Iterable
-from contextlib import suppress
-from os import fsencode
 from pathlib import Path
 
+from goalkeeper.workspace import disk
 from goalkeeper.workspace.lending import Loan
+from goalkeeper.workspace.private_git import exclude_rule
 from goalkeeper.workspace.repository import Repository
 
 _SHARED = ("refs", "packed-refs", "reftable", "shallow", "info")
@@ -23,24 +22,11 @@ def make_git_view(repository: Repository, snapshot: Path, lent: Iterable[str]) -
         (view / name).mkdir(parents=True)
     for folder, patterns in ((common_dir, _SHARED), (repository.git_dir, _PER_WORKTREE)):
         for source in (match for pattern in patterns for match in folder.glob(pattern)):
-            _copy(source, view / source.name)
+            disk.copy_plain(source, view / source.name)
     config = common_dir / "config"
     settings = _POINTS_ELSEWHERE.sub(b"", config.read_bytes()) if config.is_file() else b""
     (view / "config").write_bytes(settings + _SETTINGS)
     with (view / "info/exclude").open("ab") as excludes:  # a rule such as `.venv/` does not match a link
-        excludes.writelines(b"\n/" + re.sub(rb"[][*?\\ ]", rb"\\\g<0>", fsencode(path)) for path in lent)
+        excludes.writelines(map(exclude_rule, lent))
     (view / "objects/info/alternates").write_text("../borrowed\n")
     return Loan((common_dir / "objects").resolve(), ".git/borrowed", writable=False)
-
-
-def _copy(source: Path, location: Path) -> None:
-    """Symlinks stay behind: one could fetch a file that the wall hides, or lead a write back out."""
-    if source.is_symlink():
-        return
-    with suppress(FileNotFoundError):  # the owner's git may be packing refs
-        if source.is_dir():
-            location.mkdir(exist_ok=True)
-            for inner in source.iterdir():
-                _copy(inner, location / inner.name)
-        elif source.is_file():
-            shutil.copy2(source, location)

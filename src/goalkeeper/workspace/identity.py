@@ -35,7 +35,7 @@ def name_on_remote(checkout: Path, env: Mapping[str, str], wanted: str | None) -
         )
     project = wanted or os.urandom(6).hex()
     try:
-        remote.push(f"{repository.commit(repository.tree_of(None), None, f'Project {project}')}:{REF}")
+        remote.push(f"{repository.commit(repository.tree_of(None), None, f'Project {project}', sign=False)}:{REF}")
     except RemoteError:
         if winner := project_on_remote(checkout, env):
             return winner

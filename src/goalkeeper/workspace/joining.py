@@ -27,7 +27,7 @@ def join(repository: Repository, ours: str, theirs: str, since: str | None = Non
     if since:
         commit = repository.commit(tree, theirs, "Carry the work over to the rewritten branch")
     else:
-        commit = repository.commit(tree, ours, f"Merge {theirs[:12]}", also=theirs)
+        commit = repository.commit(tree, ours, f"Merge {theirs[:12]}", theirs)
     return Joined(commit, base, tuple(conflicts))
 
 

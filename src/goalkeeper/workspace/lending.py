@@ -1,4 +1,4 @@
-"""Lending a snapshot or a worktree what no checkpoint holds: `.env`, build output, dependencies."""
+"""Lending a snapshot what no checkpoint holds: `.env`, build output, dependencies."""
 
 import os
 import shutil
@@ -54,7 +54,7 @@ class Lender:
             if not self._terms.generated and (holds_dependencies(source) or holds_build_output(source)):
                 continue
             if path in folders:  # never through a link, which could lead to what the wall hides
-                pending += (f"{path}/{entry.name}" for entry in _entries(source) if disk.is_folder(source))
+                pending += (f"{path}/{entry.name}" for entry in disk.entries(source) if disk.is_folder(source))
             elif not ((disk.is_folder(source) and holds_dependencies(source)) or _is_large(source)):
                 self._copy(source, self._snapshot / path)
             elif self._terms.may_share(source):
@@ -76,15 +76,6 @@ class Lender:
         else:
             location.symlink_to(loan.source)
 
-    def place_as_folder(self, loan: Loan) -> None:
-        """Link a folder entry by entry, since an ignore rule such as `.venv/` does not match a link."""
-        if not loan.source.is_dir():
-            self.place(loan)
-            return
-        location = self._snapshot / loan.path
-        location.parent.mkdir(parents=True, exist_ok=True)
-        self._link_packages(loan.source, location)
-
     def _copy(self, source: Path, location: Path, skipped: Collection[str] = CACHES) -> None:
         """Copy with mtimes, which builds go by. Sockets, caches and what cannot be read stay behind."""
         status = disk.status_of(source)
@@ -95,7 +86,7 @@ class Lender:
             location.symlink_to(os.readlink(source) if self._mounted else self._counterpart(source))
         elif stat.S_ISDIR(status.st_mode):
             location.mkdir()
-            for entry in _entries(source):
+            for entry in disk.entries(source):
                 self._copy(source / entry.name, location / entry.name, skipped)
         elif stat.S_ISREG(status.st_mode):
             with suppress(PermissionError, FileNotFoundError):
@@ -104,7 +95,7 @@ class Lender:
     def _link_packages(self, source: Path, location: Path) -> None:
         """Link package by package, so that a link to one of the project's own packages can lead into the snapshot."""
         location.mkdir()
-        for entry in _entries(source):
+        for entry in disk.entries(source):
             if entry.is_symlink():
                 os.symlink(self._counterpart(source / entry.name), f"{location}/{entry.name}")
             elif entry.is_dir() and (entry.name.startswith("@") or entry.name == ".bin"):
@@ -123,7 +114,7 @@ class Lender:
 def generated_folders(root: Path, folders: Collection[str]) -> Iterator[str]:
     """The dependencies and build output that lie among the folders of a tree."""
     for prefix in ("", *(f"{folder}/" for folder in folders)):
-        for entry in _entries(f"{root}/{prefix}"):
+        for entry in disk.entries(f"{root}/{prefix}"):
             if entry.is_dir() and prefix + entry.name not in folders:
                 folder = Path(entry.path)
                 if holds_dependencies(folder) or holds_build_output(folder):
@@ -136,16 +127,9 @@ def _is_large(source: Path) -> bool:
         location = pending.pop()
         status = disk.status_of(location)
         if status and stat.S_ISDIR(status.st_mode):
-            inside = [entry.path for entry in _entries(location) if entry.name not in CACHES]
+            inside = [entry.path for entry in disk.entries(location) if entry.name not in CACHES]
             pending += inside
             count += len(inside)
         elif status:
             size_bytes += status.st_size
     return count > COPY_LIMIT_FILES or size_bytes > COPY_LIMIT_BYTES
-
-
-def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except OSError:
-        return []

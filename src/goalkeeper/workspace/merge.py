@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git import disk_errors
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, Blob, Change, Entry, File, Objects
+from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, SUBMODULE, Blob, Change, Entry, File, Objects
 
 _LABELS = ("-L", "the branch", "-L", "before", "-L", "your work")
 _MARKER = re.compile(rb"^(<{7} the branch|>{7} your work)\r?$", re.MULTILINE)
@@ -61,6 +61,35 @@ def replay(objects: Objects, tree: str, changes: Iterable[tuple[str, str]]) -> t
                 conflicts.add(path)
         tree = objects.edit(tree, edits)
     return tree, conflicts
+
+
+def carry(objects: Objects, tree: str, before: str, after: str, *, or_built_on: bool = False) -> tuple[str, list[str]]:
+    """Make a change to `tree`. In a conflict the file of `tree` stays whole, and is listed.
+
+    With `or_built_on`, a changed file is taken whole if it is more like that of `tree` than like its own past.
+    """
+    files, edits, conflicts = objects.files(tree), dict[str, Entry | File | None](), set()
+    for path, change in objects.changes(before, after).items():
+        merged = _merge_path(objects, files.get(path), change)
+        if merged.clean:
+            edits[path] = merged.file
+        elif or_built_on and _is_built_on(objects, files.get(path), change):
+            edits[path] = change.new
+        else:
+            conflicts.add(path)
+    if added := {path for path, file in edits.items() if file and path not in files}:
+        conflicts |= _clashing(added, {path for path in files if edits.get(path, True)})
+    wanted = {path: file for path, file in edits.items() if path not in conflicts and file != files.get(path)}
+    return objects.edit(tree, wanted), sorted(conflicts)
+
+
+def _is_built_on(objects: Objects, present: Entry | None, change: Change) -> bool:
+    entries = (present, *change)
+    if not (present and change.new) or any(entry and entry.mode == SUBMODULE for entry in entries):
+        return False
+    contents = objects.read(entry.oid for entry in entries if entry)
+    here, old, new = (set(contents[entry.oid].splitlines()) if entry else set() for entry in entries)
+    return len(new ^ here) <= len(new ^ old)
 
 
 def _clashing(paths: Collection[str], others: set[str]) -> set[str]:

@@ -1,13 +1,16 @@
 """The user's own repository: where HEAD is and what is staged, and moving both."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 
+from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git import Git
-from goalkeeper.workspace.objects import ABSENT, SUBMODULE, Change, Entry, Objects, parse_changes
+from goalkeeper.workspace.objects import ABSENT, REGULAR, SUBMODULE, Blob, Change, Entry, Objects, parse_changes
 
+SIGNING_S = 60  # nobody may be there to type a passphrase
 _OPERATIONS = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -40,8 +43,8 @@ class Repository:
         pointer = self.git_dir / "commondir"
         return _follow(pointer) if pointer.is_file() else self.git_dir
 
-    def head(self) -> str | None:
-        return self._resolve("HEAD")
+    def head(self, *, exists: bool = False) -> str | None:
+        return self._resolve("HEAD^{commit}" if exists else "HEAD")
 
     def branch(self) -> str | None:
         return self.git.line("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
@@ -73,10 +76,39 @@ class Repository:
     def unfinished_operation(self) -> str | None:
         return next((name for marker, name in _OPERATIONS.items() if (self.git_dir / marker).exists()), None)
 
-    def commit(self, tree: str, parent: str | None, message: str, also: str | None = None) -> str:
-        """A commit that is on no branch yet. `also` is a merge's second parent."""
-        parents = [word for each in (parent, also) if each for word in ("-p", each)]
-        return self.git.line("commit-tree", "--no-gpg-sign", *parents, "-m", message, tree)
+    def require_at_rest(self, consequence: str) -> None:
+        if operation := self.unfinished_operation():
+            raise NeedsOwner(
+                "git_operation_unfinished",
+                f"A git {operation} is under way in {self.root}, so {consequence}.",
+                f"Finish it or run `git {operation} --abort`, then try again.",
+            )
+
+    @cached_property
+    def identity(self) -> tuple[str, str]:
+        """The owner's name and address, or Goalkeeper's if they have set none."""
+        name = os.environ.get("GIT_AUTHOR_NAME") or self._setting("user.name") or "Goalkeeper"
+        return name, os.environ.get("GIT_AUTHOR_EMAIL") or self._setting("user.email") or "goalkeeper@localhost"
+
+    @cached_property
+    def signs(self) -> bool:
+        return self._setting("--type=bool", "commit.gpgSign") == "true"
+
+    def commit(
+        self, tree: str, parent: str | None, message: str, *also: str, sign: bool = True, date: str | None = None
+    ) -> str:
+        """A commit of the owner's that is on no branch yet. `also` are a merge's other parents. No hook runs."""
+        parents = [word for each in (parent, *also) if each for word in ("-p", each)]
+        who = dict(zip(("NAME", "EMAIL", "DATE"), (*self.identity, date), strict=True))
+        variables = {f"GIT_{role}_{key}": it for role in ("AUTHOR", "COMMITTER") for key, it in who.items() if it}
+        git, text = Git(self.git_dir, self.root, variables=variables), os.fsencode(message.rstrip("\n") + "\n")
+        if not (sign and self.signs):
+            return git.run("commit-tree", "--no-gpg-sign", *parents, tree, stdin=text).decode().strip()
+        try:
+            return git.run("commit-tree", "-S", *parents, tree, stdin=text, timeout_s=SIGNING_S).decode().strip()
+        except StoreError as error:
+            hint = "Unlock your signing key, then run again."
+            raise NeedsOwner("signing_failed", f"A commit could not be signed. {error.message}", hint) from None
 
     def keep(self, commit: str) -> None:
         self.git.run("update-ref", f"refs/goalkeeper/kept/{commit}", commit)
@@ -88,6 +120,10 @@ class Repository:
         if branch and branch != self.branch():
             self.git.run("symbolic-ref", "-m", _REFLOG_MESSAGE, "HEAD", ref)
 
+    def advance_head(self, old: str | None, new: str) -> None:
+        """git checks the old commit under its lock, so one that the owner makes meanwhile is not lost."""
+        self.git.run("update-ref", "-m", "goalkeeper: land", "HEAD", new, old or "")
+
     def stage(self, changes: Mapping[str, Change]) -> None:
         """Set these entries of the index, and leave the others as they are."""
         rows = []
@@ -96,19 +132,35 @@ class Repository:
             rows.append(f"{entry.mode} {entry.oid}\t{path}\0")
         self._unfiltered().run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(rows)))
 
-    def detach_at(self, commit: str) -> None:
-        """Put HEAD and the index at `commit`, and drop whatever git had under way. Not for the owner's checkout."""
+    def reset_to(self, commit: str | None, branch: str | None, absent: Collection[str] = ()) -> None:
+        """Put HEAD and the index there, and drop whatever git had under way. Not for the owner's checkout."""
         for name in (*_OPERATIONS, *_LEFT_BY_A_KILL):
             disk.destroy(str(self.git_dir / name))
-        git = self._unfiltered()
-        git.run("update-ref", "--no-deref", "-m", "goalkeeper: move", "HEAD", commit)
-        git.run("read-tree", "--reset", "--no-recurse-submodules", commit)
+        if branch:  # an agent's refs may be in the way
+            for path in (*reversed(list(disk.parents(ref := f"refs/heads/{branch}"))), ref):
+                if path == ref or not disk.is_folder(self.git_dir / path):
+                    disk.destroy(str(self.git_dir / path))
+            if commit:
+                disk.replace(self.git_dir / ref, REGULAR, Blob.of(f"{commit}\n".encode()))
+        head = f"ref: refs/heads/{branch or 'unborn'}" if branch or not commit else commit
+        disk.replace(self.git_dir / "HEAD", REGULAR, Blob.of(os.fsencode(f"{head}\n")))
+        git = self._unfiltered({"core.sparseCheckout": "false"})
+        read = ("read-tree", "--reset", "--no-recurse-submodules", commit or self.tree_of(None))
+        if not git.succeeds(*read):  # the index is damaged
+            disk.destroy(str(self.git_dir / "index"))
+            git.run(*read)
+        if commit and absent and (absent := self.objects.files(commit).keys() & absent):
+            listing = os.fsencode("".join(f"{path}\0" for path in absent))
+            git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=listing)
         git.run("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
 
-    def _unfiltered(self) -> Git:
+    def _setting(self, *query: str) -> str:
+        return self.git.line("config", *query, ok=(0, 1))
+
+    def _unfiltered(self, settings: Mapping[str, str] = {}) -> Git:
         """Writing an index makes git look again at recent files, through any clean filter that is configured."""
         filters = self.git.fields("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1))
-        return Git(self.git_dir, self.root, dict.fromkeys(filters, ""))
+        return Git(self.git_dir, self.root, {**dict.fromkeys(filters, ""), **settings})
 
     def _resolve(self, ref: str) -> str | None:
         return self.git.line("rev-parse", "-q", "--verify", ref, ok=(0, 1)) or None

@@ -4,11 +4,11 @@ The files, the index and the committed tree each follow one rule: start from the
 """
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Literal
 
 from msgspec.structs import replace
 
-from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.workspace import ignore_rules, staging
@@ -35,13 +35,20 @@ class Plan(Value, frozen=True):
 
 
 @disk_errors()
-def plan(checkpoints: Checkpoints, current: Checkpoint, base: Checkpoint, steps: Sequence[Step]) -> Plan:
-    """Work out a rollback to `base`, given all the steps from there to `current`. The user sees no change."""
+def plan(
+    checkpoints: Checkpoints, current: Checkpoint, base: Checkpoint, steps: Sequence[Step], owners: Path | None = None
+) -> Plan:
+    """Work out a rollback to `base`, given all the steps from there to `current`. The user sees no change.
+
+    For a private tree, `owners` is the checkout whose repository has the commits.
+    """
+    repository = Repository.at(owners or checkpoints.root)
+    if repository and not owners:
+        repository.require_at_rest("nothing was rolled back")
     tree, conflicts = replay(checkpoints.objects, base.tree, _owner_changes(steps, lambda checkpoint: checkpoint.tree))
     tree, untouched = ignore_rules.fit_target(checkpoints, current.tree, tree)
     paths = checkpoints.changes(current.tree, tree).keys() - untouched
     files_only = Plan(current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)))
-    repository = Repository.at(checkpoints.root)
     if repository is None or repository.objects.missing(_heads(base, steps)):
         return files_only  # there is no history, or it has been replaced by another
     return _with_history(files_only, checkpoints.objects, repository, base, steps)
@@ -76,8 +83,6 @@ def _with_history(files: Plan, store: Objects, repository: Repository, base: Che
         head = repository.commit(committed, floor, _commit_message(reverted))
 
     target = Checkpoint(files.target.tree, head, branch, staged)
-    if _moves_repository(files.current, target):
-        _require_at_rest(repository)
     return replace(files, target=target, dropped=tuple(repository.commits(tip, [floor])), reverted=tuple(reverted))
 
 
@@ -120,17 +125,8 @@ def _newest_pushed(repository: Repository, tip: str | None, anchor: str | None) 
 
 def _commit_message(reverted: list[str]) -> str:
     if not reverted:
-        return "Restore the agent's work from an earlier turn"
+        return "Put the agent's work as it was after an earlier turn"
     return "Revert the agent's work\n\n" + "\n".join(f"This reverts commit {commit}." for commit in reverted[:100])
-
-
-def _require_at_rest(repository: Repository) -> None:
-    if operation := repository.unfinished_operation():
-        raise NeedsOwner(
-            "git_operation_unfinished",
-            f"A git {operation} is under way in {repository.root}, so nothing was rolled back.",
-            f"Finish it or run `git {operation} --abort`, then try again.",
-        )
 
 
 def _move_repository(store: Objects, repository: Repository, current: Checkpoint, target: Checkpoint) -> None:

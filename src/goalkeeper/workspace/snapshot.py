@@ -32,6 +32,7 @@ class Snapshot:
         self._folder = folder.resolve()
         self._stamps_file = self._folder / "stamps"
         self._outdated_file = self._folder / "outdated"
+        self._links_an_environment = False
         self.path = self._folder / "tree" / (self._live.name or "workspace")  # some tools go by the folder's name
 
     @contextmanager
@@ -67,6 +68,7 @@ class Snapshot:
 
         lender = Lender(self._live, self.path, mounted=mounted, terms=terms)
         loans = lender.lend(lend, files, folders)
+        self._links_an_environment = any((loan.source / "pyvenv.cfg").exists() for loan in loans)
         if not all(holds_dependencies(loan.source) for loan in loans):
             disk.replace(self._outdated_file, REGULAR, Blob.of(os.fsencode("\0".join(differing))))
         if repository := Repository.at(self._live):
@@ -110,7 +112,9 @@ class Snapshot:
         """`env` for a check that runs in `path`, with whatever led to the live workspace leading there instead."""
         helpers = self._folder / "python"
         disk.destroy(str(helpers))  # the last check could write there
-        return redirected(env, self._live, self.path, helpers)
+        # `uv run` would point the editable install of a linked environment at this snapshot, and leave it so.
+        no_sync = {"UV_NO_SYNC": "1"} if self._links_an_environment else {}
+        return no_sync | redirected(env, self._live, self.path, helpers)
 
     def _sweep(self, tree: str, folders: Collection[str]) -> dict[str, Stamp]:
         """Remove all that does not belong to `tree`, and return the stamps of the files that stay."""

@@ -8,6 +8,7 @@ from goalkeeper.cli.status_screen import check_line
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.events.workspace import ChecksRun, RolledBack
+from goalkeeper.kernel.roster import listed
 from goalkeeper.views.checks import Verification
 from goalkeeper.views.narration import rolled_back
 
@@ -37,6 +38,14 @@ class RollBack(Verb):
     def execute(self) -> int:
         rollback = self.goal.rollback(self.args.to, key=self.args.key)
         self.show(rollback, rolled_back(rollback))
+        return 0
+
+
+class Take(Verb):
+    def execute(self) -> int:
+        conflicts = self.goal.take()
+        kept = [f"You changed the same lines in {listed(conflicts)}, so your text stays there."] * bool(conflicts)
+        self.show({"conflicts": conflicts}, ["The branch's work is in your checkout.", *kept])
         return 0
 
 

@@ -9,6 +9,7 @@ from goalkeeper.kernel import retries
 from goalkeeper.kernel.agenda import Agenda, Asker
 from goalkeeper.kernel.base import BlobId, Role, WallLevel
 from goalkeeper.kernel.books import accounts_of, is_all_reserved, reservation
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.base import Command, Draft
 from goalkeeper.kernel.commands.gates import gates_of, raise_gate
 from goalkeeper.kernel.commands.todos import open_todo
@@ -57,6 +58,7 @@ class StartAttempt(Command, frozen=True):
     model: str | None = None
     through: str | None = None
     machine: str = ""
+    began: Checkpoint | None = None
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
@@ -86,6 +88,7 @@ class StartAttempt(Command, frozen=True):
             model=self.model,
             goal_version=goal.version,
             machine=self.machine,
+            began=self.began,
         )
         number = retried.number if retried else goal.turns_begun + 1
         lease = _lease(draft, self.token, draft.actor.name, self.ttl_s, self.machine)

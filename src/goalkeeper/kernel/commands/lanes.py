@@ -59,11 +59,12 @@ class RebaseLane(LaneCommand, frozen=True):
     tree: str  # the lane's work merged with the trunk's
     essence: str
     conflicts: tuple[str, ...] = ()
+    head: str | None = None  # the lane's own commits, on top of the trunk's
 
     def decide(self, draft: Draft) -> None:
         trunk, merge = draft.goal.work.checkpoint, self.merge_state(draft)
         merge = replace(merge, base=trunk.tree, conflicts=tuple(sorted({*merge.conflicts, *self.conflicts})))
-        draft.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, trunk.head), self.essence))
+        draft.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.essence))
         if self.conflicts:
             _send_back(draft, self.lane, merge, f"it conflicts with the branch in {listed(self.conflicts, 10)}")
 

@@ -17,7 +17,7 @@ from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import SPENT_TRIES
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.todo import Stall, StallLimit
-from goalkeeper.kernel.turn import Recap, Turn, Validation
+from goalkeeper.kernel.turn import Conflict, Recap, Turn, Validation
 
 
 class RecordResult(PhaseCommand, frozen=True):
@@ -25,9 +25,10 @@ class RecordResult(PhaseCommand, frozen=True):
     result: Result | None = None
     complaint: str | None = None
     opinion: Opinion | None = None
+    conflict: Conflict | None = None
 
     def advance(self, draft: Draft, turn: Turn) -> None:
-        draft.emit(ResultTyped(turn.number, self.result, self.complaint, self.opinion))
+        draft.emit(ResultTyped(turn.number, self.result, self.complaint, self.opinion, self.conflict))
 
 
 class RecordValidation(PhaseCommand, frozen=True):

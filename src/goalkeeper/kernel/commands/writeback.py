@@ -32,6 +32,8 @@ from goalkeeper.kernel.turn import Turn, Validation
 from goalkeeper.kernel.work import Regression, Work
 
 NO_REPLAN = "A replan turn must change the plan, make progress or ask. It did none of these, so it was not accepted."
+NOT_LANDED = "Its change to {} did not land: the owner has changed the same lines, and their text stays."
+EMPTY_REPAIR = "It changed no file that lands, and on the branch these still fail: {}. Ignored files do not land."
 NO_NOTES = "Its work cannot be reviewed without progress notes. Write one, or give a `summary`."
 
 
@@ -77,8 +79,13 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
         _note_what_is_proved(draft, goal.root_of(turn.todo), found)
     todo = goal.todos[turn.todo]
     reviewed = goal.spec.reviewer is not None and todo.origin != "agent"
-    assurance = None if regressed else _closes_as(goal, todo, turn, found)
-    if assurance and reviewed and owes_notes(goal):
+    failing_on_branch = _fails_only_on_the_branch(goal, todo, work, found)
+    assurance = None if regressed or work.conflict or failing_on_branch else _closes_as(goal, todo, turn, found)
+    if work.conflict:
+        draft.emit(ClaimRefused(turn.number, NOT_LANDED.format(listed(work.conflict.paths))))
+    elif failing_on_branch:
+        draft.emit(ClaimRefused(turn.number, EMPTY_REPAIR.format(listed(failing_on_branch))))
+    elif assurance and reviewed and owes_notes(goal):
         draft.emit(ClaimRefused(turn.number, NO_NOTES))
         assurance = None
     elif assurance is None and turn.outcome == "complete" and (why := _why_not_complete(goal, todo, found)):
@@ -86,6 +93,7 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
     # Work that was sent back has had its progress, and must change to earn more.
     sent_back = bool(todo.sent_back or (work.merge and work.merge.problem))
     grade = stalls.grade(work, found, todo if assurance and not sent_back else None, draft_gained=draft_gained)
+    grade = "idle" if failing_on_branch and not regressed else grade
     if turn.kind == "replan" and grade != "progress" and turn.had_its_chance and not _replans(goal, turn, found):
         draft.emit(ClaimRefused(turn.number, NO_REPLAN))
         grade = grade if regressed else "idle"
@@ -108,6 +116,14 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
     if turn.result:
         change_plan(draft, turn, turn.result, found)
         keep_ideas(draft, turn, turn.result)
+
+
+def _fails_only_on_the_branch(goal: Goal, todo: Todo, work: Work, found: Validation) -> list[str]:
+    """The checks that pass in a lane whose files are those of the branch, where they fail."""
+    if work.merge is None or found.kept.tree != goal.work.checkpoint.tree:
+        return []
+    passing = (verdict.check for verdict in found.verdicts if verdict.passed and verdict.check in todo.checks)
+    return [name for name in passing if goal.is_current(name) and not goal.passes(name)]
 
 
 def _take_draft_run(draft: Draft, found: Validation) -> bool:

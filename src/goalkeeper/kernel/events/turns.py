@@ -17,7 +17,7 @@ from goalkeeper.kernel.reference import Reference
 from goalkeeper.kernel.result import Result
 from goalkeeper.kernel.retries import is_hosts_fault
 from goalkeeper.kernel.todo import Session, Stall
-from goalkeeper.kernel.turn import Attempt, Ending, Grade, Lease, Meter, Phase, Recap, Turn, Validation, Wipe
+from goalkeeper.kernel.turn import Attempt, Conflict, Ending, Grade, Lease, Meter, Phase, Recap, Turn, Validation, Wipe
 from goalkeeper.kernel.work import SEEN_TREES, TRUNK, Regression
 
 RECAPS_KEPT = 12
@@ -160,9 +160,12 @@ class ResultTyped(TurnEvent, frozen=True):
     result: Result | None = None
     complaint: str | None = None
     opinion: Opinion | None = None
+    conflict: Conflict | None = None
 
     def apply(self, goal: Goal) -> None:
         turn = self.change(goal, phase=self.type, result=self.result, complaint=self.complaint, opinion=self.opinion)
+        if not turn.reads_only and self.conflict != goal.lanes[turn.lane].conflict:
+            goal.lanes[turn.lane] = replace(goal.lanes[turn.lane], conflict=self.conflict)
         if (said := self.result) and not turn.reads_only:
             goal.has_notes |= bool(said.summary.strip())
             blocker = (said.reason or said.summary) if said.outcome == "blocked" else ""
@@ -212,7 +215,7 @@ class WrittenBack(TurnEvent, frozen=True):
             goal.proposals = (*goal.proposals, found.proposal)[-PROPOSALS_KEPT:]
         goal.self_checks.update((each.spec.id, each) for each in found.self_checks if _is_live(goal, each, self.turn))
         goal.ignored_changed = tuple(dict.fromkeys(goal.ignored_changed + found.ignored))
-        goal.claim = goal.word_of(turn)
+        goal.claim = "progress" if work.conflict else goal.word_of(turn)
 
 
 class ClaimRefused(TurnEvent, frozen=True):

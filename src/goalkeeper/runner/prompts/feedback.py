@@ -121,7 +121,7 @@ def _failure(verdict: Verdict, read: Callable[[BlobId], str], room_bytes: int) -
         yield tagged("output", clip(output, room_bytes), verdict.check)
 
 
-def problems(goal: Goal, work: Work, last: Recap | None) -> Iterator[str]:
+def problems(goal: Goal, work: Work, last: Recap | None, read: Callable[[BlobId], str]) -> Iterator[str]:
     if work.merge and work.merge.problem:
         yield "The merge queue sent your work back, with the branch merged into your files: " + tagged(
             "problem", work.merge.problem
@@ -131,6 +131,9 @@ def problems(goal: Goal, work: Work, last: Recap | None) -> Iterator[str]:
         yield f"Turn {last.number} said `complete`, and that was refused."
     if last and last.complaint:
         yield f"Turn {last.number}: " + tagged("problem", last.complaint)
+    if work.conflict:
+        change = tagged("output", clip(read(work.conflict.patch), OUTPUT_BYTES))
+        yield f"This did not land. Make the change again in the files as they are, and keep the owner's text: {change}"
     for proposal in [proposal for proposal in goal.proposals if last and proposal.turn == last.number]:
         undone = tagged("names", listed(proposal.paths, 10))
         yield f"Your edits to pinned files were undone, and kept as a proposal for the owner: {undone}"

@@ -39,6 +39,7 @@ turn Goalkeeper runs the owner's checks on a copy of your work, and only they ca
   goal changes what it tests, and say why in `amendments`: the owner reads each such change before the goal can close.
   An edit that makes a failing test pass is undone unless you give the reason. Skipping tests or exiting early does not
   pass.
+- Change files only in your working directory. It may be a copy of the project, whose changes land when you stop.
 - What passes must go on passing. A regression that is not mended is rolled back.
 - Do not restart a wait because a poll timed out. Running longer grants you no more authority."""
 
@@ -91,7 +92,7 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, projec
         "Other todos, which are not for this turn": other_todos(goal, root),
         "The acceptance of this todo": feedback.draft(goal.drafts.get(root.id), store.get_text),
         "The checks now": feedback.checks(goal, work, store.get_text),
-        "To put right": feedback.problems(goal, work, recaps[-1] if recaps else None),
+        "To put right": feedback.problems(goal, work, recaps[-1] if recaps else None, store.get_text),
         "From the reviewer and the judge": feedback.opinions(goal, root),
         "Progress notes (agents' own claims)": handoff.progress_notes(root),
         "From the owner": from_the_owner(goal, root),

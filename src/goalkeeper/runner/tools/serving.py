@@ -9,6 +9,7 @@ from typing import Any
 from goalkeeper.errors import Refused
 from goalkeeper.hosts.tools import sdk_is_installed
 from goalkeeper.runner.job import Job
+from goalkeeper.runner.site import Site
 from goalkeeper.runner.tools import trial
 from goalkeeper.sandbox import relay
 from goalkeeper.store.store import Store
@@ -25,7 +26,7 @@ def tools_served(job: Job, folder: AttemptFolder) -> Iterator[dict[str, str]]:
 
 def _open(job: Job, folder: AttemptFolder, cleanup: ExitStack) -> dict[str, str]:
     try:
-        variables = cleanup.enter_context(relay.relay(partial(_answer, job, folder)))
+        variables = cleanup.enter_context(relay.relay(partial(_answer, job, job.turn_site, folder)))
     except OSError:  # there is no loopback, and the result file does without
         return {}
     file = folder.exchange / relay.FILE
@@ -34,11 +35,11 @@ def _open(job: Job, folder: AttemptFolder, cleanup: ExitStack) -> dict[str, str]
     return variables
 
 
-def _answer(job: Job, folder: AttemptFolder, request: dict[str, Any]) -> str:
+def _answer(job: Job, site: Site, folder: AttemptFolder, request: dict[str, Any]) -> str:
     """In the relay's thread, which must not touch the job's connection to the store."""
     from goalkeeper.runner.tools.toolbox import Toolbox  # most turns call no tool
 
-    if not job.site.is_there():
+    if not site.is_there():
         raise Refused("worktree_gone", "The workspace was deleted.", "Stop here.")
     with closing(Store.open(job.sites.home)) as store:
         journal = job.journal.on(store)

@@ -37,7 +37,7 @@ def try_checks(
     work = goal.lanes[lane]
     sites.receive(goal, lane)
     is_in_lane = turn and not (goal.shared and turn.is_custom)  # on a team, a custom runner works in its clone
-    site = _beside(sites, sites.of(goal, lane) if is_in_lane else sites.checkout(goal.spec, work.lent), work.lent)
+    site = _beside(sites, sites.of_turns(goal, lane) if is_in_lane else sites.checkout(goal.spec, work.lent), work.lent)
     with held(site.folder, sites.home, f"a trial of the checks of goal {goal.id}", PATIENCE_S):
         site.folder.mkdir(parents=True, exist_ok=True)
         (site.folder / _UNDER_WAY).touch()

@@ -1,7 +1,7 @@
 """Holding a toolchain to its fingerprint, and telling the owner's changes to it from an agent's."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -55,10 +55,13 @@ class Toolchain:
                 releases.setdefault(release, []).append(_content(part))
         return self._store.put_value(Fingerprint(files, releases, max(map(_changed_ns, parts), default=0), is_plugin))
 
-    def take_in_owner_changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> None:
+    def take_in_owner_changes(
+        self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str], within: Collection[str] = ()
+    ) -> None:
         """Call it only while no agent's work is unjudged. A change that no check has seen is then the owner's."""
         for name, digest in self._changes(check, fingerprint, tree, lent).items():
-            self._maker(name, digest, if_new="owner")
+            if not within or any(path in within for path in (name, *disk.parents(name))):
+                self._maker(name, digest, if_new="owner")
 
     def fault(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> str | None:
         changes = self._changes(check, fingerprint, tree, lent)

@@ -1,0 +1,66 @@
+"""What a goal's branch holds of the owner's files, and bringing its work into the checkout."""
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel import roster
+from goalkeeper.kernel.events.lanes import MovedToWorktrees
+from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.site import Sites
+from goalkeeper.runner.undoing import steps_on_the_trunk
+from goalkeeper.store.records import GoalRef
+from goalkeeper.store.store import Store
+from goalkeeper.verify.pinning import Pinning
+from goalkeeper.workspace.checkout import land_commits, land_files
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.commits import repository_of, untracked
+
+
+def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:
+    """An untracked file is committed only if a check pins it or a turn has changed it."""
+    goal, pinning = store.goal(ref), Pinning(store, checkpoints)
+    pins = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
+    written = (checkpoints.changes(step.before.tree, step.after.tree) for step in steps_on_the_trunk(store, ref))
+    return _named_by(goal.spec).union(*(pinning.load(each).files for each in pins), *written)
+
+
+def private_files(store: Store, sites: Sites, spec: GoalSpec) -> tuple[str, ...]:
+    """The untracked files that a new goal has no claim on. A team's checkpoints are pushed, so they go without."""
+    checkpoints = sites.checkpoints()
+    repository, pinning, tree = repository_of(checkpoints.root), Pinning(store, checkpoints), checkpoints.scan().tree
+    pins = [pinning.pin(spec, check, tree) for check in spec.checks]
+    pins += pinning.pin_scripts(spec.outside_commands, tree).values()
+    wanted = _named_by(spec).union(repository.git.fields("ls-files", "-z"), *(pinning.load(p).files for p in pins))
+    return tuple(sorted(untracked(repository, repository.head(), checkpoints.files(tree)) - wanted))
+
+
+def remarks_on(trunk: Job) -> list[str]:
+    """The checks were lent the owner's untracked files, so they run once more on what the branch itself holds."""
+    goal, now = trunk.goal, trunk.work.checkpoint
+    lent = untracked(repository_of(trunk.sites.place.workspace), now.head, trunk.checkpoints.files(now.tree))
+    own = trunk.checkpoints.edit(now.tree, dict.fromkeys(lent))
+    verdicts = trunk.acceptance.judge_all(goal, goal.work, own, roster.after_owner) if lent else ()
+    if failing := [verdict.check for verdict in verdicts if not verdict.passed]:
+        names = listed(sorted(lent))
+        return [f"Without your untracked files, which are not on the branch, {listed(failing)} fails: {names}."]
+    return []
+
+
+def take(store: Store, ref: GoalRef, sites: Sites) -> list[str]:
+    """Land the branch's work as a turn in place would. Returns the files in which the owner's text stays."""
+    goal = store.goal(ref)
+    moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
+    if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
+        hint = f"Merge {goal.branch} with git." if goal.branch else "Its work is in your checkout already."
+        raise Refused("nothing_to_take", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
+    checkpoints, now = sites.checkpoints(goal.work.lent), goal.work.checkpoint
+    repository = repository_of(checkpoints.root)
+    repository.require_at_rest("nothing was taken")
+    land_commits(checkpoints.objects, repository, began.head, now.head)
+    return land_files(checkpoints, began.tree, now.tree)
+
+
+def _named_by(spec: GoalSpec) -> set[str]:
+    """The plan, and the shell host's own script."""
+    commands = (host.command or "" for host in (*spec.executors, *(spec.host_for(None, duty) for duty in spec.duties)))
+    return {*(spec.plan.files if spec.plan else ()), *(w.removeprefix("./") for c in commands for w in c.split())}

@@ -1,0 +1,102 @@
+"""An agent's commits, made again on top of another commit in the owner's repository. No ref is touched."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.workspace import disk, staging
+from goalkeeper.workspace.merge import carry
+from goalkeeper.workspace.objects import Objects
+from goalkeeper.workspace.repository import Repository
+
+
+class Step(NamedTuple):
+    """A commit, with the change that is to be taken from it."""
+
+    commit: str
+    parents: list[str]
+    date: str
+    message: str
+    before: str
+    after: str
+    is_new: bool  # no ref of the owner's had it
+
+
+class Work(NamedTuple):
+    began_on: str | None
+    steps: list[Step]
+
+
+def steps_of(repository: Repository, tip: str | None, without: Iterable[str | None]) -> list[Step]:
+    """Along the first parents, oldest first."""
+    excluded = [f"^{commit}" for commit in without if commit]
+    form = ("--first-parent", "--reverse", "--no-show-signature", "--encoding=UTF-8", "--date=raw", "-z")
+    rows = repository.git.fields("log", *form, "--format=%H%n%P%n%T%n%ad%n%B", tip, *excluded, "--") if tip else []
+    new = set(repository.commits(tip, (), "--not", "--branches", "--tags", "--remotes")) if rows else set()
+    steps: list[Step] = []
+    for row in rows:
+        commit, listed, tree, date, message = row.split("\n", 4)
+        first, *others = listed.split() or [""]
+        # A branch of the agent's own may begin with the owner's uncommitted work, so it is not kept as a parent.
+        parents = [first, *(parent for parent in others if parent not in new)] if first else []
+        before = steps[-1].after if steps else repository.tree_of(first or None)
+        steps.append(Step(commit, parents, date, message, before, tree, commit in new))
+    return steps
+
+
+def work_since(repository: Repository, base: str | None, tip: str) -> Work:
+    """What an agent committed. If it went back past `base` or to another branch, only what it made there itself."""
+    steps = steps_of(repository, tip, [base])
+    if base is None or (steps and steps[0].parents[:1] == [base]):
+        return Work(base, steps)
+    steps = [step for step in steps if step.is_new]
+    began_on = next(iter(steps[0].parents), None) if steps else tip
+    moved, before = [], repository.tree_of(base)
+    for step in steps:
+        after = step.after
+        if began_on:  # otherwise it began a history anew, from the files as they were
+            after, _ = carry(repository.objects, repository.tree_of(base), began_on, after, or_built_on=True)
+        moved.append(step._replace(parents=[base, *step.parents[1:]], before=before, after=after, is_new=True))
+        before = after
+    return Work(began_on or base, moved)
+
+
+def replayed(
+    repository: Repository, steps: Sequence[Step], onto: str | None, without: Iterable[str] = ()
+) -> str | None:
+    """The steps as unsigned commits of the owner's. Files that conflict, and those in `without`, are left out."""
+    objects, tree, unwanted = repository.objects, repository.tree_of(onto), set(without)
+    for step in steps:
+        if not step.is_new and step.parents[:1] == [onto]:
+            onto, tree = step.commit, step.after
+            continue
+        added = (path for path, (old, _) in objects.changes(step.before, step.after).items() if old is None)
+        after = objects.edit(step.after, {p: None for p in added if not unwanted.isdisjoint((p, *disk.parents(p)))})
+        merged = after if tree == step.before else carry(objects, tree, step.before, after)[0]
+        if merged != tree or step.parents[1:]:
+            onto = repository.commit(merged, onto, step.message, *step.parents[1:], sign=False, date=step.date)
+            tree = merged
+    return onto
+
+
+def signed(repository: Repository, base: str | None, tip: str) -> str:
+    """`tip` with its new commits since `base` signed, if the owner signs."""
+    for step in steps_of(repository, tip, [base]) if tip != base and repository.signs else ():
+        if step.is_new:
+            tip = base = repository.commit(step.after, base, step.message, *step.parents[1:], date=step.date)
+        else:
+            tip = base = step.commit
+    return tip
+
+
+def index_after(store: Objects, repository: Repository, checkpoint: Checkpoint, head: str | None) -> tuple[str, str]:
+    """The index as a tree, and as it is once HEAD has moved to `head`. What was staged stays staged."""
+    index = staging.index_tree(store, repository, checkpoint)
+    return index, carry(repository.objects, index, repository.tree_of(checkpoint.head), repository.tree_of(head))[0]
+
+
+def staged_after(store: Objects, repository: Repository, checkpoint: Checkpoint, head: str | None) -> str | None:
+    if checkpoint.staged is None or head == checkpoint.head:
+        return checkpoint.staged
+    _, index = index_after(store, repository, checkpoint, head)
+    return staging.record(store, repository, repository.objects.changes(repository.tree_of(head), index))

@@ -1,0 +1,65 @@
+"""What reaches a goal's branch, and how the owner takes it."""
+
+from support.owner import SOLVE, TESTS, UNITTEST, say
+
+
+def test_untracked_notes_are_lent_and_reach_no_commit_and_one_command_takes_the_result(owner):
+    owner.shell("git rm -q test_calc.py; echo old > README; git add README; git commit -qm less")
+    owner.write({"test_calc.py": TESTS, "notes.md": "private\n", "draft.md": "1\n", "README": "mine\n"})
+    owner.start(f"cat notes.md; {SOLVE}; git add -A; git commit -qm agent; echo 2 >> draft.md", agents=1)
+
+    [note] = owner.run()["notes"]
+
+    assert owner.turn(1).attempts[0].log == "private\n"
+    files = owner.git("ls-tree", "--name-only", "goalkeeper/g").split()
+    assert files == ["README", "calc.py", "draft.md", "test_calc.py"]
+    assert "notes.md" not in owner.git("log", "--all", "--name-only")
+
+    owner.write({"README": "mine, and more\n"})
+    for _ in range(2):
+        owner.shell(f"{note.partition('To take it: ')[2]} && {UNITTEST}")
+        assert owner.git("stash", "list") == ""
+        assert owner.git("log", "-3", "--format=%s") == "Make the calculator work.\nagent\nless\n"
+        assert [owner.read(path) for path in ("README", "notes.md", "draft.md")] == [
+            "mine, and more\n",
+            "private\n",
+            "1\n2\n",
+        ]
+
+
+def test_the_owner_is_told_when_the_branch_passes_only_with_their_untracked_files(owner):
+    owner.write({"helper.py": "TWO = 2\n"})
+    owner.start(f"{SOLVE}; echo 'import helper' >> calc.py", agents=1)
+
+    assert any("helper.py" in note and "not on the branch" in note for note in owner.run()["notes"])
+
+
+def test_repairs_that_change_nothing_stall_and_are_never_progress(owner):
+    owner.commit({".gitignore": "local.cfg\n"})
+    owner.write({"local.cfg": "off\n"})
+    check = [{"id": "on", "run": "grep -q on local.cfg"}]
+    owner.start(otherwise=f"echo on > local.cfg; touch work; {say('complete')}", check=check, agents=1)
+
+    status = owner.run(code=3)
+
+    assert ([gate["kind"] for gate in status["gates"]], status["assurance"]) == (["stall"], None)
+    assert set(owner.grades()[1:]) == {"idle"}
+    assert owner.todos()[owner.worked_on()[-1]] == "blocked"
+    assert "on the branch these still fail" in owner.prompt(3)
+
+
+def test_a_chinese_objective_gets_a_branch_that_tells_it_from_the_next(owner):
+    objective = "修复计算器里加倍和取负两个函数并且让所有的单元测试都能够顺利通过"
+
+    status = owner.run(objective, "--check", UNITTEST, "--command", owner.agent(SOLVE), "--worktree")
+
+    assert (status["assurance"], status["branch"][:21]) == ("verified", f"goalkeeper/{objective[:10]}")
+
+
+def test_a_lanes_commits_keep_their_messages_from_turn_to_turn(owner):
+    owner.start("echo 1 > a; git add a; git commit -qm First; echo 1 > b", f"{SOLVE}; git commit -qam Second", agents=1)
+
+    owner.run()
+
+    subjects = owner.git("log", "--reverse", "--format=%s", "main..goalkeeper/g").splitlines()
+    assert subjects == ["First", "Make the calculator work.", "Second"]
