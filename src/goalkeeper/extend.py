@@ -1,6 +1,7 @@
 """The public names for packages that add a host, a provider or a capability."""
 
 from goalkeeper.capabilities.base import Capability, Incoming, Observe, Plan, Situation, Step, Task
+from goalkeeper.hosts.admission import Needs
 from goalkeeper.hosts.base import Abilities, Host, Launch
 from goalkeeper.hosts.metering import Request
 from goalkeeper.hosts.streaming import StreamFollower, StreamHost
@@ -17,6 +18,7 @@ __all__ = [
     "Incoming",
     "Known",
     "Launch",
+    "Needs",
     "Observation",
     "Observe",
     "Plan",

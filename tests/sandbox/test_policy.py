@@ -3,12 +3,17 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 import goalkeeper
-from goalkeeper.sandbox.policy import credentials, git_paths, own_code, package_caches, without_credentials
+from goalkeeper.sandbox.caches import Caches
+from goalkeeper.sandbox.credentials import credentials, split_secrets, without_credentials
+from goalkeeper.sandbox.git_dirs import git_paths
+from goalkeeper.sandbox.places import own_code
+from goalkeeper.sandbox.registries import Registries
 from support.tools import system_tool
 
 GIT_ENV = {
@@ -50,11 +55,11 @@ def in_repository(sh, make_wall):
 @pytest.fixture
 def with_fresh_home(sh, make_wall, tmp_path):
     def run(workspace, script, **variables):
-        (tmp_path / "home").mkdir()
+        (tmp_path / "home").mkdir(exist_ok=True)
         env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "home"), **variables}
-        result = sh(
-            script, make_wall(writable=(workspace, *package_caches(env)), network=False), cwd=workspace, env=env
-        )
+        caches = Caches(tmp_path / "caches", workspace, env, ())
+        wall = make_wall(writable=(workspace, *caches.writable()), network=False)
+        result = sh(script, wall, cwd=workspace, env=caches.environment())
         assert result.code == 0, result
         return result
 
@@ -133,16 +138,71 @@ def test_npm_install_works_with_a_fresh_home(with_fresh_home, tmp_path):
     assert (work / "node_modules/library/package.json").exists()
 
 
-def test_caches_follow_their_settings_and_are_made_only_for_installed_tools(tmp_path):
-    write(tmp_path, {"bin/go": "", "bin/uv": "", "bin/pip": "", ".config/go/env": f"GOMODCACHE={tmp_path}/modules\n"})
-    for program in (tmp_path / "bin").iterdir():
-        program.chmod(0o755)
-    (tmp_path / ".npm").mkdir()
-    paths = {"HOME": "", "PATH": "bin", "XDG_CACHE_HOME": "xdg", "UV_CACHE_DIR": "for-uv", "GOCACHE": "for-go"}
-    env = {name: str(tmp_path / path) for name, path in paths.items()} | {"PIP_CACHE_DIR": "off"}
-    pip = "Library/Caches/pip" if sys.platform == "darwin" else "xdg/pip"
-    found = {str(path.relative_to(tmp_path)) for path in package_caches(env)}
-    assert found == {pip, "for-uv", ".npm", "for-go", "modules", "go/pkg/sumdb"}
+def test_a_module_that_the_owner_has_downloaded_is_used_and_cannot_be_changed(with_fresh_home, tmp_path):
+    system_tool("go")
+    versions = write(
+        tmp_path / "modules/cache/download/private.example/m/@v", {"v1.0.0.mod": "module private.example/m\n"}
+    )
+    with zipfile.ZipFile(versions / "v1.0.0.zip", "w") as archive:
+        archive.writestr("private.example/m@v1.0.0/m.go", "package m\n")
+    write(tmp_path / "home", {".config/go/env": f"GOMODCACHE={tmp_path}/modules\nGOPROXY=off\nGOFLAGS=-mod=mod\n"})
+    work = write(tmp_path / "work", {"go.mod": "module w\nrequire private.example/m v1.0.0\n"})
+    poison = '! echo >> "$GOMODCACHE"/cache/download/private.example/m/@v/v1.0.0.mod'
+    with_fresh_home(work, f"go list private.example/m && {poison}", GONOSUMDB="*", GOFLAGS="-mod=mod -modcacherw")
+    assert sorted(os.listdir(versions)) == ["v1.0.0.mod", "v1.0.0.zip"]
+
+
+def test_a_cache_is_the_projects_own_unless_the_owner_shares_theirs(tmp_path):
+    write(tmp_path, {".cargo/config.toml": "settings"})
+    env = {"HOME": str(tmp_path), "UV_CACHE_DIR": f"{tmp_path}/for-uv", "NPM_CONFIG_CACHE": f"{tmp_path}/for-npm"}
+    moved = Caches(tmp_path / "own", tmp_path / "work", env, [tmp_path / "for-uv"]).environment()
+    assert (moved["UV_CACHE_DIR"], moved["npm_config_cache"]) == (env["UV_CACHE_DIR"], f"{tmp_path}/own/npm")
+    assert "NPM_CONFIG_CACHE" not in moved
+    assert Path(moved["CARGO_HOME"], "config.toml").read_text() == "settings"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            ".config/pip/pip.conf",
+            "[global]\n# index-url = https://old.example\nextra-index-url =\n  https://a.example/x",
+        ),
+        (".npmrc", "@acme:registry=https://a.example/\ninit-license=https://other.example"),
+        (".yarnrc.yml", 'npmRegistryServer: "https://a.example"'),
+        (".cargo/config.toml", '[source.mirror]\nregistry = "sparse+https://a.example/index/"'),
+        (".config/go/env", "GOPROXY=https://ann:secret@a.example,direct"),
+        (".m2/settings.xml", "<mirror><url>https://a.example/maven</url></mirror>"),
+    ],
+)
+def test_a_mirror_is_found_in_each_tools_settings(tmp_path, monkeypatch, name, text):
+    monkeypatch.setattr("goalkeeper.sandbox.registries._OF_THE_MACHINE", ())
+    assert Registries({"HOME": str(write(tmp_path, {name: text}))}).addresses() == ["a.example"]
+
+
+def test_variables_are_withheld_by_their_names():
+    secret = [
+        "AWS_SECRET_ACCESS_KEY",
+        "NPM_TOKEN",
+        "PGPASSWORD",
+        "MYSQL_PWD",
+        "stripe_api_key",
+        "SSH_AUTH_SOCK",
+        "GH_TOKEN",
+    ]
+    plain = [
+        "PWD",
+        "PATH",
+        "OLDPWD",
+        "GIT_AUTHOR_NAME",
+        "GIT_CONFIG_KEY_0",
+        "TOKENIZERS_PARALLELISM",
+        "MAX_TOKENS",
+        "KEYBOARD",
+    ]
+    env = dict.fromkeys([*secret, *plain, "GOALKEEPER_TOKEN"], "x")
+    assert [list(part) for part in split_secrets(env, ())] == [plain, secret]
+    assert [set(part) for part in split_secrets(env, ["*"])] == [{*plain, *secret} - {"GH_TOKEN"}, {"GH_TOKEN"}]
 
 
 def test_the_sign_in_of_gh_is_hidden_wherever_it_is_kept(sh, make_wall, tmp_path):

@@ -15,6 +15,7 @@ from goalkeeper.kernel.commands.importing import ImportGoal, Past
 from goalkeeper.kernel.commands.proofs import SetAside
 from goalkeeper.kernel.commands.reconciling import DoubtFinishedWork
 from goalkeeper.kernel.commands.records import AttachEvidence
+from goalkeeper.kernel.commands.refusals import ReportRefusals
 from goalkeeper.kernel.commands.revising import Revise, Revision
 from goalkeeper.kernel.commands.sharing import AskWorker, ShareGoal
 from goalkeeper.kernel.commands.upkeep import Prune
@@ -102,6 +103,7 @@ class Owner(Runner):
             gates.AddGate(self.gate(work)),
             gates.SendNote("Mind this."),
             gates.ReportTrouble("The runner cannot go on."),
+            ReportRefusals(("example.org", "push")),
             self.maybe(0.2, lifecycle.Cancel(), lifecycle.Pause()),
             lifecycle.ChangeBudget(self.more(goal.spent)),
             lifecycle.ChangeQuota(self.quota()),

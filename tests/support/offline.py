@@ -45,9 +45,11 @@ class Offline:
     """`steps` is the model's script, as `support.mock_model` describes it.
 
     Codex and Claude Code are always there. `hosts` adds any of "opencode", "gemini" and "deepseek".
+    With `elsewhere` the loopback device has one more address, which programs take for another machine's.
     """
 
-    def __init__(self, tmp_path, steps=(), hosts=()):
+    def __init__(self, tmp_path, steps=(), hosts=(), elsewhere=False):
+        self._options = ["elsewhere"] * elsewhere
         self._hosts = [name for name in hosts if name not in ("codex", "claude")]
         self.folder = tmp_path / "offline"
         self.home = self.folder / "home"
@@ -63,7 +65,15 @@ class Offline:
         (self.folder / "script.json").write_text(json.dumps(self._steps))
         (self.folder / "requests.jsonl").touch()
         self._server = subprocess.Popen(
-            [system_tool("unshare"), *make, sys.executable, "-m", "support.offline_server", self.folder],
+            [
+                system_tool("unshare"),
+                *make,
+                sys.executable,
+                "-m",
+                "support.offline_server",
+                self.folder,
+                *self._options,
+            ],
             env={"PYTHONPATH": str(TESTS)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -13,12 +13,13 @@ from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Abilities, Host
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.runner.readiness import own_sandbox_works
-from goalkeeper.sandbox.wall import self_test
+from goalkeeper.sandbox.wall import HAS_MOUNTS, self_test
 from goalkeeper.store import opening
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted
 
 OLDEST_GIT = (2, 31)
+_WALL = "bubblewrap" if HAS_MOUNTS else "Seatbelt"
 
 
 class Finding(View, frozen=True):
@@ -40,7 +41,7 @@ def diagnose(session: Session) -> Diagnosis:
     findings = [
         _git(session),
         _store(session),
-        Finding("wall", "warning" if fault else "ok", fault or "enforced: bubblewrap passed its self-test"),
+        Finding("wall", "warning" if fault else "ok", fault or f"enforced: {_WALL} passed its self-test"),
         *_hosts(session, levels),
     ]
     return Diagnosis(all(finding.state != "broken" for finding in findings), wall, findings)

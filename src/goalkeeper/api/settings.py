@@ -17,9 +17,12 @@ class Settings(Value, frozen=True):
     budget: Budget = Budget()
     agents: int | None = None  # 1 or more works in worktrees, from then on
     can: tuple[str, ...] = ()  # this runner's capabilities, beyond those of the goal's host
+    network: tuple[str, ...] = ()  # these three add to what the goal opens
+    env: tuple[str, ...] = ()
+    readable: tuple[str, ...] = ()
 
     def applied_to(self, spec: GoalSpec) -> GoalSpec:
-        host = spec.host
+        host = spec.host.opening(self.network, self.env, self.readable)
         name = self.host or ("shell" if self.command else host.name)
         if host.name and name != host.name:
             host = replace(host, model=None)  # it was the other host's

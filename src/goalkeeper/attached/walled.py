@@ -19,6 +19,7 @@ from goalkeeper.attached import given, hook, words
 from goalkeeper.attached.protocol import EVENTS, Call, Reply
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.hosts import registry, tools
+from goalkeeper.hosts.admission import Admission
 from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.program import find_program
 from goalkeeper.runner.site import confine
@@ -26,6 +27,7 @@ from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import relay
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.process import Command
+from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.terminal import run_in_terminal
 from goalkeeper.sandbox.wall import self_test
 from goalkeeper.store.records import GoalRef
@@ -54,6 +56,7 @@ def run(session: Session, ref: GoalRef, name: str, arguments: Sequence[str]) -> 
         variables = cleanup.enter_context(relay.relay(outside.answer))
         (exchange / relay.FILE).write_text(json.dumps(variables))
         assignment = assignment_of(outside.binding, confinement.env, session.clock.now())
+        admission = Admission(host, replace(assignment, relay=variables, withheld=confinement.access.withheld))
         argv = [next(each for each in _PROGRAMS.get(name, (name,)) if find_program(each, session.env))]
         if name in given.HOSTS:
             served = replace(assignment, relay=variables if tools.sdk_is_installed() else {})
@@ -63,10 +66,14 @@ def run(session: Session, ref: GoalRef, name: str, arguments: Sequence[str]) -> 
                 f"Its hooks come from `goalkeeper workflow-skills --install`.{words.unmetered(name)}"
             )
             argv += arguments
-        env = {**confinement.env, **variables, hook.ATTACHED: hook.marker(name, given=name in given.HOSTS)}
+        env = {**admission.environment(), **variables, hook.ATTACHED: hook.marker(name, given=name in given.HOSTS)}
         env["IS_SANDBOX"] = "1"  # root may skip Claude Code's approvals only inside a sandbox, which the wall is
-        wall = cleanup.enter_context(guarded(confinement.for_turn(tmp, exchange), host, assignment, scratch, log))
-        code = run_in_terminal(Command(tuple(argv), place.workspace, env, confinement.marker), wall, outside.overruns)
+        wall = admission.through(confinement.for_turn(tmp, exchange))
+        wall = cleanup.enter_context(guarded(wall, host, assignment, scratch, log))
+        command = Command(tuple(argv), place.workspace, env, confinement.marker)
+        code = run_in_terminal(command, wall, outside.overruns, traffic := Traffic())
+    if traffic.refused:
+        session.observer.notice(f"The wall refused {', '.join(traffic.refused)}. `[host] network` opens an address.")
     if log.text():
         session.observer.notice(log.text().strip())
     if outside.overruns():

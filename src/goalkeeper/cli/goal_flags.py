@@ -65,6 +65,10 @@ def add_host_flags(parser: argparse.ArgumentParser) -> None:
         "--worktree", action="store_true", help="work beside your checkout, on the branch goalkeeper/GOAL"
     )
     host.add_argument("--agents", type=parsed_by(units.count), metavar="N", help="at once, each in a worktree")
+    wall = parser.add_argument_group("opening the wall (each may be repeated)")
+    wall.add_argument("--allow", action="append", default=[], metavar="HOST", help="or HOST:PORT; `open` allows all")
+    wall.add_argument("--env", action="append", default=[], metavar="NAME", help="a secret variable to pass on")
+    wall.add_argument("--readable", action="append", default=[], metavar="PATH", help="hidden credentials to show")
     add_budget_flags(parser)
 
 
@@ -84,7 +88,8 @@ def budget_from(args: argparse.Namespace) -> Budget:
 
 def settings_from(args: argparse.Namespace) -> Settings:
     agents = args.agents or (1 if args.worktree else None)
-    return Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args), agents)
+    settings = Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args), agents)
+    return replace(settings, network=tuple(args.allow), env=tuple(args.env), readable=tuple(args.readable))
 
 
 def checks_from(args: argparse.Namespace, folder: "Folder") -> tuple[CheckSpec, ...]:

@@ -23,8 +23,8 @@ from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.ledger import Ledger
 from goalkeeper.runner.drift.footprint import is_upkeep, lines_changed
 from goalkeeper.runner.watching import Observer
-from goalkeeper.sandbox import policy
 from goalkeeper.sandbox.capture import MIB
+from goalkeeper.sandbox.credentials import credentials
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.process import end_marked
 from goalkeeper.sandbox.sources import places_to_hide
@@ -63,7 +63,7 @@ def lab_for(plan: Plan, env: Mapping[str, str], observer: Observer) -> Iterator[
     home.make()
     if holder := lock.holder(vault / "lock"):
         raise Refused("experiment_running", f"This machine is busy with {holder}.", "Wait for it, or stop it.")
-    hidden = (home.path, *policy.credentials(env), *places_to_hide(plan.harbor_folders, vault))
+    hidden = (home.path, *credentials(env), *places_to_hide(plan.harbor_folders, vault))
     link = vault / "bench"
     with lock.exclusive(vault / "lock", f"the experiment {plan.id}"):
         if link.is_dir() and link.stat().st_uid == os.getuid():  # a run was killed

@@ -36,6 +36,7 @@ class Assignment(Value, frozen=True):
     usd_left: float | None = None
     reminder: str = ""  # the goal, to be given again after a compaction
     relay: Mapping[str, str] = {}  # the variables by which `goalkeeper mcp` reaches the runner
+    withheld: Mapping[str, str] = {}  # the user's secret variables, of which a host gets back its own
 
     @property
     def reads_only(self) -> bool:
@@ -62,6 +63,11 @@ class Assignment(Value, frozen=True):
     @property
     def news_file(self) -> Path:
         return self.exchange / "news.txt"
+
+    @property
+    def push_file(self) -> Path:
+        """It is there once a push has been refused."""
+        return self.exchange / "push-refused"
 
     @property
     def usage_file(self) -> Path:
@@ -97,6 +103,7 @@ class Ending(Value, frozen=True):
     failure: Failure | None
     answer: str = ""  # the agent's last message
     warning: str = ""  # for the owner
+    refused: tuple[str, ...] = ()  # by the wall
 
 
 class Launch(Value, frozen=True):

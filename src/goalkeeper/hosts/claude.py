@@ -14,8 +14,8 @@ from goalkeeper.hosts.claude_settings import Settings
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
 from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.usage import Spend, Usage
-from goalkeeper.sandbox.caches import user_home
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.places import user_home
 
 _UNLESS_THE_USER_SAYS = {
     "CLAUDE_CODE_MAX_RETRIES": "5",  # under 20 s in all. The default spends three minutes even on a bad key

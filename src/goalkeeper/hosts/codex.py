@@ -13,8 +13,8 @@ from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
 from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.usage import Spend, Usage
-from goalkeeper.sandbox.caches import user_home
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.places import user_home
 
 Settings = Mapping[str, str | int | bool | list[str]]
 

@@ -13,8 +13,8 @@ from goalkeeper.hosts.streaming import StreamFollower, StreamHost, tool_headline
 from goalkeeper.hosts.wording import with_last_words
 from goalkeeper.kernel.failure import Failure, FailureKind
 from goalkeeper.kernel.usage import Usage
-from goalkeeper.sandbox.caches import setting, user_home
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.places import setting, user_home
 
 # It has no typed failure, only its own last words on standard error. The first match decides.
 _KINDS: tuple[tuple[str, FailureKind], ...] = (

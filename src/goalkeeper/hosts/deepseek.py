@@ -10,8 +10,8 @@ from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Fol
 from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost
-from goalkeeper.sandbox.caches import user_home
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.places import user_home
 
 # Its own goal loop, a mode that waits for a person, and a request that it would not report.
 _NOT_DRIVEN = ("goal-round-driver", "tool-goal", "command-goal", "plan-mode", "session-title-llm")

@@ -1,5 +1,6 @@
 """Running one attempt on any host."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -7,15 +8,18 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from goalkeeper.hosts import registry
+from goalkeeper.hosts import news, registry
+from goalkeeper.hosts.admission import Admission
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
 from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.litter import swept
 from goalkeeper.hosts.turnstile import Turnstile
 from goalkeeper.hosts.wording import one_line
 from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.network import PUSH, refusal_of
 from goalkeeper.sandbox.capture import KIB, Capture, clip
 from goalkeeper.sandbox.process import COULD_NOT_START, Command, run
+from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.wall import Wall
 
 _DOING_WIDTH = 120
@@ -27,6 +31,8 @@ Watch = Callable[[Progress], Failure | None]
 
 def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, watch: Watch) -> Ending:
     """Runs the host to its end. `watch` is called about every 0.1 s and once more; a failure from it ends the host."""
+    admission, traffic, told = Admission(host, assignment), Traffic(), list[str]()
+    assignment = replace(assignment, env=admission.environment())
     follower = host.follow(assignment, log)
     stderr = Capture(head_bytes=0, tail_bytes=4 * KIB)
     stopped_for: Failure | None = None
@@ -35,9 +41,17 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
         log.write(chunk)
         stderr.write(chunk)
 
+    def tell_of_refusals() -> None:
+        """Few programs show what the proxy answers, and none why a port is closed."""
+        for address in traffic.refused[len(told) :]:
+            told.append(address)
+            log.write(f"\n{refusal_of(address)}\n".encode())
+            news.tell(assignment, refusal_of(address))
+
     def should_stop() -> bool:
         nonlocal stopped_for
         hooks_are_due = turnstile.is_due()
+        tell_of_refusals()
         stopped_for = watch(_tidy(follower.poll())) or follower.hopeless()
         if hooks_are_due and stopped_for is None:
             turnstile.let_through()
@@ -46,20 +60,23 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
     with ExitStack() as cleanup:
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gk-", ignore_cleanup_errors=True)))
         if wall:
-            wall = cleanup.enter_context(guarded(wall, host, assignment, scratch, log))
+            wall = cleanup.enter_context(guarded(admission.through(wall), host, assignment, scratch, log))
         if assignment.level == "host":
             cleanup.enter_context(swept(assignment.workspace, host.mount_points))
         turnstile = cleanup.enter_context(closing(Turnstile(assignment, follower)))
         command = _command(host, assignment, scratch)
-        code = run(command, wall, on_stdout=follower.feed, on_stderr=on_stderr, should_stop=should_stop).code
+        sinks = {"on_stdout": follower.feed, "on_stderr": on_stderr}
+        code = run(command, wall, **sinks, should_stop=should_stop, traffic=traffic).code
 
+    tell_of_refusals()
+    refused = (*told, *[PUSH] * os.path.lexists(assignment.push_file))
     ending = follower.finish(code, stderr.text())
     progress = _tidy(ending.progress)
     last_word = watch(progress)
     failure = stopped_for or last_word or _unless_unstartable(ending.failure, code)
     if failure:
         failure = replace(failure, detail=one_line(failure.detail, _DETAIL_WIDTH))
-    return Ending(progress, failure, clip(ending.answer, assignment.answer_bytes), ending.warning)
+    return Ending(progress, failure, clip(ending.answer, assignment.answer_bytes), ending.warning, refused)
 
 
 def transcript_of(host_name: str, log_text: str) -> str:

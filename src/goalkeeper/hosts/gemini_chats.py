@@ -10,7 +10,7 @@ import msgspec
 
 from goalkeeper.hosts.metering import Meter, Request
 from goalkeeper.hosts.records import Count, Instant, Tail
-from goalkeeper.sandbox.caches import user_home
+from goalkeeper.sandbox.places import user_home
 
 
 class _Tokens(msgspec.Struct):

@@ -12,8 +12,8 @@ from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost
-from goalkeeper.sandbox.caches import setting, user_home
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.places import setting, user_home
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _READER = "goalkeeper-reader"

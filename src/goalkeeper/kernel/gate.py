@@ -30,6 +30,7 @@ GateKind = Literal[
     "edit",  # the agent proposes an edit to pinned files
     "acceptance",  # drafted, changed and added tests, with any sign-off that is needed beside them
     "draft",  # no draft has passed its trial
+    "wall",  # it refused a connection or a push
 ]
 
 
@@ -70,13 +71,13 @@ class Gate(GateSpec, frozen=True):
     @property
     def optional(self) -> bool:
         """A proposal holds nothing back, and nothing waits for its answer."""
-        return self.kind in ("check", "edit")
+        return self.kind in ("check", "edit", "wall")
 
     @property
     def awaits_carrying_out(self) -> bool:
         if self.state == "rejected":  # the pinned files have to be put back
             return self.asking is not None and bool(self.asking.amendments)
-        return self.state == "approved" and (self.optional or self.kind == "direction")
+        return self.state == "approved" and self.kind in ("check", "edit", "direction")
 
     @property
     def holds(self) -> bool:

@@ -50,7 +50,7 @@ def changes(before: GoalSpec, after: GoalSpec) -> list[Change]:
 
 def completed(after: GoalSpec, before: GoalSpec) -> GoalSpec:
     """What a goal file leaves out, and flags may have given at the start, stays as it was."""
-    host = after.host
+    host = replace(after.host, reached=after.host.reached or before.host.reached)
     if host.name is None:
         host = replace(host, name=before.host.name, command=before.host.command, model=host.model or before.host.model)
     budget = before.budget if after.budget == Budget() else after.budget

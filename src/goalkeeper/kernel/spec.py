@@ -1,5 +1,6 @@
 """A goal as its owner declared it."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, Literal
 
@@ -47,6 +48,14 @@ class HostSpec(Value, frozen=True):
     retries: int = 5
     backoff_s: float = 2
     hidden: tuple[str, ...] = ()  # paths that no turn or check may read
+    network: tuple[str, ...] = ()  # addresses beyond the usual ones, or "open"
+    env: tuple[str, ...] = ()  # patterns of withheld variables to pass on
+    readable: tuple[str, ...] = ()  # credentials to show
+    reached: tuple[str, ...] = ()  # the addresses that the owner's checks and registries used at the start
+
+    def opening(self, network: Iterable[str] = (), env: Iterable[str] = (), readable: Iterable[str] = ()) -> "HostSpec":
+        more = {"network": network, "env": env, "readable": readable}
+        return replace(self, **{key: tuple(dict.fromkeys([*getattr(self, key), *more[key]])) for key in more})
 
 
 class RoleSpec(Value, frozen=True):

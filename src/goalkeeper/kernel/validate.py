@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import NoReturn
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.network import validate_address
 from goalkeeper.kernel.spec import CheckSpec, GateSpec, GoalSpec, MonitorSpec, RoleSpec, TodoSpec
 
 OBJECTIVE_BYTES = 100_000
@@ -30,6 +31,8 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
     validate_ids("gate", [gate.id for gate in spec.gates])
     validate_todo_count(len(todos))
 
+    for address in spec.host.network:
+        validate_address(address)
     for check in spec.checks:
         validate_check(check)
     for requirement in spec.requirements:

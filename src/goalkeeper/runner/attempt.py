@@ -17,7 +17,7 @@ from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.kernel.staffing import next_host
 from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.runner import braking, drafting, in_place, readiness, results
+from goalkeeper.runner import braking, drafting, in_place, readiness, refusals, results
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker
 from goalkeeper.runner.prompts import briefs, drafter, prompt
@@ -88,11 +88,13 @@ def run(job: Job, claimed: Claim) -> None:
             writable=also_writable,
             reminder=prompt.reminder(job.goal, job.goal.todos[job.journal.turn.todo]),
             relay=relay,
+            withheld=confinement.access.withheld,
         )
         if stage:
             assignment = replace(assignment, workspace=stage.seen_as, env=stage.env)
         watch = Watch(job, folder, assignment, claimed.host.turn_timeout_s)
         ended = drive(host, assignment, wall if claimed.level == "enforced" else None, log, watch)
+    refusals.report(job.journal, ended.refused)
     if ended.warning:
         job.observer.notice(ended.warning)
     if not site.is_there():

@@ -12,7 +12,7 @@ from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.roster import Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
 from goalkeeper.kernel.work import Work
-from goalkeeper.runner import found_check, ignored
+from goalkeeper.runner import found_check, ignored, openings
 from goalkeeper.runner.changes import essence, uncommitted
 from goalkeeper.runner.readiness import drafts_by_default
 from goalkeeper.runner.site import Site
@@ -34,9 +34,10 @@ def try_checks(
     for check in spec.checks:
         hidden.find(check, confinement)
     _warn_of_network(spec, level, observer)
+    spec = openings.with_registry_tokens(spec, confinement, observer)
     runs: dict[str, Run | None] = dict.fromkeys(check.id for check in spec.checks)
     with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
-        executor = Executor(confinement, level, Path(folder), _reporting_to(observer, "trying"))
+        executor = Executor(openings.wide_open(confinement), level, Path(folder), _reporting_to(observer, "trying"))
         checks = {check.id: check for check in spec.checks}
         for check in spec.checks:
             if check.is_sought:
@@ -61,8 +62,14 @@ def declare(
     lent = site.checkpoints.ignored_now()
     start = site.checkpoints.take()
     require_scripts(spec, site, start.tree)
-    acceptance = site.acceptance(store, level, _reporting_to(observer, "checking"))
+    learner = site.confinement.opening(learns=True)
+    acceptance = site._replace(confinement=learner).acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
+    for check in spec.checks:
+        if (run := live[check.id]) and checks[check.id].difference:
+            bounded = replace(check, timeout_s=check.timeout_s or spec.host.turn_timeout_s)
+            openings.require_passable(bounded, run, learner, level, _reporting_to(observer, "trying the wall with"))
+    spec = openings.with_what_was_reached(spec, learner, observer)
     if drafts_by_default(spec, checks):
         spec = replace(spec, drafter=RoleSpec())
     if spec.drafter:

@@ -41,7 +41,7 @@ def stage_for(job: Job, todo: str, folder: AttemptFolder, level: WallLevel) -> S
     tree = job.checkpoints.edit(base_of(job, todo), DraftFiles.of(job.acceptance, job.goal.drafts.get(todo)).all)
     stages = Stages(job.turn_site.confinement, folder.path, walled=level == "enforced")
     stage = stages.private(Snapshot(job.turn_site.checkpoints, folder.path / "copy"), tree, job.goal.work.lent)
-    return stage._replace(wall=stage.wall and replace(stage.wall, network=True))
+    return stage._replace(wall=stage.wall and replace(stage.wall, network=job.turn_site.confinement.network))
 
 
 def tree_left_in(job: Job, stage: Stage) -> str:

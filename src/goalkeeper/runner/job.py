@@ -40,8 +40,8 @@ class Job:
         self._take_site()
 
     def follow_revision(self) -> None:
-        """A new version may hide or open other paths."""
-        if self._version != self.goal.version:
+        """A new version, or an answer about the wall, may hide or open other things."""
+        if self._version != (self.goal.version, self.goal.spec.host.network):
             self._take_site()
 
     @property
@@ -80,11 +80,13 @@ class Job:
     ) -> tuple[Verdict, ...]:
         if not goal.spec.checks:
             return ()
+        from goalkeeper.runner import refusals
         from goalkeeper.verify.proofs import with_retrial
 
         verdicts = zip(
             goal.spec.checks, self.acceptance.judge_all(goal, against, tree, update, self.lane, runs), strict=True
         )
+        refusals.report(self.journal, self.site.confinement.refused)
         return tuple(with_retrial(self.acceptance, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
 
     def in_lane(self, lane: str, journal: Journal | None = None) -> "Job":
@@ -126,7 +128,7 @@ class Job:
 
     def _take_site(self) -> None:
         goal = self.goal
-        self._version: int = goal.version
+        self._version: tuple[int, tuple[str, ...]] = goal.version, goal.spec.host.network
         self.site: Site = self.sites.of(goal, self.lane)
         self.checkpoints = self.site.checkpoints
         self.__dict__.pop("_in_place", None)

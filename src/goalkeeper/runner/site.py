@@ -52,6 +52,7 @@ def confine(place: Place, home: Home, env: Mapping[str, str], spec: GoalSpec, ma
         marker=marker,
         hidden_sources=_hidden_sources(spec),
         hidden=spec.host.hidden,
+        opened=spec.host,
     )
 
 
@@ -241,6 +242,7 @@ class Sites:
             checkout=checkout,
             hidden_sources=_hidden_sources(goal.spec),
             hidden=in_both(goal.spec.host.hidden),
+            opened=goal.spec.host,
         )
         place = Place(tree.root, self.place.marker_folder)
         return Site(place, folder, confinement, tree.checkpoints, self.redact, self._custody, tree)

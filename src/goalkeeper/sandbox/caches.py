@@ -1,107 +1,118 @@
-"""Where package managers keep their downloads and build results."""
+"""A project's own package caches, so that nothing which a turn downloads or builds reaches the owner's."""
 
 import os
-import shutil
+import re
 import sys
-from collections.abc import Iterator, Mapping
+from binascii import b2a_base64
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
-from goalkeeper.kernel.base import Value
-
-
-class _Caches(Value, frozen=True):
-    programs: tuple[str, ...]  # any of these on the PATH needs the paths to exist
-    folders: tuple[Path, ...]
-    files: tuple[Path, ...] = ()
+from goalkeeper.sandbox.layout import real, within
+from goalkeeper.sandbox.places import config_home, setting, text_of, user_home
 
 
-def package_caches(env: Mapping[str, str]) -> tuple[Path, ...]:
-    """The caches that exist. Those of installed tools are made first, since no tool can do that inside the wall."""
-    paths: list[Path] = []
-    for caches in _known_caches(env):
-        if any(shutil.which(program, path=env.get("PATH")) for program in caches.programs):
-            _make(caches)
-        paths += [*caches.folders, *caches.files]
-    return tuple(path for path in dict.fromkeys(paths) if os.path.exists(path))
+class _Cache(NamedTuple):
+    name: str
+    variable: str
+    usual: Path  # the owner's, unless the variable says otherwise
+    settings: tuple[str, ...] = ()  # globs of what the tool also finds by that variable, and which stays the owner's
+    downloads: tuple[str, ...] = ()  # globs of files that never change, so that a link saves fetching them again
 
 
-def user_home(env: Mapping[str, str]) -> Path:
-    return Path(env.get("HOME") or os.path.expanduser("~"))
+class Caches:
+    def __init__(self, folder: Path, checkout: Path, env: Mapping[str, str], shared: Iterable[Path]) -> None:
+        """A cache of the owner's that lies in a `shared` path is used as it is."""
+        self.folder, self._checkout, self._env = folder, checkout, env
+        self._shared = [real(path) for path in shared]
+        self._caches = [(each, setting(env, each.variable, each.usual)) for each in _known_caches(env, checkout)]
+        self._own = [(each, owners) for each, owners in self._caches if not within(real(owners), *self._shared)]
+        self._make()
+
+    def environment(self) -> dict[str, str]:
+        moved = {cache.variable: str(self.folder / cache.name) for cache, _ in self._own}
+        replaced = set(map(str.upper, moved))  # npm takes its variable in either case
+        env = {name: value for name, value in self._env.items() if name not in replaced}
+        return env | moved | self._fallbacks({cache.name: owners for cache, owners in self._own})
+
+    def writable(self) -> list[Path]:
+        return [self.folder, *self._environments()]
+
+    def _make(self) -> None:
+        is_new = not os.path.exists(self.folder)
+        with suppress(OSError):  # the tools then say what is wrong
+            self.folder.mkdir(parents=True, exist_ok=True)
+        for cache, owners in self._own:
+            for pattern in (*cache.settings, *(cache.downloads if is_new else ())):
+                for original in owners.glob(pattern):
+                    self._link(Path(cache.name, original.relative_to(owners)), original)
+        for original in self._environments():
+            self._link(Path("poetry/virtualenvs", original.name), original)
+
+    def _environments(self) -> list[Path]:
+        """Poetry keeps a project's virtual environment among its caches, under a digest of the project's path."""
+        digest = b2a_base64(sha256(bytes(real(self._checkout))).digest())[:8].decode()
+        owners = next(owners for cache, owners in self._caches if cache.name == "poetry")
+        return list(owners.glob(f"virtualenvs/*-{digest.replace('+', '-').replace('/', '_')}-py*"))
+
+    def _fallbacks(self, owners: Mapping[str, Path]) -> dict[str, str]:
+        """These tools can read a second cache. Maven has no variable for its first."""
+        found = {}
+        if "gradle" in owners and os.path.isdir(owners["gradle"] / "caches/modules-2"):
+            found["GRADLE_RO_DEP_CACHE"] = str(owners["gradle"] / "caches")
+        if "nuget" in owners and os.path.isdir(owners["nuget"]):
+            found["NUGET_FALLBACK_PACKAGES"] = str(owners["nuget"])
+        if not within(real(maven := user_home(self._env) / ".m2/repository"), *self._shared):
+            options = f"-Dmaven.repo.local={self.folder / 'maven'} -Dmaven.repo.local.tail={maven}"
+            if len(options.split()) == 2:  # its launcher splits them at every space
+                found["MAVEN_OPTS"] = f"{self._env.get('MAVEN_OPTS', '')} {options}".strip()
+        return found
+
+    def _link(self, name: Path, original: Path) -> None:
+        link = real(self.folder) / name
+        if real(link.parent) == link.parent:  # a turn may have left a link that leads out of the folder
+            with suppress(OSError):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(original)
 
 
-def setting(env: Mapping[str, str], name: str, default: Path) -> Path:
-    """The path that a variable names. Anything else, such as `off`, gives the default."""
-    value = env.get(name, "")
-    return Path(value) if os.path.isabs(value) else default
-
-
-def _known_caches(env: Mapping[str, str]) -> Iterator[_Caches]:
+def _known_caches(env: Mapping[str, str], checkout: Path) -> Iterator[_Cache]:
     user = user_home(env)
     xdg_cache = setting(env, "XDG_CACHE_HOME", user / ".cache")
     cache = user / "Library/Caches" if sys.platform == "darwin" else xdg_cache
     data = setting(env, "XDG_DATA_HOME", user / ".local/share")
 
-    yield _Caches(("pip", "pip3"), (setting(env, "PIP_CACHE_DIR", cache / "pip"),))
-    yield _Caches(("uv",), (setting(env, "UV_CACHE_DIR", xdg_cache / "uv"),))
-    yield _Caches(("poetry",), (setting(env, "POETRY_CACHE_DIR", cache / "pypoetry"),))
-    npm = setting(env, "npm_config_cache", setting(env, "NPM_CONFIG_CACHE", user / ".npm"))
-    yield _Caches(("npm",), (npm, cache / "node-gyp"))
-    yield _Caches(("corepack",), (setting(env, "COREPACK_HOME", xdg_cache / "node/corepack"),))
-    yarn_berry = setting(
-        env, "YARN_GLOBAL_FOLDER", (data / "yarn" if "XDG_DATA_HOME" in env else user / ".yarn") / "berry"
-    )
-    yield _Caches(("yarn",), (setting(env, "YARN_CACHE_FOLDER", cache / "yarn"), yarn_berry))
-    pnpm_store = setting(env, "npm_config_store_dir", setting(env, "PNPM_HOME", data / "pnpm") / "store")
-    yield _Caches(("pnpm",), (pnpm_store, cache / "pnpm"))
-    yield _Caches(("bun",), (setting(env, "BUN_INSTALL_CACHE_DIR", user / ".bun/install/cache"),))
-    yield _Caches(("deno",), (setting(env, "DENO_DIR", cache / "deno"),))
-    yield _Caches(("ccache",), (setting(env, "CCACHE_DIR", cache / "ccache"),))
-    yield _Caches(("composer",), (setting(env, "COMPOSER_CACHE_DIR", cache / "composer"),))
-    yield _Caches(("dotnet",), (setting(env, "NUGET_PACKAGES", user / ".nuget/packages"),))
-    yield _Caches(("mvn", "java"), (user / ".m2/repository", user / ".m2/wrapper"))
-    yield _gradle(env)
-    yield _cargo(env)
-    yield _go(env, cache)
+    yield _Cache("pip", "PIP_CACHE_DIR", cache / "pip")
+    yield _Cache("uv", "UV_CACHE_DIR", xdg_cache / "uv")
+    yield _Cache("poetry", "POETRY_CACHE_DIR", cache / "pypoetry")
+    yield _Cache("npm", "npm_config_cache", setting(env, "NPM_CONFIG_CACHE", user / ".npm"))
+    yield _Cache("node-gyp", "npm_package_config_node_gyp_devdir", cache / "node-gyp")
+    yield _Cache("corepack", "COREPACK_HOME", xdg_cache / "node/corepack", ("v1/*/*",))
+    yield _Cache("yarn-berry", "YARN_GLOBAL_FOLDER", user / ".yarn/berry", downloads=("cache/*.zip",))
+    if not os.path.exists(
+        checkout / ".yarnrc.yml"
+    ):  # later versions would put it in place of the project's own `.yarn/cache`
+        yield _Cache("yarn", "YARN_CACHE_FOLDER", cache / "yarn")
+    yield _Cache("pnpm", "PNPM_HOME", data / "pnpm")
+    yield _Cache("pnpm-metadata", "pnpm_config_cache_dir", cache / "pnpm")
+    yield _Cache("bun", "BUN_INSTALL_CACHE_DIR", user / ".bun/install/cache")
+    yield _Cache("deno", "DENO_DIR", cache / "deno")
+    yield _Cache("ccache", "CCACHE_DIR", cache / "ccache")
+    yield _Cache("composer", "COMPOSER_CACHE_DIR", cache / "composer")
+    yield _Cache("nuget", "NUGET_PACKAGES", user / ".nuget/packages")
+    yield _Cache("maven-wrapper", "MAVEN_USER_HOME", user / ".m2", ("wrapper/dists/*",))
+    yield _Cache("gradle", "GRADLE_USER_HOME", user / ".gradle", ("gradle.properties", "init.*"))
+    index = (f"registry/index/*/{name}" for name in ("config.json", ".cache/*/*/*", ".cache/[12]/*"))
+    crates = ("registry/cache/*/*.crate", *index)
+    yield _Cache("cargo", "CARGO_HOME", user / ".cargo", ("config*", "credentials*", "bin"), crates)
+    if os.path.isabs(env.get("CARGO_TARGET_DIR", "")):
+        yield _Cache("cargo-target", "CARGO_TARGET_DIR", user)
 
-
-def _gradle(env: Mapping[str, str]) -> _Caches:
-    """Not the whole folder, whose `init.d` and `gradle.properties` affect every later build."""
-    root = setting(env, "GRADLE_USER_HOME", user_home(env) / ".gradle")
-    names = ("caches", "wrapper", "daemon", "native", "notifications", "workers", "jdks", ".tmp")
-    return _Caches(("gradle", "java"), tuple(root / name for name in names))
-
-
-def _cargo(env: Mapping[str, str]) -> _Caches:
-    """Not the whole folder, which holds programs and configuration."""
-    root = setting(env, "CARGO_HOME", user_home(env) / ".cargo")
-    folders = (root / "registry", root / "git", setting(env, "CARGO_TARGET_DIR", root / "registry"))
-    return _Caches(("cargo",), folders, files=(root / ".package-cache", root / ".package-cache-mutate"))
-
-
-def _go(env: Mapping[str, str], cache: Path) -> _Caches:
-    settings = {**_saved_go_settings(env), **env}
-    first_of_gopath = settings.get("GOPATH", "").partition(os.pathsep)[0]
-    packages = setting({"GOPATH": first_of_gopath}, "GOPATH", user_home(env) / "go") / "pkg"
-    build_cache = setting(settings, "GOCACHE", cache / "go-build")
-    return _Caches(("go",), (build_cache, setting(settings, "GOMODCACHE", packages / "mod"), packages / "sumdb"))
-
-
-def _saved_go_settings(env: Mapping[str, str]) -> dict[str, str]:
-    """What `go env -w` has written."""
-    file = setting(env, "GOENV", setting(env, "XDG_CONFIG_HOME", user_home(env) / ".config") / "go/env")
-    try:
-        lines = os.fsdecode(file.read_bytes()).splitlines()
-    except OSError:
-        return {}
-    return {name: value for name, _, value in (line.partition("=") for line in lines)}
-
-
-def _make(caches: _Caches) -> None:
-    # A cache that cannot be made here could not be made without the wall either.
-    for folder in caches.folders:
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-    for file in caches.files:
-        with suppress(OSError):
-            file.touch(exist_ok=False)
+    saved = dict(re.findall(r"^(\w+)=(.*)$", text_of(setting(env, "GOENV", config_home(env) / "go/env")), re.MULTILINE))
+    go_path = setting({"GOPATH": (env.get("GOPATH") or saved.get("GOPATH", "")).split(":")[0]}, "GOPATH", user / "go")
+    modules = tuple(f"cache/download/**/@v/*.{kind}" for kind in ("zip", "mod", "info"))
+    yield _Cache("go-build", "GOCACHE", setting(saved, "GOCACHE", cache / "go-build"))
+    yield _Cache("go-modules", "GOMODCACHE", setting(saved, "GOMODCACHE", go_path / "pkg/mod"), downloads=modules)
+    yield _Cache("go", "GOPATH", go_path, ("src", "bin"))  # it notes there which checksums it has seen

@@ -1,16 +1,23 @@
 """The walls around one workspace's turns and checks."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from goalkeeper.sandbox import policy
+from goalkeeper.kernel.spec import HostSpec
+from goalkeeper.sandbox import places
+from goalkeeper.sandbox.git_dirs import git_paths
 from goalkeeper.sandbox.layout import real, within
 from goalkeeper.sandbox.sources import located, places_to_hide
-from goalkeeper.sandbox.wall import Mount, Wall
+from goalkeeper.sandbox.wall import Mount, Reach, Wall
+
+if TYPE_CHECKING:
+    from goalkeeper.sandbox.access import Access
 
 INSIDE = "GOALKEEPER_INSIDE"  # names the state folder whose turn or check a process belongs to
 
@@ -32,33 +39,54 @@ class Confinement:
         checkout: Path | None = None,
         hidden_sources: Iterable[str] = (),
         hidden: Iterable[str] = (),
+        opened: HostSpec | None = None,
     ) -> None:
         """`checkout` is the owner's, where the workspace is a private tree. The goal file's paths start from there."""
         self.workspace = workspace
         self.checkout = checkout or workspace
-        self.env = policy.without_credentials(env) | {INSIDE: str(state)}
         self.marker = marker or marker_of(state, workspace)
+        self.reached: dict[str, None] = {}  # the addresses that its checks have used
+        self.refused: dict[str, None] = {}
+        self._state, self._owners_env, self._opened, self._learns = state, env, opened or HostSpec(), False
         secret = places_to_hide((located(path, self.checkout, env) for path in hidden_sources), self.checkout)
         secret += tuple(real(located(path, self.checkout, env)) for path in hidden)
-        self._hidden = (state, *policy.credentials(env), *secret)
-        self._read_only = (*policy.own_code(), *read_only)
+        self._read_only = (*places.own_code(), *read_only)
         self._secret = secret
         self._writable = tuple(located(path, self.checkout, env) for path in writable)
 
+    def opening(self, more: HostSpec | None = None, *, learns: bool = False) -> "Confinement":
+        """The same with more opened. One that `learns` refuses no address, and so shows in `reached` what is used."""
+        other = copy.copy(self)
+        other._opened = self._opened.opening(more.network, more.env, more.readable) if more else self._opened
+        other._learns, other.reached, other.refused = learns, {}, {}
+        for derived in ("access", "env", "shared"):
+            vars(other).pop(derived, None)
+        return other
+
+    @cached_property
+    def access(self) -> "Access":
+        from goalkeeper.sandbox.access import Access  # most claims start no command
+
+        return Access(self.checkout, self._state, self._owners_env, self._opened, (self.workspace, *self._writable))
+
+    @cached_property
+    def env(self) -> dict[str, str]:
+        return self.access.caches.environment() | {INSIDE: str(self._state)}
+
+    @property
+    def network(self) -> Reach | bool:
+        return self.access.reach(learns=self._learns)
+
     @cached_property
     def shared(self) -> tuple[Path, ...]:
-        """Looked for when a wall is first built, which most claims never do."""
-        paths = (*policy.package_caches(self.env), *self._writable)
+        paths = (*self.access.caches.writable(), *self._writable)
         # The deeper path wins, so a writable one would show a part of a hidden source.
         return tuple(path for path in paths if not within(real(path), *self._secret))
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
-        git_folders, git_settings = policy.git_paths(self.workspace)
-        return Wall(
-            tmp,
-            hidden=self._hidden,
-            writable=(self.workspace, exchange, *git_folders, *self.shared),
-            read_only=(*git_settings, *self._read_only),
+        git_folders, git_settings = git_paths(self.workspace)
+        return self._wall(
+            tmp, (self.workspace, exchange, *git_folders, *self.shared), (*git_settings, *self._read_only)
         )
 
     def for_reader(self, tmp: Path, exchange: Path) -> Wall:
@@ -68,7 +96,7 @@ class Confinement:
         return replace(turn, writable=(exchange,), read_only=(*shown, *turn.read_only))
 
     def for_live_check(self, tmp: Path, scratch: Path) -> Wall:
-        return replace(self.for_turn(tmp, scratch), growing=policy.user_folders(self.env))
+        return replace(self.for_turn(tmp, scratch), growing=places.user_folders(self.env))
 
     def for_check(self, tmp: Path, scratch: Path, snapshot: tuple[Mount, ...]) -> Wall:
         """The snapshot covers the live workspace, so nothing in there is shown but what it mounts."""
@@ -78,11 +106,17 @@ class Confinement:
 
         lent = [mount.target for mount in snapshot if mount.target != self.workspace]
         read_only = [path for path in self._read_only if any(map(path.is_relative_to, lent))]
-        return Wall(
-            tmp,
-            hidden=self._hidden,
-            writable=(scratch, *outside(self.shared)),
-            read_only=(*outside(self._read_only), *read_only),
-            mounts=snapshot,
-            growing=policy.user_folders(self.env),
-        )
+        wall = self._wall(tmp, (scratch, *outside(self.shared)), (*outside(self._read_only), *read_only))
+        return replace(wall, mounts=(*snapshot, *wall.mounts), growing=places.user_folders(self.env))
+
+    def for_check_beside(self, tmp: Path, scratch: Path, snapshot: Iterable[Path], helpers: Path) -> Wall:
+        """Where nothing can be mounted, the snapshot stays at its own path and the live workspace is only read."""
+        shared = (path for path in self.shared if not within(path, self.workspace))
+        return self._wall(tmp, (scratch, *snapshot, *shared), (self.workspace, helpers, *self._read_only))
+
+    def _wall(self, tmp: Path, writable: tuple[Path, ...], read_only: tuple[Path, ...]) -> Wall:
+        credentials = self.access.credentials()
+        hidden = (self._state, *self.access.other_state_folders(), *self._secret)
+        shown = (path for path in self.access.shown(credentials) if not within(path, *hidden))
+        mounts = self.access.settings_without_tokens()
+        return Wall(tmp, hidden, writable, (*read_only, *shown), mounts, network=self.network, credentials=credentials)

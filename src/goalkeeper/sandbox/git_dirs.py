@@ -28,6 +28,12 @@ def git_paths(workspace: Path) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
     return tuple(dict.fromkeys([git_dir, common_dir])), tuple(existing)
 
 
+def remotes_of(workspace: Path) -> list[tuple[str, str]]:
+    """Each `remote.NAME.url` and `remote.NAME.pushurl`, with its value."""
+    entries = _git(workspace, "config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$").split("\0")
+    return [(key, url) for key, _, url in (entry.partition("\n") for entry in entries) if url]
+
+
 def _repository_controls(common_dir: Path) -> Iterator[Path]:
     """The hooks and configuration of a repository, its worktrees and its submodules."""
     with suppress(OSError):

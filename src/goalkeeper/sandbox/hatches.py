@@ -17,7 +17,7 @@ _OF_THE_SYSTEM = (
     "/run/podman/podman.sock",
     "/run/screen",
 )
-# The rest of the runtime folder stays visible: version managers keep programs there, and SSH its agent.
+# The rest of the runtime folder stays visible: version managers keep programs there.
 _IN_THE_RUNTIME_FOLDER = ("bus", "systemd", "docker.sock", "podman")
 _IN_THE_HOME = (".docker/desktop/docker.sock", ".docker/run/docker.sock")
 _ADDRESS_VARIABLES = (

@@ -12,10 +12,12 @@ import msgspec
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.sandbox.capture import Lines
+from goalkeeper.sandbox.entrance import Entrance
 from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.pump import Pump, Sink
 from goalkeeper.sandbox.tree import Tree, marked
-from goalkeeper.sandbox.wall import Wall, bubblewrap, options
+from goalkeeper.sandbox.wall import HAS_MOUNTS, Wall
 
 COULD_NOT_START = 127
 _TICK_S = 0.1
@@ -37,7 +39,13 @@ class Exit(Value, frozen=True):
 
 
 def run(
-    command: Command, wall: Wall | None, *, on_stdout: Sink, on_stderr: Sink, should_stop: Callable[[], bool]
+    command: Command,
+    wall: Wall | None,
+    *,
+    on_stdout: Sink,
+    on_stderr: Sink,
+    should_stop: Callable[[], bool],
+    traffic: Traffic | None = None,
 ) -> Exit:
     """Runs the command until it exits or `should_stop` says so. However this ends, none of its processes is left.
 
@@ -45,7 +53,7 @@ def run(
     """
     with closing(Pump()) as pump, closing(_Child(command, wall, pump)) as child:
         try:
-            child.start(on_stdout, on_stderr)
+            child.start(on_stdout, on_stderr, traffic or Traffic())
         except (OSError, ValueError) as error:
             on_stderr(f"goalkeeper: cannot start {command.argv[0]}: {error}\n".encode(errors="replace"))
             return Exit(COULD_NOT_START, stopped=False)
@@ -84,20 +92,20 @@ class _Child:
         self._pump = pump
         self._own_marker = os.urandom(8).hex()  # commands that share the caller's marker must not end each other
         self._tree = Tree(self._own_marker)
-        self._program_started = wall is None
+        self._program_started = wall is None or not HAS_MOUNTS
         self._cleanup = ExitStack()
         self._closed = False
 
-    def start(self, on_stdout: Sink, on_stderr: Sink) -> None:
+    def start(self, on_stdout: Sink, on_stderr: Sink, traffic: Traffic) -> None:
         command = self._command
         cwd = real(command.cwd)
         env = marked({**command.env, "PWD": str(cwd)}, command.marker, self._own_marker)
         argv, extra_fds = list(command.argv), []
         if self._wall:
             status_fd = self._pump.pipe_to(Lines(self._on_status).write)
-            wall = options(self._wall, command.argv, command.cwd, command.env)
-            argv = [bubblewrap(), "--json-status-fd", str(status_fd), *wall, "--", *argv]
-            cwd, extra_fds = Path("/"), [status_fd]  # the real one may exist only inside the wall
+            entrance = Entrance(self._wall, argv, command.cwd, env, traffic, status_fd)
+            self._cleanup.callback(entrance.close)
+            argv, cwd, env, extra_fds = entrance.argv, entrance.cwd, entrance.env, entrance.fds
         self._process = subprocess.Popen(
             argv,
             cwd=cwd,

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from goalkeeper.sandbox.bubblewrap import bubblewrap
 from goalkeeper.sandbox.layout import DEVICES, real
-from goalkeeper.sandbox.wall import Wall, bubblewrap
+from goalkeeper.sandbox.wall import HAS_MOUNTS, Wall
 
 # Caches of what was built or run. Those of downloads stay, since nothing could be fetched again.
 _BUILD_CACHES = ("GOCACHE", "CCACHE_DIR", "npm_config_cache")
@@ -34,7 +35,7 @@ def can_overlay(folder: Path) -> bool:
     """It takes bubblewrap 0.11, Linux 5.11, and a folder with no other mount inside it."""
     trial = [bubblewrap(), "--ro-bind", "/", "/", "--overlay-src", str(folder), "--tmp-overlay", str(folder), "true"]
     try:
-        return folder.is_dir() and subprocess.run(trial, capture_output=True, timeout=20).returncode == 0
+        return HAS_MOUNTS and folder.is_dir() and subprocess.run(trial, capture_output=True, timeout=20).returncode == 0
     except (OSError, subprocess.TimeoutExpired):
         return False
 

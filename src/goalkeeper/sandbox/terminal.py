@@ -13,12 +13,14 @@ import sys
 import termios
 import tty
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
+from goalkeeper.sandbox.entrance import Entrance
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.process import Command
+from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.tree import Tree, marked
-from goalkeeper.sandbox.wall import Wall, bubblewrap, options
+from goalkeeper.sandbox.wall import Wall
 
 _KEYBOARD, _SCREEN = 0, 1
 _CHUNK_BYTES = 65536
@@ -36,23 +38,24 @@ os.execvp(sys.argv[1], sys.argv[1:])
 """
 
 
-def run_in_terminal(command: Command, wall: Wall, should_stop: Callable[[], bool]) -> int:
+def run_in_terminal(command: Command, wall: Wall, should_stop: Callable[[], bool], traffic: Traffic) -> int:
     """Until it exits, or the owner's terminal goes. Call it from the main thread, with a terminal."""
     env = marked({**command.env, "PWD": str(real(command.cwd))}, command.marker)
     argv = [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, *command.argv]
-    wall_options = options(wall, [*command.argv, *argv[:1]], command.cwd, command.env)
     outer, inner = os.openpty()
     with ExitStack() as cleanup:
         cleanup.callback(os.close, outer)
+        entrance = cleanup.enter_context(closing(Entrance(wall, argv, command.cwd, env, traffic)))
         termios.tcsetattr(inner, termios.TCSANOW, termios.tcgetattr(_KEYBOARD))
         cleanup.enter_context(_on(signal.SIGWINCH, lambda: _copy_size(outer)))
         _copy_size(outer)
         cleanup.enter_context(_raw())
         with open(inner, "rb+", buffering=0) as terminal:
             process = subprocess.Popen(
-                [bubblewrap(), *wall_options, "--", *argv],
-                cwd="/",
-                env=env,
+                entrance.argv,
+                cwd=entrance.cwd,
+                env=entrance.env,
+                pass_fds=entrance.fds,
                 stdin=terminal,
                 stdout=terminal,
                 stderr=terminal,

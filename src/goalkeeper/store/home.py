@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goalkeeper import state_folders
 from goalkeeper.store.codec import digest
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ class Home:
     def __init__(self, path: Path, store_url: str | None = None) -> None:
         """With `store_url` the store is in PostgreSQL. The URL may hold a password, so it is never shown or stored."""
         self.store_url = store_url
+        self._env: Mapping[str, str] | None = None  # the user's, if it was found from there
         self.servers: Servers | None = None  # a team's, which have the store
         self.path = path.expanduser().resolve()
         self.database = self.path / "store.db"
@@ -29,14 +31,22 @@ class Home:
     @classmethod
     def from_environment(cls, env: Mapping[str, str]) -> "Home":
         home = cls(Path(env.get("GOALKEEPER_HOME") or _usual_path()), env.get("GOALKEEPER_STORE") or None)
+        if env.get("GOALKEEPER_HOME") or env.get("XDG_STATE_HOME"):
+            home._env = env
         if env.get("GOALKEEPER_URL"):
             from goalkeeper.store.remote.servers import servers_in
 
             home.servers = servers_in(env, home.path / "token")
+            home._note()
         return home
 
     def make(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._note()
+
+    def _note(self) -> None:
+        if self._env is not None:
+            state_folders.note(self.path, self._env)
 
     def lock(self, workspace: Path) -> Path:
         """By path, so that it can be taken before the project is known."""

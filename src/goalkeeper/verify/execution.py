@@ -11,11 +11,13 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Interrupted
 from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.network import refusal_of
 from goalkeeper.kernel.roster import Run
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.pump import Sink
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
@@ -141,13 +143,20 @@ class Executor:
             return time.monotonic() > deadline
 
         argv: tuple[str, ...] = (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command)
-        wall = stage.wall and replace(stage.wall, network=network)
+        wall = stage.wall and replace(stage.wall, network=network and self.confinement.network)
         if wall is None and not network:
             from goalkeeper.sandbox import offline
 
             argv = offline.launching(argv)
         shell = process.Command(argv, stage.seen_as, {**stage.env, "PWD": str(stage.seen_as)}, self.confinement.marker)
-        return process.run(shell, wall, on_stdout=on_stdout, on_stderr=on_stderr, should_stop=should_stop)
+        traffic = Traffic()
+        ended = process.run(
+            shell, wall, on_stdout=on_stdout, on_stderr=on_stderr, should_stop=should_stop, traffic=traffic
+        )
+        self.confinement.reached.update(dict.fromkeys(traffic.reached))
+        self.confinement.refused.update(dict.fromkeys(traffic.refused))
+        on_stderr("".join(f"\n{refusal_of(address)}\n" for address in traffic.refused).encode())
+        return ended
 
 
 def has_network(check: CheckSpec) -> bool:

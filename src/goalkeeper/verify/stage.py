@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
-from goalkeeper.sandbox.wall import Mount, Wall
+from goalkeeper.sandbox.wall import HAS_MOUNTS, Mount, Wall
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.lending import Terms
@@ -64,13 +64,19 @@ class Stages:
 
     def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: Terms) -> Stage:
         clean = not terms.generated
-        loans = snapshot.export(tree, lent, mounted=self._walled, terms=terms)
+        loans = snapshot.export(tree, lent, mounted=self._walled and HAS_MOUNTS, terms=terms)
         env = self._confinement.env
         if clean:  # a lane's environment leads to the checkout's dependencies
             env = led_into(env, self._confinement.checkout, self._root)
-        if not self._walled:
+        if not (self._walled and HAS_MOUNTS):
             env = snapshot.environment(led_into(env, self._root, snapshot.path) if clean else env)
-            return Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None)
+            stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None)
+            if not self._walled:
+                return stage
+            own = (snapshot.path, *(loan.source for loan in loans if loan.writable))
+            return stage._replace(
+                wall=self._confinement.for_check_beside(self._tmp, self._scratch, own, snapshot.helpers)
+            )
         # At the workspace's own path, an editable install imports the snapshot and not the live files.
         shared = (Mount(loan.source, self._root / loan.path, loan.writable) for loan in loans)
         wall = self._confinement.for_check(self._tmp, self._scratch, (Mount(snapshot.path, self._root), *shared))
@@ -82,7 +88,11 @@ class Stages:
             return stage._replace(env=sealing.with_private_caches(stage.env, self._tmp))
         wall = sealing.sealed(stage.wall, kept=(self._scratch, stage.tree))
         has_caches = set(wall.read_only) == set(stage.wall.read_only)
-        env = stage.env if has_caches else sealing.with_private_caches(stage.env, Path("/tmp"))
+        env = (
+            stage.env
+            if has_caches
+            else sealing.with_private_caches(stage.env, Path("/tmp") if HAS_MOUNTS else self._tmp)
+        )
         return stage._replace(env=env, wall=wall)
 
     def prepare(self) -> None:

@@ -38,7 +38,9 @@ def _of_the_workspace(goal: Goal, g: str) -> Iterator[str]:
 
 
 def _of_proposals(goal: Goal, g: str) -> Iterator[str]:
-    if proposed := [gate.id for gate in goal.optional_gates]:
+    if refused := [gate.subject for gate in goal.optional_gates if gate.kind == "wall"]:
+        yield f"The wall refused: {listed(refused)}. Nothing waits for it. To read and decide: goalkeeper gate list{g}"
+    if proposed := [gate.id for gate in goal.optional_gates if gate.kind != "wall"]:
         yield f"Proposed, and nothing waits for it: {listed(proposed)}. To read and decide: goalkeeper gate list{g}"
     elif goal.proposals:
         last = goal.proposals[-1]

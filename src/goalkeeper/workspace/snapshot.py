@@ -33,6 +33,7 @@ class Snapshot:
         self._stamps_file = self._folder / "stamps"
         self._outdated_file = self._folder / "outdated"
         self._links_an_environment = False
+        self.helpers = self._folder / "python"  # what `environment` needs
         self.path = self._folder / "tree" / (self._live.name or "workspace")  # some tools go by the folder's name
 
     @contextmanager
@@ -110,11 +111,10 @@ class Snapshot:
     @disk_errors()
     def environment(self, env: Mapping[str, str]) -> dict[str, str]:
         """`env` for a check that runs in `path`, with whatever led to the live workspace leading there instead."""
-        helpers = self._folder / "python"
-        disk.destroy(str(helpers))  # the last check could write there
+        disk.destroy(str(self.helpers))  # the last check could write there
         # `uv run` would point the editable install of a linked environment at this snapshot, and leave it so.
         no_sync = {"UV_NO_SYNC": "1"} if self._links_an_environment else {}
-        return no_sync | redirected(env, self._live, self.path, helpers)
+        return no_sync | redirected(env, self._live, self.path, self.helpers)
 
     def _sweep(self, tree: str, folders: Collection[str]) -> dict[str, Stamp]:
         """Remove all that does not belong to `tree`, and return the stamps of the files that stay."""

@@ -11,7 +11,7 @@ from goalkeeper.attached.install.document import Table
 from goalkeeper.attached.install.files import Files
 from goalkeeper.attached.install.launcher import Launcher
 from goalkeeper.attached.install.parts import NAME, Hooks, OwnFiles, Part, Server, Settings
-from goalkeeper.sandbox.caches import user_home
+from goalkeeper.sandbox.places import user_home
 
 Env = Mapping[str, str]
 

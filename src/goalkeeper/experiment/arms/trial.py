@@ -49,6 +49,7 @@ class Trial(NamedTuple):
             model=plan.model,
             command=plan.command,
             usd_left=meter.left.usd,
+            withheld=confinement.access.withheld,
         )
 
         def watch(progress: Progress) -> Failure | None:

@@ -16,7 +16,7 @@ from goalkeeper.experiment.tasks import harbor_format
 from goalkeeper.experiment.tasks.base import Lab, Score, unfit
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.runner.drift.footprint import lines_changed
-from goalkeeper.sandbox import policy
+from goalkeeper.sandbox.credentials import without_credentials
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 
@@ -87,7 +87,7 @@ class HarborTask:
     def _fault_in(self, check: str) -> str | None:
         """Its output, if it fails. It has the variables and the network that it would have in a trial."""
         lab, timeout_s = self._lab, self._harbor.verifier.timeout_sec
-        variables = {**policy.without_credentials(fresh_home.passed_on(lab.env)), **self.variables}
+        variables = {**without_credentials(fresh_home.passed_on(lab.env)), **self.variables}
         code, output = lab.run(["sh", "-c", check], [lab.workspace], timeout_s, variables, network=True)
         return output if code else None
 

@@ -21,10 +21,11 @@ from goalkeeper.kernel.events.gates import (
     MonitorStopped,
     NoteSent,
 )
-from goalkeeper.kernel.events.lifecycle import GoalPaused
+from goalkeeper.kernel.events.lifecycle import GoalPaused, HostChanged
 from goalkeeper.kernel.events.todos import ActionReadBack, TodoReopened
 from goalkeeper.kernel.gate import Direction, Gate, GateKind
 from goalkeeper.kernel.monitor import pause_after
+from goalkeeper.kernel.network import PUSH
 from goalkeeper.kernel.observation import Observation
 from goalkeeper.kernel.spec import GateSpec, OnReject
 from goalkeeper.kernel.standing import JUDGES
@@ -46,6 +47,7 @@ _NO_IS_AN_ANSWER = (
     "step",
     "acceptance",
     "draft",
+    "wall",
 )
 
 
@@ -222,6 +224,9 @@ def _send_back(draft: Draft, gate: Gate, todos: list[str], answer: GateAnswered)
 
 
 def _try_again(draft: Draft, gate: Gate, choice: str | None) -> None:
+    if gate.kind == "wall" and gate.subject != PUSH:
+        spec = draft.goal.spec
+        draft.emit(HostChanged(spec.host.opening([gate.subject]), spec.wall, spec.agents))
     if gate.kind == "monitor":
         draft.emit(MonitorStopped(gate.subject, "ended" if choice == GO_ON else "pending"))
     if gate.kind == "action" and (act := draft.goal.todos[gate.subject].act):

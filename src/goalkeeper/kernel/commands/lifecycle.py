@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.base import Actor, BlobId, WallLevel
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.gates import declare_gate, withdraw_gates
+from goalkeeper.kernel.commands.gates import declare_gate, gates_of, withdraw_gates
 from goalkeeper.kernel.commands.planning import ask_for_a_plan, needs_a_plan
 from goalkeeper.kernel.commands.todos import whole_goal_todo
 from goalkeeper.kernel.events.gates import MonitorDeclared
@@ -24,6 +24,7 @@ from goalkeeper.kernel.events.lifecycle import (
 from goalkeeper.kernel.events.todos import TodoDropped, TodosAdded
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.monitor import Monitor
+from goalkeeper.kernel.network import OPEN, validate_address
 from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
 from goalkeeper.kernel.todo import Todo
 from goalkeeper.kernel.validate import validate_agents, validate_goal
@@ -126,9 +127,13 @@ class ChangeHost(Command, frozen=True):
     def decide(self, draft: Draft) -> None:
         draft.require_unfinished()
         validate_agents(self.agents)
+        for address in self.host.network:
+            validate_address(address)
         spec = draft.goal.spec
         if (self.host, self.wall, self.agents) != (spec.host, spec.wall, spec.agents):
             draft.emit(HostChanged(self.host, self.wall, self.agents))
+            opened = (g for g in gates_of(draft, "wall") if g.unanswered and {g.subject, OPEN} & {*self.host.network})
+            withdraw_gates(draft, opened, "the owner has opened it")
             if not spec.planner and needs_a_plan(draft.goal):  # it was started before its host was chosen
                 for todo in list(draft.goal.open_todos()):
                     draft.emit(TodoDropped(todo.id, "the work is planned first"))

@@ -56,7 +56,7 @@ class GateAnswered(GateEvent, frozen=True):
         self.change(goal, state=state, choice=self.choice, rejections=rejections, answered_by=self.actor)
         if (
             self.note
-            or gate.kind in ("ask", "declared", "signoff", "check", "edit", "direction")
+            or gate.kind in ("ask", "declared", "signoff", "check", "edit", "direction", "wall")
             or (gate.asking and not self.approved)
         ):
             note = "\n".join(filter(None, [self.choice, self.note]))
@@ -184,5 +184,5 @@ def _tell(goal: Goal, answer: Answer) -> None:
 
 
 def _is_superseded(old: Gate, new: Gate) -> bool:
-    """An approved proposal stays until it has been put in force."""
-    return old.kind == new.kind and not old.unanswered and not old.awaits_carrying_out
+    """An approved proposal stays until it has been put in force, and an answer about the wall for good."""
+    return old.kind == new.kind != "wall" and not old.unanswered and not old.awaits_carrying_out

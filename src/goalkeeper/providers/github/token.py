@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import BadToken
-from goalkeeper.sandbox.policy import without_credentials
+from goalkeeper.sandbox.credentials import without_credentials
 
 GH_TIMEOUT_S = 20
 _PUBLIC = ("GH_TOKEN", "GITHUB_TOKEN")

@@ -8,6 +8,7 @@ from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.drafts import AcceptanceDraft, DraftRun
 from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.network import refusal_of
 from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.standing import judgement_of
@@ -141,6 +142,7 @@ def problems(goal: Goal, work: Work, last: Recap | None, read: Callable[[BlobId]
     if last and work.wipes and work.wipes[-1].turn == last.number:
         wiped = tagged("names", listed(work.wipes[-1].paths, 10))
         yield f"You removed uncommitted work of the owner's. Do not do that unless the objective asks for it: {wiped}"
+    yield from (refusal_of(gate.subject) for gate in goal.optional_gates if gate.kind == "wall")
     if goal.ignored_changed:
         ignored = tagged("names", listed(goal.ignored_changed, 10))
         yield f"Changes to ignored files are not part of the delivered work, so do not rely on these: {ignored}"

@@ -41,7 +41,9 @@ turn Goalkeeper runs the owner's checks on a copy of your work, and only they ca
   pass.
 - Change files only in your working directory. It may be a copy of the project, whose changes land when you stop.
 - What passes must go on passing. A regression that is not mended is rolled back.
-- Do not restart a wait because a poll timed out. Running longer grants you no more authority."""
+- Do not restart a wait because a poll timed out. Running longer grants you no more authority.
+- Never push: ask the owner for an action that does. The owner's credentials are not yours, and the network may be
+  limited to package registries and public forges. If you need more, name it in an `ask`."""
 
 RESULT = """\
 # Your result

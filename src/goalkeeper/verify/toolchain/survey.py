@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.sandbox.caches import setting, user_home
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.layout import real, within
+from goalkeeper.sandbox.places import setting, user_home
 from goalkeeper.verify.pins import tools
 from goalkeeper.verify.toolchain import node
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, files_under, names_in, text_of
@@ -77,9 +77,9 @@ class Survey:
         """Environments that a tool keeps among its downloads."""
         for cache in self._writable[len(self._project) :]:
             if "poetry" in self._words:
-                yield from cache.glob("virtualenvs/*")
+                yield from (*cache.glob("virtualenvs/*"), *cache.glob("poetry/virtualenvs/*"))
             if "npx" in self._words:
-                yield from cache.glob("_npx/*/node_modules")
+                yield from (*cache.glob("_npx/*/node_modules"), *cache.glob("npm/_npx/*/node_modules"))
 
     def _environment(self, folder: Path) -> Iterator[Part]:
         """Where its standard library comes from, and the script that a check may source."""

@@ -51,6 +51,7 @@ NEEDS = {
     "review": "Review",
     "check": "Proposed check",
     "edit": "Proposed edit",
+    "wall": "Refused by the wall",
     "idea": "Idea",
     "lesson": "Lesson",
     "budget": "Out of budget",

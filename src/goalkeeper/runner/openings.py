@@ -1,0 +1,108 @@
+"""At a goal's start: what its checks and installs need of all that the wall closes, and the lines that open it."""
+
+import json
+import shlex
+import tempfile
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import NeedsOwner
+from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.network import OPEN
+from goalkeeper.kernel.roster import Run, listed
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
+from goalkeeper.runner.watching import Observer
+from goalkeeper.sandbox import network, registries
+from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import user_home
+from goalkeeper.sandbox.wall import Reach
+from goalkeeper.verify.execution import Executor
+
+Opening = tuple[str, str]  # a key of `[host]`, and an entry for it
+_FLAGS = {"network": "--allow", "env": "--env", "readable": "--readable"}
+
+
+def wide_open(confinement: Confinement) -> Confinement:
+    """As the owner would run a check by hand, except that little can be written and Goalkeeper's own stays hidden."""
+    return confinement.opening(HostSpec(network=(OPEN,), env=("*",), readable=("/",)))
+
+
+def with_what_was_reached(spec: GoalSpec, learner: Confinement, observer: Observer) -> GoalSpec:
+    usual = learner.access.reach(learns=False)
+    allowed = usual.allowed if isinstance(usual, Reach) else ("*",)
+    used = dict.fromkeys([*learner.reached, *registries.of_project(learner.checkout)])
+    if new := [address for address in used if not network.is_among(address, allowed)]:
+        observer.notice(f"The checks or the project's registries use {listed(new, 10)}, so the wall leaves that open.")
+    return replace(spec, host=replace(spec.host, reached=(*spec.host.reached, *new)))
+
+
+def with_registry_tokens(spec: GoalSpec, confinement: Confinement, observer: Observer) -> GoalSpec:
+    """Such a token can often publish too, so only the owner can give it."""
+    access = confinement.access
+    hidden = [*access.credentials(), *access.settings_with_tokens()]
+    files, variables = access.registries.tokens(confinement.checkout, hidden, access.withheld)
+    needed = [*(("readable", _spelled(path, confinement)) for path in files), *(("env", name) for name in variables)]
+    if not needed:
+        return spec
+    what = listed([entry for _, entry in needed], 10)
+    if observer.consents(f"Installing from your private registry takes the token in {what}. Give it to the agent?"):
+        return replace(spec, host=_opened(spec.host, needed))
+    observer.notice(f"The token for your private registry, in {what}, is kept from the agent. {_how_to_open(needed)}")
+    return spec
+
+
+def require_passable(
+    check: CheckSpec, live: Run, confinement: Confinement, level: WallLevel, keep_going: Callable[[CheckSpec], bool]
+) -> None:
+    """For a check that did otherwise in a snapshot than in the live tree. Stops the start if the wall is why."""
+
+    @cache
+    def passes(*openings: Opening) -> bool:
+        with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
+            opened = confinement.opening(_opened(HostSpec(), openings), learns=True)
+            run = Executor(opened, level, Path(folder), keep_going).in_live_tree(check).run
+        if live.exit_code == 0:
+            return run.exit_code == 0
+        return set(live.having("passed")) <= {*run.having("passed"), *run.having("skipped")}
+
+    access, widest = confinement.access, wide_open(confinement).access
+    closed = [("env", name) for name in access.withheld if name not in widest.withheld]
+    if level == "enforced":
+        hidden = sorted({*access.credentials(), *access.settings_with_tokens()}.difference(widest.credentials()))
+        closed += [*(("readable", _spelled(path, confinement)) for path in hidden), ("network", OPEN)]
+    if closed and not passes() and passes(*closed):
+        needed = _fewest([], closed, passes)
+        problem = f"The check `{check.run}` passes more in your checkout than behind the wall, so it can prove nothing."
+        raise NeedsOwner("check_walled_in", problem, _how_to_open(needed))
+
+
+def _fewest(given: list[Opening], candidates: list[Opening], passes: Callable[..., bool]) -> list[Opening]:
+    """Those of the candidates that it cannot do without, found by halves. It passes with all, and not with none."""
+    if len(candidates) == 1:
+        return candidates
+    first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
+    for half in (first, second):
+        if passes(*given, *half):
+            return _fewest(given, half, passes)
+    of_second = _fewest([*given, *first], second, passes)
+    return [*_fewest([*given, *of_second], first, passes), *of_second]
+
+
+def _opened(host: HostSpec, openings: Sequence[Opening]) -> HostSpec:
+    return host.opening(**{key: [entry for kind, entry in openings if kind == key] for key in _FLAGS})
+
+
+def _how_to_open(openings: Sequence[Opening]) -> str:
+    host = _opened(HostSpec(), openings)
+    lines = [f"{key} = {json.dumps(getattr(host, key), ensure_ascii=False)}" for key in _FLAGS if getattr(host, key)]
+    flags = " ".join(f"{_FLAGS[key]} {shlex.quote(entry)}" for key, entry in openings)
+    return f"To open it, add `{flags}`, or under [host] in the goal file: {' and '.join(lines)}"
+
+
+def _spelled(path: Path, confinement: Confinement) -> str:
+    home = real(user_home(confinement.env))
+    return f"~/{path.relative_to(home)}" if path.is_relative_to(home) else str(path)

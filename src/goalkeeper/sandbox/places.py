@@ -1,0 +1,50 @@
+"""The usual places of a user's files, and of Goalkeeper's own."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from goalkeeper.sandbox.layout import real
+
+_LARGEST_SETTINGS_BYTES = 16 * 1024 * 1024
+
+
+def user_home(env: Mapping[str, str]) -> Path:
+    return Path(env.get("HOME") or os.path.expanduser("~"))
+
+
+def setting(env: Mapping[str, str], name: str, default: Path) -> Path:
+    """The path that a variable names. Anything else, such as `off`, gives the default."""
+    value = env.get(name, "")
+    return Path(value) if os.path.isabs(value) else default
+
+
+def config_home(env: Mapping[str, str]) -> Path:
+    return setting(env, "XDG_CONFIG_HOME", user_home(env) / ".config")
+
+
+def user_folders(env: Mapping[str, str]) -> tuple[Path, ...]:
+    """Where programs make a folder of their own without being asked, and fail if they cannot."""
+    user = user_home(env)
+    by_xdg = {"CACHE": ".cache", "CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
+    return (user, user / ".local", *(setting(env, f"XDG_{kind}_HOME", user / usual) for kind, usual in by_xdg.items()))
+
+
+def own_code() -> tuple[Path, ...]:
+    """Goalkeeper's package folder, if this is an installed copy.
+
+    A source checkout is left out. Outside the workspace it is read-only anyway, and inside it is the work itself.
+    """
+    package = real(__file__).parents[1]
+    return (package,) if package.parent.name in ("site-packages", "dist-packages") else ()
+
+
+def text_of(settings: Path) -> str:
+    """Empty for what is missing, unreadable or no plain file."""
+    try:
+        if not settings.is_file():
+            return ""
+        with settings.open("rb") as file:
+            return file.read(_LARGEST_SETTINGS_BYTES).decode(errors="replace")
+    except OSError:
+        return ""
