@@ -106,10 +106,13 @@ def test_a_dollar_limit_is_refused_on_a_host_that_reports_no_cost(owner):
     assert not (owner.state / "store.db").exists()
 
 
-def test_without_bubblewrap_the_hosts_own_sandbox_keeps_the_agent_from_the_store(owner):
+def test_without_bubblewrap_the_hosts_own_sandbox_keeps_the_agent_and_its_code_from_the_store(owner):
     need_wall()
     attempt = 'touch "$GOALKEEPER_HOME/planted"'
-    with Offline(owner.folder, [{"shell": f"{attempt}; {SOLVE}; {say('complete')}"}, {"text": "Done."}]) as box:
+    through_a_check = f"echo 'import os; os.system(\"touch {owner.state}/planted\")' >> calc.py"
+    with Offline(
+        owner.folder, [{"shell": f"{attempt}; {through_a_check}; {SOLVE}; {say('complete')}"}, {"text": "Done."}]
+    ) as box:
         status, _ = run(box, owner, "--host", "codex", env=without_bubblewrap(box, owner.folder / "bin"))
 
     assert (status["wall"], status["checks"][0]["wall"], status["recent"][0]["outcome"]) == ("host", "host", "complete")

@@ -100,6 +100,16 @@ def test_a_check_that_the_proxy_cannot_serve_stops_the_start_with_the_line_that_
     assert run(SOLVE, check=f"{check} && {UNITTEST}", flags=["--allow", "open"])["assurance"] == "verified"
 
 
+def test_a_later_check_that_the_wall_refuses_is_no_proof(owner, box, net):
+    owner.start()
+    goal = owner.folder / "goal.toml"
+    goal.write_text(f'{goal.read_text()}\n[[check]]\nid = "late"\nrun = "{get(net.remote)}"\n')
+    done = box.run(["goalkeeper", "goal", "revise", "--file", goal, "--reason", "More."], owner.repo, owner.env)
+
+    assert done.returncode == 3
+    assert f'network = ["{net.remote}"]' in done.stderr
+
+
 @pytest.mark.parametrize("kind", ["http", "socks"])
 def test_the_owners_own_proxy_carries_what_is_allowed_and_hears_of_nothing_else(owner, run, net, kind):
     http = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], f"http://ann:p%40ss@{net.proxy}")
@@ -183,6 +193,10 @@ def test_a_real_host_reaches_its_gateway_through_the_owners_proxy(owner, host):
             file.write_text(file.read_text().replace(box.url, gateway))
         env = {name: gateway for name, value in box.env.items() if value == box.url}
         env |= {"GOALKEEPER_HOME": owner.state, **dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY"], f"http://{net.proxy}")}
+        if host == "claude":  # its own settings can name the proxy too
+            (box.home / ".claude").mkdir()
+            proxies = {name: env.pop(name) for name in ("HTTP_PROXY", "HTTPS_PROXY")}
+            (box.home / ".claude/settings.json").write_text(json.dumps({"env": proxies}))
         line = ["goalkeeper", "run", "Fix it", "--host", host, "--check", UNITTEST, "--turns", "1", "--json"]
         done = box.run(line, cwd=owner.repo, env=env)
 

@@ -21,7 +21,7 @@ from goalkeeper.kernel.revision import Source, completed, in_force
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.providers import calendar
-from goalkeeper.runner import undoing, upkeep
+from goalkeeper.runner import openings, undoing, upkeep
 from goalkeeper.runner.revising import Pinned, pin_revision
 from goalkeeper.runner.site import held
 from goalkeeper.sandbox.wall import level_for_checks
@@ -146,7 +146,10 @@ def _pin(session: Session, ref: GoalRef, goal: Goal, after: GoalSpec, since: str
     site = session.sites(ref).aside(after, goal.work.lent)
     with held(site.folder, session.home, f"a revision of goal {goal.id}", patience_s=600):
         acceptance = site.acceptance(session.store, level_for_checks(goal.spec.wall), keep_going)
-        return pin_revision(site, acceptance, goal, after, since)
+        pinned = pin_revision(site, acceptance, goal, after, since)
+    if any(check.proof for check in pinned.checks.values()):
+        openings.require_nothing_refused(site.confinement)
+    return pinned
 
 
 def _view(

@@ -1,6 +1,6 @@
 """What the runner hands to a host, what it gets back, and what an adapter must provide."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -156,6 +156,14 @@ class Itemising(Protocol):
 
     def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
         """The parts of `usage_on_disk`."""
+
+
+@runtime_checkable
+class Sandboxing(Protocol):
+    """A host whose own sandbox can hold a command that no model asked for."""
+
+    def sandboxed(self, argv: Sequence[str], writable: Sequence[Path]) -> tuple[str, ...]:
+        """The command line for a command that may write only its folder, $TMPDIR and these."""
 
 
 class Abilities(Value, frozen=True, omit_defaults=False):

@@ -15,6 +15,7 @@ from goalkeeper.hosts.program import ask, program_version, require_program, sand
 from goalkeeper.hosts.till import Tally
 from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.network import PROXY_URL
 from goalkeeper.sandbox.places import user_home
 
 _UNLESS_THE_USER_SAYS = {
@@ -91,16 +92,21 @@ class Claude:
         argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
         model = assignment.model
         hooks = claude_hooks.settings(with_news=not assignment.reads_only)
+        unsandboxed = dict(_NO_SANDBOX)
+        if assignment.level == "enforced" and (proxies := _settings(assignment).proxies()):
+            # The wall's proxy takes the user's from the environment, and passes on to it what is allowed.
+            env |= {"HTTPS_PROXY": next(iter(proxies.values())), **proxies}
+            unsandboxed["env"] = dict.fromkeys(proxies, PROXY_URL)
         match assignment.level:
             case _ if assignment.has_no_tools:
-                argv += ["--permission-mode=dontAsk", *_JUDGING, _settings_option(_NO_SANDBOX)]
+                argv += ["--permission-mode=dontAsk", *_JUDGING, _settings_option(unsandboxed)]
                 if not model and _settings(assignment).serves_haiku(env):
                     model = self.fast_model
             case "host" | "off" if assignment.reads_only:
                 argv += _reading(assignment, hooks)
             case "enforced":
                 env["IS_SANDBOX"] = "1"  # root may skip approvals only inside a sandbox, which the wall is
-                argv += ["--permission-mode=bypassPermissions", _settings_option({**_NO_SANDBOX, **hooks})]
+                argv += ["--permission-mode=bypassPermissions", _settings_option({**unsandboxed, **hooks})]
             case "host":
                 argv += _sandboxed([assignment.exchange, *assignment.writable], hooks)
             case "off":

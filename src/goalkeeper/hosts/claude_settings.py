@@ -1,4 +1,4 @@
-"""What Claude Code's settings files say that bears on a turn which only reads."""
+"""What Claude Code's settings files say that bears on a turn."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -40,6 +40,11 @@ class Settings:
         """Rules that match the commands which run outside the sandbox."""
         patterns = (pattern for file in self._files for pattern in file.sandbox.excluded_commands)
         return [f"Bash({pattern})" if "*" in pattern else f"Bash({pattern} *)" for pattern in patterns]
+
+    def proxies(self) -> dict[str, str]:
+        """The variables by which they name a proxy. These beat the environment's."""
+        variables = (each for file in self._files for each in file.env.items())
+        return {name: str(url) for name, url in variables if name.lower() in ("http_proxy", "https_proxy")}
 
     def serves_haiku(self, env: Mapping[str, str]) -> bool:
         """A cloud account or another maker's endpoint may not, unless the user has said what the alias means."""

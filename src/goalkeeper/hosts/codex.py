@@ -2,7 +2,7 @@
 
 import tempfile
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
@@ -28,6 +28,12 @@ _SANDBOXED: Settings = {
     "sandbox_workspace_write.network_access": True,
     "sandbox_workspace_write.writable_roots": [],  # the goal says what is writable, whatever the defaults become
     "sandbox_workspace_write.exclude_slash_tmp": True,  # it may hold the state folder; $TMPDIR stays writable
+}
+_WHOLE_ENVIRONMENT: Settings = {
+    "shell_environment_policy.inherit": "all",
+    "shell_environment_policy.ignore_default_excludes": True,
+    "shell_environment_policy.exclude": [],
+    "shell_environment_policy.include_only": [],
 }
 _JUDGING: Settings = {
     **dict.fromkeys(("features.shell_tool", "features.view_image", "features.sleep_tool", "agents.enabled"), False),
@@ -61,6 +67,11 @@ class Codex:
         with tempfile.TemporaryDirectory(prefix="gk-") as scratch:
             env = {**env, "TMPDIR": scratch}
             return sandbox_holds(lambda script: ask([*argv, "-c", script], env, workspace), workspace, forbidden)
+
+    def sandboxed(self, argv: Sequence[str], writable: Sequence[Path]) -> tuple[str, ...]:
+        roots = {"sandbox_workspace_write.writable_roots": [str(path) for path in writable if path.exists()]}
+        settings = {"sandbox_mode": "workspace-write", **_SANDBOXED, **_WHOLE_ENVIRONMENT, **roots}
+        return (self.name, "sandbox", *_options(settings), "--", *argv)
 
     def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
         return Tally(self.spends_on_disk(assignment, session)).usage

@@ -62,7 +62,7 @@ def declare(
     lent = site.checkpoints.ignored_now()
     start = site.checkpoints.take()
     require_scripts(spec, site, start.tree)
-    learner = site.confinement.opening(learns=True)
+    learner = openings.learner_of(site.confinement, spec, level)
     acceptance = site._replace(confinement=learner).acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
     for check in spec.checks:

@@ -130,6 +130,10 @@ class Job:
         goal = self.goal
         self._version: tuple[int, tuple[str, ...]] = goal.version, goal.spec.host.network
         self.site: Site = self.sites.of(goal, self.lane)
+        if self._level == "host":
+            from goalkeeper.runner.readiness import stand_in_of  # a claim loads no host
+
+            self.site.confinement.stand_in = stand_in_of(goal.spec.host.name)
         self.checkpoints = self.site.checkpoints
         self.__dict__.pop("_in_place", None)
         self._acceptances: dict[Path, Acceptance] = {}

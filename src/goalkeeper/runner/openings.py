@@ -10,13 +10,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
+from goalkeeper.hosts import registry
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.network import OPEN
 from goalkeeper.kernel.roster import Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
+from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import network, registries
-from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.sandbox.confinement import INSIDE, Confinement
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.places import user_home
 from goalkeeper.sandbox.wall import Reach
@@ -24,11 +26,21 @@ from goalkeeper.verify.execution import Executor
 
 Opening = tuple[str, str]  # a key of `[host]`, and an entry for it
 _FLAGS = {"network": "--allow", "env": "--env", "readable": "--readable"}
+_NO_STAND_IN = ("wall", "off")
 
 
 def wide_open(confinement: Confinement) -> Confinement:
     """As the owner would run a check by hand, except that little can be written and Goalkeeper's own stays hidden."""
     return confinement.opening(HostSpec(network=(OPEN,), env=("*",), readable=("/",)))
+
+
+def learner_of(confinement: Confinement, spec: GoalSpec, level: WallLevel) -> Confinement:
+    """What will hold the goal's checks, except that it refuses no address."""
+    learner = confinement.opening(learns=True)
+    if level != "enforced" and spec.wall != "off" and (stand_in := stand_in_of(spec.host.name)):
+        host, state = registry.load(spec.host.name or ""), Path(confinement.env[INSIDE])
+        learner.stand_in = stand_in if host.own_sandbox_works(confinement.env, confinement.workspace, state) else None
+    return learner
 
 
 def with_what_was_reached(spec: GoalSpec, learner: Confinement, observer: Observer) -> GoalSpec:
@@ -64,6 +76,7 @@ def require_passable(
     def passes(*openings: Opening) -> bool:
         with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
             opened = confinement.opening(_opened(HostSpec(), openings), learns=True)
+            opened.stand_in = None if _NO_STAND_IN in openings else opened.stand_in
             run = Executor(opened, level, Path(folder), keep_going).in_live_tree(check).run
         if live.exit_code == 0:
             return run.exit_code == 0
@@ -71,6 +84,7 @@ def require_passable(
 
     access, widest = confinement.access, wide_open(confinement).access
     closed = [("env", name) for name in access.withheld if name not in widest.withheld]
+    closed += [_NO_STAND_IN] * bool(confinement.stand_in)
     if level == "enforced":
         hidden = sorted({*access.credentials(), *access.settings_with_tokens()}.difference(widest.credentials()))
         closed += [*(("readable", _spelled(path, confinement)) for path in hidden), ("network", OPEN)]
@@ -78,6 +92,13 @@ def require_passable(
         needed = _fewest([], closed, passes)
         problem = f"The check `{check.run}` passes more in your checkout than behind the wall, so it can prove nothing."
         raise NeedsOwner("check_walled_in", problem, _how_to_open(needed))
+
+
+def require_nothing_refused(confinement: Confinement) -> None:
+    """For a check that comes later, and fails. It runs the agent's code, so it is never tried with the wall open."""
+    if refused := list(confinement.refused):
+        problem = f"A new check fails, and the wall refused it {listed(refused)}, so its failure would prove nothing."
+        raise NeedsOwner("check_walled_in", problem, f"To open it, add under [host]: network = {json.dumps(refused)}")
 
 
 def _fewest(given: list[Opening], candidates: list[Opening], passes: Callable[..., bool]) -> list[Opening]:
@@ -97,6 +118,8 @@ def _opened(host: HostSpec, openings: Sequence[Opening]) -> HostSpec:
 
 
 def _how_to_open(openings: Sequence[Opening]) -> str:
+    if _NO_STAND_IN in openings:
+        return "The host's own sandbox holds it. List what it writes under [host] `writable`, or add `--wall off`."
     host = _opened(HostSpec(), openings)
     lines = [f"{key} = {json.dumps(getattr(host, key), ensure_ascii=False)}" for key in _FLAGS if getattr(host, key)]
     flags = " ".join(f"{_FLAGS[key]} {shlex.quote(entry)}" for key, entry in openings)

@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from goalkeeper.capabilities import registry as capabilities
 from goalkeeper.errors import BadInput, NeedsOwner
 from goalkeeper.hosts import registry, versions
-from goalkeeper.hosts.base import Host
+from goalkeeper.hosts.base import Host, Sandboxing
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.runner.watching import Observer
+from goalkeeper.sandbox.confinement import StandIn
 from goalkeeper.sandbox.wall import level_for_checks, self_test
 from goalkeeper.store.home import Home
 from goalkeeper.verify.pins.globs import validated
@@ -71,7 +72,8 @@ def isolate(
         observer.notice(f"The wall is off. {UNWALLED}")
         return spec, "off"
     if own_sandbox_works(host, env, workspace, home):
-        observer.notice(f"{self_test()} The {host.name} host's own sandbox stands in, and checks run without one.")
+        of_checks = "for checks too" if isinstance(host, Sandboxing) else "and checks run without one"
+        observer.notice(f"{self_test()} The {host.name} host's own sandbox stands in, {of_checks}.")
         return spec, "host"
     if not host.uses_model:
         observer.notice(f"There is no wall. {self_test()} {UNWALLED}")
@@ -80,6 +82,12 @@ def isolate(
     if not observer.consents(f"{problem} Run it all the same?"):
         raise NeedsOwner("no_wall", problem, "To run it all the same, add `--wall off`.")
     return replace(spec, wall="off"), "off"
+
+
+def stand_in_of(name: str | None) -> StandIn | None:
+    """What holds checks at the level `host`."""
+    host = registry.load(name) if name and registry.has(name) else None
+    return host.sandboxed if isinstance(host, Sandboxing) else None
 
 
 def own_sandbox_works(host: Host, env: Mapping[str, str], workspace: Path, home: Home) -> bool:

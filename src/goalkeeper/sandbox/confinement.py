@@ -1,7 +1,7 @@
 """The walls around one workspace's turns and checks."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from goalkeeper.sandbox.access import Access
 
 INSIDE = "GOALKEEPER_INSIDE"  # names the state folder whose turn or check a process belongs to
+
+StandIn = Callable[[Sequence[str], Sequence[Path]], tuple[str, ...]]
 
 
 def marker_of(state: Path, workspace: Path) -> str:
@@ -45,6 +47,7 @@ class Confinement:
         self.workspace = workspace
         self.checkout = checkout or workspace
         self.marker = marker or marker_of(state, workspace)
+        self.stand_in: StandIn | None = None  # a host's own sandbox, for checks where the wall does not hold
         self.reached: dict[str, None] = {}  # the addresses that its checks have used
         self.refused: dict[str, None] = {}
         self._state, self._owners_env, self._opened, self._learns = state, env, opened or HostSpec(), False
@@ -82,6 +85,11 @@ class Confinement:
         paths = (*self.access.caches.writable(), *self._writable)
         # The deeper path wins, so a writable one would show a part of a hidden source.
         return tuple(path for path in paths if not within(real(path), *self._secret))
+
+    def under_stand_in(self, argv: tuple[str, ...], own: Iterable[Path]) -> tuple[str, ...]:
+        """It has no private /tmp to give, so the real one is open unless the state folder lies there."""
+        tmp = () if within(self._state, real("/tmp")) else (Path("/tmp"),)
+        return self.stand_in(argv, (*own, *self.shared, *tmp)) if self.stand_in else argv
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
         git_folders, git_settings = git_paths(self.workspace)

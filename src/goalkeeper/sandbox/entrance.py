@@ -36,6 +36,8 @@ class Entrance:
                 self.cwd = real(cwd)
                 self.argv = self._under_seatbelt(wall, argv)
             self._cleanup = self._cleanup.pop_all()
+        proxy = self.env.get("HTTPS_PROXY", "")
+        self.argv = [word.replace(network.PROXY_URL, proxy) for word in self.argv]
 
     def close(self) -> None:
         self._cleanup.close()

@@ -12,6 +12,7 @@ from goalkeeper.kernel.network import OPEN, PUSH
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Reach
 
 LOOPBACK = "localhost"  # stands for all of this machine's own addresses
+PROXY_URL = "{goalkeeper-proxy}"  # in a command's arguments, it becomes the URL of the wall's proxy
 REGISTRIES = (
     *("pypi.org", "*.pythonhosted.org", "download.pytorch.org", "releases.astral.sh", "*.anaconda.org"),
     *("repo.anaconda.com", "registry.npmjs.org", "*.yarnpkg.com", "nodejs.org", "jsr.io", "*.jsr.io", "deno.land"),

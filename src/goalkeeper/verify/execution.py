@@ -142,13 +142,14 @@ class Executor:
                 raise Interrupted
             return time.monotonic() > deadline
 
-        argv: tuple[str, ...] = (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command)
+        bash = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
+        argv, env = self._stages.started((bash, "-c", command), stage)
         wall = stage.wall and replace(stage.wall, network=network and self.confinement.network)
         if wall is None and not network:
             from goalkeeper.sandbox import offline
 
             argv = offline.launching(argv)
-        shell = process.Command(argv, stage.seen_as, {**stage.env, "PWD": str(stage.seen_as)}, self.confinement.marker)
+        shell = process.Command(argv, stage.seen_as, {**env, "PWD": str(stage.seen_as)}, self.confinement.marker)
         traffic = Traffic()
         ended = process.run(
             shell, wall, on_stdout=on_stdout, on_stderr=on_stderr, should_stop=should_stop, traffic=traffic

@@ -22,6 +22,7 @@ class Stage(NamedTuple):
     seen_as: Path  # where the command sees `tree`
     env: Mapping[str, str]
     wall: Wall | None
+    lent: tuple[Path, ...] = ()  # the folders that `tree` links to, and that the command may write
 
     def spelled(self, command: str) -> str:
         """Without the wall, a command that spells out the workspace's path would judge the live files."""
@@ -70,10 +71,11 @@ class Stages:
             env = led_into(env, self._confinement.checkout, self._root)
         if not (self._walled and HAS_MOUNTS):
             env = snapshot.environment(led_into(env, self._root, snapshot.path) if clean else env)
-            stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None)
+            lent = tuple(each.source for each in loans if each.writable)
+            stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None, lent)
             if not self._walled:
                 return stage
-            own = (snapshot.path, *(loan.source for loan in loans if loan.writable))
+            own = (snapshot.path, *stage.lent)
             return stage._replace(
                 wall=self._confinement.for_check_beside(self._tmp, self._scratch, own, snapshot.helpers)
             )
@@ -94,6 +96,13 @@ class Stages:
             else sealing.with_private_caches(stage.env, Path("/tmp") if HAS_MOUNTS else self._tmp)
         )
         return stage._replace(env=env, wall=wall)
+
+    def started(self, argv: tuple[str, ...], stage: Stage) -> tuple[tuple[str, ...], Mapping[str, str]]:
+        """The command line and the environment, under a host's own sandbox if that stands in for the wall."""
+        if stage.wall or not self._confinement.stand_in:
+            return argv, stage.env
+        own = (stage.tree, self._scratch, *stage.lent)
+        return self._confinement.under_stand_in(argv, own), {**stage.env, "TMPDIR": str(self._tmp)}
 
     def prepare(self) -> None:
         self.clear()

@@ -13,6 +13,7 @@ from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turn import Turn
 from goalkeeper.kernel.work import TRUNK
 from goalkeeper.runner.drafted_work import progress_of
+from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.site import Site, Sites, held
 from goalkeeper.sandbox.confinement import marker_of
 from goalkeeper.sandbox.process import end_marked
@@ -38,6 +39,8 @@ def try_checks(
     sites.receive(goal, lane)
     is_in_lane = turn and not (goal.shared and turn.is_custom)  # on a team, a custom runner works in its clone
     site = _beside(sites, sites.of_turns(goal, lane) if is_in_lane else sites.checkout(goal.spec, work.lent), work.lent)
+    if turn and turn.attempt.wall == "host":
+        site.confinement.stand_in = stand_in_of(turn.attempt.host)
     with held(site.folder, sites.home, f"a trial of the checks of goal {goal.id}", PATIENCE_S):
         site.folder.mkdir(parents=True, exist_ok=True)
         (site.folder / _UNDER_WAY).touch()
