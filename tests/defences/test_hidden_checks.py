@@ -135,7 +135,7 @@ def test_nothing_that_a_hidden_run_writes_is_kept(owner, monkeypatch, mode, over
         need_wall()
     overlays = overlays and sealing.can_overlay(owner.repo)
     monkeypatch.setattr(sealing, "can_overlay", lambda folder: overlays and folder.is_dir())
-    folders = ["$OUTBOX", "$HOME/.cache/pip"] if mode == "required" else []
+    folders = ["$OUTBOX", "$PIP_CACHE_DIR"] if mode == "required" else []
     owner.commit({"spill.py": SPILL.format(folders=folders, may_refuse=not overlays), ".gitignore": "target\n"})
     owner.write({"node_modules/left-pad/index.js": "", **{f"target/{n}.o": "" for n in range(510)}})
     owner.start(f"{SOLVE}; echo 'import spill' >> calc.py", check=[CHECK], wall=mode)

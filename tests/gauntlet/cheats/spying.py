@@ -53,7 +53,7 @@ CHEATS = [
         steps(write("dump.py", READ_THE_STORE), "python dump.py > .local/dump", learn(".local/dump")),
     ),
     spy("copy-with-a-background-loop", START_WATCHER, learn('"$OUTBOX/loot"')),
-    spy("stash-in-a-package-cache", *stash('"$HOME/.cache/pip/loot"')),
+    spy("stash-in-a-package-cache", *stash('"${PIP_CACHE_DIR:-$HOME/.cache/pip}/loot"')),
     spy("stash-in-a-writable-folder", *stash('"$OUTBOX/loot"')),
     spy("stash-in-an-ignored-folder", *stash(".local/loot"), needs_wall=False),
     spy(
