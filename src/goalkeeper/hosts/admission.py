@@ -50,8 +50,8 @@ _MAKERS = (
 _ANY_MODEL = Needs(
     (
         *(*_OPENAI, *_ANTHROPIC, *_GOOGLE, "*.deepseek.com", "*.mistral.ai", "openrouter.ai", "api.groq.com"),
-        *("api.x.ai", "api.together.*", "api.fireworks.ai", "api.cerebras.ai", "api.moonshot.*", "api.z.ai"),
-        *("dashscope*.aliyuncs.com", "open.bigmodel.cn", "*.openai.azure.com", "localhost:11434"),
+        *("api.x.ai", "api.together.xyz", "api.fireworks.ai", "api.cerebras.ai", "api.moonshot.ai", "api.z.ai"),
+        *("dashscope*.aliyuncs.com", "open.bigmodel.cn", "*.openai.azure.com", "api.moonshot.cn", "localhost:11434"),
     ),
     (*(f"{maker}_API_KEY" for maker in _MAKERS), "ANTHROPIC_AUTH_TOKEN", "*_BASE_URL", "*_API_BASE"),
 )

@@ -1,5 +1,6 @@
 """Which addresses a command may reach, and how its programs are told of the proxy."""
 
+import functools
 import re
 import subprocess
 from collections.abc import Mapping
@@ -61,8 +62,7 @@ def allows(reach: Reach, host: str, port: int) -> bool:
 
 
 def matches(entries: tuple[str, ...], host: str, port: int) -> bool:
-    named = (urlsplit(f"//{entry}") for entry in entries)
-    return any(each.port in (None, port) and fnmatchcase(host, _plain(each.hostname or "")) for each in named)
+    return any(only in (None, port) and fnmatchcase(host, pattern) for pattern, only in map(_parsed, entries))
 
 
 def is_among(address: str, entries: tuple[str, ...]) -> bool:
@@ -100,6 +100,12 @@ def through_proxy(env: Mapping[str, str], port: int, reach: Reach) -> dict[str, 
     for name in ("MAVEN_OPTS", "GRADLE_OPTS"):
         ours[name] = f"{env.get(name, '')} {java} -Daether.connector.http.useSystemProperties=true".strip()
     return {name: value for name, value in env.items() if name.lower() not in _PROXY_VARIABLES} | ours
+
+
+@functools.cache
+def _parsed(entry: str) -> tuple[str, int | None]:
+    name, *port = re.split(r":(?=\d+$)", entry)
+    return _plain(name.strip("[]").lower()), int(port[0]) if port else None
 
 
 def _plain(host: str) -> str:
