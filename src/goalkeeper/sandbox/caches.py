@@ -43,7 +43,8 @@ class Caches:
     def _make(self) -> None:
         is_new = not os.path.exists(self.folder)
         with suppress(OSError):  # the tools then say what is wrong
-            self.folder.mkdir(parents=True, exist_ok=True)
+            for cache, _ in self._caches if is_new else ():
+                (self.folder / cache.name).mkdir(parents=True, exist_ok=True)
         for cache, owners in self._own:
             for pattern in (*cache.settings, *(cache.downloads if is_new else ())):
                 for original in owners.glob(pattern):
