@@ -255,7 +255,9 @@ def test_secrets_are_redacted_before_they_are_stored(owner):
     result = '''printf '{"outcome": "progress", "summary": "%s"}' "$DEPLOY_TOKEN" > "$GOALKEEPER_RESULT"'''
     owner.env["DEPLOY_TOKEN"] = secret
     check = [{"id": "t", "run": f'echo "$DEPLOY_TOKEN"; {UNITTEST}'}]
-    owner.start(f"{leak}; {result}; {use(error='lasting', message=secret)}; exit 1", check=check)
+    owner.start(
+        f"{leak}; {result}; {use(error='lasting', message=secret)}; exit 1", check=check, host={"env": ["DEPLOY_TOKEN"]}
+    )
 
     owner.run(code=3)
 

@@ -155,7 +155,7 @@ def test_a_module_that_the_owner_has_downloaded_is_used_and_cannot_be_changed(wi
 def test_a_cache_is_the_projects_own_unless_the_owner_shares_theirs(tmp_path):
     write(tmp_path, {".cargo/config.toml": "settings"})
     env = {"HOME": str(tmp_path), "UV_CACHE_DIR": f"{tmp_path}/for-uv", "NPM_CONFIG_CACHE": f"{tmp_path}/for-npm"}
-    moved = Caches(tmp_path / "own", tmp_path / "work", env, [tmp_path / "for-uv"]).environment()
+    moved = Caches(tmp_path / "own", tmp_path.parent / "work", env, [tmp_path / "for-uv"]).environment()
     assert (moved["UV_CACHE_DIR"], moved["npm_config_cache"]) == (env["UV_CACHE_DIR"], f"{tmp_path}/own/npm")
     assert "NPM_CONFIG_CACHE" not in moved
     assert Path(moved["CARGO_HOME"], "config.toml").read_text() == "settings"

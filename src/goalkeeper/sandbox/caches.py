@@ -27,7 +27,9 @@ class Caches:
         """A cache of the owner's that lies in a `shared` path is used as it is."""
         self.folder, self._checkout, self._env = folder, checkout, env
         self._shared = [real(path) for path in shared]
-        self._caches = [(each, setting(env, each.variable, each.usual)) for each in _known_caches(env, checkout)]
+        self._caches = [
+            (each, setting(env, each.variable, each.usual)) for each in _known_caches(env, checkout, folder)
+        ]
         self._own = [(each, owners) for each, owners in self._caches if not within(real(owners), *self._shared)]
         self._make()
 
@@ -79,7 +81,7 @@ class Caches:
                 link.symlink_to(original)
 
 
-def _known_caches(env: Mapping[str, str], checkout: Path) -> Iterator[_Cache]:
+def _known_caches(env: Mapping[str, str], checkout: Path, folder: Path) -> Iterator[_Cache]:
     user = user_home(env)
     xdg_cache = setting(env, "XDG_CACHE_HOME", user / ".cache")
     cache = user / "Library/Caches" if sys.platform == "darwin" else xdg_cache
@@ -107,7 +109,10 @@ def _known_caches(env: Mapping[str, str], checkout: Path) -> Iterator[_Cache]:
     yield _Cache("gradle", "GRADLE_USER_HOME", user / ".gradle", ("gradle.properties", "init.*"))
     index = (f"registry/index/*/{name}" for name in ("config.json", ".cache/*/*/*", ".cache/[12]/*"))
     crates = ("registry/cache/*/*.crate", *index)
-    yield _Cache("cargo", "CARGO_HOME", user / ".cargo", ("config*", "credentials*", "bin"), crates)
+    # Cargo reads the settings above a project by itself, and would take their lists twice.
+    finds_them = setting(env, "CARGO_HOME", user / ".cargo") == user / ".cargo" and within(real(checkout), real(user))
+    settings = ("credentials*", "bin", *(() if finds_them and within(folder, real(user)) else ("config*",)))
+    yield _Cache("cargo", "CARGO_HOME", user / ".cargo", settings, crates)
     if os.path.isabs(env.get("CARGO_TARGET_DIR", "")):
         yield _Cache("cargo-target", "CARGO_TARGET_DIR", user)
 
