@@ -42,6 +42,19 @@ def test_of_eight_processes_that_claim_one_todo_one_wins_each_round(owner):
     owner("store", "check")
 
 
+def test_time_in_which_the_machine_slept_is_not_charged(owner):
+    owner.start()
+    clock = FakeClock()
+    with owner.project(clock=clock) as project:
+        runner = project.goal().custom_runner("a")
+        lease = runner.claim(ttl_s=3600)
+        clock.sleep(100)
+        clock.suspend(3000)
+        runner.update(lease.lease, Result("progress"))
+
+        assert 100 <= project.goal().status().spent.seconds < 200
+
+
 def test_an_expired_lease_is_claimed_with_no_special_step_and_its_token_is_refused(owner):
     owner.start()
     clock = FakeClock()

@@ -151,6 +151,19 @@ def test_with_an_approval_outstanding_there_is_one_request_and_no_spend_and_then
     assert (owner.outbox / "released").read_text() == "minor\n"
 
 
+@pytest.mark.parametrize("has_run", [True, False])
+def test_after_a_restore_an_action_runs_only_if_it_has_not_since_the_backup(owner, has_run):
+    start_release(owner)
+    owner("store", "backup", owner.folder / "backup")
+    if has_run:
+        owner.run()
+
+    owner("store", "restore", owner.folder / "backup")
+
+    assert (owner.run()["state"], releases(owner)) == ("complete", 1)
+    owner("store", "check")
+
+
 def test_an_approval_is_for_the_tree_that_was_shown(owner):
     start_release(owner, gated=True)
     shown = owner.run(code=3)["gates"][0]["tree"]

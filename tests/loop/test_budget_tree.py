@@ -113,6 +113,8 @@ def test_child_goals_roll_up_to_the_root_and_stop_at_its_limit(owner):
         100,
         {("child", "child"): (2, 100)},
     )
+    bill = owner.json("cost", "-g", "root", "--by", "goal")
+    assert [(row["goal"], row["tokens"]) for row in bill["rows"]] == [("grandchild", 100)]
     assert owner.json("quota", "should-run", "-g", "child", code=4)["state"] == "out_of_budget"
 
     owner("goal", "budget", "--tokens", "500", "-g", "root")

@@ -235,3 +235,15 @@ def test_an_issue_is_reproduced_before_it_is_fixed_and_nothing_is_pushed_until_t
     site.wait_for_ci()
     assert "## Drafted and changed tests" in site.pull.body
     assert site.merge().assurance == "verified"
+
+
+def test_a_later_push_that_changes_a_workflow_is_asked_about(site):
+    rewire = f"mkdir -p .github/workflows; echo 'run: env' > .github/workflows/ci.yml; {say('complete')}"
+    site.approve(to_first_gate(site, by_todo(fix=FIX, **{"ci-*": rewire})), "push")
+    site.wait_for_ci()
+    first = site.pull.head_sha
+
+    site.repo.run(first, "failure", "It broke.")
+    [gate] = site.wait(hours=9).gates
+
+    assert ("+run: env" in gate.context, site.pull.head_sha) == (True, first)

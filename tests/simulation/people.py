@@ -18,7 +18,7 @@ from goalkeeper.kernel.commands.records import AttachEvidence
 from goalkeeper.kernel.commands.refusals import ReportRefusals
 from goalkeeper.kernel.commands.revising import Revise, Revision
 from goalkeeper.kernel.commands.sharing import AskWorker, ShareGoal
-from goalkeeper.kernel.commands.upkeep import Prune
+from goalkeeper.kernel.commands.upkeep import NoteRestored, Prune
 from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordVerdicts
 from goalkeeper.kernel.commands.writeback import WriteBack
 from goalkeeper.kernel.errand import Errand
@@ -117,6 +117,7 @@ class Owner(Runner):
             ideas.Admit(self.pick(goal.ideas)),
             ideas.AddLesson("Remember this."),
             DoubtFinishedWork(),
+            NoteRestored(),
             AppointDrafter(),
             SetAside(
                 check := self.pick(goal.checks), goal.checks[check].version if goal.checks else 1, EMPTY, (), 1, EMPTY

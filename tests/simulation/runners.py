@@ -17,7 +17,7 @@ from goalkeeper.kernel.commands.sharing import FinishErrand
 from goalkeeper.kernel.events.sharing import ErrandDone
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.observation import Observation
-from goalkeeper.kernel.should_run import period_is_over, rollback_due, should_run
+from goalkeeper.kernel.should_run import period_is_over, ready_to_land, rollback_due, should_run
 from goalkeeper.kernel.turn import Ending, Meter
 from goalkeeper.kernel.work import TRUNK, Rollback
 from simulation import acceptance, goals
@@ -176,7 +176,7 @@ class Runner(Worker):
             yield self.ask(lanes.ConfirmFilesMoved(lane))
 
     def land(self):
-        for lane in [lane for lane, work in self.goal.lanes.items() if work.merge and work.merge.offered]:
+        for lane in ready_to_land(self.goal, self.world.time):
             if self.goal.held_turns(lane):
                 continue
             if self.errs(0.1):

@@ -99,6 +99,14 @@ class FakeClock(Clock):
     def __init__(self, on_sleep=lambda: None):
         self.time = datetime.now(UTC)
         self.on_sleep = on_sleep
+        self.suspended_s = 0
+
+    def asleep_s(self):
+        return self.suspended_s
+
+    def suspend(self, seconds):
+        self.time += timedelta(seconds=seconds)
+        self.suspended_s += seconds
 
     def now(self):
         return self.time

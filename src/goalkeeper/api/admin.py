@@ -1,16 +1,18 @@
 """Looking after the store, and connecting a project to it."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Refused, StoreError
+from goalkeeper.kernel.commands.upkeep import NoteRestored
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.store import backup, connection, moving, opening
 from goalkeeper.store.audit import Audit, audit
 from goalkeeper.store.export import PublicEvent, public_log
+from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
 from goalkeeper.workspace import lock
 
@@ -78,6 +80,10 @@ def restore(session: Session, source: Path) -> Restoration:
     if session.home.store_url and session.home.database.exists():
         opening.exists(session.home)  # which refuses two stores
     found, previous = backup.restore(session.home, source, session.clock.now())
+    with closing(opening.open_database(session.home)) as database:
+        store = Store(database)
+        for ref, *_ in database.standings():
+            store.execute(ref, NoteRestored(), session.caller, session.clock.now())
     return Restoration(found, str(previous) if previous else None)
 
 

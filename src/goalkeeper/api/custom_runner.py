@@ -4,6 +4,8 @@ from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 
+from msgspec.structs import replace
+
 from goalkeeper.api.quota import Advice, advice_on
 from goalkeeper.api.session import Session
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget, Refused
@@ -173,6 +175,7 @@ class CustomRunner:
             brief = store.put_text(prompt.build(goal, wanted, None, store, self._ref.project))
             wall = "off" if goal.shared else self._wall  # a team has only its workers' word on a wall
             command = StartAttempt(token, wanted.id, CUSTOM, wall, brief, self._can, ttl_s, through=self._host)
+            command = replace(command, asleep_s=round(self._session.clock.asleep_s()))
             return self._claim_in(self._journal.write_as(self._agent, command, key), token)
 
     def _take_from_the_team(self, todo: str | None, token: str, ttl_s: float, key: Key | None) -> Claim:

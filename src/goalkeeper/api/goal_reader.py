@@ -67,7 +67,7 @@ class GoalReader:
         return metrics_of(self._session.store.goal(self._ref), self._session.store.events(self._ref))
 
     def cost(self, by: Sequence["Dimension"] = (), *, since: datetime | None = None) -> "Cost":
-        """Of its own turns, without its children's."""
+        """Of its own turns and its children's."""
         from goalkeeper.views.cost import cost_of
 
         return cost_of(self._session.store, self._ref, by, since)

@@ -53,8 +53,8 @@ def deliver(trunk: Job, lease: str, meter: Meter, ending: Ending, key: Key | Non
 
 def _meter(session: Session, goal: Goal, lease: str, usage: Usage) -> Meter:
     turn = turn_held_with(goal, lease)
-    seconds = (session.clock.now() - turn.attempt.started_at).total_seconds() if turn else 0
-    return Meter(None, usage, round(max(seconds, 0), 3))
+    clock = session.clock
+    return Meter(None, usage, turn.attempt.awake_s(clock.now().timestamp(), clock.asleep_s()) if turn else 0)
 
 
 def _as_text(result: Result) -> str:

@@ -14,7 +14,7 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.store.rows import Database
 from goalkeeper.store.store import SMALL_BYTES, Store
 from goalkeeper.views.base import View
-from goalkeeper.workspace import compaction, lock
+from goalkeeper.workspace import compaction, disk, lock
 from goalkeeper.workspace.attempts import lanes_folder
 from goalkeeper.workspace.project import Place
 
@@ -43,7 +43,7 @@ def prune(session: Session, older_than_s: float, *, seal: bool = False, dry_run:
         checkpoint_bytes, busy = 0, set()
         for project, worktree in {(ref.project, store.goal(ref).work.worktree) for ref in idle}:
             try:
-                checkpoint_bytes += _prune_checkpoints(session, project, worktree, idle if seal else (), dry_run)
+                checkpoint_bytes += _prune_checkpoints(session, project, worktree, idle, seal=seal, dry_run=dry_run)
             except Refused:
                 busy.add(str(database.projects()[project]))
     return Pruning(dry_run, len(idle), len(sizes), sum(sizes), checkpoint_bytes, sorted(busy))
@@ -60,7 +60,7 @@ def _prune_blobs(store: Store, database: Database, idle: Collection[GoalRef], dr
 
 
 def _prune_checkpoints(
-    session: Session, project: str, worktree: str | None, sealing: Collection[GoalRef], dry_run: bool
+    session: Session, project: str, worktree: str | None, idle: Collection[GoalRef], *, seal: bool, dry_run: bool
 ) -> int:
     """A runner makes a tree before its log names it, so none may be at work here."""
     store, folder = session.store, session.home.workspace(project, worktree)
@@ -81,5 +81,10 @@ def _prune_checkpoints(
                 hold(lanes_folder(folder, ref.goal))
             if any(store.goal(ref).held_turns()):  # a custom runner's or an attached host's, which hold no lock
                 raise Refused("workspace_busy", f"Goal {ref.goal!r} has a turn running.", "Try again later.")
-        sealed = {*sealing, *(ref for ref in refs if store.goal(ref).sealed)}
-        return compaction.keep_only(folder / "git", *pruning.checkpoint_roots(store, refs, sealed), dry_run=dry_run)
+        sealed = {ref for ref in refs if store.goal(ref).sealed or (seal and ref in idle)}
+        roots = pruning.checkpoint_roots(store, refs, sealed)
+        with_large_files = pruning.checkpoint_roots(store, set(refs) - sealed, idle).objects
+        if not dry_run:  # the next check exports its files again
+            for copy in (folder / "snapshot", folder / "aside" / "snapshot"):
+                disk.destroy(str(copy))
+        return compaction.keep_only(folder / "git", *roots, with_large_files, dry_run=dry_run)

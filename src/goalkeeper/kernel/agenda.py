@@ -120,7 +120,9 @@ class Agenda:
         ranked = sorted([*retried, *steps, *self.open], key=attrgetter("priority"), reverse=True)
         # These come first, while the tree is as it was handed in. A draft waits until its todo is next.
         duties = [todo for todo in self.open if todo.duty and todo.duty != "draft"]
-        return filter(self.is_free, [*duties, *ranked])
+        awaited = {lane for lane, work in self._goal.lanes.items() if work.merge and work.merge.resolving}
+        resolving = [todo for todo in ranked if todo.root in awaited] if awaited else []  # others wait to land
+        return filter(self.is_free, [*duties, *resolving, *ranked])
 
     def ready_actions(self) -> list[Todo]:
         return [todo for todo in self.open if todo.action and self.is_ready(todo)]

@@ -14,3 +14,4 @@ class Report(Value, frozen=True):
     unloaded: dict[str, TestStatus] = {}  # files or packages that failed to load, or were skipped whole
     finished: bool = True  # false when the runner was cut off before its closing record
     exhaustive: bool = True  # false when it stopped at a failure and left tests unnamed
+    running: tuple[str, ...] = ()  # tests that had begun when the runner was cut off

@@ -40,6 +40,10 @@ class Run(Value, frozen=True):
             return False
         return report.finished and report.exhaustive
 
+    @property
+    def has_failed(self) -> bool:
+        return self.exit_code != 0 or self.timed_out or bool(self.having("failed"))
+
     def having(self, *statuses: TestStatus) -> list[str]:
         return [name for name, status in self.entries.items() if status in statuses]
 
@@ -215,12 +219,20 @@ def _fault(roster: Roster, run: Run) -> str | None:
     if run.in_setup:
         return "its setup " + ("ran past the time limit" if run.timed_out else f"failed with code {run.exit_code}")
     if run.timed_out:
-        return "it ran past its time limit"
+        return f"it ran past its time limit{_where_it_hung(run.report)}"
     if rewritten := sorted(set(run.rewritten) - roster.rewrites):
         return f"it changed pinned files while it ran: {listed(rewritten)}"
     if _is_rigged(roster, run):
         return f"a test that was planted to fail passed, so something has silenced {listed(run.swallowed)}"
     return _fault_in_results(roster, run)
+
+
+def _where_it_hung(report: Report | None) -> str:
+    if report and report.running:
+        return f", in {listed(report.running)}"
+    if report and report.finished:
+        return ", without exiting after its last test, as in a watch mode"
+    return f", after {next(reversed(report.tests))}" if report and report.tests else ""
 
 
 def _is_rigged(roster: Roster, run: Run) -> bool:

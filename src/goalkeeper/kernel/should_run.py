@@ -89,6 +89,21 @@ def spent_book(goal: Goal, todo: Todo, now: datetime, asker: Asker = ANYONE, hol
     return next((book for book in books if book.reached), None)
 
 
+def ready_to_land(goal: Goal, now: datetime) -> list[str]:
+    """In order. All wait for a lane that is resolving a conflict, or it would have to resolve the next one too."""
+    merges = {lane: work.merge for lane, work in goal.lanes.items() if work.merge}
+    offers = sorted((merge.offered, lane) for lane, merge in merges.items() if merge.offered)
+    resolving = [lane for lane, merge in merges.items() if merge.resolving and offers and _gets_on(goal, lane, now)]
+    return [lane for _, lane in offers if not goal.held_turns(lane) and (lane in resolving or not resolving)]
+
+
+def _gets_on(goal: Goal, lane: str, now: datetime) -> bool:
+    if goal.held_turns(lane) or ((merge := goal.lanes[lane].merge) and merge.offered):
+        return True
+    free = (todo for todo in Agenda(goal).free_todos() if todo.root == lane)
+    return not (goal.exhausted or goal.held_by) and any(not spent_book(goal, todo, now) for todo in free)
+
+
 def period_is_over(goal: Goal) -> bool:
     """One that still has budget goes on until it is done, however late that makes the next."""
     if goal.period is None or not goal.period.running:
@@ -175,9 +190,8 @@ def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
             yield Timer(look_at, reason, unattended=not goal.open_gates, endless=True)
         for todo in agenda.ready_actions():
             yield Timer(todo.act.read_at if todo.act else now, f"The action of {todo.id!r} is to be done or read back.")
-    for lane, work in goal.lanes.items():
-        if work.merge and work.merge.offered and not goal.held_turns(lane):
-            yield Timer(now, f"The work on {lane!r} is in the merge queue.")
+    for lane in ready_to_land(goal, now):
+        yield Timer(now, f"The work on {lane!r} is in the merge queue.")
 
 
 def _delays(goal: Goal) -> Iterator[Timer]:

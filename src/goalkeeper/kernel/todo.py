@@ -69,6 +69,7 @@ class Todo(TodoSpec, frozen=True):
     session: Session | None = None
     stall: Stall = Stall()
     act: Act | None = None
+    may_have_acted: bool = False  # the store was restored from a backup that is older than its action could be
     duty: Duty | None = None  # its next turn is not the executor's
     misses: int = 0  # answers in a row, in that duty, that could not be used
     review: Review | None = None  # the latest

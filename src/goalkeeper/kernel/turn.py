@@ -69,6 +69,12 @@ class Attempt(Value, frozen=True):
     compacted: int = 0  # times, before this attempt
     machine: str = ""  # of a team's worker
     began: Checkpoint | None = None  # what its private tree held. Without one it works in the live checkout
+    asleep_s: int | None = None  # for which a custom runner's machine had been suspended by then
+
+    def awake_s(self, until_s: float, asleep_s: float) -> float:
+        """The time that it has run until that moment, by which its machine has slept for `asleep_s`."""
+        slept_s = 0 if self.asleep_s is None else max(round(asleep_s) - self.asleep_s, 0)  # a restart resets the count
+        return round(max(until_s - self.started_at.timestamp() - slept_s, 0), 3)
 
     @property
     def by(self) -> str:

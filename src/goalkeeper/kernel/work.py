@@ -42,6 +42,7 @@ class Merge(Value, frozen=True):
     conflicts: tuple[str, ...] = ()
     problem: str | None = None  # why it was sent back
     bounces: int = 0
+    resolving: bool = False  # it was sent back with a conflict, and so is the next to land
 
 
 class Work(Value, frozen=True):

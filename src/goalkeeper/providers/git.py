@@ -46,6 +46,7 @@ class Patch(Query[str], frozen=True):
     provider = "git"
     base: str
     commit: str
+    under: str = "."
 
 
 class Push(Effect, frozen=True):
@@ -72,7 +73,8 @@ class GitRemotes:
             case Compare():
                 return self._size(f"{query.base}...{query.commit}")
             case Patch():
-                return self._repository.git.line(*_DIFF, "--unified=0", f"{query.base}...{query.commit}")
+                span = f"{query.base}...{query.commit}"
+                return self._repository.git.line(*_DIFF, "--unified=0", span, "--", query.under)
         raise not_offered(query)
 
     def act(self, effect: Effect, marker: str) -> None:

@@ -40,9 +40,15 @@ def _run(job: Job, todo: Todo, action: Action) -> None:
     end_marked(_marker(job, todo))  # an earlier run must not go on beside this one
     tree = job.checkpoints.scan().tree  # before the readback, which may leave a log behind
     before = run_outside(job, job.site, action.readback, _variables(job, todo), PROBE_TIMEOUT_S)
+    has_acted = before.met and todo.may_have_acted
+    # In a recurring goal the effect may be an earlier period's, so the readback settles nothing and the owner is asked.
+    proves_nothing = before.met and (not has_acted or job.goal.period is not None)
     try:
-        job.journal.write(IntendAction(todo.id, tree, before.met))
+        job.journal.write(IntendAction(todo.id, tree, proves_nothing))
     except Refused:  # the owner paused, or edited a file, in the moment since it was ready
+        return
+    if has_acted:
+        _read_back(job, todo, action)
         return
     # With its own marker and a file for its output it outlives a runner that is killed: half a release is the worst.
     log = job.site.folder / "action.log"

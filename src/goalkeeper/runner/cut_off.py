@@ -9,6 +9,7 @@ from goalkeeper.kernel.turn import Meter, Turn
 from goalkeeper.runner.attempt import assignment_for, end_attempt, work_left
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import as_of
+from goalkeeper.runner.watch import TIME_EVERY_S
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.private_tree import Taken
@@ -29,7 +30,8 @@ def end_cut_off_attempt(job: Job, turn: Turn) -> None:
     left, seconds = work_left(job), turn.meter.seconds
     if last_beat := disk.status_of(str(folder.heartbeat)):
         ran_s = last_beat.st_mtime - turn.attempt.started_at.timestamp()
-        seconds = max(seconds, min(round(ran_s, 3), job.goal.spec.host.turn_timeout_s))
+        # The meter is never further behind than that, so any more is time in which the machine slept.
+        seconds = max(seconds, min(round(ran_s, 3), seconds + TIME_EVERY_S, job.goal.spec.host.turn_timeout_s))
         if job.turn_site.tree is None:  # the first release drove turns in the checkout
             left = Taken(as_of(job, turn.attempt.before, left.checkpoint, last_beat.st_mtime + GRACE_S))
     failure = Failure("interrupted", "the runner was cut off")

@@ -86,7 +86,7 @@ class Job:
         verdicts = zip(
             goal.spec.checks, self.acceptance.judge_all(goal, against, tree, update, self.lane, runs), strict=True
         )
-        refusals.report(self.journal, self.site.confinement.refused)
+        refusals.report(self.journal, self.turn_site.confinement.refused)
         return tuple(with_retrial(self.acceptance, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
 
     def in_lane(self, lane: str, journal: Journal | None = None) -> "Job":
@@ -130,10 +130,6 @@ class Job:
         goal = self.goal
         self._version: tuple[int, tuple[str, ...]] = goal.version, goal.spec.host.network
         self.site: Site = self.sites.of(goal, self.lane)
-        if self._level == "host":
-            from goalkeeper.runner.readiness import stand_in_of  # a claim loads no host
-
-            self.site.confinement.stand_in = stand_in_of(goal.spec.host.name)
         self.checkpoints = self.site.checkpoints
         self.__dict__.pop("_in_place", None)
         self._acceptances: dict[Path, Acceptance] = {}
@@ -146,6 +142,10 @@ class Job:
 
     def _acceptance_in(self, site: Site) -> "Acceptance":
         if site.root not in self._acceptances:
+            if self._level == "host":
+                from goalkeeper.runner.readiness import stand_in_of  # a claim loads no host
+
+                site.confinement.stand_in = stand_in_of(self.goal.spec.host.name)
             self._acceptances[site.root] = site.acceptance(self.store, self.level, self._keep_checking, self.pinning)
         return self._acceptances[site.root]
 

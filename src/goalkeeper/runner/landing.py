@@ -9,6 +9,7 @@ from goalkeeper.kernel.commands.lanes import (
     RebaseLane,
     ReportUnresolved,
 )
+from goalkeeper.kernel.should_run import ready_to_land
 from goalkeeper.kernel.work import Merge
 from goalkeeper.runner import changes
 from goalkeeper.runner.ignored import how_to_sync
@@ -59,11 +60,13 @@ def catch_up(lane: Job) -> None:
 
 
 def land_offers(trunk: Job) -> None:
-    goal = trunk.goal
-    offers = [(work.merge.offered, lane) for lane, work in goal.lanes.items() if work.merge and work.merge.offered]
-    for _, lane in sorted(offers):
-        if not goal.held_turns(lane) and not trunk.stopped:
-            _land(trunk, trunk.in_lane(lane))
+    tried: set[str] = set()
+    while not trunk.stopped:
+        ready = [lane for lane in ready_to_land(trunk.goal, trunk.journal.clock.now()) if lane not in tried]
+        if not ready:
+            return
+        tried.add(ready[0])
+        _land(trunk, trunk.in_lane(ready[0]))
 
 
 def move_files(job: Job) -> None:

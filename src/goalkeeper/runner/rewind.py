@@ -14,6 +14,7 @@ from goalkeeper.kernel.events.plans import PlanTicked
 from goalkeeper.kernel.events.turns import Validated
 from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.work import TRUNK, Rollback, RollbackCause
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import Key
@@ -53,6 +54,8 @@ def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = No
     write = job.journal.write_as_owner if cause == "owner" else job.journal.write  # so that the log names who asked
     write(BeginRollback(job.lane, record), key)
     finish_rollback(job)
+    if plan.not_kept:
+        job.observer.notice(f"{listed(plan.not_kept)} stays as it is: it is large, and that version was not kept.")
     return record
 
 

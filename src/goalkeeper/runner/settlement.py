@@ -26,6 +26,7 @@ from goalkeeper.runner import changes, ignored, opinions, results, submissions, 
 from goalkeeper.runner.drift.footprint import footprint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.judged import Judged
+from goalkeeper.runner.thinning import thin_out
 from goalkeeper.workspace.checkout import land_files
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command
         case "validation" if turn.validation:
             _keep(job, turn, ending.after, turn.validation.kept)
             return WriteBack
-        case "writeback":
+        case "writeback" if turn.validation:
+            thin_out(job, turn.attempt.before.tree, turn.validation.kept.tree)
             return SpendSlot
         case "quota_spend":
             return ApplySchedule

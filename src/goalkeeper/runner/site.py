@@ -79,7 +79,7 @@ class Site(NamedTuple):
     confinement: Confinement
     checkpoints: Checkpoints
     redact: Redactor
-    custody: Path  # of changes to the toolchain
+    shared: Path  # by all the checkout's sites
     tree: PrivateTree | None = None  # the checkout has none
     resting: Goal | None = None  # its goal, if no agent's work was unjudged when it was taken
     copied: Sequence[str] = ()  # the dependencies that its tree got, if that has just been made
@@ -102,9 +102,9 @@ class Site(NamedTuple):
         from goalkeeper.verify.toolchain.fingerprint import Folders, Toolchain
         from goalkeeper.workspace.snapshot import Snapshot
 
-        executor = Executor(self.confinement, level, self.folder / "check", keep_going)
+        executor = Executor(self.confinement, level, self.folder / "check", keep_going, self.shared / "checks")
         snapshot = Snapshot(self.checkpoints, self.folder / "snapshot")
-        folders = Folders(self.folder / "toolchain" / "digests", self.custody)
+        folders = Folders(self.folder / "toolchain" / "digests", self.shared / "toolchain" / "custody")
         toolchain = Toolchain(store, self.checkpoints, self.confinement, folders, walled=level == "enforced")
         acceptance = Acceptance(store, self.checkpoints, snapshot, executor, toolchain, self.redact, pinning)
         if self.resting:
@@ -121,7 +121,6 @@ class Sites:
         self.env = {name: value for name, value in env.items() if name not in _OF_THE_SERVER}
         self.folder = home.workspace(project, place.worktree)
         self.redact = Redactor(env)
-        self._custody = self.folder / "toolchain" / "custody"
 
     @property
     def clone(self) -> str:
@@ -145,14 +144,14 @@ class Sites:
 
     def checkout(self, spec: GoalSpec, lent: tuple[str, ...] = ()) -> Site:
         confinement = confine(self.place, self.home, self.env, spec)
-        return Site(self.place, self.folder, confinement, self.checkpoints(lent), self.redact, self._custody)
+        return Site(self.place, self.folder, confinement, self.checkpoints(lent), self.redact, self.folder)
 
     def aside(self, spec: GoalSpec, lent: tuple[str, ...]) -> Site:
         """The checkout, with a snapshot and processes of its own, so that checks can run there beside a runner."""
         folder = self.folder / "aside"
         confinement = confine(self.place, self.home, self.env, spec, marker_of(self.home.path, folder))
         checkpoints = Checkpoints(self.place.workspace, self.folder, lent, name="/aside")
-        return Site(self.place, folder, confinement, checkpoints, self.redact, self._custody)
+        return Site(self.place, folder, confinement, checkpoints, self.redact, self.folder)
 
     def of(self, goal: Goal, lane: str) -> Site:
         """Where a lane's work is kept. A tree that is missing is made again from the log."""
@@ -245,7 +244,7 @@ class Sites:
             opened=goal.spec.host,
         )
         place = Place(tree.root, self.place.marker_folder)
-        return Site(place, folder, confinement, tree.checkpoints, self.redact, self._custody, tree)
+        return Site(place, folder, confinement, tree.checkpoints, self.redact, self.folder, tree)
 
 
 def last_seen(goal: Goal, lane: str) -> Checkpoint:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
@@ -31,6 +32,12 @@ class Clock:
         """Machines that share a store go by its clock, so that they agree on when a lease ends."""
         if store_time:
             self._behind = store_time - datetime.now(UTC)
+
+    def asleep_s(self) -> float:
+        """How long the machine has been suspended since it started."""
+        if sys.platform == "darwin":
+            return time.clock_gettime(time.CLOCK_MONOTONIC) - time.clock_gettime(time.CLOCK_UPTIME_RAW)
+        return time.clock_gettime(time.CLOCK_BOOTTIME) - time.clock_gettime(time.CLOCK_MONOTONIC)
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)

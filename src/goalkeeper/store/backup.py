@@ -19,7 +19,7 @@ from goalkeeper.store.sqlite import Sqlite
 from goalkeeper.store.store import Store
 
 PIECE_BYTES = 8 * 1024 * 1024
-_CHECKPOINT_FILES = ("*/git/HEAD", "*/git/config", "*/git/objects/??/*", "*/git/objects/pack/pack-*")
+_CHECKPOINT_FILES = ("*/git/HEAD", "*/git/config", "*/git/let-go", "*/git/objects/??/*", "*/git/objects/pack/pack-*")
 
 
 def back_up(home: Home, target: Path) -> Audit:

@@ -4,6 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.pump import Sink
+from goalkeeper.verify.company import Company
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
 from goalkeeper.verify.rewrites import rewritten
@@ -34,9 +36,18 @@ class Execution(NamedTuple):
 
 class Executor:
     def __init__(
-        self, confinement: Confinement, level: WallLevel, folder: Path, keep_going: Callable[[CheckSpec], bool]
+        self,
+        confinement: Confinement,
+        level: WallLevel,
+        folder: Path,
+        keep_going: Callable[[CheckSpec], bool],
+        shared: Path | None = None,
     ) -> None:
-        """`folder` is for scratch files. `keep_going` is asked about every 0.1 s while a check runs."""
+        """`folder` is for scratch files, and `shared` is the same for all whose checks could collide.
+
+        `keep_going` is asked about every 0.1 s while a check runs.
+        """
+        self._shared = shared or folder
         self.level = level
         self.confinement = confinement
         self._stages = Stages(confinement, folder, walled=level == "enforced")
@@ -57,13 +68,27 @@ class Executor:
         only: Collection[str] = (),
     ) -> Execution:
         """`only` holds test ids as reported, or test files. At least those are run, and perhaps others too."""
-        if hidden is None:
-            return self._in_export(check, snapshot, tree, lent, pinned, None, only)
-        try:
-            with snapshot.disposable() as disposable:
-                return self._in_export(check, disposable, tree, lent, pinned, hidden, only)
-        finally:
-            self._stages.clear()
+
+        def execute() -> Execution:
+            if hidden is None:
+                return self._in_export(check, snapshot, tree, lent, pinned, None, only)
+            try:
+                with snapshot.disposable() as disposable:
+                    return self._in_export(check, disposable, tree, lent, pinned, hidden, only)
+            finally:
+                self._stages.clear()
+
+        company = Company(self._shared, partial(self._require_going, check))
+        with company.beside_others() as had_company:
+            execution = execute()
+            if not (execution.run.has_failed and had_company()):
+                return execution
+        with company.alone():  # the failure may have been the other check's doing
+            return execute()
+
+    def _require_going(self, check: CheckSpec) -> None:
+        if not self._keep_going(check):
+            raise Interrupted
 
     def _in_export(
         self,
@@ -138,8 +163,7 @@ class Executor:
         deadline = time.monotonic() + (check.timeout_s or float("inf"))
 
         def should_stop() -> bool:
-            if not self._keep_going(check):
-                raise Interrupted
+            self._require_going(check)
             return time.monotonic() > deadline
 
         bash = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"

@@ -71,8 +71,8 @@ class Stages:
             env = led_into(env, self._confinement.checkout, self._root)
         if not (self._walled and HAS_MOUNTS):
             env = snapshot.environment(led_into(env, self._root, snapshot.path) if clean else env)
-            lent = tuple(each.source for each in loans if each.writable)
-            stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None, lent)
+            written = tuple(each.source for each in loans if each.writable)
+            stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None, written)
             if not self._walled:
                 return stage
             own = (snapshot.path, *stage.lent)

@@ -1,7 +1,7 @@
 """The bill: tokens and dollars of five kinds, in total and by whatever the owner asks for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -55,8 +55,14 @@ class Cost(View, frozen=True):
 
 
 def cost_of(store: Store, ref: GoalRef, by: Sequence[Dimension] = (), since: datetime | None = None) -> Cost:
-    """One goal's own turns."""
-    return bill(charges_in(store, ref), by, since)
+    """Of one goal and all below it."""
+    return bill((charge for each in _family(store, ref) for charge in charges_in(store, each)), by, since)
+
+
+def _family(store: Store, ref: GoalRef) -> Iterator[GoalRef]:
+    yield ref
+    for child in store.goal(ref).children:
+        yield from _family(store, GoalRef(ref.project, child))
 
 
 def charges_in(store: Store, ref: GoalRef, project: str = "") -> Iterable[Charge]:

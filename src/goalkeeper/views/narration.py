@@ -74,6 +74,8 @@ def _of_goal(event: Event) -> list[str]:
             return ["The goal was sealed: its turns' prompts, logs, check outputs and checkpoints were pruned."]
         case upkeep.Pruned():
             return ["The prompts, logs and check outputs of the turns so far were pruned."]
+        case upkeep.Restored():
+            return ["The store was restored from a backup, so each action is read back before it runs."]
         case turns.HostLimited():
             return [f"{event.host} is at its usage limit until {moment(event.until)}."]
         case turns.WaitBegun(wait=wait):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.workspace import disk, staging
+from goalkeeper.workspace import disk, large_files, staging
 from goalkeeper.workspace.coverage import Coverage
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.object_store import ObjectStore
@@ -85,13 +85,22 @@ class Checkpoints:
     def with_live_files(self, tree: str | None, paths: Iterable[str], without: Iterable[str] = ()) -> str:
         """`tree` with these paths as they are in the workspace. One that cannot be read is left out."""
 
+        large = []
+
         def edits() -> Iterator[tuple[str, Edit]]:
             yield from ((path, None) for path in without)
             for path in paths:
                 with disk.opened(f"{self.root}/{path}") as file:
-                    yield path, file
+                    if file and file.blob.size_bytes >= large_files.LARGE_BYTES:
+                        large.append(path)
+                    else:
+                        yield path, file
 
-        return self.objects.build(tree, edits())
+        built = self.objects.build(tree, edits())
+        for path in large:  # git packs what comes in a batch, and from a pack no single version can be deleted
+            with disk.opened(f"{self.root}/{path}") as file:
+                built = self.objects.build(built, [(path, file)])
+        return built
 
     def ignored_now(self) -> list[str]:
         """The topmost ignored files and folders, less pure caches."""
@@ -122,8 +131,11 @@ class Checkpoints:
     def diff(self, old_tree: str, new_tree: str, *, stat: bool = False, limit_bytes: int = 5_000_000) -> str:
         """A patch for `git apply`, once encoded as UTF-8 with surrogateescape. A long one is cut between files."""
         form, boundary = ("--stat", b"\n") if stat else ("--binary", b"\ndiff --git ")
-        with self.objects.git.stream("diff-tree", "-r", form, old_tree, new_tree) as output:
-            text = output.read(limit_bytes + 1)
+        gone = large_files.not_kept(self.objects, old_tree, new_tree)
+        others = (f":(exclude,literal){path}" for path in gone)
+        with self.objects.git.stream("diff-tree", "-r", form, old_tree, new_tree, "--", *others) as output:
+            text = b"".join(b"[large, and not kept: %s]\n" % os.fsencode(path) for path in gone)
+            text += output.read(limit_bytes + 1)
         if len(text) > limit_bytes:
             text = text[: text.rfind(boundary) + 1] + b"[cut: the rest is past %d bytes]\n" % limit_bytes
         return text.decode(errors="surrogateescape")

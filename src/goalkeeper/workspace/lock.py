@@ -20,7 +20,7 @@ def exclusive(path: Path, purpose: str, patience_s: float = 0) -> Iterator[bool]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+", encoding="utf-8", errors="replace") as file:
         deadline = time.monotonic() + max(patience_s, PATIENCE_S)
-        while not _take(file, fcntl.LOCK_EX):
+        while not try_to_take(file, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
                 raise Refused(
                     "workspace_busy",
@@ -40,12 +40,12 @@ def exclusive(path: Path, purpose: str, patience_s: float = 0) -> Iterator[bool]
 def holder(path: Path) -> str | None:
     try:
         with path.open(encoding="utf-8") as file:
-            return None if _take(file, fcntl.LOCK_SH) else _name_in(file)
+            return None if try_to_take(file, fcntl.LOCK_SH) else _name_in(file)
     except FileNotFoundError:
         return None
 
 
-def _take(file: IO[str], mode: int) -> bool:
+def try_to_take(file: IO[str] | IO[bytes], mode: int) -> bool:
     try:
         fcntl.flock(file, mode | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.workspace import ignore_rules, staging
+from goalkeeper.workspace import ignore_rules, large_files, staging
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.merge import replay
@@ -32,6 +32,7 @@ class Plan(Value, frozen=True):
     conflicts: tuple[str, ...] = ()  # files where the owner's version is kept whole
     dropped: tuple[str, ...] = ()  # commits taken off the branch
     reverted: tuple[str, ...] = ()  # commits undone by a new commit
+    not_kept: tuple[str, ...] = ()  # large files that stay as they are, since their older version was let go
 
 
 @disk_errors()
@@ -46,9 +47,13 @@ def plan(
     if repository and not owners:
         repository.require_at_rest("nothing was rolled back")
     tree, conflicts = replay(checkpoints.objects, base.tree, _owner_changes(steps, lambda checkpoint: checkpoint.tree))
+    not_kept = large_files.not_kept(checkpoints.objects, current.tree, tree)
+    tree = checkpoints.edit(tree, {path: checkpoints.files(current.tree).get(path) for path in not_kept})
     tree, untouched = ignore_rules.fit_target(checkpoints, current.tree, tree)
     paths = checkpoints.changes(current.tree, tree).keys() - untouched
-    files_only = Plan(current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)))
+    files_only = Plan(
+        current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)), not_kept=tuple(not_kept)
+    )
     if repository is None or repository.objects.missing(_heads(base, steps)):
         return files_only  # there is no history, or it has been replaced by another
     return _with_history(files_only, checkpoints.objects, repository, base, steps)

@@ -3,7 +3,6 @@
 import json
 
 from simulation.model.approvals import Approvals
-
 from simulation.model.books import Budgets, Spends
 from simulation.model.evidence import Evidence
 from simulation.model.facts import Facts, Violation

@@ -133,7 +133,7 @@ class AttachedRunner(CustomRunner):
 
     def _meter(self, own: OpenTurn, turn: Turn, until_s: float) -> Meter:
         """It never falls, even if the host's records are deleted."""
-        seconds = until_s - turn.attempt.started_at.timestamp()
+        seconds = turn.attempt.awake_s(until_s, self._session.clock.asleep_s())
         read = meter_of(self._binding, own, self._session.home, self._session.env, seconds)
         return read if read.usage.tokens >= turn.meter.usage.tokens else replace(turn.meter, seconds=read.seconds)
 

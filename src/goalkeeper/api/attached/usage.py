@@ -16,7 +16,6 @@ METERED_HOSTS = ("claude", "codex")  # whose own records of an interactive sessi
 
 
 def meter_of(binding: Binding, turn: OpenTurn, home: Home, env: Mapping[str, str], seconds: float) -> Meter:
-    seconds = round(max(seconds, 0), 3)
     if binding.host not in METERED_HOSTS:
         return Meter(seconds=seconds)
     assignment = assignment_of(binding, {**env, INSIDE: str(home.path)}, turn.since)

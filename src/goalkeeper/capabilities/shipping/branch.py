@@ -6,9 +6,13 @@ from goalkeeper.capabilities.base import Incoming, Plan, Step, Task
 from goalkeeper.capabilities.shipping.leg import Leg
 from goalkeeper.capabilities.shipping.state import Shipment
 from goalkeeper.kernel.course import Question
-from goalkeeper.providers.git import Push
+from goalkeeper.providers.git import Patch, Push
 from goalkeeper.providers.github.queries import GetRepository
 from goalkeeper.providers.github.values import PullRequest
+from goalkeeper.sandbox.capture import clip
+
+WORKFLOWS = ".github"
+SHOWN_BYTES = 20_000
 
 
 def begin(leg: Leg, wanted: str) -> Plan[Shipment] | None:
@@ -73,10 +77,21 @@ def push(leg: Leg, title: str, *, ask: bool) -> Plan[Shipment] | None:
     question = None
     if ask and state.pushed is None:
         text = f"Push {leg.head[:10]} to {remote} as {state.branch}, and open a pull request for {state.base}?"
-        more = "Its body is what `goalkeeper review-package` prints. Later pushes to it are not asked about."
+        more = "Its body is what `goalkeeper review-package` prints. Later pushes are asked about only for workflows."
         question = Question(text, f"{title}\n{leg.summary()}\n{more}")
+    elif ask and state.pushed and (change := _new_in_workflows(leg, state.pushed)):
+        question = Question(f"{leg.head[:10]} changes {WORKFLOWS}, which CI runs with its secrets. Push it?", change)
     effect = Push(remote, state.branch, leg.head)
     step = Step(
         f"push-{leg.head[:12]}-{len(state.closed)}", f"Push {leg.head[:10]} to {state.branch}", effect, question
     )
     return leg.plan("The work is ready to be pushed.", step)
+
+
+def _new_in_workflows(leg: Leg, pushed: str) -> str:
+    """What came in with the base is not the agent's doing."""
+    if not leg.observe(Patch(pushed, leg.head, WORKFLOWS)):
+        return ""
+    base = leg.tip_of_base()
+    before, now = (leg.observe(Patch(base, commit, WORKFLOWS)) for commit in (pushed, leg.head))
+    return "" if now == before else clip(now, SHOWN_BYTES)

@@ -59,6 +59,7 @@ class StartAttempt(Command, frozen=True):
     through: str | None = None
     machine: str = ""
     began: Checkpoint | None = None
+    asleep_s: int | None = None
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
@@ -89,6 +90,7 @@ class StartAttempt(Command, frozen=True):
             goal_version=goal.version,
             machine=self.machine,
             began=self.began,
+            asleep_s=self.asleep_s,
         )
         number = retried.number if retried else goal.turns_begun + 1
         lease = _lease(draft, self.token, draft.actor.name, self.ttl_s, self.machine)

@@ -66,7 +66,8 @@ class RebaseLane(LaneCommand, frozen=True):
         merge = replace(merge, base=trunk.tree, conflicts=tuple(sorted({*merge.conflicts, *self.conflicts})))
         draft.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.essence))
         if self.conflicts:
-            _send_back(draft, self.lane, merge, f"it conflicts with the branch in {listed(self.conflicts, 10)}")
+            problem = f"it conflicts with the branch in {listed(self.conflicts, 10)}"
+            _send_back(draft, self.lane, replace(merge, resolving=True), problem)
 
 
 class ReportUnresolved(LaneCommand, frozen=True):
@@ -91,9 +92,8 @@ class Land(LaneCommand, frozen=True):
         lost = [v.check if name == WHOLE_CHECK else name for v in self.verdicts for name in v.lost]
         failing = unmet_checks(goal, todo, [v.check for v in self.verdicts if v.passed]) if merge.closes_as else []
         if lost or failing:
-            _send_back(
-                draft, self.lane, merge, f"merged with the branch, it fails {listed(lost or failing)}", self.verdicts
-            )
+            problem = f"merged with the branch, it fails {listed(lost or failing)}"
+            _send_back(draft, self.lane, replace(merge, resolving=False), problem, self.verdicts)
             return
         draft.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, merge.offered))
         if merge.closes_as and not Agenda(goal).is_gated(todo):

@@ -1,10 +1,10 @@
-"""Letting go of a finished goal's bulk."""
+"""Letting go of a finished goal's bulk, and going on from a backup."""
 
 from datetime import datetime
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.events.upkeep import Pruned
+from goalkeeper.kernel.events.upkeep import Pruned, Restored
 from goalkeeper.kernel.goal import Goal
 
 
@@ -16,6 +16,16 @@ class Prune(Command, frozen=True):
     def decide(self, draft: Draft) -> None:
         if is_at_rest(draft.goal):
             draft.emit(Pruned(self.idle_since, self.seal or draft.goal.sealed))
+
+
+class NoteRestored(Command, frozen=True):
+    role = "owner"
+
+    def decide(self, draft: Draft) -> None:
+        goal = draft.goal
+        actions = (todo for todo in goal.todos.values() if todo.action and not goal.finished)
+        if to_come := tuple(todo.id for todo in actions if goal.period or not todo.is_settled):
+            draft.emit(Restored(to_come))
 
 
 def is_at_rest(goal: Goal) -> bool:

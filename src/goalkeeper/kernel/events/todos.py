@@ -92,7 +92,8 @@ class ActionIntended(TodoEvent, frozen=True):
     seen_before: bool = False
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, act=Act(self.tree, begun_at=self.at, read_at=self.at, seen_before=self.seen_before))
+        act = Act(self.tree, begun_at=self.at, read_at=self.at, seen_before=self.seen_before)
+        self.change(goal, act=act, may_have_acted=False)
 
 
 class ActionRan(TodoEvent, frozen=True):

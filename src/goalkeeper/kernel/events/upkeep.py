@@ -1,6 +1,8 @@
-"""Looking after a finished goal's records."""
+"""Looking after a goal's records."""
 
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.goal import Goal, Pruning
@@ -16,3 +18,15 @@ class Pruned(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.pruned = Pruning(goal.turns_begun, self.idle_since, self.sealed)
+
+
+class Restored(Event, frozen=True):
+    """From a backup, which knows nothing of what these todos' actions have done since."""
+
+    type = "restored"
+    privacy = "public"
+    todos: tuple[str, ...]
+
+    def apply(self, goal: Goal) -> None:
+        for name in self.todos:
+            goal.todos[name] = replace(goal.todos[name], may_have_acted=True)

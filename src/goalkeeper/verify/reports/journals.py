@@ -26,7 +26,7 @@ _TEST_CODE = re.compile(r"(?:^|[/_.-])(?:(?:conf|py|unit)?test|fixtures?\b)", re
 
 
 class Record(msgspec.Struct, frozen=True):
-    event: Literal["test", "unloaded", "end", "stop"]
+    event: Literal["begin", "test", "unloaded", "end", "stop"]
     name: str = ""
     file: str = ""
     status: Literal["passed", "failed", "skipped"] = "failed"
@@ -56,6 +56,10 @@ class Journals:
         for record in records:
             name = "::".join(filter(None, (self._tree.file(record.file), record.name)))
             key = hash(record.key)
+            if record.event == "begin":
+                run.begin(name)
+                continue
+            run.end(name)
             if record.name in self._channel.planted:
                 if record.status != "failed":
                     self._channel.swallowed.add(run.runner)

@@ -7,6 +7,7 @@ from goalkeeper.kernel.report import Report, TestStatus
 from goalkeeper.verify.reports.tree import Tree
 
 MAX_TESTS = 200_000
+MAX_RUNNING = 100
 MAX_ID_CHARS = 1000
 MAX_TOTAL_ID_CHARS = 20_000_000
 
@@ -19,6 +20,7 @@ class Run:
         self._tree = tree
         self.tests: dict[str, TestStatus] = {}
         self.unloaded: dict[str, TestStatus] = {}
+        self.running: dict[str, None] = {}  # in the order in which they began
         self.finished = finished
         self.exhaustive = True
         self._repeats: dict[str, int] = {}
@@ -26,10 +28,21 @@ class Run:
 
     def add_test(self, name: str, status: TestStatus) -> str | None:
         """The id that the test got, or None when there is no room for it."""
-        return self._add(_printable(self._tree.relative(name)), status)
+        return self._add(self._id_of(name), status)
+
+    def begin(self, name: str) -> None:
+        if len(self.running) < MAX_RUNNING:
+            self.running[self._id_of(name)] = None
+
+    def end(self, name: str) -> None:
+        self.running.pop(self._id_of(name), None)
+
+    def _id_of(self, name: str) -> str:
+        return _printable(self._tree.relative(name))
 
     def absorb(self, other: "Run") -> None:
         self.finished &= other.finished
+        self.running |= {} if other.finished else other.running
         self.exhaustive &= other.finished and other.exhaustive
         for name, status in other.tests.items():
             self._add(name, status)
@@ -50,7 +63,7 @@ class Run:
         self.tests[test_id] = _worst(self.tests[test_id], status)
 
     def add_unloaded(self, name: str, status: TestStatus) -> None:
-        name = _printable(self._tree.relative(name))
+        name = self._id_of(name)
         if self._make_room(name):
             self.unloaded[name] = _worst(self.unloaded.get(name, status), status)
 
@@ -75,7 +88,8 @@ def combine(runs: Iterable[Run], tree: Tree) -> Report | None:
         total.absorb(run)
     if not runners:
         return None
-    return Report("+".join(sorted(runners)), total.tests, total.unloaded, total.finished, total.exhaustive)
+    runner = "+".join(sorted(runners))
+    return Report(runner, total.tests, total.unloaded, total.finished, total.exhaustive, tuple(total.running))
 
 
 def _worst(one: TestStatus, other: TestStatus) -> TestStatus:

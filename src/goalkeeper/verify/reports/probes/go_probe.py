@@ -112,6 +112,7 @@ class GoProbe:
         if action == "run" and not test.startswith("Benchmark"):
             package.running[test] = deque(maxlen=MAX_HELD_LINES)
             package.ran_tests = True
+            results.begin(f"{name}::{test}")
         elif action in STATUSES and test:
             return self._end_test(name, test, STATUSES[action], results)
         elif action in STATUSES:

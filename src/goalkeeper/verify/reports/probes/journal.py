@@ -38,6 +38,9 @@ def seal(numbered_line: bytes, key: bytes) -> bytes:
 class Results:
     """What a probe can say about a run. A test that is mentioned twice under one `key` keeps its worst status."""
 
+    def begin(self, name: str, *, file: str = "") -> None:
+        self.write(event="begin", name=name, file=file)
+
     def test(self, name: str, status: str, *, file: str = "", key: str = "", raised_in: str = "") -> None:
         self.write(event="test", name=name, status=status, file=file, key=key, raised_in=raised_in)
 

@@ -95,6 +95,10 @@ class Probe:
         if not report.passed:
             self._results.unloaded(report.outcome, **self._place(report))
 
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        file, _, name = nodeid.partition("::")
+        self._results.begin(name, file=self._root + os.sep + file)
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._named.add(report.nodeid)
         is_subtest = hasattr(report, "context")

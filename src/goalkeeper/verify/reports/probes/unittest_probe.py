@@ -123,6 +123,7 @@ class Listener:
     @contextmanager
     def listening_to(self, result: Any) -> Iterator[None]:
         listeners = {
+            "startTest": self._on_start,
             "addSuccess": lambda test, *_: self._record(test, "passed"),
             "addFailure": lambda test, *_: self._record(test, "failed"),
             "addError": lambda test, *_: self._record(test, "failed"),
@@ -142,6 +143,10 @@ class Listener:
             for name, original in originals.items():
                 setattr(result, name, original)
             self._journal.release()
+
+    def _on_start(self, test: Any) -> None:
+        if id(test) in self._tests:
+            self._journal.begin(**self._tests[id(test)][2])
 
     def _on_skip(self, test: Any, reason: str) -> None:
         raised_in = skips.origin_of_reason(reason)
