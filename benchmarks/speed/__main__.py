@@ -18,6 +18,7 @@ PARTS = {
     "todos": growth.many_todos,
     "turns": growth.many_turns,
     "files": turns.many_files,
+    "release": turns.beside_the_first_release,
     "hooks": waiting.hooks,
     "daemon": waiting.idle_daemon,
 }

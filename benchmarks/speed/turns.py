@@ -4,17 +4,24 @@ The agent and the check are shell scripts that take a few milliseconds, and they
 from the start of one turn to the start of the next is a close upper bound on the overhead.
 """
 
+import compileall
 import json
+import shutil
+import subprocess
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 
-from speed.bench import Bench, Cost, Row, tenfold, times, total
+from speed.bench import Bench, Cost, Row, slower, tenfold, times, total
 
 TARGETS_S = {1_000: 0.5, 2_000: None, 20_000: 2.0}
 TARGET_MB = 100
 TURNS = 8
+ROUNDS = 2
+FIRST_RELEASE = "42e5b17"
+REPOSITORY = Path(__file__).resolve().parents[2]
 FILES_PER_FOLDER = 20
 FILES_PER_TEST_FILE = 5
 TESTS_PER_TEST_FILE = 5
@@ -47,7 +54,7 @@ def many_files(bench: Bench) -> Iterator[Row]:
     wholes = {}
     for files, target_s in TARGETS_S.items():
         each = bench.another()
-        write_project(each, files)
+        write_project(each, files, files // 10)
         cold_git = each.run("sh", "-c", "git add -A && git write-tree")
         each.commit()
         start, run = each.start_goal(GOAL), each.goalkeeper("run")
@@ -60,20 +67,42 @@ def many_files(bench: Bench) -> Iterator[Row]:
     yield from tenfold("A goal from start to end, 20,000 files against 2,000", wholes[20_000], wholes[2_000])
 
 
+def beside_the_first_release(bench: Bench) -> Iterator[Row]:
+    """Turns in a private tree, against those of the release that worked in the checkout itself."""
+    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=REPOSITORY, capture_output=True, check=True)
+    subprocess.run(["tar", "x"], cwd=bench.folder, input=archive.stdout, check=True)
+    compileall.compile_dir(bench.folder / "src", quiet=1)
+    for files, dependencies in ((1_000, 100), (20_000, 2_000), (1_000, 50_000)):
+        turns: dict[str, list[float]] = {"": [], str(bench.folder / "src"): []}
+        for source in [*turns] * ROUNDS:
+            each = bench.another()
+            each.env["PYTHONPATH"] = source
+            write_project(each, files, dependencies)
+            each.commit()
+            each.start_goal(GOAL)
+            each.goalkeeper("run")
+            turns[source].append(_median_turn_s(each))
+            shutil.rmtree(each.folder)
+        now, then = (Cost(median(seconds)) for seconds in turns.values())
+        yield slower(
+            f"A turn beside {FIRST_RELEASE}, {files:,} files, {dependencies:,} in `node_modules`", now, then, 1
+        )
+
+
 def _median_turn_s(bench: Bench) -> float:
     history = map(json.loads, bench.goalkeeper("history").output.splitlines())
     starts = [datetime.fromisoformat(entry["at"]) for entry in history if entry["type"] == "attempt_started"]
     return median((later - earlier).total_seconds() for earlier, later in pairwise(starts))
 
 
-def write_project(bench: Bench, files: int) -> None:
+def write_project(bench: Bench, files: int, dependencies: int) -> None:
     """Files of 1 to 9 KB, a fifth of them tests, and an ignored folder of dependencies."""
     for n in range(files):
         folder = f"part_{n // FILES_PER_FOLDER}"
         path = f"src/app/{folder}/module_{n}.py" if n % FILES_PER_TEST_FILE else f"tests/{folder}/test_module_{n}.py"
         functions = (f"def case_{n}_{k}(value):\n    return value * {n} + {k}\n\n\n" for k in range(20 + n * 37 % 140))
         bench.write(path, "".join(functions))
-    for n in range(files // 10):
+    for n in range(dependencies):
         bench.write(f"node_modules/package_{n // FILES_PER_FOLDER}/file_{n}.js", f"exports.value = {n};\n")
     bench.write(".gitignore", "node_modules/\n__pycache__/\n")
     bench.write("src/app/mended", "0\n")

@@ -1,5 +1,7 @@
 """What reaches a goal's branch, and how the owner takes it."""
 
+import pytest
+
 from support.owner import SOLVE, TESTS, UNITTEST, say
 
 
@@ -27,11 +29,20 @@ def test_untracked_notes_are_lent_and_reach_no_commit_and_one_command_takes_the_
         ]
 
 
-def test_the_owner_is_told_when_the_branch_passes_only_with_their_untracked_files(owner):
-    owner.write({"helper.py": "TWO = 2\n"})
+@pytest.mark.parametrize("answer", ["approve", "reject"])
+def test_a_branch_that_passes_only_with_untracked_files_offers_to_include_just_those(owner, answer):
+    owner.write({"helper.py": "TWO = 2\n", "diary.md": "private\n", "notes.md": "private\n"})
     owner.start(f"{SOLVE}; echo 'import helper' >> calc.py", agents=1)
 
-    assert any("helper.py" in note and "not on the branch" in note for note in owner.run()["notes"])
+    [gate] = owner.run(code=3)["gates"]
+    assert "untracked files of yours: helper.py." in gate["question"]
+    owner("gate", answer, gate["id"])
+    status = owner.run()
+
+    files = owner.git("ls-tree", "--name-only", "goalkeeper/g").split()
+    assert files == ["calc.py", *["helper.py"] * (answer == "approve"), "test_calc.py"]
+    assert (status["assurance"], len(owner.grades())) == ("verified", 1)
+    assert any("helper.py" in note for note in status["notes"]) == (answer == "reject")
 
 
 def test_repairs_that_change_nothing_stall_and_are_never_progress(owner):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from goalkeeper.sandbox import landlock
 from support.offline import Offline
 from support.owner import BIN, FIX_DOUBLE, FIX_NEGATE, SOLVE, need_wall, say
 from support.statistics_project import DONE, drafts, requirement, steps, write
@@ -106,14 +107,17 @@ def test_a_dollar_limit_is_refused_on_a_host_that_reports_no_cost(owner):
     assert not (owner.state / "store.db").exists()
 
 
-def test_without_bubblewrap_the_hosts_own_sandbox_keeps_the_agent_and_its_code_from_the_store(owner):
+@pytest.mark.parametrize("host", HOSTS)
+def test_without_bubblewrap_the_hosts_own_sandbox_keeps_the_agent_and_its_code_from_the_store(owner, host):
     need_wall()
+    if host == "claude" and not landlock.is_possible():
+        pytest.skip("this kernel has no Landlock that stops truncating")
     attempt = 'touch "$GOALKEEPER_HOME/planted"'
     through_a_check = f"echo 'import os; os.system(\"touch {owner.state}/planted\")' >> calc.py"
     with Offline(
         owner.folder, [{"shell": f"{attempt}; {through_a_check}; {SOLVE}; {say('complete')}"}, {"text": "Done."}]
     ) as box:
-        status, _ = run(box, owner, "--host", "codex", env=without_bubblewrap(box, owner.folder / "bin"))
+        status, _ = run(box, owner, "--host", host, env=without_bubblewrap(box, owner.folder / "bin"))
 
     assert (status["wall"], status["checks"][0]["wall"], status["recent"][0]["outcome"]) == ("host", "host", "complete")
     assert not (owner.state / "planted").exists()

@@ -103,7 +103,7 @@ def test_without_the_wall_what_a_reviewer_writes_is_undone_and_voids_its_answer(
 
 def test_the_owners_edit_during_a_review_stays(owner):
     need_wall()
-    owner.start(DONE, f"echo hanging; until [ -e mine.txt ]; do sleep 0.05; done; {APPROVE}", reviewer={})
+    owner.start(DONE, f"echo hanging; until [ -e {owner.repo}/mine.txt ]; do sleep 0.05; done; {APPROVE}", reviewer={})
     runner = owner.spawn("run")
     owner.wait_for_agent()
     owner.write({"mine.txt": "mine"})

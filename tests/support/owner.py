@@ -174,13 +174,16 @@ class Owner:
         script.write_text(f'case "$GOALKEEPER_TURN" in\n{cases}*)\n{otherwise}\n;;\nesac\n', encoding="utf-8")
         return f"sh {shlex.quote(str(script))}"
 
-    def start(self, *turns, otherwise=":", host=(), code=0, **keys):
-        """Start a goal from a file. Its check is the unit tests, unless `check` says otherwise."""
+    def start(self, *turns, code=0, **keys):
+        self.describe(*turns, **keys)
+        return self("start-goal", "--file", self.folder / "goal.toml", code=code)
+
+    def describe(self, *turns, otherwise=":", host=(), **keys):
+        """Write the goal file. Its check is the unit tests, unless `check` says otherwise."""
         command = self.agent(*turns, otherwise=otherwise)
         goal = {"id": "g", "objective": "Make the calculator work.", "check": [{"id": "tests", "run": UNITTEST}]} | keys
         goal["host"] = {"name": "shell", "command": command, "writable": [str(self.outbox)]} | dict(host)
         (self.folder / "goal.toml").write_text(tomlkit.dumps(goal), encoding="utf-8")
-        return self("start-goal", "--file", self.folder / "goal.toml", code=code)
 
     def revise(self, *flags, code=0, **keys):
         """Revise the goal to its file with these keys replaced."""

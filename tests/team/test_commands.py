@@ -16,6 +16,9 @@ def test_run_starts_a_goal_follows_the_worker_and_leaves_the_work_on_the_remote(
     agent = owner.agent(f"{FIX_DOUBLE}; {use(input=7)}; git commit -qam mine; echo x > x; git add x", FIX_NEGATE)
     flags = ["Make the calculator work.", "--check", UNITTEST, "--host", "shell", "--command", agent, "-g", "g"]
 
+    assert "have not committed: notes.txt." in owner("run", *flags, code=3).stderr
+    assert "goalkeeper/g" not in owner.git("ls-remote", "origin")
+    owner.env["GOALKEEPER_PUSH_UNCOMMITTED"] = "1"
     done = owner("run", *flags)
 
     assert "Turn 2: shell starts" in done.stderr
@@ -168,6 +171,8 @@ def test_a_goal_that_began_on_one_machine_is_handed_over_by_run(tmp_path, owner)
             assert not owner("connect").stderr
             worker = team.worker()
             assert "yet to be handed" in owner("verify", code=6).stderr
+            assert "have not committed: calc.py." in owner("run", code=3).stderr
+            owner.env["GOALKEEPER_PUSH_UNCOMMITTED"] = "1"
             assert owner.run()["assurance"] == "verified"
             assert "+    return 2 * n" in worker("turn", "1", "--diff").stdout
 

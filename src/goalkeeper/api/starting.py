@@ -133,7 +133,8 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
         command = replace(command, first_period_at=first_at)
     handover = None
     if session.home.servers:
-        handover = team.handover(sites, goal_id, command.work, site.checkpoints.files(command.work.start.tree))
+        files = site.checkpoints.files(command.work.start.tree)
+        handover = team.handover(session, sites, goal_id, command.work, files)
     session.journal(ref).write_as_owner(ImportGoal(**asdict(command), past=past) if past else command, key)
     if handover and not session.store.goal(ref).finished:
         session.journal(ref).write_as_owner(handover)

@@ -7,13 +7,14 @@ from datetime import datetime
 
 from goalkeeper.api.session import Session
 from goalkeeper.api.team_edits import OwnEdits
-from goalkeeper.errors import Interrupted, NothingToDo, Refused
+from goalkeeper.errors import Interrupted, NeedsOwner, NothingToDo, Refused
 from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.commands.sharing import AskWorker, ShareGoal, require_no_turn
 from goalkeeper.kernel.errand import Errand
 from goalkeeper.kernel.events.base import Event
 from goalkeeper.kernel.events.sharing import ErrandAsked, ErrandDone
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import Decision, should_run
 from goalkeeper.kernel.work import Work
 from goalkeeper.runner.job import Job
@@ -22,7 +23,7 @@ from goalkeeper.runner.site import Sites, held
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.workspace.branches import free_branch
-from goalkeeper.workspace.commits import commit_uncommitted
+from goalkeeper.workspace.commits import commit_uncommitted, repository_of, uncommitted
 from goalkeeper.workspace.courier import team_remote
 
 QUIET_S = 15  # of no sign of a worker, before the owner is told
@@ -32,11 +33,14 @@ NO_WORKER = (
 )
 
 
-def handover(sites: Sites, goal: str, work: Work, wanted: Collection[str]) -> ShareGoal:
+def handover(
+    session: Session, sites: Sites, goal: str, work: Work, wanted: Collection[str], also_sent: Collection[str] = ()
+) -> ShareGoal:
     """Push the checkout as it is, with what is not committed there, for a branch to start from."""
     checkpoints, checkout = sites.checkpoints(work.lent), sites.place.workspace
     now = checkpoints.take()
     commit = commit_uncommitted(checkpoints, now, wanted)
+    _require_consent(session, {*repository_of(checkout).objects.changes(now.head or commit, commit), *also_sent})
     taken = [ref.removeprefix("refs/heads/") for ref in team_remote(checkout, sites.env).tips("refs/heads/*")]
     command = ShareGoal(free_branch(checkout, f"goalkeeper/{goal}", taken), Checkpoint(now.tree, commit))
     sites.courier(goal, command.branch).send(work, command)
@@ -53,12 +57,26 @@ def share(session: Session, ref: GoalRef) -> None:
         require_checkpoints(sites, goal)
         from goalkeeper.runner import branch
 
+        checkpoints = sites.checkpoints()
+        repository, ends = repository_of(checkpoints.root), (goal.work.start, checkpoints.take())
+        earlier = {path for end in ends for path in uncommitted(repository, end.head, checkpoints.files(end.tree))}
         if goal.branch:
+            _require_consent(session, earlier)
             command = ShareGoal(goal.branch, goal.work.checkpoint)
         else:
-            command = handover(sites, goal.id, goal.work, branch.wanted_on_it(session.store, ref, sites.checkpoints()))
+            wanted = branch.wanted_on_it(session.store, ref, checkpoints)
+            command = handover(session, sites, goal.id, goal.work, wanted, earlier)
         sites.courier(goal.id, command.branch).send(*session.store.events(ref))
         session.journal(ref).write_as_owner(command)
+
+
+def _require_consent(session: Session, paths: Collection[str]) -> None:
+    if not paths or session.env.get("GOALKEEPER_PUSH_UNCOMMITTED") == "1":
+        return
+    problem = f"The team's remote would get what you have not committed: {listed(sorted(paths), 20)}."
+    if not session.observer.consents(f"{problem} Push it?"):
+        hint = "Commit or stash it first. To have it pushed as it is, set GOALKEEPER_PUSH_UNCOMMITTED=1."
+        raise NeedsOwner("uncommitted_work", problem, hint)
 
 
 @contextmanager

@@ -31,6 +31,7 @@ GateKind = Literal[
     "acceptance",  # drafted, changed and added tests, with any sign-off that is needed beside them
     "draft",  # no draft has passed its trial
     "wall",  # it refused a connection or a push
+    "untracked",  # the goal's branch passes only with files that the owner has not committed
 ]
 
 
@@ -67,6 +68,7 @@ class Gate(GateSpec, frozen=True):
     direction: Direction | None = None
     asking: Asking | None = None
     offer: dict[str, Check] = {}  # the checks as an approval would pin them
+    paths: tuple[str, ...] = ()  # the files that an approval would commit
 
     @property
     def optional(self) -> bool:

@@ -27,6 +27,7 @@ _WHAT: dict[GateKind, str] = {
     "acceptance": "tests wait for your approval",
     "draft": "no acceptance tests could be drafted",
     "review": "the reviewer has not approved",
+    "untracked": "the branch needs files that you have not committed",
 }
 
 

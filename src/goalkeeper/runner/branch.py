@@ -1,10 +1,13 @@
 """What a goal's branch holds of the owner's files, and bringing its work into the checkout."""
 
+from collections.abc import Collection
+
 from goalkeeper.errors import Refused
 from goalkeeper.kernel import roster
+from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.events.lanes import MovedToWorktrees
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Sites
 from goalkeeper.runner.undoing import steps_on_the_trunk
@@ -34,16 +37,23 @@ def private_files(store: Store, sites: Sites, spec: GoalSpec) -> tuple[str, ...]
     return tuple(sorted(untracked(repository, repository.head(), checkpoints.files(tree)) - wanted))
 
 
-def remarks_on(trunk: Job) -> list[str]:
-    """The checks were lent the owner's untracked files, so they run once more on what the branch itself holds."""
-    goal, now = trunk.goal, trunk.work.checkpoint
-    lent = untracked(repository_of(trunk.sites.place.workspace), now.head, trunk.checkpoints.files(now.tree))
-    own = trunk.checkpoints.edit(now.tree, dict.fromkeys(lent))
-    verdicts = trunk.acceptance.judge_all(goal, goal.work, own, roster.after_owner) if lent else ()
-    if failing := [verdict.check for verdict in verdicts if not verdict.passed]:
-        names = listed(sorted(lent))
-        return [f"Without your untracked files, which are not on the branch, {listed(failing)} fails: {names}."]
-    return []
+def needed_untracked(trunk: Job) -> tuple[str, ...]:
+    """The checks were lent the owner's untracked files. These are the ones without which the branch fails them."""
+    goal, lent = trunk.goal, _lent(trunk)
+
+    def passes(*kept: str) -> bool:
+        tree = trunk.checkpoints.edit(goal.work.checkpoint.tree, dict.fromkeys(lent.difference(kept)))
+        return all(verdict.passed for verdict in trunk.acceptance.judge_all(goal, goal.work, tree, roster.after_owner))
+
+    return () if not lent or passes() else tuple(fewest(sorted(lent), passes))
+
+
+def include(trunk: Job, paths: Collection[str]) -> None:
+    """Commit those of the owner's untracked files that the branch still lacks."""
+    now, tree = trunk.work.checkpoint, trunk.site.tree
+    if tree and now.head and (missing := _lent(trunk).intersection(paths)):
+        without = trunk.checkpoints.edit(now.tree, dict.fromkeys(missing))
+        tree.move(Checkpoint(now.tree, tree.commit(now.head, without, now.tree, "Add the files that the checks need")))
 
 
 def take(store: Store, ref: GoalRef, sites: Sites) -> list[str]:
@@ -58,6 +68,11 @@ def take(store: Store, ref: GoalRef, sites: Sites) -> list[str]:
     repository.require_at_rest("nothing was taken")
     land_commits(checkpoints.objects, repository, began.head, now.head)
     return land_files(checkpoints, began.tree, now.tree)
+
+
+def _lent(trunk: Job) -> set[str]:
+    now = trunk.work.checkpoint
+    return untracked(repository_of(trunk.sites.place.workspace), now.head, trunk.checkpoints.files(now.tree))
 
 
 def _named_by(spec: GoalSpec) -> set[str]:

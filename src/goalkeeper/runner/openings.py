@@ -15,6 +15,7 @@ from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.network import OPEN
 from goalkeeper.kernel.roster import Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
+from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import network, registries
@@ -37,8 +38,9 @@ def wide_open(confinement: Confinement) -> Confinement:
 def learner_of(confinement: Confinement, spec: GoalSpec, level: WallLevel) -> Confinement:
     """What will hold the goal's checks, except that it refuses no address."""
     learner = confinement.opening(learns=True)
-    if level != "enforced" and spec.wall != "off" and (stand_in := stand_in_of(spec.host.name)):
-        host, state = registry.load(spec.host.name or ""), Path(confinement.env[INSIDE])
+    name = spec.host.name or ""
+    if level != "enforced" and spec.wall != "off" and registry.has(name) and (stand_in := stand_in_of(name)):
+        host, state = registry.load(name), Path(confinement.env[INSIDE])
         learner.stand_in = stand_in if host.own_sandbox_works(confinement.env, confinement.workspace, state) else None
     return learner
 
@@ -89,7 +91,7 @@ def require_passable(
         hidden = sorted({*access.credentials(), *access.settings_with_tokens()}.difference(widest.credentials()))
         closed += [*(("readable", _spelled(path, confinement)) for path in hidden), ("network", OPEN)]
     if closed and not passes() and passes(*closed):
-        needed = _fewest([], closed, passes)
+        needed = fewest(closed, passes)
         problem = f"The check `{check.run}` passes more in your checkout than behind the wall, so it can prove nothing."
         raise NeedsOwner("check_walled_in", problem, _how_to_open(needed))
 
@@ -101,25 +103,13 @@ def require_nothing_refused(confinement: Confinement) -> None:
         raise NeedsOwner("check_walled_in", problem, f"To open it, add under [host]: network = {json.dumps(refused)}")
 
 
-def _fewest(given: list[Opening], candidates: list[Opening], passes: Callable[..., bool]) -> list[Opening]:
-    """Those of the candidates that it cannot do without, found by halves. It passes with all, and not with none."""
-    if len(candidates) == 1:
-        return candidates
-    first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]
-    for half in (first, second):
-        if passes(*given, *half):
-            return _fewest(given, half, passes)
-    of_second = _fewest([*given, *first], second, passes)
-    return [*_fewest([*given, *of_second], first, passes), *of_second]
-
-
 def _opened(host: HostSpec, openings: Sequence[Opening]) -> HostSpec:
     return host.opening(**{key: [entry for kind, entry in openings if kind == key] for key in _FLAGS})
 
 
 def _how_to_open(openings: Sequence[Opening]) -> str:
     if _NO_STAND_IN in openings:
-        return "The host's own sandbox holds it. List what it writes under [host] `writable`, or add `--wall off`."
+        return "A stand-in for the wall holds it. List what it writes under [host] `writable`, or add `--wall off`."
     host = _opened(HostSpec(), openings)
     lines = [f"{key} = {json.dumps(getattr(host, key), ensure_ascii=False)}" for key in _FLAGS if getattr(host, key)]
     flags = " ".join(f"{_FLAGS[key]} {shlex.quote(entry)}" for key, entry in openings)

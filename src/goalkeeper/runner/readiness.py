@@ -13,6 +13,7 @@ from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.runner.watching import Observer
+from goalkeeper.sandbox import landlock
 from goalkeeper.sandbox.confinement import StandIn
 from goalkeeper.sandbox.wall import level_for_checks, self_test
 from goalkeeper.store.home import Home
@@ -72,13 +73,12 @@ def isolate(
         observer.notice(f"The wall is off. {UNWALLED}")
         return spec, "off"
     if own_sandbox_works(host, env, workspace, home):
-        of_checks = "for checks too" if isinstance(host, Sandboxing) else "and checks run without one"
-        observer.notice(f"{self_test()} The {host.name} host's own sandbox stands in, {of_checks}.")
+        observer.notice(f"{self_test()} The {host.name} host's own sandbox stands in.")
         return spec, "host"
     if not host.uses_model:
         observer.notice(f"There is no wall. {self_test()} {UNWALLED}")
         return spec, "off"
-    problem = f"There is no wall, and {host.name}'s own sandbox does not work here. {self_test()} {UNWALLED}"
+    problem = f"There is no wall, and {host.name}'s own sandbox cannot stand in here. {self_test()} {UNWALLED}"
     if not observer.consents(f"{problem} Run it all the same?"):
         raise NeedsOwner("no_wall", problem, "To run it all the same, add `--wall off`.")
     return replace(spec, wall="off"), "off"
@@ -87,12 +87,15 @@ def isolate(
 def stand_in_of(name: str | None) -> StandIn | None:
     """What holds checks at the level `host`."""
     host = registry.load(name) if name and registry.has(name) else None
-    return host.sandboxed if isinstance(host, Sandboxing) else None
+    if isinstance(host, Sandboxing):
+        return host.sandboxed
+    return landlock.sandboxed if landlock.is_possible() else None
 
 
 def own_sandbox_works(host: Host, env: Mapping[str, str], workspace: Path, home: Home) -> bool:
+    """It counts only if checks can be held too, since they run the agent's code."""
     home.make()  # a write into a missing folder fails under any sandbox, and under none
-    return host.own_sandbox_works(env, workspace, home.path)
+    return stand_in_of(host.name) is not None and host.own_sandbox_works(env, workspace, home.path)
 
 
 def _installed_host(env: Mapping[str, str], observer: Observer) -> str:

@@ -31,7 +31,7 @@ def bring_up_to_date(job: Job) -> None:
         roll_back(job, job.work.best_turn, cause)
         _refresh(job)
     if job.lane == TRUNK:
-        job.journal.write(Conclude(tuple(_remarks(job)) if work_is_done(job.goal) else ()))
+        job.journal.write(_conclusion(job) if work_is_done(job.goal) else Conclude())
         if (asking := to_ask(job.goal)) and all(
             gate.asking != asking or not gate.unanswered for gate in job.goal.gates.values()
         ):
@@ -87,14 +87,17 @@ def pin_again(job: Job, key: Key | None = None) -> None:
     job.journal.write_as_owner(_new_pins(job, {}), key)
 
 
-def _remarks(job: Job) -> list[str]:
-    goal, remarks = job.goal, job.pinning.remarks(job.goal)
+def _conclusion(job: Job) -> Conclude:
+    goal, remarks = job.goal, tuple(job.pinning.remarks(job.goal))
     is_closing = goal.checks and to_ask(goal) is None and all(standings(goal).values())
-    if goal.branch and is_closing and not (goal.shared or goal.spec.capability or goal.period):
-        from goalkeeper.runner import branch
+    if not (goal.branch and is_closing) or goal.shared or goal.spec.capability or goal.period:
+        return Conclude(remarks)
+    from goalkeeper.runner import branch
 
-        return [*branch.remarks_on(job), *remarks]
-    return remarks
+    if (gate := goal.gate_of("untracked")) and gate.state == "approved":
+        branch.include(job, gate.paths)
+        take_in_owner_edits(job, by_goalkeeper=True)
+    return Conclude(remarks, branch.needed_untracked(job))
 
 
 def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.sandbox import places
 from goalkeeper.sandbox.git_dirs import git_paths
+from goalkeeper.sandbox.hatches import escape_hatches
 from goalkeeper.sandbox.layout import real, within
 from goalkeeper.sandbox.sources import located, places_to_hide
 from goalkeeper.sandbox.wall import Mount, Reach, Wall
@@ -47,7 +48,7 @@ class Confinement:
         self.workspace = workspace
         self.checkout = checkout or workspace
         self.marker = marker or marker_of(state, workspace)
-        self.stand_in: StandIn | None = None  # a host's own sandbox, for checks where the wall does not hold
+        self.stand_in: StandIn | None = None  # the sandbox for checks where the wall does not hold
         self.reached: dict[str, None] = {}  # the addresses that its checks have used
         self.refused: dict[str, None] = {}
         self._state, self._owners_env, self._opened, self._learns = state, env, opened or HostSpec(), False
@@ -85,6 +86,13 @@ class Confinement:
         paths = (*self.access.caches.writable(), *self._writable)
         # The deeper path wins, so a writable one would show a part of a hidden source.
         return tuple(path for path in paths if not within(real(path), *self._secret))
+
+    @cached_property
+    def reaches_a_daemon(self) -> bool:
+        """Docker and Podman look up `-v $PWD:/app` outside the wall, where no mount of ours is seen."""
+        is_remote = any(self.env.get(name, "").startswith("tcp:") for name in ("DOCKER_HOST", "CONTAINER_HOST"))
+        given = [real(path) for path in self._writable]
+        return is_remote or any(within(socket, *given) for socket in escape_hatches(self.env) if given)
 
     def under_stand_in(self, argv: tuple[str, ...], own: Iterable[Path]) -> tuple[str, ...]:
         """It has no private /tmp to give, so the real one is open unless the state folder lies there."""

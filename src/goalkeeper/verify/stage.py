@@ -65,11 +65,12 @@ class Stages:
 
     def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: Terms) -> Stage:
         clean = not terms.generated
-        loans = snapshot.export(tree, lent, mounted=self._walled and HAS_MOUNTS, terms=terms)
+        mounted = self._walled and HAS_MOUNTS and not self._confinement.reaches_a_daemon
+        loans = snapshot.export(tree, lent, mounted=mounted, terms=terms)
         env = self._confinement.env
         if clean:  # a lane's environment leads to the checkout's dependencies
             env = led_into(env, self._confinement.checkout, self._root)
-        if not (self._walled and HAS_MOUNTS):
+        if not mounted:
             env = snapshot.environment(led_into(env, self._root, snapshot.path) if clean else env)
             written = tuple(each.source for each in loans if each.writable)
             stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None, written)
@@ -98,7 +99,7 @@ class Stages:
         return stage._replace(env=env, wall=wall)
 
     def started(self, argv: tuple[str, ...], stage: Stage) -> tuple[tuple[str, ...], Mapping[str, str]]:
-        """The command line and the environment, under a host's own sandbox if that stands in for the wall."""
+        """The command line and the environment, under the sandbox that may stand in for the wall."""
         if stage.wall or not self._confinement.stand_in:
             return argv, stage.env
         own = (stage.tree, self._scratch, *stage.lent)

@@ -40,6 +40,7 @@ class Conclude(Command, frozen=True):
 
     role = "runner"
     remarks: tuple[str, ...] = ()
+    untracked: tuple[str, ...] = ()  # the owner's files that the branch lacks, and without which it fails a check
 
     def decide(self, draft: Draft) -> None:
         goal = draft.goal
@@ -68,11 +69,18 @@ class Conclude(Command, frozen=True):
 
     def _complete_or_ask(self, draft: Draft) -> None:
         goal, known = draft.goal, standings(draft.goal)
-        if all(known.values()):
+        answered = {path for gate in gates_of(draft, "untracked") for path in gate.paths}
+        if unproven := [name for name, assurance in known.items() if assurance is None]:
+            if not any(gate.unanswered for gate in gates_of(draft, "signoff")):
+                raise_gate(draft, "signoff", _signoff_question(goal, unproven), subject=goal.work.checkpoint.tree)
+        elif answered.issuperset(self.untracked):
             self._complete(draft, known)
-        elif not any(gate.unanswered for gate in gates_of(draft, "signoff")):
-            unproven = [name for name, assurance in known.items() if assurance is None]
-            raise_gate(draft, "signoff", _signoff_question(goal, unproven), subject=goal.work.checkpoint.tree)
+        else:
+            question = f"{self._lack()} Commit them to the branch? If you say no, the goal closes without them."
+            raise_gate(draft, "untracked", question, paths=self.untracked)
+
+    def _lack(self) -> str:
+        return f"The branch passes the checks only with untracked files of yours: {', '.join(self.untracked)}."
 
     def _complete(self, draft: Draft, known: dict[str, Assurance | None]) -> None:
         goal, tree = draft.goal, draft.goal.work.checkpoint.tree
@@ -81,7 +89,8 @@ class Conclude(Command, frozen=True):
         for todo in list(goal.open_todos()):
             closed = TodoClosed(todo.id, assurance, (f"tree:{tree}",))
             draft.emit(closed if todo.origin == "goal" else TodoDropped(todo.id, "the work is done"))
-        draft.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, self.remarks, known))
+        remarks = (self._lack(), *self.remarks) if self.untracked else self.remarks
+        draft.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, remarks, known))
 
 
 class BeginPeriod(Command, frozen=True):

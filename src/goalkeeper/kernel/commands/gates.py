@@ -48,6 +48,7 @@ _NO_IS_AN_ANSWER = (
     "acceptance",
     "draft",
     "wall",
+    "untracked",
 )
 
 
@@ -170,11 +171,12 @@ def raise_gate(
     context: str = "",
     exhibit: BlobId | None = None,
     direction: Direction | None = None,
+    paths: tuple[str, ...] = (),
 ) -> None:
     if not draft.goal.finished:
         gate_id = unused_id(kind, draft.goal.gates, first=draft.goal.gates_raised + 1)
         gate = Gate(gate_id, question, blocks, context, options, kind=kind, subject=subject, exhibit=exhibit)
-        draft.emit(GateOpened(replace(gate, direction=direction, opened_at=draft.now)))
+        draft.emit(GateOpened(replace(gate, direction=direction, paths=paths, opened_at=draft.now)))
 
 
 def withdraw_gates(draft: Draft, gates: Iterable[Gate], reason: str) -> None:

@@ -52,6 +52,7 @@ NEEDS = {
     "check": "Proposed check",
     "edit": "Proposed edit",
     "wall": "Refused by the wall",
+    "untracked": "Files to commit",
     "idea": "Idea",
     "lesson": "Lesson",
     "budget": "Out of budget",
