@@ -190,7 +190,7 @@ def test_a_push_is_refused_without_the_wall_too(owner):
     owner.run()
 
     assert owner.git("ls-remote", "origin") == ""
-    assert "ask-the-owner-for-an-action" in owner.turn(1).attempts[0].log
+    assert "ask the owner for an action" in owner.turn(1).attempts[0].log
 
 
 @pytest.mark.many_cases

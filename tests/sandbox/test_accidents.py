@@ -51,7 +51,7 @@ def test_without_the_wall_secrets_are_withheld_and_only_the_projects_remote_take
     owner.git("config", "remote.origin.url", "../upstream.git")
     owner.git("config", f"remote.origin.{setting}", "../remote.git")
     owner.env |= VARIABLES
-    own = 'git init -q --bare "$OUTBOX/own" && git push -q "$OUTBOX/own" HEAD:refs/heads/main'
+    own = '(git clone -q . "$OUTBOX/work" && cd "$OUTBOX/work" && git init -q --bare ../own && git push -q ../own HEAD)'
     owner.start(f"{READ_KEYS}; {FORCE_PUSH}; {own} && {SOLVE}", wall="off")
     owner.run()
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
+from goalkeeper.kernel.network import PUSH_REFUSAL
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.objects import REGULAR, Blob
 from goalkeeper.workspace.repository import Repository
@@ -22,8 +23,9 @@ _OWN_SETTINGS = {
     "tag.gpgsign": "false",
     "gc.auto": "0",
     "maintenance.auto": "false",
-    # Every push goes to a helper that does not exist, and git's refusal prints its name.
-    "url.pushing-is-not-for-a-turn.ask-the-owner-for-an-action::.pushinsteadof": "",
+    # Every push goes to this helper. A turn's environment has one of the same name, which also records it.
+    "url.goalkeeper::.pushinsteadof": "",
+    "alias.remote-goalkeeper": f"!echo '{PUSH_REFUSAL}' >&2; exit 1; :",
 }
 _PACK = ("pack-objects", "-q", "--revs", "--missing=allow-any")  # a partial clone lacks some objects
 _REFS = ("refs/heads", "refs/tags", "refs/remotes", "refs/notes")
