@@ -116,7 +116,7 @@ def test_attach_completes_a_goal_inside_the_wall_with_nothing_installed(owner, h
         requests = asked(box)
 
     assert terminal.exit_code() == 0
-    assert "sees []" in requests[1]
+    assert "sees ['caches']" in requests[1]
     assert "said `complete`, and that was refused" in requests[2]
     status = owner.json("status")
     assert (status["assurance"], status["wall"], status["spent"]["tokens"]) == ("verified", "enforced", tokens(10))

@@ -43,7 +43,9 @@ def make(owners: Repository, root: Path) -> Repository:
     disk.destroy(str(git_dir / "commondir"))  # it would bring in settings of the agent's
     if (git_dir / "index").is_symlink():  # git would write to wherever it leads
         (git_dir / "index").unlink()
-    _write(git_dir / "objects/info/alternates", _quoted(str((owners.common_dir / "objects").resolve())) + "\n")
+    borrowed = str((owners.common_dir / "objects").resolve())
+    # `git clone .` cannot read a quoted one.
+    _write(git_dir / "objects/info/alternates", f"{_quoted(borrowed) if os.linesep in borrowed else borrowed}\n")
     if not (git_dir / "HEAD").is_file():
         _write(git_dir / "HEAD", "ref: refs/heads/unborn\n")
     return Repository(root, git_dir)

@@ -2,7 +2,7 @@
 
 from simulation.model.facts import TRUNK, Follower
 
-PROPOSALS = ("check", "edit")
+PROPOSALS = ("check", "edit", "wall")
 HOLD_ONLY_COMPLETION = ("direction", "fit", "acceptance")
 MOOT_ONCE_DONE = ("host", "stall", "unpriced", "drift", "direction", "signoff", *PROPOSALS)
 

@@ -24,7 +24,6 @@ class Restored(Event, frozen=True):
     """From a backup, which knows nothing of what these todos' actions have done since."""
 
     type = "restored"
-    privacy = "public"
     todos: tuple[str, ...]
 
     def apply(self, goal: Goal) -> None:
