@@ -267,6 +267,13 @@ def test_every_command_has_help_and_completion(owner):
         assert command.split()[-1] in completion
 
 
+def test_the_help_fits_one_screen_and_leads_to_every_command(owner):
+    screen = owner("--help").stdout
+    assert len(screen.splitlines()) <= 24
+    assert {command.split()[0] for command in COMMANDS} <= set(screen.replace(",", " ").split())
+    assert "goal repin" in owner("help", "goal").stdout
+
+
 def test_status_loads_nothing_that_runs_or_checks(owner):
     owner.start()
 

@@ -84,15 +84,7 @@ def _dispatch(arguments: list[str], output: "Output") -> int:
 
         output.show({"version": version("goalkeeper")}, [f"goalkeeper {version('goalkeeper')}"])
     else:
-        print(_overview(name))
+        from goalkeeper.cli.overview import overview
+
+        print("\n".join(overview(name)))
     return 0
-
-
-def _overview(group: str) -> str:
-    from goalkeeper.cli.table import COMMANDS
-
-    listed = [f"  {name:<18}{purpose}" for name, (_, purpose) in COMMANDS.items() if name.startswith(group)]
-    example = 'goalkeeper run "Make the parser tests pass" --check "pytest -q"'
-    opening = ["Goalkeeper runs a coding agent one turn at a time, until your own checks say that it is done.", ""]
-    lines = [*opening, f"  {example}", "", "Commands:", *listed, "", "Each has --help, and --json for scripts."]
-    return "\n".join(lines)

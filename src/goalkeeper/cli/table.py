@@ -94,3 +94,15 @@ COMMANDS = {
     "demo": ("demo:Demo", "Watch a scripted agent being held to its goal: no key, no network"),
     "completion": ("completion:Completion", "Print tab completion for a shell"),
 }
+
+DAILY = ("run", "status", "gate list", "gate approve", "turn", "rollback", "goal take", "cost", "demo")
+
+# By first word. `goalkeeper help WORD` lists a word's commands.
+GROUPS = {
+    "Steer a goal": ("start-goal", "goal", "todo", "gate", "note", "proposal", "lesson", "monitor"),
+    "See what holds": ("verify", "check", "evidence", "review-package", "history", "progress", "drift", "metrics"),
+    "Ready-made jobs": ("follow", "maintain", "ci-report", "experiment"),
+    "Run unattended": ("daemon", "notify", "serve", "token"),
+    "Your own agent": ("workflow-skills", "attach", "hook", "mcp", "quota", "tend", "refresh-state"),
+    "Set up": ("doctor", "connect", "store", "import", "completion"),
+}
