@@ -5,34 +5,9 @@ from typing import Literal
 
 from goalkeeper.kernel.base import BlobId, Value
 from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.gate_kinds import KINDS, GateKind, Rules
 from goalkeeper.kernel.result import PlanDelta
 from goalkeeper.kernel.spec import GateSpec
-
-GateKind = Literal[
-    "declared",  # by the owner
-    "ask",  # the agent's question
-    "blocked",  # the agent keeps saying that it cannot go on
-    "stall",  # a replan did not help
-    "host",  # the host or the runner fails, and trying again has not cured it
-    "unpriced",  # there is a dollar limit, and the host names no price
-    "branch",  # the workspace is on another branch
-    "repin",  # the owner altered pinned tests
-    "signoff",  # no check proves the goal, so the owner decides
-    "monitor",  # its deadline has passed
-    "action",  # its outcome is not known
-    "step",  # a capability would write outside, or has a question
-    "drift",  # the work has moved away from the goal
-    "direction",  # the agent proposes to change what is the owner's
-    "fit",  # a requirement's text has changed, and its checks have not
-    "merge",  # a lane keeps being sent back
-    "review",  # the reviewer's rounds are used up
-    "check",  # the agent proposes a check
-    "edit",  # the agent proposes an edit to pinned files
-    "acceptance",  # drafted, changed and added tests, with any sign-off that is needed beside them
-    "draft",  # no draft has passed its trial
-    "wall",  # it refused a connection or a push
-    "untracked",  # the goal's branch passes only with files that the owner has not committed
-]
 
 
 class Asking(Value, frozen=True):
@@ -71,15 +46,19 @@ class Gate(GateSpec, frozen=True):
     paths: tuple[str, ...] = ()  # the files that an approval would commit
 
     @property
+    def rules(self) -> Rules:
+        return KINDS[self.kind]
+
+    @property
     def optional(self) -> bool:
         """A proposal holds nothing back, and nothing waits for its answer."""
-        return self.kind in ("check", "edit", "wall")
+        return self.rules.holds == "nothing"
 
     @property
     def awaits_carrying_out(self) -> bool:
         if self.state == "rejected":  # the pinned files have to be put back
             return self.asking is not None and bool(self.asking.amendments)
-        return self.state == "approved" and self.kind in ("check", "edit", "direction")
+        return self.state == "approved" and self.rules.is_carried_out
 
     @property
     def holds(self) -> bool:
@@ -88,7 +67,7 @@ class Gate(GateSpec, frozen=True):
 
     @property
     def holds_work(self) -> bool:
-        return self.holds and (bool(self.blocks) or self.kind not in ("direction", "fit", "acceptance"))
+        return self.holds and (bool(self.blocks) or self.rules.holds == "work")
 
     @property
     def unanswered(self) -> bool:

@@ -13,7 +13,8 @@ from goalkeeper.kernel.drift import Drift
 from goalkeeper.kernel.errand import Errand
 from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.gate import Answer, Gate, GateKind
+from goalkeeper.kernel.gate import Answer, Gate
+from goalkeeper.kernel.gate_kinds import GateKind
 from goalkeeper.kernel.idea import Idea
 from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
 from goalkeeper.kernel.monitor import Monitor

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from goalkeeper.kernel.base import Assurance, TurnKind
-from goalkeeper.kernel.gate import GateKind
+from goalkeeper.kernel.gate_kinds import GateKind
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.idea import IdeaKind
 from goalkeeper.kernel.ledger import Ledger, shares_spent

@@ -8,7 +8,8 @@ import msgspec
 
 from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance, BlobId, Duty
-from goalkeeper.kernel.gate import Gate, GateKind
+from goalkeeper.kernel.gate import Gate
+from goalkeeper.kernel.gate_kinds import GateKind
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.monitor import Monitor
 from goalkeeper.kernel.todo import Origin, Todo

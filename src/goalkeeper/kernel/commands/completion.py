@@ -31,8 +31,6 @@ from goalkeeper.kernel.standing import (
 from goalkeeper.kernel.work import Work
 
 ON_TIME = timedelta(minutes=10)  # a period that is noticed later than this was missed
-# These gates ask whether to spend more turns, which is moot once the work is done.
-_ABOUT_MORE_TURNS = ("host", "stall", "unpriced", "drift")
 
 
 class Conclude(Command, frozen=True):
@@ -184,7 +182,7 @@ def is_at_rest(goal: Goal) -> bool:
 
 def _is_about_more_turns(gate: Gate) -> bool:
     delta = gate.direction.delta if gate.direction else None
-    return gate.kind in _ABOUT_MORE_TURNS or (delta is not None and delta == PlanDelta(budget=delta.budget))
+    return gate.rules.asks_for_turns or (delta is not None and delta == PlanDelta(budget=delta.budget))
 
 
 def _ask_for_a_last_review(draft: Draft) -> None:

@@ -80,13 +80,7 @@ def _waiting_behind(draft: Draft, blocks: tuple[str, ...]) -> list[Todo]:
 
 def _withdraw_what_is_moot(draft: Draft) -> None:
     for gate in list(draft.goal.gates.values()):
-        # A question stays even if its step was closed in the same breath.
-        if (
-            gate.unanswered
-            and gate.blocks
-            and gate.kind not in ("ask", "direction", "acceptance")
-            and not _waiting_behind(draft, gate.blocks)
-        ):
+        if gate.unanswered and gate.blocks and not (gate.rules.outlives_todos or _waiting_behind(draft, gate.blocks)):
             draft.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
     for monitor in list(draft.goal.monitors.values()):
         if monitor.holds and monitor.blocks and not _waiting_behind(draft, monitor.blocks):

@@ -23,7 +23,8 @@ from goalkeeper.kernel.events.gates import (
 )
 from goalkeeper.kernel.events.lifecycle import GoalPaused, HostChanged
 from goalkeeper.kernel.events.todos import ActionReadBack, TodoReopened
-from goalkeeper.kernel.gate import Direction, Gate, GateKind
+from goalkeeper.kernel.gate import Direction, Gate
+from goalkeeper.kernel.gate_kinds import GateKind
 from goalkeeper.kernel.monitor import pause_after
 from goalkeeper.kernel.network import PUSH
 from goalkeeper.kernel.observation import Observation
@@ -34,22 +35,6 @@ from goalkeeper.kernel.validate import OBJECTIVE_BYTES, choices_hint, validate_g
 PROBE_SAYS_NO = 77  # EX_NOPERM: ordinary failures exit 1 or 2, and must not pass for a rejection
 REJECTIONS_UNWATCHED = 3  # by a probe or a deadline, before the owner is asked
 KEEP_WAITING, GO_ON = "keep waiting", "go on"
-# At these gates "no" is an answer that work can go on with.
-_NO_IS_AN_ANSWER = (
-    "ask",
-    "repin",
-    "signoff",
-    "review",
-    "check",
-    "edit",
-    "direction",
-    "fit",
-    "step",
-    "acceptance",
-    "draft",
-    "wall",
-    "untracked",
-)
 
 
 class AddGate(Command, frozen=True):
@@ -191,19 +176,15 @@ def gates_of(draft: Draft, kind: GateKind) -> list[Gate]:
 def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
     sent_back = _work_before(draft, gate) if not answer.approved and gate.on_reject == "send_back" else []
     # A planner's todo ends with its plan, so what it was told is for everyone.
-    asker = (
-        gate.blocks
-        if gate.kind in ("ask", "review", "draft") and draft.goal.todos[gate.blocks[0]].origin != "role"
-        else ()
-    )
+    asker = gate.blocks if gate.rules.tells_asker_only and draft.goal.todos[gate.blocks[0]].origin != "role" else ()
     draft.emit(replace(answer, todos=tuple(sent_back) or asker, actor=str(draft.actor)))
     if answer.approved:
         _try_again(draft, gate, answer.choice)
     elif sent_back:
         _send_back(draft, gate, sent_back, answer)
-    elif gate.blocks and gate.kind in ("declared", "monitor", "action", "merge"):
+    elif gate.blocks and gate.rules.no == "drops":
         drop_with_dependents(draft, gate.blocks, f"gate {gate.id!r} was rejected")
-    elif gate.kind not in _NO_IS_AN_ANSWER:
+    elif gate.rules.no != "goes on":
         if draft.goal.lifecycle == "open":
             draft.emit(GoalPaused())
         if gate.kind == "declared":
@@ -237,7 +218,7 @@ def _try_again(draft: Draft, gate: Gate, choice: str | None) -> None:
 
 def _work_before(draft: Draft, gate: Gate) -> list[str]:
     """The finished todos that lead straight to what the gate blocks. An action cannot be taken back."""
-    if gate.kind not in ("declared", "action", "monitor"):
+    if not gate.rules.can_send_back:
         return []
     todos, agenda = draft.goal.todos, Agenda(draft.goal)
     earlier = (todos[name] for blocked in gate.blocks for each in agenda.lineage(todos[blocked]) for name in each.after)

@@ -54,14 +54,10 @@ class GateAnswered(GateEvent, frozen=True):
         gate = goal.gates[self.gate]
         state, rejections = ("approved", 0) if self.approved else ("rejected", gate.rejections + 1)
         self.change(goal, state=state, choice=self.choice, rejections=rejections, answered_by=self.actor)
-        if (
-            self.note
-            or gate.kind in ("ask", "declared", "signoff", "check", "edit", "direction", "wall")
-            or (gate.asking and not self.approved)
-        ):
+        if self.note or gate.rules.tells_agent or (gate.asking and not self.approved):
             note = "\n".join(filter(None, [self.choice, self.note]))
             _tell(goal, Answer(note, goal.ledger.turns, gate.question, self.approved, self.todos))
-        if gate.kind in ("ask", "blocked", "stall", "merge", "monitor"):
+        if gate.rules.resets_stall:
             goal.todos.update((name, replace(goal.todos[name], stall=Stall(), blocker="")) for name in gate.blocks)
         if gate.kind == "host":
             goal.host_failures = 0

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
+from goalkeeper.kernel.gate_kinds import KINDS
 from goalkeeper.views.board import Totals
 from goalkeeper.views.spending import Limits, Spent
 from goalkeeper.views.todos import TodoView
@@ -30,29 +31,8 @@ STATES = {
     "complete": "Complete",
     "cancelled": "Cancelled",
 }
-NEEDS = {
-    "declared": "Approval",
-    "ask": "Question",
-    "blocked": "Blocked",
-    "stall": "Stalled",
-    "host": "Host failure",
-    "unpriced": "No price",
-    "branch": "Other branch",
-    "repin": "Pins changed",
-    "signoff": "Sign-off",
-    "acceptance": "Tests to approve",
-    "draft": "No draft",
-    "monitor": "Deadline passed",
-    "action": "Action in doubt",
-    "drift": "Drift",
-    "direction": "Goal change",
-    "fit": "Goal change",
-    "merge": "Merge trouble",
-    "review": "Review",
-    "check": "Proposed check",
-    "edit": "Proposed edit",
-    "wall": "Refused by the wall",
-    "untracked": "Files to commit",
+NEEDS: dict[str, str] = {
+    **{str(kind): rules.title for kind, rules in KINDS.items()},
     "idea": "Idea",
     "lesson": "Lesson",
     "budget": "Out of budget",
