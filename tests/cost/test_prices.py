@@ -7,57 +7,57 @@ import genai_prices
 import pytest
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts.till import Till
+from goalkeeper.hosts.usage_meter import UsageMeter
 from goalkeeper.kernel.usage import Dollars, Usage
 
 REQUEST = Usage(1000, 20000, 300, 40, 5)
 MINE = '["gpt-*"]\ninput = 1\noutput = 1\n["GPT-5"]\ninput = 2\noutput = 10\ncache_read = 0.5\n'
 
 
-def till_with(tmp_path, rates):
+def meter_with(tmp_path, rates):
     (tmp_path / "prices.toml").write_bytes(rates.encode(errors="surrogateescape"))
-    return Till({"GOALKEEPER_INSIDE": str(tmp_path)})
+    return UsageMeter({"GOALKEEPER_INSIDE": str(tmp_path)})
 
 
 @pytest.mark.parametrize("model", ["gpt-5", "gpt-6-luna", "claude-sonnet-4-5", "gemini-2.5-pro"])
 @pytest.mark.parametrize("cached", [20_000, 900_000])
 def test_each_request_costs_what_the_table_says_at_its_own_tier(model, cached):
-    till = Till({})
+    meter = UsageMeter({})
     for _ in range(20):
-        till.add(Usage(1000, cached, 300, 40, 5), model=model)
+        meter.add(Usage(1000, cached, 300, 40, 5), model=model)
     inclusive = genai_prices.Usage(
         input_tokens=1300 + cached, cache_read_tokens=cached, cache_write_tokens=300, output_tokens=45
     )
 
-    assert till.usage.usd == pytest.approx(20 * float(genai_prices.calc_price(inclusive, model).total_price))
-    assert till.spends[0].dollars.total == pytest.approx(till.usage.usd)
+    assert meter.usage.usd == pytest.approx(20 * float(genai_prices.calc_price(inclusive, model).total_price))
+    assert meter.spends[0].dollars.total == pytest.approx(meter.usage.usd)
 
 
 @pytest.mark.parametrize(
     ("model", "unpriced"), [("", True), ("mine", True), ("a/b/", True), ("openai/gpt-5", False), ("x/gpt-5[1m]", False)]
 )
 def test_an_unknown_price_is_not_zero(model, unpriced):
-    (till := Till({})).add(REQUEST, model=model)
+    (meter := UsageMeter({})).add(REQUEST, model=model)
 
-    assert (till.usage.unpriced, till.usage.usd == 0) == (unpriced, unpriced)
+    assert (meter.usage.unpriced, meter.usage.usd == 0) == (unpriced, unpriced)
 
 
 def test_the_hosts_figure_beats_the_table_which_only_splits_it():
-    till = Till({})
+    meter = UsageMeter({})
     for model in ("gpt-5", "mine"):
-        till.add(Usage(input=800, output=100, usd=4.0), model=model, priced=True)
+        meter.add(Usage(input=800, output=100, usd=4.0), model=model, priced=True)
 
-    assert (till.usage.usd, till.usage.unpriced) == (8.0, False)
-    assert [spend.dollars for spend in till.spends] == [Dollars(pytest.approx(2), output=pytest.approx(2)), Dollars()]
+    assert (meter.usage.usd, meter.usage.unpriced) == (8.0, False)
+    assert [spend.dollars for spend in meter.spends] == [Dollars(pytest.approx(2), output=pytest.approx(2)), Dollars()]
 
 
 def test_the_owners_rates_beat_both_and_a_name_beats_a_pattern(tmp_path):
-    till = till_with(tmp_path, MINE)
+    meter = meter_with(tmp_path, MINE)
     for model in ("gpt-5", "gpt-5-mini"):
-        till.add(REQUEST + Usage(usd=9.0), model=model, priced=True)
+        meter.add(REQUEST + Usage(usd=9.0), model=model, priced=True)
 
-    assert till.spends[0].dollars.parts == pytest.approx((0.002, 0.01, 0.0006, 0.0004, 0.00005))
-    assert till.spends[1].usage.usd == pytest.approx(0.021345)
+    assert meter.spends[0].dollars.parts == pytest.approx((0.002, 0.01, 0.0006, 0.0004, 0.00005))
+    assert meter.spends[1].usage.usd == pytest.approx(0.021345)
 
 
 @pytest.mark.parametrize(
@@ -69,20 +69,23 @@ def test_the_owners_rates_beat_both_and_a_name_beats_a_pattern(tmp_path):
 )
 def test_bad_rates_are_an_error_that_names_the_file(tmp_path, rates):
     with pytest.raises(BadInput, match=r"prices\.toml"):
-        till_with(tmp_path, rates)
+        meter_with(tmp_path, rates)
 
 
 def test_made_up_names_are_bounded_and_lose_no_tokens():
-    till = Till({})
+    meter = UsageMeter({})
     for number in range(500):
-        till.add(Usage(input=1), model=f"m{number % 50}", agent="\n" + f"a{number}" * 100 * (number % 2))
+        meter.add(Usage(input=1), model=f"m{number % 50}", agent="\n" + f"a{number}" * 100 * (number % 2))
 
-    assert len(till.spends) < 45
-    assert max(len(spend.agent) for spend in till.spends) <= 80
-    assert sum(spend.usage.input for spend in till.spends) == till.usage.input == 500
+    assert len(meter.spends) < 45
+    assert max(len(spend.agent) for spend in meter.spends) <= 80
+    assert sum(spend.usage.input for spend in meter.spends) == meter.usage.input == 500
 
 
 def test_the_table_is_not_loaded_until_a_model_is_named():
-    program = "import sys; from goalkeeper.hosts.till import *; Till({}).add(Usage(1)); print(*sys.modules)"
+    program = (
+        "from goalkeeper.hosts.usage_meter import *; UsageMeter({}).add(Usage(1))"
+    program += "; import sys; print(*sys.modules)"
+    )
 
     assert "genai_prices" not in subprocess.check_output([sys.executable, "-c", program], text=True)

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 import pytest
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts import codex_events, registry
-from goalkeeper.hosts.codex_failures import classify
+from goalkeeper.hosts import registry
+from goalkeeper.hosts.codex import events as codex_events
+from goalkeeper.hosts.codex.failures import classify
 from goalkeeper.hosts.drive import readable
 from goalkeeper.kernel.usage import Usage
 

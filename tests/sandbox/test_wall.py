@@ -180,15 +180,15 @@ def test_sockets_that_run_code_are_out_of_reach_unless_listed(
     sh, make_wall, in_real_tmp, listen, name, variable, value
 ):
     folder = in_real_tmp()
-    hatch, harmless = listen(folder / name), listen(folder / "database")
+    blocked, harmless = listen(folder / name), listen(folder / "database")
     env = {variable: value.format(folder=folder)}
 
     def connects(path, wall):
         return sh([sys.executable, "-c", CONNECT, path], wall, env=env).code == 0
 
     assert connects(harmless, make_wall())
-    assert not connects(hatch, make_wall())
-    assert connects(hatch, make_wall(writable=(hatch,)))
+    assert not connects(blocked, make_wall())
+    assert connects(blocked, make_wall(writable=(blocked,)))
 
 
 @pytest.mark.parametrize("network", [True, False])

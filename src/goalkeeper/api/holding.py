@@ -11,10 +11,10 @@ from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.commands.sharing import not_shared
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner import landing
+from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import recover, require_checkpoints
 from goalkeeper.runner.site import held
-from goalkeeper.runner.tenure import Tenure
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef
 
@@ -28,10 +28,10 @@ def job(
     _require_ours(session, goal)
     sites, journal = session.sites(ref), session.journal(ref)
     if goal.shared:
-        journal.tenure = Tenure(session.store, ref, session.home, "trunk")
-        journal.courier = sites.courier(goal.id, goal.branch)
-    purpose, tenure = f"{purpose} goal {goal.id}", journal.tenure
-    with held(sites.held_path(goal), session.home, purpose, patience_s), tenure or nullcontext():
+        journal.coordinator_lease = CoordinatorLease(session.store, ref, session.home, "trunk")
+        journal.git_sync = sites.git_sync(goal.id, goal.branch)
+    purpose, coordinator_lease = f"{purpose} goal {goal.id}", journal.coordinator_lease
+    with held(sites.held_path(goal), session.home, purpose, patience_s), coordinator_lease or nullcontext():
         if session.store.goal(ref).branch != goal.branch:
             raise Refused("workspace_busy", "The goal has just moved to worktrees.", "Try again.")
         try:
@@ -43,7 +43,7 @@ def job(
             settle_abandoned(trunk)
             _tick_the_plan(trunk)  # a runner may have been killed as it completed the goal
             yield trunk
-            if tenure is None or tenure.is_held:
+            if coordinator_lease is None or coordinator_lease.is_held:
                 _tick_the_plan(trunk)
                 landing.move_files(trunk)
                 sites.clear_away(trunk.goal)

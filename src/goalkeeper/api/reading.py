@@ -106,7 +106,7 @@ def _keeping_up(session: Session, ref: GoalRef, view: Callable[["Checkpoints"], 
         except StoreError as error:
             if error.code != "git_failed":
                 raise
-            session.sites(ref).courier(goal.id, goal.branch).fetch()
+            session.sites(ref).git_sync(goal.id, goal.branch).fetch()
     return view(checkpoints_of(session, ref))
 
 

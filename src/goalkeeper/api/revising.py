@@ -75,7 +75,7 @@ def revise(
     )
     goal = session.store.goal(ref)
     if goal.shared and not dry_run:
-        session.sites(ref).courier(goal.id, goal.branch).send(command)
+        session.sites(ref).git_sync(goal.id, goal.branch).send(command)
     events = (
         decide(goal, command, session.caller, now)
         if dry_run

@@ -24,7 +24,7 @@ from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.workspace.branches import free_branch
 from goalkeeper.workspace.commits import commit_uncommitted, repository_of, uncommitted
-from goalkeeper.workspace.courier import team_remote
+from goalkeeper.workspace.git_sync import team_remote
 
 QUIET_S = 15  # of no sign of a worker, before the owner is told
 NO_WORKER = (
@@ -43,7 +43,7 @@ def handover(
     _require_consent(session, {*repository_of(checkout).objects.changes(now.head or commit, commit), *also_sent})
     taken = [ref.removeprefix("refs/heads/") for ref in team_remote(checkout, sites.env).tips("refs/heads/*")]
     command = ShareGoal(free_branch(checkout, f"goalkeeper/{goal}", taken), Checkpoint(now.tree, commit))
-    sites.courier(goal, command.branch).send(work, command)
+    sites.git_sync(goal, command.branch).send(work, command)
     OwnEdits(sites, goal, command.checkpoint).count_from(work.checkpoint.tree)  # as it was last recorded
     return command
 
@@ -66,7 +66,7 @@ def share(session: Session, ref: GoalRef) -> None:
         else:
             wanted = branch.wanted_on_it(session.store, ref, checkpoints)
             command = handover(session, sites, goal.id, goal.work, wanted, earlier)
-        sites.courier(goal.id, command.branch).send(*session.store.events(ref))
+        sites.git_sync(goal.id, command.branch).send(*session.store.events(ref))
         session.journal(ref).write_as_owner(command)
 
 

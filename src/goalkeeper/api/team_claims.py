@@ -72,7 +72,7 @@ def _send(session: Session, ref: GoalRef, lease: str, meter: Meter, ending: Endi
         now = checkpoints.scan().tree
         tree, _ = replay(checkpoints.objects, before.tree, [(level.clones, now)])
         command = HandIn(lease, meter, replace(ending, after=replace(before, tree=tree)))
-        sites.courier(goal.id, goal.branch).send(command)
+        sites.git_sync(goal.id, goal.branch).send(command)
         receipt = journal.write_as_owner(command, key)
         _write(session, ref, _Level(tree, now))
     return receipt

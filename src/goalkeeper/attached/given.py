@@ -7,7 +7,7 @@ import sys
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import tools
 from goalkeeper.hosts.base import Assignment
-from goalkeeper.hosts.codex_hooks import SOURCE, as_toml, hash_of, snake_case
+from goalkeeper.hosts.codex.hooks import SOURCE, as_toml, hash_of, snake_case
 
 HOSTS = ("claude", "codex")
 _TIMEOUT_S = 86_400  # a check has no time limit but the owner's

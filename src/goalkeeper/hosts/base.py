@@ -144,7 +144,7 @@ class Follower(Protocol):
 
 @runtime_checkable
 class Paced(Protocol):
-    """A follower whose host has hooks that wait at the turnstile before a request."""
+    """A follower whose host has hooks that wait at the metering barrier before a request."""
 
     def has_caught_up(self, waited_s: float) -> bool:
         """Whether it has read the usage of every request that ended before a hook began to wait, this long ago."""

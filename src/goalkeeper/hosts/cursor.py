@@ -125,7 +125,7 @@ class _Follower(StreamFollower[_Event]):
                 self._complaint = "" if self.closed else event.result
                 if used := event.usage:  # a sum over the turn, so it tells nothing of the context
                     counts = (used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens)
-                    self.meter.till.add(Usage(*counts), model=self._model)
+                    self.meter.charged.add(Usage(*counts), model=self._model)
 
     def failure(self, exit_code: int, stderr: str) -> Failure | None:
         if self.closed:

@@ -12,8 +12,8 @@ from goalkeeper.hosts import news, registry
 from goalkeeper.hosts.admission import Admission
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
 from goalkeeper.hosts.guard import guarded
-from goalkeeper.hosts.litter import swept
-from goalkeeper.hosts.turnstile import Turnstile
+from goalkeeper.hosts.metering_barrier import MeteringBarrier
+from goalkeeper.hosts.mount_cleanup import swept
 from goalkeeper.hosts.wording import one_line
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.network import PUSH, refusal_of
@@ -50,11 +50,11 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
 
     def should_stop() -> bool:
         nonlocal stopped_for
-        hooks_are_due = turnstile.is_due()
+        hooks_are_due = barrier.is_due()
         tell_of_refusals()
         stopped_for = watch(_tidy(follower.poll())) or follower.hopeless()
         if hooks_are_due and stopped_for is None:
-            turnstile.let_through()
+            barrier.let_through()
         return stopped_for is not None
 
     with ExitStack() as cleanup:
@@ -63,7 +63,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
             wall = cleanup.enter_context(guarded(admission.through(wall), host, assignment, scratch, log))
         if assignment.level == "host":
             cleanup.enter_context(swept(assignment.workspace, host.mount_points))
-        turnstile = cleanup.enter_context(closing(Turnstile(assignment, follower)))
+        barrier = cleanup.enter_context(closing(MeteringBarrier(assignment, follower)))
         command = _command(host, assignment, scratch)
         sinks = {"on_stdout": follower.feed, "on_stderr": on_stderr}
         code = run(command, wall, **sinks, should_stop=should_stop, traffic=traffic).code

@@ -7,7 +7,7 @@ import msgspec
 
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.hosts.records import Count, Dollars, EpochSeconds, Tail
-from goalkeeper.hosts.till import Till
+from goalkeeper.hosts.usage_meter import UsageMeter
 from goalkeeper.kernel.usage import Usage
 from goalkeeper.sandbox.capture import MIB
 
@@ -39,7 +39,7 @@ class Request(msgspec.Struct, kw_only=True):
 
 class Meter:
     def __init__(self, env: Mapping[str, str]) -> None:
-        self.till = Till(env)
+        self.charged = UsageMeter(env)
         self.last: Request | None = None
         self._charged: set[str] = set()
         self._context = self._window = self._compactions = 0
@@ -53,17 +53,17 @@ class Meter:
             return
         if request.id:
             self._charged.add(request.id)
-        self.till.add(usage, model=request.model, agent=request.agent, priced=request.usd > 0)
+        self.charged.add(usage, model=request.model, agent=request.agent, priced=request.usd > 0)
         if not request.agent:
             self._context = sum(usage.counts)
 
     def top_up(self, total: Usage, charged: Usage, *, model: str = "", agent: str = "") -> None:
         """Charges the part of a host's own `total` that was not seen request by request."""
         fresh, read, write, output, reasoning = (max(0, count) for count in (total - charged).counts)
-        self.till.add(Usage(fresh, read, write, output, reasoning), model=model, agent=agent)
+        self.charged.add(Usage(fresh, read, write, output, reasoning), model=model, agent=agent)
 
     def progress(self, session: str | None, doing: str) -> Progress:
-        usage, spends = self.till.usage, self.till.spends
+        usage, spends = self.charged.usage, self.charged.spends
         return Progress(session, usage, doing, self._context, self._window or None, self._compactions, spends)
 
 
@@ -91,7 +91,7 @@ class PluginLog:
 
     def finish(self) -> None:
         self._tail.finish()
-        self._meter.top_up(self._streamed, self._meter.till.usage, model=self._model)
+        self._meter.top_up(self._streamed, self._meter.charged.usage, model=self._model)
 
     def _on_record(self, request: Request) -> None:
         self._loaded = True

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from goalkeeper.hosts.base import Assignment
-from goalkeeper.hosts.turnstile import WAIT
+from goalkeeper.hosts.metering_barrier import WAIT
 
 # Both hosts cut a hook's reply at 10,000 characters or bytes. So long news takes several hooks, each with its lane.
 LANES = (0, 1, 2)
@@ -68,7 +68,7 @@ def keep_reminder(assignment: Assignment) -> None:
 
 
 def hook_command(reply: Mapping[str, object], lane: int | None, *, at_stop: bool = False) -> str:
-    """Waits at the turnstile, then prints `reply`, with the news in place of PLACEHOLDER, if there is any.
+    """Waits at the metering barrier, then prints `reply`, with the news in place of PLACEHOLDER, if there is any.
 
     With no lane it takes all, at any length. At a stop it waits only if there is news, since no request follows else.
     """

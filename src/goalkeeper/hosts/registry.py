@@ -10,11 +10,11 @@ from goalkeeper.kernel.turn import CUSTOM
 from goalkeeper.plugins import Registry
 
 _ADAPTERS = {
-    "codex": "goalkeeper.hosts.codex:Codex",
-    "claude": "goalkeeper.hosts.claude:Claude",
-    "opencode": "goalkeeper.hosts.opencode:OpenCode",
-    "gemini": "goalkeeper.hosts.gemini:Gemini",
-    "deepseek": "goalkeeper.hosts.deepseek:DeepSeek",
+    "codex": "goalkeeper.hosts.codex.adapter:Codex",
+    "claude": "goalkeeper.hosts.claude.adapter:Claude",
+    "opencode": "goalkeeper.hosts.opencode.adapter:OpenCode",
+    "gemini": "goalkeeper.hosts.gemini.adapter:Gemini",
+    "deepseek": "goalkeeper.hosts.deepseek.adapter:DeepSeek",
     "cursor": "goalkeeper.hosts.cursor:Cursor",
     "shell": "goalkeeper.hosts.shell:Shell",
 }

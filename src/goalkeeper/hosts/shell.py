@@ -14,7 +14,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.hosts import prices
 from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
 from goalkeeper.hosts.records import Count, Dollars, SessionId, Tail
-from goalkeeper.hosts.till import Tally, Till
+from goalkeeper.hosts.usage_meter import Tally, UsageMeter
 from goalkeeper.hosts.wording import crash
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.usage import Spend, Usage
@@ -61,7 +61,7 @@ class Shell:
     def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
         report = _Report(assignment)
         report.tail.finish()
-        return report.till.spends
+        return report.charged.spends
 
     def home(self, env: Mapping[str, str]) -> Home | None:
         return None
@@ -117,7 +117,7 @@ class _Report:
     """What the usage file has said so far."""
 
     def __init__(self, assignment: Assignment) -> None:
-        self.till = Till(assignment.env)
+        self.charged = UsageMeter(assignment.env)
         self._model = assignment.model or ""
         self.session: str | None = None
         self.failure: Failure | None = None
@@ -131,7 +131,7 @@ class _Report:
         self.empty += line == _Line()
         counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
         model, agent = str(line.model or self._model), str(line.agent or "")
-        self.till.add(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
+        self.charged.add(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
         self.session = line.session or self.session
         if not line.agent:
             self.context = sum(counts) or self.context
@@ -170,7 +170,7 @@ class _Follower:
         report.tail.read()
         doing = self._recent_text().rpartition("\n")[2]
         fullness = report.context, report.window, report.compactions
-        return Progress(report.session, report.till.usage, doing, *fullness, report.till.spends)
+        return Progress(report.session, report.charged.usage, doing, *fullness, report.charged.spends)
 
     def hopeless(self) -> Failure | None:
         return None

@@ -47,7 +47,7 @@ class StreamHost(ABC):
 
     def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
         self.replay(assignment, session, meter := Meter(assignment.env))
-        return meter.till.spends
+        return meter.charged.spends
 
     def replay(self, assignment: Assignment, session: str | None, meter: Meter) -> None:
         """Charges what the host's files tell of an attempt that nobody followed to its end."""

@@ -19,8 +19,8 @@ from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt, Store
 
 if TYPE_CHECKING:
-    from goalkeeper.runner.tenure import Tenure
-    from goalkeeper.workspace.courier import Courier
+    from goalkeeper.runner.coordinator_lease import CoordinatorLease
+    from goalkeeper.workspace.git_sync import GitSync
 
 
 def new_token() -> str:
@@ -36,12 +36,12 @@ class Journal:
         self._owner = owner
         self._runner = Actor("runner", f"pid-{os.getpid()}")
         self.token = ""
-        self.tenure: Tenure | None = None  # with the courier, for a worker on a shared goal
-        self.courier: Courier | None = None
+        self.coordinator_lease: CoordinatorLease | None = None  # with `git_sync`, for a worker on a shared goal
+        self.git_sync: GitSync | None = None
 
     def on(self, store: Store) -> "Journal":
         journal = Journal(store, self.ref, self._owner, self.clock, self.observer)
-        journal.tenure, journal.courier = self.tenure, self.courier
+        journal.coordinator_lease, journal.git_sync = self.coordinator_lease, self.git_sync
         return journal
 
     @property
@@ -50,11 +50,11 @@ class Journal:
 
     @property
     def machine(self) -> str:
-        return self.tenure.hold.machine if self.tenure else ""
+        return self.coordinator_lease.hold.machine if self.coordinator_lease else ""
 
     @property
     def lease_s(self) -> float:
-        return self.tenure.hold.ttl_s if self.tenure else LEASE_TTL_S
+        return self.coordinator_lease.hold.ttl_s if self.coordinator_lease else LEASE_TTL_S
 
     @property
     def goal(self) -> Goal:
@@ -77,10 +77,12 @@ class Journal:
         return self.write_as(self._owner, command, key)
 
     def write_as(self, actor: Actor, command: Command, key: Key | None = None) -> Receipt:
-        if self.courier:
-            self.courier.send(command)
+        if self.git_sync:
+            self.git_sync.send(command)
         under_a_lease = isinstance(command, LeasedCommand | AdoptTurn)  # which is its own fence
-        receipt = self.commit(actor, command, key, self.tenure.hold if self.tenure and not under_a_lease else None)
+        receipt = self.commit(
+            actor, command, key, self.coordinator_lease.hold if self.coordinator_lease and not under_a_lease else None
+        )
         for event in receipt.events:
             self.observer.recorded(event, self.goal)
         return receipt

@@ -76,10 +76,10 @@ def move_files(job: Job) -> None:
         tree.move(work.checkpoint)
         job.journal.write(ConfirmFilesMoved(job.lane))
     if tree and work.merge is None and goal.branch and work.checkpoint.head:
-        if job.journal.courier is None:
+        if job.journal.git_sync is None:
             publish(repository_of(tree.checkout), goal.branch, work.checkpoint.head)
         elif goal.spec.capability is None:  # one that pushes does so itself, and only with the owner's approval
-            job.journal.courier.publish(work.checkpoint.head)
+            job.journal.git_sync.publish(work.checkpoint.head)
 
 
 def _land(trunk: Job, lane: Job) -> None:

@@ -57,14 +57,14 @@ def drive_goal(
 
 def _stand_by(trunk: Job, crew: Crew, is_needed: Callable[[], bool]) -> bool:
     """While the lanes work, other workers may tend a shared goal. False if the lanes are done and one of them does."""
-    if (tenure := trunk.journal.tenure) is None:
+    if (coordinator_lease := trunk.journal.coordinator_lease) is None:
         while not crew.wait() and not is_needed():
             pass
         return True
-    tenure.release()
+    coordinator_lease.release()
     while crew.busy:
         is_due = crew.wait() or is_needed() or left_turns(trunk, crew.lanes)
-        if is_due and not (trunk.stopped or crew.is_winding_up) and tenure.try_again():
+        if is_due and not (trunk.stopped or crew.is_winding_up) and coordinator_lease.try_again():
             recover(trunk, crew.lanes)
             return True
     return False

@@ -8,8 +8,8 @@ from goalkeeper.kernel.commands.lifecycle import RecordDeliveries
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.needs import needs_of
 from goalkeeper.providers import notify
+from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.tenure import Tenure
 from goalkeeper.store.home import Home
 from goalkeeper.workspace import lock
 
@@ -24,9 +24,9 @@ def notify_owner(journal: Journal, home: Home) -> bool:
     with lock.exclusive(home.lock(home.destinations), "a notification", PATIENCE_S), ExitStack() as cleanup:
         if journal.goal.shared:
             journal = journal.on(journal.store)
-            journal.tenure = Tenure(journal.store, journal.ref, home, "notices")
-            cleanup.callback(journal.tenure.release)
-            if not journal.tenure.try_again():
+            journal.coordinator_lease = CoordinatorLease(journal.store, journal.ref, home, "notices")
+            cleanup.callback(journal.coordinator_lease.release)
+            if not journal.coordinator_lease.try_again():
                 return False
         for delivery, (url, what) in _owed(journal.goal, urls, journal.clock.now()).items():
             if _send(journal, url, what):

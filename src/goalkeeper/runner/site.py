@@ -30,7 +30,7 @@ from goalkeeper.workspace.project import MARKER, Place
 if TYPE_CHECKING:  # a claim needs none of them, and they are slow to import
     from goalkeeper.verify.acceptance import Acceptance
     from goalkeeper.verify.pinning import Pinning
-    from goalkeeper.workspace.courier import Courier
+    from goalkeeper.workspace.git_sync import GitSync
     from goalkeeper.workspace.private_tree import PrivateTree, Use
 
 _OF_THE_SERVER = ("GOALKEEPER_URL", "GOALKEEPER_TOKEN")  # not even a probe or an action gets them
@@ -131,16 +131,16 @@ class Sites:
         """Of the checkout."""
         return Checkpoints(self.place.workspace, self.folder, lent)
 
-    def courier(self, goal: str, branch: str | None) -> Courier:
-        from goalkeeper.workspace.courier import Courier
+    def git_sync(self, goal: str, branch: str | None) -> GitSync:
+        from goalkeeper.workspace.git_sync import GitSync
 
         objects = self.checkpoints().objects
-        return Courier(self.place.workspace, objects, self.env, goal, branch or "", self.home.machine())
+        return GitSync(self.place.workspace, objects, self.env, goal, branch or "", self.home.machine())
 
     def receive(self, goal: Goal, lane: str | None = None) -> None:
         """Fetch what other machines have added to the trunk and to that lane, or to any."""
         if goal.shared:
-            self.courier(goal.id, goal.branch).receive(goal, lane)
+            self.git_sync(goal.id, goal.branch).receive(goal, lane)
 
     def checkout(self, spec: GoalSpec, lent: tuple[str, ...] = ()) -> Site:
         confinement = confine(self.place, self.home, self.env, spec)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from goalkeeper.sandbox.hatches import escape_hatches
+from goalkeeper.sandbox.blocked_sockets import blocked_sockets
 from goalkeeper.sandbox.layout import Layout, real, within
 from goalkeeper.sandbox.tmp_entries import TMP, needed_entries
 from goalkeeper.sandbox.wall import Mount, Wall
@@ -69,11 +69,11 @@ def options(wall: Wall, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) 
         result += ["--unshare-net"] if wall.network else ["--unshare-net", "--unshare-ipc"]
     for name in redirected:
         result += ["--setenv", name, str(TMP)]
-    layout = _layout(wall, entries, escape_hatches(os.environ) | escape_hatches(env))
+    layout = _layout(wall, entries, blocked_sockets(os.environ) | blocked_sockets(env))
     return [*result, *layout.arguments(), "--chdir", str(real(cwd))]
 
 
-def _layout(wall: Wall, tmp_entries: set[Path], hatches: set[Path]) -> Layout:
+def _layout(wall: Wall, tmp_entries: set[Path], sockets: set[Path]) -> Layout:
     writable = {real(path) for path in wall.writable}
     layout = Layout()
     layout.show(real(wall.tmp), real(TMP), writable=True)
@@ -89,7 +89,7 @@ def _layout(wall: Wall, tmp_entries: set[Path], hatches: set[Path]) -> Layout:
     for mount in wall.mounts:
         place = _place_of(mount, wall.mounts)
         layout.show(real(mount.source), place, writable=mount.writable, forgetful=mount.forgetful)
-    closed = (hatch for hatch in hatches if not writable & {hatch, hatch.parent})
+    closed = (socket for socket in sockets if not writable & {socket, socket.parent})
     hidden = (*map(real, (*wall.hidden, *wall.credentials)), *closed)
     for folder in sorted(map(real, wall.growing)):
         if not within(folder, *hidden):

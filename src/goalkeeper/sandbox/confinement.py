@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.sandbox import places
+from goalkeeper.sandbox.blocked_sockets import blocked_sockets
 from goalkeeper.sandbox.git_dirs import git_paths
-from goalkeeper.sandbox.hatches import escape_hatches
 from goalkeeper.sandbox.layout import real, within
 from goalkeeper.sandbox.sources import located, places_to_hide
 from goalkeeper.sandbox.wall import Mount, Reach, Wall
@@ -91,8 +91,8 @@ class Confinement:
     def reaches_a_daemon(self) -> bool:
         """Docker and Podman look up `-v $PWD:/app` outside the wall, where no mount of ours is seen."""
         is_remote = any(self.env.get(name, "").startswith("tcp:") for name in ("DOCKER_HOST", "CONTAINER_HOST"))
-        given = [real(path) for path in self._writable]
-        return is_remote or any(within(socket, *given) for socket in escape_hatches(self.env) if given)
+        given = {real(path) for path in self._writable}
+        return is_remote or bool(given and any(given & {each, each.parent} for each in blocked_sockets(self.env)))
 
     def under_stand_in(self, argv: tuple[str, ...], own: Iterable[Path]) -> tuple[str, ...]:
         """It has no private /tmp to give, so the real one is open unless the state folder lies there."""

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from goalkeeper.sandbox.hatches import escape_hatches
+from goalkeeper.sandbox.blocked_sockets import blocked_sockets
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.wall import Wall
 
@@ -77,6 +77,6 @@ def _rules(wall: Wall, env: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
             yield real(mount.target), _WRITABLE if os.path.isdir(mount.target) else _REPLACEABLE
         else:
             yield from ((real(mount.target), _HIDDEN), (real(mount.source), _READ_ONLY))
-    hatches = escape_hatches(os.environ) | escape_hatches(env)
-    closed = sorted(hatch for hatch in hatches if not writable.keys() & {hatch, hatch.parent})
+    sockets = blocked_sockets(os.environ) | blocked_sockets(env)
+    closed = sorted(socket for socket in sockets if not writable.keys() & {socket, socket.parent})
     yield from ((real(path), _HIDDEN) for path in (*wall.hidden, *wall.credentials, *closed))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
-from goalkeeper.workspace.courier import team_remote
+from goalkeeper.workspace.git_sync import team_remote
 from goalkeeper.workspace.remote import RemoteError
 from goalkeeper.workspace.repository import Repository
 

@@ -45,7 +45,7 @@ def settle_abandoned(trunk: Job, session: str | None = None) -> None:
 
 
 def _beyond(read: Meter, paid: Meter) -> Meter:
-    from goalkeeper.hosts.till import Tally
+    from goalkeeper.hosts.usage_meter import Tally
 
     earlier = {(spend.model, spend.agent): spend for spend in paid.spends}
 

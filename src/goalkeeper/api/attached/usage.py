@@ -7,7 +7,7 @@ from pathlib import Path
 from goalkeeper.api.attached.attachment import Binding, OpenTurn
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Itemising
-from goalkeeper.hosts.till import Tally
+from goalkeeper.hosts.usage_meter import Tally
 from goalkeeper.kernel.turn import Meter
 from goalkeeper.sandbox.confinement import INSIDE
 from goalkeeper.store.home import Home

@@ -11,7 +11,7 @@ from pathlib import Path
 from goalkeeper.attached.install.document import Document, Keys, dig
 from goalkeeper.attached.install.files import Files
 from goalkeeper.attached.install.parts import Hooks, Settings, line
-from goalkeeper.hosts.codex_hooks import hash_of, snake_case
+from goalkeeper.hosts.codex.hooks import hash_of, snake_case
 
 _STATE = ("hooks", "state")
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from goalkeeper.experiment.arms.simple import DONE
 from goalkeeper.experiment.arms.trial import Trial
 from goalkeeper.hosts.base import Assignment, Launch
-from goalkeeper.hosts.claude import Claude
-from goalkeeper.hosts.codex import Codex
+from goalkeeper.hosts.claude.adapter import Claude
+from goalkeeper.hosts.codex.adapter import Codex
 from goalkeeper.hosts.records import Tail
 
 NATIVE_HOSTS = ("codex", "claude")

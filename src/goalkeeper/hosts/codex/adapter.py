@@ -7,11 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import codex_events, codex_hooks, news, prices, tools
+from goalkeeper.hosts import news, prices, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
-from goalkeeper.hosts.codex_rollouts import Rollouts, thread_started_in
+from goalkeeper.hosts.codex import events
+from goalkeeper.hosts.codex import hooks as codex_hooks
+from goalkeeper.hosts.codex.rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
-from goalkeeper.hosts.till import Tally
+from goalkeeper.hosts.usage_meter import Tally
 from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.places import user_home
@@ -124,10 +126,10 @@ class Codex:
         return Launch((*argv, "-"), env)
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
-        return codex_events.Follower(_folder(assignment.env), assignment.session, log, prices.Prices(assignment.env))
+        return events.Follower(_folder(assignment.env), assignment.session, log, prices.Prices(assignment.env))
 
     def describe(self, line: str) -> str | None:
-        return codex_events.describe(line)
+        return events.describe(line)
 
     def _can_hold_a_reader(self, assignment: Assignment) -> bool:
         """At `off` its sandbox may be unable to start. Then every command would fail, and nothing could be read."""

@@ -17,9 +17,9 @@ from pathlib import Path
 from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.workspace import staging
-from goalkeeper.workspace.cargo import Item, cargo_in, cargo_of
 from goalkeeper.workspace.commits import repository_of
 from goalkeeper.workspace.git import Git, disk_errors
+from goalkeeper.workspace.named_objects import Item, objects_in_use, objects_named_by
 from goalkeeper.workspace.objects import Objects
 from goalkeeper.workspace.remote import Remote, RemoteError
 
@@ -36,7 +36,7 @@ def _known(git_dir: Path, goal: str) -> set[Item]:
     return set()
 
 
-class Courier:
+class GitSync:
     def __init__(
         self, checkout: Path, objects: Objects, env: Mapping[str, str], goal: str, branch: str, machine: str
     ) -> None:
@@ -56,16 +56,16 @@ class Courier:
 
     def send(self, *records: object) -> None:
         """The objects that they name, before they are recorded, so that whatever the log names can be fetched."""
-        if new := cargo_of(*records) - self._known:
+        if new := objects_named_by(*records) - self._known:
             with self._alone():
                 self._twice(lambda: self._push(new))
             self._known |= new
 
     def receive(self, goal: Goal, lane: str | None) -> None:
         """If the trunk or that lane lacks anything. A fetch brings all that was recorded before it."""
-        if not cargo_in(goal, lane) <= self._known:
+        if not objects_in_use(goal, lane) <= self._known:
             self.fetch()
-            self._known |= cargo_in(goal)
+            self._known |= objects_in_use(goal)
 
     def fetch(self) -> None:
         with self._alone():
@@ -78,21 +78,21 @@ class Courier:
                 self._twice(lambda: self._publish(commit))
             self._known.add(published)
 
-    def _push(self, cargo: set[Item]) -> None:
+    def _push(self, items: set[Item]) -> None:
         store, links = self._objects.git, []
-        if rows := self._rows_of(cargo):
+        if rows := self._rows_of(items):
             links.append(self._link(store, "files", store.run("mktree", stdin=rows).decode().strip(), ()))
-        if commits := sorted(item.oid for item in cargo if item.kind == "commit"):
+        if commits := sorted(item.oid for item in items if item.kind == "commit"):
             links.append(self._link(self._clone, "commits", _EMPTY_TREE, commits))
         lent = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": json.dumps(str(store.git_dir / "objects"), ensure_ascii=False)}
         team_remote(self._checkout, {**self._env, **lent}).push(*(f"{commit}:{ref}" for _, ref, commit in links))
         for git, ref, commit in links:
             git.run("update-ref", ref, commit)
 
-    def _rows_of(self, cargo: set[Item]) -> bytes:
-        staged = [item.oid for item in cargo if item.kind == "staged"]
+    def _rows_of(self, items: set[Item]) -> bytes:
+        staged = [item.oid for item in items if item.kind == "staged"]
         blobs = {*staged, *(oid for record in staged for oid in staging.blobs_of(self._objects, record))}
-        rows = [f"040000 tree {item.oid}\t{item.oid}\n" for item in cargo if item.kind == "tree"]
+        rows = [f"040000 tree {item.oid}\t{item.oid}\n" for item in items if item.kind == "tree"]
         return "".join(rows + [f"100644 blob {oid}\t{oid}\n" for oid in blobs]).encode()
 
     def _link(self, git: Git, chain: str, tree: str, parents: Collection[str]) -> tuple[Git, str, str]:
@@ -134,6 +134,6 @@ class Courier:
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        with disk_errors(), (self._objects.git.git_dir / "courier").open("ab") as file:
+        with disk_errors(), (self._objects.git.git_dir / "git_sync").open("ab") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield

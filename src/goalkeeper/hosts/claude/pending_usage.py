@@ -2,12 +2,12 @@
 
 import time
 
-from goalkeeper.hosts.claude_meter import Meter
+from goalkeeper.hosts.claude.meter import Meter
 
 _FLUSH_S = 2.0  # a last request that is not there by then will not come
 
 
-class Arrears:
+class PendingUsage:
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
         self._latest: dict[str, str] = {}  # the message id of each running sub-agent's latest request
@@ -15,7 +15,7 @@ class Arrears:
         self._compactions_before: int | None = None  # set while it compacts
 
     @property
-    def are_paid(self) -> bool:
+    def is_recorded(self) -> bool:
         self._reports = {entry: at_s for entry, at_s in self._reports.items() if time.monotonic() - at_s < _FLUSH_S}
         awaited = {*self._latest.values(), *self._reports}
         return awaited <= self._meter.ended and self._compactions_before != self._meter.compactions_charged

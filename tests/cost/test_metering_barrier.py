@@ -31,7 +31,7 @@ def test_a_hook_is_held_when_the_watch_says_stop(site):
 @pytest.mark.parametrize("spoil", [":", "mkdir", "touch", 'ln -s "$PWD/kept"'])
 def test_a_turn_goes_on_whatever_is_in_the_pipes_place(site, spoil):
     (site.workspace / "kept").touch()
-    pipe = '"$GOALKEEPER_NEWS.turnstile"'
+    pipe = '"$GOALKEEPER_NEWS.barrier"'
     env = impostor(site, "claude", [INIT], f"rm {pipe}; {spoil} {pipe}; {WAIT}; sleep 0.3; {WAIT}; touch passed")
     site.drive("claude", site.assignment(env, "off"))
 

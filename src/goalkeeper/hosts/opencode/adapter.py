@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts import opencode_events, tools
+from goalkeeper.hosts import tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
 from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
+from goalkeeper.hosts.opencode import events as opencode_events
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost

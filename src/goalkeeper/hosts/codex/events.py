@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.base import Ending, Progress
-from goalkeeper.hosts.codex_failures import classify
-from goalkeeper.hosts.codex_rollouts import Rollouts, Tokens
+from goalkeeper.hosts.codex.failures import classify
+from goalkeeper.hosts.codex.rollouts import Rollouts, Tokens
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import SessionId, parse
-from goalkeeper.hosts.till import Tally
+from goalkeeper.hosts.usage_meter import Tally
 from goalkeeper.hosts.wording import crash, indented, with_last_words
 from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.usage import Spend

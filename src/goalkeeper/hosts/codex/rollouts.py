@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import Count, EpochSeconds, Instant, Tail, first_record
-from goalkeeper.hosts.till import COMPACTION, Tally
+from goalkeeper.hosts.usage_meter import COMPACTION, Tally
 from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.layout import real
 

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import claude_events, claude_hooks, news, prices, tools
+from goalkeeper.hosts import news, prices, tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch, SharedFile
-from goalkeeper.hosts.claude_meter import Meter
-from goalkeeper.hosts.claude_settings import Settings
+from goalkeeper.hosts.claude import events as claude_events
+from goalkeeper.hosts.claude import hooks as claude_hooks
+from goalkeeper.hosts.claude.meter import Meter
+from goalkeeper.hosts.claude.settings import Settings
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
-from goalkeeper.hosts.till import Tally
+from goalkeeper.hosts.usage_meter import Tally
 from goalkeeper.kernel.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.network import PROXY_URL
@@ -130,7 +132,7 @@ class Claude:
 
     def _rehearse(self, script: str, env: Mapping[str, str], workspace: Path) -> None:
         """Only a model can start a sandboxed command, so a stand-in asks for it. No sign-in or setting is used."""
-        from goalkeeper.hosts.claude_stand_in import stand_in  # its HTTP server is slow to import
+        from goalkeeper.hosts.claude.stand_in import stand_in  # its HTTP server is slow to import
 
         with tempfile.TemporaryDirectory(prefix="gk-") as scratch, stand_in(script) as url:
             rehearsal = {name: env[name] for name in ("PATH", "HOME", "SHELL", "TMPDIR") if name in env} | {

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from goalkeeper.hosts.base import Assignment, Progress
-from goalkeeper.hosts.gemini_chats import Chats, folder_of
+from goalkeeper.hosts.gemini.chats import Chats, folder_of
 from goalkeeper.hosts.records import Count, SessionId, parse
 from goalkeeper.hosts.streaming import StreamFollower, kind_of_status, tool_headline
 from goalkeeper.hosts.wording import indented, with_last_words
@@ -92,9 +92,9 @@ class Follower(StreamFollower[_Event]):
         models = self._result.stats.models if self._result else {}
         for model, tokens in models.items():
             # The two sources may name a model differently, and then its requests must not be charged twice.
-            if sum(self.meter.till.usage.counts) >= sum(each.total_tokens for each in models.values()):
+            if sum(self.meter.charged.usage.counts) >= sum(each.total_tokens for each in models.values()):
                 break
-            charged = sum((spend.usage for spend in self.meter.till.spends if spend.model == model), Usage())
+            charged = sum((spend.usage for spend in self.meter.charged.spends if spend.model == model), Usage())
             self.meter.top_up(tokens.disjoint(), charged, model=model, agent=SIDE_REQUESTS)
 
     def failure(self, exit_code: int, stderr: str) -> Failure | None:

@@ -16,7 +16,7 @@ from goalkeeper.store.store import Store
 RETRY_S = 0.3
 
 
-class Tenure:
+class CoordinatorLease:
     """The caller has the file lock for the same thing, which keeps out this machine's other processes."""
 
     def __init__(self, store: Store, ref: GoalRef, home: Home, name: HoldName) -> None:

@@ -17,7 +17,7 @@ class Item(NamedTuple):
     oid: str
 
 
-def cargo_of(*records: object) -> set[Item]:
+def objects_named_by(*records: object) -> set[Item]:
     named: list[tuple[str, str | None]] = []
     for value in values_in(records):
         match value:
@@ -36,9 +36,9 @@ def cargo_of(*records: object) -> set[Item]:
     return {Item(kind, oid) for kind, oid in named if oid}
 
 
-def cargo_in(goal: Goal, lane: str | None = None) -> set[Item]:
+def objects_in_use(goal: Goal, lane: str | None = None) -> set[Item]:
     """What the trunk and that lane need, or all lanes."""
     lanes = [work for name, work in goal.lanes.items() if lane in (None, name)]
     turns = [turn for turn in goal.turns.values() if lane in (None, turn.lane)]
     incoming = {Item("tree", tree) for tree in goal.incoming or ()}
-    return cargo_of(goal.work, lanes, turns, goal.proposals, goal.course) | incoming
+    return objects_named_by(goal.work, lanes, turns, goal.proposals, goal.course) | incoming

@@ -35,7 +35,7 @@ _ADDRESS_VARIABLES = (
 _PATH_IN_AN_ADDRESS = re.compile(r"(?:unix:(?:path=|//)?)?(/[^,;]+)")
 
 
-def escape_hatches(env: Mapping[str, str]) -> set[Path]:
+def blocked_sockets(env: Mapping[str, str]) -> set[Path]:
     runtime_folder = env.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
     home = env.get("HOME") or os.path.expanduser("~")
     addresses = (_PATH_IN_AN_ADDRESS.match(env.get(name, "")) for name in _ADDRESS_VARIABLES)

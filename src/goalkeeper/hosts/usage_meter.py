@@ -16,7 +16,7 @@ _MOST_MODELS = 8
 _NAME_WIDTH = 80
 
 
-class Till:
+class UsageMeter:
     """`env` is the turn's. Raises BadInput if the owner's prices.toml is bad."""
 
     def __init__(self, env: Mapping[str, str]) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.base import Ending, Progress
-from goalkeeper.hosts.claude_arrears import Arrears
-from goalkeeper.hosts.claude_meter import Meter, ModelUsage, RequestUsage
+from goalkeeper.hosts.claude.meter import Meter, ModelUsage, RequestUsage
+from goalkeeper.hosts.claude.pending_usage import PendingUsage
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import EpochSeconds, parse
 from goalkeeper.hosts.wording import crash, indented
@@ -94,7 +94,7 @@ class Follower:
         self._log = log
         self._lines = Lines(self._on_line)
         self._meter = Meter(home, session, datetime.now(UTC), prices)
-        self._arrears = Arrears(self._meter)
+        self._pending = PendingUsage(self._meter)
         self._started = False
         self._streaming_id = ""
         self._main_request_id = ""
@@ -120,7 +120,7 @@ class Follower:
     def has_caught_up(self, waited_s: float) -> bool:
         """Never at once, since what it printed before the hook began may still be in the pipe."""
         self._meter.read()
-        return waited_s > 0 and self._arrears.are_paid
+        return waited_s > 0 and self._pending.is_recorded
 
     def hopeless(self) -> Failure | None:
         return None
@@ -142,9 +142,9 @@ class Follower:
             case _Event(type="system", subtype="compact_boundary", parent_tool_use_id=None):
                 self._compactions += 1
             case _Event(type="system", subtype="status"):
-                self._arrears.status_changed(compacting=event.status == "compacting")
+                self._pending.status_changed(compacting=event.status == "compacting")
             case _Event(type="system", subtype="task_notification"):
-                self._arrears.sub_agent_ended(event.tool_use_id or "", event.report_message_uuids)
+                self._pending.sub_agent_ended(event.tool_use_id or "", event.report_message_uuids)
             case _Event(type="system", subtype="api_retry"):
                 self._doing = f"retrying after {event.error}"
             case _Event(type="rate_limit_event", rate_limit_info=_RateLimit() as limit):
@@ -172,7 +172,7 @@ class Follower:
                 self._answer = "".join(block.text for block in event.blocks) or self._answer
                 self._note_main_request(event.message)
         elif isinstance(event.message, _Message) and not event.error:
-            self._arrears.sub_agent_spoke(event.parent_tool_use_id, event.message.id)
+            self._pending.sub_agent_spoke(event.parent_tool_use_id, event.message.id)
 
     def _note_main_request(self, message: _Message | str | None) -> None:
         """A message that the host made up itself has no tokens, and says nothing about the context."""

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import deepseek_events, tools
+from goalkeeper.hosts import tools
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
+from goalkeeper.hosts.deepseek import events as deepseek_events
 from goalkeeper.hosts.metering import PLUGINS, Meter, PluginLog, prepare_plugin
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import CHECKS_TIMEOUT_MS, StreamHost

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from goalkeeper.hosts import gemini_events
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
-from goalkeeper.hosts.gemini_chats import Chats, folder_of
+from goalkeeper.hosts.gemini import events as gemini_events
+from goalkeeper.hosts.gemini.chats import Chats, folder_of
 from goalkeeper.hosts.metering import Meter
 from goalkeeper.hosts.streaming import StreamHost
 from goalkeeper.sandbox.capture import Capture

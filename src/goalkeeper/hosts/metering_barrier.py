@@ -13,7 +13,7 @@ from contextlib import suppress
 
 from goalkeeper.hosts.base import Assignment, Follower, Paced
 
-_SUFFIX = ".turnstile"
+_SUFFIX = ".barrier"
 _PATIENCE_S = 2.0  # for a record that the host has yet to write
 _TICKETS = b"\n" * 512
 _PIPES_KEPT = 8  # a hook may have found a pipe's name just before it was replaced
@@ -26,7 +26,7 @@ pipe=${{GOALKEEPER_NEWS:-/dev/null}}{_SUFFIX}
 """
 
 
-class Turnstile:
+class MeteringBarrier:
     """Never waits or fails. An agent that spoils its exchange folder is metered on the runner's next tick instead."""
 
     def __init__(self, assignment: Assignment, follower: Follower) -> None:
