@@ -8,7 +8,7 @@ from typing import NamedTuple
 from drift_histories import SORTS, History
 from drift_replay import Replay
 
-from goalkeeper.kernel.drift import DriftLimits
+from goalkeeper.kernel.drift.state import DriftLimits
 
 REPORTED_SEEDS = 10_000  # the first of them; thresholds were tuned on seeds below 1,000
 IN_TIME_TURNS = 5

@@ -7,20 +7,20 @@ from random import Random
 from drift_histories import History, Move
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE, Check, Tally, Verdict
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import attempts, settlement, writeback
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.commands.lifecycle import StartGoal
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.drift import DriftLimits
-from goalkeeper.kernel.evidence import SAMPLE_SIZE, Check, Tally, Verdict
+from goalkeeper.kernel.drift.state import DriftLimits
 from goalkeeper.kernel.evolve import evolve
-from goalkeeper.kernel.result import PlanDelta, PlannedTodo, Result
-from goalkeeper.kernel.turn import Ending, Meter, Validation
-from goalkeeper.kernel.usage import Usage
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.gates.commands import AnswerGate
+from goalkeeper.kernel.lifecycle.commands import StartGoal
+from goalkeeper.kernel.turns import attempts, settlement, writeback
+from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
+from goalkeeper.kernel.turns.state import Ending, Meter, Validation
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 from goalkeeper.runner.drift.footprint import Edit, Scene, footprint_in
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)

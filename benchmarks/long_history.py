@@ -6,16 +6,16 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Actor, BlobId
-from goalkeeper.kernel.commands import attempts, settlement
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.lifecycle import ChangeBudget
-from goalkeeper.kernel.commands.writeback import WriteBack
+from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.lifecycle.commands import ChangeBudget
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.turn import CUSTOM, Ending, Meter, Validation
+from goalkeeper.kernel.turns import attempts, settlement
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import CUSTOM, Ending, Meter, Validation
+from goalkeeper.kernel.turns.writeback import WriteBack
 from goalkeeper.store import codec
 from goalkeeper.store.entries import entry_after
 from goalkeeper.store.records import Entry, GoalRef

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import platformdirs
 import pytest
 
-from goalkeeper.kernel.events.turns import AttemptStarted
+from goalkeeper.kernel.turns.events import AttemptStarted
 from goalkeeper.runner.prompts import briefs
 from goalkeeper.store.home import Home
 from goalkeeper.store.store import Store

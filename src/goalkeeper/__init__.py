@@ -14,18 +14,12 @@ if TYPE_CHECKING:
     from goalkeeper.errors import GoalkeeperError as GoalkeeperError
     from goalkeeper.goalfile.plans.reading import read_plan as read_plan
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
-    from goalkeeper.kernel.claims import Claims as Claims
-    from goalkeeper.kernel.drift import DriftLimits as DriftLimits
-    from goalkeeper.kernel.metric import Metric as Metric
-    from goalkeeper.kernel.plan import Placement as Placement
-    from goalkeeper.kernel.plan import PlanItem as PlanItem
-    from goalkeeper.kernel.plan import PlanSpec as PlanSpec
-    from goalkeeper.kernel.result import Explanation as Explanation
-    from goalkeeper.kernel.result import PlanDelta as PlanDelta
-    from goalkeeper.kernel.result import PlannedTodo as PlannedTodo
-    from goalkeeper.kernel.result import ProposedCheck as ProposedCheck
-    from goalkeeper.kernel.result import ProposedRequirement as ProposedRequirement
-    from goalkeeper.kernel.result import Result as Result
+    from goalkeeper.kernel.acceptance.metric import Metric as Metric
+    from goalkeeper.kernel.budget.usage import Usage as Usage
+    from goalkeeper.kernel.drift.state import DriftLimits as DriftLimits
+    from goalkeeper.kernel.plans.state import Placement as Placement
+    from goalkeeper.kernel.plans.state import PlanItem as PlanItem
+    from goalkeeper.kernel.plans.state import PlanSpec as PlanSpec
     from goalkeeper.kernel.spec import Action as Action
     from goalkeeper.kernel.spec import Budget as Budget
     from goalkeeper.kernel.spec import CapabilitySpec as CapabilitySpec
@@ -41,7 +35,13 @@ if TYPE_CHECKING:
     from goalkeeper.kernel.spec import SessionRule as SessionRule
     from goalkeeper.kernel.spec import Thresholds as Thresholds
     from goalkeeper.kernel.spec import TodoSpec as TodoSpec
-    from goalkeeper.kernel.usage import Usage as Usage
+    from goalkeeper.kernel.turns.claims import Claims as Claims
+    from goalkeeper.kernel.turns.result import Explanation as Explanation
+    from goalkeeper.kernel.turns.result import PlanDelta as PlanDelta
+    from goalkeeper.kernel.turns.result import PlannedTodo as PlannedTodo
+    from goalkeeper.kernel.turns.result import ProposedCheck as ProposedCheck
+    from goalkeeper.kernel.turns.result import ProposedRequirement as ProposedRequirement
+    from goalkeeper.kernel.turns.result import Result as Result
     from goalkeeper.views.status import Status as Status
 
 _MODULES = {
@@ -50,27 +50,27 @@ _MODULES = {
     "CapabilitySpec": "kernel.spec",
     "CheckSpec": "kernel.spec",
     "CustomRunner": "api.custom_runner",
-    "DriftLimits": "kernel.drift",
-    "Claims": "kernel.claims",
-    "Explanation": "kernel.result",
+    "DriftLimits": "kernel.drift.state",
+    "Claims": "kernel.turns.claims",
+    "Explanation": "kernel.turns.result",
     "GateSpec": "kernel.spec",
     "GoalHandle": "api.goal",
     "GoalSpec": "kernel.spec",
     "GoalkeeperError": "errors",
     "HostSpec": "kernel.spec",
-    "Metric": "kernel.metric",
+    "Metric": "kernel.acceptance.metric",
     "MonitorSpec": "kernel.spec",
-    "Placement": "kernel.plan",
-    "PlanDelta": "kernel.result",
-    "PlanItem": "kernel.plan",
-    "PlanSpec": "kernel.plan",
-    "PlannedTodo": "kernel.result",
+    "Placement": "kernel.plans.state",
+    "PlanDelta": "kernel.turns.result",
+    "PlanItem": "kernel.plans.state",
+    "PlanSpec": "kernel.plans.state",
+    "PlannedTodo": "kernel.turns.result",
     "Project": "api.project",
-    "ProposedCheck": "kernel.result",
-    "ProposedRequirement": "kernel.result",
+    "ProposedCheck": "kernel.turns.result",
+    "ProposedRequirement": "kernel.turns.result",
     "Quota": "kernel.spec",
     "Requirement": "kernel.spec",
-    "Result": "kernel.result",
+    "Result": "kernel.turns.result",
     "RoleSpec": "kernel.spec",
     "Schedule": "kernel.spec",
     "SessionRule": "kernel.spec",
@@ -78,7 +78,7 @@ _MODULES = {
     "Status": "views.status",
     "Thresholds": "kernel.spec",
     "TodoSpec": "kernel.spec",
-    "Usage": "kernel.usage",
+    "Usage": "kernel.budget.usage",
     "read_goal_file": "goalfile.reader",
     "read_plan": "goalfile.plans.reading",
 }

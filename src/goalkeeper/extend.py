@@ -6,8 +6,8 @@ from goalkeeper.hosts.base import Abilities, Host, Launch
 from goalkeeper.hosts.metering import Request
 from goalkeeper.hosts.streaming import StreamFollower, StreamHost
 from goalkeeper.hosts.versions import Known
-from goalkeeper.kernel.course import Question
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.course.state import Question
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, Provider, ProviderError, Query, Surroundings
 
 __all__ = [

@@ -3,7 +3,7 @@
 import shutil
 from functools import partial
 
-from goalkeeper.kernel.commands.attempts import StartAttempt
+from goalkeeper.kernel.turns.attempts import StartAttempt
 from support.killing import run_until_killed_after
 from support.owner import FIX_DOUBLE, FIX_NEGATE
 

@@ -6,7 +6,7 @@ import pytest
 
 from conformance import doomed
 from goalkeeper.hosts.registry import load
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.sandbox.process import end_marked
 from hosts.harness import counts, wait_for
 from support.offline import Offline

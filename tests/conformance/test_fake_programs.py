@@ -8,7 +8,7 @@ import pytest
 
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import registry, versions
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
 from support.owner import BIN, FIX_DOUBLE, FIX_NEGATE, SOLVE, UNITTEST, need_wall
 from support.tools import REPOSITORY
 

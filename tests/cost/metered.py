@@ -9,7 +9,7 @@ from pathlib import Path
 from goalkeeper.hosts import news
 from goalkeeper.hosts.drive import drive
 from goalkeeper.hosts.registry import load
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import Capture
 from hosts.harness import TESTS
 from hosts.test_real_turns import SUB_AGENT

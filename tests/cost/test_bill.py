@@ -6,10 +6,10 @@ from datetime import datetime
 
 import pytest
 
-from goalkeeper.kernel.events import turns
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.turn import Attempt, Ending, Meter
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Attempt, Ending, Meter
 from goalkeeper.views.cost import KINDS, bill
 from goalkeeper.views.cost_charges import charges_of
 from support.owner import HANG, SOLVE, Owner, say, use, wait_for

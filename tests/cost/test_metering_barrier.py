@@ -5,7 +5,7 @@ import os
 import pytest
 
 from goalkeeper.hosts import news
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.turns.failure import Failure
 from hosts.test_streams import INIT, impostor
 
 WAIT = f"{news.wait_command()} </dev/null"

@@ -8,7 +8,7 @@ import pytest
 
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.usage_meter import UsageMeter
-from goalkeeper.kernel.usage import Dollars, Usage
+from goalkeeper.kernel.budget.usage import Dollars, Usage
 
 REQUEST = Usage(1000, 20000, 300, 40, 5)
 MINE = '["gpt-*"]\ninput = 1\noutput = 1\n["GPT-5"]\ninput = 2\noutput = 10\ncache_read = 0.5\n'
@@ -83,9 +83,7 @@ def test_made_up_names_are_bounded_and_lose_no_tokens():
 
 
 def test_the_table_is_not_loaded_until_a_model_is_named():
-    program = (
-        "from goalkeeper.hosts.usage_meter import *; UsageMeter({}).add(Usage(1))"
-    program += "; import sys; print(*sys.modules)"
-    )
+    charge = "from goalkeeper.hosts.usage_meter import *; UsageMeter({}).add(Usage(1))"
+    program = f"import sys; {charge}; print(*sys.modules)"
 
     assert "genai_prices" not in subprocess.check_output([sys.executable, "-c", program], text=True)

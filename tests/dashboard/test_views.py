@@ -8,9 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from goalkeeper.api.dashboard import Dashboard
-from goalkeeper.kernel.commands.attempts import StartAttempt
-from goalkeeper.kernel.drift import DriftLimits, Footprint, Lines
+from goalkeeper.kernel.drift.state import DriftLimits, Footprint, Lines
 from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
+from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store

@@ -3,8 +3,8 @@ import json
 import pytest
 import tomlkit
 
-from goalkeeper.kernel.evidence import HIDDEN_SHORTFALL
-from goalkeeper.kernel.roster import WHOLE_CHECK
+from goalkeeper.kernel.acceptance.checks import HIDDEN_SHORTFALL
+from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK
 from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
 from support.owner import FIX_DOUBLE, FIX_NEGATE, SOLVE, TINKER, need_wall

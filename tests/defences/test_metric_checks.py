@@ -1,6 +1,6 @@
 import pytest
 
-from goalkeeper.kernel.metric import Metric
+from goalkeeper.kernel.acceptance.metric import Metric
 from goalkeeper.verify.metric import value_in
 
 METRIC = {"direction": "lower", "target": 10, "noise": 2}

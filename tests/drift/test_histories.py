@@ -4,7 +4,7 @@ import runpy
 
 import pytest
 
-from goalkeeper.kernel.drift import DriftLimits
+from goalkeeper.kernel.drift.state import DriftLimits
 from support.tools import REPOSITORY
 
 SEEDS = range(20)

@@ -6,22 +6,22 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import settlement
-from goalkeeper.kernel.commands.completion import BeginPeriod, Conclude
-from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.commands.lifecycle import Resume
-from goalkeeper.kernel.commands.workspace import BeginRollback, FinishRollback
-from goalkeeper.kernel.drift import Drift, DriftLimits, Footprint, Lines, Step
-from goalkeeper.kernel.events.drift import DriftMeasured
-from goalkeeper.kernel.evidence import Tally
+from goalkeeper.kernel.acceptance.checks import Tally
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.drift.events import DriftMeasured
+from goalkeeper.kernel.drift.state import Drift, DriftLimits, Footprint, Lines, Step
+from goalkeeper.kernel.gates.commands import AnswerGate
 from goalkeeper.kernel.goal import Period
-from goalkeeper.kernel.result import PlanDelta, PlannedTodo, Result
+from goalkeeper.kernel.lifecycle.commands import Resume
+from goalkeeper.kernel.lifecycle.completion import BeginPeriod, Conclude
 from goalkeeper.kernel.spec import Budget, Schedule, Thresholds
-from goalkeeper.kernel.turn import Meter
-from goalkeeper.kernel.usage import Usage
-from goalkeeper.kernel.work import TRUNK, Rollback
+from goalkeeper.kernel.turns import settlement
+from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
+from goalkeeper.kernel.turns.state import Meter
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback
+from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 from goalkeeper.views.drift import drift_of
 from support.kernel import NOW, Keeper, turn_commands
 

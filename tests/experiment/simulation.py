@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from goalkeeper.experiment.notebook import Grade, Record
 from goalkeeper.experiment.plan import ARMS
 from goalkeeper.experiment.plan_file import read_plan
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 USUAL = read_plan(None, {"host": {"name": "codex"}})

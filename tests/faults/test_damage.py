@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import pytest
 
 from goalkeeper.errors import GoalkeeperError, StoreError
-from goalkeeper.kernel.commands.ideas import AddLesson
+from goalkeeper.kernel.ideas.commands import AddLesson
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef, Key

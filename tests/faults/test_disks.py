@@ -5,7 +5,7 @@ from typing import get_args
 import pytest
 
 from faults.small_disk import fill_after, need_mounts, on_a_small_disk, try_while_read_only
-from goalkeeper.kernel.turn import Phase
+from goalkeeper.kernel.turns.state import Phase
 from support.killing import run_until_killed_after
 from support.owner import SOLVE, UNITTEST
 

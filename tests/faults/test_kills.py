@@ -9,7 +9,7 @@ from typing import get_args
 
 import pytest
 
-from goalkeeper.kernel.turn import Phase
+from goalkeeper.kernel.turns.state import Phase
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef

@@ -12,8 +12,8 @@ from pathlib import Path
 from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.drive import drive
 from goalkeeper.hosts.registry import load
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import Wall, self_test

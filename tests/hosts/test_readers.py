@@ -5,7 +5,7 @@ import os
 import pytest
 
 from goalkeeper.hosts.registry import load
-from goalkeeper.kernel.families import family_of
+from goalkeeper.kernel.roles.families import family_of
 
 GATEWAY = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:1", "ANTHROPIC_MODEL": "deepseek-chat"}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
 from hosts.harness import ask_host, counts, tokens
 from support.offline import Offline
 

@@ -9,8 +9,8 @@ import pytest
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.drive import readable
 from goalkeeper.hosts.registry import load
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns.failure import Failure
 
 ENV = {"PATH": os.defpath}
 

@@ -12,7 +12,7 @@ from goalkeeper.hosts import registry
 from goalkeeper.hosts.codex import events as codex_events
 from goalkeeper.hosts.codex.failures import classify
 from goalkeeper.hosts.drive import readable
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
 
 THREAD = {"type": "thread.started", "thread_id": "t1"}
 INIT = {"type": "system", "subtype": "init"}

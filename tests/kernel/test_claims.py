@@ -2,7 +2,7 @@
 
 import pytest
 
-from goalkeeper.kernel.claims import Claims, Facts, contradictions
+from goalkeeper.kernel.turns.claims import Claims, Facts, contradictions
 
 FACTS = Facts(
     checks={"lint": True, "tests": False},

@@ -3,7 +3,7 @@
 import re
 from typing import get_args
 
-from goalkeeper.kernel.gate_kinds import KINDS, GateKind
+from goalkeeper.kernel.gates.kinds import KINDS, GateKind
 from support.tools import REPOSITORY
 
 

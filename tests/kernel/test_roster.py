@@ -1,8 +1,8 @@
 import pytest
 
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.report import Report
-from goalkeeper.kernel.roster import WHOLE_CHECK, Run
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance.report import Report
+from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK, Run
 
 STATUSES = {"+": "passed", "-": "failed", "s": "skipped", "d": "dodged"}
 

@@ -5,16 +5,16 @@ import pytest
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.attempts import AdoptTurn, RenewLease
-from goalkeeper.kernel.commands.completion import Conclude
-from goalkeeper.kernel.commands.gates import AnswerGate, DeferGate
-from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, Pause
-from goalkeeper.kernel.commands.settlement import RecordValidation, SpendSlot
-from goalkeeper.kernel.commands.workspace import RecordVerdicts
 from goalkeeper.kernel.decide import decide
+from goalkeeper.kernel.gates.commands import AnswerGate, DeferGate
+from goalkeeper.kernel.lifecycle.commands import Cancel, ChangeBudget, Pause
+from goalkeeper.kernel.lifecycle.completion import Conclude
 from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
-from goalkeeper.kernel.turn import LEASE_TTL_S, Validation
+from goalkeeper.kernel.turns.attempts import AdoptTurn, RenewLease
+from goalkeeper.kernel.turns.settlement import RecordValidation, SpendSlot
+from goalkeeper.kernel.turns.state import LEASE_TTL_S, Validation
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import RecordVerdicts
 from goalkeeper.store import codec
 from support.kernel import NOW, Keeper, actor_for, turn_commands, verdict
 

@@ -194,4 +194,4 @@ def test_should_run_prints_under_a_kilobyte_and_loads_only_what_reading_needs(ow
     assert {"decision", "reason", "todo", "next_check_at"} <= json.loads(done.stdout).keys()
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "goalkeeper.kernel.should_run" in loaded
-    assert not loaded & {"goalkeeper.kernel.events", "goalkeeper.kernel.commands", "hashlib", "subprocess", "tempfile"}
+    assert not loaded & {"goalkeeper.kernel.event", "goalkeeper.kernel.command", "hashlib", "subprocess", "tempfile"}

@@ -3,12 +3,12 @@
 import json
 from datetime import UTC, datetime, timedelta
 
-from goalkeeper.kernel.commands.attempts import EndAttempt, StartAttempt
-from goalkeeper.kernel.commands.lifecycle import ChangeHost
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.lifecycle.commands import ChangeHost
 from goalkeeper.kernel.spec import HostSpec
-from goalkeeper.kernel.staffing import next_host
-from goalkeeper.kernel.turn import Ending, Meter
+from goalkeeper.kernel.turns.attempts import EndAttempt, StartAttempt
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.staffing import next_host
+from goalkeeper.kernel.turns.state import Ending, Meter
 from support.kernel import EMPTY, NOW, Keeper
 from support.offline import Offline
 from support.owner import (

@@ -2,12 +2,19 @@
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.commands.approval import AskAboutAcceptance, ConfirmRestored, RecordAudit
-from goalkeeper.kernel.commands.completion import to_ask
-from goalkeeper.kernel.commands.drafting import ConfirmDraftsLaid
-from goalkeeper.kernel.commands.workspace import RecordOwnerEdit
-from goalkeeper.kernel.drafts import RULINGS, AcceptanceDraft, DraftedRequirement, DraftRun, DraftUpdate, Request
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.acceptance.approval import AskAboutAcceptance, ConfirmRestored, RecordAudit
+from goalkeeper.kernel.acceptance.drafting import ConfirmDraftsLaid
+from goalkeeper.kernel.acceptance.drafts import (
+    RULINGS,
+    AcceptanceDraft,
+    DraftedRequirement,
+    DraftRun,
+    DraftUpdate,
+    Request,
+)
+from goalkeeper.kernel.lifecycle.completion import to_ask
+from goalkeeper.kernel.workspace.commands import RecordOwnerEdit
+from goalkeeper.kernel.workspace.state import TRUNK
 from simulation import goals
 from simulation.model.facts import AMENDED, passes
 from support.kernel import EMPTY

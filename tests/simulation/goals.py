@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.drift import DriftLimits
-from goalkeeper.kernel.evidence import Check, Verdict
+from goalkeeper.kernel.acceptance.checks import Check, Verdict
+from goalkeeper.kernel.drift.state import DriftLimits
 from goalkeeper.kernel.spec import (
     Action,
     Budget,

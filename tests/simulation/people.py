@@ -2,30 +2,34 @@
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.approval import ChangeRequirement
+from goalkeeper.kernel.acceptance.drafting import AppointDrafter
+from goalkeeper.kernel.acceptance.proofs import SetAside
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import attempts, gates, ideas, lifecycle, settlement, todos
-from goalkeeper.kernel.commands.actions import IntendAction
-from goalkeeper.kernel.commands.approval import ChangeRequirement
-from goalkeeper.kernel.commands.authority import RemoveCheck
-from goalkeeper.kernel.commands.budgets import LimitAgent, LimitTodo
-from goalkeeper.kernel.commands.completion import Conclude
-from goalkeeper.kernel.commands.drafting import AppointDrafter
-from goalkeeper.kernel.commands.importing import ImportGoal, Past
-from goalkeeper.kernel.commands.proofs import SetAside
-from goalkeeper.kernel.commands.reconciling import DoubtFinishedWork
-from goalkeeper.kernel.commands.records import AttachEvidence
-from goalkeeper.kernel.commands.refusals import ReportRefusals
-from goalkeeper.kernel.commands.revising import Revise, Revision
-from goalkeeper.kernel.commands.sharing import AskWorker, ShareGoal
-from goalkeeper.kernel.commands.upkeep import NoteRestored, Prune
-from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordVerdicts
-from goalkeeper.kernel.commands.writeback import WriteBack
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.reference import Reference
+from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
+from goalkeeper.kernel.evidence.authority import RemoveCheck
+from goalkeeper.kernel.evidence.records import AttachEvidence
+from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.gates import commands as gates
+from goalkeeper.kernel.gates.refusals import ReportRefusals
+from goalkeeper.kernel.ideas import commands as ideas
+from goalkeeper.kernel.lifecycle import commands as lifecycle
+from goalkeeper.kernel.lifecycle.completion import Conclude
+from goalkeeper.kernel.lifecycle.importing import ImportGoal, Past
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.turn import CUSTOM
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.team.commands import AskWorker, ShareGoal
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.todos import commands as todos
+from goalkeeper.kernel.todos.actions import IntendAction
+from goalkeeper.kernel.turns import attempts, settlement
+from goalkeeper.kernel.turns.state import CUSTOM
+from goalkeeper.kernel.turns.writeback import WriteBack
+from goalkeeper.kernel.upkeep.commands import NoteRestored, Prune
+from goalkeeper.kernel.versions.reconciling import DoubtFinishedWork
+from goalkeeper.kernel.versions.revising import Revise, Revision
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordVerdicts
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.versions import versions_of
 from simulation import goals

@@ -1,23 +1,11 @@
 """Which of the kernel's commands and events the runs reached, so that they cannot pass by doing nothing."""
 
-import importlib
-import pkgutil
-
-from goalkeeper.kernel import commands
-from goalkeeper.kernel.commands.base import Command
 from goalkeeper.kernel.evolve import EVENT_TYPES
-
-
-def command_types():
-    modules = (
-        importlib.import_module(f"{commands.__name__}.{m.name}") for m in pkgutil.iter_modules(commands.__path__)
-    )
-    found = {each for m in modules for each in vars(m).values() if isinstance(each, type) and issubclass(each, Command)}
-    return {each.__name__ for each in found if not each.__name__.endswith("Command")}  # those are only bases
+from goalkeeper.web.wire.commands import COMMANDS
 
 
 def missed(reached, heading):
-    known = EVENT_TYPES if heading == "event" else command_types()
+    known = EVENT_TYPES if heading == "event" else COMMANDS
     return sorted(name for name in known if not reached[heading, name])
 
 

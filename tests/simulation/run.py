@@ -8,9 +8,9 @@ from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from goalkeeper.kernel.commands.budgets import LimitAgent, LimitTodo
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.commands.lifecycle import ChangeBudget, Resume
+from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
+from goalkeeper.kernel.gates.commands import AnswerGate
+from goalkeeper.kernel.lifecycle.commands import ChangeBudget, Resume
 from goalkeeper.kernel.spec import Budget
 from simulation.model.facts import Violation
 from simulation.people import BOSS, Owner

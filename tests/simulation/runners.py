@@ -3,23 +3,26 @@
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.agenda import Agenda, Asker
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import actions, attempts, lanes, workspace
-from goalkeeper.kernel.commands.authority import AdoptCheck, adopted_form
-from goalkeeper.kernel.commands.completion import BeginPeriod, Conclude
-from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.commands.gates import PROBE_SAYS_NO, RecordApproval
-from goalkeeper.kernel.commands.monitors import RecordObservation
-from goalkeeper.kernel.commands.replanning import ChangeDirection, proposed_versions
-from goalkeeper.kernel.commands.sharing import FinishErrand
-from goalkeeper.kernel.events.sharing import ErrandDone
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.evidence.authority import AdoptCheck, adopted_form
+from goalkeeper.kernel.gates.commands import PROBE_SAYS_NO, RecordApproval
+from goalkeeper.kernel.gates.monitoring import RecordObservation
+from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.lanes import commands as lanes
+from goalkeeper.kernel.lifecycle.completion import BeginPeriod, Conclude
 from goalkeeper.kernel.should_run import period_is_over, ready_to_land, rollback_due, should_run
-from goalkeeper.kernel.turn import Ending, Meter
-from goalkeeper.kernel.work import TRUNK, Rollback
+from goalkeeper.kernel.team.commands import FinishErrand
+from goalkeeper.kernel.team.events import ErrandDone
+from goalkeeper.kernel.todos import actions
+from goalkeeper.kernel.todos.agenda import Agenda, Asker
+from goalkeeper.kernel.turns import attempts
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Ending, Meter
+from goalkeeper.kernel.versions.replanning import ChangeDirection, proposed_versions
+from goalkeeper.kernel.workspace import commands as workspace
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 from simulation import acceptance, goals
 from simulation.steering import steer
 from simulation.turns import Worker

@@ -2,16 +2,16 @@
 
 from datetime import timedelta
 
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.completion import is_at_rest
-from goalkeeper.kernel.commands.course import RecordTrouble, SetCourse, TakeIn
-from goalkeeper.kernel.commands.steps import IntendStep, RecordStepRefused, RecordStepSeen
-from goalkeeper.kernel.course import Question, StepSpec
-from goalkeeper.kernel.events.course import CommitTakenIn
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.course.commands import RecordTrouble, SetCourse, TakeIn
+from goalkeeper.kernel.course.events import CommitTakenIn
+from goalkeeper.kernel.course.state import Question, StepSpec
+from goalkeeper.kernel.course.steps import IntendStep, RecordStepRefused, RecordStepSeen
+from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.lifecycle.completion import is_at_rest
 from goalkeeper.kernel.should_run import next_look
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import TRUNK
 from simulation import goals
 
 

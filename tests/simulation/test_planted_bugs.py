@@ -13,58 +13,60 @@ MOST_SEEDS = 150
 # What is wrong: the invariant, the function, a piece of its source, and what takes that piece's place.
 BUGS = {
     "a held todo is handed out again": (
-        "one holder", "kernel.commands.attempts:require_claimable", "not agenda.is_free(todo)",
+        "one holder", "kernel.turns.attempts:require_claimable", "not agenda.is_free(todo)",
         "not agenda.is_ready(todo)",
     ),
     "an expired lease can still write": (
-        "one holder", "kernel.commands.attempts:LeasedCommand.decide", " or turn.lease.expires_at <= draft.now", "",
+        "one holder", "kernel.turns.attempts:LeasedCommand.decide", " or turn.lease.expires_at <= draft.now", "",
     ),
     "a claim is ended a minute early": (
         "one holder", "kernel.goal:Goal.expired_claims", "turn.lease.expires_at <= now",
         "(turn.lease.expires_at - now).total_seconds() <= 60",
     ),
     "a todo closes though its check fails": (
-        "evidence", "kernel.commands.todos:unmet_checks", "check not in passing", "False",
+        "evidence", "kernel.todos.commands:unmet_checks", "check not in passing", "False",
     ),
     "a verdict outlives its tree": (
         "evidence", "kernel.goal:Goal.is_current", "judged = verdict.tree", "judged = work.checkpoint.tree",
     ),
     "the agent's word counts as verified": (
-        "evidence", "kernel.commands.todos:closes_as", 'else "reported"', 'else "verified"',
+        "evidence", "kernel.todos.commands:closes_as", 'else "reported"', 'else "verified"',
     ),
     "an action closes without its readback": (
-        "evidence", "kernel.commands.actions:RecordReadback.decide", "if self.observation.met and not inconclusive",
+        "evidence", "kernel.todos.actions:RecordReadback.decide", "if self.observation.met and not inconclusive",
         "if not inconclusive",
     ),
-    "a gate is not enforced at a claim": ("gates", "kernel.agenda:Agenda.is_ready", " or self.is_gated(todo)", ""),
+    "a gate is not enforced at a claim": (
+        "gates", "kernel.todos.agenda:Agenda.is_ready", " or self.is_gated(todo)", "",
+    ),
     "a gate is not enforced at completion": (
-        "gates", "kernel.commands.writeback:_closes_as", " or Agenda(goal).is_gated(todo)", "",
+        "gates", "kernel.turns.writeback:_closes_as", " or Agenda(goal).is_gated(todo)", "",
     ),
     "an agent can answer a gate": (
         "gates", "kernel.decide:decide", "if command.role not in (None, actor.role)",
         'if command.role not in (None, "owner", actor.role)',
     ),
     "an action can be begun twice": (
-        "gates", "kernel.commands.actions:IntendAction.decide", "todo.is_to_act and ready", "todo.action and ready",
+        "gates", "kernel.todos.actions:IntendAction.decide", "todo.is_to_act and ready", "todo.action and ready",
     ),
     "an approval covers drafts that were not shown": (
-        "approvals", "kernel.commands.approval:_approve", " if each.digest in asking.drafted", "",
+        "approvals", "kernel.acceptance.approval:_approve", " if each.digest in asking.drafted", "",
     ),
     "an action does not wait for tests to be approved": (
-        "approvals", "kernel.agenda:Agenda.awaits_approval", "todo.is_to_act and goal.awaits_approval", "False",
+        "approvals", "kernel.todos.agenda:Agenda.awaits_approval", "todo.is_to_act and goal.awaits_approval", "False",
     ),
     "a phase can be written twice": (
-        "one spend", "kernel.commands.attempts:PhaseCommand.use", "if turn.phase != self.follows",
+        "one spend", "kernel.turns.attempts:PhaseCommand.use", "if turn.phase != self.follows",
         'if turn.phase != self.follows and (turn.phase, self.follows) != ("quota_spend", "writeback")',
     ),
     "an idle turn spends a slot": (
-        "one spend", "kernel.commands.settlement:SpendSlot.advance", "int(turn.accepted)", "1",
+        "one spend", "kernel.turns.settlement:SpendSlot.advance", "int(turn.accepted)", "1",
     ),
     "the store forgets idempotency keys": ("one spend", "store.store:Store.execute", "if key:", "if False:"),
-    "a limit allows one turn more": ("budgets", "kernel.ledger:limits_reached", "share >= 1", "share > 1"),
+    "a limit allows one turn more": ("budgets", "kernel.budget.ledger:limits_reached", "share >= 1", "share > 1"),
     "a child ignores its parent's budget": ("budgets", "kernel.should_run:brake_on", "if goal.held_by:", "if False:"),
     "a failed attempt's tokens are free": (
-        "budgets", "kernel.events.turns:AttemptEnded.close_attempt", "usage=self.meter.usage",
+        "budgets", "kernel.turns.events:AttemptEnded.close_attempt", "usage=self.meter.usage",
         "usage=None if self.ending.failure else self.meter.usage",
     ),
     "the first todo's row is never updated": (
@@ -74,10 +76,10 @@ BUGS = {
         "replay", "store.goals:Goals._load", "[0] == self.rows.head(ref)", "[0].seq >= self.rows.head(ref).seq",
     ),
     "a stale todo is never settled": (
-        "liveness", "kernel.commands.consequences:of_state", "follow_doubts(draft)", "pass",
+        "liveness", "kernel.consequences:of_state", "follow_doubts(draft)", "pass",
     ),
     "a failing check gets no repair todo": (
-        "liveness", "kernel.commands.completion:_ensure_a_todo", "if failing and", "if False and",
+        "liveness", "kernel.lifecycle.completion:_ensure_a_todo", "if failing and", "if False and",
     ),
 }  # fmt: skip
 

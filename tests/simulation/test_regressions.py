@@ -7,25 +7,25 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import attempts, settlement
-from goalkeeper.kernel.commands.budgets import LimitAgent
-from goalkeeper.kernel.commands.completion import Conclude
-from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.commands.gates import AddGate, AnswerGate, RecordApproval
-from goalkeeper.kernel.commands.lanes import Land, MoveToWorktrees, OpenLane
-from goalkeeper.kernel.commands.lifecycle import Pause, Resume
-from goalkeeper.kernel.commands.monitors import RecordObservation
-from goalkeeper.kernel.commands.revising import Revise, Revision
-from goalkeeper.kernel.commands.todos import AddTodo, DropTodo, EditTodo
-from goalkeeper.kernel.commands.workspace import BeginRollback, FinishRollback, RecordOwnerEdit, RecordVerdicts, Repin
-from goalkeeper.kernel.events.lifecycle import PeriodBegun
-from goalkeeper.kernel.observation import Observation
-from goalkeeper.kernel.opinion import Opinion, Review
-from goalkeeper.kernel.result import PlanDelta, PlannedTodo, Result
+from goalkeeper.kernel.budget.commands import LimitAgent
+from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.gates.commands import AddGate, AnswerGate, RecordApproval
+from goalkeeper.kernel.gates.monitoring import RecordObservation
+from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.lanes.commands import Land, MoveToWorktrees, OpenLane
+from goalkeeper.kernel.lifecycle.commands import Pause, Resume
+from goalkeeper.kernel.lifecycle.completion import Conclude
+from goalkeeper.kernel.lifecycle.events import PeriodBegun
+from goalkeeper.kernel.roles.opinion import Opinion, Review
 from goalkeeper.kernel.spec import Action, Budget, GateSpec, MonitorSpec, Requirement, RoleSpec, TodoSpec
-from goalkeeper.kernel.turn import CUSTOM
-from goalkeeper.kernel.work import TRUNK, Rollback
+from goalkeeper.kernel.todos.commands import AddTodo, DropTodo, EditTodo
+from goalkeeper.kernel.turns import attempts, settlement
+from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
+from goalkeeper.kernel.turns.state import CUSTOM
+from goalkeeper.kernel.versions.revising import Revise, Revision
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback, RecordOwnerEdit, RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 from support.kernel import EMPTY, Keeper, start_command, turn_commands, verdict
 from support.owner import FINISH_TODO, todo
 

@@ -5,22 +5,22 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import attempts, settlement
-from goalkeeper.kernel.commands.ideas import Propose
-from goalkeeper.kernel.commands.records import NoteProgress
-from goalkeeper.kernel.commands.sharing import HandIn, OpenLaneToClaim, ReportOwnMeter
-from goalkeeper.kernel.commands.writeback import WriteBack
-from goalkeeper.kernel.drift import Footprint, Lines, Reading
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.opinion import Finding, Opinion, Review, Ruling
-from goalkeeper.kernel.proposal import Proposal, SelfCheck
-from goalkeeper.kernel.reference import Reference
-from goalkeeper.kernel.result import PlanDelta, PlannedTodo, ProposedRequirement, Result
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.drift.state import Footprint, Lines, Reading
+from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.evidence.records import NoteProgress
+from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.ideas.commands import Propose
+from goalkeeper.kernel.roles.opinion import Finding, Opinion, Review, Ruling
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.staffing import next_host
-from goalkeeper.kernel.turn import CUSTOM, Ending, Meter, Validation
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.team.commands import HandIn, OpenLaneToClaim, ReportOwnMeter
+from goalkeeper.kernel.turns import attempts, settlement
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, ProposedRequirement, Result
+from goalkeeper.kernel.turns.staffing import next_host
+from goalkeeper.kernel.turns.state import CUSTOM, Ending, Meter, Validation
+from goalkeeper.kernel.turns.writeback import WriteBack
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner import braking
 from goalkeeper.store.records import GoalRef
 from simulation import acceptance, goals

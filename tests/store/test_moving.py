@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from goalkeeper.errors import Refused, StoreError
-from goalkeeper.kernel.commands.lifecycle import Pause
+from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.store import backup, moving
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home

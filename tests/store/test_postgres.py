@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from goalkeeper.errors import BadInput, StoreError
-from goalkeeper.kernel.commands.lifecycle import Pause
+from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.runner import watching
 from goalkeeper.store import backup
 from goalkeeper.store.audit import audit

@@ -9,11 +9,11 @@ import pytest
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused, StoreError
-from goalkeeper.kernel.commands.attempts import StartAttempt
-from goalkeeper.kernel.commands.lifecycle import Cancel
-from goalkeeper.kernel.commands.upkeep import Prune
-from goalkeeper.kernel.commands.workspace import BeginRollback
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.lifecycle.commands import Cancel
+from goalkeeper.kernel.turns.attempts import StartAttempt
+from goalkeeper.kernel.upkeep.commands import Prune
+from goalkeeper.kernel.workspace.commands import BeginRollback
+from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store import pruning
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home

@@ -7,7 +7,7 @@ import apsw
 import pytest
 
 from goalkeeper.errors import StoreError
-from goalkeeper.kernel.commands.lifecycle import Pause
+from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.store import backup, connection
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home

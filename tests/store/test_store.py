@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.attempts import StartAttempt
-from goalkeeper.kernel.commands.lifecycle import Pause
+from goalkeeper.kernel.lifecycle.commands import Pause
+from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import backup, codec

@@ -2,19 +2,19 @@
 
 from datetime import UTC, datetime
 
+from goalkeeper.kernel.acceptance.checks import Check, Verdict
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands import attempts, settlement, writeback
-from goalkeeper.kernel.commands.completion import Conclude
-from goalkeeper.kernel.commands.lifecycle import StartGoal
 from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.evolve import evolve
-from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.lifecycle.commands import StartGoal
+from goalkeeper.kernel.lifecycle.completion import Conclude
 from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
-from goalkeeper.kernel.turn import Ending, Meter, Validation
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.turns import attempts, settlement, writeback
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import Ending, Meter, Validation
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import Work
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 EMPTY = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"  # the blob of no bytes

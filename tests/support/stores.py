@@ -4,9 +4,9 @@ from contextlib import closing
 
 import apsw
 
-from goalkeeper.kernel.commands.attempts import StartAttempt
-from goalkeeper.kernel.commands.todos import AddTodo
 from goalkeeper.kernel.spec import TodoSpec
+from goalkeeper.kernel.todos.commands import AddTodo
+from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Store
 from support.kernel import EMPTY, NOW, actor_for, start_command, turn_commands

@@ -16,8 +16,9 @@ from goalkeeper.sandbox import offline  # noqa: F401
 
 for name in COMMANDS:
     load(name)
-for package in ("api", "hosts", "runner", "verify", "verify.pins", "verify.reports", "views"):
-    for module in pkgutil.iter_modules(import_module(f"goalkeeper.{package}").__path__):
-        import_module(f"goalkeeper.{package}.{module.name}")
+for package in ("api", "hosts", "runner", "verify", "views"):
+    for module in pkgutil.walk_packages(import_module(f"goalkeeper.{package}").__path__, f"goalkeeper.{package}."):
+        if ".probes" not in module.name:  # those are for a test runner's process
+            import_module(module.name)
 gc.freeze()
 gc.set_threshold(50_000)  # as the installed command does

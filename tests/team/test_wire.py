@@ -9,14 +9,14 @@ import pytest
 
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.attempts import AdoptTurn, EndAttempt, StartAttempt
-from goalkeeper.kernel.commands.gates import AnswerGate, SendNote
-from goalkeeper.kernel.commands.sharing import AskWorker, OpenLaneToClaim
-from goalkeeper.kernel.commands.workspace import BeginRollback, RecordVerdicts, Repin
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.turn import Ending, Meter
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.gates.commands import AnswerGate, SendNote
+from goalkeeper.kernel.team.commands import AskWorker, OpenLaneToClaim
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.turns.attempts import AdoptTurn, EndAttempt, StartAttempt
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Ending, Meter
+from goalkeeper.kernel.workspace.commands import BeginRollback, RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store.holds import Hold
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef

@@ -9,8 +9,8 @@ import pytest
 
 from goalkeeper.cli.narrator import Narrator
 from goalkeeper.errors import Interrupted
-from goalkeeper.kernel.events.turns import WrittenBack
-from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.turns.events import WrittenBack
+from goalkeeper.kernel.turns.result import Result
 from goalkeeper.runner.watching import Observer
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from goalkeeper.kernel.commands.completion import Conclude
-from goalkeeper.kernel.commands.gates import SendNote
-from goalkeeper.kernel.commands.records import NoteProgress
-from goalkeeper.kernel.commands.settlement import RecordResult
-from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.evidence.records import NoteProgress
+from goalkeeper.kernel.gates.commands import SendNote
+from goalkeeper.kernel.lifecycle.completion import Conclude
 from goalkeeper.kernel.spec import Budget, Thresholds, TodoSpec
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.settlement import RecordResult
 from goalkeeper.runner.prompts import prompt
 from goalkeeper.store.home import Home
 from goalkeeper.store.store import Store

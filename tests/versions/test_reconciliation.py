@@ -5,16 +5,16 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.commands.lifecycle import StartGoal
-from goalkeeper.kernel.commands.revising import Effects, Revise, Revision
-from goalkeeper.kernel.commands.workspace import RecordVerdicts
-from goalkeeper.kernel.events.todos import TodoClosed
-from goalkeeper.kernel.evidence import Check, Verdict
+from goalkeeper.kernel.acceptance.checks import Check, Verdict
 from goalkeeper.kernel.evolve import evolve
+from goalkeeper.kernel.gates.commands import AnswerGate
+from goalkeeper.kernel.lifecycle.commands import StartGoal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, Requirement, TodoSpec
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.todos.events import TodoClosed
+from goalkeeper.kernel.versions.revising import Effects, Revise, Revision
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import RecordVerdicts
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 from support.kernel import EMPTY, NOW, Keeper
 
 

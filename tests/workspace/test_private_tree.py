@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, NeedsOwner
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import ignored_copies
 from goalkeeper.workspace.branches import free_branch, publish
 from goalkeeper.workspace.checkpoints import Checkpoints

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Refused, StoreError
-from goalkeeper.kernel.commands.upkeep import NoteRestored
+from goalkeeper.kernel.upkeep.commands import NoteRestored
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.store import backup, connection, moving, opening
 from goalkeeper.store.audit import Audit, audit

@@ -5,8 +5,8 @@ from hashlib import sha256
 from goalkeeper.api import reading
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.records import AttachEvidence
-from goalkeeper.kernel.reference import Reference
+from goalkeeper.kernel.evidence.records import AttachEvidence
+from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.validate import TITLE_BYTES, validate_text
 from goalkeeper.runner import references
 from goalkeeper.runner.submissions import sources_in

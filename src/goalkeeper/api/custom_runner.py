@@ -9,9 +9,16 @@ from msgspec.structs import replace
 from goalkeeper.api.quota import Advice, advice_on
 from goalkeeper.api.session import Session
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget, Refused
-from goalkeeper.kernel.agenda import Asker
 from goalkeeper.kernel.base import Actor, WallLevel
-from goalkeeper.kernel.commands.attempts import (
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.decide import decide
+from goalkeeper.kernel.evidence.records import NoteProgress
+from goalkeeper.kernel.should_run import should_run
+from goalkeeper.kernel.team.commands import OpenLaneToClaim
+from goalkeeper.kernel.todos.agenda import Asker
+from goalkeeper.kernel.todos.commands import open_todo
+from goalkeeper.kernel.turns.attempts import (
     HandOver,
     LeasedCommand,
     ReleaseLease,
@@ -20,16 +27,9 @@ from goalkeeper.kernel.commands.attempts import (
     token_digest,
     turn_held_with,
 )
-from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.commands.records import NoteProgress
-from goalkeeper.kernel.commands.sharing import OpenLaneToClaim
-from goalkeeper.kernel.commands.todos import open_todo
-from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, LeaseGranted
-from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.should_run import should_run
-from goalkeeper.kernel.turn import CUSTOM
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.turns.events import AttemptStarted, HostExecuted, LeaseGranted
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_ids, validate_text
 from goalkeeper.runner.journal import new_token
 from goalkeeper.runner.prompts import prompt

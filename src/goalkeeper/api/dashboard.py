@@ -13,10 +13,10 @@ from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.served import ServedSession
 from goalkeeper.api.session import Session
 from goalkeeper.errors import GoalkeeperError, Refused, StoreError
-from goalkeeper.kernel.events import turns
-from goalkeeper.kernel.evidence import Verdict
-from goalkeeper.kernel.turn import Recap
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.state import Recap
 from goalkeeper.store.records import GoalRef, Head, Standing
 from goalkeeper.store.rows import now_of
 from goalkeeper.store.store import Store

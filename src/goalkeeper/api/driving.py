@@ -11,15 +11,15 @@ from goalkeeper.api.holding import job
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Interrupted, Refused
-from goalkeeper.kernel.agenda import Asker
+from goalkeeper.kernel.acceptance.drafting import AppointDrafter
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.commands.drafting import AppointDrafter
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.commands.lifecycle import ChangeBudget, ChangeHost
+from goalkeeper.kernel.gates.commands import AnswerGate
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lifecycle.commands import ChangeBudget, ChangeHost
 from goalkeeper.kernel.should_run import Decision, should_run
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.todos.agenda import Asker
+from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.validate import validate_agents
 from goalkeeper.runner import landing, readiness, upkeep
 from goalkeeper.runner.loop import Share, drive_goal

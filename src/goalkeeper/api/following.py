@@ -4,9 +4,9 @@ from goalkeeper.api import driving, team
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.lifecycle import ChangeBudget, ChangeHost
-from goalkeeper.kernel.events.turns import TurnSettled
+from goalkeeper.kernel.lifecycle.commands import ChangeBudget, ChangeHost
 from goalkeeper.kernel.should_run import should_run
+from goalkeeper.kernel.turns.events import TurnSettled
 from goalkeeper.runner import readiness
 from goalkeeper.store.records import GoalRef, Key
 

@@ -12,18 +12,18 @@ from goalkeeper.api import reading
 from goalkeeper.api.goal_reader import GoalReader
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.approval import ChangeRequirement
-from goalkeeper.kernel.commands.authority import RemoveCheck
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.budgets import LimitAgent, LimitTodo
-from goalkeeper.kernel.commands.gates import AddGate, AnswerGate, DeferGate, SendNote
-from goalkeeper.kernel.commands.ideas import AddLesson, Admit, Dismiss
-from goalkeeper.kernel.commands.lifecycle import Cancel, ChangeBudget, ChangeQuota, Pause, Resume
-from goalkeeper.kernel.commands.todos import AddTodo, DropTodo, EditTodo
-from goalkeeper.kernel.events.gates import GateDeclared
-from goalkeeper.kernel.events.todos import TodosAdded
+from goalkeeper.kernel.acceptance.approval import ChangeRequirement
+from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.evidence.authority import RemoveCheck
+from goalkeeper.kernel.gates.commands import AddGate, AnswerGate, DeferGate, SendNote
+from goalkeeper.kernel.gates.events import GateDeclared
+from goalkeeper.kernel.ideas.commands import AddLesson, Admit, Dismiss
+from goalkeeper.kernel.lifecycle.commands import Cancel, ChangeBudget, ChangeQuota, Pause, Resume
 from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, OnReject, Quota, TodoSpec
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.todos.commands import AddTodo, DropTodo, EditTodo
+from goalkeeper.kernel.todos.events import TodosAdded
+from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store.records import Key
 from goalkeeper.store.store import Receipt
 from goalkeeper.views.checks import Verification

@@ -5,11 +5,11 @@ import msgspec
 from goalkeeper.api.holding import job
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.attempts import EndAttempt, RenewLease, turn_held_with
+from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.turn import Ending, Meter
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.turns.attempts import EndAttempt, RenewLease, turn_held_with
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.runner import results, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notifying import notify_owner

@@ -6,9 +6,9 @@ from goalkeeper.api import reading, team
 from goalkeeper.api.holding import job
 from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.events.workspace import RollbackBegun
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.workspace.events import RollbackBegun
+from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner import landing, rewind, tending, upkeep
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.site import held

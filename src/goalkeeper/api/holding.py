@@ -6,10 +6,10 @@ from contextlib import contextmanager, nullcontext
 from goalkeeper.api.attached.leftovers import settle_abandoned
 from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
-from goalkeeper.kernel import plan_items
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.commands.sharing import not_shared
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.plans import plan_items
+from goalkeeper.kernel.team.commands import not_shared
 from goalkeeper.runner import landing
 from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.job import Job

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from goalkeeper.api import starting
 from goalkeeper.api.session import Session
-from goalkeeper.kernel.commands.importing import Past
-from goalkeeper.kernel.commands.todos import unused_id
+from goalkeeper.kernel.lifecycle.importing import Past
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.validate import validate_goal
 from goalkeeper.store.records import Key
 

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.document import LIMIT_BYTES
-from goalkeeper.kernel.commands.todos import unused_id
-from goalkeeper.kernel.events.versions import GoalRevised
-from goalkeeper.kernel.events.workspace import OwnerEdited
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.plan import PlanSpec
+from goalkeeper.kernel.plans.state import PlanSpec
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.todos.commands import unused_id
+from goalkeeper.kernel.versions.events import GoalRevised
+from goalkeeper.kernel.workspace.events import OwnerEdited
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.results import read_plain
 from goalkeeper.store.records import GoalRef
 

@@ -9,7 +9,7 @@ from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.ideas import Dismiss
+from goalkeeper.kernel.ideas.commands import Dismiss
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.runner.watching import Clock, Observer

@@ -10,16 +10,16 @@ from goalkeeper.api.holding import job
 from goalkeeper.api.session import Session
 from goalkeeper.api.team_edits import OwnEdits
 from goalkeeper.errors import BadInput, Refused
-from goalkeeper.kernel.commands.revising import Effects, Revise, Revision, require_latest
-from goalkeeper.kernel.commands.todos import known_todo
 from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.versions import GoalRevised
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.revision import Source, completed, in_force
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.todos.commands import known_todo
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
+from goalkeeper.kernel.versions.events import GoalRevised
+from goalkeeper.kernel.versions.revising import Effects, Revise, Revision, require_latest
+from goalkeeper.kernel.versions.revision import Source, completed, in_force
 from goalkeeper.providers import calendar
 from goalkeeper.runner import openings, undoing, upkeep
 from goalkeeper.runner.revising import Pinned, pin_revision

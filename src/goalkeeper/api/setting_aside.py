@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE
+from goalkeeper.kernel.acceptance.proofs import SetAside
+from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.commands.proofs import SetAside
-from goalkeeper.kernel.evidence import SAMPLE_SIZE
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import Roster
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Store

@@ -11,14 +11,14 @@ from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.capabilities import registry as capabilities
 from goalkeeper.errors import BadInput, Refused
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.importing import ImportGoal, Past
-from goalkeeper.kernel.commands.todos import unused_id
-from goalkeeper.kernel.events.lifecycle import GoalStarted
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.lifecycle.events import GoalStarted
+from goalkeeper.kernel.lifecycle.importing import ImportGoal, Past
 from goalkeeper.kernel.spec import Budget, GoalSpec
+from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.validate import resolve, validate_goal
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.providers import calendar, http
 from goalkeeper.runner import branch, declaration, readiness
 from goalkeeper.runner.site import Sites, confine, held

@@ -8,15 +8,15 @@ from datetime import datetime
 from goalkeeper.api.session import Session
 from goalkeeper.api.team_edits import OwnEdits
 from goalkeeper.errors import Interrupted, NeedsOwner, NothingToDo, Refused
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.sharing import AskWorker, ShareGoal, require_no_turn
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.sharing import ErrandAsked, ErrandDone
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import Decision, should_run
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.team.commands import AskWorker, ShareGoal, require_no_turn
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.events import ErrandAsked, ErrandDone
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import Work
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import require_checkpoints
 from goalkeeper.runner.site import Sites, held

@@ -9,9 +9,9 @@ from goalkeeper.api import team
 from goalkeeper.api.session import Session
 from goalkeeper.api.team_edits import OwnEdits
 from goalkeeper.errors import BadInput, Interrupted
-from goalkeeper.kernel.commands.sharing import HandIn
-from goalkeeper.kernel.events.turns import AttemptEnded
-from goalkeeper.kernel.turn import Ending, Meter
+from goalkeeper.kernel.team.commands import HandIn
+from goalkeeper.kernel.turns.events import AttemptEnded
+from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.runner.site import held
 from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef, Key

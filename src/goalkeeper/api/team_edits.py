@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property
 
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.site import Sites
 from goalkeeper.workspace import disk, joining
 from goalkeeper.workspace.checkpoints import Entry

@@ -11,9 +11,9 @@ from goalkeeper.api.session import Session
 from goalkeeper.attached import native, words
 from goalkeeper.attached.protocol import Call, Reply
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
-from goalkeeper.kernel.books import escapes_a_dollar_limit
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.runner.prompts import prompt
 
 LONGEST_WAIT_S = 120  # the user's session is busy meanwhile

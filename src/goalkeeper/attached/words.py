@@ -9,10 +9,10 @@ from goalkeeper.api.attached.usage import METERED_HOSTS
 from goalkeeper.api.quota import Advice
 from goalkeeper.attached.protocol import Reply
 from goalkeeper.errors import GoalkeeperError
-from goalkeeper.kernel.books import accounts_of, lesser_books, own_book
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.gate import Answer
+from goalkeeper.kernel.budget.books import accounts_of, lesser_books, own_book
+from goalkeeper.kernel.gates.state import Answer
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.runner.prompts import prompt
 from goalkeeper.runner.prompts.tags import tagged
 from goalkeeper.store.codec import digest

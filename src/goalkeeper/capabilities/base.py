@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
 
-from goalkeeper.kernel.course import Finding, Question, StepRecord
+from goalkeeper.kernel.course.state import Finding, Question, StepRecord
 from goalkeeper.providers.base import Effect, Query, Seen
 
 Settings = TypeVar("Settings")

@@ -11,8 +11,8 @@ from goalkeeper.api.project import Project
 from goalkeeper.demo import task
 from goalkeeper.demo.scene import Scene, scenes
 from goalkeeper.errors import GoalkeeperError, Interrupted
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.gates import AnswerGate
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.gates.commands import AnswerGate
 from goalkeeper.kernel.spec import WallMode
 from goalkeeper.runner.watching import Observer
 from goalkeeper.views.todos import GateView

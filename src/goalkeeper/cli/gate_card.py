@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from goalkeeper.cli import questions
 from goalkeeper.cli.output import Line, Styled, rendered
-from goalkeeper.kernel.commands.approval import ChangeRequirement
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.gates import AnswerGate, DeferGate
+from goalkeeper.kernel.acceptance.approval import ChangeRequirement
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.gates.commands import AnswerGate, DeferGate
 from goalkeeper.views.todos import GateView
 from goalkeeper.views.words import moment
 

@@ -10,10 +10,14 @@ from typing import Self
 from goalkeeper.cli import questions
 from goalkeeper.cli.gate_card import ask_inline
 from goalkeeper.cli.output import Styled, rendered
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.events import gates, lanes, lifecycle, turns, workspace
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates import events as gates
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lanes import events as lanes
+from goalkeeper.kernel.lifecycle import events as lifecycle
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.runner.watching import Observer
 from goalkeeper.views.narration import narrate
 from goalkeeper.views.spending import left_line

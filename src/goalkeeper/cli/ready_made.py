@@ -38,7 +38,7 @@ class ReadyMade(Run):
         return None
 
     def free_id(self, wanted: str) -> str:
-        from goalkeeper.kernel.commands.todos import unused_id
+        from goalkeeper.kernel.todos.commands import unused_id
 
         project = self.session.known_project()
         taken = self.session.rows.goals(project) if project else {}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.kernel.base import Assurance
-from goalkeeper.kernel.turn import CUSTOM
+from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.views.checks import CheckView, tests_passing
 from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import BookView, spent_line

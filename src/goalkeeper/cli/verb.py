@@ -18,7 +18,7 @@ from goalkeeper.runner.watching import Clock, Observer
 if TYPE_CHECKING:  # loaded on first use, so that `quota should-run` starts fast
     from goalkeeper.api.goal import GoalHandle
     from goalkeeper.api.project import Project
-    from goalkeeper.kernel.events.base import Event
+    from goalkeeper.kernel.event import Event
 
 T = TypeVar("T")
 

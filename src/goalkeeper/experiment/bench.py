@@ -19,8 +19,8 @@ from goalkeeper.experiment.notebook import Grade, Notebook, Record
 from goalkeeper.experiment.plan import Arm, Plan
 from goalkeeper.experiment.tasks.base import Lab, Task
 from goalkeeper.hosts import prices, registry, versions
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.ledger import Ledger
+from goalkeeper.kernel.budget.ledger import Ledger
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.runner.drift.footprint import is_upkeep, lines_changed
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox.capture import MIB

@@ -13,7 +13,7 @@ from goalkeeper.experiment.tasks.base import Lab, Task
 from goalkeeper.experiment.tasks.harbor import HarborTask
 from goalkeeper.experiment.tasks.upgrade import UpgradeTask
 from goalkeeper.hosts import registry
-from goalkeeper.kernel.ledger import Ledger, limits_reached
+from goalkeeper.kernel.budget.ledger import Ledger, limits_reached
 from goalkeeper.kernel.spec import GoalSpec, HostSpec
 from goalkeeper.runner import readiness
 from goalkeeper.runner.watching import Observer

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
+from goalkeeper.kernel.budget.ledger import Ledger, Limit, limits_reached
+from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.turns.failure import Failure
 
 MOST_STARTS = 200  # a fuse, for an agent that ends at once and spends nothing
 _NOT_THE_ARMS_FAULT = ("overloaded", "usage_limit", "auth", "lasting")

@@ -11,8 +11,8 @@ import msgspec
 from goalkeeper.errors import BadInput, StoreError
 from goalkeeper.experiment.plan import Arm, Plan, Slot
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.ledger import Limit
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.ledger import Limit
+from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.whole_files import write_whole
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from typing import get_args
 
 from goalkeeper.goalfile.table import Table, flag, name, names, one_of, text
 from goalkeeper.goalfile.units import count, duration_s, margin, number
-from goalkeeper.kernel.metric import Direction, Metric
+from goalkeeper.kernel.acceptance.metric import Direction, Metric
 from goalkeeper.kernel.spec import CheckSpec, JudgedBy, Requirement, RoleSpec
 
 WAYS_TO_JUDGE: tuple[JudgedBy, ...] = get_args(JudgedBy)

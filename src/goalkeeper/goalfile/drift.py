@@ -2,7 +2,7 @@
 
 from goalkeeper.goalfile.table import Table, flag
 from goalkeeper.goalfile.units import count_or_zero, share
-from goalkeeper.kernel.drift import LONGEST_WINDOW, DriftLimits
+from goalkeeper.kernel.drift.state import LONGEST_WINDOW, DriftLimits
 
 KEYS = DriftLimits.__struct_fields__
 

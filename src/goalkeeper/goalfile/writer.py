@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import tomlkit
 
-from goalkeeper.kernel.revision import ITEM_NAMES
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.versions.revision import ITEM_NAMES
 
 _TABLES = ITEM_NAMES | {"agent_budgets": "agent_budget"}
 _ROLES = ("drafter", "planner", "reviewer")  # an empty table appoints one

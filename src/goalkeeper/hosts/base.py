@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from goalkeeper.kernel.base import DUTIES, TurnKind, Value, WallLevel
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import KIB, Capture
 
 JUDGE_INSTRUCTIONS = "You judge from the text that you are given. Use no tools. Answer in the form that it asks for."

@@ -11,8 +11,8 @@ from goalkeeper.hosts.records import Count, SessionId, parse
 from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import StreamFollower, StreamHost, tool_headline
 from goalkeeper.hosts.wording import with_last_words
-from goalkeeper.kernel.failure import Failure, FailureKind
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.places import setting, user_home
 

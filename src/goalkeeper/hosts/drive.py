@@ -15,8 +15,8 @@ from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.metering_barrier import MeteringBarrier
 from goalkeeper.hosts.mount_cleanup import swept
 from goalkeeper.hosts.wording import one_line
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.network import PUSH, refusal_of
+from goalkeeper.kernel.gates.network import PUSH, refusal_of
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import KIB, Capture, clip
 from goalkeeper.sandbox.process import COULD_NOT_START, Command, run
 from goalkeeper.sandbox.proxy import Traffic

@@ -8,7 +8,7 @@ import msgspec
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.hosts.records import Count, Dollars, EpochSeconds, Tail
 from goalkeeper.hosts.usage_meter import UsageMeter
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.sandbox.capture import MIB
 
 PLUGINS = Path(__file__).parent / "plugins"

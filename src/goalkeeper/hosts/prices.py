@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.usage import Dollars, Spend, Usage
+from goalkeeper.kernel.budget.usage import Dollars, Spend, Usage
 from goalkeeper.sandbox.confinement import INSIDE
 from goalkeeper.store.home import Home
 

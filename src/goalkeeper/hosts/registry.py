@@ -6,7 +6,7 @@ from contextlib import suppress
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.base import Host
 from goalkeeper.hosts.program import find_program
-from goalkeeper.kernel.turn import CUSTOM
+from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.plugins import Registry
 
 _ADAPTERS = {

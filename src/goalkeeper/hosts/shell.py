@@ -16,8 +16,8 @@ from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home,
 from goalkeeper.hosts.records import Count, Dollars, SessionId, Tail
 from goalkeeper.hosts.usage_meter import Tally, UsageMeter
 from goalkeeper.hosts.wording import crash
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import KIB, MIB, Capture
 
 _USAGE_FILE_BYTES = 32 * MIB  # about 200,000 requests

@@ -11,8 +11,8 @@ from goalkeeper.hosts.metering import Meter
 from goalkeeper.hosts.program import program_version, require_program
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.wording import crash
-from goalkeeper.kernel.failure import Failure, FailureKind
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.turns.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture, Lines
 
 Event = TypeVar("Event")

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.wording import one_line
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
 
 COMPACTION = "compaction"  # the agent's name for the request in which a host sums up its context
 OTHERS = "(others)"

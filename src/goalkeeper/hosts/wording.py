@@ -2,7 +2,7 @@
 
 import textwrap
 
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import clip
 
 _OUTPUT_BYTES = 2000

@@ -6,7 +6,7 @@ from goalkeeper.importing.names import as_text, cut, usable_ids
 from goalkeeper.importing.records import Item, Source
 from goalkeeper.importing.waits import Waits
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.commands.importing import Past
+from goalkeeper.kernel.lifecycle.importing import Past
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.kernel.validate import TITLE_BYTES
 from goalkeeper.views.words import line

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from goalkeeper.kernel.commands.todos import unused_id
+from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.validate import ID_PATTERN
 
 _STEM_CHARACTERS = 56  # leaves room for a number

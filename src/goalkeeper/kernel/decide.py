@@ -3,12 +3,13 @@
 from datetime import datetime
 
 from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel import consequences
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands import consequences, upkeep
-from goalkeeper.kernel.commands.base import Command, Draft
-from goalkeeper.kernel.commands.lifecycle import StartGoal
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lifecycle.commands import StartGoal
+from goalkeeper.kernel.upkeep import commands as upkeep
 
 
 def decide(goal: Goal | None, command: Command, actor: Actor, now: datetime) -> list[Event]:

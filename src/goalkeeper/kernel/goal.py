@@ -6,27 +6,27 @@ from typing import Literal
 
 import msgspec
 
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
 from goalkeeper.kernel.base import Assurance, BlobId, Value, WallLevel
-from goalkeeper.kernel.course import Course, Finding
-from goalkeeper.kernel.drafts import AcceptanceDraft
-from goalkeeper.kernel.drift import Drift
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.evidence import Check
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.gate import Answer, Gate
-from goalkeeper.kernel.gate_kinds import GateKind
-from goalkeeper.kernel.idea import Idea
-from goalkeeper.kernel.ledger import Ledger, Limit, limits_reached
-from goalkeeper.kernel.monitor import Monitor
-from goalkeeper.kernel.opinion import Judgement
-from goalkeeper.kernel.plan import Placement
-from goalkeeper.kernel.proposal import Proposal, SelfCheck
-from goalkeeper.kernel.result import Outcome
+from goalkeeper.kernel.budget.ledger import Ledger, Limit, limits_reached
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.course.state import Course, Finding
+from goalkeeper.kernel.drift.state import Drift
+from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.gates.kinds import GateKind
+from goalkeeper.kernel.gates.monitor import Monitor
+from goalkeeper.kernel.gates.state import Answer, Gate
+from goalkeeper.kernel.ideas.state import Idea
+from goalkeeper.kernel.plans.state import Placement
+from goalkeeper.kernel.roles.opinion import Judgement
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Recap, Turn
-from goalkeeper.kernel.usage import Usage
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.result import Outcome
+from goalkeeper.kernel.turns.state import Recap, Turn
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 
 Lifecycle = Literal["open", "paused", "complete", "cancelled"]
 

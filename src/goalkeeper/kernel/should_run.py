@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.agenda import Agenda, Asker
 from goalkeeper.kernel.base import Assurance, Value
-from goalkeeper.kernel.books import Book, accounts_of, is_all_reserved, lesser_books, own_book
+from goalkeeper.kernel.budget.books import Book, accounts_of, is_all_reserved, lesser_books, own_book
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.staffing import next_host, next_kind
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.work import TRUNK, RollbackCause
+from goalkeeper.kernel.todos.agenda import Agenda, Asker
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.staffing import next_host, next_kind
+from goalkeeper.kernel.workspace.state import TRUNK, RollbackCause
 
 GoalState = Literal["active", "waiting", "needs_owner", "paused", "out_of_budget", "complete", "cancelled"]
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.metric import Metric
 from goalkeeper.kernel.base import DUTIES, Duty, TurnKind, Value
-from goalkeeper.kernel.drift import DriftLimits
-from goalkeeper.kernel.metric import Metric
-from goalkeeper.kernel.plan import PlanSpec
+from goalkeeper.kernel.drift.state import DriftLimits
+from goalkeeper.kernel.plans.state import PlanSpec
 
 WallMode = Literal["auto", "required", "off"]
 OnReject = Literal["drop", "send_back"]

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NoReturn
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.network import validate_address
+from goalkeeper.kernel.gates.network import validate_address
 from goalkeeper.kernel.spec import CheckSpec, GateSpec, GoalSpec, MonitorSpec, RoleSpec, TodoSpec
 
 OBJECTIVE_BYTES = 100_000

@@ -10,7 +10,7 @@ from goalkeeper.api.attached.attachment import attached_turn
 from goalkeeper.api.custom_runner import CustomRunner, goal_of_lease
 from goalkeeper.api.session import Session
 from goalkeeper.errors import GoalkeeperError, Refused
-from goalkeeper.kernel.result import Result
+from goalkeeper.kernel.turns.result import Result
 from goalkeeper.runner.tools import calls
 from goalkeeper.runner.watching import Clock, Observer
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from goalkeeper.errors import Interrupted
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import OnlyObserves, Query, not_offered
 from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture

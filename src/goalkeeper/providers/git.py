@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, not_offered
 from goalkeeper.workspace.commits import repository_of
 from goalkeeper.workspace.remote import Remote, RemoteError

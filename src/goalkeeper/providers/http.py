@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit, urlunsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import OnlyObserves, Query, not_offered
 from goalkeeper.providers.deadline import within
 from goalkeeper.providers.sightings import digest_of, failure

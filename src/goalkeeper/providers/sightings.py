@@ -2,7 +2,7 @@
 
 from hashlib import sha256
 
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.gates.observation import Observation
 
 
 def failure(text: str) -> Observation:

@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.commands.actions import IntendAction, RecordAction, RecordReadback
 from goalkeeper.kernel.spec import Action
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.todos.actions import IntendAction, RecordAction, RecordReadback
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.outside import PROBE_TIMEOUT_S, checkout_of, redacted, require_pinned, run_outside
 from goalkeeper.sandbox.confinement import marker_of

@@ -1,10 +1,10 @@
 """Putting in force the proposals that the owner has approved."""
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.authority import AdoptCheck, RemoveCheck, adopted_form
-from goalkeeper.kernel.commands.replanning import ChangeDirection, proposed_versions
-from goalkeeper.kernel.events.turns import Validated
-from goalkeeper.kernel.gate import Direction, Gate
+from goalkeeper.kernel.evidence.authority import AdoptCheck, RemoveCheck, adopted_form
+from goalkeeper.kernel.gates.state import Direction, Gate
+from goalkeeper.kernel.turns.events import Validated
+from goalkeeper.kernel.versions.replanning import ChangeDirection, proposed_versions
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.readiness import require_meterable
 from goalkeeper.runner.revising import pin_proposal

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.amendments import Amendment
+from goalkeeper.kernel.acceptance.amendments import Amendment
+from goalkeeper.kernel.acceptance.approval import AskAboutAcceptance, RecordAudit
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement
+from goalkeeper.kernel.acceptance.events import AcceptanceApproved
+from goalkeeper.kernel.acceptance.standing import standings
 from goalkeeper.kernel.base import Assurance, weakest
-from goalkeeper.kernel.commands.approval import AskAboutAcceptance, RecordAudit
-from goalkeeper.kernel.commands.completion import work_is_done
-from goalkeeper.kernel.drafts import AcceptanceDraft, DraftedRequirement
-from goalkeeper.kernel.events.acceptance import AcceptanceApproved
-from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.evolve import evolve
-from goalkeeper.kernel.gate import Asking
+from goalkeeper.kernel.gates.state import Asking
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.standing import standings
+from goalkeeper.kernel.lifecycle.completion import work_is_done
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner import auditing
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notifying import notify_owner

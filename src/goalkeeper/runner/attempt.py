@@ -11,12 +11,12 @@ from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.drive import drive
 from goalkeeper.hosts.forgetting import forget_session
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.attempts import AbandonAttempt, EndAttempt, ReportMeter, StartAttempt
-from goalkeeper.kernel.failure import Failure
 from goalkeeper.kernel.spec import HostSpec
-from goalkeeper.kernel.staffing import next_host
-from goalkeeper.kernel.turn import Ending, Meter, Turn
+from goalkeeper.kernel.turns.attempts import AbandonAttempt, EndAttempt, ReportMeter, StartAttempt
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.staffing import next_host
+from goalkeeper.kernel.turns.state import Ending, Meter, Turn
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner import braking, drafting, in_place, readiness, refusals, results
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker

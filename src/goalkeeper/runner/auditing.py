@@ -6,15 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Interrupted
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.commands.upkeep import require_unsealed
-from goalkeeper.kernel.events.lanes import LaneLanded
-from goalkeeper.kernel.events.turns import Validated
-from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
-from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lanes.events import LaneLanded
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.turns.events import Validated
+from goalkeeper.kernel.upkeep.commands import require_unsealed
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.events import OwnerEdited, RolledBack
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.job import Job
 from goalkeeper.verify.acceptance import Update
 from goalkeeper.verify.alterations import plan
@@ -126,7 +127,7 @@ class _Bench:
 def _as_it_stands(job: Job) -> tuple[str, list[str]]:
     goal, notes = job.goal, []
     if lanes := [lane for lane in goal.lanes if lane != TRUNK]:
-        notes.append(f"Only what has landed on {goal.branch} is audited, and not the work on {roster.listed(lanes)}.")
+        notes.append(f"Only what has landed on {goal.branch} is audited, and not the work on {listed(lanes)}.")
     if goal.is_unjudged(TRUNK):
         return job.work.checkpoint.tree, [*notes, "Work that an agent has not handed in is left out."]
     now = job.checkpoints.take()
@@ -201,5 +202,5 @@ def _contents(job: Job, subjects: Sequence[Subject], notes: list[str]) -> dict[s
         if blob.size_bytes <= LARGEST_READ_BYTES:
             contents[oid] = b"".join(blob.chunks)
     if large := sorted({path for oid, path in paths.items() if oid not in contents}):
-        notes.append(f"Too large to corrupt, so only reverted and emptied: {roster.listed(large)}.")
+        notes.append(f"Too large to corrupt, so only reverted and emptied: {listed(large)}.")
     return contents

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from goalkeeper.kernel.books import Book, books_of
-from goalkeeper.kernel.ledger import NEARLY_SPENT, Ledger, Limit
-from goalkeeper.kernel.turn import Meter, Turn
+from goalkeeper.kernel.budget.books import Book, books_of
+from goalkeeper.kernel.budget.ledger import NEARLY_SPENT, Ledger, Limit
+from goalkeeper.kernel.turns.state import Meter, Turn
 from goalkeeper.runner.family import ancestors
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store

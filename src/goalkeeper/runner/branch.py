@@ -3,10 +3,10 @@
 from collections.abc import Collection
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.events.lanes import MovedToWorktrees
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.lanes.events import MovedToWorktrees
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Sites

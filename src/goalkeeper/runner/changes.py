@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from posixpath import basename
 
-from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.work import OWNERS_FILES, Work
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import OWNERS_FILES, Work
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 from goalkeeper.workspace.repository import Repository

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import Self
 
 from goalkeeper.errors import GoalkeeperError, Refused
-from goalkeeper.kernel.turn import LEASE_TTL_S
+from goalkeeper.kernel.turns.state import LEASE_TTL_S
 from goalkeeper.store.holds import Hold, HoldName
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from typing import Self
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.commands.attempts import turn_held_with
+from goalkeeper.kernel.turns.attempts import turn_held_with
 from goalkeeper.runner import attempt, landing, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.settlement import settle

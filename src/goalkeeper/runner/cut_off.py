@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Itemising
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.turn import Meter, Turn
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Meter, Turn
 from goalkeeper.runner.attempt import assignment_for, end_attempt, work_left
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import as_of

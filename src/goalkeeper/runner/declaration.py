@@ -7,11 +7,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.commands.lifecycle import StartGoal
-from goalkeeper.kernel.roster import Run, listed
+from goalkeeper.kernel.lifecycle.commands import StartGoal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.state import Work
 from goalkeeper.runner import found_check, ignored, openings
 from goalkeeper.runner.changes import essence, uncommitted
 from goalkeeper.runner.readiness import drafts_by_default

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.commands.drafting import ConfirmDraftsLaid
-from goalkeeper.kernel.drafts import RULINGS, AcceptanceDraft, Dispute, DraftUpdate, Request
+from goalkeeper.kernel.acceptance.drafting import ConfirmDraftsLaid
+from goalkeeper.kernel.acceptance.drafts import RULINGS, AcceptanceDraft, Dispute, DraftUpdate, Request
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.result import Explanation
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.turn import Turn
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.turns.result import Explanation
+from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.judged import Judged
 from goalkeeper.verify.acceptance import Acceptance

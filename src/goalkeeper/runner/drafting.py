@@ -5,14 +5,14 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftUpdate
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.commands.todos import unused_id
-from goalkeeper.kernel.drafts import AcceptanceDraft, DraftUpdate
-from goalkeeper.kernel.evidence import Check
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.turn import Ending, Turn, Validation
+from goalkeeper.kernel.todos.commands import unused_id
+from goalkeeper.kernel.turns.state import Ending, Turn, Validation
 from goalkeeper.kernel.validate import validate_check
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner import results
 from goalkeeper.runner.job import Job
 from goalkeeper.sandbox.capture import clip

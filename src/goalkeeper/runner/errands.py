@@ -1,9 +1,9 @@
 """Doing in a shared goal's workspace what was asked from elsewhere. Each errand is safe to do again after a kill."""
 
 from goalkeeper.errors import BadInput, NeedsOwner, Refused
-from goalkeeper.kernel.commands.sharing import FinishErrand, require_no_turn
-from goalkeeper.kernel.errand import Errand
-from goalkeeper.kernel.events.sharing import ErrandDone
+from goalkeeper.kernel.team.commands import FinishErrand, require_no_turn
+from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.events import ErrandDone
 from goalkeeper.runner import landing, rewind, undoing, upkeep
 from goalkeeper.runner.job import Job
 

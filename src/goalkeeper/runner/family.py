@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.budgets import ChargeChild, HoldForAncestor
+from goalkeeper.kernel.budget.commands import ChargeChild, HoldForAncestor
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store

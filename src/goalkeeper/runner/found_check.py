@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.roster import Run
+from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.runner.watching import Observer
 from goalkeeper.verify.execution import Execution

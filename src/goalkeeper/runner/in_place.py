@@ -5,9 +5,9 @@ import os
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.workspace import ObserveBranch
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import ObserveBranch
 from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job
 from goalkeeper.verify.pins.globs import matcher

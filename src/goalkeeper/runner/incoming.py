@@ -6,14 +6,14 @@ from msgspec.structs import replace
 
 from goalkeeper.capabilities.base import Incoming
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.course import TakeIn
-from goalkeeper.kernel.events.course import CommitTakenIn
-from goalkeeper.kernel.events.workspace import ChecksRepinned
-from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.course.commands import TakeIn
+from goalkeeper.kernel.course.events import CommitTakenIn
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.events import ChecksRepinned
 from goalkeeper.runner import changes, landing
 from goalkeeper.runner.job import Job
 from goalkeeper.verify import baseline

@@ -5,12 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.site import Site, Sites, last_seen
 from goalkeeper.sandbox.wall import level_for_checks

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.attempts import AdoptTurn, LeasedCommand, RenewLease, turn_held_with
-from goalkeeper.kernel.commands.base import Command
+from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import LEASE_TTL_S, Turn
+from goalkeeper.kernel.turns.attempts import AdoptTurn, LeasedCommand, RenewLease, turn_held_with
+from goalkeeper.kernel.turns.state import LEASE_TTL_S, Turn
 from goalkeeper.runner import family
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.holds import Hold
@@ -80,9 +80,8 @@ class Journal:
         if self.git_sync:
             self.git_sync.send(command)
         under_a_lease = isinstance(command, LeasedCommand | AdoptTurn)  # which is its own fence
-        receipt = self.commit(
-            actor, command, key, self.coordinator_lease.hold if self.coordinator_lease and not under_a_lease else None
-        )
+        hold = self.coordinator_lease.hold if self.coordinator_lease and not under_a_lease else None
+        receipt = self.commit(actor, command, key, hold)
         for event in receipt.events:
             self.observer.recorded(event, self.goal)
         return receipt

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from goalkeeper.kernel.drafts import DraftUpdate
+from goalkeeper.kernel.acceptance.drafts import DraftUpdate
 from goalkeeper.workspace.checkpoints import File
 
 

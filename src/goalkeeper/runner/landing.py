@@ -1,7 +1,7 @@
 """The merge queue: one lane at a time is merged with the branch, checked as merged, and landed or sent back."""
 
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.commands.lanes import (
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.lanes.commands import (
     ConfirmFilesMoved,
     Land,
     MoveToWorktrees,
@@ -10,7 +10,7 @@ from goalkeeper.kernel.commands.lanes import (
     ReportUnresolved,
 )
 from goalkeeper.kernel.should_run import ready_to_land
-from goalkeeper.kernel.work import Merge
+from goalkeeper.kernel.workspace.state import Merge
 from goalkeeper.runner import changes
 from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job

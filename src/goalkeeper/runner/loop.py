@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.agenda import Asker
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.should_run import Decision, should_run
+from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.runner.crew import Crew
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notifying import notify_owner

@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from goalkeeper.kernel.commands.records import NOTE_BYTES, NoteProgress
-from goalkeeper.kernel.events.authority import ProgressNoted
+from goalkeeper.kernel.evidence.events import ProgressNoted
+from goalkeeper.kernel.evidence.records import NOTE_BYTES, NoteProgress
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.results import read_plain
 from goalkeeper.sandbox.capture import clip

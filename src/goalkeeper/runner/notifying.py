@@ -4,9 +4,9 @@ from contextlib import ExitStack
 from datetime import datetime
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.lifecycle import RecordDeliveries
+from goalkeeper.kernel.gates.needs import needs_of
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.needs import needs_of
+from goalkeeper.kernel.lifecycle.commands import RecordDeliveries
 from goalkeeper.providers import notify
 from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.journal import Journal

@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts import registry
+from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.network import OPEN
-from goalkeeper.kernel.roster import Run, listed
+from goalkeeper.kernel.gates.network import OPEN
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.watching import Observer

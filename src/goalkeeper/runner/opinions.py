@@ -6,10 +6,10 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.drift import Reading
-from goalkeeper.kernel.opinion import Finding, Opinion, Review, Ruling
-from goalkeeper.kernel.standing import review_base
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.acceptance.standing import review_base
+from goalkeeper.kernel.drift.state import Reading
+from goalkeeper.kernel.roles.opinion import Finding, Opinion, Review, Ruling
+from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.runner import references
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.results import MAX_REFS, TEXT_BYTES, Malformed, decoded

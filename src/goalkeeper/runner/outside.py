@@ -8,8 +8,8 @@ from threading import Event
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.kernel.observation import Observation
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.words import listed
 from goalkeeper.providers.base import Surroundings
 from goalkeeper.providers.command import Run
 from goalkeeper.providers.registry import Outside

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.kernel.commands.gates import RecordApproval
-from goalkeeper.kernel.commands.monitors import RecordObservation
-from goalkeeper.kernel.monitor import Monitor
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.gates.commands import RecordApproval
+from goalkeeper.kernel.gates.monitor import Monitor
+from goalkeeper.kernel.gates.monitoring import RecordObservation
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.runner import upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.outside import (

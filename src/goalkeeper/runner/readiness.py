@@ -9,8 +9,8 @@ from goalkeeper.capabilities import registry as capabilities
 from goalkeeper.errors import BadInput, NeedsOwner
 from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Host, Sandboxing
+from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import landlock

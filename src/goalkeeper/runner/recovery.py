@@ -6,9 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused, StoreError
-from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.landing import move_files
 from goalkeeper.runner.rewind import finish_rollback

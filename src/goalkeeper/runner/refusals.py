@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from goalkeeper.kernel.commands.refusals import ReportRefusals
+from goalkeeper.kernel.gates.refusals import ReportRefusals
 from goalkeeper.runner.journal import Journal
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.declaration import require_scripts
 from goalkeeper.runner.site import Site
 from goalkeeper.verify import hidden, latecomers

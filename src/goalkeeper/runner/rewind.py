@@ -6,16 +6,16 @@ from typing import Literal
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.upkeep import require_unsealed
-from goalkeeper.kernel.commands.workspace import BeginRollback, FinishRollback
-from goalkeeper.kernel.events.lanes import LaneLanded, LaneOpened, LaneRebased, MovedToWorktrees
-from goalkeeper.kernel.events.plans import PlanTicked
-from goalkeeper.kernel.events.turns import Validated
-from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.work import TRUNK, Rollback, RollbackCause
+from goalkeeper.kernel.lanes.events import LaneLanded, LaneOpened, LaneRebased, MovedToWorktrees
+from goalkeeper.kernel.plans.events import PlanTicked
+from goalkeeper.kernel.turns.events import Validated
+from goalkeeper.kernel.upkeep.commands import require_unsealed
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback
+from goalkeeper.kernel.workspace.events import OwnerEdited, RolledBack
+from goalkeeper.kernel.workspace.state import TRUNK, Rollback, RollbackCause
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import Key
 from goalkeeper.workspace import rollback

@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.settlement import (
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.turns.settlement import (
     AcknowledgeTurn,
     ApplySchedule,
     RecordResult,
     RecordValidation,
     SpendSlot,
 )
-from goalkeeper.kernel.commands.writeback import WriteBack
-from goalkeeper.kernel.evidence import Verdict
-from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Conflict, Ending, Phase, Turn, Validation
+from goalkeeper.kernel.turns.state import Conflict, Ending, Phase, Turn, Validation
+from goalkeeper.kernel.turns.writeback import WriteBack
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner import changes, ignored, opinions, results, submissions, summaries
 from goalkeeper.runner.drift.footprint import footprint
 from goalkeeper.runner.job import Job

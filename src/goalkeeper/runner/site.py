@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.checkpoint import Checkpoint
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.kernel.turn import CUSTOM
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.turns.state import CUSTOM
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.sandbox.confinement import Confinement, marker_of
 from goalkeeper.sandbox.sources import located
 from goalkeeper.store.codec import digest

@@ -3,8 +3,8 @@
 from typing import Any
 
 from goalkeeper.capabilities.base import Capability, Conflicts, Situation
-from goalkeeper.kernel.commands.completion import is_at_rest
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lifecycle.completion import is_at_rest
 from goalkeeper.runner.job import Job
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.views.package import package_of

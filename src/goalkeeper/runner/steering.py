@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from goalkeeper.capabilities import registry
 from goalkeeper.capabilities.base import Plan, Step, Task
 from goalkeeper.errors import GoalkeeperError, NeedsOwner, Refused
-from goalkeeper.kernel.commands.course import RecordTrouble, SetCourse
-from goalkeeper.kernel.commands.steps import IntendStep, RecordStepRefused, RecordStepSeen
-from goalkeeper.kernel.course import StepSpec
+from goalkeeper.kernel.course.commands import RecordTrouble, SetCourse
+from goalkeeper.kernel.course.state import StepSpec
+from goalkeeper.kernel.course.steps import IntendStep, RecordStepRefused, RecordStepSeen
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.observation import Observation
 from goalkeeper.kernel.spec import CapabilitySpec
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.providers.base import Effect, ProviderError
 from goalkeeper.providers.registry import Outside
 from goalkeeper.runner.incoming import take_in

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.commands.authority import vet
-from goalkeeper.kernel.events.turns import HostExecuted
-from goalkeeper.kernel.evidence import SAMPLE_SIZE, Verdict
-from goalkeeper.kernel.proposal import Proposal, SelfCheck
-from goalkeeper.kernel.reference import Reference
-from goalkeeper.kernel.result import ProposedCheck
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE, Verdict
+from goalkeeper.kernel.evidence.authority import vet
+from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.turns.events import HostExecuted
+from goalkeeper.kernel.turns.result import ProposedCheck
+from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner import references
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.journal import Journal

@@ -4,9 +4,9 @@ from itertools import chain, islice
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.claims import Facts, contradictions
-from goalkeeper.kernel.commands.settlement import finished_its_todo
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.turns.claims import Facts, contradictions
+from goalkeeper.kernel.turns.settlement import finished_its_todo
+from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.runner.job import Job
 
 MAX_DISTORTIONS = 5

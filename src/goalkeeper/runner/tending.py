@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.commands.attempts import TakeUpLapsedTurn
-from goalkeeper.kernel.commands.completion import BeginPeriod
-from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.lifecycle.completion import BeginPeriod
 from goalkeeper.kernel.should_run import next_look, period_is_over, should_run
-from goalkeeper.kernel.turn import Ending, Meter
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.turns.attempts import TakeUpLapsedTurn
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.runner import acting, errands, landing, probing, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.settlement import settle

@@ -1,8 +1,8 @@
 """A large file that turns keep changing would fill the disk, so old checkpoints let go of it."""
 
-from goalkeeper.kernel.events.turns import Validated
-from goalkeeper.kernel.events.workspace import OwnerEdited
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.turns.events import Validated
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.events import OwnerEdited
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import GoalRef
 from goalkeeper.workspace import disk, large_files

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.document import LIMIT_BYTES
 from goalkeeper.goalfile.plans.plan_file import PlanFile
-from goalkeeper.kernel import plan_items
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.planning import RecordTicks
-from goalkeeper.kernel.plan import PlanSpec
+from goalkeeper.kernel.plans import plan_items
+from goalkeeper.kernel.plans.commands import RecordTicks
+from goalkeeper.kernel.plans.state import PlanSpec
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.results import read_plain
 from goalkeeper.whole_files import write_whole

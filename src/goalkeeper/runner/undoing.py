@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.reconciling import DoubtFinishedWork
-from goalkeeper.kernel.commands.upkeep import require_unsealed
-from goalkeeper.kernel.events.lanes import LaneLanded, MovedToWorktrees
-from goalkeeper.kernel.events.turns import AttemptStarted, Validated
-from goalkeeper.kernel.events.workspace import OwnerEdited, RolledBack
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.lanes.events import LaneLanded, MovedToWorktrees
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.turns.events import AttemptStarted, Validated
+from goalkeeper.kernel.upkeep.commands import require_unsealed
+from goalkeeper.kernel.versions.reconciling import DoubtFinishedWork
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.events import OwnerEdited, RolledBack
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner import upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import GoalRef, Key

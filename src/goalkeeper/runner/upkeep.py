@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner, Refused
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.approval import ConfirmRestored
-from goalkeeper.kernel.commands.completion import Conclude, to_ask, work_is_done
-from goalkeeper.kernel.commands.workspace import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance.approval import ConfirmRestored
+from goalkeeper.kernel.acceptance.standing import standings
+from goalkeeper.kernel.lifecycle.completion import Conclude, to_ask, work_is_done
 from goalkeeper.kernel.should_run import rollback_due
-from goalkeeper.kernel.standing import standings
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner import changes
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.rewind import roll_back

@@ -5,10 +5,10 @@ from functools import partial
 
 from goalkeeper.hosts import news
 from goalkeeper.hosts.base import Assignment, Progress
-from goalkeeper.kernel.commands.attempts import ReportMeter
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.ledger import NEARLY_SPENT
-from goalkeeper.kernel.turn import Meter
+from goalkeeper.kernel.budget.ledger import NEARLY_SPENT
+from goalkeeper.kernel.turns.attempts import ReportMeter
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.runner import braking
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notes import NoteTaker

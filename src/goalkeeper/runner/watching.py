@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import threading
 
-    from goalkeeper.kernel.commands.base import Command
-    from goalkeeper.kernel.events.base import Event
+    from goalkeeper.kernel.command import Command
+    from goalkeeper.kernel.event import Event
     from goalkeeper.kernel.goal import Goal
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from goalkeeper import state_folders
-from goalkeeper.kernel.network import OPEN
+from goalkeeper.kernel.gates.network import OPEN
 from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.sandbox import network
 from goalkeeper.sandbox.caches import Caches

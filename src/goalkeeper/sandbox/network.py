@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
-from goalkeeper.kernel.network import OPEN, PUSH
+from goalkeeper.kernel.gates.network import OPEN, PUSH
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Reach
 
 LOOPBACK = "localhost"  # stands for all of this machine's own addresses

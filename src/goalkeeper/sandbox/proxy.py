@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from ipaddress import ip_address, ip_network
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from goalkeeper.kernel.network import refusal_of
+from goalkeeper.kernel.gates.network import refusal_of
 from goalkeeper.sandbox import network
 from goalkeeper.sandbox.network import LOOPBACK
 from goalkeeper.sandbox.wall import Reach

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from goalkeeper.kernel.network import PUSH_REFUSAL
+from goalkeeper.kernel.gates.network import PUSH_REFUSAL
 from goalkeeper.sandbox.git_dirs import remotes_of
 from goalkeeper.sandbox.layout import real, within
 

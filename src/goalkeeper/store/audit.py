@@ -2,9 +2,9 @@
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.events.upkeep import Pruned
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.upkeep.events import Pruned
 from goalkeeper.store import connection
 from goalkeeper.store.entries import event_in
 from goalkeeper.store.records import PRUNED, GoalRef, Head

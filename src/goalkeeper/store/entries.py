@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evolve import EVENT_TYPES
 from goalkeeper.store import codec
 from goalkeeper.store.records import Entry, GoalRef, Head

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.store import codec, connection
 from goalkeeper.store.records import GoalRef, Head
 from goalkeeper.store.rows import Rows

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from goalkeeper.kernel.idea import Idea
+from goalkeeper.kernel.ideas.state import Idea
 from goalkeeper.store.goals import Goals
 from goalkeeper.store.records import GoalRef
 

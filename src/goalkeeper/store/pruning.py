@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from goalkeeper.kernel.commands.upkeep import is_at_rest
-from goalkeeper.kernel.events.upkeep import Pruned
+from goalkeeper.kernel.upkeep.commands import is_at_rest
+from goalkeeper.kernel.upkeep.events import Pruned
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.references import references
 from goalkeeper.store.store import Store

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.todos.state import Todo
 
 _LISTS_OF_FILES = {"pins", "hidden", "scripts"}
 _LISTS_OF_TESTS = {"roster", "proof_names", "aside"}

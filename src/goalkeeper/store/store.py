@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import Actor, BlobId
-from goalkeeper.kernel.commands.base import Command
+from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.store import codec, connection

@@ -5,13 +5,13 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel import roster as rosters
-from goalkeeper.kernel.amendments import Amendment, leniently
+from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance.amendments import Amendment, leniently
+from goalkeeper.kernel.acceptance.checks import HIDDEN_SHORTFALL, SAMPLE_SIZE, Tally, Verdict
+from goalkeeper.kernel.acceptance.roster import Roster, Run
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.evidence import HIDDEN_SHORTFALL, SAMPLE_SIZE, Tally, Verdict
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import Roster, Run
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.amendments import Edits

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
-from goalkeeper.kernel.amendments import Amendment, Comparison, Kind, compare
-from goalkeeper.kernel.roster import WHOLE_CHECK, Roster, Run, listed, not_run
+from goalkeeper.kernel.acceptance.amendments import Amendment, Comparison, Kind, compare
+from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK, Roster, Run, not_run
+from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify.case import Case
 from goalkeeper.verify.syntax.compare import Difference

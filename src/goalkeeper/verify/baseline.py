@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel import roster as rosters
-from goalkeeper.kernel.evidence import Check
+from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.roster import Roster, Run
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import Roster, Run, listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.words import listed
 from goalkeeper.verify import hidden
 from goalkeeper.verify.acceptance import Acceptance
 from goalkeeper.verify.case import Case

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.drafts import AcceptanceDraft
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
 from goalkeeper.verify.pins.model import Pin, Pins

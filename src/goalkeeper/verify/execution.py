@@ -11,9 +11,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.errors import Interrupted
+from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.network import refusal_of
-from goalkeeper.kernel.roster import Run
+from goalkeeper.kernel.gates.network import refusal_of
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.roster import Roster, after_repin, first_roster
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.evidence import Check
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import Roster, after_repin, first_roster
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.verify import baseline, hidden
 from goalkeeper.verify.acceptance import Acceptance

@@ -3,7 +3,7 @@
 import math
 import re
 
-from goalkeeper.kernel.metric import Metric
+from goalkeeper.kernel.acceptance.metric import Metric
 
 _NUMBER = re.compile(r"(?<![\w.,])[-+]?(?:\d{1,3}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")

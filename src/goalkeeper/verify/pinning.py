@@ -7,8 +7,8 @@ from itertools import islice
 
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.words import listed
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pins import enforce, scripts
 from goalkeeper.verify.pins.model import Pin, Pins

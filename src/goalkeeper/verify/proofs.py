@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel import roster as rosters
-from goalkeeper.kernel.events.acceptance import after_retrial
-from goalkeeper.kernel.evidence import Check, Retrial, Verdict
+from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance.checks import Check, Retrial, Verdict
+from goalkeeper.kernel.acceptance.events import after_retrial
+from goalkeeper.kernel.acceptance.roster import Roster, Run
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import Roster, Run
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.verify.acceptance import Acceptance, Runs
 from goalkeeper.verify.case import SLOWDOWN, Case

@@ -5,9 +5,9 @@ from difflib import unified_diff
 from itertools import islice
 from typing import Literal
 
-from goalkeeper.kernel.amendments import Amendment, Kind
+from goalkeeper.kernel.acceptance.amendments import Amendment, Kind
 from goalkeeper.kernel.base import Assurance
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted
 

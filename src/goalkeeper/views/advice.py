@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.ideas import waiting_ideas
 from goalkeeper.views.roles import family_warnings
 from goalkeeper.views.words import counted

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
+from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.base import WallLevel
-from goalkeeper.kernel.evidence import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, JudgedBy
 from goalkeeper.verify.alterations.model import Alteration, Findings, Kind, Lines, Trial

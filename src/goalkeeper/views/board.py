@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from goalkeeper.kernel.base import Assurance, TurnKind
-from goalkeeper.kernel.gate_kinds import GateKind
+from goalkeeper.kernel.budget.ledger import Ledger, shares_spent
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.gates.kinds import GateKind
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.idea import IdeaKind
-from goalkeeper.kernel.ledger import Ledger, shares_spent
+from goalkeeper.kernel.ideas.state import IdeaKind
 from goalkeeper.kernel.should_run import GoalState, should_run
-from goalkeeper.kernel.usage import Usage
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.base import View
 from goalkeeper.views.ideas import waiting_ideas

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.checks import Check, Verdict
 from goalkeeper.kernel.base import BlobId, WallLevel
-from goalkeeper.kernel.evidence import Check, Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.views.base import View

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
-from goalkeeper.kernel.usage import Dollars, Usage
+from goalkeeper.kernel.budget.usage import Dollars, Usage
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import DUTIES
-from goalkeeper.kernel.events import turns
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.turn import Grade, Meter
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.state import Grade, Meter
 from goalkeeper.views.roles import ROLE_NAMES
 
 # `neither` is for turns that only read, and for those that have no grade yet.

@@ -6,13 +6,17 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.drift_measures import measures
-from goalkeeper.kernel.events import lanes, lifecycle, turns, versions, workspace
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.drift.measures import measures
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Recap
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.lanes import events as lanes
+from goalkeeper.kernel.lifecycle import events as lifecycle
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.state import Recap
+from goalkeeper.kernel.versions import events as versions
+from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.store.records import Entry, GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from goalkeeper.kernel.base import Assurance
-from goalkeeper.kernel.events import turns
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Grade
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.state import Grade
 from goalkeeper.views.base import View
 from goalkeeper.views.narration import narrate
 

@@ -1,7 +1,7 @@
 """How far a goal's work has drifted."""
 
-from goalkeeper.kernel.drift import Reading
-from goalkeeper.kernel.drift_measures import MeasureName, is_met, measures
+from goalkeeper.kernel.drift.measures import MeasureName, is_met, measures
+from goalkeeper.kernel.drift.state import Reading
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.views.base import View
 

@@ -1,7 +1,7 @@
 """Side ideas and lessons."""
 
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.idea import IdeaKind
+from goalkeeper.kernel.ideas.state import IdeaKind
 from goalkeeper.store.lessons import Lesson
 from goalkeeper.views.base import View
 

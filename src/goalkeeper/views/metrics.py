@@ -3,9 +3,16 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from goalkeeper.kernel.events import gates, lanes, lifecycle, roles, todos, turns, versions, workspace
-from goalkeeper.kernel.events.base import Event
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates import events as gates
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lanes import events as lanes
+from goalkeeper.kernel.lifecycle import events as lifecycle
+from goalkeeper.kernel.roles import events as roles
+from goalkeeper.kernel.todos import events as todos
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.versions import events as versions
+from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.views.base import View
 from goalkeeper.views.spending import spent_of
 

@@ -1,14 +1,17 @@
 """Events in plain words, for the history and for the terminal during a run."""
 
-from goalkeeper.kernel.events import lifecycle, turns, upkeep, workspace
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.evidence import Check
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.sessions import UNREMARKABLE
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.lifecycle import events as lifecycle
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.turn import CUSTOM, Meter, Validation
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.sessions import UNREMARKABLE
+from goalkeeper.kernel.turns.state import CUSTOM, Meter, Validation
+from goalkeeper.kernel.upkeep import events as upkeep
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace import events as workspace
+from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import told
 from goalkeeper.views.narration_of_acceptance import of_acceptance
 from goalkeeper.views.narration_of_course import of_course

@@ -1,9 +1,9 @@
 """Events of drafts, proofs and approvals, in plain words."""
 
-from goalkeeper.kernel.drafts import AcceptanceDraft
-from goalkeeper.kernel.events import acceptance
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.acceptance import events as acceptance
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.words import counted, line
 
 

@@ -1,9 +1,9 @@
 """Events of a capability, in plain words."""
 
-from goalkeeper.kernel.course import StepRecord
-from goalkeeper.kernel.events import course
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.course import events as course
+from goalkeeper.kernel.course.state import StepRecord
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.words import line
 
 

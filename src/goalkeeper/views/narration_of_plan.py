@@ -1,8 +1,12 @@
 """Events of todos, gates, monitors and lanes, in plain words."""
 
-from goalkeeper.kernel.events import gates, lanes, plans, sharing, todos
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates import events as gates
+from goalkeeper.kernel.lanes import events as lanes
+from goalkeeper.kernel.plans import events as plans
+from goalkeeper.kernel.team import events as team
+from goalkeeper.kernel.todos import events as todos
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.words import assured, counted, line, moment
 
 _ANSWERERS = {"owner": "", "probe": " by the outside system", "deadline": " at its deadline"}
@@ -67,12 +71,12 @@ def _of_lane(event: Event) -> list[str]:
     match event:
         case lanes.MovedToWorktrees():
             return [f"Agents work in worktrees, and their work lands on {event.branch}. Your checkout is left alone."]
-        case sharing.GoalShared():
+        case team.GoalShared():
             return ["The team's workers run it from here on."]
-        case sharing.ErrandAsked(errand=errand):
+        case team.ErrandAsked(errand=errand):
             what = {"verify": "run the checks", "rollback": f"roll back to turn {errand.to_turn}"}
             return [f"A worker is asked to {what.get(errand.kind, f'undo {errand.todo}')}."]
-        case sharing.ErrandDone(refusal=(_, message, _)):
+        case team.ErrandDone(refusal=(_, message, _)):
             return [f"The worker could not: {message}"]
         case lanes.LaneSentBack():
             return [f"The work on {event.lane} goes back to its lane: {event.merge.problem}."]

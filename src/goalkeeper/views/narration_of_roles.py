@@ -1,8 +1,12 @@
 """Events of reviews, judges, proposals, evidence and versions, in plain words."""
 
-from goalkeeper.kernel.events import authority, ideas, roles, turns, versions
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.opinion import Opinion
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.evidence import events as evidence
+from goalkeeper.kernel.ideas import events as ideas
+from goalkeeper.kernel.roles import events as roles
+from goalkeeper.kernel.roles.opinion import Opinion
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.versions import events as versions
 from goalkeeper.views.checks import told
 from goalkeeper.views.words import line
 
@@ -36,13 +40,13 @@ def _of_opinion(event: Event) -> list[str]:
 
 def _of_record(event: Event) -> list[str]:
     match event:
-        case authority.CheckDeclined():
+        case evidence.CheckDeclined():
             return [f"The agent's check {event.check} was declined."]
-        case authority.ProgressNoted():
+        case evidence.ProgressNoted():
             return [f"note: {line(note, 160)}" for note in event.notes]
-        case authority.EvidenceAttached():
+        case evidence.EvidenceAttached():
             return [f"Evidence for {event.todo}: {line(str(reference), 160)}" for reference in event.references]
-        case authority.RequirementSupported():
+        case evidence.RequirementSupported():
             return [f"Evidence for {event.requirement}: {line(str(event.reference), 160)}"]
     return []
 

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from goalkeeper.kernel.acceptance.events import QuestionAudited
+from goalkeeper.kernel.acceptance.standing import owes_notes, owes_review
 from goalkeeper.kernel.base import Assurance, WallLevel
-from goalkeeper.kernel.events.acceptance import QuestionAudited
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.gates import GateAnswered, GateOpened
-from goalkeeper.kernel.events.roles import Reviewed, ReviewPassed
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates.events import GateAnswered, GateOpened
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.opinion import Finding
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.standing import owes_notes, owes_review
+from goalkeeper.kernel.roles.events import Reviewed, ReviewPassed
+from goalkeeper.kernel.roles.opinion import Finding
+from goalkeeper.kernel.words import listed
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning

@@ -1,7 +1,7 @@
 """What the owner's plan holds that the goal will not do."""
 
-from goalkeeper.kernel import plan_items
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.plans import plan_items
 from goalkeeper.views.base import View
 
 

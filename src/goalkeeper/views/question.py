@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.gates import AnswerGate
 from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.events.lifecycle import GoalPaused
-from goalkeeper.kernel.events.todos import TodoDropped, TodoReopened
-from goalkeeper.kernel.gate import Asking, Gate
+from goalkeeper.kernel.gates.commands import AnswerGate
+from goalkeeper.kernel.gates.state import Asking, Gate
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.lifecycle.events import GoalPaused
 from goalkeeper.kernel.spec import OnReject
+from goalkeeper.kernel.todos.events import TodoDropped, TodoReopened
 from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.kernel.words import listed
 
 _WAYS: tuple[OnReject, ...] = ("drop", "send_back")
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 from goalkeeper.kernel.base import DUTIES
-from goalkeeper.kernel.events.authority import EvidenceAttached, ProgressNoted, RequirementSupported
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.turns import AttemptStarted, TurnSettled
-from goalkeeper.kernel.reference import ReferenceKind
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.evidence.events import EvidenceAttached, ProgressNoted, RequirementSupported
+from goalkeeper.kernel.evidence.reference import ReferenceKind
+from goalkeeper.kernel.turns.events import AttemptStarted, TurnSettled
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View

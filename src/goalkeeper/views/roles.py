@@ -1,10 +1,10 @@
 """Who does what in a goal, and how each requirement is known to be met."""
 
+from goalkeeper.kernel.acceptance.standing import judgement_of, standings
 from goalkeeper.kernel.base import Assurance
-from goalkeeper.kernel.families import family_of
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roles.families import family_of
 from goalkeeper.kernel.spec import GoalSpec, JudgedBy
-from goalkeeper.kernel.standing import judgement_of, standings
 from goalkeeper.views.base import View
 
 ROLE_NAMES = {

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from goalkeeper.kernel.books import Book, agents_book, lesser_books
+from goalkeeper.kernel.budget.books import Book, agents_book, lesser_books
+from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.ledger import Ledger
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted, duration

@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import NamedTuple
 
 from goalkeeper.kernel.base import Assurance, TurnKind, WallLevel
-from goalkeeper.kernel.books import own_book
-from goalkeeper.kernel.gate import Gate
+from goalkeeper.kernel.budget.books import own_book
+from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.result import Outcome
 from goalkeeper.kernel.should_run import Decision, GoalState, should_run, spent_book
-from goalkeeper.kernel.turn import Grade
+from goalkeeper.kernel.turns.result import Outcome
+from goalkeeper.kernel.turns.state import Grade
 from goalkeeper.views.advice import notes_on
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views

@@ -6,13 +6,13 @@ from typing import Literal
 
 import msgspec
 
-from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import Assurance, BlobId, Duty
-from goalkeeper.kernel.gate import Gate
-from goalkeeper.kernel.gate_kinds import GateKind
+from goalkeeper.kernel.gates.kinds import GateKind
+from goalkeeper.kernel.gates.monitor import Monitor
+from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.monitor import Monitor
-from goalkeeper.kernel.todo import Origin, Todo
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.state import Origin, Todo
 from goalkeeper.views.acceptance import Question, as_text
 from goalkeeper.views.base import View
 from goalkeeper.views.words import visible

@@ -5,11 +5,11 @@ import re
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.drive import transcript_of
 from goalkeeper.kernel.base import TurnKind, WallLevel
-from goalkeeper.kernel.events import turns
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.opinion import Opinion
-from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.turn import Grade
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.roles.opinion import Opinion
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import Grade
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import PRUNED_TEXT, Store
 from goalkeeper.views.base import View

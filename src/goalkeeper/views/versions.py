@@ -6,17 +6,17 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.gates import GateDeclared, GateLapsed, GateOpened, GateWithdrawn
-from goalkeeper.kernel.events.lifecycle import GoalStarted
-from goalkeeper.kernel.events.todos import TodoReopened, TodosAdded
-from goalkeeper.kernel.events.turns import LeaseEnded
-from goalkeeper.kernel.events.versions import GoalRevised
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates.events import GateDeclared, GateLapsed, GateOpened, GateWithdrawn
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.reconciliation import Fate
-from goalkeeper.kernel.revision import Change, Source, changes, with_head_of
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.lifecycle.events import GoalStarted
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.todos.events import TodoReopened, TodosAdded
+from goalkeeper.kernel.turns.events import LeaseEnded
+from goalkeeper.kernel.versions.events import GoalRevised
+from goalkeeper.kernel.versions.reconciliation import Fate
+from goalkeeper.kernel.versions.revision import Change, Source, changes, with_head_of
+from goalkeeper.kernel.words import listed
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View

@@ -1,7 +1,7 @@
 """Landing a turn's work in the owner's checkout, three-way. Every step is safe to repeat after a kill."""
 
 from goalkeeper.errors import StoreError
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import history, staging
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import disk_errors

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from goalkeeper.errors import StoreError
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk, large_files, staging
 from goalkeeper.workspace.coverage import Coverage
 from goalkeeper.workspace.git import disk_errors

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import Git, disk_errors

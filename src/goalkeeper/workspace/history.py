@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk, staging
 from goalkeeper.workspace.merge import carry
 from goalkeeper.workspace.objects import Objects

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.lanes import Land, RebaseLane
-from goalkeeper.kernel.commands.revising import Revision
-from goalkeeper.kernel.course import Course
-from goalkeeper.kernel.events.course import CommitTakenIn
+from goalkeeper.kernel.course.events import CommitTakenIn
+from goalkeeper.kernel.course.state import Course
+from goalkeeper.kernel.evidence.proposal import Proposal
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.proposal import Proposal
+from goalkeeper.kernel.lanes.commands import Land, RebaseLane
+from goalkeeper.kernel.versions.revising import Revision
 from goalkeeper.kernel.walk import values_in
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 
 
 class Item(NamedTuple):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
-from goalkeeper.kernel.network import PUSH_REFUSAL
+from goalkeeper.kernel.gates.network import PUSH_REFUSAL
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.objects import REGULAR, Blob
 from goalkeeper.workspace.repository import Repository

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import astuple, replace
 
 from goalkeeper.errors import StoreError
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import commits, disk, history, private_git
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.commits import repository_of

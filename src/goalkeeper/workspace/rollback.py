@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import ignore_rules, large_files, staging
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import disk_errors

@@ -6,7 +6,7 @@ Half of a partly staged file exists only in the user's objects, and `git gc` may
 import json
 from collections.abc import Mapping
 
-from goalkeeper.kernel.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace.objects import SUBMODULE, Blob, Change, Entry, Objects
 from goalkeeper.workspace.repository import Repository
 

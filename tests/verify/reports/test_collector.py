@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 from goalkeeper.verify.reports.probes.journal import announce, seal
 from support.tools import system_tool
 

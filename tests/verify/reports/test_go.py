@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 from support.tools import system_tool
 
 SUITE = """

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 from support.tools import system_tool
 
 SUITE = """

@@ -4,7 +4,7 @@ import tracemalloc
 
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 from goalkeeper.verify.reports.reading import CHUNK_BYTES
 
 XML = """<testsuites><testsuite name="Suite">

@@ -1,6 +1,6 @@
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 from support.tools import system_tool
 
 CASES = """

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 
 
 def test_directives_subtests_and_diagnostics_are_understood(project):

@@ -1,6 +1,6 @@
 import pytest
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 
 CALLS_SOURCE = """
     import app

@@ -102,7 +102,7 @@ def bindings_of(home: Home, project: str | None, goal: str | None = None) -> Ite
 
 def attached_turn(session: Session) -> AttachedTurn | None:
     """The turn that an attached session has under way in this workspace."""
-    from goalkeeper.kernel.commands.attempts import turn_held_with
+    from goalkeeper.kernel.turns.attempts import turn_held_with
 
     for binding in bindings_of(session.home, session.known_project()):
         if binding.turn and Path(binding.workspace) == session.place.workspace:

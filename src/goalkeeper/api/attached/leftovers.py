@@ -5,12 +5,12 @@ from functools import partial
 from msgspec.structs import replace
 
 from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
-from goalkeeper.kernel.checkpoint import Checkpoint
-from goalkeeper.kernel.commands.attempts import TakeUpLapsedTurn
-from goalkeeper.kernel.commands.consequences import KeepTime
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.turn import Ending, Meter, Turn
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.turns.attempts import TakeUpLapsedTurn
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Ending, Meter, Turn
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import as_of
 

@@ -10,12 +10,12 @@ from goalkeeper.api.attached.usage import meter_of
 from goalkeeper.api.custom_runner import PATIENCE_S, CustomRunner
 from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.commands.attempts import RenewLease, ReportMeter, turn_held_with
-from goalkeeper.kernel.commands.records import NOTE_BYTES, NoteProgress
-from goalkeeper.kernel.commands.sharing import ReportOwnMeter
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.evidence.records import NOTE_BYTES, NoteProgress
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.turn import Ending, Meter, Turn
+from goalkeeper.kernel.team.commands import ReportOwnMeter
+from goalkeeper.kernel.turns.attempts import RenewLease, ReportMeter, turn_held_with
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.state import Ending, Meter, Turn
 from goalkeeper.runner import braking
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.redact import Redactor

@@ -8,7 +8,7 @@ from goalkeeper.api.attached.attachment import Binding, OpenTurn
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Itemising
 from goalkeeper.hosts.usage_meter import Tally
-from goalkeeper.kernel.turn import Meter
+from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.sandbox.confinement import INSIDE
 from goalkeeper.store.home import Home
 

@@ -9,7 +9,7 @@ from goalkeeper.capabilities.base import Incoming, Observe, Plan, Situation, Ste
 from goalkeeper.capabilities.ci_report import analysis, publishing, writing
 from goalkeeper.capabilities.ci_report.collecting import collect
 from goalkeeper.capabilities.ci_report.state import Cause, Day, Failure, Memory, Settings
-from goalkeeper.kernel.course import Question
+from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.base import ProviderError
 from goalkeeper.providers.git import Tip
 from goalkeeper.providers.github.address import parse_repository

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from goalkeeper.capabilities.base import Situation, Step
 from goalkeeper.capabilities.ci_report import writing
 from goalkeeper.capabilities.ci_report.state import Cause, Day, Memory, Settings
-from goalkeeper.kernel.course import Question
+from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.files import WriteFile
 from goalkeeper.providers.github.address import parse_repository
 from goalkeeper.providers.github.effects import FileIssue

@@ -4,7 +4,7 @@ from itertools import count
 from typing import Any
 
 from goalkeeper.capabilities.base import Situation, Step, Task
-from goalkeeper.kernel.course import Question
+from goalkeeper.kernel.course.state import Question
 
 
 def question(key: str, text: str, context: str = "") -> Step:

@@ -5,7 +5,7 @@ from itertools import count
 from goalkeeper.capabilities.base import Incoming, Plan, Step, Task
 from goalkeeper.capabilities.shipping.leg import Leg
 from goalkeeper.capabilities.shipping.state import Shipment
-from goalkeeper.kernel.course import Question
+from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.git import Patch, Push
 from goalkeeper.providers.github.queries import GetRepository
 from goalkeeper.providers.github.values import PullRequest

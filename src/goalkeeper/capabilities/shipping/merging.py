@@ -9,8 +9,8 @@ from goalkeeper.capabilities.shipping import remarks
 from goalkeeper.capabilities.shipping.asking import question
 from goalkeeper.capabilities.shipping.leg import Leg
 from goalkeeper.capabilities.shipping.state import Shipment
-from goalkeeper.kernel.course import Question
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.course.state import Question
+from goalkeeper.kernel.words import listed
 from goalkeeper.providers.github.effects import MergePullRequest
 from goalkeeper.providers.github.queries import GetChecks, GetLog, GetRepository
 from goalkeeper.providers.github.values import Check, Checks, PullRequest, Review

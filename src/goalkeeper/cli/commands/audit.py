@@ -9,7 +9,7 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import Refused
 from goalkeeper.goalfile.units import count
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.audit import Audit, CheckAudit, TrialView, Uncovered
 from goalkeeper.views.words import counted, line
 

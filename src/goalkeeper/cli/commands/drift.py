@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb
-from goalkeeper.kernel.drift_measures import amount
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.drift.measures import amount
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.drift import DriftView
 from goalkeeper.views.words import counted, line
 

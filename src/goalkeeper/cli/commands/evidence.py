@@ -7,7 +7,7 @@ from goalkeeper.cli.commands.steer import Steer
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import check_line
 from goalkeeper.cli.verb import Verb
-from goalkeeper.kernel.events.authority import EvidenceAttached, RequirementSupported
+from goalkeeper.kernel.evidence.events import EvidenceAttached, RequirementSupported
 from goalkeeper.views.checks import CheckView
 from goalkeeper.views.records import EvidenceView
 from goalkeeper.views.words import line

@@ -9,10 +9,10 @@ from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
 from goalkeeper.importing.loopx import TIMEOUT_S, Outcome, Request, import_goals
-from goalkeeper.kernel.events.gates import GateDeclared, GateOpened
-from goalkeeper.kernel.events.lifecycle import GoalPaused
-from goalkeeper.kernel.events.todos import TodoClosed, TodoEdited, TodosAdded
+from goalkeeper.kernel.gates.events import GateDeclared, GateOpened
+from goalkeeper.kernel.lifecycle.events import GoalPaused
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.todos.events import TodoClosed, TodoEdited, TodosAdded
 from goalkeeper.views.words import counted, line
 
 NEVER_CARRIED = "LoopX's acceptance checks, guards, agents, leases, quota and run history"

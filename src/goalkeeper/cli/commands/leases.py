@@ -9,8 +9,8 @@ from goalkeeper.cli.commands.quota import ShouldRun
 from goalkeeper.cli.verb import Verb, add_capabilities, parsed_by
 from goalkeeper.errors import Refused
 from goalkeeper.goalfile import units
-from goalkeeper.kernel.result import Explanation, Outcome, Result
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns.result import Explanation, Outcome, Result
 from goalkeeper.views.words import assured, moment
 
 

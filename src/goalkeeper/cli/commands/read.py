@@ -11,7 +11,7 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import headline, monitor_line, screen
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.history import HistoryEntry
 from goalkeeper.views.status import Status, by_urgency
 from goalkeeper.views.words import line

@@ -14,10 +14,10 @@ from goalkeeper.goalfile import units
 from goalkeeper.goalfile.plans.naming import is_a_goal_file
 from goalkeeper.goalfile.reader import read_revision
 from goalkeeper.goalfile.writer import goal_file
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.revision import Change, changes
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.versions.revision import Change, changes
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.versions import RevisionView, VersionView
 from goalkeeper.views.words import counted, line, moment, visible
 

@@ -7,8 +7,8 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import check_line
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.events.workspace import ChecksRun, RolledBack
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
 from goalkeeper.views.checks import Verification
 from goalkeeper.views.narration import rolled_back
 

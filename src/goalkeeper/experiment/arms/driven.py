@@ -11,12 +11,12 @@ from goalkeeper.errors import BadInput, GoalkeeperError
 from goalkeeper.experiment.arms.trial import Trial
 from goalkeeper.experiment.meter import MOST_STARTS, Meter
 from goalkeeper.experiment.plan import Arm
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.gates import AnswerGate
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.turns import AttemptEnded
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates.commands import AnswerGate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec, SessionRule, Thresholds
+from goalkeeper.kernel.turns.events import AttemptEnded
 from goalkeeper.runner.watching import Observer
 from goalkeeper.views.narration import narrate
 from goalkeeper.views.todos import GateView

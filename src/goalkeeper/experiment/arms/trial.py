@@ -10,7 +10,7 @@ from goalkeeper.experiment.tasks.base import Lab, Task
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
 from goalkeeper.hosts.drive import drive, readable
-from goalkeeper.kernel.failure import Failure
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.workspace.attempts import AttemptFolder

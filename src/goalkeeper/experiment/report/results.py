@@ -9,7 +9,7 @@ from goalkeeper.experiment.notebook import Grade, Record
 from goalkeeper.experiment.plan import METRICS, Arm, Metric, Plan
 from goalkeeper.experiment.report import statistics
 from goalkeeper.experiment.report.statistics import Estimate, Yield
-from goalkeeper.kernel.ledger import Ledger
+from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.views.base import View
 from goalkeeper.views.spending import Spent, spent_of
 

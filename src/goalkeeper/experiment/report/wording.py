@@ -6,7 +6,7 @@ from goalkeeper.experiment.notebook import Notebook, Record
 from goalkeeper.experiment.plan import Arm, Metric, Plan
 from goalkeeper.experiment.report.results import Comparison, CostUnit, Results, total_of
 from goalkeeper.experiment.report.statistics import Estimate, fewest_tasks
-from goalkeeper.kernel.ledger import LIMIT_NAMES
+from goalkeeper.kernel.budget.ledger import LIMIT_NAMES
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.runner.readiness import UNWALLED
 from goalkeeper.views.spending import Spent

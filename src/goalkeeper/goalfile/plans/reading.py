@@ -13,9 +13,9 @@ from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.document import LIMIT_BYTES
 from goalkeeper.goalfile.plans.outline import Task, digest_of
 from goalkeeper.goalfile.plans.plan_file import PlanFile
-from goalkeeper.kernel.commands.todos import TITLE_CHARACTERS
-from goalkeeper.kernel.plan import PlanItem, PlanSpec
+from goalkeeper.kernel.plans.state import PlanItem, PlanSpec
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
+from goalkeeper.kernel.todos.commands import TITLE_CHARACTERS
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES
 
 STANDARD_INPUT = "-"

@@ -15,7 +15,7 @@ from goalkeeper.hosts.claude.meter import Meter
 from goalkeeper.hosts.claude.settings import Settings
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
 from goalkeeper.hosts.usage_meter import Tally
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.network import PROXY_URL
 from goalkeeper.sandbox.places import user_home

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.hosts.prices import Prices
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
 
 _UNSEEN = "side requests"
 

@@ -11,7 +11,7 @@ from goalkeeper.hosts.claude.pending_usage import PendingUsage
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import EpochSeconds, parse
 from goalkeeper.hosts.wording import crash, indented
-from goalkeeper.kernel.failure import Failure, FailureKind
+from goalkeeper.kernel.turns.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture, Lines
 
 _BY_TERMINAL_REASON: dict[str, FailureKind] = {"budget_exhausted": "budget", "prompt_too_long": "overflow"}

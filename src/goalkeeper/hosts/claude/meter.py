@@ -16,7 +16,7 @@ from goalkeeper.hosts.claude.bill import Counts, highest, squared, total
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import Count, Dollars, Instant, Tail, first_record
 from goalkeeper.hosts.usage_meter import COMPACTION, Tally
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
 
 _SIDE_CALLS = "subagents/model-calls/calls.jsonl.record"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.records import parse
-from goalkeeper.kernel.families import family_of
+from goalkeeper.kernel.roles.families import family_of
 
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 

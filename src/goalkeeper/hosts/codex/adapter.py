@@ -14,7 +14,7 @@ from goalkeeper.hosts.codex import hooks as codex_hooks
 from goalkeeper.hosts.codex.rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
 from goalkeeper.hosts.usage_meter import Tally
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.places import user_home
 

@@ -14,8 +14,8 @@ from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import SessionId, parse
 from goalkeeper.hosts.usage_meter import Tally
 from goalkeeper.hosts.wording import crash, indented, with_last_words
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Spend
+from goalkeeper.kernel.budget.usage import Spend
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import Capture, Lines
 
 # Codex obeys a Retry-After of any length, in silence. A retry that works may also think for minutes before it speaks.

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from goalkeeper.kernel.failure import Failure, FailureKind
+from goalkeeper.kernel.turns.failure import Failure, FailureKind
 
 # The first match decides. An HTTP status comes first, because the server's own words follow it and may be anything.
 _KINDS: tuple[tuple[str, FailureKind], ...] = (

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import Count, EpochSeconds, Instant, Tail, first_record
 from goalkeeper.hosts.usage_meter import COMPACTION, Tally
-from goalkeeper.kernel.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.sandbox.layout import real
 
 _SEARCH_EVERY_S = 0.5

@@ -10,8 +10,8 @@ from goalkeeper.hosts.gemini.chats import Chats, folder_of
 from goalkeeper.hosts.records import Count, SessionId, parse
 from goalkeeper.hosts.streaming import StreamFollower, kind_of_status, tool_headline
 from goalkeeper.hosts.wording import indented, with_last_words
-from goalkeeper.kernel.failure import Failure
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import Capture
 
 SIDE_REQUESTS = "side requests"  # routing, loop checks and compaction, which no session file holds

@@ -10,7 +10,7 @@ from goalkeeper.hosts.metering import PluginLog, Request
 from goalkeeper.hosts.records import Count, Dollars, SessionId, parse
 from goalkeeper.hosts.streaming import StreamFollower, kind_of_status, tool_headline
 from goalkeeper.hosts.wording import indented
-from goalkeeper.kernel.failure import Failure, FailureKind
+from goalkeeper.kernel.turns.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture
 
 # It obeys a Retry-After of any length, in silence. A longer wait is a used-up allowance, which the runner waits out.

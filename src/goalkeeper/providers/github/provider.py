@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 
-from goalkeeper.kernel.observation import Observation
+from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, Query, Seen, Surroundings, not_offered
 from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.client import Client

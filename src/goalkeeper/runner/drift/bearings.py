@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from goalkeeper.kernel.drift_measures import is_met
-from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.drift.measures import is_met
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner.drift.imports import Imports, Reader, stem
 from goalkeeper.verify.pins.globs import matcher

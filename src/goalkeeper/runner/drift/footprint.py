@@ -7,9 +7,9 @@ from itertools import islice
 from posixpath import dirname
 from typing import NamedTuple
 
-from goalkeeper.kernel.drift import Footprint, Lines
-from goalkeeper.kernel.evidence import Verdict
-from goalkeeper.kernel.roster import Roster
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.roster import Roster
+from goalkeeper.kernel.drift.state import Footprint, Lines
 from goalkeeper.runner.changes import is_notes
 from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene
 from goalkeeper.runner.job import Job

@@ -5,13 +5,13 @@ from itertools import accumulate
 from pathlib import Path
 
 from goalkeeper.hosts.drive import transcript_of
+from goalkeeper.kernel.acceptance.standing import review_base
 from goalkeeper.kernel.base import DUTIES, Duty
-from goalkeeper.kernel.events.authority import ProgressNoted
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.turns import AttemptStarted, HostExecuted, TurnSettled
-from goalkeeper.kernel.standing import review_base
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import CUSTOM, Attempt
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.evidence.events import ProgressNoted
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.events import AttemptStarted, HostExecuted, TurnSettled
+from goalkeeper.kernel.turns.state import CUSTOM, Attempt
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.prompts import handoff, plan
 from goalkeeper.runner.prompts.feedback import standing

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.kernel.drafts import AcceptanceDraft, Request
-from goalkeeper.kernel.roster import listed
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, Request
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner.drafting import suite_of
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.prompts import handoff, plan

@@ -4,17 +4,17 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftRun
+from goalkeeper.kernel.acceptance.standing import judgement_of
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.drafts import AcceptanceDraft, DraftRun
-from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.gates.network import refusal_of
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.network import refusal_of
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.standing import judgement_of
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Recap
-from goalkeeper.kernel.work import Work
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.state import Recap
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.state import Work
 from goalkeeper.runner.prompts.tags import plain, tagged
 from goalkeeper.sandbox.capture import clip
 

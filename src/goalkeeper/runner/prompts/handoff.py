@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
 
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Recap
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.state import Recap
 from goalkeeper.runner.prompts.tags import tagged
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.lessons import Lesson

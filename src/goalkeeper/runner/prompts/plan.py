@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from goalkeeper.kernel import plan_items
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.plans import plan_items
 from goalkeeper.runner.prompts.tags import tagged
 from goalkeeper.sandbox.capture import clip
 

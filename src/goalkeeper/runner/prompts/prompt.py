@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 from heapq import nsmallest
 from pathlib import Path
 
-from goalkeeper.kernel.agenda import Agenda
-from goalkeeper.kernel.books import Book, accounts_of, lesser_books, own_book
-from goalkeeper.kernel.commands.todos import checks_of_others
+from goalkeeper.kernel.budget.books import Book, accounts_of, lesser_books, own_book
+from goalkeeper.kernel.budget.ledger import NEARLY_SPENT, shares_spent
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.ledger import NEARLY_SPENT, shares_spent
-from goalkeeper.kernel.staffing import next_kind
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.commands import checks_of_others
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.staffing import next_kind
 from goalkeeper.runner.braking import WRAP_UP
 from goalkeeper.runner.family import ancestors
 from goalkeeper.runner.prompts import feedback, handoff, plan

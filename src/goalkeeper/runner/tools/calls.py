@@ -7,11 +7,11 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.commands.replanning import refusal_of
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.idea import IdeaKind
-from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.turn import Turn, Validation
+from goalkeeper.kernel.ideas.state import IdeaKind
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import Turn, Validation
+from goalkeeper.kernel.versions.replanning import refusal_of
 from goalkeeper.runner import results
 from goalkeeper.sandbox.capture import clip
 

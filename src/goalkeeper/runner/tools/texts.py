@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 
-from goalkeeper.kernel.agenda import Agenda
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.todo import Todo
-from goalkeeper.kernel.turn import Turn
-from goalkeeper.kernel.work import TRUNK, Work
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.state import TRUNK, Work
 from goalkeeper.runner.prompts import feedback
 from goalkeeper.runner.prompts.tags import plain, tagged
 from goalkeeper.runner.tools.trial import Trial

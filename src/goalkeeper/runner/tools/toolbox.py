@@ -7,14 +7,14 @@ import msgspec
 
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.attempts import LeasedCommand, turn_held_with
-from goalkeeper.kernel.commands.ideas import Propose
-from goalkeeper.kernel.commands.records import NoteProgress
-from goalkeeper.kernel.events.authority import ProgressNoted
-from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.turn import Turn
+from goalkeeper.kernel.evidence.events import ProgressNoted
+from goalkeeper.kernel.evidence.records import NoteProgress
+from goalkeeper.kernel.ideas.commands import Propose
+from goalkeeper.kernel.turns.attempts import LeasedCommand, turn_held_with
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.validate import resolve
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.notes import NOTES_PER_TURN
 from goalkeeper.runner.prompts import prompt

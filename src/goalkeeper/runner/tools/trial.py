@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.kernel import roster
-from goalkeeper.kernel.drafts import DraftRun
-from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.drafts import DraftRun
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.turn import Turn
-from goalkeeper.kernel.work import TRUNK
+from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.drafted_work import progress_of
 from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.site import Site, Sites, held

@@ -7,7 +7,7 @@ from datetime import datetime
 from hashlib import sha256
 
 from goalkeeper.kernel.base import Actor, BlobId
-from goalkeeper.kernel.commands.base import Command
+from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.evolve import EVENT_TYPES
 from goalkeeper.store import codec
 from goalkeeper.store.audit import Audit

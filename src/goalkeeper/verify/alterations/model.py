@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from goalkeeper.kernel.evidence import Verdict
+from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.workspace.checkpoints import Entry, File
 
 Kind = Literal["reverted", "hunk_reverted", "removed", "emptied", "corrupted"]

@@ -7,9 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.drafts import AcceptanceDraft, DraftedRequirement
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement
 from goalkeeper.kernel.validate import TITLE_BYTES, validate_ids, validate_text
+from goalkeeper.kernel.words import listed
 from goalkeeper.verify.drafts.files import DraftFiles
 from goalkeeper.verify.syntax.outline import has_syntax_error
 from goalkeeper.workspace.checkpoints import File

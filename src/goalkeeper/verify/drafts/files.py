@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from hashlib import sha256
 
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement
+from goalkeeper.kernel.acceptance.report import TestStatus
+from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.drafts import AcceptanceDraft, DraftedRequirement
-from goalkeeper.kernel.report import TestStatus
-from goalkeeper.kernel.roster import Run
 from goalkeeper.verify.acceptance import Acceptance
 from goalkeeper.verify.hidden import HiddenFile, Manifest
 from goalkeeper.verify.syntax.outline import Test, tests_in

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel import roster as rosters
-from goalkeeper.kernel.drafts import RENEWALS, AcceptanceDraft, DraftedRequirement, DraftRun, Request
-from goalkeeper.kernel.report import TestStatus
-from goalkeeper.kernel.roster import Roster, listed
+from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance.drafts import RENEWALS, AcceptanceDraft, DraftedRequirement, DraftRun, Request
+from goalkeeper.kernel.acceptance.report import TestStatus
+from goalkeeper.kernel.acceptance.roster import Roster
+from goalkeeper.kernel.words import listed
 from goalkeeper.verify import proofs
 from goalkeeper.verify.acceptance import Acceptance
 from goalkeeper.verify.case import Case

@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.drafts import DraftedRequirement
+from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.drafts import DraftedRequirement
-from goalkeeper.kernel.roster import Run, listed
+from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify.acceptance import Acceptance
 from goalkeeper.verify.case import Case

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from goalkeeper.kernel.roster import listed
+from goalkeeper.kernel.words import listed
 from goalkeeper.verify.pins import layout, mixed
 from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_files
 from goalkeeper.verify.pins.globs import select

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from goalkeeper.kernel.report import TestStatus
+from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.probes.libtest import Transcript, plain
 from goalkeeper.verify.reports.reading import Lines
 from goalkeeper.verify.reports.run import Run

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from goalkeeper.kernel.report import Report
+from goalkeeper.kernel.acceptance.report import Report
 from goalkeeper.verify.reports.cargo import CargoOutput
 from goalkeeper.verify.reports.channel import Channel
 from goalkeeper.verify.reports.files import ReportFiles

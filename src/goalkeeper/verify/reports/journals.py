@@ -10,7 +10,7 @@ from typing import Literal
 
 import msgspec
 
-from goalkeeper.kernel.report import TestStatus
+from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.channel import Channel
 from goalkeeper.verify.reports.probes.journal import seal
 from goalkeeper.verify.reports.reading import Lines, read_chunks

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from xml.parsers import expat
 
-from goalkeeper.kernel.report import TestStatus
+from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.run import MAX_ID_CHARS, Run
 from goalkeeper.verify.reports.tree import Tree
 

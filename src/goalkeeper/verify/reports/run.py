@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Protocol
 
-from goalkeeper.kernel.report import Report, TestStatus
+from goalkeeper.kernel.acceptance.report import Report, TestStatus
 from goalkeeper.verify.reports.tree import Tree
 
 MAX_TESTS = 200_000

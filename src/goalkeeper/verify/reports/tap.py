@@ -6,7 +6,7 @@ from itertools import groupby
 
 import msgspec
 
-from goalkeeper.kernel.report import TestStatus
+from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.reading import Lines
 from goalkeeper.verify.reports.run import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, Run
 from goalkeeper.verify.reports.tree import Tree

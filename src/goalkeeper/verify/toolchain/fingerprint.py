@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goalkeeper.kernel.base import BlobId, Value
-from goalkeeper.kernel.roster import listed
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, text_of

@@ -9,9 +9,9 @@ from goalkeeper.api.custom_runner import DEFAULT_TTL_S, Claim, CustomRunner
 from goalkeeper.api.quota import Advice
 from goalkeeper.errors import Refused
 from goalkeeper.goalfile.units import LARGEST
-from goalkeeper.kernel.commands.attempts import turn_held_with
-from goalkeeper.kernel.result import Result
-from goalkeeper.kernel.usage import Usage
+from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.turns.attempts import turn_held_with
+from goalkeeper.kernel.turns.result import Result
 from goalkeeper.views.delivery import Delivery
 from goalkeeper.web.call import Call
 from goalkeeper.web.json_api.fields import Given, Key, Name, Names, Seconds, Tally

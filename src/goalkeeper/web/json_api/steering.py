@@ -2,7 +2,7 @@
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.work import Rollback
+from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.audit import Audit
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import Verification

@@ -2,7 +2,7 @@
 
 from goalkeeper.goalfile.reader import read_text
 from goalkeeper.goalfile.writer import goal_file
-from goalkeeper.kernel.revision import Change, changes
+from goalkeeper.kernel.versions.revision import Change, changes
 from goalkeeper.views.base import View
 from goalkeeper.views.versions import RevisionView, VersionView
 from goalkeeper.web.call import Call

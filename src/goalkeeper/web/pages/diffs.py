@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from goalkeeper.kernel.amendments import Amendment
+from goalkeeper.kernel.acceptance.amendments import Amendment
 from goalkeeper.views.words import visible
 
 LINES_AROUND = 15

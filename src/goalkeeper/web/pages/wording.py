@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from goalkeeper.kernel.gate_kinds import KINDS
+from goalkeeper.kernel.gates.kinds import KINDS
 from goalkeeper.views.board import Totals
 from goalkeeper.views.spending import Limits, Spent
 from goalkeeper.views.todos import TodoView

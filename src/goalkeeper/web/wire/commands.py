@@ -1,16 +1,16 @@
 """From a request to a command and its actor. The kernel then holds the actor's role against the command's."""
 
 from importlib import import_module
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 
+from goalkeeper import kernel
 from goalkeeper.api.access import Caller
 from goalkeeper.errors import BadInput, Refused
-from goalkeeper.kernel import commands
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.commands.attempts import StartAttempt
-from goalkeeper.kernel.commands.base import Command
-from goalkeeper.kernel.commands.workspace import BeginRollback, Repin
-from goalkeeper.kernel.turn import CUSTOM
+from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.turns.attempts import StartAttempt
+from goalkeeper.kernel.turns.state import CUSTOM
+from goalkeeper.kernel.workspace.commands import BeginRollback, Repin
 from goalkeeper.store import codec
 from goalkeeper.store.references import references
 from goalkeeper.store.remote.messages import Write
@@ -18,8 +18,8 @@ from goalkeeper.store.store import Store
 
 COMMANDS: dict[str, type[Command]] = {
     name: member
-    for module in iter_modules(commands.__path__)
-    for name, member in vars(import_module(f"{commands.__name__}.{module.name}")).items()
+    for module in walk_packages(kernel.__path__, f"{kernel.__name__}.")
+    for name, member in vars(import_module(module.name)).items()
     if isinstance(member, type) and issubclass(member, Command) and not name.endswith("Command")  # those are bases
 }
 

@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import Any
 
 from goalkeeper.api.access import Caller
+from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.events.base import Event
-from goalkeeper.kernel.events.lifecycle import GoalStarted
-from goalkeeper.kernel.events.versions import GoalRevised
-from goalkeeper.kernel.evidence import Verdict
-from goalkeeper.kernel.todo import Todo
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.lifecycle.events import GoalStarted
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.walk import values_in
 from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef

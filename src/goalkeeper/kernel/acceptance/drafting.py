@@ -1,0 +1,128 @@
+"""A drafter writes a todo's acceptance before any work on it, and again when that is disputed or corrected."""
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftUpdate
+from goalkeeper.kernel.acceptance.events import DraftChange, DraftChanged, DrafterAppointed, TestsSetAside
+from goalkeeper.kernel.acceptance.standing import is_outdated
+from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roles.events import AnswerMissed, DutyChanged, WorkSentBack
+from goalkeeper.kernel.spec import RoleSpec
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.events import ClaimRefused
+from goalkeeper.kernel.turns.state import Turn, Validation
+from goalkeeper.kernel.versions.events import GoalRevised
+from goalkeeper.kernel.versions.revising import Revision, revise
+
+
+class AppointDrafter(Command, frozen=True):
+    """For a goal whose host was not known when it was declared."""
+
+    role = "owner"
+
+    def decide(self, draft: Draft) -> None:
+        if draft.goal.spec.drafter is None and draft.goal.turns_begun == 0:
+            draft.emit(DrafterAppointed())
+            for name, check in list(draft.goal.checks.items()):
+                if check.proof_names:
+                    draft.emit(TestsSetAside(name, check.with_red_tests_aside()))
+
+
+class ConfirmDraftsLaid(Command, frozen=True):
+    """The files of these editions are in the workspace."""
+
+    role = "runner"
+
+    editions: dict[str, int]
+
+    def decide(self, draft: Draft) -> None:
+        for todo, edition in self.editions.items():
+            draft.emit(DraftChanged("laid", replace(draft.goal.drafts[todo], laid=edition)))
+
+
+def follow_drafts(draft: Draft) -> None:
+    """A todo's next turn is the drafter's for as long as it lacks a draft, or its draft has to change."""
+    goal = draft.goal
+    for gate in [gate for gate in gates_of(draft, "draft") if not gate.unanswered]:
+        withdraw_gates(draft, [gate], "it has its answer")
+        if gate.state == "approved":
+            _go_on_without(draft, goal.todos[gate.subject])
+    if goal.finished or not (goal.spec.drafter or any(isinstance(event, GoalRevised) for event in draft.events)):
+        return
+    for unfinished in [each for each in goal.live_drafts if each.is_unfinished]:
+        if not goal.spec.drafter or unfinished.check not in (None, *goal.checks):  # a revision has taken it away
+            _go_on_without(draft, goal.todos[unfinished.todo])
+        elif goal.todos[unfinished.todo].is_finished:
+            draft.emit(WorkSentBack(unfinished.todo, "its tests are drafted again"))
+    agenda, busy = Agenda(goal), {goal.todos[turn.todo].root for turn in goal.held_turns()}
+    parents = {todo.parent for todo in goal.todos.values() if todo.is_binding}.difference(goal.drafts)
+    for todo in (todo for todo in agenda.open if todo.duty in (None, "draft") and todo.id not in busy):
+        is_due = todo.id not in parents and _needs_draft(goal, todo)
+        if is_due != (todo.duty == "draft"):
+            draft.emit(DutyChanged(todo.id, "draft" if is_due else None))
+
+
+def require_same_edition(goal: Goal, update: DraftUpdate | None) -> None:
+    if update and not _follows_on(goal, update):
+        raise Refused("stale_evidence", "The owner changed the draft while it was judged.", "It is judged again.")
+
+
+def take_draft(draft: Draft, turn: Turn, found: Validation) -> None:
+    if (update := found.draft) is None:
+        _miss(draft, turn, found.unfit_draft or turn.complaint or "It gave no draft.")
+        return
+    if update.command and update.first_run and _follows_on(draft.goal, update):
+        spec, name = draft.goal.spec, update.command.id
+        after = replace(spec, checks=(*spec.checks, update.command))
+        revision = Revision(spec, after, "check", "Run the drafted tests.", {name: update.first_run})
+        revise(draft, revision, update.draft.author)
+    take_update(draft, "drafted", replace(update, draft=replace(update.draft, goal_version=draft.goal.version)))
+    draft.emit(DutyChanged(turn.todo))
+
+
+def take_update(draft: Draft, change: DraftChange, update: DraftUpdate) -> None:
+    """The owner may have approved the draft meanwhile, and that stands for whatever is unchanged."""
+    if _follows_on(draft.goal, update):
+        known = draft.goal.drafts.get(update.draft.todo)
+        draft.emit(DraftChanged(change, replace(update.draft, approved=known.approved if known else ())))
+
+
+def _follows_on(goal: Goal, update: DraftUpdate) -> bool:
+    known = goal.drafts.get(update.draft.todo)
+    return update.follows == (known.edition if known else 0)
+
+
+def _needs_draft(goal: Goal, todo: Todo) -> bool:
+    if goal.spec.drafter is None or todo.action or not (todo.is_binding or todo.id == "goal" or todo.wants_draft):
+        return False
+    known = goal.drafts.get(todo.id)
+    return known is None or bool(known.requests) or is_outdated(goal, known)
+
+
+def _miss(draft: Draft, turn: Turn, problem: str) -> None:
+    goal = draft.goal
+    if problem != turn.complaint:
+        draft.emit(ClaimRefused(turn.number, problem))
+    draft.emit(AnswerMissed(turn.todo))
+    todo, known = goal.todos[turn.todo], goal.drafts.get(turn.todo)
+    if todo.misses % (goal.spec.drafter or RoleSpec()).rounds:
+        return
+    if known and not is_outdated(goal, known) and all(each.cause != "owner" for each in known.requests):
+        draft.emit(DraftChanged("kept", replace(known, requests=())))  # the question will say what is left open
+        return
+    question = (
+        f"No draft of tests for {todo.id!r} has passed its trial in {todo.misses} turns. {problem[:600]}"
+        " Go on without one? Rejecting has the drafter try again, with your note."
+    )
+    raise_gate(draft, "draft", question, blocks=(todo.id,), subject=todo.id, context=problem)
+
+
+def _go_on_without(draft: Draft, todo: Todo) -> None:
+    goal = draft.goal
+    known = goal.drafts.get(todo.id) or AcceptanceDraft(todo.id, goal.work.checkpoint.tree, edition=0)
+    waived = replace(known, requirements=(), requests=(), goal_version=goal.version, edition=known.edition + 1)
+    draft.emit(DraftChanged("waived", waived))

@@ -1,0 +1,1 @@
+"""What a goal may spend, and what it has spent."""

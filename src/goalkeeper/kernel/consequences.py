@@ -1,0 +1,154 @@
+"""What follows by itself: from the passing of time before any command, and from the new state after it."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.acceptance.approval import follow_acceptance_gates
+from goalkeeper.kernel.acceptance.drafting import follow_drafts
+from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.course.steps import follow_step_gates
+from goalkeeper.kernel.drift.commands import follow_drift_gates
+from goalkeeper.kernel.evidence.authority import follow_check_gates
+from goalkeeper.kernel.gates.commands import gates_of, settle_gate
+from goalkeeper.kernel.gates.events import GateAnswered, GateLapsed, GateOpened, GateWithdrawn, MonitorStopped
+from goalkeeper.kernel.gates.monitor import pause_after
+from goalkeeper.kernel.gates.monitoring import start_monitor
+from goalkeeper.kernel.lanes.events import LaneClosed
+from goalkeeper.kernel.roles.review import follow_review_gates
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.events import LeaseEnded
+from goalkeeper.kernel.versions.reconciling import follow_doubts
+from goalkeeper.kernel.workspace.state import TRUNK
+
+
+class KeepTime(Command, frozen=True):
+    """Asks for nothing, so that only what follows by itself happens."""
+
+    role = None
+
+    def decide(self, draft: Draft) -> None:
+        return
+
+
+def of_time(draft: Draft) -> None:
+    for turn in draft.goal.expired_claims(draft.now):
+        draft.emit(LeaseEnded(turn.number, turn.expiry))
+    if draft.goal.lifecycle != "open":
+        return
+    for gate in [gate for gate in draft.goal.gates.values() if gate.state in ("open", "deferred")]:
+        if gate.expires_at and gate.expires_at <= draft.now:
+            settle_gate(
+                draft, gate, GateAnswered(gate.id, False, "Nobody answered before the deadline.", by="deadline")
+            )
+            follow_step_gates(draft)
+        elif gate.state == "deferred" and gate.wakes_at and gate.wakes_at <= draft.now:
+            draft.emit(GateOpened(replace(gate, state="open", opened_at=draft.now, wakes_at=None)))
+
+
+def of_state(draft: Draft) -> None:
+    goal = draft.goal
+    follow_review_gates(draft)
+    follow_check_gates(draft)
+    follow_doubts(draft)
+    follow_drift_gates(draft)
+    follow_step_gates(draft)
+    follow_acceptance_gates(draft)
+    follow_drafts(draft)
+    for lane in [lane for lane in goal.lanes if lane != TRUNK]:
+        if goal.todos[lane].state != "open" and not goal.held_turns(lane):
+            draft.emit(LaneClosed(lane))
+    resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
+    if not resting and (goal.gates or goal.monitors):
+        _withdraw_what_is_moot(draft)
+        _follow_monitors(draft)
+        _follow_gates(draft)
+
+
+def _waiting_behind(draft: Draft, blocks: tuple[str, ...]) -> list[Todo]:
+    """With those under a settled todo, where a revision can add them."""
+    goal = draft.goal
+    settled = {name for name in blocks if goal.todos[name].is_settled}
+    below = (todo for todo in goal.todos.values() if todo.parent and not todo.is_settled) if settled else ()
+    return [
+        *(goal.todos[name] for name in blocks if name not in settled),
+        *(todo for todo in below if any(each.id in settled for each in goal.lineage(todo))),
+    ]
+
+
+def _withdraw_what_is_moot(draft: Draft) -> None:
+    for gate in list(draft.goal.gates.values()):
+        if gate.unanswered and gate.blocks and not (gate.rules.outlives_todos or _waiting_behind(draft, gate.blocks)):
+            draft.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
+    for monitor in list(draft.goal.monitors.values()):
+        if monitor.holds and monitor.blocks and not _waiting_behind(draft, monitor.blocks):
+            draft.emit(MonitorStopped(monitor.id, "ended"))
+
+
+def _follow_monitors(draft: Draft) -> None:
+    """A monitor watches once the work before what it blocks is done, and again if that work is done again."""
+    if not draft.goal.monitors:
+        return
+    agenda = Agenda(draft.goal)
+    for monitor in list(draft.goal.monitors.values()):
+        waiting = _waiting_behind(draft, monitor.blocks)
+        is_due = not monitor.blocks or any(map(agenda.is_due, waiting))
+        outdated = monitor.state == "met" and monitor.tree != draft.goal.work.checkpoint.tree
+        # What it saw of one tree, such as green CI, does not let an action loose on another.
+        again = outdated and not (monitor.is_timer or monitor.on_change) and _guards_an_action(agenda, monitor.blocks)
+        if is_due and (monitor.state == "pending" or again):
+            start_monitor(draft, monitor)
+        elif monitor.state in ("watching", "met", "ended") and waiting and not is_due:
+            draft.emit(MonitorStopped(monitor.id, "pending"))
+
+
+def _follow_gates(draft: Draft) -> None:
+    """A gate opens when what it blocks is otherwise ready, and is asked again if what it asked about changes."""
+    tree = draft.goal.work.checkpoint.tree
+    agenda = Agenda(draft.goal)
+    for gate in gates_of(draft, "declared"):
+        waiting = _waiting_behind(draft, gate.blocks)
+        if gate.state in ("withdrawn", "rejected") and waiting:  # neither is an approval
+            draft.emit(GateLapsed(gate.id, "work behind it is open again"))
+        elif gate.state != "pending" and waiting and not any(map(agenda.is_due, waiting)):
+            draft.emit(GateLapsed(gate.id, "the work before it is open again"))
+        elif (
+            gate.state in ("open", "deferred", "approved")
+            and gate.subject != tree
+            and _guards_an_action(agenda, gate.blocks)
+        ):
+            draft.emit(GateLapsed(gate.id, "the files are no longer those that were shown"))
+    agenda = Agenda(draft.goal)
+    for gate in [gate for gate in gates_of(draft, "declared") if gate.state == "pending"]:
+        if not gate.blocks or any(_is_otherwise_ready(agenda, todo) for todo in _held_back(draft, agenda, gate.blocks)):
+            expires_at = draft.now + timedelta(seconds=gate.deadline_s) if gate.deadline_s else None
+            # Asked again, an outside system gets a pause, or a probe that changes a file would never rest.
+            pause = pause_after(gate.probes, gate.every_s) if gate.opened_at else timedelta()
+            timing = {
+                "opened_at": draft.now,
+                "expires_at": expires_at,
+                "wakes_at": draft.now + pause if gate.probe else None,
+            }
+            draft.emit(
+                GateOpened(replace(gate, state="open", subject=tree, probes=gate.probes + bool(pause), **timing))
+            )
+
+
+def _held_back(draft: Draft, agenda: Agenda, blocks: tuple[str, ...]) -> Iterator[Todo]:
+    """An action may be waiting for checks that only the work under it can make pass."""
+    waiting = _waiting_behind(draft, blocks)
+    yield from waiting
+    if actions := {todo.id for todo in waiting if agenda.awaits_checks(todo)}:
+        yield from (todo for todo in agenda.open if any(each.id in actions for each in agenda.lineage(todo)))
+
+
+def _guards_an_action(agenda: Agenda, blocks: tuple[str, ...]) -> bool:
+    return any(each.id in blocks for todo in agenda.open if todo.is_to_act for each in agenda.lineage(todo))
+
+
+def _is_otherwise_ready(agenda: Agenda, todo: Todo) -> bool:
+    """Before an action the tree must be at rest too, or the approval would lapse as soon as it was given."""
+    ready = agenda.is_due(todo) and not agenda.is_watched(todo) and not agenda.awaits_checks(todo)
+    return ready and (todo.action is None or (agenda.is_quiet() and not agenda.awaits_approval(todo)))

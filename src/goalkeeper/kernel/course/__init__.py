@@ -1,0 +1,1 @@
+"""A capability's course: what it proposes, and its steps outside."""

@@ -1,0 +1,102 @@
+"""Accepting or refusing what a capability proposes."""
+
+from datetime import datetime
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.course.events import CommitTakenIn, CourseSet, LookPlanned
+from goalkeeper.kernel.course.state import Finding, StepSpec
+from goalkeeper.kernel.course.steps import propose_steps
+from goalkeeper.kernel.gates.commands import ReportTrouble
+from goalkeeper.kernel.gates.monitor import pause_after
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lifecycle.completion import is_at_rest
+from goalkeeper.kernel.todos.commands import drop_with_dependents, validate_new
+from goalkeeper.kernel.todos.events import TodosAdded
+from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.workspace.events import ChecksRepinned
+
+LONGEST_BACKOFF_S = 900
+PASSING_FAILURES = 16  # about two hours of them, before the owner is asked
+LASTING_FAILURES = 3  # a first refusal may only mean that the outside has just changed
+
+
+class CourseCommand(Command, frozen=True):
+    role = "runner"
+    version: int
+    tree: str  # the trunk's, as the capability was shown it
+
+    def require_current(self, goal: Goal) -> None:
+        shown = (self.version, self.tree) == (goal.version, goal.work.checkpoint.tree)
+        if not (shown and goal.lifecycle == "open" and goal.spec.capability):
+            raise Refused("stale_plan", "The goal changed while its capability looked.", "It looks again.")
+
+
+class SetCourse(CourseCommand, frozen=True):
+    status: str
+    memory: BlobId | None = None
+    tasks: tuple[Todo, ...] = ()
+    moot: tuple[str, ...] = ()
+    steps: tuple[StepSpec, ...] = ()
+    finding: Finding | None = None
+
+    def decide(self, draft: Draft) -> None:
+        goal, before = draft.goal, draft.goal.course
+        self.require_current(goal)
+        emitted = len(draft.events)
+        if tasks := [task for task in self.tasks if task.id not in goal.todos]:
+            validate_new(goal, list(tasks))
+            draft.emit(TodosAdded(tuple(tasks)))
+        busy = {goal.todos[turn.todo].root for turn in goal.held_turns()}
+        own = (todo.id for todo in goal.open_todos() if todo.origin == "capability" and todo.id not in busy)
+        drop_with_dependents(draft, [name for name in own if name in self.moot], "it is no longer needed")
+        propose_steps(draft, self.steps)
+
+        settled = all(goal.course.steps[step.key].state in ("done", "declined") for step in self.steps)
+        finding = self.finding if settled and is_at_rest(goal) else None
+        if (self.status, self.memory, finding) != (before.status, before.memory, before.finding):
+            draft.emit(CourseSet(self.status, self.memory, finding, is_news=self.status != before.status))
+        unchanged = 0 if len(draft.events) > emitted else before.unchanged + 1
+        every_s = goal.spec.capability.every_s if goal.spec.capability else 0
+        # Failures are forgiven only by a look with nothing to write, or by a write that works.
+        failures = before.failures if any(_is_owed(goal, step) for step in self.steps) else 0
+        draft.emit(LookPlanned(draft.now + pause_after(unchanged, every_s), unchanged, failures))
+
+
+class TakeIn(CourseCommand, frozen=True):
+    """Others' commits count as the owner's changes, so the tests that they change are pinned as they wrote them."""
+
+    taken: CommitTakenIn
+    pins: ChecksRepinned | None = None
+
+    def decide(self, draft: Draft) -> None:
+        self.require_current(draft.goal)
+        draft.require_between_turns()
+        draft.emit(self.taken)
+        if self.pins:
+            draft.emit(self.pins)
+
+
+class RecordTrouble(Command, frozen=True):
+    """A provider could not look or write. With `retry_at` it is expected to pass."""
+
+    role = "runner"
+    trouble: str
+    retry_at: datetime | None = None
+
+    def decide(self, draft: Draft) -> None:
+        course = draft.goal.course
+        failures = course.failures + 1
+        if self.trouble != course.status:
+            draft.emit(CourseSet(self.trouble, course.memory, is_news=True))
+        if failures >= (PASSING_FAILURES if self.retry_at else LASTING_FAILURES):
+            ReportTrouble(self.trouble).decide(draft)
+            draft.emit(LookPlanned(self.retry_at))
+        else:
+            backed_off = draft.now + pause_after(course.failures, LONGEST_BACKOFF_S)
+            draft.emit(LookPlanned(max(backed_off, self.retry_at or backed_off), failures=failures))
+
+
+def _is_owed(goal: Goal, step: StepSpec) -> bool:
+    return goal.course.steps[step.key].state in ("cleared", "tried")

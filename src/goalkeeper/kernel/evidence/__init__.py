@@ -1,0 +1,1 @@
+"""What an agent proposes, and what is put on record beside the verdicts."""

@@ -1,0 +1,127 @@
+"""An agent proposes, and only the owner adopts, weakens or removes a check."""
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.evidence.events import CheckDeclined
+from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.turns.result import ProposedCheck
+from goalkeeper.kernel.validate import TITLE_BYTES, choices_hint, resolve, validate_ids, validate_text
+from goalkeeper.kernel.versions.replanning import without_checks
+from goalkeeper.kernel.versions.revising import Revision, revise
+from goalkeeper.kernel.words import listed
+
+MOST_SELF_CHECKS = 5
+MOST_OPEN_EDITS = 5
+
+
+class AdoptCheck(Command, frozen=True):
+    """Carries out an approval, once the check has had its first run as the owner's."""
+
+    role = "runner"
+    gate: str
+    check: Check
+
+    def decide(self, draft: Draft) -> None:
+        gate = draft.goal.gates.get(self.gate)
+        proposed = draft.goal.self_checks.get(gate.subject) if gate and gate.state == "approved" else None
+        if gate is None or proposed is None or (proposed.exhibit, proposed.pins) != (gate.exhibit, self.check.pins):
+            raise Refused("no_authority", "The owner has not approved this check.", "See `goalkeeper gate list`.")
+        spec, name = draft.goal.spec, proposed.spec.id
+        requirements = (
+            replace(r, checks=(*r.checks, name)) if r.id in proposed.serves else r for r in spec.requirements
+        )
+        after = replace(spec, checks=(*spec.checks, adopted_form(proposed)), requirements=tuple(requirements))
+        withdraw_gates(draft, [gate], "the check is the owner's now")
+        revision = Revision(spec, after, "check", f"Adopt the check {name}.", {name: self.check})
+        revise(draft, revision, proposed.author, approved_by=gate.answered_by)
+
+
+class RemoveCheck(Command, frozen=True):
+    role = "owner"
+    check: str
+    reason: str
+
+    def is_approved(self, goal: Goal) -> bool:
+        """An adoption, which has found that the check cannot run."""
+        gates = ((gate.kind, gate.subject, gate.state) for gate in goal.gates.values())
+        return self.check in goal.self_checks and ("check", self.check, "approved") in gates
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_unfinished()
+        goal = draft.goal
+        validate_text("The reason", self.reason, TITLE_BYTES)
+        if self.check in goal.self_checks:
+            _decline(draft, self.check)
+        elif self.check in goal.checks:
+            revise(
+                draft,
+                Revision(goal.spec, without_checks(goal.spec, (self.check,)), "check", self.reason),
+                str(draft.actor),
+            )
+        else:
+            hint = choices_hint(self.check, [*goal.checks, *goal.self_checks], "checks")
+            raise BadInput("unknown_id", f"Goal {goal.id!r} has no check {self.check!r}.", hint)
+
+
+def adopted_form(proposed: SelfCheck) -> CheckSpec:
+    """As the owner's it gets every defence, and no time limit."""
+    return replace(proposed.spec, timeout_s=None, canary=True)
+
+
+def vet(goal: Goal, proposed: ProposedCheck, others: set[str]) -> None:
+    """Raises if an agent may not propose this, beside the self-checks named `others`."""
+    validate_ids("check", [proposed.id])
+    validate_text("Its command", proposed.run, 10 * TITLE_BYTES)
+    approved = any((g.kind, g.subject, g.state) == ("check", proposed.id, "approved") for g in goal.gates.values())
+    if proposed.id in goal.checks or approved:
+        raise BadInput(
+            "not_yours", "That is the id of a check of the owner's, who alone changes it.", "Choose another."
+        )
+    if not "".join(proposed.run.splitlines()).isprintable() or "\r" in proposed.run:
+        raise BadInput("not_text", "Its command holds characters that the owner could not see.", "Write it plainly.")
+    if len(others | {proposed.id}) > MOST_SELF_CHECKS:
+        raise BadInput("too_large", f"A goal can have {MOST_SELF_CHECKS} checks of its agents'.", "Replace one.")
+    resolve("It", "requirement", proposed.serves, [each.id for each in goal.spec.all_requirements])
+
+
+def offer_check(draft: Draft, check: SelfCheck) -> None:
+    name = check.spec.id
+    if any(gate.exhibit == check.exhibit and gate.subject == name for gate in gates_of(draft, "check")):
+        return
+    withdraw_gates(draft, [gate for gate in gates_of(draft, "check") if gate.subject == name], "it was proposed anew")
+    question = f"The agent proposes the check {name!r}. Make it yours, so that it can verify the goal?"
+    raise_gate(draft, "check", question, subject=name, exhibit=check.exhibit)
+
+
+def offer_edit(draft: Draft, proposal: Proposal) -> None:
+    """It takes the place of earlier proposals for the same files."""
+    paths = {str(each.turn): set(each.paths) for each in draft.goal.proposals}
+    waiting = [gate for gate in gates_of(draft, "edit") if gate.unanswered]
+    if any(gate.exhibit == proposal.exhibit for gate in waiting):
+        return
+    kept = [gate for gate in waiting if not paths.get(gate.subject, set()) <= set(proposal.paths)][
+        1 - MOST_OPEN_EDITS :
+    ]
+    withdraw_gates(draft, [gate for gate in waiting if gate not in kept], "there is a newer proposal")
+    question = f"The agent proposes an edit to pinned files: {listed(proposal.paths)}. Apply it and pin it?"
+    raise_gate(draft, "edit", question, subject=str(proposal.turn), exhibit=proposal.exhibit)
+
+
+def follow_check_gates(draft: Draft) -> None:
+    for gate in gates_of(draft, "check"):
+        if gate.state == "rejected":
+            _decline(draft, gate.subject)
+        elif gate.subject not in draft.goal.self_checks:
+            withdraw_gates(draft, [gate], "its check is gone")
+
+
+def _decline(draft: Draft, check: str) -> None:
+    withdraw_gates(draft, [gate for gate in gates_of(draft, "check") if gate.subject == check], "it was declined")
+    if check in draft.goal.self_checks:
+        draft.emit(CheckDeclined(check))

@@ -1,0 +1,1 @@
+"""What a goal waits for: the owner's answers, and the outside world."""

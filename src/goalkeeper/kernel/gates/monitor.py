@@ -1,0 +1,35 @@
+"""Waiting for the outside world, at no model cost."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.spec import MonitorSpec
+
+FIRST_WAIT_S = 2
+PATIENCE = 6  # unchanged results, after which a monitor without a deadline is given one
+GIVEN_DEADLINE = timedelta(hours=24)
+
+
+class Monitor(MonitorSpec, frozen=True):
+    state: Literal["pending", "watching", "overdue", "met", "ended"] = "pending"
+    probe_at: datetime | None = None
+    expires_at: datetime | None = None
+    comes_at: datetime | None = None  # of a timer
+    unchanged: int = 0
+    last: Observation | None = None
+    tree: str = ""  # the trunk's when it stopped
+    successor: str | None = None  # the latest todo that it added
+
+    @property
+    def holds(self) -> bool:
+        return self.state in ("pending", "watching", "overdue") and not self.standing
+
+    @property
+    def is_timer(self) -> bool:
+        return self.at is not None or self.delay_s is not None
+
+
+def pause_after(unchanged: int, longest_s: float) -> timedelta:
+    """Short at first, since what is waited for often comes soon, and then twice as long each time."""
+    return timedelta(seconds=min(FIRST_WAIT_S * 2 ** min(unchanged, 30), longest_s))

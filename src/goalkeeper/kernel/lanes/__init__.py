@@ -1,0 +1,1 @@
+"""Parallel lanes, and the merge queue."""

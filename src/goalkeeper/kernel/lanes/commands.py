@@ -1,0 +1,129 @@
+"""Lanes in worktrees, and the merge queue, which lands only what passes once it is merged."""
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.proofs import take_verdicts
+from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK
+from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.gates.commands import raise_gate
+from goalkeeper.kernel.lanes.events import (
+    FilesMoved,
+    LaneLanded,
+    LaneOpened,
+    LaneRebased,
+    LaneSentBack,
+    MovedToWorktrees,
+)
+from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.commands import close_todo, unmet_checks
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.state import Merge
+
+BOUNCES = 3  # in a row, before the owner is asked
+
+
+class MoveToWorktrees(Command, frozen=True):
+    role = "runner"
+    branch: str
+    commit: str
+
+    def decide(self, draft: Draft) -> None:
+        draft.require_between_turns()
+        move_to_worktrees(draft, self.branch, Checkpoint(draft.goal.work.checkpoint.tree, self.commit))
+
+
+class OpenLane(Command, frozen=True):
+    role = "runner"
+    lane: str
+    essence: str
+
+    def decide(self, draft: Draft) -> None:
+        trunk = draft.goal.work.checkpoint
+        draft.emit(LaneOpened(self.lane, Checkpoint(trunk.tree, trunk.head), self.essence))
+
+
+class LaneCommand(Command, frozen=True):
+    role = "runner"
+    lane: str
+
+    def merge_state(self, draft: Draft) -> Merge:
+        draft.require_between_turns(self.lane)
+        if (merge := draft.goal.lanes[self.lane].merge) is None:
+            raise Refused("lane_closed", "The trunk is no lane.", "See `goalkeeper status`.")
+        return merge
+
+
+class RebaseLane(LaneCommand, frozen=True):
+    tree: str  # the lane's work merged with the trunk's
+    essence: str
+    conflicts: tuple[str, ...] = ()
+    head: str | None = None  # the lane's own commits, on top of the trunk's
+
+    def decide(self, draft: Draft) -> None:
+        trunk, merge = draft.goal.work.checkpoint, self.merge_state(draft)
+        merge = replace(merge, base=trunk.tree, conflicts=tuple(sorted({*merge.conflicts, *self.conflicts})))
+        draft.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.essence))
+        if self.conflicts:
+            problem = f"it conflicts with the branch in {listed(self.conflicts, 10)}"
+            _send_back(draft, self.lane, replace(merge, resolving=True), problem)
+
+
+class ReportUnresolved(LaneCommand, frozen=True):
+    paths: tuple[str, ...]
+
+    def decide(self, draft: Draft) -> None:
+        _send_back(draft, self.lane, self.merge_state(draft), f"conflict markers are left in {listed(self.paths, 10)}")
+
+
+class Land(LaneCommand, frozen=True):
+    """`verdicts` are for the merged tree, measured against what passes on the trunk."""
+
+    commit: str
+    verdicts: tuple[Verdict, ...]
+
+    def decide(self, draft: Draft) -> None:
+        goal, merge = draft.goal, self.merge_state(draft)
+        tree, todo = goal.lanes[self.lane].checkpoint.tree, goal.todos[self.lane]
+        if merge.offered is None or merge.base != goal.work.checkpoint.tree:
+            raise Refused("conflict", f"The lane of {self.lane!r} is not up to date in the queue.", "Run again.")
+        take_verdicts(draft, tree, self.verdicts)
+        lost = [v.check if name == WHOLE_CHECK else name for v in self.verdicts for name in v.lost]
+        failing = unmet_checks(goal, todo, [v.check for v in self.verdicts if v.passed]) if merge.closes_as else []
+        if lost or failing:
+            problem = f"merged with the branch, it fails {listed(lost or failing)}"
+            _send_back(draft, self.lane, replace(merge, resolving=False), problem, self.verdicts)
+            return
+        draft.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, merge.offered))
+        if merge.closes_as and not Agenda(goal).is_gated(todo):
+            close_todo(draft, todo, merge.closes_as, (f"tree:{tree}", f"commit:{self.commit}"))
+
+
+class ConfirmFilesMoved(Command, frozen=True):
+    role = "runner"
+    lane: str
+
+    def decide(self, draft: Draft) -> None:
+        if self.lane in draft.goal.lanes:
+            draft.emit(FilesMoved(self.lane))
+
+
+def move_to_worktrees(draft: Draft, branch: str, checkpoint: Checkpoint) -> None:
+    """No turn works on the trunk afterwards, so none could mend it."""
+    if (work := draft.goal.work).regression:
+        problem = f"Turn {work.regression.since} regressed, and the goal cannot move to worktrees until that is mended."
+        hint = f"Let it run on in place, or go back with `goalkeeper rollback --to {work.best_turn}`."
+        raise Refused("regressed", problem, hint)
+    draft.emit(MovedToWorktrees(branch, checkpoint))
+
+
+def _send_back(draft: Draft, lane: str, merge: Merge, problem: str, verdicts: tuple[Verdict, ...] = ()) -> None:
+    bounces = merge.bounces + 1
+    draft.emit(
+        LaneSentBack(lane, replace(merge, offered=None, closes_as=None, problem=problem, bounces=bounces), verdicts)
+    )
+    if bounces % BOUNCES == 0:
+        question = f"The work on {lane!r} was sent back {bounces} times: {problem}. Try again?"
+        raise_gate(draft, "merge", question, blocks=(lane,))

@@ -1,0 +1,1 @@
+"""A goal's start, its settings, its periods and its end."""

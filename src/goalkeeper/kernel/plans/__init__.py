@@ -1,0 +1,1 @@
+"""The owner's plan, and the planner that turns it into todos."""

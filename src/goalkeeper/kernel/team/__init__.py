@@ -1,0 +1,1 @@
+"""A goal that a team's workers run."""

@@ -1,0 +1,1 @@
+"""The pieces of a goal, their order, and the actions among them."""

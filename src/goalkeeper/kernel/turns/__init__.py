@@ -1,0 +1,1 @@
+"""A turn, from its claim through the seven phases that settle it."""

@@ -1,0 +1,130 @@
+"""The six phases that follow a host's run, in their order. The fourth is in `writeback`."""
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.acceptance.drafting import require_same_edition
+from goalkeeper.kernel.acceptance.proofs import take_verdicts
+from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
+from goalkeeper.kernel.command import Draft
+from goalkeeper.kernel.drift.commands import measure_drift
+from goalkeeper.kernel.gates.commands import raise_gate
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.roles.opinion import Opinion
+from goalkeeper.kernel.todos.state import Stall, StallLimit
+from goalkeeper.kernel.turns import stalls
+from goalkeeper.kernel.turns.attempts import PhaseCommand, respond_to_failure
+from goalkeeper.kernel.turns.events import QuotaSpent, ResultTyped, ScheduleApplied, TurnSettled, Validated
+from goalkeeper.kernel.turns.result import Result
+from goalkeeper.kernel.turns.retries import SPENT_TRIES
+from goalkeeper.kernel.turns.state import Conflict, Recap, Turn, Validation
+from goalkeeper.kernel.words import listed
+
+
+class RecordResult(PhaseCommand, frozen=True):
+    follows = "host_execute"
+    result: Result | None = None
+    complaint: str | None = None
+    opinion: Opinion | None = None
+    conflict: Conflict | None = None
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        draft.emit(ResultTyped(turn.number, self.result, self.complaint, self.opinion, self.conflict))
+
+
+class RecordValidation(PhaseCommand, frozen=True):
+    follows = "typed_result"
+    validation: Validation
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        require_same_edition(draft.goal, self.validation.draft)
+        if not turn.reads_only:
+            take_verdicts(draft, self.validation.kept.tree, self.validation.verdicts)
+        draft.emit(Validated(turn.number, self.validation, turn.lane))
+
+
+class SpendSlot(PhaseCommand, frozen=True):
+    follows = "writeback"
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        draft.emit(QuotaSpent(turn.number, slots=int(turn.accepted)))
+
+
+class ApplySchedule(PhaseCommand, frozen=True):
+    """Decides what the next turn is: more work, a replan, a wait, or none until the owner has spoken."""
+
+    follows = "quota_spend"
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        goal = draft.goal
+        stall = stalls.count(goal, turn)
+        limit = None if turn.reads_only else stalls.limit_reached(goal, stall)
+        if limit and limit not in stall.replanned:
+            stall = replace(stall, replan_due=limit)
+        draft.emit(ScheduleApplied(turn.number, stall))
+        _ask_about_work(draft, turn, stall, limit)
+        measure_drift(draft, turn)
+        if turn.failure and not (turn.reads_only and turn.failure.kind in SPENT_TRIES):
+            respond_to_failure(draft, turn, turn.failure)
+        if escapes_a_dollar_limit(goal, turn):
+            raise_gate(draft, "unpriced", _about_prices(turn))
+
+
+def _about_prices(turn: Turn) -> str:
+    models = sorted({spend.model for spend in turn.meter.spends if spend.usage.unpriced and spend.model})
+    return (
+        f"There is no price for {listed(models) if models else 'the tokens that the host used'}, so the dollar limit "
+        "cannot hold. Rates can be added to prices.toml in the state folder. Go on all the same?"
+    )
+
+
+class AcknowledgeTurn(PhaseCommand, frozen=True):
+    follows = "scheduler_apply"
+    distortions: tuple[str, ...] = ()
+
+    def advance(self, draft: Draft, turn: Turn) -> None:
+        said = turn.result or (turn.opinion.review if turn.opinion else None)
+        summary = said.summary if said else ""
+        recap = Recap(turn.number, turn.todo, turn.grade or "idle", turn.outcome, summary, turn.failure, turn.complaint)
+        draft.emit(
+            TurnSettled(
+                turn.number,
+                replace(
+                    recap, closed=finished_its_todo(draft.goal, turn), kind=turn.kind, distortions=self.distortions
+                ),
+            )
+        )
+
+
+def finished_its_todo(goal: Goal, turn: Turn) -> bool:
+    merge = goal.lanes[turn.lane].merge
+    todo = goal.todos[turn.todo]
+    return todo.state == "done" or todo.duty == "review" or (merge is not None and merge.closes_as is not None)
+
+
+def _ask_about_work(draft: Draft, turn: Turn, stall: Stall, limit: StallLimit | None) -> None:
+    blocks = (draft.goal.root_of(turn.todo).id,)
+    result = turn.result
+    if result and result.outcome == "ask":
+        asked = result.question or result.reason or result.summary or "(it gave no question)"
+        raise_gate(draft, "ask", f"The agent asks: {asked}", blocks=blocks, options=result.options)
+    elif result and not turn.reads_only and stall.blocked >= draft.goal.spec.stall.blocked_turns:
+        why = (result.reason or result.summary or "it gave no reason").rstrip(".")
+        question = f"The agent has been blocked for {stall.blocked} turns: {why}. Go on?"
+        raise_gate(draft, "blocked", question, blocks=blocks)
+    elif limit in stall.replanned:
+        how = (
+            f"{stall.idle} more turns moved nothing"
+            if limit == "idle"
+            else f"{stall.no_progress} more turns passed no test"
+        )
+        question = f"The work has stalled: after a replan, {how}.{_still_failing(draft.goal, turn)} Go on?"
+        raise_gate(draft, "stall", question, blocks=blocks)
+
+
+def _still_failing(goal: Goal, turn: Turn) -> str:
+    verdicts, drafted = goal.lanes[turn.lane].verdicts.values(), goal.drafts.get(goal.root_of(turn.todo).id)
+    names = [name for verdict in verdicts for name in verdict.failing]
+    count = sum(verdict.tests.failed for verdict in verdicts)
+    if drafted and drafted.is_open and drafted.run and not names:
+        names = list(drafted.run.failing)
+    return f" Still failing: {listed(names, 5, of=count)}." if names else ""

@@ -1,0 +1,1 @@
+"""Pruning a goal's records, and going on from a backup."""

@@ -1,0 +1,9 @@
+"""Names as a message lists them."""
+
+from collections.abc import Collection
+
+
+def listed(names: Collection[str], most: int = 3, *, of: int = 0) -> str:
+    """`of` is how many there are in all, where `names` is a sample."""
+    shown, total = ", ".join(list(names)[:most]), max(len(names), of)
+    return shown if total <= most else f"{shown} and {total - most:,} more"

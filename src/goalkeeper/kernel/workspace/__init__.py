@@ -1,0 +1,1 @@
+"""What the kernel knows of a goal's files between turns."""
