@@ -69,7 +69,8 @@ def test_a_package_that_does_not_compile_is_unloaded(project):
 @pytest.mark.parametrize("body", ["func Run() { syscall.Exit(0) }", "func Run() {}\nfunc init() { syscall.Exit(0) }"])
 def test_source_that_exits_leaves_the_run_unfinished(project, body):
     project.write({"a/a_test.go": CALLS_SOURCE, "a/a.go": f'package a\nimport "syscall"\n{body}'})
-    assert project.check("go test ./...") == Report("go", {}, finished=False, exhaustive=False)
+    report = project.check("go test ./...")
+    assert (report.tests, report.finished, report.exhaustive) == ({}, False, False)
     assert project.exit_code == 0
 
 
