@@ -1,16 +1,16 @@
 """All of a user's state folders on this machine, so that the wall of one can hide the others."""
 
 import os
+from binascii import crc32
 from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
 
 def note(folder: Path, env: Mapping[str, str]) -> None:
     with suppress(OSError):  # it is there already, or the home takes no writes
         _links(env).mkdir(mode=0o700, parents=True, exist_ok=True)
-        (_links(env) / sha256(bytes(folder)).hexdigest()[:16]).symlink_to(folder)
+        (_links(env) / f"{crc32(bytes(folder)):08x}").symlink_to(folder)
 
 
 def known(env: Mapping[str, str]) -> list[Path]:

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from support.owner import Owner, by_todo, say, todo
+from support.owner import Owner, by_todo, meeting, say, todo
 from support.statistics_project import (
     ADD_MEDIAN,
     DONE,
@@ -330,3 +330,40 @@ def test_a_goal_in_english_and_in_chinese_gives_the_same_events(tmp_path):
     english = events_of("en", "Add median(), and update tests/test_stats.py if needed.", "It gives the middle.")
 
     assert events_of("zh", "添加median()，必要时更新tests/test_stats.py。", "它给出中位数。") == english
+
+
+def test_a_draft_that_leans_on_a_change_to_conftest_is_asked_for_again(stats, owner):
+    owner.commit({"tests/conftest.py": "\n"})
+    stats.start_drafting(steps(DRAFT_MEDIAN, append("tests/conftest.py", "VALUES = 1")), SOLVED)
+
+    owner.run("--once", code=None)
+    owner.run("--once", code=None)
+
+    assert "A change to tests/conftest.py is not kept" in owner.prompt(2)
+
+
+def test_drafts_that_are_made_at_once_share_no_file_and_no_id(stats, owner):
+    def draft(name, path):
+        test = write(path, f"import stats\ndef test_it():\n    assert stats.{name}\n")
+        return steps(test, drafts(requirement("works", tests=[path])))
+
+    def first_or_again(name):
+        first = steps(meeting(2), draft(name, "tests/test_new.py"))
+        return f'if mkdir "$OUTBOX/{name}"; then\n{first}\nelse\n{draft(name, "tests/test_again.py")}\nfi'
+
+    drafter = by_todo(a=first_or_again("a"), b=first_or_again("b"))
+    stats.start_drafting(drafter, DONE, todo=[todo("a"), todo("b")], agents=2, confirm=True, wall="off")
+
+    drafted = stats.run_to_question()["acceptance"]["requirements"]
+
+    assert sorted(each["id"] for each in drafted) == ["works", "works-2"]
+    assert sorted(each["files"][0]["name"] for each in drafted) == ["tests/test_again.py", "tests/test_new.py"]
+
+
+def test_a_dispute_that_ends_in_a_stall_is_in_the_question_and_the_stall_leads(stats, owner):
+    stats.start_drafting(WRONG_DRAFT, steps("grep -q median stats.py || {", ADD_MEDIAN, "}", DISPUTE))
+
+    stall, question = owner.run(code=3)["gates"]
+
+    assert (stall["kind"], question["kind"]) == ("stall", "acceptance")
+    assert "The executor: The median of 1, 2 and 3 is 2." in owner("gate", "list").stdout

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.owner import SOLVE, TESTS, UNITTEST, say
+from support.owner import SOLVE, TESTS, UNITTEST, say, todo
 
 
 def test_untracked_notes_are_lent_and_reach_no_commit_and_one_command_takes_the_result(owner):
@@ -74,3 +74,29 @@ def test_a_lanes_commits_keep_their_messages_from_turn_to_turn(owner):
 
     subjects = owner.git("log", "--reverse", "--format=%s", "main..goalkeeper/g").splitlines()
     assert subjects == ["First", "Make the calculator work.", "Second"]
+
+
+def test_taking_a_branch_removes_nothing_that_the_owner_had_not_committed(owner):
+    owner.commit({"list": "a\n", "conf": "password =\n"})
+    owner.git("update-index", "--assume-unchanged", "conf")
+    owner.write({"notes.md": "private\n", "list": "a\nmine\n", "conf": "password = secret\n"})
+    owner.start(f"rm notes.md list; {SOLVE}", agents=1)
+    owner.run()
+
+    assert owner.json("goal", "take")["conflicts"] == ["list", "notes.md"]
+
+    assert [owner.read(path) for path in ("notes.md", "list")] == ["private\n", "a\nmine\n"]
+    assert "secret" not in owner.git("log", "--patch", "goalkeeper/g")
+    owner.shell(UNITTEST)
+
+
+def test_a_branch_can_be_taken_again_after_more_work_on_the_same_lines(owner):
+    turns = (f'echo "$GOALKEEPER_TURN" > line; {say("complete")}', f"{SOLVE}; echo 2 > line; {say('complete')}")
+    owner.start(*turns, agents=1, todo=[todo("a"), todo("b", after=["a"])])
+    owner.run("--once", code=5)
+    owner("goal", "take")
+    assert owner.read("line") == "1\n"
+    owner.run()
+
+    assert owner.json("goal", "take")["conflicts"] == []
+    assert (owner.read("line"), owner.git("status", "--short")) == ("2\n", "")

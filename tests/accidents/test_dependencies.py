@@ -77,6 +77,15 @@ def test_uv(owner, index, wall, agents):
     assert where == f"{owner.repo}/src/app.py\n"
 
 
+def test_a_goal_that_only_lacked_a_dependency_is_verified(owner, index, wall, agents):
+    owner.env |= {"UV_OFFLINE": "1", "UV_FIND_LINKS": str(index), "UV_PYTHON_DOWNLOADS": "never"}
+    owner.write({"pyproject.toml": PYPROJECT, "backend.py": BACKEND, ".gitignore": ".venv\n"})
+    owner.shell(f"mkdir src; {USE_IT}; uv sync -q")
+    owner.commit()
+
+    adds_it(owner, "uv add leftpad", f".venv/bin/python {HAS_IT}", ".venv", wall, agents)
+
+
 def test_pip_in_an_activated_environment(owner, index, wall, agents):
     owner.commit({"src/app.py": "", "requirements.txt": "", ".gitignore": ".venv\n"})
     owner.shell("python -m venv .venv")

@@ -217,3 +217,48 @@ def test_what_lies_beside_the_project_is_found_and_a_hidden_file_in_it_stays_hid
     owner.run()
 
     assert owner.turn(1).attempts[0].log == "beside\n" + "secret\n" * (wall == "off")
+
+
+def test_lines_of_the_owners_that_go_with_an_edit_are_named_with_the_way_back(owner):
+    owner.commit({"list": "a\nb\nc\nd\n"})
+    owner.shell("git tag before; echo mine >> list")
+    owner.start(f"git checkout before -- list; sed -i s/a/agent/ list; {SOLVE}")
+
+    [note] = owner.run()["notes"]
+
+    owner.shell(note.partition("To get it back: ")[2])
+    assert "mine" in owner.read("list")
+
+
+def test_a_commit_takes_the_untracked_file_that_it_changed_and_none_that_was_ignored(owner):
+    owner.commit({".gitignore": "*.db\n"})
+    owner.write({"new.py": "old\n", "notes.md": "private\n"})
+    owner.start(FIX_DOUBLE, f"{SOLVE}; echo fixed > new.py; : > .gitignore; git add -A; git commit -qm agent")
+    owner.run("--once", code=5)
+    owner.write({"later.db": "private\n"})
+
+    owner.run()
+
+    assert owner.git("show", "--format=", "--name-only").split() == [".gitignore", "calc.py", "new.py"]
+
+
+def test_neither_markers_of_the_agents_own_merge_nor_the_message_beneath_its_turn_land(owner):
+    owner.shell("echo 1 > both; git add both; git commit -qm one; git switch -qc other; echo 2 > both")
+    owner.shell("git commit -qam two; git switch -q main; echo 3 > both; git commit -qam three; echo mine > notes")
+    owner.start(f"{SOLVE}; git commit -qa --amend --no-edit; git merge other")
+
+    owner.run()
+
+    assert (owner.read("both"), owner.git("log", "-1", "--format=%s")) == ("3\n", "Commit the agent's work\n")
+
+
+def test_a_rollback_takes_off_a_commit_that_landed_on_the_owners_and_only_on_their_branch(owner):
+    owner.start(f"{SOLVE}; git commit -qam agent; {PAUSE}")
+    meanwhile(owner, "echo essay > essay; git add essay; git commit -qm essay")
+
+    owner.git("switch", "-qc", "other")
+    assert "git switch main" in owner("rollback", "--to", "0", code=3).stderr
+    owner.git("switch", "-q", "main")
+    owner("rollback", "--to", "0")
+
+    assert (owner.git("log", "--format=%s"), owner.git("status", "--short")) == ("essay\nowner\n", "")

@@ -39,13 +39,12 @@ def test_only_this_hosts_sign_in_is_lent_and_a_refreshed_one_returns(tmp_path, h
     assert (returned.read_text(), returned.stat().st_mode & 0o777) == (NEW, 0o600)
 
 
-def test_no_cache_that_a_trial_can_write_outlasts_it(tmp_path):
-    variables = set(re.findall(r'"([A-Z][A-Z_]+|npm_config_\w+)"', Path(caches.__file__).read_text())) - {"HOME"}
-    (tmp_path / "kept/pkg/mod").mkdir(parents=True)
-    env = furnished(tmp_path, "shell", {}, **dict.fromkeys(variables, str(tmp_path / "kept")))
+def test_no_variable_leads_a_trial_to_a_cache_of_the_owners(tmp_path):
+    variables = set(re.findall(r'_Cache\("[\w-]+", "(\w+)"', Path(caches.__file__).read_text()))
+    env = furnished(tmp_path, "shell", {}, **dict.fromkeys(variables, "/kept"))
 
     assert "GOCACHE" in variables
-    assert [path for path in caches.package_caches(env) if not path.is_relative_to(tmp_path / "trial")] == []
+    assert [name for name, value in env.items() if value == "/kept"] == []
 
 
 def test_of_the_settings_only_the_way_to_the_provider_is_carried(tmp_path):

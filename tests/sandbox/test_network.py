@@ -203,3 +203,10 @@ def test_a_real_host_reaches_its_gateway_through_the_owners_proxy(owner, host):
     status = json.loads(done.stdout)
     assert (status["assurance"], status["optional_gates"]) == ("verified", []), done.stderr
     assert "gateway.example" in net.seen()
+
+
+def test_a_port_on_loopback_that_a_failing_check_names_is_offered(run, net):
+    status = run("touch done", check=f"test -e done && {get(net.local)}", flags=["--once"], code=5)
+
+    [gate] = status["optional_gates"]
+    assert f"--allow localhost:{net.local.rpartition(':')[2]}" in gate["question"]

@@ -88,7 +88,7 @@ def test_an_agent_in_the_wall_finds_no_link_and_cannot_make_one(owner):
             env -u GOALKEEPER_INSIDE -u GOALKEEPER_TOKEN -u GOALKEEPER_URL goalkeeper token link > "$OUTBOX/link"
             python -c "{status}" > "$OUTBOX/status"
         """
-        owner.start(agent, wall="required", check=[])
+        owner.start(agent, wall="required", check=[], host={"network": [server.url.removeprefix("http://")]})
         owner.run("--once", code=None)
 
         assert code.encode() not in (owner.outbox / "seen").read_bytes()

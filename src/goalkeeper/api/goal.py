@@ -76,7 +76,7 @@ class GoalHandle(GoalReader):
         return handling.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
 
     def take(self) -> list[str]:
-        """Bring the branch's work into the checkout. Returns the files in which the owner's own lines stay instead."""
+        """Bring the branch's work into the checkout. Returns the files that stay as the owner has them."""
         from goalkeeper.api import handling
 
         return handling.take(self._session, self._ref)

@@ -81,6 +81,7 @@ def rollback(session: Session, ref: GoalRef, to_turn: int, key: Key | None) -> R
     with job(session, ref, "a rollback of") as trunk:
         if receipt := session.store.recall(ref.project, key):
             return next(event.rollback for event in receipt.events if isinstance(event, RollbackBegun))
+        upkeep.require_on_its_branch(trunk)
         upkeep.require_owner_edits_in(trunk)
         return rewind.roll_back(trunk, to_turn, "owner", key)
 
@@ -91,7 +92,7 @@ def take(session: Session, ref: GoalRef) -> list[str]:
     session.require_owner()
     sites = session.sites(ref)
     with held(sites.place.workspace, session.home, f"the taking of goal {ref.goal}"):
-        return branch.take(session.store, ref, sites)
+        return branch.take(session.store, ref, sites, session.observer)
 
 
 def repin(session: Session, ref: GoalRef, key: Key | None) -> None:

@@ -116,7 +116,7 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     goal_id = unused_id(stem, taken, first=2) if stem in taken else stem
 
     if (folder := folder_of(session)).name:
-        session.observer.notice(f"The agent works from the project's root, {place.workspace}, and checks start there.")
+        session.observer.notice(f"The agent works from the project's root, {place.workspace}.")
     level = level_for_checks(spec.wall)
     confinement = confine(place, session.home, session.env, spec)
     spec, live = declaration.try_checks(spec, folder, confinement, level, session.observer)

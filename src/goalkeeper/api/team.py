@@ -23,7 +23,7 @@ from goalkeeper.runner.site import Sites, held
 from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.workspace.branches import free_branch
-from goalkeeper.workspace.commits import commit_uncommitted, repository_of, uncommitted
+from goalkeeper.workspace.commits import commit_uncommitted, overlooked, repository_of, uncommitted
 from goalkeeper.workspace.git_sync import team_remote
 
 QUIET_S = 15  # of no sign of a worker, before the owner is told
@@ -40,7 +40,9 @@ def handover(
     checkpoints, checkout = sites.checkpoints(work.lent), sites.place.workspace
     now = checkpoints.take()
     commit = commit_uncommitted(checkpoints, now, wanted)
-    _require_consent(session, {*repository_of(checkout).objects.changes(now.head or commit, commit), *also_sent})
+    repository, files = repository_of(checkout), checkpoints.files(now.tree)
+    in_checkpoints = uncommitted(repository, now.head, files) & overlooked(repository) & files.keys()
+    _require_consent(session, {*repository.objects.changes(now.head or commit, commit), *in_checkpoints, *also_sent})
     taken = [ref.removeprefix("refs/heads/") for ref in team_remote(checkout, sites.env).tips("refs/heads/*")]
     command = ShareGoal(free_branch(checkout, f"goalkeeper/{goal}", taken), Checkpoint(now.tree, commit))
     sites.git_sync(goal, command.branch).send(work, command)

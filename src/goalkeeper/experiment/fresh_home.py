@@ -25,9 +25,9 @@ Keys = tuple[str, ...]
 _LEADS_HOME = re.compile(
     r"GOALKEEPER_.*|XDG_.*_HOME|.*_CACHE(_DIR|_FOLDER|_PATH)?|(CODEX|DSH|GEMINI_CLI)_HOME|(CLAUDE|CURSOR)_CONFIG_DIR"
     r"|OPENCODE_CONFIG(_DIR)?|GIT_CONFIG_GLOBAL|ZDOTDIR|HOME"
-    # The wall lets a turn write the package caches, so one that is the owner's would carry files to the next trial.
+    # A package cache of the owner's would carry files from one trial to the next.
     r"|GO(CACHE|MODCACHE|PATH|ENV)|(CARGO|COREPACK|GRADLE_USER|PNPM)_HOME|(CARGO_TARGET|CCACHE|DENO|NPM_CONFIG_STORE)_DIR"
-    r"|NUGET_PACKAGES|YARN_GLOBAL_FOLDER",
+    r"|NUGET_PACKAGES|YARN_GLOBAL_FOLDER|MAVEN_USER_HOME|.*_GYP_DEVDIR",
     re.IGNORECASE,
 )
 _WHOLE: Keys = ()

@@ -176,7 +176,8 @@ class Goal(msgspec.Struct, omit_defaults=True):
 
     @property
     def open_gates(self) -> list[Gate]:
-        return [gate for gate in self.gates.values() if gate.needs_owner]
+        """Those that have stopped work come first."""
+        return sorted((gate for gate in self.gates.values() if gate.needs_owner), key=lambda gate: not gate.holds_work)
 
     @property
     def optional_gates(self) -> list[Gate]:

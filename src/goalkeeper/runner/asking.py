@@ -27,7 +27,7 @@ from goalkeeper.verify.pins import mixed
 from goalkeeper.verify.pins.changes import read_files
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.outline import tests_in
-from goalkeeper.views.acceptance import DisputeView, DraftedView, Question, Source, SourceRole, headline
+from goalkeeper.views.acceptance import DisputeView, DraftedView, Question, Source, SourceRole, by_edit, headline
 from goalkeeper.views.plan_items import left_to_owner
 from goalkeeper.workspace.checkpoints import File
 
@@ -57,7 +57,8 @@ def _offer(job: Job, asking: Asking) -> dict[str, Check]:
     goal = job.goal
     seeks_proof = bool(asking.signs_off) and not (goal.has_proof or any(each.requirements for each in goal.live_drafts))
     specs = goal.spec.checks if asking.tree else ()
-    offers = {spec.id: proofs.offer(job.acceptance, goal, spec, seeks_proof=seeks_proof) for spec in specs}
+    before = job.acceptance_before(goal.work.checkpoint.tree)
+    offers = {spec.id: proofs.offer(job.acceptance, before, goal, spec, seeks_proof=seeks_proof) for spec in specs}
     return {name: check for name, check in offers.items() if check}
 
 
@@ -70,7 +71,8 @@ def _question(job: Job, asking: Asking, offer: dict[str, Check]) -> Question:
         name: cases.names(check.proof_names) - cases.names(goal.checks[name].proof_names)
         for name, check in offer.items()
     }
-    offered = sorted(set().union(*proof.values()))
+    amended = {each.name for each in amendments}
+    offered = sorted(set().union(*proof.values()), key=lambda name: (name.rpartition("::")[2] in amended, name))
     known = _once_approved(goal, asking, offer)
     unproven = [r.text for _, r in drafted if asking.signs_off and not r.has_proof]
     unproven = unproven or [
@@ -86,7 +88,7 @@ def _question(job: Job, asking: Asking, offer: dict[str, Check]) -> Question:
     completes = asking.tree and work_is_done(goal) and all(known.values()) and not goal.spec.capability
     return Question(
         warnings=list(_warnings(goal, offer)),
-        amendments=list(dict.fromkeys(amendments)),
+        amendments=[each for group in by_edit(list(dict.fromkeys(amendments))) for each in group],
         requirements=[view for each in drafts for view in _drafted(job, each, asking)],
         assumptions=[text for each in drafts for text in each.assumptions],
         disputes=[view for each in drafts for view in _disputes(job, each)],
@@ -139,7 +141,7 @@ def _standing(draft: AcceptanceDraft, requirement: DraftedRequirement) -> str:
         return "It has only guards, which passed before the work." if requirement.guards else "It has no test."
     already = f" These passed already: {listed(requirement.passed_before)}." if requirement.passed_before else ""
     if draft.passed_in is None:
-        return f"Its tests fail now, and the work has yet to pass them.{already}"
+        return f"Its tests fail without the work, which had yet to pass them when this was asked.{already}"
     if requirement.unsteady:
         return "Its tests pass, but they can pass without the work too."
     unseen = ", the held-out ones before the agent saw them" if requirement.held_out and not requirement.exposed else ""

@@ -108,6 +108,8 @@ def work_left(job: Job) -> Taken:
     """What the agent of the held turn has made, where it worked."""
     site = job.turn_site
     taken = site.tree.take() if site.tree else Taken(site.checkpoints.take())
+    if taken.has_strayed:
+        job.observer.notice("The agent reset, rebased or switched to another commit. Only its own changes land.")
     if site.tree and site.tree.ignored.was_cleaned():  # the checks need them
         job.borrow(site)
     return taken if site is job.site else taken._replace(checkpoint=in_place.signed(job, taken.checkpoint))

@@ -2,15 +2,20 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance import roster
 from goalkeeper.kernel.lanes.events import MovedToWorktrees
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.runner import changes
 from goalkeeper.runner.fewest import fewest
+from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Sites
 from goalkeeper.runner.undoing import steps_on_the_trunk
+from goalkeeper.runner.watching import Observer
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
@@ -56,8 +61,8 @@ def include(trunk: Job, paths: Collection[str]) -> None:
         tree.move(Checkpoint(now.tree, tree.commit(now.head, without, now.tree, "Add the files that the checks need")))
 
 
-def take(store: Store, ref: GoalRef, sites: Sites) -> list[str]:
-    """Land the branch's work as a turn in place would. Returns the files in which the owner's text stays."""
+def take(store: Store, ref: GoalRef, sites: Sites, observer: Observer) -> list[str]:
+    """Land the branch's work as a turn in place would. Returns the files that stay as the owner has them."""
     goal = store.goal(ref)
     moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
     if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
@@ -67,7 +72,24 @@ def take(store: Store, ref: GoalRef, sites: Sites) -> list[str]:
     repository = repository_of(checkpoints.root)
     repository.require_at_rest("nothing was taken")
     land_commits(checkpoints.objects, repository, began.head, now.head)
-    return land_files(checkpoints, began.tree, now.tree)
+    owners = changes.uncommitted(checkpoints, goal.work.start)
+    at_first = replace(goal.work, checkpoint=began, owners=owners)
+    wiped = changes.wiped(checkpoints, at_first, now.tree)
+    wanted = checkpoints.edit(now.tree, {path: checkpoints.files(began.tree).get(path) for path in wiped})
+    kept = land_files(checkpoints, _taken_before(store, ref, checkpoints, began.tree, wanted), wanted)
+    if advice := how_to_sync(checkpoints, began.tree, wanted):
+        observer.notice(advice)
+    return sorted({*kept, *wiped})
+
+
+def _taken_before(store: Store, ref: GoalRef, checkpoints: Checkpoints, began: str, wanted: str) -> str:
+    """Where the branch began, with each file that the checkout has just as one of the branch's turns left it."""
+    steps = (step.after.tree for step in steps_on_the_trunk(store, ref)) if not store.goal(ref).sealed else ()
+    trees = [tree for tree in steps if checkpoints.has(tree)]
+    paths = {path for tree in (*trees, wanted) for path in checkpoints.changes(began, tree)}
+    live = checkpoints.files(checkpoints.with_live_files(began, paths))
+    taken = (item for tree in trees for item in checkpoints.changes(began, tree).items())
+    return checkpoints.edit(began, {path: entry for path, entry in taken if live.get(path) == entry})
 
 
 def _lent(trunk: Job) -> set[str]:

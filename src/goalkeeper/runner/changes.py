@@ -9,6 +9,8 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.state import OWNERS_FILES, Work
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
+from goalkeeper.workspace.merge import lacks
+from goalkeeper.workspace.objects import REGULAR, Change, File
 from goalkeeper.workspace.repository import Repository
 
 _NOTES = {"notes.md", "plan.md", "progress.md", "scratchpad.md", "todo.md"}
@@ -53,11 +55,31 @@ def written(checkpoints: Checkpoints, before: str, after: str) -> dict[str, str]
 
 
 def wiped(checkpoints: Checkpoints, work: Work, after: str) -> tuple[str, ...]:
-    """The owner's files that a turn deleted, or put back to what they were without the owner's work."""
+    """The owner's files that a turn deleted, or from which it took the owner's uncommitted work."""
     changes = checkpoints.objects.changes(work.checkpoint.tree, after) if work.owners else {}
     moved = {new.oid for _, new in changes.values() if new}
-    gone = {path: _oid(new) for path, (old, new) in changes.items() if old and old.oid not in moved}
-    return tuple(path for path, without in work.owners.items() if gone.get(path) in (without, _ABSENT))
+
+    def is_wiped(path: str, without: str) -> bool:
+        old, new = changes[path]
+        if old is None or old.oid in moved:
+            return False
+        if new is None or new.oid == without:
+            return True
+        at_first = checkpoints.files(work.start.tree).get(path)
+        if not (without and _can_read(checkpoints, without)):
+            return False
+        owners = Change(Entry(old.mode, without), at_first if at_first and at_first.oid != without else old)
+        return lacks(checkpoints.objects, new, owners) and not lacks(checkpoints.objects, old, owners)
+
+    return tuple(path for path, without in work.owners.items() if path in changes and is_wiped(path, without))
+
+
+def _can_read(checkpoints: Checkpoints, blob: str) -> bool:
+    """One that only a commit has is first copied from the repository."""
+    objects, repository = checkpoints.objects, Repository.at(checkpoints.root)
+    if objects.missing([blob]) and repository and not repository.objects.missing([blob]):
+        objects.edit(None, {"copy": File(REGULAR, repository.objects.read([blob])[blob])})
+    return not objects.missing([blob])
 
 
 def _oid(entry: Entry | None) -> str:

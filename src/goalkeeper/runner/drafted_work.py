@@ -61,7 +61,8 @@ def judge(job: Job, turn: Turn, before: str, after: str) -> Judged:
         return Judged(tree, complaints=complaints)
 
     draft = _amended(job, own, files, amended, disputed) if amended else own
-    draft = progress_of(job.acceptance, goal, draft, tree, job.lane).after_turn(turn.number)
+    progress = progress_of(job.acceptance, goal, draft, tree, job.lane)
+    draft = progress.after_turn(turn.number, job.acceptance_before(tree))
     if disputed and not amended and draft.is_open:
         draft = _disputed(draft, disputed)
     revealed = files.held_out if draft.hidden is None else {}

@@ -1,6 +1,7 @@
 """A drafter's turn: it works in a copy of its todo's base tree, and only new tests that pass their trial are kept."""
 
 from collections.abc import Collection
+from posixpath import basename
 
 from msgspec.structs import replace
 
@@ -154,6 +155,9 @@ def _new_tests(job: Job, todo: str, base: str, left: str, own: Collection[str]) 
     for check in goal.checks.values():
         tests |= {path for path, role in job.pinning.load(check.pins).roles(added).items() if role == "test"}
     tests -= select(layout.CACHES, tests)
+    edited = (path for path, (old, new) in checkpoints.objects.changes(base, left).items() if old and new)
+    if settings := [path for path in edited if basename(path) == "conftest.py"]:
+        raise Unfit(f"A change to {listed(settings)} is not kept. Put what the new tests need into their own files.")
     others = (
         path for each in goal.live_drafts if each.todo != todo for path in DraftFiles.of(job.acceptance, each).all
     )

@@ -71,11 +71,13 @@ def _land_ignored_files(job: Job, tree: PrivateTree, before: str, after: str) ->
     scope = [*goal.spec.scope, *goal.root_of(job.journal.turn.todo).scope]
     landed = tree.ignored.land(job.site.root, after, matcher(scope) if scope else lambda _: False)
     if landed.kept_back:
-        job.observer.notice(
-            f"The agent changed its own copy of {listed(landed.kept_back)}, in {tree.root}. Yours is untouched."
-        )
+        where = f"It is in {tree.root} until the goal is finished. To have such changes land, name the file in `scope`."
+        job.observer.notice(f"The agent changed its own copy of {listed(landed.kept_back)}, and not yours. {where}")
     if landed.dependencies and (advice := how_to_sync(job.checkpoints, before, after)):
         job.observer.notice(advice)
+    elif landed.dependencies and not how_to_sync(job.checkpoints, goal.work.start.tree, after):
+        folders = listed(landed.dependencies)
+        job.observer.notice(f"The agent changed packages in its own {folders}, and no manifest. Yours are untouched.")
 
 
 def _is_a_file(location: str) -> bool:

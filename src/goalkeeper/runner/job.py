@@ -1,7 +1,7 @@
 """A goal, and one of its workspaces that is held for it."""
 
 import threading
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,7 +87,17 @@ class Job:
             goal.spec.checks, self.acceptance.judge_all(goal, against, tree, update, self.lane, runs), strict=True
         )
         refusals.report(self.journal, self.turn_site.confinement.refused)
-        return tuple(with_retrial(self.acceptance, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
+        before = partial(self.acceptance_before, tree)
+        return tuple(with_retrial(before, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
+
+    def acceptance_before(self, tree: str) -> "Acceptance":
+        """For runs on a tree from before the work. If the work has other dependencies, they get the owner's."""
+        from goalkeeper.runner.ignored import how_to_sync
+
+        goal = self.goal
+        if self.turn_site.tree is None or not how_to_sync(self.checkpoints, goal.work.start.tree, tree):
+            return self.acceptance
+        return self._acceptance_in(self.sites.beside(goal, self.turn_site))
 
     def in_lane(self, lane: str, journal: Journal | None = None) -> "Job":
         if lane == self.lane and journal is None:
@@ -132,7 +142,7 @@ class Job:
         self.site: Site = self.sites.of(goal, self.lane)
         self.checkpoints = self.site.checkpoints
         self.__dict__.pop("_in_place", None)
-        self._acceptances: dict[Path, Acceptance] = {}
+        self._acceptances: dict[tuple[Path, Path], Acceptance] = {}
         if self.site.copied:
             self.vouch_for(self.site, list(self.site.copied))
         if goal.checks and self.site.resting:  # only now can a change to a toolchain be told to be the owner's
@@ -141,13 +151,13 @@ class Job:
                 self.acceptance.take_in_owner_changes(goal)
 
     def _acceptance_in(self, site: Site) -> "Acceptance":
-        if site.root not in self._acceptances:
+        if (key := (site.root, site.folder)) not in self._acceptances:
             if self._level == "host":
                 from goalkeeper.runner.readiness import stand_in_of  # a claim loads no host
 
                 site.confinement.stand_in = stand_in_of(self.goal.spec.host.name)
-            self._acceptances[site.root] = site.acceptance(self.store, self.level, self._keep_checking, self.pinning)
-        return self._acceptances[site.root]
+            self._acceptances[key] = site.acceptance(self.store, self.level, self._keep_checking, self.pinning)
+        return self._acceptances[key]
 
     def _keep_checking(self, check: CheckSpec) -> bool:
         self.journal.keep_lease()

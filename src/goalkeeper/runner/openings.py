@@ -29,6 +29,7 @@ from goalkeeper.verify.execution import Executor
 Opening = tuple[str, str]  # a key of `[host]`, and an entry for it
 _FLAGS = {"network": "--allow", "env": "--env", "readable": "--readable"}
 _NO_STAND_IN = ("wall", "off")
+_TRIES = 4  # a test that fails by the toss of a coin is taken for the wall's doing once in a thousand starts
 
 
 def wide_open(confinement: Confinement) -> Confinement:
@@ -75,7 +76,6 @@ def require_passable(
 ) -> None:
     """For a check that did otherwise in a snapshot than in the live tree. Stops the start if the wall is why."""
 
-    @cache
     def passes(*openings: Opening) -> bool:
         with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
             opened = confinement.opening(_opened(HostSpec(), openings), learns=True)
@@ -91,8 +91,8 @@ def require_passable(
     if level == "enforced":
         hidden = sorted({*access.credentials(), *access.settings_with_tokens()}.difference(widest.credentials()))
         closed += [*(("readable", _spelled(path, confinement)) for path in hidden), ("network", OPEN)]
-    if closed and not passes() and passes(*closed):
-        needed = fewest(closed, passes)
+    if closed and all(not passes() and passes(*closed) for _ in range(_TRIES)):
+        needed = fewest(closed, cache(passes))
         problem = f"The check `{check.run}` passes more in your checkout than behind the wall, so it can prove nothing."
         raise NeedsOwner("check_walled_in", problem, _how_to_open(needed))
 

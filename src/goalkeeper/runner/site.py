@@ -153,6 +153,13 @@ class Sites:
         checkpoints = Checkpoints(self.place.workspace, self.folder, lent, name="/aside")
         return Site(self.place, folder, confinement, checkpoints, self.redact, self.folder)
 
+    def beside(self, goal: Goal, site: Site) -> Site:
+        """The checkout, for checks that belong to the run of a private tree."""
+        confinement = confine(self.place, self.home, self.env, goal.spec, site.confinement.marker)
+        name = f"/before.{digest(bytes(site.root))[:16]}"
+        checkpoints = Checkpoints(self.place.workspace, self.folder, goal.work.lent, name=name)
+        return Site(self.place, site.root.parents[1] / "before", confinement, checkpoints, self.redact, self.folder)
+
     def of(self, goal: Goal, lane: str) -> Site:
         """Where a lane's work is kept. A tree that is missing is made again from the log."""
         machine = self.home.machine() if goal.shared else ""  # each has a toolchain of its own

@@ -1,5 +1,6 @@
 """Between turns: taking in what the owner changed, and acting on what the evidence then says."""
 
+import shlex
 from collections.abc import Mapping
 
 from msgspec.structs import replace
@@ -19,6 +20,7 @@ from goalkeeper.runner.rewind import roll_back
 from goalkeeper.store.records import Key
 from goalkeeper.workspace.checkpoints import Entry
 from goalkeeper.workspace.merge import replay
+from goalkeeper.workspace.repository import Repository
 
 RECHECKS = 3  # a file that never stops changing must not stop the goal
 
@@ -66,6 +68,15 @@ def require_owner_edits_in(job: Job) -> None:
         gate = job.goal.gate_of("branch")
         hint = f"Switch back, or run `goalkeeper gate approve {gate and gate.id}`."
         raise NeedsOwner("branch_changed", "The workspace is no longer on the goal's branch.", hint)
+
+
+def require_on_its_branch(job: Job) -> None:
+    """A finished goal has no gate to ask with."""
+    repository, branch = Repository.at(job.site.root), job.work.checkpoint.branch
+    is_elsewhere = repository and branch and repository.branch() != branch and repository.tip(branch)
+    if job.goal.finished and job.site.tree is None and branch and is_elsewhere:
+        hint = f"Switch back with `git switch {shlex.quote(branch)}`, and try again."
+        raise NeedsOwner("branch_changed", f"The goal's work is on {branch}, and your checkout is not.", hint)
 
 
 def run_checks(job: Job, key: Key | None = None) -> None:

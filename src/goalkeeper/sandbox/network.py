@@ -31,6 +31,7 @@ _PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
 _PROXY_SETTINGS = ("npm_config_proxy", "npm_config_https_proxy", "PIP_PROXY", "CARGO_HTTP_PROXY")
 _NOT_PROXIED = "localhost,127.0.0.1,::1,0.0.0.0"
 _NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,252}|[0-9a-f]*:[0-9a-f:]+")
+_ON_LOOPBACK = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\D{1,10}(\d{4,5})\b")
 _LISTENING = "0A"
 
 
@@ -113,3 +114,10 @@ def _plain(host: str) -> str:
         if (address := ip_address(host)).is_loopback or address.is_unspecified:
             return LOOPBACK
     return host.rstrip(".")
+
+
+def closed_ports_in(output: str, reach: Reach) -> list[str]:
+    """The machine's own servers that a failing command names. No proxy sees an attempt on loopback."""
+    named = {int(port) for port in _ON_LOOPBACK.findall(output)}
+    closed = (port for port in sorted(named and named & listening_ports()) if not allows(reach, LOOPBACK, port))
+    return [address_of(LOOPBACK, port) for port in closed]

@@ -18,8 +18,10 @@ from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.sandbox.network import closed_ports_in
 from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.pump import Sink
+from goalkeeper.sandbox.wall import Reach
 from goalkeeper.verify.company import Company
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
@@ -153,9 +155,18 @@ class Executor:
             ended = self._shell(check, command, stage, on_stdout, output.write, network=has_network(check))
             seconds = time.monotonic() - started
             report = collector.finish() if check.report else None
+        if ended.code and stage.wall and has_network(check):
+            output.write(self._closed_ports(f"{check.run}\n{output.text()}").encode())
         value = value_in(stdout.text(), check.metric) if check.metric else None
         run = Run(ended.code, report, timed_out=ended.stopped, value=value, swallowed=collector.swallowed)
         return Execution(run, output.text(), seconds)
+
+    def _closed_ports(self, said: str) -> str:
+        reach = self.confinement.network
+        closed = closed_ports_in(said, reach) if isinstance(reach, Reach) else []
+        unseen = [address for address in closed if refusal_of(address) not in said]
+        self.confinement.refused.update(dict.fromkeys(unseen))
+        return "".join(f"\n{refusal_of(address)}\n" for address in unseen)
 
     def _shell(
         self, check: CheckSpec, command: str, stage: Stage, on_stdout: Sink, on_stderr: Sink, *, network: bool

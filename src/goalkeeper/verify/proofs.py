@@ -1,6 +1,6 @@
 """A proof is what fails on the starting tree each time, and passes on the work."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
@@ -17,11 +17,12 @@ RETRIALS = 5  # a test that fails three times in ten gets through them once in 4
 SHORTEST_RETRIAL_S = 60  # a test of new code may hang on the old, and that is a failure like any other
 
 
-def with_retrial(acceptance: Acceptance, goal: Goal, spec: CheckSpec, verdict: Verdict, lane: str) -> Verdict:
+def with_retrial(before: Callable[[], Acceptance], goal: Goal, spec: CheckSpec, verdict: Verdict, lane: str) -> Verdict:
     """The first time that any of a proof passes, it has to fail again where it came from."""
     check = goal.checks[spec.id]
     if not check.proof or check.retried or not (verdict.passed or verdict.proved):
         return verdict
+    acceptance = before()
     case = acceptance.cases.of(goal, spec, check.failed_on or goal.work.start.tree, lane)._replace(joined={})
     start, names = acceptance.pinning.as_pinned(case.pins, case.tree), acceptance.cases.names(check.proof_names)
     steady = steady_failures(acceptance, in_limited_time(case, verdict.seconds), start, names)
@@ -30,10 +31,12 @@ def with_retrial(acceptance: Acceptance, goal: Goal, spec: CheckSpec, verdict: V
     return replace(verdict, retrial=retrial, proved=proved)
 
 
-def offer(acceptance: Acceptance, goal: Goal, spec: CheckSpec, *, seeks_proof: bool) -> Check | None:
+def offer(
+    acceptance: Acceptance, before: Acceptance, goal: Goal, spec: CheckSpec, *, seeks_proof: bool
+) -> Check | None:
     """The check with the work's own tests pinned, and those that fail on the starting tree as its proof.
 
-    None if the work has done nothing to its tests.
+    None if the work has done nothing to its tests. `before` runs the starting tree.
     """
     old, verdict = goal.checks[spec.id], goal.work.verdicts[spec.id]
     case = acceptance.cases.of(goal, spec, goal.work.checkpoint.tree)
@@ -60,8 +63,8 @@ def offer(acceptance: Acceptance, goal: Goal, spec: CheckSpec, *, seeks_proof: b
         return check
     start = acceptance.pinning.as_pinned(pins, old.failed_on or goal.work.start.tree)
     case = in_limited_time(case, baseline.seconds)
-    names = _failing_before(acceptance, goal, case, start, known, run)
-    steady = frozenset() if names is None else steady_failures(acceptance, case, start, names)
+    names = _failing_before(before, goal, case, start, known, run)
+    steady = frozenset() if names is None else steady_failures(before, case, start, names)
     return after_retrial(check, _retrial(acceptance, names or frozenset(), steady, hidden=False))
 
 

@@ -72,7 +72,9 @@ def _of_goal(event: Event) -> list[str]:
             return [f"The budget is now {', '.join(limit for limit in limits if limit)}."]
         case lifecycle.HostChanged():
             agents = f" and agents = {event.agents}" if event.agents else ""
-            return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}."]
+            opened = (*event.host.network, *event.host.env, *event.host.readable)
+            through = f" The wall lets through: {listed(opened, 10)}." if opened else ""
+            return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}.{through}"]
         case upkeep.Pruned(sealed=True):
             return ["The goal was sealed: its turns' prompts, logs, check outputs and checkpoints were pruned."]
         case upkeep.Pruned():
@@ -148,7 +150,8 @@ def _of_turn(event: turns.TurnEvent) -> list[str]:
 def rolled_back(rollback: Rollback) -> list[str]:
     direction = "forward" if rollback.to_turn > rollback.from_turn else "back"
     lines = [f"Rolled {direction} to turn {rollback.to_turn}, {_CAUSES[rollback.cause]}."]
-    lines += [f"{counted(rollback.file_count, 'file')} changed: {listed(rollback.files, 12)}".rstrip(": ")]
+    files = listed(rollback.files, 12, of=rollback.file_count)
+    lines += [f"{counted(rollback.file_count, 'file')} changed: {files}".rstrip(": ")]
     details = {
         "Kept whole, because you had edited them": rollback.conflicts,
         "Commits taken off the branch": [commit[:10] for commit in rollback.dropped],

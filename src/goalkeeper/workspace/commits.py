@@ -26,7 +26,7 @@ def commit_uncommitted(checkpoints: Checkpoints, checkpoint: Checkpoint, also: C
     repository.require_at_rest("no branch was made")
     files = checkpoints.files(checkpoint.tree)
     wanted = {*repository.git.fields("ls-files", "-z"), *repository.objects.files(head), *also}
-    paths = (uncommitted(repository, head, files) - left_out_of_checkout(repository)) & wanted
+    paths = (uncommitted(repository, head, files) - overlooked(repository)) & wanted
     heads = {path: submodule.head() for path, submodule in cloned_submodules(repository, nested=False)}
     tree = tree_with(repository, repository.root, head, paths, files)
     tree = repository.objects.edit(tree, {path: Entry(SUBMODULE, oid) for path, oid in heads.items() if oid})
@@ -49,6 +49,11 @@ def untracked(repository: Repository, head: str | None, files: Mapping[str, Entr
 def left_out_of_checkout(repository: Repository) -> set[str]:
     """A sparse checkout lacks files that nobody deleted."""
     return {row[2:] for row in repository.git.fields("ls-files", "-z", "-t") if row[0] == "S"}
+
+
+def overlooked(repository: Repository) -> set[str]:
+    """The files whose changes the owner has told git to pass over, as for a local password."""
+    return {row[2:] for row in repository.git.fields("ls-files", "-z", "-v") if row[0] == "S" or row[0].islower()}
 
 
 def commit_paths(

@@ -141,11 +141,10 @@ class Git:
     def _failure(self, command: str, complaint: bytes) -> StoreError:
         lines = complaint.decode(errors="replace").splitlines() or ["it was killed"]
         cause = next((line for line in lines if line.startswith("fatal: ")), lines[0]).removeprefix("fatal: ")
-        return StoreError(
-            "git_failed",
-            f"`git {command}` failed in {self.git_dir}: {cause.rstrip('.')}.",
-            "Check that the disk has room and the folder is intact, then try again.",
-        )
+        hint = "Check that the disk has room and the folder is intact, then try again."
+        if ".lock'" in cause:
+            hint = "Let the other git command finish, or remove that file if none runs. Then try again."
+        return StoreError("git_failed", f"`git {command}` failed in {self.git_dir}: {cause.rstrip('.')}.", hint)
 
 
 @contextmanager

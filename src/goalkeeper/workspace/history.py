@@ -62,17 +62,28 @@ def work_since(repository: Repository, base: str | None, tip: str) -> Work:
 
 
 def replayed(
-    repository: Repository, steps: Sequence[Step], onto: str | None, without: Iterable[str] = ()
+    repository: Repository,
+    steps: Sequence[Step],
+    onto: str | None,
+    without: Iterable[str] = (),
+    *,
+    adding_untracked: bool = False,
 ) -> str | None:
-    """The steps as unsigned commits of the owner's. Files that conflict, and those in `without`, are left out."""
+    """The steps as unsigned commits of the owner's. Files that conflict, and new ones in `without`, are left out.
+
+    With `adding_untracked`, a file that a step changes and `onto` lacks is added whole.
+    """
     objects, tree, unwanted = repository.objects, repository.tree_of(onto), set(without)
     for step in steps:
         if not step.is_new and step.parents[:1] == [onto]:
             onto, tree = step.commit, step.after
             continue
-        added = (path for path, (old, _) in objects.changes(step.before, step.after).items() if old is None)
-        after = objects.edit(step.after, {p: None for p in added if not unwanted.isdisjoint((p, *disk.parents(p)))})
-        merged = after if tree == step.before else carry(objects, tree, step.before, after)[0]
+        changes, tracked = objects.changes(step.before, step.after), objects.files(tree)
+        added = [p for p, (old, new) in changes.items() if new and (not old or (adding_untracked and p not in tracked))]
+        left_out = [path for path in added if not unwanted.isdisjoint((path, *disk.parents(path)))]
+        before = objects.edit(step.before, {path: None for path in added if changes[path].old})
+        after = objects.edit(step.after, dict.fromkeys(left_out))
+        merged = after if tree == before else carry(objects, tree, before, after)[0]
         if merged != tree or step.parents[1:]:
             onto = repository.commit(merged, onto, step.message, *step.parents[1:], sign=False, date=step.date)
             tree = merged

@@ -53,6 +53,10 @@ class IgnoredCopies:
     def generated(self, root: Path, tree: str) -> Iterator[str]:
         return generated_folders(root, self._checkpoints.folders(tree))
 
+    def lent(self) -> set[str]:
+        """With what the owner has begun to ignore since the goal was declared."""
+        return {*self._lent, *self._load().tops}
+
     def was_cleaned(self) -> bool:
         return not all(os.path.lexists(self._root / top) for top in self._load().tops)
 
@@ -79,8 +83,9 @@ class IgnoredCopies:
                 record.ours[part] = _stamp(f"{self._root}/{part}")
                 record.landed.discard(part)
                 copied[part] = top
-            if is_missing and disk.is_folder(lender.root / top) and disk.is_reachable(self._root, top):
-                (self._root / top).mkdir(parents=True, exist_ok=True)
+            for folder in _empty_folders(lender.root, top) if is_missing else ():
+                if disk.is_reachable(self._root, folder) and not os.path.lexists(self._root / folder):
+                    (self._root / folder).mkdir(parents=True)
         if copied or gone:
             self._save(record._replace(theirs=theirs, tops=[top for top in tops if found[top]]))
         return [part for part, top in copied.items() if top in dependencies]
@@ -163,6 +168,14 @@ def _parts(root: Path, top: str) -> Stamps:
     elif len(paths := list(islice(_walk(root, top, lambda _: True), MOST_PARTS + 1))) > MOST_PARTS:
         paths = _walk(root, top, lambda _: False)
     return {path: stamp for path in paths if (stamp := _stamp(f"{root}/{path}"))}
+
+
+def _empty_folders(root: Path, top: str) -> Iterator[str]:
+    """No part stands for them, and programs expect to find them: a new `site-packages`, or `log/`."""
+    for folder, folders, files in os.walk(root / top) if disk.is_folder(root / top) else ():
+        folders[:] = (name for name in folders if name not in CACHES)
+        if not (folders or files):
+            yield os.path.relpath(folder, root)
 
 
 def _walk(root: Path, folder: str, enters: Callable[[str], bool], skipped: Sequence[str] = CACHES) -> Iterator[str]:

@@ -12,6 +12,7 @@ from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, SUBMODULE, Blob, C
 
 _LABELS = ("-L", "the branch", "-L", "before", "-L", "your work")
 _MARKER = re.compile(rb"^(<{7} the branch|>{7} your work)\r?$", re.MULTILINE)
+ANY_MARKER = re.compile(rb"^<{7} .*^>{7} ", re.MULTILINE | re.DOTALL)
 
 
 class _Merged(NamedTuple):
@@ -38,12 +39,12 @@ def merge(objects: Objects, base: str, trunk: str, lane: str) -> tuple[str, list
     return objects.edit(trunk, edits | dict.fromkeys(displaced)), sorted(conflicts)
 
 
-def unresolved(objects: Objects, tree: str, paths: Iterable[str]) -> list[str]:
-    """Those of the paths that still hold a marker from `merge`."""
+def unresolved(objects: Objects, tree: str, paths: Iterable[str], marker: re.Pattern[bytes] = _MARKER) -> list[str]:
+    """Those of the paths that still hold a marker, by default one from `merge`."""
     files = objects.files(tree)
-    present = sorted(files.keys() & set(paths))
+    present = sorted(path for path in files.keys() & set(paths) if files[path].mode != SUBMODULE)
     blobs = objects.blobs(files[path].oid for path in present)
-    return [path for path, blob in zip(present, blobs, strict=True) if _MARKER.search(b"".join(blob.chunks))]
+    return [path for path, blob in zip(present, blobs, strict=True) if marker.search(b"".join(blob.chunks))]
 
 
 def replay(objects: Objects, tree: str, changes: Iterable[tuple[str, str]]) -> tuple[str, set[str]]:
@@ -123,3 +124,10 @@ def _merge_text(objects: Objects, mode: str, present: Entry, old: Entry | None, 
         content = files[0].read_bytes()
     marked = _MARKER.search(content) and Blob.of(content).oid() != present.oid  # git leaves a binary file as it was
     return _Merged(File(mode, content) if clean or marked else new, clean)
+
+
+def lacks(objects: Objects, present: Entry | None, change: Change) -> bool:
+    """Whether the file is plainly without that change, so that making it would be clean and would alter the file."""
+    merged = _merge_path(objects, present, change)
+    made = Blob.of(merged.file.content).oid() if isinstance(merged.file, File) else merged.file and merged.file.oid
+    return merged.clean and made != (present and present.oid)

@@ -24,7 +24,7 @@ from goalkeeper.workspace.commits import repository_of
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.ignored_copies import IgnoredCopies
 from goalkeeper.workspace.joining import checked_out
-from goalkeeper.workspace.merge import carry
+from goalkeeper.workspace.merge import ANY_MARKER, carry, unresolved
 from goalkeeper.workspace.objects import REGULAR, SUBMODULE, Blob, Entry
 from goalkeeper.workspace.redirect import redirected
 from goalkeeper.workspace.repository import Repository
@@ -33,11 +33,13 @@ Use = Literal["in place", "lane", "branch"]
 
 MOST_NEIGHBOURS = 500
 _BENEATH = "The owner's uncommitted work\n\nIt lies beneath this turn, and is never part of what lands."
+_AMENDED = "Commit the agent's work"  # for one that amended that commit, and kept its message
 
 
 class Taken(NamedTuple):
     checkpoint: Checkpoint
     conflicts: tuple[str, ...] = ()  # files whose change was left out, since it was made on an older commit
+    has_strayed: bool = False  # the agent reset, rebased or switched to a commit that its turn did not begin on
 
 
 class _State(NamedTuple):
@@ -109,6 +111,7 @@ class PrivateTree:
             return Taken(self.checkpoints.take() if owners else replace(holds, tree=self.checkpoints.scan().tree))
         private, tip = self._mended(owners, state)
         tree, conflicts, head, committed = self.checkpoints.scan().tree, list[str](), holds.head, None
+        has_strayed = False
         for submodule, own in self.submodules():
             if (made := own.head()) and submodule.objects.missing([made]):
                 private_git.hand_over(own, submodule, [made], submodule.head())
@@ -118,16 +121,22 @@ class PrivateTree:
             private_git.hand_over(private, owners, [tip, state.base], holds.head)
             work = history.work_since(owners, state.base, tip)
             if state.base and work.began_on != state.base:
+                has_strayed = True
                 older = self.checkpoints.edit(holds.tree, checked_out(owners, state.base, work.began_on or state.base))
                 tree, conflicts = carry(self.checkpoints.objects, holds.tree, older, tree, or_built_on=True)
-            head = history.replayed(owners, work.steps, holds.head, without=self._lent)
+            steps = [
+                step._replace(message=_AMENDED) if step.message.strip() == _BENEATH else step for step in work.steps
+            ]
+            head = history.replayed(owners, steps, holds.head, without=self.ignored.lent(), adding_untracked=True)
             self._protect(owners, head)
             committed = work.steps[-1].after if work.steps else None
+        if private.unfinished_operation():
+            tree = self._without_markers(holds.tree, tree)
         changed = {path: _oid(entry) for path, entry in self.checkpoints.changes(holds.tree, tree).items()}
         if changed or committed:
             self._save(state._replace(agents=state.agents | changed, agents_tree=committed or state.agents_tree))
         staged = history.staged_after(self.checkpoints.objects, owners, holds, head)
-        return Taken(Checkpoint(tree, head, holds.branch, staged), tuple(conflicts))
+        return Taken(Checkpoint(tree, head, holds.branch, staged), tuple(conflicts), has_strayed)
 
     @disk_errors()
     def commit(self, parent: str, parent_tree: str, tree: str, message: str, head: str | None = None) -> str:
@@ -195,6 +204,13 @@ class PrivateTree:
             and state.agents.get(path) != _oid(old)
         }
         return self.checkpoints.edit(tree, reset)
+
+    def _without_markers(self, before: str, after: str) -> str:
+        """A file that the agent has left in the middle of a merge stays as it was."""
+        objects = self.checkpoints.objects
+        changes = {path: each for path, each in objects.changes(before, after).items() if each.new}
+        marked = unresolved(objects, after, changes, ANY_MARKER)
+        return self.checkpoints.edit(after, {path: changes[path].old for path in marked})
 
     def _is_at(self, state: _State) -> bool:
         if not Repository.at(self.checkout):

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import ignore_rules, large_files, staging
+from goalkeeper.workspace import history, ignore_rules, large_files, staging
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.merge import replay
@@ -81,6 +81,7 @@ def _with_history(files: Plan, store: Objects, repository: Repository, base: Che
     anchor = moves[-1].after if moves else base
     branch, tip = _line_to_rewind(repository, files.current, anchor, seen=_heads(base, steps))
     floor = _newest_pushed(repository, tip, anchor.head) or anchor.head
+    floor = _below_landed(repository, floor, committed, steps) if moves else floor
     head, reverted = floor, []
     if repository.tree_of(floor) != committed:
         owners = {commit for move in moves for commit in repository.commits(move.after.head, [move.before.head])}
@@ -89,6 +90,20 @@ def _with_history(files: Plan, store: Objects, repository: Repository, base: Che
 
     target = Checkpoint(files.target.tree, head, branch, staged)
     return replace(files, target=target, dropped=tuple(repository.commits(tip, [floor])), reverted=tuple(reverted))
+
+
+def _below_landed(repository: Repository, tip: str | None, wanted: str, steps: Sequence[Step]) -> str | None:
+    """Where the owner committed during a turn, the agent's commits were made again on top, and can go too."""
+    turns = (step for step in steps if step.by == "agent" and step.after.head != step.before.head)
+    made = [each for step in turns for each in history.steps_of(repository, step.after.head, [step.before.head])]
+    unpushed = repository.commits(tip, (), f"-{len(made)}", "--first-parent", "--not", "--remotes") if made else []
+    for commit in unpushed if repository.tree_of(tip) != wanted else ():
+        [top] = history.steps_of(repository, commit, [f"{commit}^@"])
+        if not top.parents or all((top.date, top.message) != (each.date, each.message) for each in made):
+            break
+        if top.before == wanted:
+            return top.parents[0]
+    return tip
 
 
 def _owner_changes(steps: Sequence[Step], tree_at: Callable[[Checkpoint], str]) -> list[tuple[str, str]]:

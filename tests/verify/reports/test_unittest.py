@@ -24,7 +24,8 @@ def test_ids_are_the_same_however_unittest_is_started(project, command):
 @pytest.mark.parametrize("source", ["import os\nos._exit(0)", "import os\ndef run(): os._exit(0)"])
 def test_source_that_exits_leaves_the_run_unfinished(project, command, source):
     project.write({"test_a.py": CALLS_SOURCE, "app.py": source})
-    assert project.check(command) == Report("unittest", {}, finished=False, exhaustive=False)
+    report = project.check(command)
+    assert (report.runner, report.tests, report.finished, report.exhaustive) == ("unittest", {}, False, False)
     assert project.exit_code == 0
 
 

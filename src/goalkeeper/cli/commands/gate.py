@@ -4,18 +4,22 @@ import argparse
 
 from goalkeeper.cli.commands.steer import Steer
 from goalkeeper.cli.gate_card import card, ways_to_answer
+from goalkeeper.cli.output import Line
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GateSpec
+from goalkeeper.views.status import Status
 
 
 class ListGates(Verb):
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--full", action="store_true", help="show every test and diff, however long")
+
     def execute(self) -> int:
         gates = self.goal.gates()
-        self.show(
-            gates,
-            [line for gate in gates for line in (*card(gate), *ways_to_answer(gate))] or ["No gate waits for you."],
-        )
+        lines = [line for gate in gates for line in (*card(gate, whole=self.args.full), *ways_to_answer(gate))]
+        self.show(gates, lines or ["No gate waits for you."])
         return 0
 
 
@@ -57,6 +61,9 @@ class Approve(Answering):
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         super().arguments(parser)
         parser.add_argument("--option", metavar="TEXT", help="where the gate has options")
+
+    def details(self, status: Status) -> list[Line]:
+        return list(status.notes) if status.state == "complete" else []
 
     def change(self) -> None:
         self.goal.answer(self.args.id, approve=True, note=self.args.note, option=self.args.option, key=self.args.key)

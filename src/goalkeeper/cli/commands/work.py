@@ -1,6 +1,7 @@
 """The commands that take the workspace for a moment."""
 
 import argparse
+import shlex
 from collections.abc import Iterator
 
 from goalkeeper.cli.output import Line, Styled
@@ -42,10 +43,17 @@ class RollBack(Verb):
 
 
 class Take(Verb):
+    narrates = True
+
     def execute(self) -> int:
-        conflicts = self.goal.take()
-        kept = [f"You changed the same lines in {listed(conflicts)}, so your text stays there."] * bool(conflicts)
-        self.show({"conflicts": conflicts}, ["The branch's work is in your checkout.", *kept])
+        lines = ["The branch's work is in your checkout."]
+        if conflicts := self.goal.take():
+            compare = shlex.join(["git", "diff", self.goal.status().branch or "", "--", *conflicts[:8]])
+            lines = [
+                f"The branch's work is in your checkout, except for {listed(conflicts)}, which would undo your own.",
+                f"To compare yours with the branch's: {compare}",
+            ]
+        self.show({"conflicts": conflicts}, lines)
         return 0
 
 

@@ -1,9 +1,11 @@
 """A drafter writes a todo's acceptance before any work on it, and again when that is disputed or corrected."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftUpdate
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement, DraftUpdate
 from goalkeeper.kernel.acceptance.events import DraftChange, DraftChanged, DrafterAppointed, TestsSetAside
 from goalkeeper.kernel.acceptance.standing import is_outdated
 from goalkeeper.kernel.command import Command, Draft
@@ -12,11 +14,13 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roles.events import AnswerMissed, DutyChanged, WorkSentBack
 from goalkeeper.kernel.spec import RoleSpec
 from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.events import ClaimRefused
 from goalkeeper.kernel.turns.state import Turn, Validation
 from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.versions.revising import Revision, revise
+from goalkeeper.kernel.words import listed
 
 
 class AppointDrafter(Command, frozen=True):
@@ -75,6 +79,11 @@ def take_draft(draft: Draft, turn: Turn, found: Validation) -> None:
     if (update := found.draft) is None:
         _miss(draft, turn, found.unfit_draft or turn.complaint or "It gave no draft.")
         return
+    others = [each for known in draft.goal.live_drafts if known.todo != turn.todo for each in known.requirements]
+    if clashes := _files_of(update.draft.requirements) & _files_of(others):  # it was drafted at the same time
+        _miss(draft, turn, f"Other work already has a file at {listed(sorted(clashes))}. Choose another name.")
+        return
+    update = replace(update, draft=replace(update.draft, requirements=_named_apart(update.draft.requirements, others)))
     if update.command and update.first_run and _follows_on(draft.goal, update):
         spec, name = draft.goal.spec, update.command.id
         after = replace(spec, checks=(*spec.checks, update.command))
@@ -89,6 +98,20 @@ def take_update(draft: Draft, change: DraftChange, update: DraftUpdate) -> None:
     if _follows_on(draft.goal, update):
         known = draft.goal.drafts.get(update.draft.todo)
         draft.emit(DraftChanged(change, replace(update.draft, approved=known.approved if known else ())))
+
+
+def _files_of(requirements: Sequence[DraftedRequirement]) -> set[str]:
+    return {path for each in requirements for path in each.files}
+
+
+def _named_apart(
+    requirements: Sequence[DraftedRequirement], others: Sequence[DraftedRequirement]
+) -> tuple[DraftedRequirement, ...]:
+    theirs = {each.id for each in others}
+    taken = theirs | {each.id for each in requirements}
+    return tuple(
+        replace(each, id=unused_id(each.id, taken, first=2)) if each.id in theirs else each for each in requirements
+    )
 
 
 def _follows_on(goal: Goal, update: DraftUpdate) -> bool:
@@ -114,11 +137,14 @@ def _miss(draft: Draft, turn: Turn, problem: str) -> None:
     if known and not is_outdated(goal, known) and all(each.cause != "owner" for each in known.requests):
         draft.emit(DraftChanged("kept", replace(known, requests=())))  # the question will say what is left open
         return
+    reason, _, details = problem.partition("\n")
     question = (
-        f"No draft of tests for {todo.id!r} has passed its trial in {todo.misses} turns. {problem[:600]}"
+        f"No draft of tests for {todo.id!r} has passed its trial in {todo.misses} turns. {reason[:600]}"
         " Go on without one? Rejecting has the drafter try again, with your note."
     )
-    raise_gate(draft, "draft", question, blocks=(todo.id,), subject=todo.id, context=problem)
+    raise_gate(
+        draft, "draft", question, blocks=(todo.id,), subject=todo.id, context=problem if details or reason[600:] else ""
+    )
 
 
 def _go_on_without(draft: Draft, todo: Todo) -> None:

@@ -231,6 +231,8 @@ def answerable(draft: Draft, gate_id: str, note: str, opened_at: datetime | None
         hint = choices_hint(
             gate_id, [gate.id for gate in (*draft.goal.open_gates, *draft.goal.optional_gates)], "open gates"
         )
+        if gate_id.startswith("acceptance-") and (newer := draft.goal.gate_of("acceptance")):
+            hint = f"A newer question, {newer.id}, has taken its place. Read it first: goalkeeper gate list"
         raise BadInput("unknown_id", f"Goal {draft.goal.id!r} has no gate {gate_id!r}.", hint)
     if note.strip():
         validate_text("The note", note, OBJECTIVE_BYTES)

@@ -18,6 +18,7 @@ class Asking(Value, frozen=True):
     signs_off: tuple[str, ...] = ()  # requirements that an approval declares to be met by that tree
     amendments: tuple[BlobId, ...] = ()
     goal_version: int = 1
+    disputes: int = 0  # about those drafts
 
 
 class Direction(Value, frozen=True):

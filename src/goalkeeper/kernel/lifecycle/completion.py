@@ -143,17 +143,18 @@ def to_ask(goal: Goal) -> Asking | None:
         return None
     drafts = [each for each in goal.unapproved_drafts if not each.requests]
     drafted = tuple(requirement.digest for each in drafts for requirement in each.unapproved)
+    disputes = sum(len(each.disputes) for each in drafts)
     at_rest = not goal.held_turns() and all(map(goal.is_current, goal.checks))
     finished = at_rest and _is_finished(goal)
     known = standings(goal) if finished and not goal.spec.capability else {}
     unproven = [name for name, assurance in known.items() if assurance is None]
     amended = goal.is_amended and (finished or (at_rest and _holds_back_an_action(goal)))
     if not (amended or (finished and drafted) or (unproven and _has_tests_to_show(goal))):
-        return Asking(drafted, goal_version=goal.version) if drafted else None
+        return Asking(drafted, goal_version=goal.version, disputes=disputes) if drafted else None
     # An approval can take the proof away, if it was amended, so then it has to stand as a sign-off too.
     signs_off = tuple(name for name, assurance in known.items() if assurance in (None, "self-checked"))
     amendments = tuple(verdict.exhibit for verdict in goal.work.verdicts.values() if verdict.exhibit)
-    return Asking(drafted, goal.work.checkpoint.tree, signs_off, amendments, goal.version)
+    return Asking(drafted, goal.work.checkpoint.tree, signs_off, amendments, goal.version, disputes)
 
 
 def _is_finished(goal: Goal) -> bool:

@@ -32,7 +32,7 @@ from goalkeeper.kernel.workspace.events import by_check
 from goalkeeper.kernel.workspace.state import Regression, Work
 
 NO_REPLAN = "A replan turn must change the plan, make progress or ask. It did none of these, so it was not accepted."
-NOT_LANDED = "Its change to {} did not land: the owner has changed the same lines, and their text stays."
+NOT_LANDED = "Its change to {} did not land: it conflicts with what the owner has there, and theirs stays."
 EMPTY_REPAIR = "It changed no file that lands, and on the branch these still fail: {}. Ignored files do not land."
 NO_NOTES = "Its work cannot be reviewed without progress notes. Write one, or give a `summary`."
 

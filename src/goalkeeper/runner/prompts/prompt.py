@@ -165,9 +165,9 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
     if (retried := goal.turn_on(todo.id)) and retried.failure:
         yield f"The last attempt at this turn was cut short ({retried.failure.kind}). Look at the files, and carry on."
     if goal.branch:
-        yield "You have a worktree of your own, and others may work on other todos. Goalkeeper merges your work."
-        yield "You may commit. Do not use branches or the stash, which are the owner's."
+        yield "You have a copy of the project, and others may work on other todos. Goalkeeper merges your work."
     if result_file:
+        yield "You may commit, and merge another branch in. A rebase, a reset or a switch of branch is not kept."
         yield f"$GOALKEEPER_RESULT is {result_file}"
 
 

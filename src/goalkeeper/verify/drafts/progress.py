@@ -40,8 +40,8 @@ class Progress:
         """It shows nothing of what is held out, and changes nothing."""
         return self._told(self._try(self._files))
 
-    def after_turn(self, turn: int) -> AcceptanceDraft:
-        """Held-out tests are run once. Whatever they say, the executor may see them afterwards."""
+    def after_turn(self, turn: int, before: Acceptance) -> AcceptanceDraft:
+        """Held-out tests are run once, and the executor may see them afterwards. `before` runs the base tree."""
         draft, results = self._draft, self._try(self._files)
         if results.shortfall is None and self._files.held_out:
             everything = DraftFiles(self._files.all)
@@ -49,7 +49,7 @@ class Progress:
             draft = self._revealed(everything, results)
         run = self._told(results)
         draft = replace(draft, run=run, most_passing=max(draft.most_passing, run.passing))
-        return draft if results.shortfall else self._passed(draft, results, turn)
+        return draft if results.shortfall else self._passed(draft, results, turn, before)
 
     def _try(self, files: DraftFiles) -> _Results:
         """With the pinned settings and helpers. Only where the tests cannot even load that way, with the agent's."""
@@ -109,7 +109,7 @@ class Progress:
             return replace(draft, requests=(*draft.requests, Request("held_out", exposed)), renewals=draft.renewals + 1)
         return draft
 
-    def _passed(self, draft: AcceptanceDraft, results: _Results, turn: int) -> AcceptanceDraft:
+    def _passed(self, draft: AcceptanceDraft, results: _Results, turn: int, before: Acceptance) -> AcceptanceDraft:
         """Its tests are a proof only if they fail on the base tree again, each time."""
 
         def tests_of(*names: str) -> list[str]:
@@ -125,7 +125,7 @@ class Progress:
         if proof and acceptance.checkpoints.has(draft.base):  # a team's other workers may lack it
             case = proofs.in_limited_time(self._case._replace(aside=frozenset()), results.execution.seconds)
             tree, names = acceptance.checkpoints.edit(draft.base, self._files.all), set().union(*proof.values())
-            steady = proofs.steady_failures(acceptance, case, tree, names)
+            steady = proofs.steady_failures(before, case, tree, names)
             unsteady = {name for name, tests in proof.items() if (steady.isdisjoint(tests) if names else not steady)}
         roster = {each.id: tests_of(*each.tests, *each.held_out, *each.guards) for each in draft.requirements}
         return replace(

@@ -9,6 +9,7 @@ class Tree:
     def __init__(self, root: Path, seen_as: Path) -> None:
         self.root = root
         aliases = {spell(path) for path in (root, seen_as) for spell in (os.path.abspath, os.path.realpath)}
+        aliases |= {os.fsencode(each).decode("ascii", "surrogateescape") for each in aliases}  # as in the C locale
         longest_first = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
         self._prefix = re.compile(rf"(?<![\w./-])(?:{longest_first})(?:/|$)")
         self._common_folder = os.path.commonpath(list(aliases))  # far quicker to look for

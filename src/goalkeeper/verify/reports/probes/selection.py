@@ -24,6 +24,8 @@ def function_of(name: str) -> str:
 
 class Files:
     def __init__(self, names_by_file: dict[str, list[str]]) -> None:
+        # A process in the C locale spells a path otherwise than the one that wrote it.
+        names_by_file = {os.fsdecode(f.encode(errors="surrogateescape")): names for f, names in names_by_file.items()}
         self._functions = {file: set(map(function_of, names)) for file, names in names_by_file.items()}
         self._paths = set(names_by_file)
         for path in names_by_file:
