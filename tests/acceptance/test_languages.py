@@ -108,3 +108,18 @@ def test_a_jest_snapshot_that_is_made_anew_is_one_question_with_the_diff(stats, 
     assert '-exports[`greets 1`] = `"hi"`;' in context
     assert '+exports[`greets 1`] = `"hello"`;' in context
     assert stats.approve()["assurance"] == "verified"
+
+
+def test_under_tap_a_drafted_test_may_have_the_name_of_an_old_one_that_changes(stats, owner):
+    system_tool("node")
+    test = 'require("node:test")("greets", () => require("node:assert").equal(require("../greet.js"), "{}"));\n'
+    owner.commit({"greet.js": 'module.exports = "hi";\n', "test/greet.test.js": test.format("hi")})
+    draft = steps(
+        write("test/hello.test.js", test.format("hello")), drafts(requirement("hello", tests=["test/hello.test.js"]))
+    )
+    work = steps(change("greet.js", "hi", "hello"), change("test/greet.test.js", '"hi"', '"hello"'), DONE)
+    stats.start_drafting(draft, work, check=[{"id": "tests", "run": "node --test --test-reporter=tap"}])
+
+    stats.run_to_question()
+
+    assert (stats.approve()["assurance"], owner.kinds()) == ("verified", ["draft", "work"])

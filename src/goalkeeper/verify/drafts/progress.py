@@ -52,7 +52,7 @@ class Progress:
         return draft if results.shortfall else self._passed(draft, results, turn, before)
 
     def _try(self, files: DraftFiles) -> _Results:
-        """With the pinned settings and helpers. Only where the tests cannot even load that way, with the agent's."""
+        """With the pinned settings and helpers. Only where that cannot tell how the tests do, with the agent's."""
         acceptance, cases = self._acceptance, self._acceptance.cases
         named = (name for each in self._draft.requirements for name in (*each.tests, *each.guards, *each.held_out))
         names = [name for name in dict.fromkeys(named) if files.held_out.keys().isdisjoint(files.paths_of(name))]
@@ -60,7 +60,10 @@ class Progress:
         as_pinned = acceptance.pinning.as_pinned(cases.pins_of(self._case), as_edited)
         results = self._run(names, files, as_pinned)
         could_not_load = results.shortfall and not all(results.by_name.values())
-        return self._run(names, files, as_edited) if could_not_load and as_edited != as_pinned else results
+        # TAP names no file, so an old test that was changed on purpose fails under the name of a drafted one.
+        has_namesake = any(name.partition(" #")[0] in self._known.held for name in results.having("failed"))
+        is_unclear = could_not_load or has_namesake
+        return self._run(names, files, as_edited) if is_unclear and as_edited != as_pinned else results
 
     def _run(self, names: Sequence[str], files: DraftFiles, tree: str) -> _Results:
         if not names:
