@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from goalkeeper.sandbox import bubblewrap
 from goalkeeper.sandbox.wall import Mount
 from support.tools import system_tool
 
@@ -232,3 +234,20 @@ def test_the_self_test_says_what_is_wrong(tmp_path, bwrap, reason):
         (tmp_path / "bwrap").chmod(0o755)
     code = "from goalkeeper.sandbox.wall import self_test; print(self_test())"
     assert reason in subprocess.check_output([sys.executable, "-c", code], env={"PATH": str(tmp_path)}, text=True)
+
+
+def test_a_hidden_folder_that_goes_just_as_the_wall_is_raised_stops_nothing(sh, make_wall, tmp_path, monkeypatch):
+    (doomed := tmp_path / "state").mkdir()
+    options = bubblewrap.options
+
+    def options_and_then_it_goes(*arguments):
+        chosen = options(*arguments)
+        shutil.rmtree(doomed, ignore_errors=True)
+        return chosen
+
+    wall = make_wall(hidden=(doomed,), read_only=(tmp_path,))
+    monkeypatch.setattr(bubblewrap, "options", options_and_then_it_goes)
+
+    ended = sh("echo ran", wall)
+
+    assert (ended.out, "bwrap" in ended.err) == ("ran\n", True)

@@ -36,6 +36,7 @@ class Command(Value, frozen=True):
 class Exit(Value, frozen=True):
     code: int  # as in a shell: 128 + N after signal N, and 127 if the program could not be started
     stopped: bool  # `should_stop` ended it
+    started: bool = True
 
 
 def run(
@@ -51,12 +52,28 @@ def run(
 
     Bubblewrap dies with the thread that started it, which is why starting and waiting are one call.
     """
+    while True:
+        hidden = [path for path in (*wall.hidden, *wall.credentials) if os.path.exists(path)] if wall else []
+        ended = _run_once(command, wall, on_stdout, on_stderr, should_stop, traffic or Traffic())
+        # Bubblewrap cannot cover a path that was removed a moment ago, such as the state folder of a demo.
+        if ended.started or all(map(os.path.exists, hidden)):
+            return ended
+
+
+def _run_once(
+    command: Command,
+    wall: Wall | None,
+    on_stdout: Sink,
+    on_stderr: Sink,
+    should_stop: Callable[[], bool],
+    traffic: Traffic,
+) -> Exit:
     with closing(Pump()) as pump, closing(_Child(command, wall, pump)) as child:
         try:
-            child.start(on_stdout, on_stderr, traffic or Traffic())
+            child.start(on_stdout, on_stderr, traffic)
         except (OSError, ValueError) as error:
             on_stderr(f"goalkeeper: cannot start {command.argv[0]}: {error}\n".encode(errors="replace"))
-            return Exit(COULD_NOT_START, stopped=False)
+            return Exit(COULD_NOT_START, stopped=False, started=False)
         stopped = False
         while not stopped and not child.exits_within(_TICK_S):
             stopped = should_stop()
@@ -65,7 +82,7 @@ def run(
         pump.drain()
         child.close()
         pump.drain()
-        return Exit(child.exit_code(), stopped)
+        return Exit(child.exit_code(), stopped, stopped or child.program_started)
 
 
 def end_marked(marker: str) -> int:
@@ -92,7 +109,7 @@ class _Child:
         self._pump = pump
         self._own_marker = os.urandom(8).hex()  # commands that share the caller's marker must not end each other
         self._tree = Tree(self._own_marker)
-        self._program_started = wall is None or not HAS_MOUNTS
+        self.program_started = wall is None or not HAS_MOUNTS
         self._cleanup = ExitStack()
         self._closed = False
 
@@ -152,7 +169,7 @@ class _Child:
             return 128 + signal.SIGKILL
         if code < 0:
             return 128 - code
-        return code if self._program_started else COULD_NOT_START
+        return code if self.program_started else COULD_NOT_START
 
     def _on_status(self, line: bytes) -> None:
         status = msgspec.json.decode(line, type=_Status)
@@ -160,4 +177,4 @@ class _Child:
             self._group = status.child_pid  # it leads the program's group, and ignores the signals sent there
             self._tree.adopt_namespace(status.child_pid)
         if status.exit_code is not None:
-            self._program_started = True
+            self.program_started = True
