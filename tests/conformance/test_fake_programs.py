@@ -179,4 +179,4 @@ def test_the_adapter_in_the_docs_runs_beside_broken_ones(owner):
     assert (ended["ending"].get("failure"), Usage(**ended["meter"]["usage"]).tokens) == (None, 42)
     assert "has metering mid-turn" in details["acme"]
     assert "it lacks name" in details["bare"]
-    assert "@openai/codex" in details["codex"]
+    assert "codex" not in details  # the built-in one, which is not installed, and not the broken one of that name

@@ -50,7 +50,7 @@ def test_the_bill_splits_what_status_shows_and_is_never_priced_again(owner):
     assert list(column(owner, "todo", "usd", "--since", "1h", "-g", "g").values()) == [10.0]
     assert owner("cost", "--since", "2999-01-01").stdout.startswith("No usage is recorded since 2999-01-01")
     screen = owner("cost", "--by", "turn", "--by", "model").stdout
-    assert all(text in screen for text in ("16,000", "$10.0000", "Cache hit rate: 80.0%", "accepted: 46.0%"))
+    assert all(text in screen for text in ("16,000", "$10.00", "Cache hit rate: 80.0%", "accepted: 46.0%"))
     rows = list(csv.DictReader(io.StringIO(owner("cost", "--csv", "--by", "model", "--by", "agent").stdout)))
     assert [(row["model"], row["agent"], row["output_usd"]) for row in rows] == [
         ("'+small", f"executor (shell) / {FORMULA}", ""),

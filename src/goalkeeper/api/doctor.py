@@ -84,8 +84,8 @@ def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Finding]:
             continue
         if name in levels:
             yield _installed(session, host, levels[name])
-        elif host.uses_model:
-            yield Finding(name, "ok" if levels else "warning", _how_to_install(session, host))
+        elif host.uses_model and not levels:  # one is enough
+            yield Finding(name, "warning", _how_to_install(session, host))
 
 
 def _installed(session: Session, host: Host, level: WallLevel) -> Finding:

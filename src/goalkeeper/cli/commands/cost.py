@@ -71,7 +71,9 @@ def _screen(cost: Cost) -> Iterator[Line]:
     yield from _table([[since.strip(), "tokens", "dollars"], *kinds, *unsplit, charged], 1)
     yield ""
     yield f"Cache hit rate: {_percent(total.cache_hit_rate)}"
-    lost = f"{total.not_accepted_tokens:,} tokens" + (f", {_money(total.not_accepted_usd)}" if total.usd else "")
+    lost = f"{total.not_accepted_tokens:,} tokens" + (
+        f", {_money(total.not_accepted_usd)}" if total.not_accepted_usd else ""
+    )
     yield f"On turns that were not accepted: {_percent(total.not_accepted_share)} ({lost})"
     if total.unpriced or total.unsplit_usd:
         yield Styled("Some models have no known rates. Add them to prices.toml in the state folder.", "yellow")
@@ -82,13 +84,17 @@ def _row_lines(row: CostRow, by: list[str]) -> Iterator[list[str]]:
     names = [line(str(getattr(row, field)), 200) or "(not named)" for field in by]
     shares = [_percent(row.cache_hit_rate), _percent(row.not_accepted_share)]
     yield [*names, *(f"{each.tokens:,}" for each in _amounts(row)), f"{row.tokens:,}", *shares]
-    yield [*("" for _ in by), *(_money(each.usd) for each in _amounts(row)), _total_money(row), "", ""]
+    if row.usd:
+        yield [*("" for _ in by), *(_money(each.usd) for each in _amounts(row)), _total_money(row), "", ""]
 
 
 def _table(rows: list[list[str]], names: int) -> Iterator[Line]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    from rich.cells import cell_len  # a Chinese character takes two cells, and a script wants no table
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for number, row in enumerate(rows):
-        cells = (cell.ljust(widths[i]) if i < names else cell.rjust(widths[i]) for i, cell in enumerate(row))
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = (cell + gaps[i] if i < names else gaps[i] + cell for i, cell in enumerate(row))
         yield Styled("  ".join(cells).rstrip(), "" if number else "bold")
 
 
@@ -97,11 +103,11 @@ def _amounts(row: CostRow) -> list[Amount]:
 
 
 def _total_money(row: CostRow) -> str:
-    return "unpriced" if row.usd is None else "at least " * row.unpriced + _money(row.usd)
+    return "unpriced" if row.usd is None else "at least " * row.unpriced + (_money(row.usd) or "$0")
 
 
 def _money(usd: float | None) -> str:
-    return "?" if usd is None else f"${usd:,.4f}"
+    return "" if not usd else f"${usd:,.2f}" if usd >= 1 else f"${usd:.4f}"
 
 
 def _percent(share: float | None) -> str:
