@@ -18,6 +18,7 @@ from goalkeeper.runner import results
 from goalkeeper.runner.job import Job
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify import baseline
+from goalkeeper.verify.case import SLOWDOWN
 from goalkeeper.verify.drafts.answer import Answer, Unfit, assemble
 from goalkeeper.verify.drafts.files import DraftFiles
 from goalkeeper.verify.drafts.trial import Trial
@@ -32,7 +33,7 @@ from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.checkpoints import Checkpoints, File
 from goalkeeper.workspace.snapshot import Snapshot
 
-TRIAL_LIMIT_S = 600
+SHORTEST_TRIAL_S = 120
 ASSUMPTIONS_KEPT = 20
 TEXT_BYTES = 1_000
 
@@ -108,7 +109,8 @@ def _tried(job: Job, turn: Turn, answer: Answer, left: str) -> DraftUpdate:
     if has_tests and spec is None:
         raise Unfit("The project has no test command. Name the one that runs these tests in `test_command`.")
     if has_tests and spec:
-        case = acceptance.cases.of(goal, replace(spec, timeout_s=spec.timeout_s or TRIAL_LIMIT_S), base, job.lane)
+        limit_s = spec.timeout_s or max(SHORTEST_TRIAL_S, SLOWDOWN * goal.checks[spec.id].baseline.seconds)
+        case = acceptance.cases.of(goal, replace(spec, timeout_s=limit_s), base, job.lane)
         known = acceptance.roster_of(job.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
         old_tests = (known.held | known.excused | known.passing | case.aside) - (known.drafted if earlier else set())
         requirements = Trial(acceptance, case._replace(joined={}), files, old_tests).of(requirements, hidden)

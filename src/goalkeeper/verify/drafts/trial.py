@@ -43,7 +43,8 @@ class Trial:
         if not tests:
             return list(requirements)
         unseen = HiddenFiles(self._acceptance.store, hidden) if hidden else None
-        runs = [self._run(tests, self._files.visible, unseen) for _ in range(2)]
+        first = self._run(tests, self._files.visible, unseen)
+        runs = [first, first if first.run.timed_out else self._run(tests, self._files.visible, unseen)]
         tried = []
         for each in requirements:
             passing = [*self._require_a_failure(each.tests, runs), *self._require_a_failure(each.held_out, runs)]
@@ -63,11 +64,15 @@ class Trial:
     def _run(self, names: list[str], files: Mapping[str, File], unseen: HiddenFiles | None = None) -> Execution:
         tree = self._acceptance.checkpoints.edit(self._case.tree, files)
         execution = self._acceptance.execute(self._case, tree, self._files.selection(names), unseen)
-        if execution.run.timed_out:
+        # A test that has failed may leave a process behind, for which its runner then waits.
+        if execution.run.timed_out and not self._has_failed(names, execution.run):
             raise _unfit("Its tests ran past the time limit. Without the work they must fail, not hang.", execution)
         if execution.run.exit_code in _CANNOT_EXECUTE and execution.run.report is None:
             raise _unfit(f"`{self._case.check.run}` cannot run here.", execution)
         return execution
+
+    def _has_failed(self, names: list[str], run: Run) -> bool:
+        return any("failed" in self._files.results(name, run, self._old_tests).values() for name in names)
 
     def _require_passing(self, guards: list[str], execution: Execution) -> None:
         run = execution.run
