@@ -202,7 +202,8 @@ def test_with_a_reason_it_is_asked_about_and_still_proves_nothing(stats, owner):
 
 def test_a_wrong_failing_test_that_is_corrected_with_a_reason_is_one_question(stats, owner):
     owner.commit(BROKEN_MEAN | {SUITE: TESTS.replace("mean([1, 3]) == 2", "mean([1, 3]) == 4")})
-    stats.start(steps(FIX_MEAN, change(SUITE, "== 4", "== 2"), because("test_mean", "The mean of 1 and 3 is 2.")))
+    correct = change(SUITE, "== 4", "== 2")
+    stats.start(steps(FIX_MEAN, correct), steps(correct, because("test_mean", "The mean of 1 and 3 is 2.")))
 
     assert "The mean of 1 and 3 is 2." in stats.run_to_question()["context"]
     assert stats.approve()["assurance"] == "verified"

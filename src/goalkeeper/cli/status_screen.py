@@ -51,7 +51,7 @@ def screen(status: Status) -> list[Line]:
     lines += [Styled(f"  {command}", "bold") for command in status.next]
     others = status.gates[1:]
     lines += ["", *_section("Gates", [line(f"{gate.id}: {gate.question}", room) for gate in others], 2, "gate list")]
-    lines += _section("Objective", [line(status.objective, room)])
+    lines += _section("Objective", [line(status.plan_title or status.objective, room)])
     failing_first = sorted(status.checks, key=lambda check: check.state == "pass")
     lines += _section("Checks", [check_line(check, room) for check in failing_first], 4, "verify")
     judged = [each for each in status.requirements if each.judged_by != "checks"]

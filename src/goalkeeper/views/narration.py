@@ -57,7 +57,8 @@ def _of_goal(event: Event) -> list[str]:
                 ] * unproven
             else:
                 warning = ["No check fails now, so none can prove the goal: it will not be `verified`."] * unproven
-            return [f"Goal {event.goal} started: {line(event.spec.objective)}", *checks, *warning]
+            title = event.spec.plan.title if event.spec.plan else event.spec.objective
+            return [f"Goal {event.goal} started: {line(title)}", *checks, *warning]
         case lifecycle.GoalCompleted():
             return [f"The goal is complete: {assured(event.assurance)}"]
         case lifecycle.GoalPaused() | lifecycle.GoalResumed() | lifecycle.GoalCancelled() | lifecycle.GoalReopened():

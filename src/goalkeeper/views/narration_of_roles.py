@@ -55,7 +55,10 @@ def _of_version(event: Event) -> list[str]:
     match event:
         case versions.GoalRevised():
             roles_of_checks = (
-                f"{told(c.baseline)}; it is a {'proof' if c.proof else 'guard'}" for c in event.checks.values()
+                f"{told(c.baseline)}; it is a {'proof' if c.proof else 'guard'}"
+                if c.proof or c.baseline.passed
+                else f"{c.baseline.check}: proves nothing by itself, and has to pass"
+                for c in event.checks.values()
             )
             return [f"Version {event.number}, by {event.author}: {line(event.reason)}", *roles_of_checks]
         case versions.TodoDoubted():

@@ -88,6 +88,7 @@ class Status(View, frozen=True):
     budgets: list[BookView]
     parent: str | None
     left_to_owner: list[LeftItem]  # items of the owner's plan that no agent is to do
+    plan_title: str | None
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -115,6 +116,7 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         spent=spent_of(goal.spent),
         budget=limits_of(goal),
         objective=goal.spec.objective,
+        plan_title=goal.spec.plan.title if goal.spec.plan else None,
         host=goal.spec.host.name,
         last_host=goal.last_host,
         attached=goal.attached,

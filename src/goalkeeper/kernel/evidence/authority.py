@@ -1,9 +1,11 @@
 """An agent proposes, and only the owner adopts, weakens or removes a check."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Refused
-from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.checks import Check, Verdict
 from goalkeeper.kernel.command import Command, Draft
 from goalkeeper.kernel.evidence.events import CheckDeclined
 from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
@@ -125,3 +127,11 @@ def _decline(draft: Draft, check: str) -> None:
     withdraw_gates(draft, [gate for gate in gates_of(draft, "check") if gate.subject == check], "it was declined")
     if check in draft.goal.self_checks:
         draft.emit(CheckDeclined(check))
+
+
+def withdraw_amended_edits(draft: Draft, verdicts: Sequence[Verdict]) -> None:
+    """An edit that was made again with its reason has stayed, and the question about acceptance shows it."""
+    amended = {path for verdict in verdicts if verdict.amended for path in verdict.left_out}
+    paths = {str(each.turn): set(each.paths) for each in draft.goal.proposals}
+    waiting = (gate for gate in gates_of(draft, "edit") if gate.unanswered and gate.subject in paths)
+    withdraw_gates(draft, [gate for gate in waiting if paths[gate.subject] <= amended], "it is now an amendment")

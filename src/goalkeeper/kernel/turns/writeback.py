@@ -9,7 +9,7 @@ from goalkeeper.kernel.acceptance.standing import owes_notes
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.command import Draft
 from goalkeeper.kernel.drift.commands import take_reading
-from goalkeeper.kernel.evidence.authority import offer_check, offer_edit
+from goalkeeper.kernel.evidence.authority import offer_check, offer_edit, withdraw_amended_edits
 from goalkeeper.kernel.evidence.events import EvidenceAttached
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.ideas.commands import keep_ideas
@@ -181,6 +181,8 @@ def _take_proposals(draft: Draft, turn: Turn, found: Validation) -> None:
         draft.emit(EvidenceAttached(turn.todo, found.references))
     if found.proposal and found.proposal.exhibit:
         offer_edit(draft, found.proposal)
+    elif found.proposal is None:
+        withdraw_amended_edits(draft, found.verdicts)
     for check in found.self_checks:
         if check.turn == turn.number and check.spec.id in draft.goal.self_checks:
             offer_check(draft, check)
