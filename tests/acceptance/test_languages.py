@@ -47,6 +47,9 @@ def test_each_todo_of_a_go_plan_is_drafted_in_its_turn_and_no_later_one_breaks_t
         n: steps(write(f"{n}_test.go", GO_TEST.format(n, v)), drafts(requirement(n, tests=[f"{n}_test.go"])))
         for n, v in names.items()
     }
+    benchmark = 'package calc\n\nimport "testing"\n\nfunc BenchmarkOne(b *testing.B) { One() }\n'
+    both = drafts(requirement("One", tests=["One_test.go", "speed_test.go"]))
+    draft["One"] = steps(draft["One"], write("speed_test.go", benchmark), both)
     work = {n: steps(write(f"{n}.go", go_function(n, v)), "go vet ./... &&", DONE) for n, v in names.items()}
     stats.start_drafting(
         by_todo(**draft), by_todo(**work), todo=list(map(todo, names)), check=[{"id": "tests", "run": "go test ./..."}]

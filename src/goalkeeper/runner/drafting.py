@@ -33,7 +33,7 @@ from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.checkpoints import Checkpoints, File
 from goalkeeper.workspace.snapshot import Snapshot
 
-SHORTEST_TRIAL_S = 120
+SHORTEST_TRIAL_S = 120  # tests that take longer count as hanging
 ASSUMPTIONS_KEPT = 20
 TEXT_BYTES = 1_000
 

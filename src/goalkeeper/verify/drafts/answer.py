@@ -85,9 +85,8 @@ def _require_within_limits(answer: Answer, written: Mapping[str, File]) -> None:
 
 def _as_drafted(named: NamedRequirement, files: DraftFiles, taken: Collection[str]) -> DraftedRequirement:
     def tidy(names: Sequence[str]) -> tuple[str, ...]:
-        return tuple(
-            dict.fromkeys(name if "::" in name else posixpath.normpath(name) for name in map(str.strip, names))
-        )
+        spelled = dict.fromkeys(name if "::" in name else posixpath.normpath(name) for name in map(str.strip, names))
+        return tuple(name for name in spelled if not files.is_only_compiled(name))
 
     tests, held_out, guards = tidy(named.tests), tidy(named.held_out), tidy(named.guards)
     name = next(

@@ -54,6 +54,12 @@ class DraftFiles:
         paths = (path for name in names for path in [_path_in(name)] + [test.path for test in self._tests_named(name)])
         return sorted(self.all.keys() & set(paths))
 
+    def is_only_compiled(self, name: str) -> bool:
+        """`go test` runs no benchmark, and no example that states no output. Their file is a helper."""
+        tests = self._tests_named(name) if name.endswith("_test.go") else []
+        silent = (test for test in tests if "output:" not in test.text.lower() or test.name.startswith("Benchmark"))
+        return 0 < len(tests) == sum(test.name.startswith(("Benchmark", "Example")) for test in silent)
+
     def selection(self, names: Iterable[str]) -> list[str]:
         """What has to be run to hear of these."""
         return sorted({each for name in names for each in self.paths_of(name) or [name]})

@@ -1,4 +1,4 @@
-"""Trying a draft on its todo's base tree: its tests fail there twice, or cannot load, and its guards pass."""
+"""Trying a draft on its todo's base tree: its tests fail there twice, hang or cannot load, and its guards pass."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -64,18 +64,14 @@ class Trial:
     def _run(self, names: list[str], files: Mapping[str, File], unseen: HiddenFiles | None = None) -> Execution:
         tree = self._acceptance.checkpoints.edit(self._case.tree, files)
         execution = self._acceptance.execute(self._case, tree, self._files.selection(names), unseen)
-        # A test that has failed may leave a process behind, for which its runner then waits.
-        if execution.run.timed_out and not self._has_failed(names, execution.run):
-            raise _unfit("Its tests ran past the time limit. Without the work they must fail, not hang.", execution)
         if execution.run.exit_code in _CANNOT_EXECUTE and execution.run.report is None:
             raise _unfit(f"`{self._case.check.run}` cannot run here.", execution)
         return execution
 
-    def _has_failed(self, names: list[str], run: Run) -> bool:
-        return any("failed" in self._files.results(name, run, self._old_tests).values() for name in names)
-
     def _require_passing(self, guards: list[str], execution: Execution) -> None:
         run = execution.run
+        if run.timed_out:
+            raise _unfit("Its guards ran past the time limit, and a guard must pass.", execution)
         for name in guards:
             if not (all_pass(self._files.results(name, run, self._old_tests)) if run.report else run.exit_code == 0):
                 raise _unfit(f"The guard {name} does not pass on the code as it is, and a guard must.", execution)
@@ -94,6 +90,8 @@ class Trial:
         return passing
 
     def _fails(self, name: str, executions: list[Execution]) -> bool:
+        if executions[0].run.timed_out:  # as the test of a bug that loops for ever does
+            return True
         first, second = (self._files.results(name, each.run, self._old_tests) for each in executions)
         if any(status == "failed" == second.get(test) for test, status in first.items()):
             return True
