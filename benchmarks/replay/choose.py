@@ -29,9 +29,16 @@ def touches_source_and_tests(project: Project, old: Tree, new: Tree) -> bool:
     return any(map(project.is_source, changed)) and (any(map(project.is_test_module, changed)) or any(inline))
 
 
+def finding_new_tests(tree: Tree) -> Tree:
+    """A published crate may have Cargo overlook `tests/`, and a draft that is not run would seem to pass."""
+    if (manifest := tree.get("Cargo.toml")) is None:
+        return tree
+    return {**tree, "Cargo.toml": manifest._replace(content=manifest.content.replace(b"autotests = false\n", b""))}
+
+
 def beforehand(project: Project, old: Tree, new: Tree) -> Beforehand:
     draft = draft_of(project, old, new)
-    if not draft or not passes(project, {**new, **draft}):
+    if not draft or not passes(project, {**finding_new_tests(new), **draft}):
         return "unusable"
     return "pass" if passes(project, {**old, **draft}) else "fail"
 
