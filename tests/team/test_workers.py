@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from goalkeeper.cli.narrator import Narrator
-from goalkeeper.errors import Interrupted
+from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.turns.events import WrittenBack
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.runner.watching import Observer
@@ -217,3 +217,23 @@ def test_a_worker_drafts_and_works_and_the_owner_approves_from_another_clone(tea
     team.owner.wait_until("complete")
     assert team.owner.json("status")["assurance"] == "verified"
     assert "def test_" in team.owner.on_branch("tests/test_median_more.py")
+
+
+def test_held_out_tests_are_kept_from_an_agents_token(team):
+    stats = Statistics(team.owner)
+    team.owner.git("push", "-q", "origin", "main")
+    stats.start_drafting(steps(DRAFT_MEDIAN, "cat tests/*"), DONE, confirm=True)
+    team.worker()
+    team.owner.wait_until("needs_owner")
+    agent = team.join("ann", "agent")
+
+    assert "70, 10" in team.owner("gate", "list").stdout
+    assert "Tests are drafted" in (listed := agent("gate", "list", "--json").stdout)
+    assert "70, 10" not in listed
+    assert "held-out tests" in agent("turn", "1", "--log", code=6).stderr
+    [opened], [ended] = team.owner.events("gate_opened"), team.owner.events("host_execute")
+    with agent.project() as project:
+        for secret in (opened["gate"]["exhibit"], ended["ending"]["log"]):
+            project.goal().status()
+            with pytest.raises(GoalkeeperError):
+                project._session.store.get(secret)

@@ -27,7 +27,7 @@ from goalkeeper.views.drift import DriftView
 from goalkeeper.views.plan import Plan, plan_of
 from goalkeeper.views.records import EvidenceView
 from goalkeeper.views.status import Status
-from goalkeeper.views.todos import GateView, TodoView, gate_view
+from goalkeeper.views.todos import GateView, TodoView
 from goalkeeper.views.turn import TurnView
 from goalkeeper.views.versions import VersionView
 
@@ -112,7 +112,7 @@ def gate_page(session: Session, ref: GoalRef, gate_id: str) -> GatePage:
     goal = store.goal(ref)
     gate = question.known_gate(goal, gate_id)
     diff = _diff(session, ref, *question.trees_at(goal, gate))
-    view = gate_view(gate, store.get_text if gate.unanswered else None)
+    view = reading.gate(session, goal, gate)
     try:
         rejections, refusal = question.rejections(goal, gate, session.caller, now_of(store.rows)), None
     except Refused as refused:

@@ -16,7 +16,7 @@ from goalkeeper.views.ideas import IdeaView, waiting_ideas
 from goalkeeper.views.metrics import Metrics, metrics_of
 from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
 from goalkeeper.views.status import Status
-from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
+from goalkeeper.views.todos import GateView, MonitorView, TodoView, monitor_view, todo_views
 from goalkeeper.views.versions import VersionView, version_in, versions_of
 
 if TYPE_CHECKING:
@@ -43,9 +43,8 @@ class GoalReader:
 
     def gates(self) -> list[GateView]:
         """Those that have not been answered."""
-        store = self._session.store
-        gates = (gate for gate in store.goal(self._ref).gates.values() if gate.unanswered)
-        return [gate_view(gate, store.get_text) for gate in gates]
+        goal = self._session.store.goal(self._ref)
+        return [reading.gate(self._session, goal, gate) for gate in goal.gates.values() if gate.unanswered]
 
     def checks(self) -> list[CheckView]:
         return self.status().checks
@@ -58,6 +57,7 @@ class GoalReader:
         return evidence_of(self._session.store, self._ref)
 
     def review_package(self) -> "Package":
+        self._guard_held_out_tests()
         return reading.review_package(self._session, self._ref)
 
     def monitors(self) -> list[MonitorView]:
@@ -82,6 +82,7 @@ class GoalReader:
     def turn(self, number: int | None = None) -> "TurnView":
         """The latest, without a number."""
         self._guard_hidden_checks()
+        self._guard_held_out_tests()
         return reading.turn(self._session, self._ref, number)
 
     def versions(self) -> list[VersionView]:
@@ -99,8 +100,15 @@ class GoalReader:
 
     def _guard_hidden_checks(self) -> None:
         if any(check.hidden for check in self._session.store.goal(self._ref).spec.checks):
-            try:
-                self._session.require_owner()
-            except Refused as refusal:
-                message = f"This would show the goal's hidden checks. {refusal.message}"
-                raise Refused(refusal.code, message, refusal.hint) from None
+            self._require_owner("hidden checks")
+
+    def _guard_held_out_tests(self) -> None:
+        if self._session.store.goal(self._ref).holds_tests_out:
+            self._require_owner("held-out tests")
+
+    def _require_owner(self, secret: str) -> None:
+        try:
+            self._session.require_owner()
+        except Refused as refusal:
+            message = f"This would show the goal's {secret}. {refusal.message}"
+            raise Refused(refusal.code, message, refusal.hint) from None

@@ -12,9 +12,12 @@ from msgspec.structs import replace
 from goalkeeper.api.attached.attachment import attachment_note
 from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, GoalkeeperError, StoreError
+from goalkeeper.kernel.gates.state import Gate
+from goalkeeper.kernel.goal import Goal
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.markdown import HEADER, markdown
 from goalkeeper.views.status import Status, Surroundings, status_of
+from goalkeeper.views.todos import GateView, gate_view
 from goalkeeper.workspace import lock
 from goalkeeper.workspace.project import PROJECTION
 
@@ -88,6 +91,12 @@ def _files_so_far(session: Session, ref: GoalRef, number: int) -> str | None:
         if root.is_dir() and (turn.attempt.began or not goal.branch):
             return Checkpoints(root, sites.folder, goal.work.lent, name=f"/watched.{goal.id}.{turn.lane}").scan().tree
     return None
+
+
+def gate(session: Session, goal: Goal, asked: Gate) -> GateView:
+    """With what an approval would put in force, unless that would show held-out tests to one who is no owner."""
+    is_secret = asked.asking and goal.holds_tests_out and session.caller.role != "owner"
+    return gate_view(asked, session.store.get_text if asked.unanswered and not is_secret else None)
 
 
 def review_package(session: Session, ref: GoalRef) -> "Package":

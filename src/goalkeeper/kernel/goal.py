@@ -175,6 +175,12 @@ class Goal(msgspec.Struct, omit_defaults=True):
         return self.course.finding if self.course.rested == self.work.checkpoint.tree else None
 
     @property
+    def holds_tests_out(self) -> bool:
+        """Until they have run, the question and the drafter's turns would show them."""
+        is_drafting = any(turn.kind == "draft" for turn in self.held_turns())
+        return is_drafting or any(each.hidden and each.is_open for each in self.live_drafts)
+
+    @property
     def open_gates(self) -> list[Gate]:
         """Those that have stopped work come first."""
         return sorted((gate for gate in self.gates.values() if gate.needs_owner), key=lambda gate: not gate.holds_work)

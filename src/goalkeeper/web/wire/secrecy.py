@@ -1,4 +1,4 @@
-"""What a token may read. Viewers and agents learn nothing of a hidden check, and a blob belongs to its goal."""
+"""What a token may read. Viewers and agents learn nothing of hidden tests, and a blob belongs to its goal."""
 
 import json
 import threading
@@ -7,10 +7,13 @@ from typing import Any
 
 from goalkeeper.api.access import Caller
 from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.events import QuestionAudited
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.gates.events import GateOpened
 from goalkeeper.kernel.lifecycle.events import GoalStarted
 from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.turns.events import AttemptStarted
 from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.walk import values_in
 from goalkeeper.store import codec
@@ -53,6 +56,8 @@ class _Catalogue:
         self._hidden_checks: set[str] = set()
         self._open: set[BlobId] = set()
         self._secret: set[BlobId] = set()
+        self._drafting: set[int] = set()  # the drafter's turns
+        self._with_held_out: set[BlobId] = set()  # secret for as long as tests are held out
         self._reading = threading.Lock()
 
     def names(self, store: Store, blob: BlobId, *, with_secrets: bool) -> bool:
@@ -60,6 +65,8 @@ class _Catalogue:
             for entry in store.rows.entries(self._ref, after=self._seq):
                 self._take_in(store, store.decoded(entry))
                 self._seq = entry.seq
+            if blob in self._with_held_out and not with_secrets and store.goal(self._ref).holds_tests_out:
+                return False
             return blob in self._open or (with_secrets and blob in self._secret)
 
     def _take_in(self, store: Store, event: Event) -> None:
@@ -68,7 +75,13 @@ class _Catalogue:
         verdicts = (value for value in values_in(event) if isinstance(value, Verdict))
         told = {blob for each in verdicts if each.check in self._hidden_checks for blob in (each.output, each.roster)}
         self._open.update(todo.detail for todo in values_in(event) if isinstance(todo, Todo) and todo.detail)
+        if isinstance(event, AttemptStarted) and event.kind == "draft":
+            self._drafting.add(event.turn)
+        is_question = isinstance(event, QuestionAudited) or (isinstance(event, GateOpened) and event.gate.asking)
+        is_drafters = getattr(event, "turn", None) in self._drafting
         for digest, field, _ in references(event):
+            if (is_question and field == "exhibit") or (is_drafters and field in ("prompt", "log")):
+                self._with_held_out.add(digest)
             named = self._secret if field == "hidden" or digest in told else self._open
             if digest not in named:
                 named.update(_files_in(store, digest, field), [digest])
