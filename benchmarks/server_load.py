@@ -24,9 +24,9 @@ from long_history import lengthen
 from goalkeeper import Budget, GoalSpec, Project
 from goalkeeper.api.access import Tokens
 from goalkeeper.kernel.base import Actor
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.postgres import Postgres
@@ -79,7 +79,7 @@ def request(connection: HTTPConnection, secret: str, path: str, body: object = N
 
 
 def token(env: dict[str, str], name: str, role: Any) -> str:
-    with closing(Store.open(Home.from_environment(env))) as store:
+    with closing(open_store(Home.from_environment(env))) as store:
         return Tokens(store.rows, datetime.now(UTC)).create(name, role, None, 86_400, Actor("owner", "bench")).token
 
 
@@ -138,14 +138,14 @@ def control_cycles(env: dict[str, str], clients: list[Client], for_s: float) -> 
         together([[partial(client.claim, ref) for ref in client.refs] for client in clients])
         held = together([cycle([partial(client.keep_lease, ref) for ref in client.refs]) for client in clients], for_s)
         row("Keeping a lease: `should-run`, `renew`", held, bare[0])
-    with closing(Store.open(Home.from_environment(env))) as store:
+    with closing(open_store(Home.from_environment(env))) as store:
         books = {(goal.ledger.turns, goal.ledger.slots) for c in clients for goal in map(store.goal, c.refs)}
     if books != {(2, 1)}:
         raise RuntimeError(f"each goal had two claims and one delivery, and was charged {books}")
 
 
 def home_page(env: dict[str, str], folder: Path, events: int) -> None:
-    with closing(Store.open(Home.from_environment(env))) as store:
+    with closing(open_store(Home.from_environment(env))) as store:
         for ref in Client(env, folder, LONG_GOALS).refs:
             lengthen(store, ref, events // LONG_GOALS)
         standings = store.rows.standings()

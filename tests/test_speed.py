@@ -10,8 +10,8 @@ import pytest
 
 from goalkeeper.kernel.turns.events import AttemptStarted
 from goalkeeper.runner.prompts import briefs
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
-from goalkeeper.store.store import Store
 from goalkeeper.workspace import lock
 from support.owner import BIN, todo
 from support.tools import REPOSITORY
@@ -62,7 +62,7 @@ def long_lived(owner, monkeypatch):
     from long_history import lengthen
 
     owner.start(check=[])
-    with closing(Store.open(Home(owner.state))) as store:
+    with closing(open_store(Home(owner.state))) as store:
         [ref] = store.rows.open_goals()
         lengthen(store, ref, 2_000)
         yield store, ref

@@ -13,6 +13,7 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from goalkeeper import Project
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
@@ -131,7 +132,7 @@ class Bench:
 
     @contextmanager
     def store(self) -> Iterator[tuple[Store, GoalRef]]:
-        with closing(Store.open(Home.from_environment(self._naming_the_state()))) as store:
+        with closing(open_store(Home.from_environment(self._naming_the_state()))) as store:
             [ref] = store.rows.open_goals()
             yield store, ref
 

@@ -11,9 +11,9 @@ from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.kernel.drift.state import DriftLimits, Footprint, Lines
 from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
 from goalkeeper.kernel.turns.attempts import StartAttempt
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from goalkeeper.views.course import Replay
 from goalkeeper.views.metrics import metrics_of
 from goalkeeper.views.plan import plan_of
@@ -26,7 +26,7 @@ REF = GoalRef("p", "g")
 
 @pytest.fixture
 def store(tmp_path):
-    with closing(Store.open(Home(tmp_path / "state"))) as opened:
+    with closing(open_store(Home(tmp_path / "state"))) as opened:
         yield opened
 
 
@@ -101,7 +101,7 @@ def test_a_course_begins_anew_when_another_log_takes_its_place(store, tmp_path):
     turn(store, "one")
     replay.course(store, REF)
 
-    with closing(Store.open(Home(tmp_path / "restored"))) as restored:
+    with closing(open_store(Home(tmp_path / "restored"))) as restored:
         write(restored, start_command())
         assert [point.turn for point in replay.course(restored, REF).points] == [0]
 

@@ -10,9 +10,9 @@ import pytest
 from goalkeeper.errors import GoalkeeperError, StoreError
 from goalkeeper.kernel.ideas.commands import AddLesson
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.store.store import Store
 from support.kernel import NOW, actor_for
 from support.killing import alive, descendants
 from support.owner import HANG, SOLVE
@@ -68,7 +68,7 @@ def damaged_copies(whole, chance):
 def test_a_damaged_page_is_found_by_the_check_and_never_gives_a_traceback(owner):
     owner.start(SOLVE, wall="off")
     owner.run()
-    with closing(Store.open(home := Home(owner.state))) as store:
+    with closing(open_store(home := Home(owner.state))) as store:
         [project] = store.rows.projects()
         before = contents(store, ref := GoalRef(project, "g"))
     whole, found, copies = home.database.read_bytes(), 0, 0
@@ -79,13 +79,13 @@ def test_a_damaged_page_is_found_by_the_check_and_never_gives_a_traceback(owner)
         home.database.write_bytes(damaged)
         copies += 1
         try:
-            with closing(Store.open(home)) as store:
+            with closing(open_store(home)) as store:
                 audit(store)
                 assert contents(store, ref) == before  # the damage fell on nothing that a goal rests on
         except StoreError as error:
             found += error.code in ("store_damaged", "store_too_new")
             assert home.database.read_bytes() == damaged
-        with suppress(GoalkeeperError), closing(Store.open(home)) as store:
+        with suppress(GoalkeeperError), closing(open_store(home)) as store:
             store.execute(ref, lesson := AddLesson("Go on."), actor_for(lesson), NOW, Key.of("key", lesson))
 
     print(f"\n{found} of {copies} damaged copies were reported, and the rest had lost nothing")

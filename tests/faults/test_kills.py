@@ -11,9 +11,9 @@ import pytest
 
 from goalkeeper.kernel.turns.state import Phase
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from support.killing import run_under_fuse
 from support.owner import FINISH_TODO, Owner, need_wall, todo
 
@@ -51,7 +51,7 @@ class Gunner:
 
 def look(owner):
     """The log, after the store's own check, and the phase that is under way."""
-    with closing(Store.open(Home(owner.state))) as store:
+    with closing(open_store(Home(owner.state))) as store:
         [project] = store.rows.projects()
         ref = GoalRef(project, "g")
         audit(store)

@@ -16,7 +16,8 @@ from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.confinement import Confinement
-from goalkeeper.sandbox.wall import Wall, self_test
+from goalkeeper.sandbox.level import self_test
+from goalkeeper.sandbox.wall import Wall
 from support.tools import unavailable
 
 TESTS = Path(__file__).resolve().parents[1]

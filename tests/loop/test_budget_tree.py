@@ -164,8 +164,10 @@ def test_limits_set_by_command_outlive_a_revision_of_other_limits(owner):
 
 
 def test_a_limit_that_would_hold_nothing_is_refused_and_unreadable_usage_is_told(owner):
-    owner.start(f"{use(input_tokens=5)}; {use(input='many')}; {SOLVE}")
+    owner.start(f"{use(input_tokens=5)}; {use(input='many')}; {use(input=1, outptu=2)}; {SOLVE}")
 
     assert "Did you mean 'executor'" in owner("goal", "budget", "--agent", "Exector", "--turns", "1", code=2).stderr
     owner("goal", "budget", "--agent", "", "--turns", "1", code=2)
-    assert "2 line(s) of $GOALKEEPER_USAGE could not be read" in owner("run").stderr
+    told = owner("run").stderr
+    assert "2 line(s) of $GOALKEEPER_USAGE could not be read" in told
+    assert "were not charged: input_tokens, outptu." in told

@@ -9,9 +9,9 @@ import apsw
 import pytest
 
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from goalkeeper.views.history import history_of
 from promises.surface import POSITIONAL, broken, surface
 
@@ -43,6 +43,6 @@ def test_a_released_store_opens_whole(archive, name, tmp_path):
     with closing(apsw.Connection(str(home.database))) as raw:
         events = dict(raw.execute("SELECT goal, count(*) FROM events GROUP BY goal"))
 
-    with closing(Store.open(home)) as store:
+    with closing(open_store(home)) as store:
         assert audit(store).events == sum(events.values()) > 0
         assert {goal: len(list(history_of(store, GoalRef("p", goal), 0))) for goal in events} == events

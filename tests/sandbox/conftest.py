@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import pytest
 
+from goalkeeper.sandbox.level import self_test
 from goalkeeper.sandbox.process import Command, run
-from goalkeeper.sandbox.wall import Wall, self_test
+from goalkeeper.sandbox.wall import Wall
 from support.tools import unavailable
 
 

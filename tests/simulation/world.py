@@ -22,9 +22,9 @@ from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import codec
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.store.store import Store
 from simulation.model.facts import Violation, Write
 from simulation.model.model import Model
 
@@ -104,7 +104,7 @@ class World(Clock):
 
     def require_replay(self):
         """From a new connection, which has nothing in memory."""
-        with closing(Store.open(self.home)) as fresh:
+        with closing(open_store(self.home)) as fresh:
             try:
                 audit(fresh)
             except StoreError as error:
@@ -119,7 +119,7 @@ class World(Clock):
             each.close()
 
     def _connect(self):
-        store = Store.open(self.home)
+        store = open_store(self.home)
         store.rows.connection.pragma("synchronous", "off")  # no process really dies here
         return store
 

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
-from goalkeeper.store.store import Store
 from support.stores import with_one_turn
 
 
@@ -29,5 +29,5 @@ def home(tmp_path, store_url):
 
 @pytest.fixture
 def store(home):
-    with closing(Store.open(home)) as opened:
+    with closing(open_store(home)) as opened:
         yield opened

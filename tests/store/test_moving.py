@@ -8,10 +8,10 @@ from goalkeeper.errors import Refused, StoreError
 from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.store import backup, moving
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.postgres.database import Postgres
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from support.kernel import EMPTY, NOW, start_command
 from support.postgres import sql
 from support.stores import REF, add_todo, execute, tamper, with_one_turn
@@ -36,7 +36,7 @@ def killed(*_):
 
 
 def test_keys_and_tokens_move_too_and_the_teams_goals_stay(store, target, tmp_path):
-    team = Store.open(Home(tmp_path / "team", target.store_url))
+    team = open_store(Home(tmp_path / "team", target.store_url))
     team.rows.save_project("theirs", tmp_path)
     team.put(b"")
     execute(team, start_command(), ref=GoalRef("theirs", "g"))
@@ -71,7 +71,7 @@ def test_a_copy_that_came_out_wrong_is_not_committed(store, target, monkeypatch)
 
 
 def test_a_goal_with_another_history_stops_the_whole_move(store, target, tmp_path):
-    team = Store.open(with_one_turn(Home(tmp_path / "team", target.store_url)))
+    team = open_store(with_one_turn(Home(tmp_path / "team", target.store_url)))
     execute(team, add_todo("Theirs"))
     execute(store, add_todo("Mine"))
     store.put(b"mine")
@@ -87,15 +87,15 @@ def test_a_move_that_was_killed_is_run_again_with_what_was_written_since(home, t
         patch.setattr(Postgres, "bind_home", killed)
         with pytest.raises(KeyboardInterrupt):
             moving.move(target, NOW)
-    with closing(Store.open(home)) as store:
+    with closing(open_store(home)) as store:
         execute(store, add_todo("Since"))
     with monkeypatch.context() as patch:
         patch.setattr(backup, "set_aside", killed)
         with pytest.raises(KeyboardInterrupt):
             moving.move(target, NOW)
     with pytest.raises(StoreError, match="GOALKEEPER_STORE is not set"):
-        Store.open(home)
+        open_store(home)
 
     moving.move(target, NOW)
 
-    assert [todo.title for todo in Store.open(target).goal(REF).todos.values()][1:] == ["Since"]
+    assert [todo.title for todo in open_store(target).goal(REF).todos.values()][1:] == ["Since"]

@@ -14,11 +14,11 @@ from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.runner import watching
 from goalkeeper.store import backup
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.postgres import pool, schema
 from goalkeeper.store.postgres.link import Link
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from support.kernel import NOW, start_command
 from support.owner import wait_for
 from support.postgres import PASSWORD, sql
@@ -78,7 +78,7 @@ def cable(postgres):
 
 @pytest.fixture
 def by_cable(home, postgres, cable):
-    return Store.open(Home(home.path, home.store_url.replace(f":{postgres.port}/", f":{cable.port}/")))
+    return open_store(Home(home.path, home.store_url.replace(f":{postgres.port}/", f":{cable.port}/")))
 
 
 def end_connections(url):
@@ -129,7 +129,7 @@ def test_a_transaction_is_not_taken_up_again_if_another_writer_came_between(stor
         with store.rows.transaction(lock=REF):
             execute(store, add_todo("Mine"))
             end_connections(home.store_url)
-            execute(Store.open(home), Pause())
+            execute(open_store(home), Pause())
 
     with pytest.raises(StoreError, match="another writer came first"):
         overtaken()
@@ -143,8 +143,8 @@ def test_a_lock_holds_up_its_own_family_and_no_other_goal(store, home):
     execute(store, start_command("stranger"), ref=stranger)
 
     with ThreadPoolExecutor() as threads, store.rows.transaction(lock=child):
-        held_up = threads.submit(execute, Store.open(home), Pause())
-        execute(Store.open(home), Pause(), ref=stranger)
+        held_up = threads.submit(execute, open_store(home), Pause())
+        execute(open_store(home), Pause(), ref=stranger)
         wait_for(lambda: sql(home.store_url, "SELECT 1 FROM pg_locks WHERE NOT granted"))
         assert not held_up.done()
     assert held_up.result().events
@@ -152,13 +152,13 @@ def test_a_lock_holds_up_its_own_family_and_no_other_goal(store, home):
 
 def test_many_threads_share_a_few_connections(home):
     with ThreadPoolExecutor(40) as threads:
-        list(threads.map(lambda number: execute(Store.open(home), add_todo(f"Todo {number}")), range(40)))
+        list(threads.map(lambda number: execute(open_store(home), add_todo(f"Todo {number}")), range(40)))
 
     [(connections,)] = sql(
         home.store_url, "SELECT count(*) - 1 FROM pg_stat_activity WHERE datname = current_database()"
     )
     assert connections <= pool.SIZE
-    assert len(Store.open(home).goal(REF).todos) == 41
+    assert len(open_store(home).goal(REF).todos) == 41
 
 
 def test_a_machine_whose_clock_is_wrong_goes_by_the_databases(store, monkeypatch):
@@ -188,7 +188,7 @@ def test_a_store_that_cannot_be_used_is_reported_and_never_made_anew(home, state
     for _ in range(2):
         pool.close_all()
         with pytest.raises(StoreError) as error:
-            Store.open(home)
+            open_store(home)
         assert error.value.code == code
 
 
@@ -196,12 +196,12 @@ def test_a_database_that_cannot_hold_all_text_is_refused(postgres, tmp_path):
     url = postgres.new_database("ENCODING LATIN1 TEMPLATE template0")
 
     with pytest.raises(StoreError, match="in the encoding LATIN1"):
-        Store.open(Home(tmp_path, url))
+        open_store(Home(tmp_path, url))
 
 
 def test_several_first_users_at_once_make_one_store(store_url, tmp_path):
     with ThreadPoolExecutor() as threads:
-        list(threads.map(lambda name: Store.open(Home(tmp_path / name, store_url)), "abcd"))
+        list(threads.map(lambda name: open_store(Home(tmp_path / name, store_url)), "abcd"))
 
     assert len({(tmp_path / name / "store.created").read_text() for name in "abcd"}) == 1
 
@@ -246,6 +246,6 @@ def test_a_restore_keeps_the_store_that_was_there(store, home, tmp_path):
 )
 def test_a_bad_url_gets_its_cause_and_its_password_is_not_shown(postgres, tmp_path, url, error, cause):
     with pytest.raises(error, match=cause) as raised:
-        Store.open(Home(tmp_path, url.format(secret=PASSWORD, at=f"127.0.0.1:{postgres.port}")))
+        open_store(Home(tmp_path, url.format(secret=PASSWORD, at=f"127.0.0.1:{postgres.port}")))
 
     assert PASSWORD[2:] not in f"{raised.value} {raised.value.__cause__} {raised.value.__context__}"

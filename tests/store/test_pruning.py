@@ -16,9 +16,10 @@ from goalkeeper.kernel.workspace.commands import BeginRollback
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store import pruning
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import PRUNED_TEXT, Store
+from goalkeeper.store.store import PRUNED_TEXT
 from goalkeeper.verify.pins.model import Pin, Pins
 from support.kernel import NOW, start_command, turn_commands
 from support.owner import FIX_DOUBLE, FIX_NEGATE, HANG
@@ -57,7 +58,7 @@ def test_old_logs_go_and_the_goal_can_still_be_checked_rolled_back_and_run(finis
     foreseen = owner.json("store", "prune", *AT_ONCE, "--dry-run")
     assert (owner("history").stdout, owner.json("store", "check")["pruned"]) == (history, 0)
 
-    with closing(Store.open(Home(owner.state, store_url))) as open_all_along:
+    with closing(open_store(Home(owner.state, store_url))) as open_all_along:
         done = owner.json("store", "prune", *AT_ONCE)
 
         assert audit(open_all_along).pruned == done["blobs"] >= 4

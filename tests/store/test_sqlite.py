@@ -10,8 +10,8 @@ from goalkeeper.errors import StoreError
 from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.store import backup, connection
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
-from goalkeeper.store.store import Store
 from support.kernel import NOW
 from support.stores import REF, add_todo, execute, tamper
 
@@ -53,7 +53,7 @@ def test_a_store_that_cannot_be_used_is_reported_and_kept(home, spoil, code):
     before = home.database.exists() and home.database.read_bytes()
 
     with pytest.raises(StoreError) as error:
-        Store.open(home)
+        open_store(home)
 
     assert error.value.code == code
     assert (home.database.exists() and home.database.read_bytes()) == before
@@ -81,5 +81,5 @@ def test_a_restore_brings_back_the_backup_and_keeps_the_store_that_was_there(sto
 
     _, previous = backup.restore(home, tmp_path / "backup", NOW)
 
-    with closing(Store.open(home)) as restored, closing(Store.open(Home(previous))) as kept:
+    with closing(open_store(home)) as restored, closing(open_store(Home(previous))) as kept:
         assert (restored.goal(REF).lifecycle, kept.goal(REF).lifecycle) == ("open", "paused")

@@ -17,8 +17,8 @@ from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import backup, codec
 from goalkeeper.store.audit import audit
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.store.store import Store
 from support.kernel import EMPTY, NOW, start_command, turn_commands
 from support.stores import REF, add_todo, behind_its_back, execute, tamper
 
@@ -43,7 +43,7 @@ def test_a_refused_command_writes_nothing_and_does_not_use_up_its_key(store):
 
 
 def add_todos(home, name):
-    with closing(Store.open(home)) as store:
+    with closing(open_store(home)) as store:
         for number in range(20):
             execute(store, add_todo("t", f"{name}-{number}"))
             execute(store, add_todo("once"), key="shared")
@@ -57,7 +57,7 @@ def test_writers_in_several_processes_lose_nothing(store, home):
     for writer in writers:
         writer.join()
 
-    with closing(Store.open(home)) as reopened:
+    with closing(open_store(home)) as reopened:
         assert len(reopened.goal(REF).todos) == 1 + 4 * 20 + 1
         assert audit(reopened).ok
 
@@ -78,7 +78,7 @@ def test_writers_in_several_processes_lose_nothing(store, home):
 def test_the_check_names_what_was_tampered_with(home, statement, fault):
     tamper(home, statement)
 
-    with closing(Store.open(home)) as store, pytest.raises(StoreError, match=fault):
+    with closing(open_store(home)) as store, pytest.raises(StoreError, match=fault):
         audit(store)
 
 
@@ -116,7 +116,7 @@ def test_a_transaction_that_fails_leaves_nothing(store):
 
 
 def test_a_reader_keeps_one_view_while_another_writes(store, home):
-    with closing(Store.open(home)) as other, store.rows.transaction():
+    with closing(open_store(home)) as other, store.rows.transaction():
         before = store.rows.head(REF)
         execute(other, Pause())
 
@@ -129,7 +129,7 @@ def test_a_parent_and_its_children_are_written_at_once_and_the_books_agree(store
         execute(store, start_command(name, parent=parent), ref=GoalRef(REF.project, name))
 
     def take_turns(name):
-        with closing(Store.open(home)) as own:
+        with closing(open_store(home)) as own:
             journal = Journal(own, GoalRef(REF.project, name), Actor("owner", "test"), Clock(), Observer())
             for token in "ab":
                 journal.write(StartAttempt(token, "goal", "shell", "off", EMPTY))
@@ -145,7 +145,7 @@ def test_a_parent_and_its_children_are_written_at_once_and_the_books_agree(store
 
 def test_of_several_who_start_one_goal_at_once_one_succeeds(store, home):
     def start(_):
-        with closing(Store.open(home)) as own:
+        with closing(open_store(home)) as own:
             try:
                 return bool(execute(own, start_command("new"), ref=GoalRef(REF.project, "new")).events)
             except (Refused, BadInput):
@@ -162,7 +162,7 @@ def test_any_text_comes_back_with_the_chain_intact(store, home, text):
     receipt = store.execute(ref, replace(start, work=replace(start.work, lent=(text,))), actor, NOW, key)
     store.rows.save_project("odd", Path(text.replace("\0", "")))
 
-    with closing(Store.open(home)) as again:
+    with closing(open_store(home)) as again:
         assert again.goal(ref).work.lent == (text,)
         assert again.recall(REF.project, key) == receipt
         assert next(again.rows.entries(ref)).actor == str(actor)
@@ -235,6 +235,6 @@ def test_a_restore_brings_back_everything_as_it_was(store, home, tmp_path):
 
     backup.restore(home, tmp_path / "backup", NOW)
 
-    with closing(Store.open(home)) as restored:
+    with closing(open_store(home)) as restored:
         assert execute(restored, add_todo("Before"), key="k") == receipt
         assert (list(restored.rows.entries(REF)), restored.rows.tokens()) == (entries, {"digest": "{}"})

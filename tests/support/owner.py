@@ -14,7 +14,7 @@ import tomlkit
 
 from goalkeeper.api.project import Project
 from goalkeeper.runner.watching import Clock
-from goalkeeper.sandbox.wall import self_test
+from goalkeeper.sandbox.level import self_test
 from support import forked
 from support.tools import unavailable
 

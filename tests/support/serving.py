@@ -10,8 +10,8 @@ import httpx
 
 from goalkeeper.api.access import TOKEN_S, Tokens
 from goalkeeper.kernel.base import Actor
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
-from goalkeeper.store.store import Store
 from goalkeeper.web import server
 from goalkeeper.web.service import Options
 
@@ -26,7 +26,7 @@ class Server:
 
     @contextmanager
     def tokens(self):
-        with closing(Store.open(Home.from_environment(self.env))) as store:
+        with closing(open_store(Home.from_environment(self.env))) as store:
             yield Tokens(store.rows, datetime.now(UTC))
 
     def token(self, role, name=None, projects=None, lasts_s=TOKEN_S):

@@ -7,8 +7,8 @@ import apsw
 from goalkeeper.kernel.spec import TodoSpec
 from goalkeeper.kernel.todos.commands import AddTodo
 from goalkeeper.kernel.turns.attempts import StartAttempt
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.store.store import Store
 from support.kernel import EMPTY, NOW, actor_for, start_command, turn_commands
 
 REF = GoalRef("project", "g")
@@ -23,7 +23,7 @@ def execute(store, command, key=None, ref=REF):
 
 
 def with_one_turn(home):
-    with closing(Store.open(home)) as store:
+    with closing(open_store(home)) as store:
         store.rows.save_project(REF.project, home.path.parent)
         store.put(b"")
         for command in [start_command(), StartAttempt("t", "goal", "shell", "off", EMPTY), *turn_commands("t", "tree")]:

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
-from goalkeeper.store.store import Store
 from support.owner import Owner, need_wall, say, todo, use, wait_for
 from support.serving import spawned
 from support.team import Cable, Team
@@ -63,7 +63,7 @@ def test_nothing_is_lost_done_twice_or_charged_twice(tmp_path, postgres):
         doomed = team.worker("doomed", GOALKEEPER_URL=a, GOALKEEPER_LEASE_S="12")
         remote = team.worker("remote", GOALKEEPER_URL=cable.url, GOALKEEPER_LEASE_S="24")
         goal = cleanup.enter_context(owner.project()).goal()
-        store = cleanup.enter_context(closing(Store.open(Home.from_environment(owner.env))))
+        store = cleanup.enter_context(closing(open_store(Home.from_environment(owner.env))))
         [ref] = store.rows.open_goals()
 
         def starts():

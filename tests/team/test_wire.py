@@ -17,10 +17,10 @@ from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.kernel.workspace.commands import BeginRollback, RecordVerdicts, Repin
 from goalkeeper.kernel.workspace.state import Rollback
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.holds import Hold
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from goalkeeper.verify.hidden import Manifest
 from goalkeeper.verify.pins.model import Pins
 from goalkeeper.web.wire.commands import COMMANDS
@@ -42,7 +42,7 @@ class World:
     @contextmanager
     def store(self, role, url=None, **token):
         env = {"GOALKEEPER_URL": url or self.server.url, "GOALKEEPER_TOKEN": self.server.token(role, **token)}
-        with closing(Store.open(Home.from_environment(env | {"GOALKEEPER_HOME": str(self.owner.state)}))) as store:
+        with closing(open_store(Home.from_environment(env | {"GOALKEEPER_HOME": str(self.owner.state)}))) as store:
             store.write = partial(self._write, store)
             yield store
 

@@ -12,9 +12,9 @@ from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.turns.events import WrittenBack
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.runner.watching import Observer
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.store import Store
 from support.inbox import Inbox
 from support.owner import FINISH_TODO, HANG, SOLVE, UNITTEST, need_wall, say, todo, wait_for
 from support.statistics_project import ADD_MEDIAN, DONE, DRAFT_MEDIAN, Statistics, change, steps
@@ -72,7 +72,7 @@ def test_workers_take_what_they_can_and_an_action_and_a_notice_happen_once(team,
 
     assert sorted((team.outbox / "turns").read_text().splitlines()) == ["sign mac", "train gpu"]
     assert len((team.outbox / "shipped").read_text().split()) == len(inbox.received) == 1
-    with closing(Store.open(Home.from_environment(owner.env))) as store:
+    with closing(open_store(Home.from_environment(owner.env))) as store:
         ref = GoalRef(owner.json("connect")["project_id"], "g")
         for event in store.events(ref, only=[WrittenBack]):  # as one who follows reads them, with the turn settled
             Narrator().recorded(event, store.goal(ref))

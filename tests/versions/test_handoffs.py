@@ -12,8 +12,8 @@ from goalkeeper.kernel.spec import Budget, Thresholds, TodoSpec
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.settlement import RecordResult
 from goalkeeper.runner.prompts import prompt
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
-from goalkeeper.store.store import Store
 from support.kernel import Keeper, turn_commands
 from support.owner import FINISH_TODO, FIX_DOUBLE, SOLVE, TINKER, FakeClock, say, todo, use
 
@@ -73,7 +73,7 @@ def test_true_summaries_roll_up_from_turn_to_todo_to_goal(owner):
 def test_after_1000_turns_the_prompt_is_no_more_than_twice_its_size_at_turn_10(tmp_path):
     todos = tuple(TodoSpec(f"t{n}", f"Part {n} of the work") for n in range(51))
     keeper = Keeper(todos=todos, budget=Budget(turns=2000), stall=Thresholds(no_progress_turns=100))
-    store, sizes = Store.open(Home(tmp_path)), []
+    store, sizes = open_store(Home(tmp_path)), []
     store.put(b"")
     for turn in range(1, 1001):
         due = keeper.goal.todos[keeper.decision.todo]

@@ -12,6 +12,7 @@ from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.store import backup, connection, moving, opening
 from goalkeeper.store.audit import Audit, audit
 from goalkeeper.store.export import PublicEvent, public_log
+from goalkeeper.store.home import on_the_server
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
 from goalkeeper.workspace import lock
@@ -120,7 +121,7 @@ def checkpoints_held(session: Session, purpose: str) -> AbstractContextManager[o
 
 def _require_the_database(session: Session) -> None:
     if session.home.servers:
-        raise opening.on_the_server()
+        raise on_the_server()
     session.require_owner()
 
 

@@ -13,7 +13,8 @@ from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Abilities, Host
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.runner.readiness import own_sandbox_works
-from goalkeeper.sandbox.wall import HAS_MOUNTS, self_test
+from goalkeeper.sandbox.level import self_test
+from goalkeeper.sandbox.wall import HAS_MOUNTS
 from goalkeeper.store import opening
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted

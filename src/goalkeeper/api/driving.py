@@ -24,7 +24,7 @@ from goalkeeper.kernel.validate import validate_agents
 from goalkeeper.runner import landing, readiness, upkeep
 from goalkeeper.runner.loop import Share, drive_goal
 from goalkeeper.runner.notifying import notify_owner
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views.roles import family_warnings
 from goalkeeper.views.todos import gate_view

@@ -15,7 +15,7 @@ from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import recover, require_checkpoints
 from goalkeeper.runner.site import held
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
 
 

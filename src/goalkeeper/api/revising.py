@@ -24,7 +24,8 @@ from goalkeeper.providers import calendar
 from goalkeeper.runner import openings, undoing, upkeep
 from goalkeeper.runner.revising import Pinned, pin_revision
 from goalkeeper.runner.site import held
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.runner.trunk_history import Step, steps_on_the_trunk
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views import versions
 from goalkeeper.views.versions import FateView, RevisionView
@@ -164,7 +165,7 @@ def _view(
 ) -> RevisionView:
     [revised] = [event for event in events if isinstance(event, GoalRevised)]
     fates = versions.fate_views(goal, events, revised)
-    steps = undoing.steps_on_the_trunk(session.store, ref) if any(each.fate == "orphaned" for each in fates) else []
+    steps = steps_on_the_trunk(session.store, ref) if any(each.fate == "orphaned" for each in fates) else []
     return RevisionView(
         goal=goal.id,
         version=revised.number,
@@ -177,7 +178,7 @@ def _view(
     )
 
 
-def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[undoing.Step]) -> FateView:
+def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[Step]) -> FateView:
     checkpoints = reading.checkpoints_of(session, ref)
     own, repository = [step for step in steps if step.todo == orphan.id], Repository.at(checkpoints.root)
     commits = [c for s in own if repository for c in reversed(repository.commits(s.after.head, [s.before.head]))]

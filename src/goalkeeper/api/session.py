@@ -60,9 +60,9 @@ class Session:
 
     @cached_property
     def store(self) -> Store:
-        from goalkeeper.store.store import Store
+        from goalkeeper.store.connecting import open_store
 
-        return Store.open(self.home, self.rows)
+        return open_store(self.home, self.rows)
 
     @cached_property
     def reader(self) -> Goals:

@@ -22,7 +22,7 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.providers import calendar, http
 from goalkeeper.runner import branch, declaration, readiness
 from goalkeeper.runner.site import Sites, confine, held
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pins.globs import validated

@@ -20,7 +20,7 @@ from goalkeeper.kernel.workspace.state import Work
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import require_checkpoints
 from goalkeeper.runner.site import Sites, held
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.workspace.branches import free_branch
 from goalkeeper.workspace.commits import commit_uncommitted, overlooked, repository_of, uncommitted

@@ -16,7 +16,7 @@ from goalkeeper.runner import readiness
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.loop import Share
 from goalkeeper.runner.site import held
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.remote.servers import Servers
 from goalkeeper.workspace import identity

@@ -26,10 +26,10 @@ from goalkeeper.runner.site import confine
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import relay
 from goalkeeper.sandbox.capture import Capture
+from goalkeeper.sandbox.level import self_test
 from goalkeeper.sandbox.process import Command
 from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.terminal import run_in_terminal
-from goalkeeper.sandbox.wall import self_test
 from goalkeeper.store.records import GoalRef
 
 FIRST_PROMPT = "Work on the goal that Goalkeeper gives you."

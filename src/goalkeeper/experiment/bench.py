@@ -26,9 +26,9 @@ from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox.capture import MIB
 from goalkeeper.sandbox.credentials import credentials
 from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.level import self_test
 from goalkeeper.sandbox.process import end_marked
 from goalkeeper.sandbox.sources import places_to_hide
-from goalkeeper.sandbox.wall import self_test
 from goalkeeper.store.home import Home
 from goalkeeper.store.redact import Redactor
 from goalkeeper.workspace import disk, lock

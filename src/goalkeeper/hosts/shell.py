@@ -18,9 +18,11 @@ from goalkeeper.hosts.usage_meter import Tally, UsageMeter
 from goalkeeper.hosts.wording import crash
 from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import KIB, MIB, Capture
 
 _USAGE_FILE_BYTES = 32 * MIB  # about 200,000 requests
+_MOST_UNKNOWN_KEYS = 20
 _RECENT_BYTES = 4 * KIB
 _PLAIN_WORD = re.compile(r"[\w ./+-]+")
 _SHELL_WORD = re.compile(
@@ -124,11 +126,21 @@ class _Report:
         self.context = 0
         self.window: int | None = None
         self.compactions = 0
-        self.empty = 0  # lines with no key that is known
-        self.tail = Tail(assignment.usage_file, _Line, self._add, _USAGE_FILE_BYTES)
+        self.unread = 0  # lines with a bad value, or with no key that is known
+        self.unknown_keys: set[str] = set()
+        self.tail = Tail(assignment.usage_file, dict, self._read, _USAGE_FILE_BYTES)
+
+    def _read(self, fields: dict[str, object]) -> None:
+        unknown = fields.keys() - set(_Line.__struct_fields__)
+        if len(self.unknown_keys) < _MOST_UNKNOWN_KEYS:
+            self.unknown_keys.update(key[:40] for key in unknown)
+        self.unread += len(unknown) == len(fields)
+        try:
+            self._add(msgspec.convert(fields, _Line))
+        except msgspec.ValidationError:
+            self.unread += 1
 
     def _add(self, line: _Line) -> None:
-        self.empty += line == _Line()
         counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
         model, agent = str(line.model or self._model), str(line.agent or "")
         self.charged.add(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
@@ -177,11 +189,13 @@ class _Follower:
 
     def finish(self, exit_code: int, stderr: str) -> Ending:
         self._report.tail.finish()
-        unread = self._report.tail.passed_over + self._report.empty
+        unread = self._report.tail.passed_over + self._report.unread
         failure = self._report.failure or (crash("The agent", exit_code, stderr) if exit_code else None)
         answer = self._answer.text().strip() if self._answer else self._recent_text()
         warning = f"{unread} line(s) of $GOALKEEPER_USAGE could not be read, and were not charged." if unread else ""
-        return Ending(self.poll(), failure, answer, warning)
+        if unknown := sorted(self._report.unknown_keys):
+            warning += f" These keys of $GOALKEEPER_USAGE are not known, and were not charged: {listed(unknown, 5)}."
+        return Ending(self.poll(), failure, answer, warning.strip())
 
     def _recent_text(self) -> str:
         return self._recent.decode(errors="ignore").strip()

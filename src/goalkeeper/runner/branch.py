@@ -14,7 +14,7 @@ from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Sites
-from goalkeeper.runner.undoing import steps_on_the_trunk
+from goalkeeper.runner.trunk_history import steps_on_the_trunk
 from goalkeeper.runner.watching import Observer
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store

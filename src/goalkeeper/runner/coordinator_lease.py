@@ -8,6 +8,7 @@ from typing import Self
 
 from goalkeeper.errors import GoalkeeperError, Refused
 from goalkeeper.kernel.turns.state import LEASE_TTL_S
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.holds import Hold, HoldName
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
@@ -64,7 +65,7 @@ class CoordinatorLease:
 
     def _renew(self, hold: Hold, released: threading.Event) -> None:
         """A hold that is lost needs no alarm: the next write under it is refused."""
-        with closing(Store.open(self._home)) as store:
+        with closing(open_store(self._home)) as store:
             while not released.wait(hold.ttl_s / 4):
                 with suppress(GoalkeeperError):
                     store.move_hold(self._ref, "renew", hold)

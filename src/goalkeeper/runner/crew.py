@@ -9,7 +9,7 @@ from goalkeeper.kernel.turns.attempts import turn_held_with
 from goalkeeper.runner import attempt, landing, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.settlement import settle
-from goalkeeper.store.store import Store
+from goalkeeper.store.connecting import open_store
 
 GLANCE_S = 0.1
 
@@ -57,7 +57,7 @@ class Crew:
         landing.open_lane(trunk, lane)
         trunk.borrow(trunk.site)
         with ExitStack() as cleanup:
-            store = cleanup.enter_context(closing(Store.open(trunk.sites.home)))
+            store = cleanup.enter_context(closing(open_store(trunk.sites.home)))
             job = trunk.in_lane(lane, trunk.journal.on(store))
             landing.catch_up(job)
             upkeep.bring_up_to_date(job)

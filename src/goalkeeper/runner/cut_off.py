@@ -8,7 +8,7 @@ from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Meter, Turn
 from goalkeeper.runner.attempt import assignment_for, end_attempt, work_left
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.recovery import as_of
+from goalkeeper.runner.late_changes import as_of
 from goalkeeper.runner.watch import TIME_EVERY_S
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder

@@ -13,7 +13,7 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.state import TRUNK, Work
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.site import Site, Sites, last_seen
-from goalkeeper.sandbox.wall import level_for_checks
+from goalkeeper.sandbox.level import level_for_checks
 
 if TYPE_CHECKING:
     from goalkeeper.verify.acceptance import Acceptance, Runs, Update

@@ -15,7 +15,7 @@ from goalkeeper.kernel.spec import GoalSpec, TodoSpec
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import landlock
 from goalkeeper.sandbox.confinement import StandIn
-from goalkeeper.sandbox.wall import level_for_checks, self_test
+from goalkeeper.sandbox.level import level_for_checks, self_test
 from goalkeeper.store.home import Home
 from goalkeeper.verify.pins.globs import validated
 

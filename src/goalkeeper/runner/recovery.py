@@ -1,19 +1,14 @@
 """Taking up whatever a runner was doing when it was killed. The old processes have been ended by now."""
 
 from collections.abc import Container
-from pathlib import Path
-
-from msgspec.structs import replace
 
 from goalkeeper.errors import Refused, StoreError
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turns.state import Turn
-from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.landing import move_files
 from goalkeeper.runner.rewind import finish_rollback
 from goalkeeper.runner.site import Sites
-from goalkeeper.workspace import disk
 
 
 def require_checkpoints(sites: Sites, goal: Goal) -> None:
@@ -66,16 +61,3 @@ def _take_up(job: Job, number: int) -> None:
     settle(job)
     if is_handed_in and job.lane in job.goal.lanes:
         bring_up_to_date(job)
-
-
-def as_of(job: Job, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:
-    """What changed after the runner died is taken for the owner's, since that is the mistake that loses nothing."""
-
-    def is_later(path: Path) -> bool:
-        status = disk.status_of(str(path))
-        return status.st_ctime > moment if status else is_later(path.parent)  # a deletion marks its folder
-
-    changes = job.checkpoints.objects.changes(before.tree, now.tree)
-    owners = {path: change.old for path, change in changes.items() if is_later(job.site.root / path)}
-    owner_used_git = any(is_later(job.site.place.git_dir / name) for name in ("HEAD", "logs/HEAD"))
-    return replace(before if owner_used_git else now, tree=job.checkpoints.edit(now.tree, owners))

@@ -1,12 +1,9 @@
-"""What a command may see, change and reach, and whether that can be enforced on this machine."""
+"""What a command may see, change and reach."""
 
-import functools
 import sys
 from pathlib import Path
 
-from goalkeeper.errors import Refused
-from goalkeeper.kernel.base import Value, WallLevel
-from goalkeeper.kernel.spec import WallMode
+from goalkeeper.kernel.base import Value
 
 HAS_MOUNTS = sys.platform != "darwin"  # Seatbelt allows and denies, and cannot show one path at another
 
@@ -46,18 +43,3 @@ class Wall(Value, frozen=True):
     @property
     def is_proxied(self) -> bool:
         return isinstance(self.network, Reach)
-
-
-@functools.cache
-def self_test() -> str | None:
-    """None if the wall holds on this machine, else the reason and its fix."""
-    from goalkeeper.sandbox.trial import fault  # it starts processes, which most commands never do
-
-    return fault()
-
-
-def level_for_checks(mode: WallMode) -> WallLevel:
-    fault = None if mode == "off" else self_test()
-    if fault and mode == "required":
-        raise Refused("no_wall", 'This goal has wall = "required", and the wall does not hold here.', fault)
-    return "off" if fault or mode == "off" else "enforced"

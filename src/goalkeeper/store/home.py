@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from goalkeeper import state_folders
+from goalkeeper.errors import BadInput
 from goalkeeper.store.codec import digest
 
 if TYPE_CHECKING:
@@ -88,3 +89,8 @@ def _usual_path() -> Path:
     import platformdirs  # it would say the same there, and add a tenth to the start-up time
 
     return platformdirs.user_state_path("goalkeeper", appauthor=False)
+
+
+def on_the_server() -> BadInput:
+    hint = "Run it on the server, without GOALKEEPER_URL."
+    return BadInput("on_the_server", "This needs the database itself, which a server does not hand out.", hint)

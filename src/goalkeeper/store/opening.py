@@ -2,9 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from goalkeeper.errors import BadInput
 from goalkeeper.store import connection
-from goalkeeper.store.home import Home
+from goalkeeper.store.home import Home, on_the_server
 from goalkeeper.store.rows import Database, Rows
 from goalkeeper.store.sqlite import Sqlite
 
@@ -36,11 +35,6 @@ def name(home: Home) -> str:
     if home.servers:
         return ", ".join(home.servers.urls)
     return postgres(home).name if home.store_url else str(home.database)
-
-
-def on_the_server() -> BadInput:
-    hint = "Run it on the server, without GOALKEEPER_URL."
-    return BadInput("on_the_server", "This needs the database itself, which a server does not hand out.", hint)
 
 
 def postgres(home: Home) -> "Postgres":

@@ -20,10 +20,7 @@ from goalkeeper.store import codec, connection
 from goalkeeper.store.entries import entry_after, event_in
 from goalkeeper.store.goals import Goals
 from goalkeeper.store.holds import Hold, Move, is_held, move_hold, require_hold
-from goalkeeper.store.home import Home
-from goalkeeper.store.opening import open_rows
 from goalkeeper.store.records import PRUNED, Entry, GoalRef, Key, Reply
-from goalkeeper.store.rows import Rows
 
 T = TypeVar("T")
 
@@ -42,16 +39,6 @@ class Receipt(NamedTuple):
 
 class Store(Goals):
     is_remote = False
-
-    @staticmethod
-    def open(home: Home, rows: Rows | None = None) -> "Store":
-        """`rows` are the home's, if they are open already."""
-        rows = rows or open_rows(home)
-        if home.servers is None:
-            return Store(rows)
-        from goalkeeper.store.remote.store import RemoteStore
-
-        return RemoteStore(rows)
 
     def execute(
         self,

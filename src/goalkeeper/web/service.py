@@ -11,6 +11,7 @@ from anyio import CapacityLimiter
 from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.errors import StoreError
 from goalkeeper.runner.watching import Observer
+from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
 from goalkeeper.store.store import Store
 from goalkeeper.web.limits import Rates
@@ -46,7 +47,7 @@ class Service:
         try:
             store, loans = self._idle.pop()
         except IndexError:
-            store, loans = Store.open(self.home), 0
+            store, loans = open_store(self.home), 0
         is_sound = True
         try:
             yield store
@@ -112,7 +113,7 @@ class Changes:
         loop.call_soon_threadsafe(self.wake)
 
     def _watch_one_connection(self, loop: asyncio.AbstractEventLoop) -> None:
-        rows = Store.open(self._home).rows
+        rows = open_store(self._home).rows
         try:
             while not self._stop.is_set():
                 seen = rows.changes()

@@ -12,7 +12,7 @@ from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Ending, Meter, Turn
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.recovery import as_of
+from goalkeeper.runner.late_changes import as_of
 
 
 def agents_part(trunk: Job, binding: Binding, turn: Turn, now: Checkpoint) -> Checkpoint:

@@ -12,7 +12,7 @@ from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.tools import trial
 from goalkeeper.sandbox import relay
-from goalkeeper.store.store import Store
+from goalkeeper.store.connecting import open_store
 from goalkeeper.workspace.attempts import AttemptFolder
 
 
@@ -41,6 +41,6 @@ def _answer(job: Job, site: Site, folder: AttemptFolder, request: dict[str, Any]
 
     if not site.is_there():
         raise Refused("worktree_gone", "The workspace was deleted.", "Stop here.")
-    with closing(Store.open(job.sites.home)) as store:
+    with closing(open_store(job.sites.home)) as store:
         journal = job.journal.on(store)
         return Toolbox(journal, job.sites, job.journal.token, folder.result, relay.abandoned).answer(request)

@@ -16,8 +16,8 @@ from goalkeeper.runner.drafted_work import progress_of
 from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.site import Site, Sites, held
 from goalkeeper.sandbox.confinement import marker_of
+from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.sandbox.process import end_marked
-from goalkeeper.sandbox.wall import level_for_checks
 from goalkeeper.store.store import Store
 from goalkeeper.workspace.checkpoints import Checkpoints
 

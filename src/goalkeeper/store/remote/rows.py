@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 from goalkeeper.kernel.base import Actor
-from goalkeeper.store.home import Home
-from goalkeeper.store.opening import on_the_server
+from goalkeeper.store.home import Home, on_the_server
 from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply, Standing
 from goalkeeper.store.remote import messages
 from goalkeeper.store.remote.link import Link
