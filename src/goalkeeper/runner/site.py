@@ -83,6 +83,7 @@ class Site(NamedTuple):
     tree: PrivateTree | None = None  # the checkout has none
     resting: Goal | None = None  # its goal, if no agent's work was unjudged when it was taken
     copied: Sequence[str] = ()  # the dependencies that its tree got, if that has just been made
+    keeps_no_writes: bool = False  # of its checks, to the folders that they are lent
 
     @property
     def root(self) -> Path:
@@ -102,7 +103,8 @@ class Site(NamedTuple):
         from goalkeeper.verify.toolchain.fingerprint import Folders, Toolchain
         from goalkeeper.workspace.snapshot import Snapshot
 
-        executor = Executor(self.confinement, level, self.folder / "check", keep_going, self.shared / "checks")
+        scratch, shared = self.folder / "check", self.shared / "checks"
+        executor = Executor(self.confinement, level, scratch, keep_going, shared, keeps_no_writes=self.keeps_no_writes)
         snapshot = Snapshot(self.checkpoints, self.folder / "snapshot")
         folders = Folders(self.folder / "toolchain" / "digests", self.shared / "toolchain" / "custody")
         toolchain = Toolchain(store, self.checkpoints, self.confinement, folders, walled=level == "enforced")
@@ -154,11 +156,12 @@ class Sites:
         return Site(self.place, folder, confinement, checkpoints, self.redact, self.folder)
 
     def beside(self, goal: Goal, site: Site) -> Site:
-        """The checkout, for checks that belong to the run of a private tree."""
+        """The checkout, for checks that belong to a private tree's run and need the owner's dependencies."""
         confinement = confine(self.place, self.home, self.env, goal.spec, site.confinement.marker)
         name = f"/before.{digest(bytes(site.root))[:16]}"
         checkpoints = Checkpoints(self.place.workspace, self.folder, goal.work.lent, name=name)
-        return Site(self.place, site.root.parents[1] / "before", confinement, checkpoints, self.redact, self.folder)
+        folder = site.root.parents[1] / "before"
+        return Site(self.place, folder, confinement, checkpoints, self.redact, self.folder, keeps_no_writes=True)
 
     def of(self, goal: Goal, lane: str) -> Site:
         """Where a lane's work is kept. A tree that is missing is made again from the log."""

@@ -44,12 +44,15 @@ class Executor:
         folder: Path,
         keep_going: Callable[[CheckSpec], bool],
         shared: Path | None = None,
+        *,
+        keeps_no_writes: bool = False,
     ) -> None:
         """`folder` is for scratch files, and `shared` is the same for all whose checks could collide.
 
         `keep_going` is asked about every 0.1 s while a check runs.
         """
         self._shared = shared or folder
+        self._keeps_no_writes = keeps_no_writes
         self.level = level
         self.confinement = confinement
         self._stages = Stages(confinement, folder, walled=level == "enforced")
@@ -104,12 +107,16 @@ class Executor:
     ) -> Execution:
         held = {path for path in pinned if not (hidden and hidden.replaces(path))}
         try:
-            stage = self._stages.export(snapshot, tree, lent, clean=bool(check.setup), hidden=hidden)
+            to_seal, reserved = self._keeps_no_writes or hidden is not None, hidden.targets if hidden else ()
+            stage = self._stages.export(
+                snapshot, tree, lent, clean=bool(check.setup), to_seal=to_seal, reserved=reserved
+            )
             if check.setup and (failure := self._set_up(check, check.setup, stage)):
                 return failure
             changed = rewritten(snapshot, held) if check.setup else set()
             if hidden:
                 hidden.lay_into(snapshot.path)
+            if to_seal:
                 stage = self._stages.sealed(stage)
             run, output, seconds = self._execute(check, stage, only)
             changed.update(rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())

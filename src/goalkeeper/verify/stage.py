@@ -9,7 +9,6 @@ from typing import NamedTuple
 from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Mount, Wall
-from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.lending import Terms
 from goalkeeper.workspace.redirect import led_into
@@ -50,12 +49,12 @@ class Stages:
         return Stage(self._root, self._root, self._root, self._confinement.env, wall)
 
     def export(
-        self, snapshot: Snapshot, tree: str, lent: Sequence[str], *, clean: bool, hidden: HiddenFiles | None
+        self, snapshot: Snapshot, tree: str, lent: Sequence[str], *, clean: bool, to_seal: bool, reserved: Sequence[str]
     ) -> Stage:
         """A `clean` one has no dependencies or build output, and nothing in its environment leads to any."""
-        terms = Terms(generated=not clean)
-        if hidden:
-            terms = terms._replace(reserved=hidden.targets, may_share=self._keeps_no_writes)
+        terms = Terms(generated=not clean, reserved=tuple(reserved))
+        if to_seal:
+            terms = terms._replace(may_share=self._keeps_no_writes)
         return self._exported(snapshot, tree, lent, terms)
 
     def private(self, snapshot: Snapshot, tree: str, lent: Sequence[str]) -> Stage:

@@ -181,7 +181,7 @@ def _take_proposals(draft: Draft, turn: Turn, found: Validation) -> None:
         draft.emit(EvidenceAttached(turn.todo, found.references))
     if found.proposal and found.proposal.exhibit:
         offer_edit(draft, found.proposal)
-    elif found.proposal is None:
+    elif found.proposal is None and turn.result and turn.result.amendments:
         withdraw_amended_edits(draft, found.verdicts)
     for check in found.self_checks:
         if check.turn == turn.number and check.spec.id in draft.goal.self_checks:
