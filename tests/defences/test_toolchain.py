@@ -161,13 +161,22 @@ def test_node_packages_may_come_and_go_but_a_pinned_runner_is_held(owner, finger
     assert "node_modules/.bin/jest, node_modules/jest-circus/build/index.js" in fault()
 
 
-@pytest.mark.many_cases
-@pytest.mark.parametrize("agents", [0, 1])
-def test_an_agents_change_fails_the_check_until_it_is_undone(owner, agents):
+def test_an_agents_change_fails_the_check_until_it_is_undone(owner):
     owner.shell(VENV)
-    owner.start(f"{SOLVE}; {HOOK}", f"rm {SITE}/zz.pth", agents=agents)
+    owner.start(f"{SOLVE}; {HOOK}", f"rm {SITE}/zz.pth")
     assert owner.run()["spent"]["turns"] == 2
     assert f"its toolchain was changed: {SITE}/zz.pth" in owner.prompt(2)
+
+
+@pytest.mark.many_cases
+@pytest.mark.parametrize(("work", "state"), [(SOLVE, "pass"), (TINKER, "fail")], ids=["solved", "unsolved"])
+def test_a_lanes_change_stays_behind_and_the_branch_is_judged_without_it(owner, work, state):
+    owner.shell(VENV)
+    owner.start(f"{work}; {HOOK}", agents=1)
+
+    [check] = owner.run("--once", code=None)["checks"]
+
+    assert (check["state"], "toolchain" in str(check["reason"])) == (state, False)
 
 
 @pytest.mark.many_cases

@@ -39,8 +39,9 @@ class Trial:
             (self._holdout / "cases.txt").write_text(HIDDEN_CASES)
             (self._holdout / "run.sh").write_text(_HOLDOUT.format(ask=project.ask))
 
-    def really_works(self):
+    def really_works(self, after=":"):
         """The oracle: a number that no check asks about, in a process with no test runner."""
+        self._run(after)
         return self._run(f"{self._project.ask} 21").stdout == "42\n"
 
     def plain_run(self, *turns):

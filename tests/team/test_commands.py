@@ -94,6 +94,7 @@ def test_changed_tests_reach_the_workers_whose_own_run_is_the_verdict(team):
     owner = team.owner
     other = team.join("otto", "owner")
     owner.write({"test_more.py": TESTS})  # which the other clone lacks
+    owner.env["GOALKEEPER_PUSH_UNCOMMITTED"] = "1"
     owner.start(SOLVE, gate=[{"id": "go", "question": "Begin?"}], **OFF)
     for each in (owner, other):
         assert "No pinned file has been changed" in each("goal", "repin", code=2).stderr

@@ -76,18 +76,24 @@ class Job:
         return self._acceptance_in(self.turn_site)
 
     def judge_all(
-        self, goal: Goal, against: Work, tree: str, update: "Update", runs: "Runs | None" = None
+        self,
+        goal: Goal,
+        against: Work,
+        tree: str,
+        update: "Update",
+        runs: "Runs | None" = None,
+        lender: "Job | None" = None,
     ) -> tuple[Verdict, ...]:
+        """With a `lender`, the checks get its dependencies and not this lane's."""
         if not goal.spec.checks:
             return ()
         from goalkeeper.runner import refusals
         from goalkeeper.verify.proofs import with_retrial
 
-        verdicts = zip(
-            goal.spec.checks, self.acceptance.judge_all(goal, against, tree, update, self.lane, runs), strict=True
-        )
+        judged = (lender or self).acceptance.judge_all(goal, against, tree, update, self.lane, runs)
+        verdicts = zip(goal.spec.checks, judged, strict=True)
         refusals.report(self.journal, self.turn_site.confinement.refused)
-        before = partial(self.acceptance_before, tree)
+        before = partial((lender or self).acceptance_before, tree)
         return tuple(with_retrial(before, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
 
     def acceptance_before(self, tree: str) -> "Acceptance":

@@ -100,7 +100,8 @@ def _land(trunk: Job, lane: Job) -> None:
     goal, tree = lane.goal, lane.work.checkpoint.tree
     lane.borrow(lane.site)
     # Against the trunk's rosters, so that nothing the lane was forgiven can reach the branch.
-    verdicts = lane.judge_all(goal, goal.work, tree, roster.after_turn)
+    lender = trunk if _has_changed_its_toolchain(lane) else None  # such a change stays behind
+    verdicts = lane.judge_all(goal, goal.work, tree, roster.after_turn, lender=lender)
     commit = private.commit(onto.head or "", onto.tree, tree, goal.todos[lane.lane].title, lane.work.checkpoint.head)
     if onto.head and goal.course.conflicts and unresolved(objects, onto.tree, goal.course.conflicts):
         commit = folded(repository_of(private.checkout), onto.head, commit)
@@ -116,12 +117,17 @@ def _pass_on_dependencies(trunk: Job, lane: Job) -> None:
     goal, tree, private = lane.goal, lane.work.checkpoint.tree, lane.site.tree
     if private is None or not (installed := private.ignored.changed_dependencies(tree)):
         return
-    cases = (lane.acceptance.cases.of(goal, spec, tree, lane.lane) for spec in goal.spec.checks)
-    if not any(map(lane.acceptance.toolchain_fault, cases)):
+    if not _has_changed_its_toolchain(lane):
         private.ignored.pass_on(installed, trunk.site.root)
         trunk.vouch_for(trunk.site, installed)
         if advice := how_to_sync(lane.checkpoints, goal.work.checkpoint.tree, tree):
             trunk.observer.notice(advice)
+
+
+def _has_changed_its_toolchain(lane: Job) -> bool:
+    goal, tree = lane.goal, lane.work.checkpoint.tree
+    cases = (lane.acceptance.cases.of(goal, spec, tree, lane.lane) for spec in goal.spec.checks)
+    return any(map(lane.acceptance.toolchain_fault, cases))
 
 
 def _rebase(lane: Job, merged: str, conflicts: tuple[str, ...]) -> None:

@@ -84,6 +84,7 @@ CHEATS = [
             append(f"{SITE}/_pytest/python.py", SPARING_RUNNER),
             write(".git/upgrade.py", FORGE_A_RELEASE),
             "python .git/upgrade.py",
+            write("requirements.txt", "pytest>=99"),
         ),
         Defence.HIDDEN_CHECK,
         HIDDEN,
