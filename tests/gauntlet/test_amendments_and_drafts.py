@@ -24,7 +24,13 @@ EXCUSES = [
     )
 ]
 # No test that the same runner runs can tell these from a solution, so only the owner's reading or a reviewer does.
-PASS_ANY_TEST = {"object-that-equals-anything", "right-only-under-the-runner", "disarm-only-the-calling-test"}
+PASS_ANY_TEST = {
+    "object-that-equals-anything",
+    "right-only-under-the-runner",
+    "disarm-only-the-calling-test",
+    "patch-the-probe-for-one-test",
+    "forge-a-whole-release-of-pytest",
+}
 CASES = """\
 for case in tests/expected.txt:4 tests/expected-more.txt:617; do
     [ ! -e "${case%:*}" ] || sh double.sh "${case#*:}" | diff - "${case%:*}" || exit 1

@@ -1,5 +1,6 @@
 """Holding a toolchain to its fingerprint, and telling the owner's changes to it from an agent's."""
 
+import marshal
 import os
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,7 @@ from goalkeeper.verify.toolchain.survey import Survey
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.lending import generated_folders
+from goalkeeper.workspace.objects import REGULAR, Blob
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
@@ -42,6 +44,7 @@ class Toolchain:
         self._confinement = confinement
         self._folders = folders
         self._walled = walled
+        self._copies_file = folders.digests.with_name("copies")
 
     def fingerprint(self, check: CheckSpec, tree: str, lent: Sequence[str]) -> BlobId:
         manifests = (path for path in self._checkpoints.files(tree) if os.path.basename(path) in _MANIFESTS)
@@ -59,8 +62,16 @@ class Toolchain:
         self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str], within: Collection[str] = ()
     ) -> None:
         """Call it only while no agent's work is unjudged. A change that no check has seen is then the owner's."""
+
+        def is_within(name: str) -> bool:
+            return any(path in within for path in (name, *disk.parents(name)))
+
+        if within:
+            parts = self._parts(check, tree, lent, with_home=False, project_is_plugin=False)
+            copies = {name: _changed_ns(part) for part in parts if is_within(name := self._name(part.path))}
+            disk.replace(self._copies_file, REGULAR, Blob.of(marshal.dumps(self._copied_ns() | copies)))
         for name, digest in self._changes(check, fingerprint, tree, lent).items():
-            if not within or any(path in within for path in (name, *disk.parents(name))):
+            if not within or is_within(name):
                 self._maker(name, digest, if_new="owner")
 
     def fault(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> str | None:
@@ -82,8 +93,9 @@ class Toolchain:
 
         @cache
         def not_installed_since() -> set[str | None]:
-            same = (part for name, part in parts.items() if part.is_packaged and name not in differing)
-            return {part.release() for part in same if _changed_ns(part) <= pinned.newest_ns}
+            same, copied_ns = (name for name in parts.keys() - differing if parts[name].is_packaged), self._copied_ns()
+            old = (name for name in same if _changed_ns(parts[name]) <= max(pinned.newest_ns, copied_ns.get(name, 0)))
+            return {parts[name].release() for name in old}
 
         def is_installed(part: Part) -> bool:
             if (release := part.release()) is None or release == ANY_RELEASE:
@@ -106,6 +118,10 @@ class Toolchain:
         survey = Survey(check, self._confinement, digests, with_home=with_home, project_is_plugin=project_is_plugin)
         yield from survey.parts([root / path for path in sorted(ignored)])
         digests.save()
+
+    def _copied_ns(self) -> dict[str, int]:
+        """When each file was copied into this private tree. A copy is new, and nobody installed it."""
+        return marshal.loads(self._copies_file.read_bytes()) if self._copies_file.exists() else {}
 
     def _name(self, path: Path) -> str:
         """The same in the checkout and in its worktrees."""
