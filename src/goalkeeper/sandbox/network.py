@@ -2,8 +2,10 @@
 
 import functools
 import re
+import socket
+import struct
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from ipaddress import ip_address
@@ -33,6 +35,7 @@ _NOT_PROXIED = "localhost,127.0.0.1,::1,0.0.0.0"
 _NAME = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,252}|[0-9a-f]*:[0-9a-f:]+")
 _ON_LOOPBACK = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\D{1,10}(\d{4,5})\b")
 _LISTENING = "0A"
+_SOCKET_DIAGNOSIS, _BY_FAMILY, _DUMP_ALL = 4, 20, 0x301  # of Linux's netlink
 
 
 def address_of(host: str, port: int) -> str:
@@ -83,7 +86,9 @@ def listening_ports() -> set[int]:
     if not HAS_MOUNTS:
         listed = subprocess.run(["/usr/sbin/netstat", "-an", "-p", "tcp"], capture_output=True, text=True).stdout
         return set(map(int, re.findall(r"\.(\d+)\s+\S+\s+LISTEN", listed)))
-    ports: set[int] = set()
+    with suppress(OSError):
+        return {port for family in (socket.AF_INET, socket.AF_INET6) for port in _listeners(family)}
+    ports: set[int] = set()  # some containers have no netlink
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with suppress(OSError), open(table) as rows:
             ports.update(int(row[1][-4:], 16) for row in map(str.split, rows) if row[3] == _LISTENING)
@@ -101,6 +106,22 @@ def through_proxy(env: Mapping[str, str], port: int, reach: Reach) -> dict[str, 
     for name in ("MAVEN_OPTS", "GRADLE_OPTS"):
         ours[name] = f"{env.get(name, '')} {java} -Daether.connector.http.useSystemProperties=true".strip()
     return {name: value for name, value in env.items() if name.lower() not in _PROXY_VARIABLES} | ours
+
+
+def _listeners(family: int) -> Iterator[int]:
+    """As `ss` asks. Reading /proc/net/tcp takes 10 ms, since the kernel then walks every connection's bucket."""
+    request = struct.pack("=BBxxI48x", family, socket.IPPROTO_TCP, 1 << int(_LISTENING, 16))
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _SOCKET_DIAGNOSIS) as kernel:
+        kernel.send(struct.pack("=IHH8x", 16 + len(request), _BY_FAMILY, _DUMP_ALL) + request)
+        while replies := kernel.recv(1 << 16):
+            while replies:
+                size, kind = struct.unpack_from("=IH", replies)
+                if kind != _BY_FAMILY:  # the end, which holds a code
+                    if code := struct.unpack_from("=i", replies, 16)[0]:
+                        raise OSError(-code, "the kernel does not list its sockets")
+                    return
+                yield int.from_bytes(replies[20:22], "big")
+                replies = replies[size:]
 
 
 @functools.cache

@@ -117,8 +117,14 @@ class Acceptance:
         if case.hidden:  # it has no edited form
             return self._verdict(case, known, update(known, pinned.run), pinned), pinned.run
 
-        edited = pinned if as_pinned == as_edited else self._edited_run(case, known, as_edited, runs)
         added = pins.roles(path for path, file in overlay.items() if file is None)
+        only_adds_tests = bool(overlay) and len(added) == len(overlay) and set(added.values()) == {"test"}
+        if only_adds_tests and not (case.explanations or known.amended):
+            verdict = self._verdict(case, known, update(known, pinned.run), pinned)
+            if not (verdict.passed or verdict.lost):  # so there is nothing that a run with them could decide
+                return replace(verdict, left_out=self.sample(sorted(overlay))), pinned.run
+
+        edited = pinned if as_pinned == as_edited else self._edited_run(case, known, as_edited, runs)
         # What the owner's own change took away is gone from the roster, and so is not asked about.
         held = replace(known, held=known.held & update(known, pinned.run).held)
         edits = Edits(case, held, self.pinning.alterations(pins, as_edited) if overlay else [], added)

@@ -18,6 +18,7 @@ from goalkeeper.workspace.git import disk_errors
 from goalkeeper.workspace.lending import generated_folders
 from goalkeeper.workspace.objects import REGULAR, Blob
 from goalkeeper.workspace.relocation import Relocation
+from goalkeeper.workspace.stamps import per_listing
 
 MOST_PARTS = 2_000  # in an ignored folder with more files, each of its entries is one part
 COPY_LIMIT_BYTES = 1_000_000_000  # of one ignored folder that holds no dependencies. The rest is linked
@@ -164,10 +165,30 @@ def _parts(root: Path, top: str) -> Stamps:
     if not disk.is_folder(root / top):
         paths: Iterable[str] = [top]
     elif holds_dependencies(root / top):
-        paths = _walk(root, top, _holds_packages, _TOOL_CACHES)
+        return _packages(root, top)
     elif len(paths := list(islice(_walk(root, top, lambda _: True), MOST_PARTS + 1))) > MOST_PARTS:
         paths = _walk(root, top, lambda _: False)
     return {path: stamp for path in paths if (stamp := _stamp(f"{root}/{path}"))}
+
+
+def _packages(root: Path, folder: str) -> Stamps:
+    packages, others = _listing(f"{root}/{folder}")
+    stamps = {f"{folder}/{name}": stamp for name, stamp in packages.items()}
+    for path in (f"{folder}/{name}" for name in others):
+        if disk.is_folder(root / path):
+            stamps |= _packages(root, path)
+        elif stamp := _stamp(f"{root}/{path}"):
+            stamps[path] = stamp
+    return stamps
+
+
+@per_listing
+def _listing(folder: str) -> tuple[Stamps, list[str]]:
+    """The packages with their stamps, and the other entries. An installer replaces a package whole."""
+    entries = [entry for entry in disk.entries(folder) if entry.name not in _TOOL_CACHES]
+    folders = (entry for entry in entries if entry.is_dir(follow_symlinks=False))
+    packages = {entry.name: _stamp(entry.path) for entry in folders if not _holds_packages(entry.path)}
+    return packages, [entry.name for entry in entries if entry.name not in packages]
 
 
 def _empty_folders(root: Path, top: str) -> Iterator[str]:
@@ -178,13 +199,13 @@ def _empty_folders(root: Path, top: str) -> Iterator[str]:
             yield os.path.relpath(folder, root)
 
 
-def _walk(root: Path, folder: str, enters: Callable[[str], bool], skipped: Sequence[str] = CACHES) -> Iterator[str]:
+def _walk(root: Path, folder: str, enters: Callable[[str], bool]) -> Iterator[str]:
     for entry in disk.entries(f"{root}/{folder}"):
         path = f"{folder}/{entry.name}"
-        if entry.name in skipped or entry.name == disk.PARTIAL_NAME:
+        if entry.name in CACHES or entry.name == disk.PARTIAL_NAME:
             continue
         if entry.is_dir(follow_symlinks=False) and enters(path):
-            yield from _walk(root, path, enters, skipped)
+            yield from _walk(root, path, enters)
         else:
             yield path
 

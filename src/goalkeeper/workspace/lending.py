@@ -11,6 +11,7 @@ from typing import NamedTuple
 from goalkeeper.kernel.base import Value
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.coverage import CACHES, holds_build_output, holds_dependencies
+from goalkeeper.workspace.stamps import per_listing
 
 COPY_LIMIT_FILES = 500
 COPY_LIMIT_BYTES = 32_000_000
@@ -114,11 +115,14 @@ class Lender:
 def generated_folders(root: Path, folders: Collection[str]) -> Iterator[str]:
     """The dependencies and build output that lie among the folders of a tree."""
     for prefix in ("", *(f"{folder}/" for folder in folders)):
-        for entry in disk.entries(f"{root}/{prefix}"):
-            if entry.is_dir() and prefix + entry.name not in folders:
-                folder = Path(entry.path)
-                if holds_dependencies(folder) or holds_build_output(folder):
-                    yield prefix + entry.name
+        for path in (prefix + name for name in _folders_in(f"{root}/{prefix}")):
+            if path not in folders and (holds_dependencies(root / path) or holds_build_output(root / path)):
+                yield path
+
+
+@per_listing
+def _folders_in(folder: str) -> tuple[str, ...]:
+    return tuple(entry.name for entry in disk.entries(folder) if entry.is_dir())
 
 
 def _is_large(source: Path) -> bool:

@@ -6,14 +6,18 @@ git's index does the same, but commonly to the second, so it misses a quick edit
 import marshal
 import os
 import time
+from collections.abc import Callable
+from functools import lru_cache, wraps
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.objects import REGULAR, Blob
 
 Stamp = tuple[int, int | None]  # the mtime, and a fingerprint unless the file is too new to be sure of
+T = TypeVar("T")
 
+_FOLDERS_REMEMBERED = 20_000
 _SECOND_NS = 1_000_000_000
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2 * _SECOND_NS
@@ -32,6 +36,18 @@ def stamp_at(location: str) -> Stamp:
     now_ns = time.time_ns()
     status = disk.status_of(location)
     return stamp_of(status, now_ns) if status else (0, None)
+
+
+def per_listing(look: Callable[[str], T]) -> Callable[[str], T]:
+    """Looks at a folder again only once an entry has come or gone. Several steps of a turn walk the same folders."""
+    remembered = lru_cache(_FOLDERS_REMEMBERED)(lambda folder, _stamp: look(folder))
+
+    @wraps(look)
+    def looked(folder: str) -> T:
+        stamp = stamp_at(folder)
+        return look(folder) if stamp[1] is None else remembered(folder, stamp)
+
+    return looked
 
 
 class Stamped(NamedTuple):
