@@ -21,7 +21,7 @@ def git_paths(workspace: Path) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
     read_only = [common_dir / _PROJECT_FILE, *_repository_controls(common_dir)]
     if hooks and hooks.is_dir() and not real(workspace).is_relative_to(hooks):  # where `core.hooksPath` points
         read_only.append(hooks)
-    read_only += _included_files(top or workspace)
+    read_only += _included_files(top or workspace) if _mentions(common_dir, b"include") else ()
     if top:
         read_only += _pointer_file(top)
     existing = (path for path in dict.fromkeys(read_only) if os.path.exists(path))
@@ -39,7 +39,8 @@ def _repository_controls(common_dir: Path) -> Iterator[Path]:
     with suppress(OSError):
         (common_dir / "hooks").mkdir(exist_ok=True)  # only what exists can be made read-only
     yield from (common_dir / "hooks", common_dir / "config")
-    per_worktree = _config_value(common_dir, "--type=bool", "extensions.worktreeConfig") == "true"
+    query = ("--type=bool", "extensions.worktreeConfig")
+    per_worktree = _mentions(common_dir, b"worktreeconfig") and _config_value(common_dir, *query) == "true"
     for git_dir in (common_dir, *_folders_in(common_dir / "worktrees")):
         if per_worktree:
             with suppress(OSError):
@@ -49,6 +50,13 @@ def _repository_controls(common_dir: Path) -> Iterator[Path]:
             yield from _repository_controls(submodule)
             if checkout := _config_value(submodule, "core.worktree"):
                 yield from _pointer_file(real(submodule / checkout))
+
+
+def _mentions(git_dir: Path, word: bytes) -> bool:
+    """Few configurations do, and asking git takes far longer."""
+    with suppress(OSError):
+        return word in (git_dir / "config").read_bytes().lower()
+    return False
 
 
 def _included_files(top: Path) -> Iterator[Path]:

@@ -18,7 +18,8 @@ def needed_entries(texts: Iterable[str], cwd: Path) -> set[Path]:
     spellings = [f"{TMP}/"]
     if TMP in cwd.parents:
         spellings.append(f"{os.path.relpath(TMP, cwd)}/")
-    named = {path for text in texts for spelling in spellings for path in _paths_in(text, spelling)}
+    possible = {path for text in texts for spelling in spellings for path in _paths_in(text, spelling)}
+    named = set(filter(os.path.lexists, possible))
     paths = {*map(Path, {*named, *map(os.path.realpath, named)}), *TMP.glob(_POSTGRES_SOCKETS)}
     names = {path.parts[len(TMP.parts)] for path in paths if within(path, TMP) and path != TMP}
     return {TMP / name for name in names if name != ".." and os.path.exists(TMP / name)}
@@ -28,7 +29,5 @@ def _paths_in(text: str, spelling_of_tmp: str) -> Iterator[str]:
     """The text may be a shell command or a list, and a name may hold spaces, so every possible end is tried."""
     for match in re.finditer(re.escape(spelling_of_tmp), text):
         rest = text[match.end() : match.end() + _LONGEST_NAME]
-        candidates = {rest.partition("/")[0], *(rest[: end.start()] for end in _END_OF_A_WORD.finditer(rest))}
-        for candidate in candidates:
-            if os.path.lexists(path := f"{TMP}/{candidate}"):
-                yield path
+        yield f"{TMP}/{rest.partition('/')[0]}"
+        yield from (f"{TMP}/{rest[: end.start()]}" for end in _END_OF_A_WORD.finditer(rest))

@@ -13,7 +13,7 @@ _GENERATED = re.compile(r"generated|do not edit", re.IGNORECASE)
 
 def rewritten(snapshot: Snapshot, pinned: Collection[str]) -> set[str]:
     """Also code that was written and now reads as before. Data and generated code are often written anew."""
-    altered = set(snapshot.altered()).intersection(pinned)
+    altered = set(snapshot.altered(pinned))
     code = (path for path in pinned if path.endswith(_CODE) and path not in altered)
     by_hand = (path for path in snapshot.written(code) if not _GENERATED.search(text_of(snapshot.path / path, 1000)))
     return altered | {f"{path} (and put it back)" for path in by_hand}

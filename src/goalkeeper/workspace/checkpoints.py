@@ -3,7 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -36,6 +36,7 @@ class Checkpoints:
         self._ignored = [path.rstrip("/") for path in ignored]
         self._scanned: Stamped | None = None
         self._scanned_at = 0.0
+        self._applied = ""  # the tree that was last written here, and that the next scan is likely to find
         self._folders = "", set[str]()
 
     @cached_property
@@ -78,9 +79,17 @@ class Checkpoints:
         changed = [path for path, stamp in stamps.items() if not last.vouches_for(path, stamp)]
         if last.tree and not gone and not changed:
             return last
-        scanned = Stamped(self.with_live_files(last.tree or None, changed, without=gone), stamps)
+        is_as_applied = last.tree and self._applied and self._is_as_applied(last.tree, [*changed, *gone], stamps)
+        tree = self._applied if is_as_applied else self.with_live_files(last.tree or None, changed, without=gone)
+        scanned, self._applied = Stamped(tree, stamps), ""
         scanned.save(file)
         return scanned
+
+    def _is_as_applied(self, before: str, touched: Sequence[str], covered: Container[str]) -> bool:
+        files = self.files(self._applied)
+        return self.changes(before, self._applied).keys() <= set(touched) and all(
+            files.get(path) == (disk.entry_at(f"{self.root}/{path}") if path in covered else None) for path in touched
+        )
 
     def with_live_files(self, tree: str | None, paths: Iterable[str], without: Iterable[str] = ()) -> str:
         """`tree` with these paths as they are in the workspace. One that cannot be read is left out."""
@@ -156,6 +165,7 @@ class Checkpoints:
     def apply(self, old_tree: str, new_tree: str) -> list[str]:
         """Make that change in the workspace, and return the paths left alone because they match neither side."""
         self.forget_scan()
+        self._applied = new_tree
         changes = self.objects.changes(old_tree, new_tree)
         writes = {path: change.new for path, change in changes.items() if change.new}
         if lost := self.objects.missing(entry.oid for entry in writes.values()):

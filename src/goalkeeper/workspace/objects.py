@@ -14,6 +14,7 @@ from goalkeeper.workspace.git import Git
 
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
 CHUNK_BYTES = 1 << 20
+_FEW_FILES = 300
 
 
 class Entry(Value, frozen=True, gc=False):
@@ -66,9 +67,26 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self.git = git
         self.files = lru_cache(maxsize=3)(self._list_files)
-        self._compare = lru_cache(maxsize=4)(self._diff_tree)
+        self._compare = lru_cache(maxsize=8)(self._diff_tree)
+        self._listed: tuple[str, dict[str, Entry]] = "", {}
 
     def _list_files(self, tree: str) -> Mapping[str, Entry]:
+        """A large tree is mostly like the one that was listed before it."""
+        known, files = self._listed
+        try:
+            changes = self.changes(known, tree) if len(files) > _FEW_FILES else None
+        except StoreError:  # that one is gone
+            changes = None
+        if changes is None:
+            files = self._read_files(tree)
+        else:
+            files = {**files, **{path: new for path, (_, new) in changes.items() if new}}
+            gone = {path for path, (_, new) in changes.items() if new is None}
+            files = {path: files[path] for path in sorted(files) if path not in gone}
+        self._listed = tree, files
+        return files
+
+    def _read_files(self, tree: str) -> dict[str, Entry]:
         files = {}
         for row in self.git.fields("ls-tree", "-r", "-z", "--full-tree", tree):
             details, _, path = row.partition("\t")

@@ -219,7 +219,7 @@ class PrivateTree:
         named = f"ref: refs/heads/{branch}" if branch else state.base
         if private is None or not (private.git_dir / "index").exists():
             return False
-        return private_git.head_file(private) == named and private.head() == state.base
+        return private_git.head_file(private) == named and private_git.head_is(private, state.base)
 
     def _mended(self, owners: Repository, state: _State) -> tuple[Repository, str | None]:
         """With its HEAD. Without a git directory, what is ignored could not be told from what is new."""

@@ -16,7 +16,7 @@ from goalkeeper.workspace.lending import USUAL_TERMS, Lender, Loan, Terms
 from goalkeeper.workspace.objects import REGULAR, Blob, Entry
 from goalkeeper.workspace.redirect import redirected
 from goalkeeper.workspace.repository import Repository
-from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at
+from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at, stamp_of
 
 __all__ = ["Loan", "Snapshot"]
 
@@ -79,12 +79,13 @@ class Snapshot:
         return loans
 
     @disk_errors()
-    def altered(self) -> list[str]:
+    def altered(self, among: Collection[str] | None = None) -> list[str]:
         """End the check, and list the exported files whose content it changed or that it removed."""
         self.release()
         exported = Stamped.load(self._stamps_file)
         files, root = self._checkpoints.files(exported.tree), str(self.path)
-        doubtful = [path for path in files if not exported.vouches_for(path, stamp_at(f"{root}/{path}"))]
+        asked = files if among is None else files.keys() & among
+        doubtful = [path for path in asked if not exported.vouches_for(path, stamp_at(f"{root}/{path}"))]
         found = {path: disk.entry_at(f"{root}/{path}") for path in doubtful}
         return sorted(path for path, entry in found.items() if entry is None or entry.oid != files[path].oid)
 
@@ -121,7 +122,7 @@ class Snapshot:
         files, last = self._checkpoints.files(tree), Stamped.load(self._stamps_file)
         stale = self._checkpoints.changes(last.tree, tree) if last.tree and self._checkpoints.has(last.tree) else files
         self._clear_surroundings()
-        kept, prefixes = {}, [""]
+        kept, prefixes, now_ns = {}, [""], time.time_ns()
         while prefixes:
             prefix = prefixes.pop()
             disk.unlock(f"{self.path}/{prefix}")
@@ -130,7 +131,7 @@ class Snapshot:
                 if path in folders and found.is_dir(follow_symlinks=False):
                     prefixes.append(f"{path}/")
                     continue
-                stamp = stamp_at(found.path)
+                stamp = stamp_of(found.stat(follow_symlinks=False), now_ns)
                 wanted = path in files and path not in stale
                 if wanted and (last.vouches_for(path, stamp) or _is_intact(found.path, files[path])):
                     kept[path] = stamp

@@ -7,7 +7,9 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from goalkeeper.verify.reports.probes.journal import CANARY, CHANNEL, JOURNALS, SHIMS
 from goalkeeper.verify.reports.probes.selection import SELECTION
@@ -36,9 +38,10 @@ class Injection:
         self._shims.mkdir(parents=True)
         (self._probes / "node_modules").mkdir(parents=True)
         elsewhere = {"sitecustomize.py": self._site, "canary_setup.cjs": self._probes / "node_modules"}
-        for file in Path(__file__).with_name("probes").iterdir():
-            if file.suffix in (".py", ".cjs", ".mjs", ".sh"):
-                _copy_with_bytecode(file, elsewhere.get(file.name, self._probes))
+        for folder in (self._site, self._probes):
+            (folder / "__pycache__").mkdir()
+        for probe in _probes():
+            probe.write_into(elsewhere.get(probe.name, self._probes))
         for program in SHIMMED:
             if shutil.which(program, path=path):  # a script that looks for a program must not find a mere shim
                 script = f'#!/bin/sh\nexec /bin/sh {shlex.quote(str(self._shim))} {program} "$@"\n'
@@ -77,13 +80,28 @@ class Injection:
         return _RUNS_GO_OR_CARGO.sub(through_shim, _SETS_PYTHONPATH.sub(keep_probes, command))
 
 
-def _copy_with_bytecode(file: Path, folder: Path) -> None:
-    """Or each check would compile it again. Python trusts bytecode for a source of the same size and mtime."""
-    copy, source = shutil.copyfile(file, folder / file.name), file.stat()
-    if os.path.exists(compiled := file.parent / "__pycache__" / f"{file.stem}.{sys.implementation.cache_tag}.pyc"):
-        os.utime(copy, ns=(source.st_atime_ns, source.st_mtime_ns))
-        (folder / "__pycache__").mkdir(exist_ok=True)
-        shutil.copyfile(compiled, folder / "__pycache__" / compiled.name)
+class _Probe(NamedTuple):
+    name: str
+    source: bytes
+    mtime_ns: int
+    bytecode: dict[str, bytes]  # by its name, if there is any
+
+    def write_into(self, folder: Path) -> None:
+        """With its bytecode, or each check would compile it again. Python trusts that for the same size and mtime."""
+        for name, content in {self.name: self.source, **self.bytecode}.items():
+            with open(f"{folder}/{name}", "wb") as file:
+                file.write(content)
+        os.utime(f"{folder}/{self.name}", ns=(self.mtime_ns, self.mtime_ns))
+
+
+@cache
+def _probes() -> list[_Probe]:
+    folder, probes = Path(__file__).with_name("probes"), []
+    for file in (file for file in folder.iterdir() if file.suffix in (".py", ".cjs", ".mjs", ".sh")):
+        name = f"__pycache__/{file.stem}.{sys.implementation.cache_tag}.pyc"
+        bytecode = {name: (folder / name).read_bytes()} if file.suffix == ".py" and (folder / name).exists() else {}
+        probes.append(_Probe(file.name, file.read_bytes(), file.stat().st_mtime_ns, bytecode))
+    return probes
 
 
 def _escape(path: Path) -> str:
