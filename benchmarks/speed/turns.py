@@ -6,6 +6,7 @@ from the start of one turn to the start of the next is a close upper bound on th
 
 import compileall
 import json
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -19,7 +20,6 @@ from speed.bench import Bench, Cost, Row, slower, tenfold, times, total
 TARGETS_S = {1_000: 0.5, 2_000: None, 20_000: 2.0}
 TARGET_MB = 100
 TURNS = 8
-ROUNDS = 2
 FIRST_RELEASE = "42e5b17"
 REPOSITORY = Path(__file__).resolve().parents[2]
 FILES_PER_FOLDER = 20
@@ -72,14 +72,15 @@ def beside_the_first_release(bench: Bench) -> Iterator[Row]:
     archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=REPOSITORY, capture_output=True, check=True)
     subprocess.run(["tar", "x"], cwd=bench.folder, input=archive.stdout, check=True)
     compileall.compile_dir(bench.folder / "src", quiet=1)
-    for files, dependencies in ((1_000, 100), (20_000, 2_000), (1_000, 50_000)):
+    for files, dependencies, rounds in ((1_000, 100, 5), (20_000, 2_000, 1), (1_000, 50_000, 3)):
         turns: dict[str, list[float]] = {"": [], str(bench.folder / "src"): []}
-        for source in [*turns] * ROUNDS:
+        for source in [*turns] * rounds:
             each = bench.another()
             each.env["PYTHONPATH"] = source
             write_project(each, files, dependencies)
             each.commit()
             each.start_goal(GOAL)
+            os.sync()  # or the first turns would wait for the project to be written
             each.goalkeeper("run")
             turns[source].append(_median_turn_s(each))
             shutil.rmtree(each.folder)

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from goalkeeper.sandbox.blocked_sockets import blocked_sockets
 from goalkeeper.sandbox.layout import Layout, real, within
 from goalkeeper.sandbox.tmp_entries import TMP, needed_entries
@@ -16,7 +18,7 @@ _PYTHON = real(getattr(sys, "_base_executable", sys.executable))  # a snapshot m
 # Runs inside the wall. It listens on the ports, hands the sockets to the proxy outside, and becomes the command.
 # So no process of ours stays in there. It imports little, since every turn and check waits for it.
 _HAND_OVER = r"""
-import _signal, _socket as s, os, sys
+import _signal, _socket as s, posix, sys
 channel, ports, *argv = sys.argv[1:]
 channel = s.socket(fileno=int(channel))
 for port in map(int, ports.split()):
@@ -35,7 +37,8 @@ for ignored in (_signal.SIGPIPE, _signal.SIGXFSZ):
     _signal.signal(ignored, _signal.SIG_DFL)
 variables = [each.partition(b"=") for each in open("/proc/self/environ", "rb").read().split(b"\0")]
 try:
-    os.execvpe(argv[0], argv, {name: value for name, _, value in variables if name})
+    execute = posix.execve if "/" in argv[0] else __import__("os").execvpe
+    execute(argv[0], argv, {name: value for name, _, value in variables if name})
 except OSError as error:
     print(f"goalkeeper: cannot start {argv[0]}: {error.strerror}", file=sys.stderr)
     sys.exit(127)
@@ -58,6 +61,7 @@ def options(wall: Wall, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) 
     redirected = ["TMPDIR", *(name for name in ("TMP", "TEMP") if name in env)]
     kept_values = [value for name, value in env.items() if name not in redirected]
     program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
+    wall = replace(wall, credentials=tuple(filter(os.path.exists, wall.credentials)))  # most people have few of them
     listed = (*wall.hidden, *wall.writable, *wall.read_only, *wall.forgetful, *[_PYTHON] * wall.is_proxied)
     paths = set(map(str, (cwd, program, *listed, *(mount.target for mount in wall.mounts))))
     entries = needed_entries({*argv, *kept_values, *paths, *map(os.path.realpath, paths)}, real(cwd))

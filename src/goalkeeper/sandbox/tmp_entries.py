@@ -18,7 +18,8 @@ def needed_entries(texts: Iterable[str], cwd: Path) -> set[Path]:
     spellings = [f"{TMP}/"]
     if TMP in cwd.parents:
         spellings.append(f"{os.path.relpath(TMP, cwd)}/")
-    possible = {path for text in texts for spelling in spellings for path in _paths_in(text, spelling)}
+    pairs = ((text, spelling) for text in texts for spelling in spellings if spelling in text)
+    possible = {path for text, spelling in pairs for path in _paths_in(text, spelling)}
     named = set(filter(os.path.lexists, possible))
     paths = {*map(Path, {*named, *map(os.path.realpath, named)}), *TMP.glob(_POSTGRES_SOCKETS)}
     names = {path.parts[len(TMP.parts)] for path in paths if within(path, TMP) and path != TMP}

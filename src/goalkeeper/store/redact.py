@@ -10,16 +10,17 @@ SHORTEST_SECRET = 8  # anything shorter would also match ordinary words
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|(?:PG)?PASSWORD|PASSWD|CREDENTIALS?)(?:$|_)", re.IGNORECASE
 )
-_KNOWN_SHAPES = (
-    r"\bsk-[A-Za-z0-9_-]{20,}",  # OpenAI, Anthropic
-    r"\bgh[pousr]_[A-Za-z0-9]{30,}",
-    r"\bgithub_pat_\w{30,}",
-    r"\bgk_[0-9a-f]{48}\b",  # our own tokens and sign-in links
-    r"\bAKIA[0-9A-Z]{16}\b",
-    r"\bxox[abprs]-[A-Za-z0-9-]{20,}",  # Slack
-    r"\beyJ[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,}",  # JSON Web Tokens, as in the hosts' sign-in files
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\]{0,16000}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
-)
+# By how each begins. Looking for that is ten times as quick as a pattern.
+_KNOWN_SHAPES = {
+    "sk-": r"[A-Za-z0-9_-]{20,}",  # OpenAI, Anthropic
+    **{f"gh{kind}_": r"[A-Za-z0-9]{30,}" for kind in "pousr"},
+    "github_pat_": r"\w{30,}",
+    "gk_": r"[0-9a-f]{48}\b",  # our own tokens and sign-in links
+    "AKIA": r"[0-9A-Z]{16}\b",
+    "xox": r"[abprs]-[A-Za-z0-9-]{20,}",  # Slack
+    "eyJ": r"[\w-]{10,2000}\.eyJ[\w-]{10,8000}\.[\w-]{10,}",  # JSON Web Tokens, as in the hosts' sign-in files
+    "-----BEGIN ": r"[A-Z ]{0,20}PRIVATE KEY-----[A-Za-z0-9+/=\s\\]{0,16000}(?:-----END [A-Z ]{0,20}PRIVATE KEY-----)?",
+}
 
 
 class Redactor:
@@ -29,10 +30,12 @@ class Redactor:
         values = {value for name, value in env.items() if _SECRET_NAME.search(name) and _could_be_secret(value)}
         values.update(filter(_could_be_secret, _passwords_in(env.get("GOALKEEPER_STORE", ""))))
         literals = [re.escape(value) for value in sorted(values, key=len, reverse=True)]
-        self._pattern = re.compile("|".join([*literals, *_KNOWN_SHAPES]))
+        shapes = (r"\b" * start[0].isalpha() + start + rest for start, rest in _KNOWN_SHAPES.items())
+        self._pattern = re.compile("|".join([*literals, *shapes]))
+        self._beginnings = (*values, *_KNOWN_SHAPES)
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(MARK, text)
+        return self._pattern.sub(MARK, text) if any(each in text for each in self._beginnings) else text
 
 
 def without_password(url: str) -> str:

@@ -42,6 +42,12 @@ _NO_USER_SETTINGS = {
 }
 
 
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """git has closed its output by now, and so is ending. With a timeout Python would poll, and oversleep."""
+        return super().wait()
+
+
 class Git:
     """git on one git directory. Given a work tree it reads the user's configuration, for their ignore rules."""
 
@@ -106,7 +112,7 @@ class Git:
     @contextmanager
     def _start(self, args: tuple[str, ...], stdin: int | IO[bytes]) -> Iterator[subprocess.Popen[bytes]]:
         try:
-            process = subprocess.Popen(
+            process = _Process(
                 ["git", *args],
                 cwd=self.work_tree or self.git_dir,
                 env=self._environment(),

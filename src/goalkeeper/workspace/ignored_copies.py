@@ -142,8 +142,9 @@ class IgnoredCopies:
     def _tops(self, workspace: Checkpoints, tree: str) -> list[str]:
         """Marked build output, such as Cargo's, is large and tied to its place, so each tree makes its own."""
         root = workspace.root
-        ignored = workspace.coverage.ignored_here() if self._shares_rules else ()
-        tops = {*self._lent, *ignored, *self.generated(root, tree)}
+        tops = {*self._lent, *self.generated(root, tree)}
+        if self._shares_rules and self._has_more_than(tops, root, tree):
+            tops |= workspace.coverage.ignored_here()
         return sorted(
             top
             for top in tops
@@ -151,6 +152,13 @@ class IgnoredCopies:
             and disk.is_reachable(root, top)
             and (top.endswith(".egg-info") or holds_dependencies(root / top) or not holds_build_output(root / top))
         )
+
+    def _has_more_than(self, tops: set[str], root: Path, tree: str) -> bool:
+        """Whether anything lies there beside these and the tree. Only then need git say what is ignored."""
+        files, folders = self._checkpoints.files(tree), self._checkpoints.folders(tree)
+        prefixes = ("", *(f"{folder}/" for folder in folders))
+        paths = (prefix + name for prefix in prefixes for name in _names_in(f"{root}/{prefix}"))
+        return any(path not in files and path not in folders and path not in tops for path in paths)
 
     def _load(self) -> _Record:
         if self._file.exists():
@@ -169,6 +177,11 @@ def _parts(root: Path, top: str) -> Stamps:
     elif len(paths := list(islice(_walk(root, top, lambda _: True), MOST_PARTS + 1))) > MOST_PARTS:
         paths = _walk(root, top, lambda _: False)
     return {path: stamp for path in paths if (stamp := _stamp(f"{root}/{path}"))}
+
+
+@per_listing
+def _names_in(folder: str) -> list[str]:
+    return [entry.name for entry in disk.entries(folder) if entry.name not in CACHES and entry.name != ".git"]
 
 
 def _packages(root: Path, folder: str) -> Stamps:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from goalkeeper.kernel.gates.network import PUSH_REFUSAL
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.objects import REGULAR, Blob
+from goalkeeper.workspace.objects import REGULAR, Blob, Entry
 from goalkeeper.workspace.repository import Repository
 
 _COPIED = ("hooks", "info", "shallow")
@@ -162,4 +162,5 @@ def _setting(key: str, value: str) -> str:
 def _write(file: Path, text: str) -> None:
     if disk.is_folder(file):
         disk.destroy(str(file))
-    disk.replace(file, REGULAR, Blob.of(os.fsencode(text)))
+    if disk.entry_at(str(file)) != Entry(REGULAR, Blob.of(content := os.fsencode(text)).oid()):
+        disk.replace(file, REGULAR, Blob.of(content))

@@ -226,6 +226,8 @@ class PrivateTree:
         was_whole = Repository.at(self.root) is not None
         private = private_git.make(owners, self.root)
         with suppress(StoreError):
+            if was_whole and state.base and private_git.head_is(private, state.base):
+                return private, state.base
             if was_whole and ((tip := private.head(exists=True)) or state.base is None):
                 return private, tip
         private_git.inherit(owners, private, self._lent)

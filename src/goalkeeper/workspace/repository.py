@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -47,6 +48,10 @@ class Repository:
         return self._resolve("HEAD^{commit}" if exists else "HEAD")
 
     def branch(self) -> str | None:
+        with suppress(OSError):
+            named = os.fsdecode((self.git_dir / "HEAD").read_bytes()).rstrip("\n")
+            if named.startswith("ref: refs/heads/") and not named.endswith("/.invalid"):  # as a reftable has it
+                return named.removeprefix("ref: refs/heads/")
         return self.git.line("symbolic-ref", "-q", "HEAD", ok=(0, 1)).removeprefix("refs/heads/") or None
 
     def tip(self, branch: str) -> str | None:

@@ -55,7 +55,7 @@ class Snapshot:
         """
         self.release()
         files = self._checkpoints.files(tree)
-        folders = disk.folders_of(files)
+        folders = self._checkpoints.folders(tree)
         live = self._checkpoints.scan(max_age_s=_JUST_SCANNED_S)
         differing = set(self._checkpoints.changes(live.tree, tree))
         if not mounted:  # Cargo compiles a crate's location into it, and does not rebuild when only that changes

@@ -114,7 +114,7 @@ class Toolchain:
         self, check: CheckSpec, tree: str, lent: Sequence[str], *, with_home: bool, project_is_plugin: bool
     ) -> Iterator[Part]:
         root, digests = self._confinement.workspace, Digests(self._folders.digests)
-        ignored = {*lent, *generated_folders(root, disk.folders_of(self._checkpoints.files(tree)))}
+        ignored = {*lent, *generated_folders(root, self._checkpoints.folders(tree))}
         survey = Survey(check, self._confinement, digests, with_home=with_home, project_is_plugin=project_is_plugin)
         yield from survey.parts([root / path for path in sorted(ignored)])
         digests.save()
