@@ -72,7 +72,7 @@ def beside_the_first_release(bench: Bench) -> Iterator[Row]:
     archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=REPOSITORY, capture_output=True, check=True)
     subprocess.run(["tar", "x"], cwd=bench.folder, input=archive.stdout, check=True)
     compileall.compile_dir(bench.folder / "src", quiet=1)
-    for files, dependencies, rounds in ((1_000, 100, 5), (20_000, 2_000, 1), (1_000, 50_000, 3)):
+    for files, dependencies, rounds in ((1_000, 100, 5), (1_000, 50_000, 3), (20_000, 2_000, 1)):
         turns: dict[str, list[float]] = {"": [], str(bench.folder / "src"): []}
         for source in [*turns] * rounds:
             each = bench.another()
@@ -80,7 +80,8 @@ def beside_the_first_release(bench: Bench) -> Iterator[Row]:
             write_project(each, files, dependencies)
             each.commit()
             each.start_goal(GOAL)
-            os.sync()  # or the first turns would wait for the project to be written
+            each.goalkeeper("run", "--once", code=5)
+            os.sync()  # or the next turns would wait for the project and its private tree to be written
             each.goalkeeper("run")
             turns[source].append(_median_turn_s(each))
             shutil.rmtree(each.folder)

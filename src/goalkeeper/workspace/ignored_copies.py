@@ -68,6 +68,8 @@ class IgnoredCopies:
         tops = self._tops(lender, tree)
         found = {top: _parts(lender.root, top) for top in tops}
         theirs = {part: stamp for parts in found.values() for part, stamp in parts.items() if part not in files}
+        if theirs == record.theirs and all(os.path.lexists(self._root / top) for top in tops):
+            return []
         gone = record.theirs.keys() - theirs.keys()
         for part in gone:
             if part not in files and not os.path.lexists(lender.root / part) and disk.is_reachable(self._root, part):
@@ -134,9 +136,11 @@ class IgnoredCopies:
         files = self._checkpoints.files(tree)
         for top in self._tops(self._checkpoints, tree):
             parts = _parts(self._root, top)
-            gone = [part for part, stamp in record.ours.items() if stamp and part.startswith(f"{top}/")]
-            gone = [part for part in gone if part not in parts and not os.path.lexists(self._root / part)]
-            if changed := gone + [p for p, stamp in parts.items() if record.ours.get(p) != stamp and p not in files]:
+            gone = [
+                part for part in record.ours.keys() - parts.keys() if record.ours[part] and part.startswith(f"{top}/")
+            ]
+            gone = [part for part in gone if not os.path.lexists(self._root / part)]
+            if changed := sorted(gone + [part for part, _ in parts.items() - record.ours.items() if part not in files]):
                 yield top, changed
 
     def _tops(self, workspace: Checkpoints, tree: str) -> list[str]:

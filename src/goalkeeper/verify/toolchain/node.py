@@ -10,6 +10,7 @@ from typing import Any
 
 from goalkeeper.sandbox.layout import real
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, files_under, names_in, text_of
+from goalkeeper.workspace.stamps import per_listing
 
 _RUNNERS = re.compile(r"@?(jest|vitest)([-/].*)?|(babel|ts)-jest|expect|chai|mocha|ava|tape?|jasmine(-core)?|vite-node")
 _CODE = (".js", ".cjs", ".mjs", ".node", "package.json")
@@ -34,7 +35,7 @@ def parts(modules: Path, commands: Collection[str], digests: Digests) -> Iterato
 
 def _runners(modules: Path) -> Iterator[Path]:
     """Those at the top, those that one of them keeps for itself, and those in pnpm's store."""
-    names = names_in(modules)
+    names = _runners_and_scopes(f"{modules}/")
     scoped = [f"{scope}/{name}" for scope in names if scope.startswith("@") for name in names_in(modules / scope)]
     for name in filter(_RUNNERS.fullmatch, (*(name for name in names if name[0] != "@"), *scoped)):
         yield modules / name
@@ -43,6 +44,11 @@ def _runners(modules: Path) -> Iterator[Path]:
     for entry in names_in(modules / ".pnpm"):
         if _RUNNERS.fullmatch(name := re.sub(r"(?<=.)@.*", "", entry).replace("+", "/")):
             yield modules / ".pnpm" / entry / "node_modules" / name
+
+
+@per_listing
+def _runners_and_scopes(modules: str) -> list[str]:
+    return [name for name in names_in(Path(modules)) if name.startswith("@") or _RUNNERS.fullmatch(name)]
 
 
 def _provider(command: Path) -> Path | None:

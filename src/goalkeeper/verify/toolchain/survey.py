@@ -38,7 +38,7 @@ class Survey:
 
     def parts(self, lent: Collection[Path]) -> Iterator[Part]:
         """`lent` are the ignored folders of the workspace."""
-        inner = [folder / name for folder in lent for name in names_in(folder)[:200] if folder.name != "node_modules"]
+        inner = [folder / name for folder in lent if folder.name != "node_modules" for name in names_in(folder)[:200]]
         named = [self._root / path for path in re.findall(r"([\w./-]+)/bin/", self._check.run)]
         candidates = self._usable([*lent, *inner, *named, *(entry.parent for entry in self._path), *self._cached()])
         environments = [folder for folder in candidates if _is_environment(folder)]
