@@ -95,14 +95,6 @@ def head_file(private: Repository) -> str:
     return os.fsdecode((private.git_dir / "HEAD").read_bytes()).rstrip("\n")
 
 
-def head_is(private: Repository, commit: str | None) -> bool:
-    """Its branch is nearly always still the plain file that `reset_to` wrote, and then git need not be asked."""
-    with suppress(OSError):
-        if (private.git_dir / head_file(private).removeprefix("ref: ")).read_bytes() == f"{commit}\n".encode():
-            return True
-    return private.head() == commit
-
-
 def keep_copy(owners: Repository, private: Repository, commit: str, parent: str | None) -> None:
     """No ref of the owner's has this commit, so their `git gc` may drop it."""
     owners.git.run(*_PACK, str(private.git_dir / "objects/pack/pack"), stdin=_range([commit], parent))

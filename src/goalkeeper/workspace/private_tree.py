@@ -219,14 +219,14 @@ class PrivateTree:
         named = f"ref: refs/heads/{branch}" if branch else state.base
         if private is None or not (private.git_dir / "index").exists():
             return False
-        return private_git.head_file(private) == named and private_git.head_is(private, state.base)
+        return private_git.head_file(private) == named and private.head() == state.base
 
     def _mended(self, owners: Repository, state: _State) -> tuple[Repository, str | None]:
         """With its HEAD. Without a git directory, what is ignored could not be told from what is new."""
         was_whole = Repository.at(self.root) is not None
         private = private_git.make(owners, self.root)
         with suppress(StoreError):
-            if was_whole and state.base and private_git.head_is(private, state.base):
+            if was_whole and state.base and private.head() == state.base:
                 return private, state.base
             if was_whole and ((tip := private.head(exists=True)) or state.base is None):
                 return private, tip

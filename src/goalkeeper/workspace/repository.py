@@ -1,6 +1,7 @@
 """The user's own repository: where HEAD is and what is staged, and moving both."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
@@ -20,6 +21,7 @@ _OPERATIONS = {
     "rebase-apply": "rebase",
 }
 _LEFT_BY_A_KILL = ("index.lock", "HEAD.lock", "sequencer", "MERGE_MSG", "MERGE_MODE")
+_COMMIT = re.compile(rb"[0-9a-f]{40}\n")
 _REFLOG_MESSAGE = "goalkeeper: rollback"
 
 
@@ -45,6 +47,10 @@ class Repository:
         return _follow(pointer) if pointer.is_file() else self.git_dir
 
     def head(self, *, exists: bool = False) -> str | None:
+        with suppress(OSError):  # a branch is mostly a plain file, and reading that saves starting git
+            branch = None if exists else self.branch()
+            if branch and _COMMIT.fullmatch(named := (self.common_dir / "refs/heads" / branch).read_bytes()):
+                return named.decode().rstrip()
         return self._resolve("HEAD^{commit}" if exists else "HEAD")
 
     def branch(self) -> str | None:
