@@ -31,7 +31,7 @@ def git_paths(workspace: Path) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
 def remotes_of(workspace: Path) -> list[tuple[str, str]]:
     """Each `remote.NAME.url` and `remote.NAME.pushurl`, with its value."""
     git_dir = workspace / ".git"
-    if os.path.isfile(git_dir / "config") and not (_mentions(git_dir, b"remote") or _mentions(git_dir, b"include")):
+    if os.path.isfile(git_dir / "config") and not (_mentions(git_dir, b"[remote") or _mentions(git_dir, b"include")):
         return []
     entries = _git(workspace, "config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$").split("\0")
     return [(key, url) for key, _, url in (entry.partition("\n") for entry in entries) if url]
