@@ -63,6 +63,10 @@ def follow_drafts(draft: Draft) -> None:
         elif goal.todos[unfinished.todo].is_finished:
             draft.emit(WorkSentBack(unfinished.todo, "its tests are drafted again"))
     agenda, busy = Agenda(goal), {goal.todos[turn.todo].root for turn in goal.held_turns()}
+    for waiting in [each for each in goal.live_drafts if each.requests and each.unapproved and each.passed_in is None]:
+        # No question can be asked about it yet, and an action before its todo would wait for that answer for ever.
+        if any(each.is_to_act for each in agenda.open) and not agenda.is_due(goal.todos[waiting.todo]):
+            draft.emit(DraftChanged("sent_back", replace(waiting, requirements=(), edition=waiting.edition + 1)))
     parents = {todo.parent for todo in goal.todos.values() if todo.is_binding}.difference(goal.drafts)
     for todo in (todo for todo in agenda.open if todo.duty in (None, "draft") and todo.id not in busy):
         is_due = todo.id not in parents and _needs_draft(goal, todo)
