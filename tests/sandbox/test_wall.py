@@ -232,7 +232,7 @@ def test_the_self_test_says_what_is_wrong(tmp_path, bwrap, reason):
     if bwrap:
         (tmp_path / "bwrap").write_text(f"#!/bin/sh\n{bwrap}\n")
         (tmp_path / "bwrap").chmod(0o755)
-    code = "from goalkeeper.sandbox.wall import self_test; print(self_test())"
+    code = "from goalkeeper.sandbox.level import self_test; print(self_test())"
     assert reason in subprocess.check_output([sys.executable, "-c", code], env={"PATH": str(tmp_path)}, text=True)
 
 
