@@ -119,7 +119,8 @@ class Acceptance:
 
         added = pins.roles(path for path, file in overlay.items() if file is None)
         only_adds_tests = bool(overlay) and len(added) == len(overlay) and set(added.values()) == {"test"}
-        if only_adds_tests and not (case.explanations or known.amended):
+        proof_fails = not (case.proof or frozenset()).isdisjoint(pinned.run.having("failed"))
+        if only_adds_tests and proof_fails and not (case.explanations or known.amended):
             verdict = self._verdict(case, known, update(known, pinned.run), pinned)
             if not (verdict.passed or verdict.lost):  # so there is nothing that a run with them could decide
                 return replace(verdict, left_out=self.sample(sorted(overlay))), pinned.run
