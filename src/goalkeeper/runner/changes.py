@@ -10,7 +10,7 @@ from goalkeeper.kernel.workspace.state import OWNERS_FILES, Work
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 from goalkeeper.workspace.merge import lacks
-from goalkeeper.workspace.objects import REGULAR, Change, File
+from goalkeeper.workspace.objects import Change
 from goalkeeper.workspace.repository import Repository
 
 _NOTES = {"notes.md", "plan.md", "progress.md", "scratchpad.md", "todo.md"}
@@ -77,8 +77,8 @@ def wiped(checkpoints: Checkpoints, work: Work, after: str) -> tuple[str, ...]:
 def _can_read(checkpoints: Checkpoints, blob: str) -> bool:
     """One that only a commit has is first copied from the repository."""
     objects, repository = checkpoints.objects, Repository.at(checkpoints.root)
-    if objects.missing([blob]) and repository and not repository.objects.missing([blob]):
-        objects.edit(None, {"copy": File(REGULAR, repository.objects.read([blob])[blob])})
+    if repository:
+        objects.copy_from(repository.objects, [blob])
     return not objects.missing([blob])
 
 
