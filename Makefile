@@ -42,29 +42,29 @@ bench-server: .venv/.dev tools
 	$(BIN)/python benchmarks/server_load.py
 
 fuzz-api: .venv/.dev tools
-	API_EXAMPLES=50 $(BIN)/pytest -qs tests/web/test_openapi.py
+	API_EXAMPLES=50 $(BIN)/pytest -qs tests/contracts/http/test_openapi.py
 
 gauntlet: .venv/.dev tools
-	GAUNTLET_WALLS="required off" $(BIN)/pytest -q -n auto tests/gauntlet
+	GAUNTLET_WALLS="required off" $(BIN)/pytest -q -n auto tests/stress/gauntlet
 
 simulate: .venv/.dev
-	PYTHONPATH=tests $(BIN)/python -m simulation
+	PYTHONPATH=tests $(BIN)/python -m stress.simulation
 
 kills: .venv/.dev
-	KILLS=1000 FLIPS=60 $(BIN)/pytest -qs tests/faults
+	KILLS=1000 FLIPS=60 $(BIN)/pytest -qs tests/stress/faults
 
 fuzz: .venv/.dev
 	$(BIN)/uv pip install -q --python $(BIN)/python --group fuzz
-	PYTHONPATH=tests $(BIN)/python -m fuzz
+	PYTHONPATH=tests $(BIN)/python -m stress.fuzz
 
 promises: .venv/.dev
-	PYTHONPATH=tests $(BIN)/python -m promises
+	PYTHONPATH=tests $(BIN)/python -m contracts.promises
 
 drift: .venv/.product
 	$(BIN)/python benchmarks/drift.py
 
 real-packages: .venv/.dev
-	$(BIN)/pytest -q tests/real_packages
+	$(BIN)/pytest -q tests/stress/real_packages
 
 replay: .venv/.product
 	$(BIN)/python -m compileall -q src

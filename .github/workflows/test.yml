@@ -42,4 +42,4 @@ jobs:
         run: .venv/bin/python -c "import sys; from goalkeeper.sandbox.level import self_test; sys.exit(self_test())"
       # The real hosts are left out, since they run only in a network namespace.
       - name: Goals run behind it
-        run: .venv/bin/pytest -q tests/sandbox/test_seatbelt.py tests/sandbox/test_accidents.py -k "not push_is_refused"
+        run: .venv/bin/pytest -q tests/contracts/sandbox/test_seatbelt.py tests/contracts/sandbox/test_accidents.py -k "not push_is_refused"
