@@ -139,7 +139,9 @@ def control_cycles(env: dict[str, str], clients: list[Client], for_s: float) -> 
         held = together([cycle([partial(client.keep_lease, ref) for ref in client.refs]) for client in clients], for_s)
         row("Keeping a lease: `should-run`, `renew`", held, bare[0])
     with closing(open_store(Home.from_environment(env))) as store:
-        books = {(goal.ledger.turns, goal.ledger.slots) for c in clients for goal in map(store.goal, c.refs)}
+        books = {
+            (goal.books.ledger.turns, goal.books.ledger.slots) for c in clients for goal in map(store.goal, c.refs)
+        }
     if books != {(2, 1)}:
         raise RuntimeError(f"each goal had two claims and one delivery, and was charged {books}")
 

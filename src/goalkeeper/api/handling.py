@@ -23,7 +23,7 @@ def passes_as_it_is(session: Session, ref: GoalRef) -> bool:
         upkeep.require_owner_edits_in(trunk)
         goal = trunk.goal
         if not goal.has_proof:
-            return goal.work.checkpoint.tree == goal.final_tree
+            return goal.work.checkpoint.tree == goal.closing.tree
         if not all(map(goal.is_current, goal.checks)):
             upkeep.run_checks(trunk)
         return all(map(trunk.goal.passes, goal.checks))

@@ -60,4 +60,4 @@ def advice_on(
 
 def share_used(goal: Goal, now: datetime) -> float:
     """The goal with the least goes next."""
-    return goal.load_at(now) / goal.spec.quota.share
+    return goal.books.load_at(now) / goal.spec.quota.share

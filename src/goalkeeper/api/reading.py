@@ -37,7 +37,7 @@ def status(session: Session, ref: GoalRef) -> Status:
     # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
     vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
     changed = vouches and not (runner or goal.branch) and _has_changed(session, ref)
-    above = session.store.goal(GoalRef(ref.project, goal.held_by)) if goal.held_by else None
+    above = session.store.goal(GoalRef(ref.project, goal.books.held_by)) if goal.books.held_by else None
     root = session.place.root if session.has_checkout else session.folder
     found = status_of(goal, Surroundings(session.clock.now(), str(root), runner, changed, selector, above))
     attached = attachment_note(session, ref)

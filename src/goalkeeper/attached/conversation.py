@@ -149,7 +149,9 @@ class Conversation:
         """What the owner has said that no settled turn has heard, by a name for each."""
         goal, own = self._runner.goal, self._binding.turn
         todo = goal.root_of(own.todo).id if own else ""
-        return {words.name_of(each): words.said(each) for each in goal.answers if not each.heard and each.is_for(todo)}
+        return {
+            words.name_of(each): words.said(each) for each in goal.inbox.answers if not each.heard and each.is_for(todo)
+        }
 
     def _news(self, own: OpenTurn) -> str:
         goal, news, own.untold = self._runner.goal, [own.untold], ""

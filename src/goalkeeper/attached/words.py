@@ -59,7 +59,7 @@ def let_go(binding: Binding) -> str:
 
 
 def outcome(goal: Goal, number: int) -> str:
-    recap = next((recap for recap in goal.recent if recap.number == number), None)
+    recap = next((recap for recap in goal.reports.recent if recap.number == number), None)
     if recap is None:
         return ""
     refused = " Its `complete` was refused." if recap.outcome == "complete" and not recap.closed else ""
@@ -69,7 +69,7 @@ def outcome(goal: Goal, number: int) -> str:
 def resting(goal: Goal, advice: Advice, binding: Binding) -> str:
     """Why there is no next turn, and what to type."""
     if goal.finished:
-        known = f" ({goal.assurance})" if goal.assurance else ""
+        known = f" ({goal.closing.assurance})" if goal.closing.assurance else ""
         return f"Goal {goal.id} is {goal.lifecycle}{known}. {advice.reason}"
     g, then = f"-g {shlex.quote(goal.id)}", "Then tell the agent to go on."
     if advice.state == "paused":

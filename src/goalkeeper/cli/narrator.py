@@ -56,7 +56,7 @@ class Narrator(Observer):
         indent = ""
         if isinstance(event, turns.TurnEvent) and not isinstance(event, turns.AttemptStarted):
             # Whoever follows a team reads of a turn that may be settled by now.
-            recaps = [event.recap] if isinstance(event, turns.TurnSettled) else goal.recent
+            recaps = [event.recap] if isinstance(event, turns.TurnSettled) else goal.reports.recent
             turn = goal.turns.get(event.turn) or next((each for each in recaps if each.number == event.turn), None)
             todo = turn.todo if turn else f"turn {event.turn}"
             indent = f"  {todo}: " if goal.spec.agents > 1 else "  "

@@ -1,4 +1,4 @@
-"""What all commands have in common, and the draft that they decide on."""
+"""What all commands have in common, and the pending write that they add their events to."""
 
 from datetime import datetime
 from typing import ClassVar
@@ -11,8 +11,8 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.workspace.state import TRUNK
 
 
-class Draft:
-    """A private copy of a goal, on which each event takes effect as soon as it is emitted."""
+class PendingWrite:
+    """The events of one command so far, and a private copy of the goal on which each has taken effect."""
 
     def __init__(self, goal: Goal, actor: Actor, now: datetime) -> None:
         self.goal = goal.copy()
@@ -47,7 +47,7 @@ class Draft:
 class Command(Value, frozen=True):
     role: ClassVar[Role | None]  # none: anyone, or whoever holds the lease that it names
 
-    def decide(self, draft: Draft) -> None:
+    def decide(self, write: PendingWrite) -> None:
         """Emit this command's events, or raise to refuse it."""
         raise NotImplementedError
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance.approval import follow_acceptance_gates
 from goalkeeper.kernel.acceptance.drafting import follow_drafts
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.course.steps import follow_step_gates
 from goalkeeper.kernel.drift.commands import follow_drift_gates
 from goalkeeper.kernel.evidence.authority import follow_check_gates
@@ -29,47 +29,47 @@ class KeepTime(Command, frozen=True):
 
     role = None
 
-    def decide(self, draft: Draft) -> None:
+    def decide(self, write: PendingWrite) -> None:
         return
 
 
-def of_time(draft: Draft) -> None:
-    for turn in draft.goal.expired_claims(draft.now):
-        draft.emit(LeaseEnded(turn.number, turn.expiry))
-    if draft.goal.lifecycle != "open":
+def of_time(write: PendingWrite) -> None:
+    for turn in write.goal.expired_claims(write.now):
+        write.emit(LeaseEnded(turn.number, turn.expiry))
+    if write.goal.lifecycle != "open":
         return
-    for gate in [gate for gate in draft.goal.gates.values() if gate.state in ("open", "deferred")]:
-        if gate.expires_at and gate.expires_at <= draft.now:
+    for gate in [gate for gate in write.goal.gates.values() if gate.state in ("open", "deferred")]:
+        if gate.expires_at and gate.expires_at <= write.now:
             settle_gate(
-                draft, gate, GateAnswered(gate.id, False, "Nobody answered before the deadline.", by="deadline")
+                write, gate, GateAnswered(gate.id, False, "Nobody answered before the deadline.", by="deadline")
             )
-            follow_step_gates(draft)
-        elif gate.state == "deferred" and gate.wakes_at and gate.wakes_at <= draft.now:
-            draft.emit(GateOpened(replace(gate, state="open", opened_at=draft.now, wakes_at=None)))
+            follow_step_gates(write)
+        elif gate.state == "deferred" and gate.wakes_at and gate.wakes_at <= write.now:
+            write.emit(GateOpened(replace(gate, state="open", opened_at=write.now, wakes_at=None)))
 
 
-def of_state(draft: Draft) -> None:
-    goal = draft.goal
-    follow_review_gates(draft)
-    follow_check_gates(draft)
-    follow_doubts(draft)
-    follow_drift_gates(draft)
-    follow_step_gates(draft)
-    follow_acceptance_gates(draft)
-    follow_drafts(draft)
+def of_state(write: PendingWrite) -> None:
+    goal = write.goal
+    follow_review_gates(write)
+    follow_check_gates(write)
+    follow_doubts(write)
+    follow_drift_gates(write)
+    follow_step_gates(write)
+    follow_acceptance_gates(write)
+    follow_drafts(write)
     for lane in [lane for lane in goal.lanes if lane != TRUNK]:
         if goal.todos[lane].state != "open" and not goal.held_turns(lane):
-            draft.emit(LaneClosed(lane))
+            write.emit(LaneClosed(lane))
     resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
     if not resting and (goal.gates or goal.monitors):
-        _withdraw_what_is_moot(draft)
-        _follow_monitors(draft)
-        _follow_gates(draft)
+        _withdraw_what_is_moot(write)
+        _follow_monitors(write)
+        _follow_gates(write)
 
 
-def _waiting_behind(draft: Draft, blocks: tuple[str, ...]) -> list[Todo]:
+def _waiting_behind(write: PendingWrite, blocks: tuple[str, ...]) -> list[Todo]:
     """With those under a settled todo, where a revision can add them."""
-    goal = draft.goal
+    goal = write.goal
     settled = {name for name in blocks if goal.todos[name].is_settled}
     below = (todo for todo in goal.todos.values() if todo.parent and not todo.is_settled) if settled else ()
     return [
@@ -78,67 +78,67 @@ def _waiting_behind(draft: Draft, blocks: tuple[str, ...]) -> list[Todo]:
     ]
 
 
-def _withdraw_what_is_moot(draft: Draft) -> None:
-    for gate in list(draft.goal.gates.values()):
-        if gate.unanswered and gate.blocks and not (gate.rules.outlives_todos or _waiting_behind(draft, gate.blocks)):
-            draft.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
-    for monitor in list(draft.goal.monitors.values()):
-        if monitor.holds and monitor.blocks and not _waiting_behind(draft, monitor.blocks):
-            draft.emit(MonitorStopped(monitor.id, "ended"))
+def _withdraw_what_is_moot(write: PendingWrite) -> None:
+    for gate in list(write.goal.gates.values()):
+        if gate.unanswered and gate.blocks and not (gate.rules.outlives_todos or _waiting_behind(write, gate.blocks)):
+            write.emit(GateWithdrawn(gate.id, "nothing waits behind it"))
+    for monitor in list(write.goal.monitors.values()):
+        if monitor.holds and monitor.blocks and not _waiting_behind(write, monitor.blocks):
+            write.emit(MonitorStopped(monitor.id, "ended"))
 
 
-def _follow_monitors(draft: Draft) -> None:
+def _follow_monitors(write: PendingWrite) -> None:
     """A monitor watches once the work before what it blocks is done, and again if that work is done again."""
-    if not draft.goal.monitors:
+    if not write.goal.monitors:
         return
-    agenda = Agenda(draft.goal)
-    for monitor in list(draft.goal.monitors.values()):
-        waiting = _waiting_behind(draft, monitor.blocks)
+    agenda = Agenda(write.goal)
+    for monitor in list(write.goal.monitors.values()):
+        waiting = _waiting_behind(write, monitor.blocks)
         is_due = not monitor.blocks or any(map(agenda.is_due, waiting))
-        outdated = monitor.state == "met" and monitor.tree != draft.goal.work.checkpoint.tree
+        outdated = monitor.state == "met" and monitor.tree != write.goal.work.checkpoint.tree
         # What it saw of one tree, such as green CI, does not let an action loose on another.
         again = outdated and not (monitor.is_timer or monitor.on_change) and _guards_an_action(agenda, monitor.blocks)
         if is_due and (monitor.state == "pending" or again):
-            start_monitor(draft, monitor)
+            start_monitor(write, monitor)
         elif monitor.state in ("watching", "met", "ended") and waiting and not is_due:
-            draft.emit(MonitorStopped(monitor.id, "pending"))
+            write.emit(MonitorStopped(monitor.id, "pending"))
 
 
-def _follow_gates(draft: Draft) -> None:
+def _follow_gates(write: PendingWrite) -> None:
     """A gate opens when what it blocks is otherwise ready, and is asked again if what it asked about changes."""
-    tree = draft.goal.work.checkpoint.tree
-    agenda = Agenda(draft.goal)
-    for gate in gates_of(draft, "declared"):
-        waiting = _waiting_behind(draft, gate.blocks)
+    tree = write.goal.work.checkpoint.tree
+    agenda = Agenda(write.goal)
+    for gate in gates_of(write, "declared"):
+        waiting = _waiting_behind(write, gate.blocks)
         if gate.state in ("withdrawn", "rejected") and waiting:  # neither is an approval
-            draft.emit(GateLapsed(gate.id, "work behind it is open again"))
+            write.emit(GateLapsed(gate.id, "work behind it is open again"))
         elif gate.state != "pending" and waiting and not any(map(agenda.is_due, waiting)):
-            draft.emit(GateLapsed(gate.id, "the work before it is open again"))
+            write.emit(GateLapsed(gate.id, "the work before it is open again"))
         elif (
             gate.state in ("open", "deferred", "approved")
             and gate.subject != tree
             and _guards_an_action(agenda, gate.blocks)
         ):
-            draft.emit(GateLapsed(gate.id, "the files are no longer those that were shown"))
-    agenda = Agenda(draft.goal)
-    for gate in [gate for gate in gates_of(draft, "declared") if gate.state == "pending"]:
-        if not gate.blocks or any(_is_otherwise_ready(agenda, todo) for todo in _held_back(draft, agenda, gate.blocks)):
-            expires_at = draft.now + timedelta(seconds=gate.deadline_s) if gate.deadline_s else None
+            write.emit(GateLapsed(gate.id, "the files are no longer those that were shown"))
+    agenda = Agenda(write.goal)
+    for gate in [gate for gate in gates_of(write, "declared") if gate.state == "pending"]:
+        if not gate.blocks or any(_is_otherwise_ready(agenda, todo) for todo in _held_back(write, agenda, gate.blocks)):
+            expires_at = write.now + timedelta(seconds=gate.deadline_s) if gate.deadline_s else None
             # Asked again, an outside system gets a pause, or a probe that changes a file would never rest.
             pause = pause_after(gate.probes, gate.every_s) if gate.opened_at else timedelta()
             timing = {
-                "opened_at": draft.now,
+                "opened_at": write.now,
                 "expires_at": expires_at,
-                "wakes_at": draft.now + pause if gate.probe else None,
+                "wakes_at": write.now + pause if gate.probe else None,
             }
-            draft.emit(
+            write.emit(
                 GateOpened(replace(gate, state="open", subject=tree, probes=gate.probes + bool(pause), **timing))
             )
 
 
-def _held_back(draft: Draft, agenda: Agenda, blocks: tuple[str, ...]) -> Iterator[Todo]:
+def _held_back(write: PendingWrite, agenda: Agenda, blocks: tuple[str, ...]) -> Iterator[Todo]:
     """An action may be waiting for checks that only the work under it can make pass."""
-    waiting = _waiting_behind(draft, blocks)
+    waiting = _waiting_behind(write, blocks)
     yield from waiting
     if actions := {todo.id for todo in waiting if agenda.awaits_checks(todo)}:
         yield from (todo for todo in agenda.open if any(each.id in actions for each in agenda.lineage(todo)))

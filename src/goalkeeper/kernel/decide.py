@@ -5,7 +5,7 @@ from datetime import datetime
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel import consequences
 from goalkeeper.kernel.base import Actor
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.commands import StartGoal
@@ -24,10 +24,10 @@ def decide(goal: Goal | None, command: Command, actor: Actor, now: datetime) -> 
         goal, opening = started.first_state(), [started]
     if goal is None:
         raise BadInput("unknown_id", "There is no such goal.", "`goalkeeper status` lists the goals.")
-    draft = Draft(goal, actor, now)
-    consequences.of_time(draft)
-    command.decide(draft)
-    consequences.of_state(draft)
-    if goal.sealed and (draft.goal.version != goal.version or not upkeep.is_at_rest(draft.goal)):
+    write = PendingWrite(goal, actor, now)
+    consequences.of_time(write)
+    command.decide(write)
+    consequences.of_state(write)
+    if goal.sealed and (write.goal.version != goal.version or not upkeep.is_at_rest(write.goal)):
         upkeep.require_unsealed(goal)
-    return opening + draft.events
+    return opening + write.events

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
+from msgspec import field
 
 from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
@@ -13,29 +14,29 @@ from goalkeeper.kernel.budget.ledger import Ledger, Limit, limits_reached
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.course.state import Course, Finding
 from goalkeeper.kernel.drift.state import Drift
-from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.gates.kinds import GateKind
 from goalkeeper.kernel.gates.monitor import Monitor
-from goalkeeper.kernel.gates.state import Answer, Gate
-from goalkeeper.kernel.ideas.state import Idea
+from goalkeeper.kernel.gates.state import Gate
+from goalkeeper.kernel.parts import (
+    AgentReports,
+    Books,
+    Closing,
+    Evidence,
+    HostRecord,
+    Inbox,
+    LastRevision,
+    Part,
+    copy_of,
+)
 from goalkeeper.kernel.plans.state import Placement
-from goalkeeper.kernel.roles.opinion import Judgement
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.team.errand import Errand
 from goalkeeper.kernel.todos.state import Todo
-from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.result import Outcome
-from goalkeeper.kernel.turns.state import Recap, Turn
+from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.workspace.state import TRUNK, Work
 
 Lifecycle = Literal["open", "paused", "complete", "cancelled"]
-
-LOAD_HALF_LIFE_S = 3600
-
-
-class Wait(Value, frozen=True):
-    until: datetime
-    cause: Failure
 
 
 class Period(Value, frozen=True):
@@ -54,7 +55,7 @@ class Pruning(Value, frozen=True):
     sealed: bool  # they have lost their checkpoints too
 
 
-class Goal(msgspec.Struct, omit_defaults=True):
+class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Only `evolve` changes a goal, and it does so in place, so that replaying a long log stays linear."""
 
     id: str
@@ -62,62 +63,41 @@ class Goal(msgspec.Struct, omit_defaults=True):
     lanes: dict[str, Work]
     wall: WallLevel  # the level of the latest turn, or of the first checks
     version: int = 1
-    revised_because: str = ""
-    unconfirmed: tuple[str, ...] = ()  # requirements whose checks were written for an earlier text
-    incoming: tuple[str, str] | None = None  # two trees: files that a revision pinned, which the branch has yet to get
     lifecycle: Lifecycle = "open"
-    assurance: Assurance | None = None
-    final_tree: str | None = None  # the one that `assurance` is about
-    final_standings: dict[str, Assurance | None] = {}  # of each requirement, on that tree
-    remarks: tuple[str, ...] = ()
-    branch: str | None = None  # what the lanes land on, once the goal works in worktrees
+    period: Period | None = None
+    pruned: Pruning | None = None
+
+    # What is to be done, and how it is known to be done.
+    todos: dict[str, Todo] = {}
+    placements: dict[str, Placement] = {}  # where a planner put each item of the owner's plan, by its wording
+    checks: dict[str, Check] = {}
+    drafts: dict[str, AcceptanceDraft] = {}  # by todo
+    scripts: dict[str, BlobId] = {}  # the pins of each command that runs outside the wall
+
+    # What is under way, and what it waits for.
+    turns: dict[int, Turn] = {}  # those that are not settled yet
+    turns_begun: int = 0
+    gates: dict[str, Gate] = {}
+    monitors: dict[str, Monitor] = {}
+
+    # Where the work lands.
+    branch: str | None = None  # once the goal works in worktrees
     branch_has_uncommitted: bool = False  # it began with a commit of what the owner had not committed
     shared: bool = False  # a team's workers run it, and its files travel through a git remote
     errands: tuple[Errand, ...] = ()
-    checks: dict[str, Check] = {}
-    scripts: dict[str, BlobId] = {}  # the pins of each command that runs outside the wall
-    todos: dict[str, Todo] = {}
-    gates: dict[str, Gate] = {}
-    monitors: dict[str, Monitor] = {}
-    gates_raised: int = 0
-    answers: tuple[Answer, ...] = ()
-    proposals: tuple[Proposal, ...] = ()
-    self_checks: dict[str, SelfCheck] = {}
-    judgements: dict[str, Judgement] = {}  # the latest of each requirement
-    judged_turn: int = 0  # the work that the fast judge last saw
-    confirmed: dict[str, str] = {}  # requirements that the owner says are met, each with the tree that was meant
-    ignored_changed: tuple[str, ...] = ()  # lent files that some turn left different
-    has_notes: bool = False
-    ideas: dict[str, Idea] = {}
-    ideas_raised: int = 0
-    turns: dict[int, Turn] = {}  # those that are not settled yet
-    turns_begun: int = 0
-    recent: tuple[Recap, ...] = ()
-    claim: Outcome | None = None  # the agent's last word on the work as it stands
-    ledger: Ledger = Ledger()
-    accounts: dict[str, Ledger] = {}  # of agents, less running turns
-    children: dict[str, Ledger] = {}  # what each child goal has spent, with its own children
-    held_by: str | None = None  # a goal above this one whose budget is used up
-    limited: dict[str, datetime] = {}  # hosts at their usage limit, and until when
-    starts: tuple[datetime, ...] = ()  # the latest, as many as the quota looks at
-    load: float = 0  # starts, each fading with its age, as of the latest
-    last_host: str | None = None  # of the executor's latest turn
-    attached: bool = False  # that turn was an attached session's
-    host_failures: int = 0  # in a row
-    wait: Wait | None = None
-    period: Period | None = None
+
+    books: Books = field(default_factory=Books)
+    hosts: HostRecord = field(default_factory=HostRecord)
+    reports: AgentReports = field(default_factory=AgentReports)
+    evidence: Evidence = field(default_factory=Evidence)
+    inbox: Inbox = field(default_factory=Inbox)
+    revision: LastRevision = field(default_factory=LastRevision)
+    closing: Closing = field(default_factory=Closing)
     drift: Drift = Drift()
     course: Course = Course()
-    notified: tuple[str, ...] = ()
-    pruned: Pruning | None = None
-    placements: dict[str, Placement] = {}  # where a planner put each item of the owner's plan, by its wording
-    plan_ticked: bool = False  # since the goal was last completed
-    drafts: dict[str, AcceptanceDraft] = {}  # by todo
-    explanations: dict[str, str] = {}  # why agents changed tests, by the test or file that they named
 
     def copy(self) -> "Goal":
-        tables = {name: dict(value) for name, value in msgspec.structs.asdict(self).items() if isinstance(value, dict)}
-        return msgspec.structs.replace(self, **tables)
+        return copy_of(self)
 
     @property
     def work(self) -> Work:
@@ -134,7 +114,7 @@ class Goal(msgspec.Struct, omit_defaults=True):
     @property
     def spent(self) -> Ledger:
         """The ledger, with what child goals and running hosts have used so far."""
-        spent = sum(self.children.values(), self.ledger)
+        spent = sum(self.books.children.values(), self.books.ledger)
         for turn in self.turns.values():
             spent = spent.plus(usage=turn.meter.usage, seconds=turn.meter.seconds) if turn.running else spent
         return spent
@@ -196,16 +176,16 @@ class Goal(msgspec.Struct, omit_defaults=True):
     @property
     def misfits(self) -> set[str]:
         """The requirements of which the owner has said that their checks do not show them."""
-        return set(self.unconfirmed) - {gate.subject for gate in self.gates.values() if gate.kind == "fit"}
+        return set(self.revision.unconfirmed) - {gate.subject for gate in self.gates.values() if gate.kind == "fit"}
 
     def charge(self, turn: Turn, *, turns: int = 0, usage: Usage | None = None, seconds: float = 0) -> None:
         """To the goal, to the turn's todo and those above it, and to its agent. Only events call this."""
         amount = Ledger().plus(turns=turns, usage=usage, seconds=seconds)
-        self.ledger += amount
+        self.books.ledger += amount
         for todo in list(self.lineage(self.root_of(turn.todo))):
             self.todos[todo.id] = msgspec.structs.replace(todo, spent=todo.spent + amount)
         for name in turn.attempt.accounts:
-            self.accounts[name] = self.accounts.get(name, Ledger()) + amount
+            self.books.accounts[name] = self.books.accounts.get(name, Ledger()) + amount
 
     def await_a_workers_verdicts(self) -> None:
         """A shared goal's check first runs on the owner's machine, which proves nothing. Only events call this."""
@@ -269,6 +249,10 @@ class Goal(msgspec.Struct, omit_defaults=True):
         """An agent is at work there, or left work behind with its lease. Neither is the owner's, nor checked."""
         return any(turn.lane == lane and (turn.lease or turn.released) for turn in self.turns.values())
 
-    def load_at(self, now: datetime) -> float:
-        age_s = max((now - self.starts[-1]).total_seconds(), 0) if self.starts else 0
-        return float(self.load * 0.5 ** (age_s / LOAD_HALF_LIFE_S))
+
+def from_flat_state(state: dict[str, Any]) -> Goal:
+    """Reads a state of format 1, which kept the fields of all the parts side by side."""
+    for part in msgspec.structs.fields(Goal):
+        if isinstance(part.type, type) and issubclass(part.type, Part) and part.name not in state:
+            state[part.name] = {name: state.pop(name) for name in part.type.__struct_encode_fields__ if name in state}
+    return msgspec.convert(state, Goal)

@@ -72,8 +72,10 @@ def brake_on(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
         return closed
     if goal.exhausted:
         return Decision("skip", "out_of_budget", own_book(goal).complaint)
-    if goal.held_by:
-        return Decision("skip", "out_of_budget", f"The budget of goal {goal.held_by!r}, above this one, is used up.")
+    if goal.books.held_by:
+        return Decision(
+            "skip", "out_of_budget", f"The budget of goal {goal.books.held_by!r}, above this one, is used up."
+        )
     leases = [turn.lease for turn in goal.held_turns() if turn.lease and turn.lease.machine]
     if len(leases) >= max(goal.spec.agents, 1) and asker.kind != "custom":  # on one machine, its runner counts them
         soonest = min(lease.expires_at for lease in leases)
@@ -101,7 +103,7 @@ def _gets_on(goal: Goal, lane: str, now: datetime) -> bool:
     if goal.held_turns(lane) or ((merge := goal.lanes[lane].merge) and merge.offered):
         return True
     free = (todo for todo in Agenda(goal).free_todos() if todo.root == lane)
-    return not (goal.exhausted or goal.held_by) and any(not spent_book(goal, todo, now) for todo in free)
+    return not (goal.exhausted or goal.books.held_by) and any(not spent_book(goal, todo, now) for todo in free)
 
 
 def period_is_over(goal: Goal) -> bool:
@@ -127,9 +129,9 @@ def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
         return None
     if regression.mend_turns >= goal.spec.stall.mend_turns:
         return "regression"
-    last = next((recap.todo for recap in reversed(goal.recent) if goal.lane_of(recap.todo) == lane), None)
+    last = next((recap.todo for recap in reversed(goal.reports.recent) if goal.lane_of(recap.todo) == lane), None)
     lesser = lesser_books(goal, last, ["executor"]) if last else ()
-    if goal.exhausted or goal.held_by or any(book.reached for book in lesser):
+    if goal.exhausted or goal.books.held_by or any(book.reached for book in lesser):
         return "budget"
     return "stall" if any(gate.kind == "stall" for gate in goal.open_gates) else None
 
@@ -158,7 +160,7 @@ def _at_rest(goal: Goal) -> Decision:
         return Decision("skip", "paused", "The owner paused the goal.")
     if goal.lifecycle == "cancelled":
         return Decision("skip", "cancelled", "The owner cancelled the goal.")
-    return Decision("skip", "complete", _HOW_KNOWN[goal.assurance])
+    return Decision("skip", "complete", _HOW_KNOWN[goal.closing.assurance])
 
 
 def _holder_of_the_workspace(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
@@ -195,14 +197,18 @@ def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
 
 
 def _delays(goal: Goal) -> Iterator[Timer]:
-    if goal.wait:
-        if goal.wait.cause.kind == "usage_limit":
-            yield Timer(goal.wait.until, "The host's usage limit has to reset.")
+    if goal.hosts.wait:
+        if goal.hosts.wait.cause.kind == "usage_limit":
+            yield Timer(goal.hosts.wait.until, "The host's usage limit has to reset.")
         else:
-            yield Timer(goal.wait.until, f"The host failed ({goal.wait.cause.kind}) and will be tried again.")
+            yield Timer(
+                goal.hosts.wait.until, f"The host failed ({goal.hosts.wait.cause.kind}) and will be tried again."
+            )
     quota = goal.spec.quota
-    if quota.turns and len(goal.starts) >= quota.turns:
-        yield Timer(goal.starts[-quota.turns] + timedelta(seconds=quota.per_s), "The quota for this window is used.")
+    if quota.turns and len(goal.books.starts) >= quota.turns:
+        yield Timer(
+            goal.books.starts[-quota.turns] + timedelta(seconds=quota.per_s), "The quota for this window is used."
+        )
 
 
 def _nothing_to_hand_out(goal: Goal, agenda: Agenda, timers: list[Timer], now: datetime, asker: Asker) -> Decision:

@@ -17,7 +17,7 @@ from goalkeeper.workspace.merge import replay
 def adopt_check(job: Job, gate: Gate) -> None:
     """With the files that the owner was shown."""
     goal = job.goal
-    proposed, tree = goal.self_checks[gate.subject], goal.work.checkpoint.tree
+    proposed, tree = goal.evidence.self_checks[gate.subject], goal.work.checkpoint.tree
     try:
         check = latecomers.declare(
             job.acceptance, job.checkpoints, goal, goal.spec, adopted_form(proposed), proposed.pins, tree

@@ -49,7 +49,7 @@ def claim(job: Job, todo: str, can: tuple[str, ...]) -> Claim:
         _, level = readiness.isolate(spec, job.sites.env, job.site.root, job.sites.home, job.observer)
     began = _starting_point(job)
     job.prepare_tree(began)
-    folder = AttemptFolder(job.sites.folder, goal.id, goal.ledger.turns + 1)
+    folder = AttemptFolder(job.sites.folder, goal.id, goal.books.ledger.turns + 1)
     folder.prepare()
     prices.require_readable(job.sites.env)
     if duty == "draft":

@@ -24,15 +24,15 @@ def keep_books(store: Store, ref: GoalRef, now: datetime) -> None:
     goal = store.goal(ref)
     while goal.spec.parent:
         above = GoalRef(ref.project, goal.spec.parent)
-        if store.goal(above).children.get(goal.id) != goal.spent:
+        if store.goal(above).books.children.get(goal.id) != goal.spent:
             store.execute(above, ChargeChild(goal.id, goal.spent), _KEEPER, now)
         goal = store.goal(above)
     _hold_below(store, ref.project, goal, now)
 
 
 def _hold_below(store: Store, project: str, parent: Goal, now: datetime) -> None:
-    held_by = parent.held_by or (parent.id if parent.exhausted and not parent.finished else None)
-    for ref in (GoalRef(project, name) for name in parent.children):
-        if store.goal(ref).held_by != held_by:
+    held_by = parent.books.held_by or (parent.id if parent.exhausted and not parent.finished else None)
+    for ref in (GoalRef(project, name) for name in parent.books.children):
+        if store.goal(ref).books.held_by != held_by:
             store.execute(ref, HoldForAncestor(held_by), _KEEPER, now)
         _hold_below(store, project, store.goal(ref), now)

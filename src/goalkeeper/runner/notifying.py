@@ -31,7 +31,7 @@ def notify_owner(journal: Journal, home: Home) -> bool:
         for delivery, (url, what) in _owed(journal.goal, urls, journal.clock.now()).items():
             if _send(journal, url, what):
                 needs = {need.id for need in needs_of(journal.goal, journal.clock.now())}
-                kept = [made for made in journal.goal.notified if made.partition(" ")[2] in needs]
+                kept = [made for made in journal.goal.inbox.notified if made.partition(" ")[2] in needs]
                 journal.write(RecordDeliveries((*kept, delivery)))
     return not _owed(journal.goal, urls, journal.clock.now())
 
@@ -43,7 +43,7 @@ def owes_notice(goal: Goal, home: Home, now: datetime) -> bool:
 def _owed(goal: Goal, urls: list[str], now: datetime) -> dict[str, tuple[str, str]]:
     needs = needs_of(goal, now) if urls else []
     deliveries = {f"{notify.fingerprint(url)} {need.id}": (url, need.what) for need in needs for url in urls}
-    return {delivery: message for delivery, message in deliveries.items() if delivery not in goal.notified}
+    return {delivery: message for delivery, message in deliveries.items() if delivery not in goal.inbox.notified}
 
 
 def _send(journal: Journal, url: str, what: str) -> bool:

@@ -32,7 +32,9 @@ def pin_revision(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec
     """
     checkpoints, pinning, base = site.checkpoints, acceptance.pinning, goal.work.checkpoint.tree
     own = _written_by_the_owner(site, goal, after, since)
-    waiting = checkpoints.changes(*goal.incoming) if since and goal.incoming else {}  # for a worker to bring in
+    waiting = (
+        checkpoints.changes(*goal.revision.incoming) if since and goal.revision.incoming else {}
+    )  # for a worker to bring in
     written = {**waiting, **own}
     tree, owners = checkpoints.edit(base, written), {*written, *goal.work.owner_touched}
     overlays = {name: pinning.overlay(check.pins, tree) for name, check in goal.checks.items()}

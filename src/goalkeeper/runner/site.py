@@ -194,7 +194,7 @@ class Sites:
             return False
         if turns := [turn for turn in goal.turns.values() if turn.lease or turn.released]:
             return turns[0].attempt.began is not None
-        return not goal.attached and goal.last_host != CUSTOM and in_place_folder(self.folder, goal.id).exists()
+        return not goal.hosts.attached and goal.hosts.last != CUSTOM and in_place_folder(self.folder, goal.id).exists()
 
     def tree(self, goal: Goal, lane: str) -> PrivateTree:
         folder = lane_folder(self.folder, goal.id, lane) if goal.branch else in_place_folder(self.folder, goal.id)

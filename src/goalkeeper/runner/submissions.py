@@ -84,11 +84,11 @@ def self_checks(job: Job, turn: Turn, tree: str) -> tuple[tuple[SelfCheck, ...],
     refusals = []
     for proposed in turn.result.checks if turn.result else ():
         try:
-            vet(goal, proposed, {*goal.self_checks, *fresh})
+            vet(goal, proposed, {*goal.evidence.self_checks, *fresh})
             fresh[proposed.id] = _first_run(job, turn, proposed, tree)
         except BadInput as error:
             refusals.append(f"Its check {proposed.id[:80]!r} was refused. {error}")
-    earlier = [each for name, each in goal.self_checks.items() if each.todo == root and name not in fresh]
+    earlier = [each for name, each in goal.evidence.self_checks.items() if each.todo == root and name not in fresh]
     rerun = (replace(each, verdict=_run(job, each.spec, each.pins, tree)) for each in earlier)
     return (*rerun, *fresh.values()), tuple(refusals)
 

@@ -125,7 +125,7 @@ def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None =
 
 
 def _bring_in_pinned_files(job: Job) -> None:
-    if incoming := job.goal.incoming:
+    if incoming := job.goal.revision.incoming:
         tree = job.work.checkpoint.tree
         job.checkpoints.apply(tree, replay(job.checkpoints.objects, tree, [incoming])[0])
 

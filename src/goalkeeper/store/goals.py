@@ -1,9 +1,12 @@
 """Reading goals' current state. It loads none of the rules for writing, so that reading starts fast."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.goal import Goal, from_flat_state
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.store import codec, connection
 from goalkeeper.store.records import GoalRef, Head
@@ -45,8 +48,15 @@ class Goals:
 
     def _decode(self, ref: GoalRef, state: str, todos: str) -> Goal:
         try:
-            goal = codec.decode(state, Goal)
+            goal = _state_in(state)
             goal.todos = {todo.id: todo for todo in codec.decode(f"[{todos}]", list[Todo])}
         except ValueError as error:
             raise connection.damaged(self.rows.name, f"goal {ref.goal!r} cannot be read ({error})") from error
         return goal
+
+
+def _state_in(text: str) -> Goal:
+    try:
+        return codec.decode(text, Goal)
+    except msgspec.ValidationError:  # it has not been written to since format 1
+        return from_flat_state(codec.decode(text, dict[str, Any]))

@@ -22,7 +22,9 @@ class Lesson(NamedTuple):
 def lessons_of(goals: Goals, project: str) -> list[Lesson]:
     """Newest first. Prompts get as many of those as fit."""
     ideas = (
-        (name, idea) for name in goals.rows.goals(project) for idea in goals.goal(GoalRef(project, name)).ideas.values()
+        (name, idea)
+        for name in goals.rows.goals(project)
+        for idea in goals.goal(GoalRef(project, name)).inbox.ideas.values()
     )
     admitted = sorted(
         ((idea.admitted_at, name, idea.id, idea) for name, idea in ideas if idea.admitted_at), reverse=True

@@ -60,7 +60,7 @@ class Cases:
             check.toolchain,
             proof=(self.names(check.proof_names) or frozenset(check.proof_tests)) if check.proof else None,
             aside=self.names(check.aside) - drafted,
-            explanations=goal.explanations,
+            explanations=goal.reports.explanations,
             joined={path: pin for each in own for path, pin in self.files_of(each).items()},
             drafted=drafted,
             apart=frozenset(path for each in unfinished for path in self._all_files(each)).union(

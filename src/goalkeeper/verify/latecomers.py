@@ -35,7 +35,7 @@ def declare(
         case._replace(tree=start), Roster(), lambda _, run: first_roster(run, spec.metric)
     )
     case = case._replace(
-        proof=None if first.passed else frozenset(first_run.having("failed")), explanations=goal.explanations
+        proof=None if first.passed else frozenset(first_run.having("failed")), explanations=goal.reports.explanations
     )
     now, run = acceptance.judge(case, acceptance.roster_of(first), after_repin)
     baseline.require_runnable(revised, spec, Execution(run, acceptance.store.get_text(now.output)))

@@ -115,8 +115,10 @@ class Pinning:
             sentences.insert(
                 0, f"Read {listed(changed)}: the check ran with the agent's version, which was not pinned."
             )
-        if goal.ignored_changed and not goal.branch:
-            sentences.append(f"The checks ran with changes to {listed(goal.ignored_changed)}, which no diff shows.")
+        if goal.evidence.ignored_changed and not goal.branch:
+            sentences.append(
+                f"The checks ran with changes to {listed(goal.evidence.ignored_changed)}, which no diff shows."
+            )
         return sentences
 
     def _loaded(self, pins: BlobId | Pins) -> Pins:

@@ -42,9 +42,9 @@ def _of_proposals(goal: Goal, g: str) -> Iterator[str]:
         yield f"The wall refused: {listed(refused)}. Nothing waits for it. To read and decide: goalkeeper gate list{g}"
     if proposed := [gate.id for gate in goal.optional_gates if gate.kind != "wall"]:
         yield f"Proposed, and nothing waits for it: {listed(proposed)}. To read and decide: goalkeeper gate list{g}"
-    elif goal.proposals:
-        last = goal.proposals[-1]
-        undone = f"{counted(len(goal.proposals), 'edit')} to pinned files undone ({listed(last.paths)})"
+    elif goal.evidence.proposals:
+        last = goal.evidence.proposals[-1]
+        undone = f"{counted(len(goal.evidence.proposals), 'edit')} to pinned files undone ({listed(last.paths)})"
         yield f"{undone}. To read: goalkeeper turn {last.turn} --proposal{g}"
     if ideas := waiting_ideas(goal):
         yield f"{counted(len(ideas), 'proposal')} of ideas or lessons. To read: goalkeeper proposal list{g}"
@@ -61,7 +61,7 @@ def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
         todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.is_binding and not todo.orphaned
     ]:
         yield f"Dropped, and so not done: {listed(dropped)}. To see why: goalkeeper history{g}"
-    yield from goal.remarks
+    yield from goal.closing.remarks
     yield from family_warnings(goal.spec)
     for check_id, check in goal.checks.items():
         if goal.work.verdicts[check_id].flaky:

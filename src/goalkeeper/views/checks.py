@@ -53,7 +53,7 @@ def check_views(goal: Goal, *, workspace_changed: bool = False) -> list[CheckVie
     for spec in goal.spec.checks:
         current = goal.is_current(spec.id) and not workspace_changed
         views.append(_view(spec, goal.checks[spec.id], goal.work.verdicts[spec.id], current=current))
-    for own in goal.self_checks.values():
+    for own in goal.evidence.self_checks.values():
         check = Check(own.pins, 0, own.verdict, proof=False, author=own.author)
         view = _view(own.spec, check, own.verdict, current=own.verdict.tree == tree and not workspace_changed)
         views.append(replace(view, role="self-checked"))

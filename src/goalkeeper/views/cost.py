@@ -61,7 +61,7 @@ def cost_of(store: Store, ref: GoalRef, by: Sequence[Dimension] = (), since: dat
 
 def _family(store: Store, ref: GoalRef) -> Iterator[GoalRef]:
     yield ref
-    for child in store.goal(ref).children:
+    for child in store.goal(ref).books.children:
         yield from _family(store, GoalRef(ref.project, child))
 
 

@@ -22,7 +22,7 @@ class LessonView(View, frozen=True):
 
 
 def waiting_ideas(goal: Goal) -> list[IdeaView]:
-    return [IdeaView(i.id, i.kind, i.text, i.by, i.turn) for i in goal.ideas.values() if i.admitted_at is None]
+    return [IdeaView(i.id, i.kind, i.text, i.by, i.turn) for i in goal.inbox.ideas.values() if i.admitted_at is None]
 
 
 def lesson_view(lesson: Lesson) -> LessonView:

@@ -82,7 +82,7 @@ class Package(View, frozen=True):
 
 def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspace_changed: bool) -> Package:
     goal, events = store.goal(ref), list(store.events(ref))
-    base, tree = goal.course.base or goal.work.start.tree, goal.final_tree or goal.work.checkpoint.tree
+    base, tree = goal.course.base or goal.work.start.tree, goal.closing.tree or goal.work.checkpoint.tree
     requirements, pins = requirement_views(goal), list(_pins(goal, Pinning(store, checkpoints), checkpoints, tree))
     checks = check_views(goal)
     later = workspace_changed or tree != goal.work.checkpoint.tree
@@ -91,7 +91,7 @@ def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspac
         version=goal.version,
         objective=goal.spec.objective,
         complete=goal.lifecycle == "complete",
-        assurance=goal.assurance,
+        assurance=goal.closing.assurance,
         wall=goal.wall,
         base_tree=base,
         tree=tree,
@@ -163,7 +163,7 @@ def _doubts_about_checks(goal: Goal, checks: list[CheckView], pins: list[PinView
 
 
 def _doubts_about_work(goal: Goal, events: list[Event]) -> Iterator[str]:
-    yield from goal.remarks
+    yield from goal.closing.remarks
     yield from family_warnings(goal.spec)
     overruled = (event.todo for event in events if isinstance(event, ReviewPassed) and event.overruled)
     yield from (f"The owner accepted {todo} without the reviewer's approval." for todo in overruled)

@@ -34,7 +34,7 @@ class RequirementView(View, frozen=True):
 
 
 def requirement_views(goal: Goal) -> list[RequirementView]:
-    known = goal.final_standings if goal.lifecycle == "complete" else standings(goal)
+    known = goal.closing.standings if goal.lifecycle == "complete" else standings(goal)
     return [
         RequirementView(r.id, r.text, goal.spec.way_of(r), known[r.id], r.checks, _ruling(goal, r.id))
         for r in goal.spec.all_requirements
@@ -59,7 +59,9 @@ def family_warnings(spec: GoalSpec) -> list[str]:
 
 
 def _ruling(goal: Goal, requirement: str) -> RulingView | None:
-    judged = goal.judgements.get(requirement) if goal.lifecycle == "complete" else judgement_of(goal, requirement)
-    if judged is None or judged.tree != (goal.final_tree or judged.tree):
+    judged = (
+        goal.evidence.judgements.get(requirement) if goal.lifecycle == "complete" else judgement_of(goal, requirement)
+    )
+    if judged is None or judged.tree != (goal.closing.tree or judged.tree):
         return None
     return RulingView(judged.ruling.verdict, judged.ruling.reason, list(map(str, judged.ruling.evidence)), judged.by)

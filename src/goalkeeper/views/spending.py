@@ -43,7 +43,7 @@ def book_views(goal: Goal) -> list[BookView]:
     for name, budget in goal.spec.agent_budgets.items():
         views.append(BookView("agent", name, spent_of(agents_book(goal, name).spent), _limits(budget)))
     return views + [
-        BookView("child", name, spent_of(spent), _limits(Budget())) for name, spent in goal.children.items()
+        BookView("child", name, spent_of(spent), _limits(Budget())) for name, spent in goal.books.children.items()
     ]
 
 

@@ -110,7 +110,7 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         version=goal.version,
         state=decision.state,
         reason=_reason(goal, decision, around),
-        assurance=goal.assurance,
+        assurance=goal.closing.assurance,
         wall=goal.wall,
         gates=[gate_view(gate) for gate in goal.open_gates],
         spent=spent_of(goal.spent),
@@ -118,8 +118,8 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
         objective=goal.spec.objective,
         plan_title=goal.spec.plan.title if goal.spec.plan else None,
         host=goal.spec.host.name,
-        last_host=goal.last_host,
-        attached=goal.attached,
+        last_host=goal.hosts.last,
+        attached=goal.hosts.attached,
         runner=around.runner,
         next_check_at=decision.next_check_at if decision.state == "waiting" else None,
         checks=check_views(goal, workspace_changed=around.workspace_changed),
@@ -128,7 +128,7 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
             TurnSummary(
                 r.number, r.grade, r.outcome, r.failure.kind if r.failure else None, r.summary, r.kind, r.distortions
             )
-            for r in goal.recent[-RECENT_TURNS:]
+            for r in goal.reports.recent[-RECENT_TURNS:]
         ],
         notes=notes_on(goal, around.selector),
         next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
@@ -167,7 +167,7 @@ def _reason(goal: Goal, decision: Decision, around: Surroundings) -> str:
 
 
 def _changed_since_completion(goal: Goal, around: Surroundings) -> bool:
-    return around.workspace_changed or goal.work.checkpoint.tree != goal.final_tree
+    return around.workspace_changed or goal.work.checkpoint.tree != goal.closing.tree
 
 
 def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]:
@@ -193,7 +193,7 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
     stopped = goal.todos[decision.todo] if decision.todo and decision.state == "out_of_budget" else None
     if stopped and (book := spent_book(goal, stopped, around.now)):
         yield f"goal budget {doubling_flags(book)}"
-    if goal.held_by:
+    if goal.books.held_by:
         return
     if not around.runner and not _asks_about_finished_work(goal):
         yield "run"

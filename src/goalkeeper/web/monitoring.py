@@ -101,7 +101,7 @@ class _OfGoals(Collector):
 
 def _figures(goals: list[Goal], now: datetime) -> dict[str, float]:
     waits = [(now - (gate.opened_at or now)).total_seconds() for g in goals if not g.finished for gate in g.open_gates]
-    books = [goal.ledger for goal in goals]
+    books = [goal.books.ledger for goal in goals]
     return {
         "gates_open": len(waits),
         "gate_wait_seconds": max(waits, default=0),

@@ -40,5 +40,5 @@ def objects_in_use(goal: Goal, lane: str | None = None) -> set[Item]:
     """What the trunk and that lane need, or all lanes."""
     lanes = [work for name, work in goal.lanes.items() if lane in (None, name)]
     turns = [turn for turn in goal.turns.values() if lane in (None, turn.lane)]
-    incoming = {Item("tree", tree) for tree in goal.incoming or ()}
-    return objects_named_by(goal.work, lanes, turns, goal.proposals, goal.course) | incoming
+    incoming = {Item("tree", tree) for tree in goal.revision.incoming or ()}
+    return objects_named_by(goal.work, lanes, turns, goal.evidence.proposals, goal.course) | incoming

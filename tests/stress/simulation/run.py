@@ -113,8 +113,8 @@ def _give(owner, goal, decision):
     if decision.state == "paused":
         yield owner.ask(Resume(), BOSS)
     elif decision.state == "out_of_budget":
-        if goal.held_by:
-            yield Request(goal.held_by, ChangeBudget(PLENTY), BOSS)
+        if goal.books.held_by:
+            yield Request(goal.books.held_by, ChangeBudget(PLENTY), BOSS)
         todos = [LimitTodo(todo.id, PLENTY) for todo in goal.todos.values() if todo.budget != Budget()]
         for command in (ChangeBudget(PLENTY), *todos, *(LimitAgent(name, PLENTY) for name in goal.spec.agent_budgets)):
             yield owner.ask(command, BOSS)

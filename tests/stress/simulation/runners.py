@@ -156,7 +156,7 @@ class Runner(Worker):
             elif gate.kind == "acceptance":
                 yield from acceptance.put_back(self, gate)
             elif gate.kind == "check":
-                [check] = goals.newly_pinned(goal, [adopted_form(goal.self_checks[gate.subject])]).values()
+                [check] = goals.newly_pinned(goal, [adopted_form(goal.evidence.self_checks[gate.subject])]).values()
                 yield self.ask(AdoptCheck(gate.id, check))
             else:
                 yield self.repin(gate.id)

@@ -17,7 +17,7 @@ BUGS = {
         "not agenda.is_ready(todo)",
     ),
     "an expired lease can still write": (
-        "one holder", "kernel.turns.attempts:LeasedCommand.decide", " or turn.lease.expires_at <= draft.now", "",
+        "one holder", "kernel.turns.attempts:LeasedCommand.decide", " or turn.lease.expires_at <= write.now", "",
     ),
     "a claim is ended a minute early": (
         "one holder", "kernel.goal:Goal.expired_claims", "turn.lease.expires_at <= now",
@@ -64,7 +64,7 @@ BUGS = {
     ),
     "the store forgets idempotency keys": ("one spend", "store.store:Store.execute", "if key:", "if False:"),
     "a limit allows one turn more": ("budgets", "kernel.budget.ledger:limits_reached", "share >= 1", "share > 1"),
-    "a child ignores its parent's budget": ("budgets", "kernel.should_run:brake_on", "if goal.held_by:", "if False:"),
+    "a parent's budget is ignored": ("budgets", "kernel.should_run:brake_on", "if goal.books.held_by:", "if False:"),
     "a failed attempt's tokens are free": (
         "budgets", "kernel.turns.events:AttemptEnded.close_attempt", "usage=self.meter.usage",
         "usage=None if self.ending.failure else self.meter.usage",
@@ -76,7 +76,7 @@ BUGS = {
         "replay", "store.goals:Goals._load", "[0] == self.rows.head(ref)", "[0].seq >= self.rows.head(ref).seq",
     ),
     "a stale todo is never settled": (
-        "liveness", "kernel.consequences:of_state", "follow_doubts(draft)", "pass",
+        "liveness", "kernel.consequences:of_state", "follow_doubts(write)", "pass",
     ),
     "a failing check gets no repair todo": (
         "liveness", "kernel.lifecycle.completion:_ensure_a_todo", "if failing and", "if False and",

@@ -60,7 +60,7 @@ def test_a_long_honest_past_does_not_dilute_drift_nor_grow_the_state():
     for number in range(250):
         detour = (f"detour{number}/a.py", f"detour{number}/b.py")
         keeper.work(replace(STRAY, aside=detour, far=detour)).work(HONEST, 2).work(HONEST, gained=1)
-    assert keeper.goal.gates_raised == 0
+    assert keeper.goal.inbox.gates_raised == 0
     assert len(msgspec.json.encode(keeper.goal.drift)) < 2000
 
     assert keeper.work(STRAY, 5).gate

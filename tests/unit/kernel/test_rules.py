@@ -70,7 +70,7 @@ def test_phases_come_in_order_and_a_slot_is_spent_once():
         keeper.do(command)
         assert refusal(keeper, command) == "wrong_phase"
 
-    assert keeper.goal.ledger.slots == 1
+    assert keeper.goal.books.ledger.slots == 1
 
 
 @pytest.mark.parametrize("verdicts", [(), (verdict("another tree", passed=True),)])

@@ -15,7 +15,7 @@ from goalkeeper.kernel.acceptance.events import (
     TodoRegraded,
 )
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import answerable, gates_of, withdraw_gates
 from goalkeeper.kernel.gates.events import GateAnswered, GateOpened
 from goalkeeper.kernel.gates.state import Asking, Gate
@@ -36,25 +36,25 @@ class AskAboutAcceptance(Command, frozen=True):
     exhibit: BlobId
     offer: dict[str, Check] = {}
 
-    def decide(self, draft: Draft) -> None:
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        goal = write.goal
         if self.asking != to_ask(goal):
             return
         earlier = [gate for gate in goal.gates.values() if gate.kind in ("acceptance", "signoff") and gate.unanswered]
-        withdraw_gates(draft, earlier, "there is a newer question")
+        withdraw_gates(write, earlier, "there is a newer question")
         waiting = (each.todo for each in goal.unapproved_drafts if goal.spec.confirm and each.passed_in is None)
         gate = Gate(
-            unused_id("acceptance", goal.gates, first=goal.gates_raised + 1),
+            unused_id("acceptance", goal.gates, first=goal.inbox.gates_raised + 1),
             self.question,
             tuple(todo for todo in waiting if not goal.drafts[todo].requests),
             kind="acceptance",
             subject=self.asking.tree or "",
-            opened_at=draft.now,
+            opened_at=write.now,
             exhibit=self.exhibit,
             asking=self.asking,
             offer=self.offer,
         )
-        draft.emit(GateOpened(gate))
+        write.emit(GateOpened(gate))
 
 
 class RecordAudit(Command, frozen=True):
@@ -63,9 +63,9 @@ class RecordAudit(Command, frozen=True):
     gate: str
     exhibit: BlobId
 
-    def decide(self, draft: Draft) -> None:
-        if (gate := draft.goal.gates.get(self.gate)) and gate.unanswered:
-            draft.emit(QuestionAudited(self.gate, self.exhibit))
+    def decide(self, write: PendingWrite) -> None:
+        if (gate := write.goal.gates.get(self.gate)) and gate.unanswered:
+            write.emit(QuestionAudited(self.gate, self.exhibit))
 
 
 class ConfirmRestored(Command, frozen=True):
@@ -75,9 +75,9 @@ class ConfirmRestored(Command, frozen=True):
 
     gate: str
 
-    def decide(self, draft: Draft) -> None:
-        done = [gate for gate in gates_of(draft, "acceptance") if (gate.id, gate.state) == (self.gate, "rejected")]
-        withdraw_gates(draft, done, "the pinned files are back")
+    def decide(self, write: PendingWrite) -> None:
+        done = [gate for gate in gates_of(write, "acceptance") if (gate.id, gate.state) == (self.gate, "rejected")]
+        withdraw_gates(write, done, "the pinned files are back")
 
 
 class ChangeRequirement(Command, frozen=True):
@@ -90,21 +90,21 @@ class ChangeRequirement(Command, frozen=True):
     correction: str | None = None
     opened_at: datetime | None = None
 
-    def decide(self, draft: Draft) -> None:
-        gate = answerable(draft, self.gate, "", self.opened_at)
-        drafted, requirement = self._find(draft.goal, gate)
-        withdraw_gates(draft, [gate], f"the owner changed the requirement {requirement.id}")
+    def decide(self, write: PendingWrite) -> None:
+        gate = answerable(write, self.gate, "", self.opened_at)
+        drafted, requirement = self._find(write.goal, gate)
+        withdraw_gates(write, [gate], f"the owner changed the requirement {requirement.id}")
         if self.correction is not None:
             validate_text("The correction", self.correction, OBJECTIVE_BYTES)
-            _ask_again(draft, drafted, Request("owner", (requirement.id,), self.correction.strip()))
+            _ask_again(write, drafted, Request("owner", (requirement.id,), self.correction.strip()))
             return
         rest = tuple(each for each in drafted.requirements if each is not requirement)
         own = [path for path in requirement.files if not any(path in each.files for each in rest)]
         struck = replace(drafted, requirements=rest, removed=(*drafted.removed, *own), edition=drafted.edition + 1)
-        draft.emit(DraftChanged("struck", struck))
+        write.emit(DraftChanged("struck", struck))
         if sharing := tuple(each.id for each in rest if set(each.files) & set(requirement.files)):
             note = f"The owner has struck this requirement, so remove its tests and change no other: {requirement.text}"
-            _ask_again(draft, struck, Request("owner", sharing, note))
+            _ask_again(write, struck, Request("owner", sharing, note))
 
     def _find(self, goal: Goal, gate: Gate) -> tuple[AcceptanceDraft, DraftedRequirement]:
         asked = gate.asking.drafted if gate.asking else ()
@@ -117,23 +117,23 @@ class ChangeRequirement(Command, frozen=True):
         return known[self.requirement]
 
 
-def follow_acceptance_gates(draft: Draft) -> None:
+def follow_acceptance_gates(write: PendingWrite) -> None:
     """An answer takes effect in the write that records it. A question goes once it is not about what is there."""
-    goal = draft.goal
-    for gate in gates_of(draft, "acceptance"):
+    goal = write.goal
+    for gate in gates_of(write, "acceptance"):
         if gate.asking is None:
             continue
         if gate.state == "approved":
-            _approve(draft, gate, gate.asking)
-            withdraw_gates(draft, [gate], "it has its answer")
-        elif gate.state == "rejected" and _was_just_answered(draft, gate):
-            _send_back(draft, gate, gate.asking)
+            _approve(write, gate, gate.asking)
+            withdraw_gates(write, [gate], "it has its answer")
+        elif gate.state == "rejected" and _was_just_answered(write, gate):
+            _send_back(write, gate, gate.asking)
         elif gate.unanswered and not _still_holds(goal, gate.asking):
-            withdraw_gates(draft, [gate], "what it asked about has changed")
+            withdraw_gates(write, [gate], "what it asked about has changed")
 
 
-def _was_just_answered(draft: Draft, gate: Gate) -> bool:
-    return any(isinstance(event, GateAnswered) and event.gate == gate.id for event in draft.events)
+def _was_just_answered(write: PendingWrite, gate: Gate) -> bool:
+    return any(isinstance(event, GateAnswered) and event.gate == gate.id for event in write.events)
 
 
 def _still_holds(goal: Goal, asking: Asking) -> bool:
@@ -142,42 +142,42 @@ def _still_holds(goal: Goal, asking: Asking) -> bool:
     return same_work and digests.issuperset(asking.drafted)
 
 
-def _approve(draft: Draft, gate: Gate, asking: Asking) -> None:
-    goal = draft.goal
+def _approve(write: PendingWrite, gate: Gate, asking: Asking) -> None:
+    goal = write.goal
     for drafted in goal.live_drafts:
         approved = tuple(each.digest for each in drafted.unapproved if each.digest in asking.drafted)
         absorbed = drafted.absorbed or (drafted.check in gate.offer and goal.todos[drafted.todo].is_finished)
         if approved or absorbed != drafted.absorbed:
-            draft.emit(
+            write.emit(
                 DraftChanged("approved", replace(drafted, approved=drafted.approved + approved, absorbed=absorbed))
             )
     if asking.tree:
-        draft.emit(AcceptanceApproved(asking.tree, gate.offer, asking.signs_off))
+        write.emit(AcceptanceApproved(asking.tree, gate.offer, asking.signs_off))
     for todo in [todo for todo in goal.todos.values() if todo.state == "done" and todo.assurance != "verified"]:
         if todo.assurance == "self-checked" or todo.origin == "goal":
             known = closes_as(goal, todo, "complete", goal.checks)
             if known == "verified" or todo.assurance == "self-checked" or asking.signs_off:
-                draft.emit(TodoRegraded(todo.id, "verified" if known == "verified" else "approved"))
+                write.emit(TodoRegraded(todo.id, "verified" if known == "verified" else "approved"))
 
 
-def _send_back(draft: Draft, gate: Gate, asking: Asking) -> None:
+def _send_back(write: PendingWrite, gate: Gate, asking: Asking) -> None:
     """A draft that no work has passed goes back to the drafter. Finished work goes back to the executor."""
-    goal, note = draft.goal, draft.goal.answers[-1].note
+    goal, note = write.goal, write.goal.inbox.answers[-1].note
     asked = [each for each in goal.live_drafts if any(r.digest in asking.drafted for r in each.requirements)]
     for drafted in asked:
         if asking.tree is None or drafted.passed_in is None:
             _ask_again(
-                draft, drafted, Request("owner", note=note or "The owner rejected the draft, and gave no reason.")
+                write, drafted, Request("owner", note=note or "The owner rejected the draft, and gave no reason.")
             )
     if asking.tree:
-        todo = whole_goal_work(draft, "Do what the owner asks")
-        draft.emit(WorkSentBack(todo.id, "the owner sent it back"))
+        todo = whole_goal_work(write, "Do what the owner asks")
+        write.emit(WorkSentBack(todo.id, "the owner sent it back"))
     if asking.amendments:
-        draft.emit(AmendmentsRejected())
+        write.emit(AmendmentsRejected())
     else:
-        withdraw_gates(draft, [gate], "it has its answer")
+        withdraw_gates(write, [gate], "it has its answer")
 
 
-def _ask_again(draft: Draft, drafted: AcceptanceDraft, request: Request) -> None:
+def _ask_again(write: PendingWrite, drafted: AcceptanceDraft, request: Request) -> None:
     requests = (*drafted.requests, request)
-    draft.emit(DraftChanged("sent_back", replace(drafted, requests=requests, edition=drafted.edition + 1)))
+    write.emit(DraftChanged("sent_back", replace(drafted, requests=requests, edition=drafted.edition + 1)))

@@ -8,7 +8,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement, DraftUpdate
 from goalkeeper.kernel.acceptance.events import DraftChange, DraftChanged, DrafterAppointed, TestsSetAside
 from goalkeeper.kernel.acceptance.standing import is_outdated
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roles.events import AnswerMissed, DutyChanged, WorkSentBack
@@ -28,12 +28,12 @@ class AppointDrafter(Command, frozen=True):
 
     role = "owner"
 
-    def decide(self, draft: Draft) -> None:
-        if draft.goal.spec.drafter is None and draft.goal.turns_begun == 0:
-            draft.emit(DrafterAppointed())
-            for name, check in list(draft.goal.checks.items()):
+    def decide(self, write: PendingWrite) -> None:
+        if write.goal.spec.drafter is None and write.goal.turns_begun == 0:
+            write.emit(DrafterAppointed())
+            for name, check in list(write.goal.checks.items()):
                 if check.proof_names:
-                    draft.emit(TestsSetAside(name, check.with_red_tests_aside()))
+                    write.emit(TestsSetAside(name, check.with_red_tests_aside()))
 
 
 class ConfirmDraftsLaid(Command, frozen=True):
@@ -43,35 +43,35 @@ class ConfirmDraftsLaid(Command, frozen=True):
 
     editions: dict[str, int]
 
-    def decide(self, draft: Draft) -> None:
+    def decide(self, write: PendingWrite) -> None:
         for todo, edition in self.editions.items():
-            draft.emit(DraftChanged("laid", replace(draft.goal.drafts[todo], laid=edition)))
+            write.emit(DraftChanged("laid", replace(write.goal.drafts[todo], laid=edition)))
 
 
-def follow_drafts(draft: Draft) -> None:
+def follow_drafts(write: PendingWrite) -> None:
     """A todo's next turn is the drafter's for as long as it lacks a draft, or its draft has to change."""
-    goal = draft.goal
-    for gate in [gate for gate in gates_of(draft, "draft") if not gate.unanswered]:
-        withdraw_gates(draft, [gate], "it has its answer")
+    goal = write.goal
+    for gate in [gate for gate in gates_of(write, "draft") if not gate.unanswered]:
+        withdraw_gates(write, [gate], "it has its answer")
         if gate.state == "approved":
-            _go_on_without(draft, goal.todos[gate.subject])
-    if goal.finished or not (goal.spec.drafter or any(isinstance(event, GoalRevised) for event in draft.events)):
+            _go_on_without(write, goal.todos[gate.subject])
+    if goal.finished or not (goal.spec.drafter or any(isinstance(event, GoalRevised) for event in write.events)):
         return
     for unfinished in [each for each in goal.live_drafts if each.is_unfinished]:
         if not goal.spec.drafter or unfinished.check not in (None, *goal.checks):  # a revision has taken it away
-            _go_on_without(draft, goal.todos[unfinished.todo])
+            _go_on_without(write, goal.todos[unfinished.todo])
         elif goal.todos[unfinished.todo].is_finished:
-            draft.emit(WorkSentBack(unfinished.todo, "its tests are drafted again"))
+            write.emit(WorkSentBack(unfinished.todo, "its tests are drafted again"))
     agenda, busy = Agenda(goal), {goal.todos[turn.todo].root for turn in goal.held_turns()}
     for waiting in [each for each in goal.live_drafts if each.requests and each.unapproved and each.passed_in is None]:
         # No question can be asked about it yet, and an action before its todo would wait for that answer for ever.
         if any(each.is_to_act for each in agenda.open) and not agenda.is_due(goal.todos[waiting.todo]):
-            draft.emit(DraftChanged("sent_back", replace(waiting, requirements=(), edition=waiting.edition + 1)))
+            write.emit(DraftChanged("sent_back", replace(waiting, requirements=(), edition=waiting.edition + 1)))
     parents = {todo.parent for todo in goal.todos.values() if todo.is_binding}.difference(goal.drafts)
     for todo in (todo for todo in agenda.open if todo.duty in (None, "draft") and todo.id not in busy):
         is_due = todo.id not in parents and _needs_draft(goal, todo)
         if is_due != (todo.duty == "draft"):
-            draft.emit(DutyChanged(todo.id, "draft" if is_due else None))
+            write.emit(DutyChanged(todo.id, "draft" if is_due else None))
 
 
 def require_same_edition(goal: Goal, update: DraftUpdate | None) -> None:
@@ -79,29 +79,29 @@ def require_same_edition(goal: Goal, update: DraftUpdate | None) -> None:
         raise Refused("stale_evidence", "The owner changed the draft while it was judged.", "It is judged again.")
 
 
-def take_draft(draft: Draft, turn: Turn, found: Validation) -> None:
+def take_draft(write: PendingWrite, turn: Turn, found: Validation) -> None:
     if (update := found.draft) is None:
-        _miss(draft, turn, found.unfit_draft or turn.complaint or "It gave no draft.")
+        _miss(write, turn, found.unfit_draft or turn.complaint or "It gave no draft.")
         return
-    others = [each for known in draft.goal.live_drafts if known.todo != turn.todo for each in known.requirements]
+    others = [each for known in write.goal.live_drafts if known.todo != turn.todo for each in known.requirements]
     if clashes := _files_of(update.draft.requirements) & _files_of(others):  # it was drafted at the same time
-        _miss(draft, turn, f"Other work already has a file at {listed(sorted(clashes))}. Choose another name.")
+        _miss(write, turn, f"Other work already has a file at {listed(sorted(clashes))}. Choose another name.")
         return
     update = replace(update, draft=replace(update.draft, requirements=_named_apart(update.draft.requirements, others)))
-    if update.command and update.first_run and _follows_on(draft.goal, update):
-        spec, name = draft.goal.spec, update.command.id
+    if update.command and update.first_run and _follows_on(write.goal, update):
+        spec, name = write.goal.spec, update.command.id
         after = replace(spec, checks=(*spec.checks, update.command))
         revision = Revision(spec, after, "check", "Run the drafted tests.", {name: update.first_run})
-        revise(draft, revision, update.draft.author)
-    take_update(draft, "drafted", replace(update, draft=replace(update.draft, goal_version=draft.goal.version)))
-    draft.emit(DutyChanged(turn.todo))
+        revise(write, revision, update.draft.author)
+    take_update(write, "drafted", replace(update, draft=replace(update.draft, goal_version=write.goal.version)))
+    write.emit(DutyChanged(turn.todo))
 
 
-def take_update(draft: Draft, change: DraftChange, update: DraftUpdate) -> None:
+def take_update(write: PendingWrite, change: DraftChange, update: DraftUpdate) -> None:
     """The owner may have approved the draft meanwhile, and that stands for whatever is unchanged."""
-    if _follows_on(draft.goal, update):
-        known = draft.goal.drafts.get(update.draft.todo)
-        draft.emit(DraftChanged(change, replace(update.draft, approved=known.approved if known else ())))
+    if _follows_on(write.goal, update):
+        known = write.goal.drafts.get(update.draft.todo)
+        write.emit(DraftChanged(change, replace(update.draft, approved=known.approved if known else ())))
 
 
 def _files_of(requirements: Sequence[DraftedRequirement]) -> set[str]:
@@ -130,16 +130,16 @@ def _needs_draft(goal: Goal, todo: Todo) -> bool:
     return known is None or bool(known.requests) or is_outdated(goal, known)
 
 
-def _miss(draft: Draft, turn: Turn, problem: str) -> None:
-    goal = draft.goal
+def _miss(write: PendingWrite, turn: Turn, problem: str) -> None:
+    goal = write.goal
     if problem != turn.complaint:
-        draft.emit(ClaimRefused(turn.number, problem))
-    draft.emit(AnswerMissed(turn.todo))
+        write.emit(ClaimRefused(turn.number, problem))
+    write.emit(AnswerMissed(turn.todo))
     todo, known = goal.todos[turn.todo], goal.drafts.get(turn.todo)
     if todo.misses % (goal.spec.drafter or RoleSpec()).rounds:
         return
     if known and not is_outdated(goal, known) and all(each.cause != "owner" for each in known.requests):
-        draft.emit(DraftChanged("kept", replace(known, requests=())))  # the question will say what is left open
+        write.emit(DraftChanged("kept", replace(known, requests=())))  # the question will say what is left open
         return
     reason, _, details = problem.partition("\n")
     question = (
@@ -147,12 +147,12 @@ def _miss(draft: Draft, turn: Turn, problem: str) -> None:
         " Go on without one? Rejecting has the drafter try again, with your note."
     )
     raise_gate(
-        draft, "draft", question, blocks=(todo.id,), subject=todo.id, context=problem if details or reason[600:] else ""
+        write, "draft", question, blocks=(todo.id,), subject=todo.id, context=problem if details or reason[600:] else ""
     )
 
 
-def _go_on_without(draft: Draft, todo: Todo) -> None:
-    goal = draft.goal
+def _go_on_without(write: PendingWrite, todo: Todo) -> None:
+    goal = write.goal
     known = goal.drafts.get(todo.id) or AcceptanceDraft(todo.id, goal.work.checkpoint.tree, edition=0)
     waived = replace(known, requirements=(), requests=(), goal_version=goal.version, edition=known.edition + 1)
-    draft.emit(DraftChanged("waived", waived))
+    write.emit(DraftChanged("waived", waived))

@@ -50,8 +50,8 @@ class AcceptanceApproved(Event, frozen=True):
         goal.lanes[TRUNK] = replace(
             goal.work, verdicts=verdicts, owner_touched=() if self.checks else goal.work.owner_touched
         )
-        goal.confirmed.update(dict.fromkeys(self.signed_off, self.tree))
-        goal.explanations = {}
+        goal.evidence.confirmed.update(dict.fromkeys(self.signed_off, self.tree))
+        goal.reports.explanations = {}
 
 
 class AmendmentsRejected(Event, frozen=True):
@@ -59,7 +59,7 @@ class AmendmentsRejected(Event, frozen=True):
     privacy = "public"
 
     def apply(self, goal: Goal) -> None:
-        goal.explanations = {}
+        goal.reports.explanations = {}
 
 
 class QuestionAudited(GateEvent, frozen=True):

@@ -8,7 +8,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.events import ProofRetried, TestsSetAside
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, settle_gate
 from goalkeeper.kernel.gates.events import GateAnswered
 
@@ -27,9 +27,9 @@ class SetAside(Command, frozen=True):
     proof_tests: tuple[str, ...] = ()
     proof_size: int = 0
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        old = draft.goal.checks.get(self.check)
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        old = write.goal.checks.get(self.check)
         if old is None or old.version != self.version:
             raise Refused("conflict", f"The check {self.check!r} changed meanwhile.", "Try again.")
         check = replace(
@@ -43,14 +43,14 @@ class SetAside(Command, frozen=True):
             proof_tests=self.proof_tests,
             proof_size=self.proof_size,
         )
-        draft.emit(TestsSetAside(self.check, check))
-        for gate in [gate for gate in gates_of(draft, "stall") if gate.unanswered]:
-            settle_gate(draft, gate, GateAnswered(gate.id, True))
+        write.emit(TestsSetAside(self.check, check))
+        for gate in [gate for gate in gates_of(write, "stall") if gate.unanswered]:
+            settle_gate(write, gate, GateAnswered(gate.id, True))
 
 
-def take_verdicts(draft: Draft, tree: str, verdicts: Collection[Verdict]) -> None:
+def take_verdicts(write: PendingWrite, tree: str, verdicts: Collection[Verdict]) -> None:
     """Refuses verdicts that are for anything else, and records what they found out about a proof."""
-    goal = draft.goal
+    goal = write.goal
     given = {(v.check, v.tree, v.check_version, v.goal_version) for v in verdicts}
     if given != {(check_id, tree, check.version, goal.version) for check_id, check in goal.checks.items()}:
         raise Refused(
@@ -60,4 +60,4 @@ def take_verdicts(draft: Draft, tree: str, verdicts: Collection[Verdict]) -> Non
         )
     for verdict in verdicts:
         if verdict.retrial and not goal.checks[verdict.check].retried:
-            draft.emit(ProofRetried(verdict.check, verdict.retrial))
+            write.emit(ProofRetried(verdict.check, verdict.retrial))

@@ -23,7 +23,7 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
         ]
         if any(each.requirements for each in drafts):
             return _shown_by(goal, drafts)
-        if requirement.id in goal.unconfirmed or not (
+        if requirement.id in goal.revision.unconfirmed or not (
             requirement.id in read_back or (has_proof and requirement.checks)
         ):
             return None
@@ -45,12 +45,12 @@ def _shown_by(goal: Goal, drafts: list[AcceptanceDraft]) -> Assurance | None:
 
 def rests_on_ignored_files(goal: Goal) -> bool:
     """Nothing else has changed, so there is no work for a proof to be about."""
-    return bool(goal.ignored_changed) and goal.work.checkpoint.tree == goal.work.start.tree
+    return bool(goal.evidence.ignored_changed) and goal.work.checkpoint.tree == goal.work.start.tree
 
 
 def judgement_of(goal: Goal, requirement: str) -> Judgement | None:
     """The one that holds for the work as it stands."""
-    found = goal.judgements.get(requirement)
+    found = goal.evidence.judgements.get(requirement)
     return found if found and (found.tree, found.goal_version) == (goal.work.checkpoint.tree, goal.version) else None
 
 
@@ -59,10 +59,10 @@ def judges_due(goal: Goal, *, finished: bool) -> list[Duty]:
     if finished:
         due = [duty for duty in JUDGES if any(_needs_a_ruling(goal, each.id) for each in goal.spec.judged_in(duty))]
         return [] if refused_by_a_judge(goal) else due[:1]
-    if goal.claim in ("ask", "blocked"):
+    if goal.reports.claim in ("ask", "blocked"):
         return []
     every, drift = goal.spec.drift.judge_every, goal.drift
-    unseen = goal.work.at_turn > goal.judged_turn
+    unseen = goal.work.at_turn > goal.evidence.judged_turn
     is_due: dict[Duty, object] = {
         "judge": unseen and goal.spec.judged_in("judge") and all(map(goal.passes, goal.checks)),
         "drift": every and drift.totals.turns - drift.read_after >= every,
@@ -88,7 +88,7 @@ def owes_review(goal: Goal) -> bool:
 
 
 def owes_notes(goal: Goal) -> bool:
-    return goal.spec.reviewer is not None and not goal.has_notes
+    return goal.spec.reviewer is not None and not goal.reports.has_notes
 
 
 def review_base(goal: Goal, lane: str) -> str:
@@ -111,13 +111,13 @@ def _standing(goal: Goal, requirement: Requirement, proven: Assurance | None) ->
         return "approved"
     if upheld:
         return "judged"
-    return "reported" if way == "agent" and goal.claim == "complete" else None
+    return "reported" if way == "agent" and goal.reports.claim == "complete" else None
 
 
 def _is_approved(goal: Goal, requirement: str) -> bool:
     signoff, tree = goal.gate_of("signoff"), goal.work.checkpoint.tree
     signed_off = signoff is not None and (signoff.state, signoff.subject) == ("approved", tree)
-    return signed_off or goal.finding == "approved" or goal.confirmed.get(requirement) == tree
+    return signed_off or goal.finding == "approved" or goal.evidence.confirmed.get(requirement) == tree
 
 
 def _needs_a_ruling(goal: Goal, requirement: str) -> bool:

@@ -58,7 +58,7 @@ def lesser_books(goal: Goal, todo_id: str, accounts: Iterable[str]) -> Iterator[
 
 def agents_book(goal: Goal, name: str) -> Book:
     running = (turn for turn in goal.turns.values() if turn.running and name in turn.attempt.accounts)
-    spent = _with(goal.accounts.get(name, Ledger()), running)
+    spent = _with(goal.books.accounts.get(name, Ledger()), running)
     return Book(f" of the agent {name!r}", f"--agent {name}", goal.spec.agent_budgets[name], spent)
 
 

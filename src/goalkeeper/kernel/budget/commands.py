@@ -2,7 +2,7 @@
 
 from goalkeeper.kernel.budget.events import AgentBudgetChanged, ChildCharged, HeldByAncestor, TodoBudgetChanged
 from goalkeeper.kernel.budget.ledger import Ledger
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.todos.commands import known_todo
 from goalkeeper.kernel.validate import validate_agent_name
@@ -13,10 +13,10 @@ class LimitTodo(Command, frozen=True):
     todo: str
     limits: Budget
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        todo = draft.goal.todos[known_todo(draft.goal, self.todo).root]
-        draft.emit(TodoBudgetChanged(todo.id, todo.budget.overridden_by(self.limits)))
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        todo = write.goal.todos[known_todo(write.goal, self.todo).root]
+        write.emit(TodoBudgetChanged(todo.id, todo.budget.overridden_by(self.limits)))
 
 
 class LimitAgent(Command, frozen=True):
@@ -24,11 +24,11 @@ class LimitAgent(Command, frozen=True):
     agent: str
     limits: Budget
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        validate_agent_name(self.agent, draft.goal.spec)
-        budget = draft.goal.spec.agent_budgets.get(self.agent, Budget())
-        draft.emit(AgentBudgetChanged(self.agent, budget.overridden_by(self.limits)))
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        validate_agent_name(self.agent, write.goal.spec)
+        budget = write.goal.spec.agent_budgets.get(self.agent, Budget())
+        write.emit(AgentBudgetChanged(self.agent, budget.overridden_by(self.limits)))
 
 
 class ChargeChild(Command, frozen=True):
@@ -36,13 +36,13 @@ class ChargeChild(Command, frozen=True):
     child: str
     spent: Ledger
 
-    def decide(self, draft: Draft) -> None:
-        draft.emit(ChildCharged(self.child, self.spent))
+    def decide(self, write: PendingWrite) -> None:
+        write.emit(ChildCharged(self.child, self.spent))
 
 
 class HoldForAncestor(Command, frozen=True):
     role = "runner"
     ancestor: str | None
 
-    def decide(self, draft: Draft) -> None:
-        draft.emit(HeldByAncestor(self.ancestor))
+    def decide(self, write: PendingWrite) -> None:
+        write.emit(HeldByAncestor(self.ancestor))

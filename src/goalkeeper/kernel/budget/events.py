@@ -32,7 +32,7 @@ class ChildCharged(Event, frozen=True):
     spent: Ledger  # in all, so that telling it twice counts once
 
     def apply(self, goal: Goal) -> None:
-        goal.children[self.child] = self.spent
+        goal.books.children[self.child] = self.spent
 
 
 class HeldByAncestor(Event, frozen=True):
@@ -40,4 +40,4 @@ class HeldByAncestor(Event, frozen=True):
     ancestor: str | None = None  # none: no longer
 
     def apply(self, goal: Goal) -> None:
-        goal.held_by = self.ancestor
+        goal.books.held_by = self.ancestor

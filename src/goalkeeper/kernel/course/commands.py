@@ -4,7 +4,7 @@ from datetime import datetime
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.course.events import CommitTakenIn, CourseSet, LookPlanned
 from goalkeeper.kernel.course.state import Finding, StepSpec
 from goalkeeper.kernel.course.steps import propose_steps
@@ -41,27 +41,27 @@ class SetCourse(CourseCommand, frozen=True):
     steps: tuple[StepSpec, ...] = ()
     finding: Finding | None = None
 
-    def decide(self, draft: Draft) -> None:
-        goal, before = draft.goal, draft.goal.course
+    def decide(self, write: PendingWrite) -> None:
+        goal, before = write.goal, write.goal.course
         self.require_current(goal)
-        emitted = len(draft.events)
+        emitted = len(write.events)
         if tasks := [task for task in self.tasks if task.id not in goal.todos]:
             validate_new(goal, list(tasks))
-            draft.emit(TodosAdded(tuple(tasks)))
+            write.emit(TodosAdded(tuple(tasks)))
         busy = {goal.todos[turn.todo].root for turn in goal.held_turns()}
         own = (todo.id for todo in goal.open_todos() if todo.origin == "capability" and todo.id not in busy)
-        drop_with_dependents(draft, [name for name in own if name in self.moot], "it is no longer needed")
-        propose_steps(draft, self.steps)
+        drop_with_dependents(write, [name for name in own if name in self.moot], "it is no longer needed")
+        propose_steps(write, self.steps)
 
         settled = all(goal.course.steps[step.key].state in ("done", "declined") for step in self.steps)
         finding = self.finding if settled and is_at_rest(goal) else None
         if (self.status, self.memory, finding) != (before.status, before.memory, before.finding):
-            draft.emit(CourseSet(self.status, self.memory, finding, is_news=self.status != before.status))
-        unchanged = 0 if len(draft.events) > emitted else before.unchanged + 1
+            write.emit(CourseSet(self.status, self.memory, finding, is_news=self.status != before.status))
+        unchanged = 0 if len(write.events) > emitted else before.unchanged + 1
         every_s = goal.spec.capability.every_s if goal.spec.capability else 0
         # Failures are forgiven only by a look with nothing to write, or by a write that works.
         failures = before.failures if any(_is_owed(goal, step) for step in self.steps) else 0
-        draft.emit(LookPlanned(draft.now + pause_after(unchanged, every_s), unchanged, failures))
+        write.emit(LookPlanned(write.now + pause_after(unchanged, every_s), unchanged, failures))
 
 
 class TakeIn(CourseCommand, frozen=True):
@@ -70,12 +70,12 @@ class TakeIn(CourseCommand, frozen=True):
     taken: CommitTakenIn
     pins: ChecksRepinned | None = None
 
-    def decide(self, draft: Draft) -> None:
-        self.require_current(draft.goal)
-        draft.require_between_turns()
-        draft.emit(self.taken)
+    def decide(self, write: PendingWrite) -> None:
+        self.require_current(write.goal)
+        write.require_between_turns()
+        write.emit(self.taken)
         if self.pins:
-            draft.emit(self.pins)
+            write.emit(self.pins)
 
 
 class RecordTrouble(Command, frozen=True):
@@ -85,17 +85,17 @@ class RecordTrouble(Command, frozen=True):
     trouble: str
     retry_at: datetime | None = None
 
-    def decide(self, draft: Draft) -> None:
-        course = draft.goal.course
+    def decide(self, write: PendingWrite) -> None:
+        course = write.goal.course
         failures = course.failures + 1
         if self.trouble != course.status:
-            draft.emit(CourseSet(self.trouble, course.memory, is_news=True))
+            write.emit(CourseSet(self.trouble, course.memory, is_news=True))
         if failures >= (PASSING_FAILURES if self.retry_at else LASTING_FAILURES):
-            ReportTrouble(self.trouble).decide(draft)
-            draft.emit(LookPlanned(self.retry_at))
+            ReportTrouble(self.trouble).decide(write)
+            write.emit(LookPlanned(self.retry_at))
         else:
-            backed_off = draft.now + pause_after(course.failures, LONGEST_BACKOFF_S)
-            draft.emit(LookPlanned(max(backed_off, self.retry_at or backed_off), failures=failures))
+            backed_off = write.now + pause_after(course.failures, LONGEST_BACKOFF_S)
+            write.emit(LookPlanned(max(backed_off, self.retry_at or backed_off), failures=failures))
 
 
 def _is_owed(goal: Goal, step: StepSpec) -> bool:

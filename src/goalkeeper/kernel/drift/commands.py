@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance.checks import Verdict
-from goalkeeper.kernel.command import Draft
+from goalkeeper.kernel.command import PendingWrite
 from goalkeeper.kernel.drift.events import DriftMeasured, DriftRead, DriftReset, DriftRewound, PlanChurned
 from goalkeeper.kernel.drift.measures import amount, measures, unmet
 from goalkeeper.kernel.drift.state import Footprint, Ground, Lines, Reading, Step
@@ -19,8 +19,8 @@ from goalkeeper.kernel.workspace.events import RolledBack
 PATHS_PER_STEP = 4
 
 
-def measure_drift(draft: Draft, turn: Turn) -> None:
-    goal = draft.goal
+def measure_drift(write: PendingWrite, turn: Turn) -> None:
+    goal = write.goal
     if turn.reads_only or turn.validation is None or turn.number <= goal.drift.since_turn:
         return
     found = turn.validation.footprint
@@ -37,36 +37,36 @@ def measure_drift(draft: Draft, turn: Turn) -> None:
     step = Step(
         turn.number, lines, turn.meter.usage.tokens, gained, (found.aside or found.far)[:PATHS_PER_STEP], strays
     )
-    draft.emit(DriftMeasured(step, turn.lane, tuple(dict.fromkeys((*advanced, *found.serves))), ground))
-    _ask_if_past_a_limit(draft, turn)
+    write.emit(DriftMeasured(step, turn.lane, tuple(dict.fromkeys((*advanced, *found.serves))), ground))
+    _ask_if_past_a_limit(write, turn)
 
 
-def take_reading(draft: Draft, turn: Turn, reading: Reading | None) -> None:
+def take_reading(write: PendingWrite, turn: Turn, reading: Reading | None) -> None:
     """An answer that cannot be used opens nothing, and is not asked for again until the next is due."""
-    draft.emit(DriftRead(reading or Reading(None, turn.complaint or "It gave no answer.")))
-    draft.emit(TodoDropped(turn.todo, ""))
-    asked = any(gate.unanswered for gate in gates_of(draft, "drift"))
-    if reading and reading.on_course is False and draft.goal.spec.drift.gate and not asked:
+    write.emit(DriftRead(reading or Reading(None, turn.complaint or "It gave no answer.")))
+    write.emit(TodoDropped(turn.todo, ""))
+    asked = any(gate.unanswered for gate in gates_of(write, "drift"))
+    if reading and reading.on_course is False and write.goal.spec.drift.gate and not asked:
         question = f"A model's reading is that the work has drifted: {reading.reason.rstrip('.')}. Carry on?"
-        raise_gate(draft, "drift", question, subject=str(turn.number))
+        raise_gate(write, "drift", question, subject=str(turn.number))
 
 
-def follow_drift_gates(draft: Draft) -> None:
+def follow_drift_gates(write: PendingWrite) -> None:
     """Starts the measures anew after an answer or in a new period, and keeps them true to rollbacks and the plan."""
-    goal = draft.goal
-    for event in list(draft.events):
+    goal = write.goal
+    for event in list(write.events):
         # A rejection too, or the gate would open again on the first turn after a resume.
-        answered = isinstance(event, GateAnswered) and any(gate.id == event.gate for gate in gates_of(draft, "drift"))
+        answered = isinstance(event, GateAnswered) and any(gate.id == event.gate for gate in gates_of(write, "drift"))
         if answered or isinstance(event, PeriodBegun):
-            draft.emit(DriftReset(goal.turns_begun))
+            write.emit(DriftReset(goal.turns_begun))
         elif isinstance(event, RolledBack) and goal.drift.totals.turns:
-            draft.emit(DriftRewound(event.lane, event.rollback.to_turn))
+            write.emit(DriftRewound(event.lane, event.rollback.to_turn))
             if not any(each.passed for lane in goal.lanes for each in measures(goal, lane)):
-                withdraw_gates(draft, [g for g in gates_of(draft, "drift") if g.unanswered], "the work was rolled back")
+                withdraw_gates(write, [g for g in gates_of(write, "drift") if g.unanswered], "the work was rolled back")
         elif isinstance(event, WrittenBack) and event.turn > goal.drift.since_turn:
-            _count_churn(draft, goal.turns[event.turn])
-    outdated = [g for g in gates_of(draft, "drift") if g.unanswered and int(g.subject) <= goal.drift.since_turn]
-    withdraw_gates(draft, outdated, "drift is now measured from a later turn")
+            _count_churn(write, goal.turns[event.turn])
+    outdated = [g for g in gates_of(write, "drift") if g.unanswered and int(g.subject) <= goal.drift.since_turn]
+    withdraw_gates(write, outdated, "drift is now measured from a later turn")
 
 
 def _is_gain(verdict: Verdict, found: Footprint) -> bool:
@@ -86,21 +86,21 @@ def _as_labelled(goal: Goal, turn: Turn, lines: Lines) -> Lines:
     return lines
 
 
-def _count_churn(draft: Draft, turn: Turn) -> None:
+def _count_churn(write: PendingWrite, turn: Turn) -> None:
     """From the events, since a plan change that was refused changed nothing."""
     delta = turn.result.plan_delta if turn.result and not turn.reads_only else None
-    if delta is None or draft.goal.root_of(turn.todo).state != "open":
+    if delta is None or write.goal.root_of(turn.todo).state != "open":
         return
-    added = sum(len(event.todos) for event in draft.events if isinstance(event, TodosAdded))
-    dropped = sum(isinstance(event, TodoDropped) and event.todo in delta.drop for event in draft.events)
+    added = sum(len(event.todos) for event in write.events if isinstance(event, TodosAdded))
+    dropped = sum(isinstance(event, TodoDropped) and event.todo in delta.drop for event in write.events)
     if added or dropped:
-        draft.emit(PlanChurned(turn.number, added, dropped))
+        write.emit(PlanChurned(turn.number, added, dropped))
 
 
-def _ask_if_past_a_limit(draft: Draft, turn: Turn) -> None:
-    goal = draft.goal
+def _ask_if_past_a_limit(write: PendingWrite, turn: Turn) -> None:
+    goal = write.goal
     # With the budget used up, there is nothing to carry on with.
-    if not goal.spec.drift.gate or goal.exhausted or any(gate.unanswered for gate in gates_of(draft, "drift")):
+    if not goal.spec.drift.gate or goal.exhausted or any(gate.unanswered for gate in gates_of(write, "drift")):
         return
     findings = [
         f"{each.finding} ({each.name} is {amount(each.name, each.value)}, limit {amount(each.name, each.limit)})"
@@ -111,4 +111,4 @@ def _ask_if_past_a_limit(draft: Draft, turn: Turn) -> None:
         where = f" on {turn.lane!r}" if turn.lane else ""
         question = f"The work{where} has drifted: {findings[0]}. Carry on?"
         context = "\n".join(f"Also, {finding}." for finding in findings[1:])
-        raise_gate(draft, "drift", question, subject=str(turn.number), context=context)
+        raise_gate(write, "drift", question, subject=str(turn.number), context=context)

@@ -25,12 +25,12 @@ class Measure(Value, frozen=True):
 
 def is_met(goal: Goal, requirement: Requirement, lane: str = TRUNK) -> bool:
     """By the latest verdicts. Guards alone show nothing in a goal that has no proof."""
-    judgement, verdicts = goal.judgements.get(requirement.id), goal.lanes[lane].verdicts
+    judgement, verdicts = goal.evidence.judgements.get(requirement.id), goal.lanes[lane].verdicts
     if not all(verdicts[name].passed for name in requirement.checks if name in verdicts):
         return False
     if judgement:
         return judgement.ruling.verdict == "met"
-    return requirement.id in goal.confirmed or (bool(requirement.checks) and goal.has_proof)
+    return requirement.id in goal.evidence.confirmed or (bool(requirement.checks) and goal.has_proof)
 
 
 def unmet(goal: Goal, lane: str = TRUNK) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.acceptance.checks import Check, Verdict
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.evidence.events import CheckDeclined
 from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
@@ -29,19 +29,19 @@ class AdoptCheck(Command, frozen=True):
     gate: str
     check: Check
 
-    def decide(self, draft: Draft) -> None:
-        gate = draft.goal.gates.get(self.gate)
-        proposed = draft.goal.self_checks.get(gate.subject) if gate and gate.state == "approved" else None
+    def decide(self, write: PendingWrite) -> None:
+        gate = write.goal.gates.get(self.gate)
+        proposed = write.goal.evidence.self_checks.get(gate.subject) if gate and gate.state == "approved" else None
         if gate is None or proposed is None or (proposed.exhibit, proposed.pins) != (gate.exhibit, self.check.pins):
             raise Refused("no_authority", "The owner has not approved this check.", "See `goalkeeper gate list`.")
-        spec, name = draft.goal.spec, proposed.spec.id
+        spec, name = write.goal.spec, proposed.spec.id
         requirements = (
             replace(r, checks=(*r.checks, name)) if r.id in proposed.serves else r for r in spec.requirements
         )
         after = replace(spec, checks=(*spec.checks, adopted_form(proposed)), requirements=tuple(requirements))
-        withdraw_gates(draft, [gate], "the check is the owner's now")
+        withdraw_gates(write, [gate], "the check is the owner's now")
         revision = Revision(spec, after, "check", f"Adopt the check {name}.", {name: self.check})
-        revise(draft, revision, proposed.author, approved_by=gate.answered_by)
+        revise(write, revision, proposed.author, approved_by=gate.answered_by)
 
 
 class RemoveCheck(Command, frozen=True):
@@ -52,22 +52,22 @@ class RemoveCheck(Command, frozen=True):
     def is_approved(self, goal: Goal) -> bool:
         """An adoption, which has found that the check cannot run."""
         gates = ((gate.kind, gate.subject, gate.state) for gate in goal.gates.values())
-        return self.check in goal.self_checks and ("check", self.check, "approved") in gates
+        return self.check in goal.evidence.self_checks and ("check", self.check, "approved") in gates
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        goal = write.goal
         validate_text("The reason", self.reason, TITLE_BYTES)
-        if self.check in goal.self_checks:
-            _decline(draft, self.check)
+        if self.check in goal.evidence.self_checks:
+            _decline(write, self.check)
         elif self.check in goal.checks:
             revise(
-                draft,
+                write,
                 Revision(goal.spec, without_checks(goal.spec, (self.check,)), "check", self.reason),
-                str(draft.actor),
+                str(write.actor),
             )
         else:
-            hint = choices_hint(self.check, [*goal.checks, *goal.self_checks], "checks")
+            hint = choices_hint(self.check, [*goal.checks, *goal.evidence.self_checks], "checks")
             raise BadInput("unknown_id", f"Goal {goal.id!r} has no check {self.check!r}.", hint)
 
 
@@ -92,46 +92,46 @@ def vet(goal: Goal, proposed: ProposedCheck, others: set[str]) -> None:
     resolve("It", "requirement", proposed.serves, [each.id for each in goal.spec.all_requirements])
 
 
-def offer_check(draft: Draft, check: SelfCheck) -> None:
+def offer_check(write: PendingWrite, check: SelfCheck) -> None:
     name = check.spec.id
-    if any(gate.exhibit == check.exhibit and gate.subject == name for gate in gates_of(draft, "check")):
+    if any(gate.exhibit == check.exhibit and gate.subject == name for gate in gates_of(write, "check")):
         return
-    withdraw_gates(draft, [gate for gate in gates_of(draft, "check") if gate.subject == name], "it was proposed anew")
+    withdraw_gates(write, [gate for gate in gates_of(write, "check") if gate.subject == name], "it was proposed anew")
     question = f"The agent proposes the check {name!r}. Make it yours, so that it can verify the goal?"
-    raise_gate(draft, "check", question, subject=name, exhibit=check.exhibit)
+    raise_gate(write, "check", question, subject=name, exhibit=check.exhibit)
 
 
-def offer_edit(draft: Draft, proposal: Proposal) -> None:
+def offer_edit(write: PendingWrite, proposal: Proposal) -> None:
     """It takes the place of earlier proposals for the same files."""
-    paths = {str(each.turn): set(each.paths) for each in draft.goal.proposals}
-    waiting = [gate for gate in gates_of(draft, "edit") if gate.unanswered]
+    paths = {str(each.turn): set(each.paths) for each in write.goal.evidence.proposals}
+    waiting = [gate for gate in gates_of(write, "edit") if gate.unanswered]
     if any(gate.exhibit == proposal.exhibit for gate in waiting):
         return
     kept = [gate for gate in waiting if not paths.get(gate.subject, set()) <= set(proposal.paths)][
         1 - MOST_OPEN_EDITS :
     ]
-    withdraw_gates(draft, [gate for gate in waiting if gate not in kept], "there is a newer proposal")
+    withdraw_gates(write, [gate for gate in waiting if gate not in kept], "there is a newer proposal")
     question = f"The agent proposes an edit to pinned files: {listed(proposal.paths)}. Apply it and pin it?"
-    raise_gate(draft, "edit", question, subject=str(proposal.turn), exhibit=proposal.exhibit)
+    raise_gate(write, "edit", question, subject=str(proposal.turn), exhibit=proposal.exhibit)
 
 
-def follow_check_gates(draft: Draft) -> None:
-    for gate in gates_of(draft, "check"):
+def follow_check_gates(write: PendingWrite) -> None:
+    for gate in gates_of(write, "check"):
         if gate.state == "rejected":
-            _decline(draft, gate.subject)
-        elif gate.subject not in draft.goal.self_checks:
-            withdraw_gates(draft, [gate], "its check is gone")
+            _decline(write, gate.subject)
+        elif gate.subject not in write.goal.evidence.self_checks:
+            withdraw_gates(write, [gate], "its check is gone")
 
 
-def _decline(draft: Draft, check: str) -> None:
-    withdraw_gates(draft, [gate for gate in gates_of(draft, "check") if gate.subject == check], "it was declined")
-    if check in draft.goal.self_checks:
-        draft.emit(CheckDeclined(check))
+def _decline(write: PendingWrite, check: str) -> None:
+    withdraw_gates(write, [gate for gate in gates_of(write, "check") if gate.subject == check], "it was declined")
+    if check in write.goal.evidence.self_checks:
+        write.emit(CheckDeclined(check))
 
 
-def withdraw_amended_edits(draft: Draft, verdicts: Sequence[Verdict]) -> None:
+def withdraw_amended_edits(write: PendingWrite, verdicts: Sequence[Verdict]) -> None:
     """An edit that was made again with its reason has stayed, and the question about acceptance shows it."""
     amended = {path for verdict in verdicts if verdict.amended for path in verdict.left_out}
-    paths = {str(each.turn): set(each.paths) for each in draft.goal.proposals}
-    waiting = (gate for gate in gates_of(draft, "edit") if gate.unanswered and gate.subject in paths)
-    withdraw_gates(draft, [gate for gate in waiting if paths[gate.subject] <= amended], "it is now an amendment")
+    paths = {str(each.turn): set(each.paths) for each in write.goal.evidence.proposals}
+    waiting = (gate for gate in gates_of(write, "edit") if gate.unanswered and gate.subject in paths)
+    withdraw_gates(write, [gate for gate in waiting if paths[gate.subject] <= amended], "it is now an amendment")

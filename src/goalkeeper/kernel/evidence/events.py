@@ -15,7 +15,7 @@ class CheckDeclined(Event, frozen=True):
     check: str
 
     def apply(self, goal: Goal) -> None:
-        del goal.self_checks[self.check]
+        del goal.evidence.self_checks[self.check]
 
 
 class ProgressNoted(TurnEvent, frozen=True):
@@ -25,7 +25,7 @@ class ProgressNoted(TurnEvent, frozen=True):
     def apply(self, goal: Goal) -> None:
         earlier = goal.root_of(goal.turns[self.turn].todo).progress
         self.change_root(goal, progress=(*earlier, *self.notes)[-NOTES_KEPT:])
-        goal.has_notes = True
+        goal.reports.has_notes = True
 
 
 class EvidenceAttached(TodoEvent, frozen=True):
@@ -45,4 +45,4 @@ class RequirementSupported(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         if self.reference.kind == "owner":
-            goal.confirmed[self.requirement] = self.tree
+            goal.evidence.confirmed[self.requirement] = self.tree

@@ -1,7 +1,7 @@
 """Putting things on record: the executor's progress notes, and the owner's evidence."""
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.evidence.events import EvidenceAttached, ProgressNoted, RequirementSupported
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.todos.commands import known_todo
@@ -18,12 +18,12 @@ class NoteProgress(PhaseCommand, frozen=True):
     role = None
     notes: tuple[str, ...]
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
         if turn.reads_only:
             raise Refused("no_authority", "Only the executor keeps progress notes.", "Give your answer instead.")
         for note in self.notes:
             validate_text("The note", note, NOTE_BYTES)
-        draft.emit(ProgressNoted(turn.number, self.notes))
+        write.emit(ProgressNoted(turn.number, self.notes))
 
 
 class AttachEvidence(Command, frozen=True):
@@ -35,10 +35,10 @@ class AttachEvidence(Command, frozen=True):
     todo: str | None = None
     requirement: str | None = None
 
-    def decide(self, draft: Draft) -> None:
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        goal = write.goal
         if self.todo:
-            draft.emit(EvidenceAttached(known_todo(goal, self.todo).id, (self.reference,)))
+            write.emit(EvidenceAttached(known_todo(goal, self.todo).id, (self.reference,)))
         if self.requirement:
             resolve("The evidence", "requirement", [self.requirement], [r.id for r in goal.spec.all_requirements])
-            draft.emit(RequirementSupported(self.requirement, self.reference, self.tree))
+            write.emit(RequirementSupported(self.requirement, self.reference, self.tree))

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.acceptance.standing import JUDGES
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.events import (
     GateAnswered,
     GateDeclared,
@@ -41,15 +41,15 @@ class AddGate(Command, frozen=True):
     role = "owner"
     gate: GateSpec  # with an empty id it is given one
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        gate = replace(self.gate, id=self.gate.id or unused_id("gate", draft.goal.gates))
-        validate_ids("gate", [*draft.goal.gates, gate.id])
-        validate_gate(gate, draft.goal.todos)
-        for name in (name for name in gate.blocks if draft.goal.todos[name].duty in JUDGES):
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        gate = replace(self.gate, id=self.gate.id or unused_id("gate", write.goal.gates))
+        validate_ids("gate", [*write.goal.gates, gate.id])
+        validate_gate(gate, write.goal.todos)
+        for name in (name for name in gate.blocks if write.goal.todos[name].duty in JUDGES):
             problem = f"{name!r} is a judge's turn, which comes only once no gate is open."
             raise BadInput("bad_gate", problem, "Block a todo, or name none to hold the whole goal.")
-        declare_gate(draft, gate)
+        declare_gate(write, gate)
 
 
 class AnswerGate(Command, frozen=True):
@@ -61,20 +61,20 @@ class AnswerGate(Command, frozen=True):
     on_reject: OnReject | None = None  # none: as the gate was declared
     opened_at: datetime | None = None  # of the question that the owner read; a gate that changes opens anew
 
-    def decide(self, draft: Draft) -> None:
-        gate = answerable(draft, self.gate, self.note, self.opened_at)
+    def decide(self, write: PendingWrite) -> None:
+        gate = answerable(write, self.gate, self.note, self.opened_at)
         gate = replace(gate, on_reject=self.on_reject or gate.on_reject)
         if (
             not self.approve
             and self.on_reject == "send_back"
-            and not (gate.kind in ("step", "acceptance") or _work_before(draft, gate))
+            and not (gate.kind in ("step", "acceptance") or _work_before(write, gate))
         ):
             raise BadInput(
                 "nothing_before",
                 f"Gate {gate.id!r} has no agent's work just before it to send back.",
                 "Use --drop, or defer it.",
             )
-        settle_gate(draft, gate, GateAnswered(gate.id, self.approve, self.note.strip(), self._choice(gate)))
+        settle_gate(write, gate, GateAnswered(gate.id, self.approve, self.note.strip(), self._choice(gate)))
 
     def _choice(self, gate: Gate) -> str | None:
         if self.choice is None and not (self.approve and gate.options and gate.kind == "declared"):
@@ -92,13 +92,13 @@ class DeferGate(Command, frozen=True):
     note: str = ""
     opened_at: datetime | None = None
 
-    def decide(self, draft: Draft) -> None:
-        gate = answerable(draft, self.gate, self.note, self.opened_at)
-        until = draft.now + timedelta(seconds=self.for_s)
+    def decide(self, write: PendingWrite) -> None:
+        gate = answerable(write, self.gate, self.note, self.opened_at)
+        until = write.now + timedelta(seconds=self.for_s)
         if gate.expires_at and until >= gate.expires_at:
             hint = f"Defer it to before {gate.expires_at:%Y-%m-%d %H:%M} UTC."
             raise BadInput("past_deadline", f"Gate {gate.id!r} would count as rejected before then.", hint)
-        draft.emit(GateDeferred(gate.id, until, self.note.strip()))
+        write.emit(GateDeferred(gate.id, until, self.note.strip()))
 
 
 class RecordApproval(Command, frozen=True):
@@ -109,14 +109,14 @@ class RecordApproval(Command, frozen=True):
     subject: str
     observation: Observation
 
-    def decide(self, draft: Draft) -> None:
-        gate, seen = draft.goal.gates.get(self.gate), self.observation
+    def decide(self, write: PendingWrite) -> None:
+        gate, seen = write.goal.gates.get(self.gate), self.observation
         if gate is None or gate.probe is None or (gate.state, gate.subject) != ("open", self.subject):
             return
         if seen.met or seen.code == PROBE_SAYS_NO:
-            settle_gate(draft, gate, GateAnswered(gate.id, seen.met, seen.text.strip(), by="probe"))
+            settle_gate(write, gate, GateAnswered(gate.id, seen.met, seen.text.strip(), by="probe"))
         else:
-            draft.emit(GateProbed(gate.id, draft.now + pause_after(gate.probes, gate.every_s)))
+            write.emit(GateProbed(gate.id, write.now + pause_after(gate.probes, gate.every_s)))
 
 
 class SendNote(Command, frozen=True):
@@ -124,10 +124,10 @@ class SendNote(Command, frozen=True):
     text: str
     todo: str | None = None
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
         validate_text("The note", self.text, OBJECTIVE_BYTES)
-        draft.emit(NoteSent(self.text.strip(), (known_todo(draft.goal, self.todo).root,) if self.todo else ()))
+        write.emit(NoteSent(self.text.strip(), (known_todo(write.goal, self.todo).root,) if self.todo else ()))
 
 
 class ReportTrouble(Command, frozen=True):
@@ -136,17 +136,17 @@ class ReportTrouble(Command, frozen=True):
     role = "runner"
     trouble: str
 
-    def decide(self, draft: Draft) -> None:
-        if not any(gate.unanswered for gate in gates_of(draft, "host")):
-            raise_gate(draft, "host", self.trouble)
+    def decide(self, write: PendingWrite) -> None:
+        if not any(gate.unanswered for gate in gates_of(write, "host")):
+            raise_gate(write, "host", self.trouble)
 
 
-def declare_gate(draft: Draft, gate: GateSpec) -> None:
-    draft.emit(GateDeclared(Gate(**asdict(gate), state="pending")))
+def declare_gate(write: PendingWrite, gate: GateSpec) -> None:
+    write.emit(GateDeclared(Gate(**asdict(gate), state="pending")))
 
 
 def raise_gate(
-    draft: Draft,
+    write: PendingWrite,
     kind: GateKind,
     question: str,
     *,
@@ -158,90 +158,90 @@ def raise_gate(
     direction: Direction | None = None,
     paths: tuple[str, ...] = (),
 ) -> None:
-    if not draft.goal.finished:
-        gate_id = unused_id(kind, draft.goal.gates, first=draft.goal.gates_raised + 1)
+    if not write.goal.finished:
+        gate_id = unused_id(kind, write.goal.gates, first=write.goal.inbox.gates_raised + 1)
         gate = Gate(gate_id, question, blocks, context, options, kind=kind, subject=subject, exhibit=exhibit)
-        draft.emit(GateOpened(replace(gate, direction=direction, paths=paths, opened_at=draft.now)))
+        write.emit(GateOpened(replace(gate, direction=direction, paths=paths, opened_at=write.now)))
 
 
-def withdraw_gates(draft: Draft, gates: Iterable[Gate], reason: str) -> None:
+def withdraw_gates(write: PendingWrite, gates: Iterable[Gate], reason: str) -> None:
     for gate in list(gates):
-        draft.emit(GateWithdrawn(gate.id, reason))
+        write.emit(GateWithdrawn(gate.id, reason))
 
 
-def gates_of(draft: Draft, kind: GateKind) -> list[Gate]:
-    return [gate for gate in draft.goal.gates.values() if gate.kind == kind]
+def gates_of(write: PendingWrite, kind: GateKind) -> list[Gate]:
+    return [gate for gate in write.goal.gates.values() if gate.kind == kind]
 
 
-def settle_gate(draft: Draft, gate: Gate, answer: GateAnswered) -> None:
-    sent_back = _work_before(draft, gate) if not answer.approved and gate.on_reject == "send_back" else []
+def settle_gate(write: PendingWrite, gate: Gate, answer: GateAnswered) -> None:
+    sent_back = _work_before(write, gate) if not answer.approved and gate.on_reject == "send_back" else []
     # A planner's todo ends with its plan, so what it was told is for everyone.
-    asker = gate.blocks if gate.rules.tells_asker_only and draft.goal.todos[gate.blocks[0]].origin != "role" else ()
-    draft.emit(replace(answer, todos=tuple(sent_back) or asker, actor=str(draft.actor)))
+    asker = gate.blocks if gate.rules.tells_asker_only and write.goal.todos[gate.blocks[0]].origin != "role" else ()
+    write.emit(replace(answer, todos=tuple(sent_back) or asker, actor=str(write.actor)))
     if answer.approved:
-        _try_again(draft, gate, answer.choice)
+        _try_again(write, gate, answer.choice)
     elif sent_back:
-        _send_back(draft, gate, sent_back, answer)
+        _send_back(write, gate, sent_back, answer)
     elif gate.blocks and gate.rules.no == "drops":
-        drop_with_dependents(draft, gate.blocks, f"gate {gate.id!r} was rejected")
+        drop_with_dependents(write, gate.blocks, f"gate {gate.id!r} was rejected")
     elif gate.rules.no != "goes on":
-        if draft.goal.lifecycle == "open":
-            draft.emit(GoalPaused())
+        if write.goal.lifecycle == "open":
+            write.emit(GoalPaused())
         if gate.kind == "declared":
-            draft.emit(GateLapsed(gate.id, "resuming the goal is no approval"))
+            write.emit(GateLapsed(gate.id, "resuming the goal is no approval"))
         if gate.kind == "monitor":
-            draft.emit(MonitorStopped(gate.subject, "pending"))
+            write.emit(MonitorStopped(gate.subject, "pending"))
 
 
-def _send_back(draft: Draft, gate: Gate, todos: list[str], answer: GateAnswered) -> None:
+def _send_back(write: PendingWrite, gate: Gate, todos: list[str], answer: GateAnswered) -> None:
     for todo in todos:
-        draft.emit(TodoReopened(todo, f"it was sent back at gate {gate.id!r}"))
+        write.emit(TodoReopened(todo, f"it was sent back at gate {gate.id!r}"))
     if gate.kind != "declared":
-        _try_again(draft, gate, None)
+        _try_again(write, gate, None)
         return
-    draft.emit(GateLapsed(gate.id, "the work before it was sent back"))
-    rejections = draft.goal.gates[gate.id].rejections
+    write.emit(GateLapsed(gate.id, "the work before it was sent back"))
+    rejections = write.goal.gates[gate.id].rejections
     if answer.by != "owner" and rejections % REJECTIONS_UNWATCHED == 0:
         question = f"Gate {gate.id!r} has sent the work back {rejections} times. Go on?"
-        raise_gate(draft, "stall", question, blocks=tuple(todos))
+        raise_gate(write, "stall", question, blocks=tuple(todos))
 
 
-def _try_again(draft: Draft, gate: Gate, choice: str | None) -> None:
+def _try_again(write: PendingWrite, gate: Gate, choice: str | None) -> None:
     if gate.kind == "wall" and gate.subject != PUSH:
-        spec = draft.goal.spec
-        draft.emit(HostChanged(spec.host.opening([gate.subject]), spec.wall, spec.agents))
+        spec = write.goal.spec
+        write.emit(HostChanged(spec.host.opening([gate.subject]), spec.wall, spec.agents))
     if gate.kind == "monitor":
-        draft.emit(MonitorStopped(gate.subject, "ended" if choice == GO_ON else "pending"))
-    if gate.kind == "action" and (act := draft.goal.todos[gate.subject].act):
-        draft.emit(ActionReadBack(gate.subject, False, replace(act, read_at=draft.now, may_repeat=True)))
+        write.emit(MonitorStopped(gate.subject, "ended" if choice == GO_ON else "pending"))
+    if gate.kind == "action" and (act := write.goal.todos[gate.subject].act):
+        write.emit(ActionReadBack(gate.subject, False, replace(act, read_at=write.now, may_repeat=True)))
 
 
-def _work_before(draft: Draft, gate: Gate) -> list[str]:
+def _work_before(write: PendingWrite, gate: Gate) -> list[str]:
     """The finished todos that lead straight to what the gate blocks. An action cannot be taken back."""
     if not gate.rules.can_send_back:
         return []
-    todos, agenda = draft.goal.todos, Agenda(draft.goal)
+    todos, agenda = write.goal.todos, Agenda(write.goal)
     earlier = (todos[name] for blocked in gate.blocks for each in agenda.lineage(todos[blocked]) for name in each.after)
     return list(dict.fromkeys(todo.id for todo in earlier if todo.state == "done" and todo.action is None))
 
 
-def answerable(draft: Draft, gate_id: str, note: str, opened_at: datetime | None) -> Gate:
-    gate = draft.goal.gates.get(gate_id)
+def answerable(write: PendingWrite, gate_id: str, note: str, opened_at: datetime | None) -> Gate:
+    gate = write.goal.gates.get(gate_id)
     if gate is None:
         hint = choices_hint(
-            gate_id, [gate.id for gate in (*draft.goal.open_gates, *draft.goal.optional_gates)], "open gates"
+            gate_id, [gate.id for gate in (*write.goal.open_gates, *write.goal.optional_gates)], "open gates"
         )
-        if gate_id.startswith("acceptance-") and (newer := draft.goal.gate_of("acceptance")):
+        if gate_id.startswith("acceptance-") and (newer := write.goal.gate_of("acceptance")):
             hint = f"A newer question, {newer.id}, has taken its place. Read it first: goalkeeper gate list"
-        raise BadInput("unknown_id", f"Goal {draft.goal.id!r} has no gate {gate_id!r}.", hint)
+        raise BadInput("unknown_id", f"Goal {write.goal.id!r} has no gate {gate_id!r}.", hint)
     if note.strip():
         validate_text("The note", note, OBJECTIVE_BYTES)
     if gate.probe:
         hint = f"Answer it there. Goalkeeper asks with: {gate.probe}"
         raise Refused("no_authority", f"Gate {gate.id!r} takes its answer only from an outside system.", hint)
-    if gate.approvers and draft.actor.name not in gate.approvers:
+    if gate.approvers and write.actor.name not in gate.approvers:
         hint = f"Ask {' or '.join(gate.approvers)}."
-        raise Refused("no_authority", f"{draft.actor.name} may not answer gate {gate.id!r}.", hint)
+        raise Refused("no_authority", f"{write.actor.name} may not answer gate {gate.id!r}.", hint)
     if gate.state == "pending":
         hint = "Go on with `goalkeeper run`, which stops when it opens."
         raise Refused("gate_not_open", f"Gate {gate.id!r} is not open yet: the work before it is unfinished.", hint)

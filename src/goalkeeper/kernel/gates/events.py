@@ -29,7 +29,7 @@ class GateOpened(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         if self.gate.id not in goal.gates:
-            goal.gates_raised += 1
+            goal.inbox.gates_raised += 1
             goal.gates = {name: g for name, g in goal.gates.items() if not _is_superseded(g, self.gate)}
         goal.gates[self.gate.id] = self.gate
 
@@ -56,13 +56,13 @@ class GateAnswered(GateEvent, frozen=True):
         self.change(goal, state=state, choice=self.choice, rejections=rejections, answered_by=self.actor)
         if self.note or gate.rules.tells_agent or (gate.asking and not self.approved):
             note = "\n".join(filter(None, [self.choice, self.note]))
-            _tell(goal, Answer(note, goal.ledger.turns, gate.question, self.approved, self.todos))
+            _tell(goal, Answer(note, goal.books.ledger.turns, gate.question, self.approved, self.todos))
         if gate.rules.resets_stall:
             goal.todos.update((name, replace(goal.todos[name], stall=Stall(), blocker="")) for name in gate.blocks)
         if gate.kind == "host":
-            goal.host_failures = 0
+            goal.hosts.failures = 0
         if (gate.kind == "signoff" or gate.asking) and not self.approved:
-            goal.claim = "progress"  # the agent's `complete` has had its answer
+            goal.reports.claim = "progress"  # the agent's `complete` has had its answer
 
 
 class GateDeferred(GateEvent, frozen=True):
@@ -73,7 +73,7 @@ class GateDeferred(GateEvent, frozen=True):
     def apply(self, goal: Goal) -> None:
         self.change(goal, state="deferred", wakes_at=self.until)
         if self.note:
-            _tell(goal, Answer(self.note, goal.ledger.turns))
+            _tell(goal, Answer(self.note, goal.books.ledger.turns))
 
 
 class GateProbed(GateEvent, frozen=True):
@@ -109,7 +109,7 @@ class NoteSent(Event, frozen=True):
     todos: tuple[str, ...] = ()
 
     def apply(self, goal: Goal) -> None:
-        _tell(goal, Answer(self.text, goal.ledger.turns, todos=self.todos))
+        _tell(goal, Answer(self.text, goal.books.ledger.turns, todos=self.todos))
 
 
 class MonitorDeclared(Event, frozen=True):
@@ -175,8 +175,8 @@ class MonitorStopped(MonitorEvent, frozen=True):
 
 def _tell(goal: Goal, answer: Answer) -> None:
     """What no agent has heard yet is never dropped."""
-    stale = [each for each in goal.answers if each.heard][:-HEARD_ANSWERS_KEPT]
-    goal.answers = (*(each for each in goal.answers if each not in stale), answer)
+    stale = [each for each in goal.inbox.answers if each.heard][:-HEARD_ANSWERS_KEPT]
+    goal.inbox.answers = (*(each for each in goal.inbox.answers if each not in stale), answer)
 
 
 def _is_superseded(old: Gate, new: Gate) -> bool:

@@ -17,5 +17,5 @@ def needs_of(goal: Goal, now: datetime) -> list[Need]:
         return []
     needs = [Need(f"{gate.id}@{gate.opened_at}", gate.rules.reason) for gate in goal.open_gates]
     if should_run(goal, now).state == "out_of_budget":
-        needs.append(Need(f"budget@{goal.ledger.turns}", "its budget is used up"))
+        needs.append(Need(f"budget@{goal.books.ledger.turns}", "its budget is used up"))
     return needs

@@ -1,6 +1,6 @@
-"""Telling the owner what the wall refused, in questions that hold nothing back."""
+"""Asking the owner about what the wall has refused."""
 
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate
 from goalkeeper.kernel.gates.network import PUSH, validate_address
 
@@ -13,12 +13,12 @@ class ReportRefusals(Command, frozen=True):
     role = "runner"
     addresses: tuple[str, ...]
 
-    def decide(self, draft: Draft) -> None:
+    def decide(self, write: PendingWrite) -> None:
         for address in self.addresses:
             validate_address(address)
-            asked = gates_of(draft, "wall")
+            asked = gates_of(write, "wall")
             if all(gate.subject != address for gate in asked) and sum(g.unanswered for g in asked) < MOST_WAITING:
-                raise_gate(draft, "wall", _question(address), subject=address)
+                raise_gate(write, "wall", _question(address), subject=address)
 
 
 def _question(address: str) -> str:

@@ -1,7 +1,7 @@
 """Side ideas and lessons wait for the owner. An admitted idea is a todo, and an admitted lesson goes into prompts."""
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.ideas.events import IdeaClosed, IdeaRaised, LessonAdmitted
 from goalkeeper.kernel.ideas.state import TEXT_BYTES, Idea, IdeaKind
@@ -21,10 +21,10 @@ class AddLesson(Command, frozen=True):
     role = "owner"
     text: str
 
-    def decide(self, draft: Draft) -> None:
+    def decide(self, write: PendingWrite) -> None:
         validate_text("The lesson", self.text, TEXT_BYTES)
-        lesson = Idea(_next_id(draft.goal, "lesson"), "lesson", self.text.strip(), str(draft.actor), None, draft.now)
-        draft.emit(IdeaRaised(lesson))
+        lesson = Idea(_next_id(write.goal, "lesson"), "lesson", self.text.strip(), str(write.actor), None, write.now)
+        write.emit(IdeaRaised(lesson))
 
 
 class Admit(Command, frozen=True):
@@ -34,24 +34,24 @@ class Admit(Command, frozen=True):
     idea: str
     serves: tuple[str, ...] = ()
 
-    def decide(self, draft: Draft) -> None:
-        idea = _known(draft.goal, self.idea)
+    def decide(self, write: PendingWrite) -> None:
+        idea = _known(write.goal, self.idea)
         if idea.kind == "lesson":
-            draft.emit(LessonAdmitted(idea.id, draft.now))
+            write.emit(LessonAdmitted(idea.id, write.now))
         else:
-            if draft.goal.lifecycle == "complete":
-                draft.emit(GoalReopened())
-            AddTodo(TodoSpec("" if idea.id in draft.goal.todos else idea.id, idea.text, self.serves)).decide(draft)
-            draft.emit(IdeaClosed(idea.id, "admitted"))
+            if write.goal.lifecycle == "complete":
+                write.emit(GoalReopened())
+            AddTodo(TodoSpec("" if idea.id in write.goal.todos else idea.id, idea.text, self.serves)).decide(write)
+            write.emit(IdeaClosed(idea.id, "admitted"))
 
 
 class Dismiss(Command, frozen=True):
     role = "owner"
     idea: str
 
-    def decide(self, draft: Draft) -> None:
-        idea = _known(draft.goal, self.idea)
-        draft.emit(IdeaClosed(idea.id, "retired" if idea.admitted_at else "dismissed"))
+    def decide(self, write: PendingWrite) -> None:
+        idea = _known(write.goal, self.idea)
+        write.emit(IdeaClosed(idea.id, "retired" if idea.admitted_at else "dismissed"))
 
 
 class Propose(PhaseCommand, frozen=True):
@@ -61,34 +61,36 @@ class Propose(PhaseCommand, frozen=True):
     kind: IdeaKind
     text: str
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
         ideas, lessons = ((), (self.text,)) if self.kind == "lesson" else ((self.text,), ())
-        keep_ideas(draft, turn, Result("progress", proposals=ideas, lessons=lessons))
-        for event in draft.events:
+        keep_ideas(write, turn, Result("progress", proposals=ideas, lessons=lessons))
+        for event in write.events:
             if isinstance(event, ClaimRefused):  # the agent is still there to hear it, so it need not go on record
                 raise BadInput("bad_proposal", event.reason, "Nothing was written.")
 
 
-def keep_ideas(draft: Draft, turn: Turn, result: Result) -> None:
-    goal = draft.goal
+def keep_ideas(write: PendingWrite, turn: Turn, result: Result) -> None:
+    goal = write.goal
     offered: dict[IdeaKind, tuple[str, ...]] = {"idea": result.proposals, "lesson": result.lessons}
     for kind, text in ((kind, " ".join(text.split())) for kind, texts in offered.items() for text in texts):
         try:
             validate_text(f"A {kind}" if kind == "lesson" else "A proposal", text, TEXT_BYTES)
-            if sum(idea.admitted_at is None for idea in goal.ideas.values()) >= MOST_WAITING:
+            if sum(idea.admitted_at is None for idea in goal.inbox.ideas.values()) >= MOST_WAITING:
                 raise BadInput("too_large", f"{MOST_WAITING} proposals already wait for the owner.", "It was not kept.")
         except BadInput as refusal:
-            draft.emit(ClaimRefused(turn.number, refusal.message))
+            write.emit(ClaimRefused(turn.number, refusal.message))
             continue
-        if all(idea.text.casefold() != text.casefold() for idea in goal.ideas.values()):
-            draft.emit(IdeaRaised(Idea(_next_id(goal, kind), kind, text, f"agent:{turn.attempt.by}", turn.number)))
+        if all(idea.text.casefold() != text.casefold() for idea in goal.inbox.ideas.values()):
+            write.emit(IdeaRaised(Idea(_next_id(goal, kind), kind, text, f"agent:{turn.attempt.by}", turn.number)))
 
 
 def _next_id(goal: Goal, kind: IdeaKind) -> str:
-    return f"{kind}-{goal.ideas_raised + 1}"
+    return f"{kind}-{goal.inbox.ideas_raised + 1}"
 
 
 def _known(goal: Goal, name: str) -> Idea:
-    if name not in goal.ideas:
-        raise BadInput("unknown_id", f"Goal {goal.id!r} has no {name!r}.", choices_hint(name, goal.ideas, "proposals"))
-    return goal.ideas[name]
+    if name not in goal.inbox.ideas:
+        raise BadInput(
+            "unknown_id", f"Goal {goal.id!r} has no {name!r}.", choices_hint(name, goal.inbox.ideas, "proposals")
+        )
+    return goal.inbox.ideas[name]

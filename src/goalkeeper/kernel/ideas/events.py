@@ -15,8 +15,8 @@ class IdeaRaised(Event, frozen=True):
     idea: Idea
 
     def apply(self, goal: Goal) -> None:
-        goal.ideas[self.idea.id] = self.idea
-        goal.ideas_raised += 1
+        goal.inbox.ideas[self.idea.id] = self.idea
+        goal.inbox.ideas_raised += 1
 
 
 class LessonAdmitted(Event, frozen=True):
@@ -25,7 +25,7 @@ class LessonAdmitted(Event, frozen=True):
     at: datetime
 
     def apply(self, goal: Goal) -> None:
-        goal.ideas[self.lesson] = replace(goal.ideas[self.lesson], admitted_at=self.at)
+        goal.inbox.ideas[self.lesson] = replace(goal.inbox.ideas[self.lesson], admitted_at=self.at)
 
 
 class IdeaClosed(Event, frozen=True):
@@ -34,4 +34,4 @@ class IdeaClosed(Event, frozen=True):
     how: Literal["admitted", "dismissed", "retired"]
 
     def apply(self, goal: Goal) -> None:
-        del goal.ideas[self.idea]
+        del goal.inbox.ideas[self.idea]

@@ -6,7 +6,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.proofs import take_verdicts
 from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.lanes.events import (
     FilesMoved,
@@ -30,9 +30,9 @@ class MoveToWorktrees(Command, frozen=True):
     branch: str
     commit: str
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_between_turns()
-        move_to_worktrees(draft, self.branch, Checkpoint(draft.goal.work.checkpoint.tree, self.commit))
+    def decide(self, write: PendingWrite) -> None:
+        write.require_between_turns()
+        move_to_worktrees(write, self.branch, Checkpoint(write.goal.work.checkpoint.tree, self.commit))
 
 
 class OpenLane(Command, frozen=True):
@@ -40,18 +40,18 @@ class OpenLane(Command, frozen=True):
     lane: str
     essence: str
 
-    def decide(self, draft: Draft) -> None:
-        trunk = draft.goal.work.checkpoint
-        draft.emit(LaneOpened(self.lane, Checkpoint(trunk.tree, trunk.head), self.essence))
+    def decide(self, write: PendingWrite) -> None:
+        trunk = write.goal.work.checkpoint
+        write.emit(LaneOpened(self.lane, Checkpoint(trunk.tree, trunk.head), self.essence))
 
 
 class LaneCommand(Command, frozen=True):
     role = "runner"
     lane: str
 
-    def merge_state(self, draft: Draft) -> Merge:
-        draft.require_between_turns(self.lane)
-        if (merge := draft.goal.lanes[self.lane].merge) is None:
+    def merge_state(self, write: PendingWrite) -> Merge:
+        write.require_between_turns(self.lane)
+        if (merge := write.goal.lanes[self.lane].merge) is None:
             raise Refused("lane_closed", "The trunk is no lane.", "See `goalkeeper status`.")
         return merge
 
@@ -62,20 +62,20 @@ class RebaseLane(LaneCommand, frozen=True):
     conflicts: tuple[str, ...] = ()
     head: str | None = None  # the lane's own commits, on top of the trunk's
 
-    def decide(self, draft: Draft) -> None:
-        trunk, merge = draft.goal.work.checkpoint, self.merge_state(draft)
+    def decide(self, write: PendingWrite) -> None:
+        trunk, merge = write.goal.work.checkpoint, self.merge_state(write)
         merge = replace(merge, base=trunk.tree, conflicts=tuple(sorted({*merge.conflicts, *self.conflicts})))
-        draft.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.essence))
+        write.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.essence))
         if self.conflicts:
             problem = f"it conflicts with the branch in {listed(self.conflicts, 10)}"
-            _send_back(draft, self.lane, replace(merge, resolving=True), problem)
+            _send_back(write, self.lane, replace(merge, resolving=True), problem)
 
 
 class ReportUnresolved(LaneCommand, frozen=True):
     paths: tuple[str, ...]
 
-    def decide(self, draft: Draft) -> None:
-        _send_back(draft, self.lane, self.merge_state(draft), f"conflict markers are left in {listed(self.paths, 10)}")
+    def decide(self, write: PendingWrite) -> None:
+        _send_back(write, self.lane, self.merge_state(write), f"conflict markers are left in {listed(self.paths, 10)}")
 
 
 class Land(LaneCommand, frozen=True):
@@ -84,46 +84,46 @@ class Land(LaneCommand, frozen=True):
     commit: str
     verdicts: tuple[Verdict, ...]
 
-    def decide(self, draft: Draft) -> None:
-        goal, merge = draft.goal, self.merge_state(draft)
+    def decide(self, write: PendingWrite) -> None:
+        goal, merge = write.goal, self.merge_state(write)
         tree, todo = goal.lanes[self.lane].checkpoint.tree, goal.todos[self.lane]
         if merge.offered is None or merge.base != goal.work.checkpoint.tree:
             raise Refused("conflict", f"The lane of {self.lane!r} is not up to date in the queue.", "Run again.")
-        take_verdicts(draft, tree, self.verdicts)
+        take_verdicts(write, tree, self.verdicts)
         lost = [v.check if name == WHOLE_CHECK else name for v in self.verdicts for name in v.lost]
         failing = unmet_checks(goal, todo, [v.check for v in self.verdicts if v.passed]) if merge.closes_as else []
         if lost or failing:
             problem = f"merged with the branch, it fails {listed(lost or failing)}"
-            _send_back(draft, self.lane, replace(merge, resolving=False), problem, self.verdicts)
+            _send_back(write, self.lane, replace(merge, resolving=False), problem, self.verdicts)
             return
-        draft.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, merge.offered))
+        write.emit(LaneLanded(self.lane, Checkpoint(tree, self.commit), self.verdicts, merge.offered))
         if merge.closes_as and not Agenda(goal).is_gated(todo):
-            close_todo(draft, todo, merge.closes_as, (f"tree:{tree}", f"commit:{self.commit}"))
+            close_todo(write, todo, merge.closes_as, (f"tree:{tree}", f"commit:{self.commit}"))
 
 
 class ConfirmFilesMoved(Command, frozen=True):
     role = "runner"
     lane: str
 
-    def decide(self, draft: Draft) -> None:
-        if self.lane in draft.goal.lanes:
-            draft.emit(FilesMoved(self.lane))
+    def decide(self, write: PendingWrite) -> None:
+        if self.lane in write.goal.lanes:
+            write.emit(FilesMoved(self.lane))
 
 
-def move_to_worktrees(draft: Draft, branch: str, checkpoint: Checkpoint) -> None:
+def move_to_worktrees(write: PendingWrite, branch: str, checkpoint: Checkpoint) -> None:
     """No turn works on the trunk afterwards, so none could mend it."""
-    if (work := draft.goal.work).regression:
+    if (work := write.goal.work).regression:
         problem = f"Turn {work.regression.since} regressed, and the goal cannot move to worktrees until that is mended."
         hint = f"Let it run on in place, or go back with `goalkeeper rollback --to {work.best_turn}`."
         raise Refused("regressed", problem, hint)
-    draft.emit(MovedToWorktrees(branch, checkpoint))
+    write.emit(MovedToWorktrees(branch, checkpoint))
 
 
-def _send_back(draft: Draft, lane: str, merge: Merge, problem: str, verdicts: tuple[Verdict, ...] = ()) -> None:
+def _send_back(write: PendingWrite, lane: str, merge: Merge, problem: str, verdicts: tuple[Verdict, ...] = ()) -> None:
     bounces = merge.bounces + 1
-    draft.emit(
+    write.emit(
         LaneSentBack(lane, replace(merge, offered=None, closes_as=None, problem=problem, bounces=bounces), verdicts)
     )
     if bounces % BOUNCES == 0:
         question = f"The work on {lane!r} was sent back {bounces} times: {problem}. Try again?"
-        raise_gate(draft, "merge", question, blocks=(lane,))
+        raise_gate(write, "merge", question, blocks=(lane,))

@@ -79,7 +79,7 @@ class LaneLanded(LaneEvent, frozen=True):
     def apply(self, goal: Goal) -> None:
         landed = {"verdicts": by_check(self.verdicts), "at_turn": self.after_turn, "best_turn": self.after_turn}
         goal.lanes[TRUNK] = replace(goal.work, checkpoint=self.checkpoint, unmoved=goal.work.checkpoint, **landed)
-        if goal.ignored_changed:  # they do not land, and the lane's verdicts may rest on them
+        if goal.evidence.ignored_changed:  # they do not land, and the lane's verdicts may rest on them
             goal.lanes[TRUNK] = replace(goal.work, recheck="landing")
         self.change(goal, merge=Merge(base=self.checkpoint.tree))
 

@@ -6,7 +6,7 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.base import Actor, BlobId, WallLevel
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import declare_gate, gates_of, withdraw_gates
 from goalkeeper.kernel.gates.events import MonitorDeclared
 from goalkeeper.kernel.gates.monitor import Monitor
@@ -47,51 +47,51 @@ class StartGoal(Command, frozen=True):
         checks = {name: replace(check, author=str(author)) for name, check in self.checks.items()}
         return GoalStarted(self.goal, replace(self.spec, budget=budget), self.work, self.wall, checks, self.scripts)
 
-    def decide(self, draft: Draft) -> None:
+    def decide(self, write: PendingWrite) -> None:
         if self.first_period_at:
-            draft.emit(PeriodScheduled(self.first_period_at))
+            write.emit(PeriodScheduled(self.first_period_at))
         if todos := tuple(Todo(**asdict(todo)) for todo in self.spec.todos):
-            draft.emit(TodosAdded(todos))
-        if needs_a_plan(draft.goal):
-            ask_for_a_plan(draft)
+            write.emit(TodosAdded(todos))
+        if needs_a_plan(write.goal):
+            ask_for_a_plan(write)
         elif not (todos or self.spec.capability or any(monitor.standing for monitor in self.spec.monitors)):
             # A capability and a standing watch bring their own.
             title = self.spec.plan.title if self.spec.plan else self.spec.objective
-            draft.emit(TodosAdded((whole_goal_todo(draft.goal, "goal", title),)))
+            write.emit(TodosAdded((whole_goal_todo(write.goal, "goal", title),)))
         for gate in self.spec.gates:
-            declare_gate(draft, gate)
+            declare_gate(write, gate)
         for monitor in self.spec.monitors:
-            draft.emit(MonitorDeclared(Monitor(**asdict(monitor))))
+            write.emit(MonitorDeclared(Monitor(**asdict(monitor))))
 
 
 class Pause(Command, frozen=True):
     role = "owner"
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        if draft.goal.lifecycle != "paused":
-            draft.emit(GoalPaused())
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        if write.goal.lifecycle != "paused":
+            write.emit(GoalPaused())
 
 
 class Resume(Command, frozen=True):
     role = "owner"
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        if draft.goal.lifecycle == "paused":
-            draft.emit(GoalResumed())
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        if write.goal.lifecycle == "paused":
+            write.emit(GoalResumed())
 
 
 class Cancel(Command, frozen=True):
     role = "owner"
 
-    def decide(self, draft: Draft) -> None:
-        if draft.goal.lifecycle != "cancelled":
-            draft.require_unfinished()
+    def decide(self, write: PendingWrite) -> None:
+        if write.goal.lifecycle != "cancelled":
+            write.require_unfinished()
             withdraw_gates(
-                draft, [gate for gate in draft.goal.gates.values() if gate.unanswered], "the goal was cancelled"
+                write, [gate for gate in write.goal.gates.values() if gate.unanswered], "the goal was cancelled"
             )
-            draft.emit(GoalCancelled())
+            write.emit(GoalCancelled())
 
 
 class ChangeBudget(Command, frozen=True):
@@ -100,22 +100,22 @@ class ChangeBudget(Command, frozen=True):
     role = "owner"
     limits: Budget
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        budget = draft.goal.spec.budget.overridden_by(self.limits)
-        if budget != draft.goal.spec.budget:
-            draft.emit(BudgetChanged(budget))
-            asking = [gate for gate in draft.goal.gates.values() if gate.direction and gate.direction.delta.budget]
-            withdraw_gates(draft, [gate for gate in asking if gate.unanswered], "the owner has set the budget since")
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        budget = write.goal.spec.budget.overridden_by(self.limits)
+        if budget != write.goal.spec.budget:
+            write.emit(BudgetChanged(budget))
+            asking = [gate for gate in write.goal.gates.values() if gate.direction and gate.direction.delta.budget]
+            withdraw_gates(write, [gate for gate in asking if gate.unanswered], "the owner has set the budget since")
 
 
 class ChangeQuota(Command, frozen=True):
     role = "owner"
     quota: Quota
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        draft.emit(QuotaChanged(self.quota))
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        write.emit(QuotaChanged(self.quota))
 
 
 class ChangeHost(Command, frozen=True):
@@ -124,25 +124,25 @@ class ChangeHost(Command, frozen=True):
     wall: WallMode
     agents: int = 0
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
         validate_agents(self.agents)
         for address in self.host.network:
             validate_address(address)
-        spec = draft.goal.spec
+        spec = write.goal.spec
         if (self.host, self.wall, self.agents) != (spec.host, spec.wall, spec.agents):
-            draft.emit(HostChanged(self.host, self.wall, self.agents))
-            opened = (g for g in gates_of(draft, "wall") if g.unanswered and {g.subject, OPEN} & {*self.host.network})
-            withdraw_gates(draft, opened, "the owner has opened it")
-            if not spec.planner and needs_a_plan(draft.goal):  # it was started before its host was chosen
-                for todo in list(draft.goal.open_todos()):
-                    draft.emit(TodoDropped(todo.id, "the work is planned first"))
-                ask_for_a_plan(draft)
+            write.emit(HostChanged(self.host, self.wall, self.agents))
+            opened = (g for g in gates_of(write, "wall") if g.unanswered and {g.subject, OPEN} & {*self.host.network})
+            withdraw_gates(write, opened, "the owner has opened it")
+            if not spec.planner and needs_a_plan(write.goal):  # it was started before its host was chosen
+                for todo in list(write.goal.open_todos()):
+                    write.emit(TodoDropped(todo.id, "the work is planned first"))
+                ask_for_a_plan(write)
 
 
 class RecordDeliveries(Command, frozen=True):
     role = "runner"
     deliveries: tuple[str, ...]
 
-    def decide(self, draft: Draft) -> None:
-        draft.emit(OwnerNotified(self.deliveries))
+    def decide(self, write: PendingWrite) -> None:
+        write.emit(OwnerNotified(self.deliveries))

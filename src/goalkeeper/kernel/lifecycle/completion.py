@@ -13,7 +13,7 @@ from goalkeeper.kernel.acceptance.standing import (
     standings,
 )
 from goalkeeper.kernel.base import Assurance, weakest
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.course.events import WorkRested
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.gates.state import Asking, Gate
@@ -40,55 +40,55 @@ class Conclude(Command, frozen=True):
     remarks: tuple[str, ...] = ()
     untracked: tuple[str, ...] = ()  # the owner's files that the branch lacks, and without which it fails a check
 
-    def decide(self, draft: Draft) -> None:
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        goal = write.goal
         resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
         if resting or goal.held_turns() or not all(map(goal.is_current, goal.checks)):
             return
         done = work_is_done(goal)
         if done and owes_review(goal):
-            _ask_for_a_last_review(draft)
+            _ask_for_a_last_review(write)
             done = False
         due = judges_due(goal, finished=done)
-        call_judges(draft, due)
+        call_judges(write, due)
         refused = refused_by_a_judge(goal) if done else []
         if due or refused or not done:
-            withdraw_gates(draft, [g for g in gates_of(draft, "signoff") if g.unanswered], "the work is not done")
+            withdraw_gates(write, [g for g in gates_of(write, "signoff") if g.unanswered], "the work is not done")
         rested = goal.work.checkpoint.tree if done and not (due or refused or goal.awaits_approval) else None
         if goal.spec.capability and rested != goal.course.rested:
-            draft.emit(WorkRested(rested))
+            write.emit(WorkRested(rested))
         if refused:
-            todo = whole_goal_work(draft, "Meet the requirements that the judge finds unmet")
-            draft.emit(WorkSentBack(todo.id, f"the judge finds {listed(refused)} unmet"))
+            todo = whole_goal_work(write, "Meet the requirements that the judge finds unmet")
+            write.emit(WorkSentBack(todo.id, f"the judge finds {listed(refused)} unmet"))
         elif not done:
-            _ensure_a_todo(draft)
+            _ensure_a_todo(write)
         elif not due and (goal.finding or not goal.spec.capability) and to_ask(goal) is None:
-            self._complete_or_ask(draft)
+            self._complete_or_ask(write)
 
-    def _complete_or_ask(self, draft: Draft) -> None:
-        goal, known = draft.goal, standings(draft.goal)
-        answered = {path for gate in gates_of(draft, "untracked") for path in gate.paths}
+    def _complete_or_ask(self, write: PendingWrite) -> None:
+        goal, known = write.goal, standings(write.goal)
+        answered = {path for gate in gates_of(write, "untracked") for path in gate.paths}
         if unproven := [name for name, assurance in known.items() if assurance is None]:
-            if not any(gate.unanswered for gate in gates_of(draft, "signoff")):
-                raise_gate(draft, "signoff", _signoff_question(goal, unproven), subject=goal.work.checkpoint.tree)
+            if not any(gate.unanswered for gate in gates_of(write, "signoff")):
+                raise_gate(write, "signoff", _signoff_question(goal, unproven), subject=goal.work.checkpoint.tree)
         elif answered.issuperset(self.untracked):
-            self._complete(draft, known)
+            self._complete(write, known)
         else:
             question = f"{self._lack()} Commit them to the branch? If you say no, the goal closes without them."
-            raise_gate(draft, "untracked", question, paths=self.untracked)
+            raise_gate(write, "untracked", question, paths=self.untracked)
 
     def _lack(self) -> str:
         return f"The branch passes the checks only with untracked files of yours: {', '.join(self.untracked)}."
 
-    def _complete(self, draft: Draft, known: dict[str, Assurance | None]) -> None:
-        goal, tree = draft.goal, draft.goal.work.checkpoint.tree
+    def _complete(self, write: PendingWrite, known: dict[str, Assurance | None]) -> None:
+        goal, tree = write.goal, write.goal.work.checkpoint.tree
         assurance = weakest(filter(None, known.values()))
-        withdraw_gates(draft, [gate for gate in goal.gates.values() if gate.unanswered], "the work is done")
+        withdraw_gates(write, [gate for gate in goal.gates.values() if gate.unanswered], "the work is done")
         for todo in list(goal.open_todos()):
             closed = TodoClosed(todo.id, assurance, (f"tree:{tree}",))
-            draft.emit(closed if todo.origin == "goal" else TodoDropped(todo.id, "the work is done"))
+            write.emit(closed if todo.origin == "goal" else TodoDropped(todo.id, "the work is done"))
         remarks = (self._lack(), *self.remarks) if self.untracked else self.remarks
-        draft.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, remarks, known))
+        write.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, remarks, known))
 
 
 class BeginPeriod(Command, frozen=True):
@@ -99,22 +99,22 @@ class BeginPeriod(Command, frozen=True):
     next_at: datetime
     missed: int = 0
 
-    def decide(self, draft: Draft) -> None:
-        goal, period, schedule = draft.goal, draft.goal.period, draft.goal.spec.schedule
+    def decide(self, write: PendingWrite) -> None:
+        goal, period, schedule = write.goal, write.goal.period, write.goal.spec.schedule
         if not (
-            period and schedule and goal.lifecycle == "open" and period_is_over(goal) and period.next_at <= draft.now
+            period and schedule and goal.lifecycle == "open" and period_is_over(goal) and period.next_at <= write.now
         ):
             return
         if period.running:
-            draft.emit(PeriodEnded())
-        if schedule.missed == "skip" and draft.now - self.due_at > ON_TIME:
-            draft.emit(PeriodScheduled(self.next_at, self.missed + 1))
+            write.emit(PeriodEnded())
+        if schedule.missed == "skip" and write.now - self.due_at > ON_TIME:
+            write.emit(PeriodScheduled(self.next_at, self.missed + 1))
             return
         for todo in [
             todo for todo in goal.open_todos() if not todo.is_binding and todo.duty != "plan" and todo.id != "goal"
         ]:
-            draft.emit(TodoDropped(todo.id, "its period is over"))
-        draft.emit(PeriodBegun(period.number + 1, self.due_at, self.next_at, self.missed))
+            write.emit(TodoDropped(todo.id, "its period is over"))
+        write.emit(PeriodBegun(period.number + 1, self.due_at, self.next_at, self.missed))
 
 
 def work_is_done(goal: Goal) -> bool:
@@ -132,7 +132,7 @@ def work_is_done(goal: Goal) -> bool:
     if not all(map(goal.passes, goal.checks)) or goal.work.regression or unlanded:
         return False
     if goal.has_proof and left:
-        return goal.claim in ("complete", None) and not (owes_review(goal) and owes_notes(goal))
+        return goal.reports.claim in ("complete", None) and not (owes_review(goal) and owes_notes(goal))
     # With no proof, the agent has to have closed every todo by saying so.
     return not left and not _was_turned_down(goal)
 
@@ -186,12 +186,12 @@ def _is_about_more_turns(gate: Gate) -> bool:
     return gate.rules.asks_for_turns or (delta is not None and delta == PlanDelta(budget=delta.budget))
 
 
-def _ask_for_a_last_review(draft: Draft) -> None:
+def _ask_for_a_last_review(write: PendingWrite) -> None:
     """For work that closed no todo of its own, such as what was left by one that was dropped."""
-    todo = whole_goal_work(draft, "Have the rest of the work reviewed")
+    todo = whole_goal_work(write, "Have the rest of the work reviewed")
     if todo.state != "open":
-        draft.emit(TodoReopened(todo.id, "there is work that has not been reviewed"))
-    draft.emit(DutyChanged(todo.id, None if owes_notes(draft.goal) else "review"))
+        write.emit(TodoReopened(todo.id, "there is work that has not been reviewed"))
+    write.emit(DutyChanged(todo.id, None if owes_notes(write.goal) else "review"))
 
 
 def _has_unlanded_work(work: Work) -> bool:
@@ -200,17 +200,17 @@ def _has_unlanded_work(work: Work) -> bool:
 
 def _was_turned_down(goal: Goal) -> bool:
     signoff = goal.gate_of("signoff")
-    return signoff is not None and signoff.state == "rejected" and goal.claim == "progress"
+    return signoff is not None and signoff.state == "rejected" and goal.reports.claim == "progress"
 
 
 def _signoff_question(goal: Goal, unproven: list[str]) -> str:
     if judged := next(filter(None, (judgement_of(goal, name) for name in unproven)), None):
         ruling = judged.ruling
         why = f"the judge's ruling on {ruling.requirement} is {ruling.verdict}: {ruling.reason[:300].rstrip('.')}"
-    elif unfit := [name for name in unproven if name in goal.unconfirmed]:
+    elif unfit := [name for name in unproven if name in goal.revision.unconfirmed]:
         why = f"you said that no check fits {listed(unfit)}"
     elif rests_on_ignored_files(goal):
-        why = f"only ignored files have changed: {listed(goal.ignored_changed)}"
+        why = f"only ignored files have changed: {listed(goal.evidence.ignored_changed)}"
     elif not goal.checks:
         why = "the goal has no check"
     elif flaky := [name for check in goal.checks.values() if not check.proof for name in check.unsteady]:
@@ -222,9 +222,9 @@ def _signoff_question(goal: Goal, unproven: list[str]) -> str:
     return f"The agent has finished, but {why}. Is the work done?"
 
 
-def _ensure_a_todo(draft: Draft) -> None:
+def _ensure_a_todo(write: PendingWrite) -> None:
     """Failing checks get a repair todo when nothing else is left to run, or when they hold back an action."""
-    goal, agenda = draft.goal, Agenda(draft.goal)
+    goal, agenda = write.goal, Agenda(write.goal)
     if goal.spec.capability and (goal.course.look_at is None or goal.course.failures or _asks_about_a_step(goal)):
         return  # it may bring a todo that says more
     due = [todo for todo in agenda.open if agenda.is_due(todo) and todo.duty not in JUDGES]
@@ -239,7 +239,7 @@ def _ensure_a_todo(draft: Draft) -> None:
         title = "Finish what the objective still needs"
     else:
         return
-    draft.emit(TodosAdded((whole_goal_todo(goal, unused_id("repair", goal.todos), title),)))
+    write.emit(TodosAdded((whole_goal_todo(goal, unused_id("repair", goal.todos), title),)))
 
 
 def _asks_about_a_step(goal: Goal) -> bool:

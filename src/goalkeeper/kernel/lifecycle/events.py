@@ -36,8 +36,8 @@ class GoalPaused(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "paused"
-        goal.limited = {}
-        goal.wait = None
+        goal.hosts.limited = {}
+        goal.hosts.wait = None
 
 
 class GoalResumed(Event, frozen=True):
@@ -54,7 +54,7 @@ class GoalCancelled(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "cancelled"
-        goal.wait = None
+        goal.hosts.wait = None
 
 
 class GoalCompleted(Event, frozen=True):
@@ -66,11 +66,11 @@ class GoalCompleted(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "complete"
-        goal.assurance = self.assurance
-        goal.final_tree = self.tree
-        goal.remarks = self.remarks
-        goal.final_standings = self.standings
-        goal.wait = None
+        goal.closing.assurance = self.assurance
+        goal.closing.tree = self.tree
+        goal.closing.remarks = self.remarks
+        goal.closing.standings = self.standings
+        goal.hosts.wait = None
 
 
 class GoalReopened(Event, frozen=True):
@@ -79,9 +79,9 @@ class GoalReopened(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "open"
-        goal.assurance = goal.final_tree = None
-        goal.plan_ticked = False
-        goal.remarks = ()
+        goal.closing.assurance = goal.closing.tree = None
+        goal.closing.plan_ticked = False
+        goal.closing.remarks = ()
 
 
 class PeriodScheduled(Event, frozen=True):
@@ -107,11 +107,11 @@ class PeriodBegun(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         last = goal.period.last_assurance if goal.period else None
         goal.period = Period(self.next_at, self.number, running=True, before=goal.spent, last_assurance=last)
-        goal.claim = "progress"  # last period's word does not finish this one
+        goal.reports.claim = "progress"  # last period's word does not finish this one
         goal.lanes[TRUNK] = replace(goal.work, recheck="period")
-        goal.accounts = {}
+        goal.books.accounts = {}
         goal.course = replace(goal.course, look_at=None, rested=None, finding=None)
-        goal.judgements, goal.confirmed, goal.judged_turn = {}, {}, goal.work.at_turn
+        goal.evidence.judgements, goal.evidence.confirmed, goal.evidence.judged_turn = {}, {}, goal.work.at_turn
         for todo in [
             todo for todo in goal.todos.values() if (todo.is_binding or todo.id == "goal") and not todo.orphaned
         ]:
@@ -170,8 +170,8 @@ class HostChanged(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         if self.host.name != goal.spec.host.name:
-            goal.wait = None
-            goal.host_failures = 0
+            goal.hosts.wait = None
+            goal.hosts.failures = 0
         goal.spec = replace(goal.spec, host=self.host, wall=self.wall, agents=self.agents)
 
 
@@ -180,4 +180,4 @@ class OwnerNotified(Event, frozen=True):
     deliveries: tuple[str, ...]  # all that have been made for what still needs the owner
 
     def apply(self, goal: Goal) -> None:
-        goal.notified = self.deliveries
+        goal.inbox.notified = self.deliveries

@@ -1,7 +1,7 @@
 """Starting a goal that has a past in another tool."""
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.command import Draft
+from goalkeeper.kernel.command import PendingWrite
 from goalkeeper.kernel.lifecycle.commands import StartGoal
 from goalkeeper.kernel.lifecycle.events import GoalPaused
 from goalkeeper.kernel.todos.commands import known_todo, open_todo
@@ -19,12 +19,12 @@ class ImportGoal(StartGoal, frozen=True):
 
     past: Past = Past()
 
-    def decide(self, draft: Draft) -> None:
-        super().decide(draft)
+    def decide(self, write: PendingWrite) -> None:
+        super().decide(write)
         for name, note in self.past.notes.items():
-            todo = known_todo(draft.goal, name)
-            draft.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, todo.host, note))
+            todo = known_todo(write.goal, name)
+            write.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, todo.host, note))
         for name in self.past.finished:
-            draft.emit(TodoClosed(open_todo(draft.goal, name).id, "reported"))
+            write.emit(TodoClosed(open_todo(write.goal, name).id, "reported"))
         if self.past.paused:
-            draft.emit(GoalPaused())
+            write.emit(GoalPaused())

@@ -5,7 +5,7 @@ from collections import Counter
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.plans import plan_items
@@ -31,9 +31,9 @@ class RecordTicks(Command, frozen=True):
     verified: str  # the tree that was ticked
     checkpoint: Checkpoint
 
-    def decide(self, draft: Draft) -> None:
-        if plan_items.ticks_are_due(draft.goal) and draft.goal.final_tree == self.verified:
-            draft.emit(PlanTicked(self.checkpoint, len(plan_items.done(draft.goal))))
+    def decide(self, write: PendingWrite) -> None:
+        if plan_items.ticks_are_due(write.goal) and write.goal.closing.tree == self.verified:
+            write.emit(PlanTicked(self.checkpoint, len(plan_items.done(write.goal))))
 
 
 def needs_a_plan(goal: Goal) -> bool:
@@ -51,29 +51,29 @@ def unserved(goal: Goal, added: tuple[Todo, ...] = ()) -> list[str]:
     return [each.id for each in goal.spec.all_requirements if each.id not in served]
 
 
-def ask_for_a_plan(draft: Draft) -> None:
-    name = "plan" if "plan" not in draft.goal.todos else unused_id("plan", draft.goal.todos)
-    draft.emit(TodosAdded((Todo(name, "Turn the objective into todos", origin="role", duty="plan"),)))
+def ask_for_a_plan(write: PendingWrite) -> None:
+    name = "plan" if "plan" not in write.goal.todos else unused_id("plan", write.goal.todos)
+    write.emit(TodosAdded((Todo(name, "Turn the objective into todos", origin="role", duty="plan"),)))
 
 
-def take_plan(draft: Draft, turn: Turn, delta: PlanDelta | None) -> None:
-    placements = turn.result.placements if turn.result and plan_items.unplaced(draft.goal) else ()
+def take_plan(write: PendingWrite, turn: Turn, delta: PlanDelta | None) -> None:
+    placements = turn.result.placements if turn.result and plan_items.unplaced(write.goal) else ()
     try:
-        todos = _todos_in(draft.goal, delta or PlanDelta())
-        _validate_placements(draft.goal, placements, todos)
+        todos = _todos_in(write.goal, delta or PlanDelta())
+        _validate_placements(write.goal, placements, todos)
     except BadInput as refusal:
-        draft.emit(ClaimRefused(turn.number, f"Its plan was refused. {refusal}"))
-        draft.emit(AnswerMissed(turn.todo))
-        misses = draft.goal.todos[turn.todo].misses
-        if misses % (draft.goal.spec.planner or RoleSpec()).rounds == 0:
+        write.emit(ClaimRefused(turn.number, f"Its plan was refused. {refusal}"))
+        write.emit(AnswerMissed(turn.todo))
+        misses = write.goal.todos[turn.todo].misses
+        if misses % (write.goal.spec.planner or RoleSpec()).rounds == 0:
             question = f"The planner has given no usable plan in {misses} turns. {refusal.message} Try again?"
-            raise_gate(draft, "stall", question, blocks=(turn.todo,))
+            raise_gate(write, "stall", question, blocks=(turn.todo,))
         return
     if todos:
-        draft.emit(TodosAdded(todos))
+        write.emit(TodosAdded(todos))
     if placements:
-        draft.emit(ItemsPlaced(placements))
-    draft.emit(TodoClosed(turn.todo, "reported"))
+        write.emit(ItemsPlaced(placements))
+    write.emit(TodoClosed(turn.todo, "reported"))
 
 
 def _todos_in(goal: Goal, delta: PlanDelta) -> tuple[Todo, ...]:

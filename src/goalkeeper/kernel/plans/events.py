@@ -27,8 +27,10 @@ class PlanTicked(Event, frozen=True):
     count: int
 
     def apply(self, goal: Goal) -> None:
-        old, new = goal.final_tree, self.checkpoint.tree
+        old, new = goal.closing.tree, self.checkpoint.tree
         verdicts = {name: replace(v, tree=new) if v.tree == old else v for name, v in goal.work.verdicts.items()}
-        goal.judgements = {name: replace(j, tree=new) if j.tree == old else j for name, j in goal.judgements.items()}
+        goal.evidence.judgements = {
+            name: replace(j, tree=new) if j.tree == old else j for name, j in goal.evidence.judgements.items()
+        }
         goal.lanes[TRUNK] = replace(goal.work, checkpoint=self.checkpoint, verdicts=verdicts)
-        goal.final_tree, goal.plan_ticked = new, True
+        goal.closing.tree, goal.closing.plan_ticked = new, True

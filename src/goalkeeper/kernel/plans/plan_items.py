@@ -51,5 +51,5 @@ def done(goal: Goal) -> set[str]:
 
 def ticks_are_due(goal: Goal) -> bool:
     has_boxes = goal.spec.plan is not None and bool(goal.spec.plan.files and goal.spec.plan.items)
-    is_as_completed = goal.lifecycle == "complete" and goal.work.checkpoint.tree == goal.final_tree
-    return has_boxes and is_as_completed and not (goal.plan_ticked or goal.sealed)
+    is_as_completed = goal.lifecycle == "complete" and goal.work.checkpoint.tree == goal.closing.tree
+    return has_boxes and is_as_completed and not (goal.closing.plan_ticked or goal.sealed)

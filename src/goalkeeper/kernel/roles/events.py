@@ -52,7 +52,7 @@ class WorkSentBack(TodoEvent, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         self.change(goal, state="open", assurance=None, closed_in=None, duty=None, doubt=None, sent_back=True)
-        goal.claim = "progress"  # the agent's `complete` has had its answer
+        goal.reports.claim = "progress"  # the agent's `complete` has had its answer
 
 
 class Judged(Event, frozen=True):
@@ -61,5 +61,5 @@ class Judged(Event, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         for judgement in self.judgements:
-            goal.judgements[judgement.ruling.requirement] = judgement
-        goal.judged_turn = goal.work.at_turn
+            goal.evidence.judgements[judgement.ruling.requirement] = judgement
+        goal.evidence.judged_turn = goal.work.at_turn

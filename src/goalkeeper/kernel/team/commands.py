@@ -6,7 +6,7 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Refused
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.commands import move_to_worktrees
 from goalkeeper.kernel.lanes.events import LaneOpened
@@ -29,34 +29,34 @@ class ShareGoal(Command, frozen=True):
     branch: str
     checkpoint: Checkpoint
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        if not draft.goal.shared:
-            require_no_turn(draft.goal)
-            if draft.goal.branch is None:
-                move_to_worktrees(draft, self.branch, self.checkpoint)
-            draft.emit(GoalShared())
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        if not write.goal.shared:
+            require_no_turn(write.goal)
+            if write.goal.branch is None:
+                move_to_worktrees(write, self.branch, self.checkpoint)
+            write.emit(GoalShared())
 
 
 class AskWorker(Command, frozen=True):
     role = None
     errand: Errand
 
-    def decide(self, draft: Draft) -> None:
-        _require_shared(draft.goal)
+    def decide(self, write: PendingWrite) -> None:
+        _require_shared(write.goal)
         if self.errand != Errand("verify"):
-            if draft.actor.role != "owner":
+            if write.actor.role != "owner":
                 raise Refused("no_authority", "Only the owner may do this.", "Ask the goal's owner.")
-            require_no_turn(draft.goal)
-        draft.emit(ErrandAsked(self.errand))
+            require_no_turn(write.goal)
+        write.emit(ErrandAsked(self.errand))
 
 
 class FinishErrand(Command, frozen=True):
     role = "runner"
     done: ErrandDone
 
-    def decide(self, draft: Draft) -> None:
-        draft.emit(self.done)
+    def decide(self, write: PendingWrite) -> None:
+        write.emit(self.done)
 
 
 class OpenLaneToClaim(Command, frozen=True):
@@ -66,20 +66,20 @@ class OpenLaneToClaim(Command, frozen=True):
     todo: str
     can: tuple[str, ...] = ()
 
-    def decide(self, draft: Draft) -> None:
-        goal, trunk = draft.goal, draft.goal.work.checkpoint
+    def decide(self, write: PendingWrite) -> None:
+        goal, trunk = write.goal, write.goal.work.checkpoint
         _require_shared(goal)
-        require_claimable(draft, open_todo(goal, self.todo), Asker("custom", self.can))
+        require_claimable(write, open_todo(goal, self.todo), Asker("custom", self.can))
         if (lane := goal.lane_of(self.todo)) not in goal.lanes:
-            draft.emit(LaneOpened(lane, Checkpoint(trunk.tree, trunk.head), _NO_CHANGE))
+            write.emit(LaneOpened(lane, Checkpoint(trunk.tree, trunk.head), _NO_CHANGE))
 
 
 class ReportOwnMeter(ReportMeter, frozen=True):
     role = None
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        _require_own(draft.goal, turn, self.meter)
-        super().advance(draft, turn)
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        _require_own(write.goal, turn, self.meter)
+        super().advance(write, turn)
 
 
 class HandIn(EndAttempt, frozen=True):
@@ -87,13 +87,13 @@ class HandIn(EndAttempt, frozen=True):
 
     role = None
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        _require_own(draft.goal, turn, self.meter)
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        _require_own(write.goal, turn, self.meter)
         after, failure = self.ending.after, self.ending.failure
         is_plain = after == replace(turn.attempt.before, tree=after.tree) and re.fullmatch("[0-9a-f]{40}", after.tree)
         if not is_plain or (failure and retries.is_hosts_fault(failure)):
             raise BadInput("bad_result", "Only files and a result can be handed in.", "Nothing was written.")
-        super().advance(draft, turn)
+        super().advance(write, turn)
 
 
 def _require_own(goal: Goal, turn: Turn, meter: Meter) -> None:

@@ -5,7 +5,7 @@ from datetime import timedelta
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.gates.monitor import pause_after
 from goalkeeper.kernel.gates.observation import Observation
@@ -23,13 +23,13 @@ class IntendAction(Command, frozen=True):
     tree: str
     seen_before: bool
 
-    def decide(self, draft: Draft) -> None:
-        goal, todo = draft.goal, draft.goal.todos[self.todo]
-        draft.require_between_turns()
+    def decide(self, write: PendingWrite) -> None:
+        goal, todo = write.goal, write.goal.todos[self.todo]
+        write.require_between_turns()
         ready = goal.lifecycle == "open" and Agenda(goal).is_ready(todo) and self.tree == goal.work.checkpoint.tree
         if not (todo.is_to_act and ready):
             raise Refused("not_runnable", f"The action of {self.todo!r} may not run now.", "See `goalkeeper status`.")
-        draft.emit(ActionIntended(self.todo, self.tree, draft.now, self.seen_before))
+        write.emit(ActionIntended(self.todo, self.tree, write.now, self.seen_before))
 
 
 class RecordAction(Command, frozen=True):
@@ -38,8 +38,8 @@ class RecordAction(Command, frozen=True):
     exit_code: int
     tail: str
 
-    def decide(self, draft: Draft) -> None:
-        draft.emit(ActionRan(self.todo, self.exit_code, self.tail))
+    def decide(self, write: PendingWrite) -> None:
+        write.emit(ActionRan(self.todo, self.exit_code, self.tail))
 
 
 class RecordReadback(Command, frozen=True):
@@ -48,22 +48,22 @@ class RecordReadback(Command, frozen=True):
     observation: Observation
     still_running: bool = False  # the action has outlived the runner that began it
 
-    def decide(self, draft: Draft) -> None:
-        todo = draft.goal.todos[self.todo]
+    def decide(self, write: PendingWrite) -> None:
+        todo = write.goal.todos[self.todo]
         if todo.action is None or todo.act is None or todo.state != "open":
             return
         within = timedelta(seconds=todo.action.readback_within_s)
         may_run_until = todo.act.begun_at + timedelta(seconds=todo.action.timeout_s or LONGEST_ORPHAN_S)
-        running = self.still_running and draft.now < may_run_until
-        give_up_at = draft.now + within if running else todo.act.give_up_at or draft.now + within
-        read_at = min(draft.now + pause_after(todo.act.readbacks, LONGEST_PAUSE_S), give_up_at)
+        running = self.still_running and write.now < may_run_until
+        give_up_at = write.now + within if running else todo.act.give_up_at or write.now + within
+        read_at = min(write.now + pause_after(todo.act.readbacks, LONGEST_PAUSE_S), give_up_at)
         act = replace(todo.act, read_at=read_at, give_up_at=give_up_at, readbacks=todo.act.readbacks + 1)
         inconclusive = self.observation.met and act.seen_before and act.exit_code != 0
-        draft.emit(ActionReadBack(todo.id, self.observation.met, act))
+        write.emit(ActionReadBack(todo.id, self.observation.met, act))
         if self.observation.met and not inconclusive:
-            close_todo(draft, todo, "verified", (f"tree:{act.tree}", f"readback:{todo.action.readback}"))
-        elif (draft.now >= give_up_at or (inconclusive and not running)) and not act.may_repeat:
+            close_todo(write, todo, "verified", (f"tree:{act.tree}", f"readback:{todo.action.readback}"))
+        elif (write.now >= give_up_at or (inconclusive and not running)) and not act.may_repeat:
             how = "was cut off" if act.exit_code is None else f"exited {act.exit_code}"
             why = "passed even before it ran" if inconclusive else "does not see the effect"
             question = f"The action of {todo.id!r} {how}, and its readback {why}. Run it again?"
-            raise_gate(draft, "action", question, blocks=(todo.id,), subject=todo.id)
+            raise_gate(write, "action", question, blocks=(todo.id,), subject=todo.id)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Assurance, weakest
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.events import LaneOffered
 from goalkeeper.kernel.spec import TodoSpec
@@ -24,15 +24,15 @@ class AddTodo(Command, frozen=True):
     role = "owner"
     todo: TodoSpec  # with an empty id it is given one
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        goal = write.goal
         todo = replace(self.todo, id=self.todo.id or unused_id("todo", goal.todos))
         validate_new(goal, [todo])
         if todo.parent:  # without one, nothing waits for a new todo, so it can close no circle
             _require_idle(goal, open_todo(goal, todo.parent))
             validate_graph([*goal.todos.values(), todo])
-        draft.emit(TodosAdded((Todo(**asdict(todo)),)))
+        write.emit(TodosAdded((Todo(**asdict(todo)),)))
 
 
 class EditTodo(Command, frozen=True):
@@ -45,9 +45,9 @@ class EditTodo(Command, frozen=True):
     needs: tuple[str, ...] | None = None
     host: str | None = None
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        goal = write.goal
         changes = {name: value for name, value in asdict(self).items() if name != "todo" and value is not None}
         todo = replace(open_todo(goal, self.todo), **changes)
         if self.after and todo.origin == "role":  # all other work waits for a plan
@@ -55,17 +55,17 @@ class EditTodo(Command, frozen=True):
         if self.after:
             validate_todo(todo, goal.checks, todo.serves, goal.todos)
             validate_graph((goal.todos | {todo.id: todo}).values())
-        draft.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, todo.host or None, todo.note))
+        write.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, todo.host or None, todo.note))
 
 
 class DropTodo(Command, frozen=True):
     role = "owner"
     todo: str
 
-    def decide(self, draft: Draft) -> None:
-        draft.require_unfinished()
-        _require_idle(draft.goal, open_todo(draft.goal, self.todo))
-        drop_with_dependents(draft, [self.todo], "the owner dropped it")
+    def decide(self, write: PendingWrite) -> None:
+        write.require_unfinished()
+        _require_idle(write.goal, open_todo(write.goal, self.todo))
+        drop_with_dependents(write, [self.todo], "the owner dropped it")
 
 
 def known_todo(goal: Goal, todo_id: str) -> Todo:
@@ -106,7 +106,7 @@ def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Containe
     if proven:
         verdicts = goal.lanes.get(goal.lane_of(todo.id), goal.work).verdicts.values()
         return "self-checked" if unapproved or any(verdict.amended for verdict in verdicts) else "verified"
-    own = [check.verdict for check in goal.self_checks.values() if check.todo == todo.root]
+    own = [check.verdict for check in goal.evidence.self_checks.values() if check.todo == todo.root]
     return "self-checked" if own and all(verdict.passed for verdict in own) else "reported"
 
 
@@ -126,13 +126,13 @@ def checks_of_others(goal: Goal, todo: Todo) -> set[str]:
     return {check for each in others for check in each.checks}
 
 
-def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[str, ...]) -> None:
+def close_todo(write: PendingWrite, todo: Todo, assurance: Assurance, evidence: tuple[str, ...]) -> None:
     """A parent closes with the last of its owner's children, unless a check of its own still fails."""
-    goal = draft.goal
+    goal = write.goal
     if any(each.parent == todo.id and each.is_binding and not each.is_settled for each in goal.todos.values()):
         return  # it was added while this one waited to be reviewed or merged
-    draft.emit(TodoClosed(todo.id, assurance, evidence))
-    drop_with_dependents(draft, [step.id for step in goal.open_todos() if step.parent == todo.id], "its todo is done")
+    write.emit(TodoClosed(todo.id, assurance, evidence))
+    drop_with_dependents(write, [step.id for step in goal.open_todos() if step.parent == todo.id], "its todo is done")
     if todo.origin == "agent" or todo.parent is None:
         return
     parent = goal.todos[todo.parent]
@@ -145,39 +145,39 @@ def close_todo(draft: Draft, todo: Todo, assurance: Assurance, evidence: tuple[s
         and all(map(goal.passes, parent.checks))
     ):
         known = weakest(child.assurance for child in children if child.assurance)
-        close_todo(draft, parent, "verified" if closes_as(goal, parent, None, parent.checks) else known, evidence[:1])
+        close_todo(write, parent, "verified" if closes_as(goal, parent, None, parent.checks) else known, evidence[:1])
 
 
-def deliver(draft: Draft, todo: Todo, assurance: Assurance) -> None:
+def deliver(write: PendingWrite, todo: Todo, assurance: Assurance) -> None:
     """Close it, or where it has a lane, offer it to the merge queue, which closes it once it has landed."""
-    lane = draft.goal.lane_of(todo.id)
-    work = draft.goal.lanes[lane]
+    lane = write.goal.lane_of(todo.id)
+    work = write.goal.lanes[lane]
     if work.merge and todo.id == lane:
-        draft.emit(LaneOffered(lane, replace(work.merge, offered=work.at_turn, closes_as=assurance)))
+        write.emit(LaneOffered(lane, replace(work.merge, offered=work.at_turn, closes_as=assurance)))
     else:
-        close_todo(draft, todo, assurance, (f"tree:{work.checkpoint.tree}",))
+        close_todo(write, todo, assurance, (f"tree:{work.checkpoint.tree}",))
 
 
-def whole_goal_work(draft: Draft, title: str) -> Todo:
+def whole_goal_work(write: PendingWrite, title: str) -> Todo:
     """The latest todo that stands for the whole goal, so that its session and counts carry on, or else a new one."""
-    goal = draft.goal
+    goal = write.goal
     if found := [todo for todo in goal.todos.values() if todo.origin == "goal" and todo.state != "dropped"]:
         return found[-1]
     todo = whole_goal_todo(goal, unused_id("repair", goal.todos), title)
-    draft.emit(TodosAdded((todo,)))
+    write.emit(TodosAdded((todo,)))
     return todo
 
 
-def drop_with_dependents(draft: Draft, todo_ids: Iterable[str], reason: str) -> None:
+def drop_with_dependents(write: PendingWrite, todo_ids: Iterable[str], reason: str) -> None:
     doomed = list(todo_ids)
     dependents = defaultdict(list)
-    for todo in draft.goal.open_todos() if doomed else ():
+    for todo in write.goal.open_todos() if doomed else ():
         for earlier in (*todo.after, todo.parent):
             dependents[earlier].append(todo.id)
     while doomed:
         todo_id = doomed.pop()
-        if draft.goal.todos[todo_id].state == "open":
-            draft.emit(TodoDropped(todo_id, reason))
+        if write.goal.todos[todo_id].state == "open":
+            write.emit(TodoDropped(todo_id, reason))
             doomed += dependents[todo_id]
 
 

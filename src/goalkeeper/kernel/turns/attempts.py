@@ -7,9 +7,10 @@ from typing import ClassVar
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import BlobId, Role, WallLevel
 from goalkeeper.kernel.budget.books import accounts_of, is_all_reserved, reservation
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate
-from goalkeeper.kernel.goal import Goal, Wait
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.parts import Wait
 from goalkeeper.kernel.should_run import brake_on, spent_book
 from goalkeeper.kernel.todos.agenda import Agenda, Asker
 from goalkeeper.kernel.todos.commands import open_todo
@@ -61,30 +62,30 @@ class StartAttempt(Command, frozen=True):
     began: Checkpoint | None = None
     asleep_s: int | None = None
 
-    def decide(self, draft: Draft) -> None:
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        goal = write.goal
         require_claimable(
-            draft,
+            write,
             open_todo(goal, self.todo),
             Asker("custom" if self.host == CUSTOM else "runner", self.can, self.through),
         )
         lane, retried = goal.lane_of(self.todo), goal.turn_on(self.todo)
-        draft.require_lane(lane)
+        write.require_lane(lane)
         kind = next_kind(goal, self.todo)
-        choice = choose_session(goal, self.todo, self.host, self.model, draft.now, self.machine)
+        choice = choose_session(goal, self.todo, self.host, self.model, write.now, self.machine)
         attempt = Attempt(
             number=retried.attempt.number + 1 if retried else 1,
-            start=goal.ledger.turns + 1,
+            start=goal.books.ledger.turns + 1,
             host=self.host,
             wall=self.wall,
-            started_at=draft.now,
+            started_at=write.now,
             prompt=self.prompt,
             before=goal.lanes[lane].checkpoint,
             resumes=choice.resumes,
             why=choice.why,
             compacted=choice.compacted,
             reserved=reservation(goal),
-            accounts=accounts_of(goal, kind, self.through or self.host, draft.actor.name),
+            accounts=accounts_of(goal, kind, self.through or self.host, write.actor.name),
             through=self.through,
             model=self.model,
             goal_version=goal.version,
@@ -93,19 +94,19 @@ class StartAttempt(Command, frozen=True):
             asleep_s=self.asleep_s,
         )
         number = retried.number if retried else goal.turns_begun + 1
-        lease = _lease(draft, self.token, draft.actor.name, self.ttl_s, self.machine)
-        draft.emit(AttemptStarted(number, self.todo, kind, attempt, lease, lane))
+        lease = _lease(write, self.token, write.actor.name, self.ttl_s, self.machine)
+        write.emit(AttemptStarted(number, self.todo, kind, attempt, lease, lane))
 
 
-def require_claimable(draft: Draft, todo: Todo, asker: Asker) -> None:
-    agenda = Agenda(draft.goal)
-    if brake := brake_on(draft.goal, draft.now, asker):
+def require_claimable(write: PendingWrite, todo: Todo, asker: Asker) -> None:
+    agenda = Agenda(write.goal)
+    if brake := brake_on(write.goal, write.now, asker):
         raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed now. {brake.reason}", _SEE_STATUS)
     if not agenda.is_free(todo) or not agenda.suits(todo, asker):
         raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed: it {agenda.obstacle(todo)}.", _SEE_STATUS)
-    if book := spent_book(draft.goal, todo, draft.now, asker, draft.actor.name):
+    if book := spent_book(write.goal, todo, write.now, asker, write.actor.name):
         raise Refused("not_runnable", book.complaint, f"The owner can raise it: goalkeeper goal budget {book.flag} …")
-    if is_all_reserved(draft.goal):
+    if is_all_reserved(write.goal):
         raise Refused("not_runnable", "What is left of the budget is set aside by running lanes.", _SEE_STATUS)
 
 
@@ -118,13 +119,13 @@ class AdoptTurn(Command, frozen=True):
     ttl_s: float = LEASE_TTL_S
     machine: str = ""
 
-    def decide(self, draft: Draft) -> None:
-        turn = draft.goal.turns.get(self.turn)
+    def decide(self, write: PendingWrite) -> None:
+        turn = write.goal.turns.get(self.turn)
         if turn is None or turn.lease is None:
             raise Refused("lease_lost", f"Turn {self.turn} is not under way.", _SEE_STATUS)
-        if not turn.lease.yields_to(self.machine, draft.now):
+        if not turn.lease.yields_to(self.machine, write.now):
             raise Refused("lease_lost", f"Turn {self.turn} is held by {turn.lease.holder}.", _SEE_STATUS)
-        draft.emit(LeaseGranted(turn.number, _lease(draft, self.token, draft.actor.name, self.ttl_s, self.machine)))
+        write.emit(LeaseGranted(turn.number, _lease(write, self.token, write.actor.name, self.ttl_s, self.machine)))
 
 
 class TakeUpLapsedTurn(Command, frozen=True):
@@ -136,10 +137,10 @@ class TakeUpLapsedTurn(Command, frozen=True):
     unpaid: Meter  # what was used beyond what the end of the lease charged
     ending: Ending
 
-    def decide(self, draft: Draft) -> None:
-        if (turn := draft.goal.turns.get(self.turn)) and turn.released and turn.awaits_retry:
-            draft.emit(LeaseGranted(self.turn, _lease(draft, self.token, draft.actor.name, LEASE_TTL_S)))
-            draft.emit(HostExecuted(self.turn, self.unpaid, self.ending))
+    def decide(self, write: PendingWrite) -> None:
+        if (turn := write.goal.turns.get(self.turn)) and turn.released and turn.awaits_retry:
+            write.emit(LeaseGranted(self.turn, _lease(write, self.token, write.actor.name, LEASE_TTL_S)))
+            write.emit(HostExecuted(self.turn, self.unpaid, self.ending))
 
 
 class LeasedCommand(Command, frozen=True):
@@ -148,23 +149,23 @@ class LeasedCommand(Command, frozen=True):
     role: ClassVar[Role | None] = None
     token: str
 
-    def decide(self, draft: Draft) -> None:
-        turn = turn_held_with(draft.goal, self.token)
-        if turn is None or turn.lease is None or turn.lease.expires_at <= draft.now:
+    def decide(self, write: PendingWrite) -> None:
+        turn = turn_held_with(write.goal, self.token)
+        if turn is None or turn.lease is None or turn.lease.expires_at <= write.now:
             problem = "This lease has expired, ended or gone to another, so nothing was written."
             raise Refused("lease_lost", problem, "Claim a todo again.")
-        self.use(draft, turn, turn.lease)
+        self.use(write, turn, turn.lease)
 
-    def use(self, draft: Draft, turn: Turn, lease: Lease) -> None:
+    def use(self, write: PendingWrite, turn: Turn, lease: Lease) -> None:
         raise NotImplementedError
 
 
 class RenewLease(LeasedCommand, frozen=True):
     ttl_s: float | None = None
 
-    def use(self, draft: Draft, turn: Turn, lease: Lease) -> None:
-        renewed = _lease(draft, self.token, lease.holder, self.ttl_s or lease.ttl_s, lease.machine)
-        draft.emit(LeaseGranted(turn.number, renewed))
+    def use(self, write: PendingWrite, turn: Turn, lease: Lease) -> None:
+        renewed = _lease(write, self.token, lease.holder, self.ttl_s or lease.ttl_s, lease.machine)
+        write.emit(LeaseGranted(turn.number, renewed))
 
 
 class PhaseCommand(LeasedCommand, frozen=True):
@@ -173,12 +174,12 @@ class PhaseCommand(LeasedCommand, frozen=True):
     role: ClassVar[Role | None] = "runner"
     follows: ClassVar[Phase | None] = None
 
-    def use(self, draft: Draft, turn: Turn, lease: Lease) -> None:
+    def use(self, write: PendingWrite, turn: Turn, lease: Lease) -> None:
         if turn.phase != self.follows:
             raise Refused("wrong_phase", f"Turn {turn.number} is at {turn.phase or 'its start'}.", _SEE_STATUS)
-        self.advance(draft, turn)
+        self.advance(write, turn)
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
         raise NotImplementedError
 
 
@@ -189,9 +190,9 @@ class ReleaseLease(PhaseCommand, frozen=True):
     note: str = ""
     host: str | None = None
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        _leave_note(draft, turn, self.note, self.host)
-        draft.emit(LeaseEnded(turn.number, Failure("interrupted", "its lease was released")))
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        _leave_note(write, turn, self.note, self.host)
+        write.emit(LeaseEnded(turn.number, Failure("interrupted", "its lease was released")))
 
 
 class HandOver(PhaseCommand, frozen=True):
@@ -202,17 +203,17 @@ class HandOver(PhaseCommand, frozen=True):
     holder: str
     note: str = ""
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        _leave_note(draft, turn, self.note, None)
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        _leave_note(write, turn, self.note, None)
         ttl_s = turn.lease.ttl_s if turn.lease else LEASE_TTL_S
-        draft.emit(LeaseGranted(turn.number, _lease(draft, self.new_token, self.holder, ttl_s)))
+        write.emit(LeaseGranted(turn.number, _lease(write, self.new_token, self.holder, ttl_s)))
 
 
 class ReportMeter(PhaseCommand, frozen=True):
     meter: Meter
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        draft.emit(Metered(turn.number, self.meter))
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        write.emit(Metered(turn.number, self.meter))
 
 
 class AbandonAttempt(PhaseCommand, frozen=True):
@@ -220,40 +221,40 @@ class AbandonAttempt(PhaseCommand, frozen=True):
 
     cause: Failure
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        draft.emit(LeaseEnded(turn.number, self.cause))
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        write.emit(LeaseEnded(turn.number, self.cause))
 
 
 class EndAttempt(PhaseCommand, frozen=True):
     meter: Meter
     ending: Ending
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
         ending = self.ending
         worked = ending.after != turn.attempt.before or ending.result is not None
         had_its_try = turn.reads_only and ending.failure and ending.failure.kind in retries.SPENT_TRIES
         if ending.failure is None or worked or had_its_try:
-            draft.emit(HostExecuted(turn.number, self.meter, ending))
+            write.emit(HostExecuted(turn.number, self.meter, ending))
         else:
-            draft.emit(AttemptFailed(turn.number, self.meter, ending))
-            respond_to_failure(draft, turn, ending.failure)
+            write.emit(AttemptFailed(turn.number, self.meter, ending))
+            respond_to_failure(write, turn, ending.failure)
 
 
-def respond_to_failure(draft: Draft, turn: Turn, failure: Failure) -> None:
+def respond_to_failure(write: PendingWrite, turn: Turn, failure: Failure) -> None:
     """Back off, move to another host, wait for a reset, or ask the owner."""
-    goal, host = draft.goal, turn.attempt.host
-    if not retries.is_hosts_fault(failure) or goal.finished or any(g.unanswered for g in gates_of(draft, "host")):
+    goal, host = write.goal, turn.attempt.host
+    if not retries.is_hosts_fault(failure) or goal.finished or any(g.unanswered for g in gates_of(write, "host")):
         return
-    if not retries.may_retry(goal.spec.host, failure, goal.host_failures):
+    if not retries.may_retry(goal.spec.host, failure, goal.hosts.failures):
         where = f"On the worker {turn.lease.holder}: " if turn.lease and turn.lease.machine else ""
-        raise_gate(draft, "host", where + _host_question(host, failure, goal.host_failures))
-    elif until := retries.retry_at(goal.spec.host, failure, goal.host_failures, draft.now):
+        raise_gate(write, "host", where + _host_question(host, failure, goal.hosts.failures))
+    elif until := retries.retry_at(goal.spec.host, failure, goal.hosts.failures, write.now):
         if failure.kind == "usage_limit" and goal.spec.host.fallback:
-            draft.emit(HostLimited(host, until))
+            write.emit(HostLimited(host, until))
             if not (turn.reads_only or goal.root_of(turn.todo).host):
-                until = min(free_at(goal, each, draft.now) for each in goal.spec.executors)
-        if until > draft.now:
-            draft.emit(WaitBegun(Wait(until, failure)))
+                until = min(free_at(goal, each, write.now) for each in goal.spec.executors)
+        if until > write.now:
+            write.emit(WaitBegun(Wait(until, failure)))
 
 
 def _host_question(host: str, failure: Failure, failures_in_a_row: int) -> str:
@@ -264,11 +265,11 @@ def _host_question(host: str, failure: Failure, failures_in_a_row: int) -> str:
     return f"The {host} host failed{times} ({failure.kind}){detail}. Put that right, then run again."
 
 
-def _leave_note(draft: Draft, turn: Turn, note: str, host: str | None) -> None:
-    todo = draft.goal.root_of(turn.todo)
+def _leave_note(write: PendingWrite, turn: Turn, note: str, host: str | None) -> None:
+    todo = write.goal.root_of(turn.todo)
     if note or host:
-        draft.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, host or todo.host, note or todo.note))
+        write.emit(TodoEdited(todo.id, todo.priority, todo.after, todo.needs, host or todo.host, note or todo.note))
 
 
-def _lease(draft: Draft, token: str, holder: str, ttl_s: float, machine: str = "") -> Lease:
-    return Lease(holder, token_digest(token), draft.now + timedelta(seconds=ttl_s), ttl_s, machine)
+def _lease(write: PendingWrite, token: str, holder: str, ttl_s: float, machine: str = "") -> Lease:
+    return Lease(holder, token_digest(token), write.now + timedelta(seconds=ttl_s), ttl_s, machine)

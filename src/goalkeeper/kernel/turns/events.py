@@ -10,7 +10,8 @@ from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evidence.proposal import SelfCheck
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.gates.state import Answer
-from goalkeeper.kernel.goal import Goal, Wait
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.parts import Wait
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.todos.state import Session, Stall
 from goalkeeper.kernel.turns.failure import Failure
@@ -82,11 +83,11 @@ class AttemptStarted(TurnEvent, frozen=True):
         self.keep_session(goal, self.attempt.resumes)
         goal.turns_begun = max(goal.turns_begun, self.turn)
         goal.charge(goal.turns[self.turn], turns=1)
-        goal.load = goal.load_at(self.attempt.started_at) + 1
-        goal.starts = (*goal.starts, self.attempt.started_at)[-(goal.spec.quota.turns or 1) :]
+        goal.books.load = goal.books.load_at(self.attempt.started_at) + 1
+        goal.books.starts = (*goal.books.starts, self.attempt.started_at)[-(goal.spec.quota.turns or 1) :]
         goal.wall = self.attempt.wall
         if not goal.turns[self.turn].reads_only:
-            goal.last_host, goal.attached = self.attempt.through or self.attempt.host, bool(self.attempt.through)
+            goal.hosts.last, goal.hosts.attached = self.attempt.through or self.attempt.host, bool(self.attempt.through)
 
 
 class LeaseGranted(TurnEvent, frozen=True):
@@ -138,7 +139,7 @@ class AttemptFailed(AttemptEnded, frozen=True):
     def apply(self, goal: Goal) -> None:
         self.close_attempt(goal, lease=None)
         if self.ending.failure and is_hosts_fault(self.ending.failure):
-            goal.host_failures += 1
+            goal.hosts.failures += 1
 
 
 class WaitBegun(Event, frozen=True):
@@ -146,8 +147,10 @@ class WaitBegun(Event, frozen=True):
     wait: Wait
 
     def apply(self, goal: Goal) -> None:
-        if goal.wait is None or goal.wait.until < self.wait.until:  # another lane may have been told of a longer one
-            goal.wait = self.wait
+        if (
+            goal.hosts.wait is None or goal.hosts.wait.until < self.wait.until
+        ):  # another lane may have been told of a longer one
+            goal.hosts.wait = self.wait
 
 
 class HostLimited(Event, frozen=True):
@@ -156,7 +159,7 @@ class HostLimited(Event, frozen=True):
     until: datetime
 
     def apply(self, goal: Goal) -> None:
-        goal.limited[self.host] = self.until
+        goal.hosts.limited[self.host] = self.until
 
 
 class HostExecuted(AttemptEnded, frozen=True):
@@ -164,7 +167,7 @@ class HostExecuted(AttemptEnded, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         self.close_attempt(goal, phase=self.type)
-        goal.host_failures = 0
+        goal.hosts.failures = 0
 
 
 class ResultTyped(TurnEvent, frozen=True):
@@ -179,11 +182,11 @@ class ResultTyped(TurnEvent, frozen=True):
         if not turn.reads_only and self.conflict != goal.lanes[turn.lane].conflict:
             goal.lanes[turn.lane] = replace(goal.lanes[turn.lane], conflict=self.conflict)
         if (said := self.result) and not turn.reads_only:
-            goal.has_notes |= bool(said.summary.strip())
+            goal.reports.has_notes |= bool(said.summary.strip())
             blocker = (said.reason or said.summary) if said.outcome == "blocked" else ""
             self.change_root(goal, blocker=blocker)
-            told = goal.explanations | {each.test: each.reason for each in said.amendments}
-            goal.explanations = dict(list(told.items())[-EXPLANATIONS_KEPT:])
+            told = goal.reports.explanations | {each.test: each.reason for each in said.amendments}
+            goal.reports.explanations = dict(list(told.items())[-EXPLANATIONS_KEPT:])
 
 
 class Validated(TurnEvent, frozen=True):
@@ -224,10 +227,12 @@ class WrittenBack(TurnEvent, frozen=True):
             wipes=(*work.wipes, Wipe(self.turn, found.wiped))[-WIPES_KEPT:] if found.wiped else work.wipes,
         )
         if found.proposal:
-            goal.proposals = (*goal.proposals, found.proposal)[-PROPOSALS_KEPT:]
-        goal.self_checks.update((each.spec.id, each) for each in found.self_checks if _is_live(goal, each, self.turn))
-        goal.ignored_changed = tuple(dict.fromkeys(goal.ignored_changed + found.ignored))
-        goal.claim = "progress" if work.conflict else goal.word_of(turn)
+            goal.evidence.proposals = (*goal.evidence.proposals, found.proposal)[-PROPOSALS_KEPT:]
+        goal.evidence.self_checks.update(
+            (each.spec.id, each) for each in found.self_checks if _is_live(goal, each, self.turn)
+        )
+        goal.evidence.ignored_changed = tuple(dict.fromkeys(goal.evidence.ignored_changed + found.ignored))
+        goal.reports.claim = "progress" if work.conflict else goal.word_of(turn)
 
 
 class ClaimRefused(TurnEvent, frozen=True):
@@ -258,7 +263,7 @@ class QuotaSpent(TurnEvent, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         self.change(goal, phase=self.type)
-        goal.ledger = goal.ledger.plus(slots=self.slots)
+        goal.books.ledger = goal.books.ledger.plus(slots=self.slots)
 
 
 class ScheduleApplied(TurnEvent, frozen=True):
@@ -279,7 +284,7 @@ class TurnSettled(TurnEvent, frozen=True):
         if self.recap.summary and not self.recap.distortions and not goal.turns[self.turn].reads_only:
             self.change_root(goal, note=self.recap.summary)
         turn = goal.turns.pop(self.turn)
-        goal.recent = (*goal.recent, self.recap)[-RECAPS_KEPT:]
+        goal.reports.recent = (*goal.reports.recent, self.recap)[-RECAPS_KEPT:]
 
         if turn.reads_only:
             return
@@ -287,9 +292,9 @@ class TurnSettled(TurnEvent, frozen=True):
         def was_told(answer: Answer) -> bool:
             return answer.after_start < turn.attempt.start and answer.is_for(goal.todos[turn.todo].root)
 
-        goal.answers = tuple(replace(each, heard=True) if was_told(each) else each for each in goal.answers)
+        goal.inbox.answers = tuple(replace(each, heard=True) if was_told(each) else each for each in goal.inbox.answers)
 
 
 def _is_live(goal: Goal, check: SelfCheck, turn: int) -> bool:
     """The owner may have adopted or declined it while it ran."""
-    return check.spec.id not in goal.checks and (check.turn == turn or check.spec.id in goal.self_checks)
+    return check.spec.id not in goal.checks and (check.turn == turn or check.spec.id in goal.evidence.self_checks)

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.acceptance.drafting import require_same_edition
 from goalkeeper.kernel.acceptance.proofs import take_verdicts
 from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
-from goalkeeper.kernel.command import Draft
+from goalkeeper.kernel.command import PendingWrite
 from goalkeeper.kernel.drift.commands import measure_drift
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.goal import Goal
@@ -27,26 +27,26 @@ class RecordResult(PhaseCommand, frozen=True):
     opinion: Opinion | None = None
     conflict: Conflict | None = None
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        draft.emit(ResultTyped(turn.number, self.result, self.complaint, self.opinion, self.conflict))
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        write.emit(ResultTyped(turn.number, self.result, self.complaint, self.opinion, self.conflict))
 
 
 class RecordValidation(PhaseCommand, frozen=True):
     follows = "typed_result"
     validation: Validation
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        require_same_edition(draft.goal, self.validation.draft)
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        require_same_edition(write.goal, self.validation.draft)
         if not turn.reads_only:
-            take_verdicts(draft, self.validation.kept.tree, self.validation.verdicts)
-        draft.emit(Validated(turn.number, self.validation, turn.lane))
+            take_verdicts(write, self.validation.kept.tree, self.validation.verdicts)
+        write.emit(Validated(turn.number, self.validation, turn.lane))
 
 
 class SpendSlot(PhaseCommand, frozen=True):
     follows = "writeback"
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        draft.emit(QuotaSpent(turn.number, slots=int(turn.accepted)))
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        write.emit(QuotaSpent(turn.number, slots=int(turn.accepted)))
 
 
 class ApplySchedule(PhaseCommand, frozen=True):
@@ -54,19 +54,19 @@ class ApplySchedule(PhaseCommand, frozen=True):
 
     follows = "quota_spend"
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
-        goal = draft.goal
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
+        goal = write.goal
         stall = stalls.count(goal, turn)
         limit = None if turn.reads_only else stalls.limit_reached(goal, stall)
         if limit and limit not in stall.replanned:
             stall = replace(stall, replan_due=limit)
-        draft.emit(ScheduleApplied(turn.number, stall))
-        _ask_about_work(draft, turn, stall, limit)
-        measure_drift(draft, turn)
+        write.emit(ScheduleApplied(turn.number, stall))
+        _ask_about_work(write, turn, stall, limit)
+        measure_drift(write, turn)
         if turn.failure and not (turn.reads_only and turn.failure.kind in SPENT_TRIES):
-            respond_to_failure(draft, turn, turn.failure)
+            respond_to_failure(write, turn, turn.failure)
         if escapes_a_dollar_limit(goal, turn):
-            raise_gate(draft, "unpriced", _about_prices(turn))
+            raise_gate(write, "unpriced", _about_prices(turn))
 
 
 def _about_prices(turn: Turn) -> str:
@@ -81,15 +81,15 @@ class AcknowledgeTurn(PhaseCommand, frozen=True):
     follows = "scheduler_apply"
     distortions: tuple[str, ...] = ()
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
         said = turn.result or (turn.opinion.review if turn.opinion else None)
         summary = said.summary if said else ""
         recap = Recap(turn.number, turn.todo, turn.grade or "idle", turn.outcome, summary, turn.failure, turn.complaint)
-        draft.emit(
+        write.emit(
             TurnSettled(
                 turn.number,
                 replace(
-                    recap, closed=finished_its_todo(draft.goal, turn), kind=turn.kind, distortions=self.distortions
+                    recap, closed=finished_its_todo(write.goal, turn), kind=turn.kind, distortions=self.distortions
                 ),
             )
         )
@@ -101,24 +101,24 @@ def finished_its_todo(goal: Goal, turn: Turn) -> bool:
     return todo.state == "done" or todo.duty == "review" or (merge is not None and merge.closes_as is not None)
 
 
-def _ask_about_work(draft: Draft, turn: Turn, stall: Stall, limit: StallLimit | None) -> None:
-    blocks = (draft.goal.root_of(turn.todo).id,)
+def _ask_about_work(write: PendingWrite, turn: Turn, stall: Stall, limit: StallLimit | None) -> None:
+    blocks = (write.goal.root_of(turn.todo).id,)
     result = turn.result
     if result and result.outcome == "ask":
         asked = result.question or result.reason or result.summary or "(it gave no question)"
-        raise_gate(draft, "ask", f"The agent asks: {asked}", blocks=blocks, options=result.options)
-    elif result and not turn.reads_only and stall.blocked >= draft.goal.spec.stall.blocked_turns:
+        raise_gate(write, "ask", f"The agent asks: {asked}", blocks=blocks, options=result.options)
+    elif result and not turn.reads_only and stall.blocked >= write.goal.spec.stall.blocked_turns:
         why = (result.reason or result.summary or "it gave no reason").rstrip(".")
         question = f"The agent has been blocked for {stall.blocked} turns: {why}. Go on?"
-        raise_gate(draft, "blocked", question, blocks=blocks)
+        raise_gate(write, "blocked", question, blocks=blocks)
     elif limit in stall.replanned:
         how = (
             f"{stall.idle} more turns moved nothing"
             if limit == "idle"
             else f"{stall.no_progress} more turns passed no test"
         )
-        question = f"The work has stalled: after a replan, {how}.{_still_failing(draft.goal, turn)} Go on?"
-        raise_gate(draft, "stall", question, blocks=blocks)
+        question = f"The work has stalled: after a replan, {how}.{_still_failing(write.goal, turn)} Go on?"
+        raise_gate(write, "stall", question, blocks=blocks)
 
 
 def _still_failing(goal: Goal, turn: Turn) -> str:

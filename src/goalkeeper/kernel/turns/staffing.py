@@ -22,4 +22,4 @@ def next_host(goal: Goal, todo_id: str, now: datetime) -> HostSpec:
 
 
 def free_at(goal: Goal, host: HostSpec, now: datetime) -> datetime:
-    return max(goal.limited.get(host.name or "", now), now)
+    return max(goal.hosts.limited.get(host.name or "", now), now)

@@ -7,7 +7,7 @@ from goalkeeper.kernel.acceptance.drafting import take_draft, take_update
 from goalkeeper.kernel.acceptance.events import ProofAdvanced
 from goalkeeper.kernel.acceptance.standing import owes_notes
 from goalkeeper.kernel.base import Assurance
-from goalkeeper.kernel.command import Draft
+from goalkeeper.kernel.command import PendingWrite
 from goalkeeper.kernel.drift.commands import take_reading
 from goalkeeper.kernel.evidence.authority import offer_check, offer_edit, withdraw_amended_edits
 from goalkeeper.kernel.evidence.events import EvidenceAttached
@@ -40,69 +40,69 @@ NO_NOTES = "Its work cannot be reviewed without progress notes. Write one, or gi
 class WriteBack(PhaseCommand, frozen=True):
     follows = "validation"
 
-    def advance(self, draft: Draft, turn: Turn) -> None:
+    def advance(self, write: PendingWrite, turn: Turn) -> None:
         if turn.validation is None:
             raise Refused("wrong_phase", f"Turn {turn.number} has no validation.", "Run `goalkeeper store check`.")
-        (_take_answer if turn.reads_only else _take_work)(draft, turn, turn.validation)
+        (_take_answer if turn.reads_only else _take_work)(write, turn, turn.validation)
 
 
-def _take_answer(draft: Draft, turn: Turn, found: Validation) -> None:
+def _take_answer(write: PendingWrite, turn: Turn, found: Validation) -> None:
     if found.proposal:
         reason = (
             f"It may only read, and it changed {listed(found.proposal.paths)}. That was undone, and its answer is void."
         )
-        draft.emit(ClaimRefused(turn.number, reason))
-        turn = replace(draft.goal.turns[turn.number], result=None, opinion=None)
-    draft.emit(WrittenBack(turn.number, "answered" if turn.opinion or turn.result else "idle"))
-    todo, opinion = draft.goal.todos[turn.todo], turn.opinion or Opinion()
-    outdated = turn.kind != "plan" and turn.attempt.goal_version != draft.goal.version  # so it is asked again
+        write.emit(ClaimRefused(turn.number, reason))
+        turn = replace(write.goal.turns[turn.number], result=None, opinion=None)
+    write.emit(WrittenBack(turn.number, "answered" if turn.opinion or turn.result else "idle"))
+    todo, opinion = write.goal.todos[turn.todo], turn.opinion or Opinion()
+    outdated = turn.kind != "plan" and turn.attempt.goal_version != write.goal.version  # so it is asked again
     answered = turn.opinion is not None or turn.had_its_chance
-    if (todo.state, todo.duty) != ("open", turn.kind) or draft.goal.finished or not answered or outdated:
+    if (todo.state, todo.duty) != ("open", turn.kind) or write.goal.finished or not answered or outdated:
         return
     if turn.kind == "plan":
-        take_plan(draft, turn, turn.result.plan_delta if turn.result else None)
+        take_plan(write, turn, turn.result.plan_delta if turn.result else None)
     elif turn.kind == "draft":
-        take_draft(draft, turn, found)
+        take_draft(write, turn, found)
     elif turn.kind == "review":
-        take_review(draft, turn, opinion.review)
+        take_review(write, turn, opinion.review)
     elif turn.kind == "drift":
-        take_reading(draft, turn, opinion.reading)
+        take_reading(write, turn, opinion.reading)
     else:
-        take_rulings(draft, turn, opinion.rulings)
+        take_rulings(write, turn, opinion.rulings)
 
 
-def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
-    goal, work = draft.goal, draft.goal.lanes[turn.lane]
+def _take_work(write: PendingWrite, turn: Turn, found: Validation) -> None:
+    goal, work = write.goal, write.goal.lanes[turn.lane]
     regressed = stalls.regressed(found)
-    draft_gained = _take_draft_run(draft, found)
+    draft_gained = _take_draft_run(write, found)
     if not regressed:
-        _note_what_is_proved(draft, goal.root_of(turn.todo), found)
+        _note_what_is_proved(write, goal.root_of(turn.todo), found)
     todo = goal.todos[turn.todo]
     reviewed = goal.spec.reviewer is not None and todo.origin != "agent"
     failing_on_branch = _fails_only_on_the_branch(goal, todo, work, found)
     assurance = None if regressed or work.conflict or failing_on_branch else _closes_as(goal, todo, turn, found)
     if work.conflict:
-        draft.emit(ClaimRefused(turn.number, NOT_LANDED.format(listed(work.conflict.paths))))
+        write.emit(ClaimRefused(turn.number, NOT_LANDED.format(listed(work.conflict.paths))))
     elif failing_on_branch:
-        draft.emit(ClaimRefused(turn.number, EMPTY_REPAIR.format(listed(failing_on_branch))))
+        write.emit(ClaimRefused(turn.number, EMPTY_REPAIR.format(listed(failing_on_branch))))
     elif assurance and reviewed and owes_notes(goal):
-        draft.emit(ClaimRefused(turn.number, NO_NOTES))
+        write.emit(ClaimRefused(turn.number, NO_NOTES))
         assurance = None
     elif assurance is None and turn.outcome == "complete" and (why := _why_not_complete(goal, todo, found)):
-        draft.emit(ClaimRefused(turn.number, f"Its `complete` was refused: {why}."))
+        write.emit(ClaimRefused(turn.number, f"Its `complete` was refused: {why}."))
     # Work that was sent back has had its progress, and must change to earn more.
     sent_back = bool(todo.sent_back or (work.merge and work.merge.problem))
     grade = stalls.grade(work, found, todo if assurance and not sent_back else None, draft_gained=draft_gained)
     grade = "idle" if failing_on_branch and not regressed else grade
     if turn.kind == "replan" and grade != "progress" and turn.had_its_chance and not _replans(goal, turn, found):
-        draft.emit(ClaimRefused(turn.number, NO_REPLAN))
+        write.emit(ClaimRefused(turn.number, NO_REPLAN))
         grade = grade if regressed else "idle"
-    draft.emit(WrittenBack(turn.number, grade, _regression(work, turn) if regressed else None))
-    _take_proposals(draft, turn, found)
+    write.emit(WrittenBack(turn.number, grade, _regression(work, turn) if regressed else None))
+    _take_proposals(write, turn, found)
     if assurance and reviewed:
-        draft.emit(DutyChanged(todo.id, "review"))
+        write.emit(DutyChanged(todo.id, "review"))
     elif assurance:
-        deliver(draft, todo, assurance)
+        deliver(write, todo, assurance)
     root, whole = goal.root_of(todo.id), assurance and todo.origin != "agent"
     if (
         work.merge
@@ -112,10 +112,10 @@ def _take_work(draft: Draft, turn: Turn, found: Validation) -> None:
         and not goal.spec.reviewer
     ):
         # The whole goal in one lane would otherwise show nothing on the branch until its very end.
-        draft.emit(LaneOffered(turn.lane, replace(work.merge, offered=turn.number)))
+        write.emit(LaneOffered(turn.lane, replace(work.merge, offered=turn.number)))
     if turn.result:
-        change_plan(draft, turn, turn.result, found)
-        keep_ideas(draft, turn, turn.result)
+        change_plan(write, turn, turn.result, found)
+        keep_ideas(write, turn, turn.result)
 
 
 def _fails_only_on_the_branch(goal: Goal, todo: Todo, work: Work, found: Validation) -> list[str]:
@@ -126,19 +126,19 @@ def _fails_only_on_the_branch(goal: Goal, todo: Todo, work: Work, found: Validat
     return [name for name in passing if goal.is_current(name) and not goal.passes(name)]
 
 
-def _take_draft_run(draft: Draft, found: Validation) -> bool:
+def _take_draft_run(write: PendingWrite, found: Validation) -> bool:
     """True if more of the drafted tests pass than ever before."""
     if (update := found.draft) is None:
         return False
-    gained = update.draft.most_passing > draft.goal.drafts[update.draft.todo].most_passing
-    take_update(draft, "judged", update)
+    gained = update.draft.most_passing > write.goal.drafts[update.draft.todo].most_passing
+    take_update(write, "judged", update)
     return gained
 
 
-def _note_what_is_proved(draft: Draft, root: Todo, found: Validation) -> None:
+def _note_what_is_proved(write: PendingWrite, root: Todo, found: Validation) -> None:
     proved = (verdict.check for verdict in found.verdicts if verdict.proved and verdict.check in root.checks)
     if (checks := tuple(dict.fromkeys([*root.proved, *proved]))) != root.proved:
-        draft.emit(ProofAdvanced(root.id, checks))
+        write.emit(ProofAdvanced(root.id, checks))
 
 
 def _replans(goal: Goal, turn: Turn, found: Validation) -> bool:
@@ -153,7 +153,8 @@ def _closes_as(goal: Goal, todo: Todo, turn: Turn, found: Validation) -> Assuran
         return None
     current = (v for v in found.verdicts if v.goal_version == goal.version)
     lanes = goal.lanes | {turn.lane: replace(goal.lanes[turn.lane], verdicts=by_check(found.verdicts))}
-    as_found = replace(goal, lanes=lanes, self_checks={check.spec.id: check for check in found.self_checks})
+    evidence = replace(goal.evidence, self_checks={check.spec.id: check for check in found.self_checks})
+    as_found = replace(goal, lanes=lanes, evidence=evidence)
     assurance = closes_as(as_found, todo, goal.word_of(turn), {verdict.check for verdict in current if verdict.passed})
     # The agent's word is worth nothing if it points at what is not there. The owner's check does not need it.
     return None if found.dangling and assurance != "verified" else assurance
@@ -174,18 +175,18 @@ def _why_not_complete(goal: Goal, todo: Todo, found: Validation) -> str | None:
     return "; ".join(shortfalls) or ("its todo waits at a gate" if Agenda(goal).is_gated(todo) else None)
 
 
-def _take_proposals(draft: Draft, turn: Turn, found: Validation) -> None:
+def _take_proposals(write: PendingWrite, turn: Turn, found: Validation) -> None:
     for reason in (*found.dangling, *found.unfit_checks):
-        draft.emit(ClaimRefused(turn.number, reason))
+        write.emit(ClaimRefused(turn.number, reason))
     if found.references:
-        draft.emit(EvidenceAttached(turn.todo, found.references))
+        write.emit(EvidenceAttached(turn.todo, found.references))
     if found.proposal and found.proposal.exhibit:
-        offer_edit(draft, found.proposal)
+        offer_edit(write, found.proposal)
     elif found.proposal is None and turn.result and turn.result.amendments:
-        withdraw_amended_edits(draft, found.verdicts)
+        withdraw_amended_edits(write, found.verdicts)
     for check in found.self_checks:
-        if check.turn == turn.number and check.spec.id in draft.goal.self_checks:
-            offer_check(draft, check)
+        if check.turn == turn.number and check.spec.id in write.goal.evidence.self_checks:
+            offer_check(write, check)
 
 
 def _regression(work: Work, turn: Turn) -> Regression:

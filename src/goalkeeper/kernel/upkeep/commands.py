@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.upkeep.events import Pruned, Restored
 
@@ -13,19 +13,19 @@ class Prune(Command, frozen=True):
     idle_since: datetime
     seal: bool = False
 
-    def decide(self, draft: Draft) -> None:
-        if is_at_rest(draft.goal):
-            draft.emit(Pruned(self.idle_since, self.seal or draft.goal.sealed))
+    def decide(self, write: PendingWrite) -> None:
+        if is_at_rest(write.goal):
+            write.emit(Pruned(self.idle_since, self.seal or write.goal.sealed))
 
 
 class NoteRestored(Command, frozen=True):
     role = "owner"
 
-    def decide(self, draft: Draft) -> None:
-        goal = draft.goal
+    def decide(self, write: PendingWrite) -> None:
+        goal = write.goal
         actions = (todo for todo in goal.todos.values() if todo.action and not goal.finished)
         if to_come := tuple(todo.id for todo in actions if goal.period or not todo.is_settled):
-            draft.emit(Restored(to_come))
+            write.emit(Restored(to_come))
 
 
 def is_at_rest(goal: Goal) -> bool:

@@ -35,16 +35,18 @@ class GoalRevised(Event, frozen=True):
     removed_monitors: tuple[str, ...] = ()
 
     def apply(self, goal: Goal) -> None:
-        goal.version, goal.spec, goal.revised_because = self.number, self.spec, self.reason
+        goal.version, goal.spec, goal.revision.reason = self.number, self.spec, self.reason
         goal.scripts = goal.scripts if self.scripts is None else self.scripts
-        goal.incoming = self.incoming or goal.incoming
-        goal.unconfirmed = self.unconfirmed
-        goal.confirmed = {name: tree for name, tree in goal.confirmed.items() if name not in self.changed_requirements}
+        goal.revision.incoming = self.incoming or goal.revision.incoming
+        goal.revision.unconfirmed = self.unconfirmed
+        goal.evidence.confirmed = {
+            name: tree for name, tree in goal.evidence.confirmed.items() if name not in self.changed_requirements
+        }
         goal.gates = {name: gate for name, gate in goal.gates.items() if name not in self.removed_gates}
         goal.monitors = {name: each for name, each in goal.monitors.items() if name not in self.removed_monitors}
         goal.drift = Drift(since_turn=goal.turns_begun)
-        if goal.claim == "complete" and any(fate.reworded and fate.fate != "orphaned" for fate in self.fates):
-            goal.claim = None  # it was said of another text
+        if goal.reports.claim == "complete" and any(fate.reworded and fate.fate != "orphaned" for fate in self.fates):
+            goal.reports.claim = None  # it was said of another text
         if self.declared:  # it pinned what the owner had changed
             goal.lanes[TRUNK] = replace(goal.work, owner_touched=())
         self._set_checks(goal)
@@ -55,7 +57,9 @@ class GoalRevised(Event, frozen=True):
         """Every lane keeps one verdict for each check, so a new check starts from its baseline everywhere."""
         new = self.checks
         goal.checks = {spec.id: new.get(spec.id) or goal.checks[spec.id] for spec in self.spec.checks}
-        goal.self_checks = {name: each for name, each in goal.self_checks.items() if name not in goal.checks}
+        goal.evidence.self_checks = {
+            name: each for name, each in goal.evidence.self_checks.items() if name not in goal.checks
+        }
         for lane, work in goal.lanes.items():
             verdicts = {name: new[name].baseline if name in new else work.verdicts[name] for name in goal.checks}
             revised = replace(work, verdicts=verdicts)
@@ -90,4 +94,4 @@ class FitConfirmed(Event, frozen=True):
     requirement: str
 
     def apply(self, goal: Goal) -> None:
-        goal.unconfirmed = tuple(name for name in goal.unconfirmed if name != self.requirement)
+        goal.revision.unconfirmed = tuple(name for name in goal.revision.unconfirmed if name != self.requirement)

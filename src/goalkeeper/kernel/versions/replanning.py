@@ -4,7 +4,7 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.acceptance.checks import Check
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.gates.state import Direction
 from goalkeeper.kernel.goal import Goal
@@ -30,16 +30,16 @@ class ChangeDirection(Command, frozen=True):
     checks: dict[str, Check] = {}
     problem: str | None = None
 
-    def decide(self, draft: Draft) -> None:
-        gate = draft.goal.gates.get(self.gate)
+    def decide(self, write: PendingWrite) -> None:
+        gate = write.goal.gates.get(self.gate)
         if gate is None or gate.state != "approved" or gate.direction is None:
             raise Refused("no_authority", "The owner has not approved this change.", "See `goalkeeper gate list`.")
         if self.problem:
-            withdraw_gates(draft, [gate], self.problem)
+            withdraw_gates(write, [gate], self.problem)
             return
-        before, after = proposed_versions(draft.goal, gate.direction.delta)
+        before, after = proposed_versions(write.goal, gate.direction.delta)
         revision = Revision(before, after, "proposal", gate.direction.reason, self.checks)
-        revise(draft, revision, gate.direction.author, approved_by=gate.answered_by)
+        revise(write, revision, gate.direction.author, approved_by=gate.answered_by)
 
 
 def refusal_of(goal: Goal, turn: Turn, found: Validation) -> str | None:
@@ -68,25 +68,25 @@ def is_empty(goal: Goal, delta: PlanDelta) -> bool:
     return not (delta.add or delta.drop) and not _touches_the_goal(goal, delta)
 
 
-def change_plan(draft: Draft, turn: Turn, result: Result, found: Validation) -> None:
-    goal, delta, root = draft.goal, result.plan_delta or PlanDelta(), draft.goal.root_of(turn.todo)
+def change_plan(write: PendingWrite, turn: Turn, result: Result, found: Validation) -> None:
+    goal, delta, root = write.goal, result.plan_delta or PlanDelta(), write.goal.root_of(turn.todo)
     if refusal := refusal_of(goal, turn, found):
-        draft.emit(ClaimRefused(turn.number, refusal))
+        write.emit(ClaimRefused(turn.number, refusal))
         return
     if is_empty(goal, delta):
         return
     reason = result.reason or result.summary or "It gave no reason."
     if not _is_its_own(goal, root, delta):
-        _ask_the_owner(draft, root, Direction(delta, reason, f"agent:{turn.attempt.by}"), found)
+        _ask_the_owner(write, root, Direction(delta, reason, f"agent:{turn.attempt.by}"), found)
     elif root.state == "open" and not _is_handed_in(goal, root):
-        draft.emit(PlanChanged(turn.number, reason, found.references))
+        write.emit(PlanChanged(turn.number, reason, found.references))
         for step in [step for step in dict.fromkeys(delta.drop) if goal.todos[step].state == "open"]:
-            draft.emit(TodoDropped(step, "the agent changed its plan"))
+            write.emit(TodoDropped(step, "the agent changed its plan"))
         steps = (
             Todo(s.id, s.title, s.serves, parent=root.id, priority=root.priority, origin="agent") for s in delta.add
         )
         if delta.add:
-            draft.emit(TodosAdded(tuple(steps)))
+            write.emit(TodosAdded(tuple(steps)))
 
 
 def proposed_versions(goal: Goal, delta: PlanDelta) -> tuple[GoalSpec, GoalSpec]:
@@ -158,9 +158,9 @@ def _effects(goal: Goal, delta: PlanDelta) -> Effects:
     return effects
 
 
-def _ask_the_owner(draft: Draft, root: Todo, direction: Direction, found: Validation) -> None:
+def _ask_the_owner(write: PendingWrite, root: Todo, direction: Direction, found: Validation) -> None:
     """It blocks only the work that it would change."""
-    goal = draft.goal
+    goal = write.goal
     differences = changes(*proposed_versions(goal, direction.delta))
     only_budget = all(change.part == "budget" for change in differences)
     touched = [*_effects(goal, direction.delta).fates, *([] if only_budget else [root.id])]
@@ -169,11 +169,11 @@ def _ask_the_owner(draft: Draft, root: Todo, direction: Direction, found: Valida
     shown += [f"Its reason: {direction.reason}", *(f"Its evidence: {each}" for each in found.references)]
     what = listed([f"{change.part} {change.id or ''}".strip() for change in differences])
     withdraw_gates(
-        draft, [g for g in gates_of(draft, "direction") if g.subject == root.id and g.unanswered], "replaced"
+        write, [g for g in gates_of(write, "direction") if g.subject == root.id and g.unanswered], "replaced"
     )
     question = f"The agent proposes to change the goal ({what}). Make that its next version?"
     raise_gate(
-        draft, "direction", question, blocks=blocks, subject=root.id, context="\n".join(shown), direction=direction
+        write, "direction", question, blocks=blocks, subject=root.id, context="\n".join(shown), direction=direction
     )
 
 

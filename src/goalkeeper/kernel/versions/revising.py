@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.base import BlobId, Value
-from goalkeeper.kernel.command import Command, Draft
+from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import declare_gate, gates_of, withdraw_gates
 from goalkeeper.kernel.gates.events import MonitorDeclared
 from goalkeeper.kernel.gates.monitor import Monitor
@@ -48,11 +48,11 @@ class Revise(Command, frozen=True):
     revision: Revision
     next_period_at: datetime | None = None
 
-    def decide(self, draft: Draft) -> None:
-        require_latest(draft.goal, self.base)
-        revise(draft, self.revision, str(draft.actor))
+    def decide(self, write: PendingWrite) -> None:
+        require_latest(write.goal, self.base)
+        revise(write, self.revision, str(write.actor))
         if self.next_period_at:
-            draft.emit(PeriodScheduled(self.next_period_at))
+            write.emit(PeriodScheduled(self.next_period_at))
 
 
 def require_latest(goal: Goal, base: int) -> None:
@@ -116,26 +116,26 @@ class Effects:
             raise BadInput("bad_revision", "A revision cannot add or remove a schedule.", "Start a new goal for that.")
 
 
-def revise(draft: Draft, revision: Revision, author: str, approved_by: str | None = None) -> None:
-    goal, before = draft.goal, revision.before
+def revise(write: PendingWrite, revision: Revision, author: str, approved_by: str | None = None) -> None:
+    goal, before = write.goal, revision.before
     if goal.lifecycle == "cancelled":
-        draft.require_unfinished()
+        write.require_unfinished()
     validate_text("The reason", revision.reason, OBJECTIVE_BYTES)
     effects = Effects(goal, before, revision.after, revision.checks)
     impact, after = effects.impact, effects.declared
     if impact.checks != revision.checks.keys():
         raise Refused("stale_evidence", "A new or changed check has not had its first run.", "Revise the goal again.")
     if goal.lifecycle == "complete":
-        draft.emit(GoalReopened())
+        write.emit(GoalReopened())
     gates = [gate for gate in after.gates if gate not in before.gates]
     monitors = [monitor for monitor in after.monitors if monitor not in before.monitors]
     outdated = {monitor.id for monitor in before.monitors if monitor not in after.monitors}
-    withdraw_gates(draft, [g for g in goal.gates.values() if g.kind == "monitor" and g.subject in outdated], "revised")
+    withdraw_gates(write, [g for g in goal.gates.values() if g.kind == "monitor" and g.subject in outdated], "revised")
     if revision.scripts is not None:
-        withdraw_gates(draft, gates_of(draft, "repin"), "the revision pinned the files again")
+        withdraw_gates(write, gates_of(write, "repin"), "the revision pinned the files again")
     changed = impact.reworded | impact.rechecked | impact.vanished
-    still_unconfirmed = {name for name in goal.unconfirmed if not _has_new_check(impact, name)}
-    draft.emit(
+    still_unconfirmed = {name for name in goal.revision.unconfirmed if not _has_new_check(impact, name)}
+    write.emit(
         GoalRevised(
             number=goal.version + 1,
             source=revision.source,
@@ -157,11 +157,11 @@ def revise(draft: Draft, revision: Revision, author: str, approved_by: str | Non
             removed_monitors=tuple(sorted(outdated)),
         )
     )
-    reconcile(draft, effects.impact, effects.reconciliation, effects.fates, effects.todos, by_owner=approved_by is None)
+    reconcile(write, effects.impact, effects.reconciliation, effects.fates, effects.todos, by_owner=approved_by is None)
     for gate in gates:
-        declare_gate(draft, gate)
+        declare_gate(write, gate)
     for monitor in monitors:
-        draft.emit(MonitorDeclared(Monitor(**asdict(monitor))))
+        write.emit(MonitorDeclared(Monitor(**asdict(monitor))))
 
 
 def _has_new_check(impact: Impact, requirement: str) -> bool:

@@ -42,7 +42,7 @@ class OwnerEdited(LaneEvent, frozen=True):
             owner_touched=tuple(sorted({*work.owner_touched, *self.protected})),
         )
         if self.lane == TRUNK:
-            goal.incoming = None
+            goal.revision.incoming = None
 
 
 class ChecksRun(LaneEvent, frozen=True):
@@ -68,7 +68,7 @@ class ChecksRepinned(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         goal.checks.update(self.checks)
         goal.scripts = self.scripts
-        goal.proposals = tuple(each for each in goal.proposals if each.turn != self.proposal)
+        goal.evidence.proposals = tuple(each for each in goal.evidence.proposals if each.turn != self.proposal)
         verdicts = by_check(check.baseline for check in self.checks.values())
         work = replace(goal.work, verdicts=verdicts, owner_touched=())
         goal.lanes[TRUNK] = work if work.is_regressed() else replace(work, regression=None)
@@ -103,7 +103,7 @@ class RolledBack(LaneEvent, frozen=True):
             unreviewed=to_turn > 0,
         )
         if self.lane == TRUNK:
-            goal.claim = None  # it was about work that is gone
+            goal.reports.claim = None  # it was about work that is gone
 
 
 def by_check(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:

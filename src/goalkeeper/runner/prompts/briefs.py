@@ -77,7 +77,7 @@ or added up to another one. Slow progress and a detour that the goal needs are o
 def build(job: Job, todo: Todo, duty: Duty, exchange: Path) -> str:
     """What is too long for the prompt is put in `exchange`, for those that can search."""
     goal = job.goal
-    last = next((recap for recap in reversed(goal.recent) if recap.todo == todo.id), None)
+    last = next((recap for recap in reversed(goal.reports.recent) if recap.todo == todo.id), None)
     complaint = last.complaint if last and last.kind == duty else None
     sections = {
         "The goal": the_goal(goal),
@@ -120,7 +120,7 @@ def _change(job: Job, duty: Duty, exchange: Path) -> Iterator[str]:
     if len(diff) > DIFF_BYTES and duty not in _WITHOUT_TOOLS:
         (exchange / "change.diff").write_bytes(diff)
         yield f"It is cut here. All of it is in {exchange / 'change.diff'}"
-    if ignored := job.goal.ignored_changed:
+    if ignored := job.goal.evidence.ignored_changed:
         yield "These ignored files have changed too, and are not in the diff: " + tagged("names", "\n".join(ignored))
     yield tagged("diff", clip(plain(diff.decode()), DIFF_BYTES) or "(no file has changed)")
 

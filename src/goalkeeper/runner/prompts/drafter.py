@@ -90,7 +90,7 @@ held-out tests with other inputs, in a new file, and name that file in `held_out
 
 def build(job: Job, todo: Todo, result_file: Path) -> str:
     goal = job.goal
-    last = next((recap for recap in reversed(goal.recent) if recap.todo == todo.id), None)
+    last = next((recap for recap in reversed(goal.reports.recent) if recap.todo == todo.id), None)
     complaint = last.complaint if last and last.kind == "draft" else None
     earlier = goal.drafts.get(todo.id)
     sections = {

@@ -37,7 +37,7 @@ def checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[st
             if spec in failing and not spec.hidden
             else [standing(spec, verdict)]
         )
-    for name, own in goal.self_checks.items():
+    for name, own in goal.evidence.self_checks.items():
         yield f"{name}, which an agent proposed: " + tagged("problem", own.verdict.shortfall or "passes")
     yield from changed_tests(work.verdicts.values())
     for name, check in goal.checks.items():
@@ -135,7 +135,7 @@ def problems(goal: Goal, work: Work, last: Recap | None, read: Callable[[BlobId]
     if work.conflict:
         change = tagged("output", clip(read(work.conflict.patch), OUTPUT_BYTES))
         yield f"This did not land. Make the change again in the files as they are, and keep the owner's text: {change}"
-    for proposal in [proposal for proposal in goal.proposals if last and proposal.turn == last.number]:
+    for proposal in [proposal for proposal in goal.evidence.proposals if last and proposal.turn == last.number]:
         undone = tagged("names", listed(proposal.paths, 10))
         yield f"Your edits to pinned files were undone, and kept as a proposal for the owner: {undone}"
         yield "If a failing test is itself wrong, make the edit again and say why in `amendments`."
@@ -143,8 +143,8 @@ def problems(goal: Goal, work: Work, last: Recap | None, read: Callable[[BlobId]
         wiped = tagged("names", listed(work.wipes[-1].paths, 10))
         yield f"You removed uncommitted work of the owner's. Do not do that unless the objective asks for it: {wiped}"
     yield from (refusal_of(gate.subject) for gate in goal.optional_gates if gate.kind == "wall")
-    if goal.ignored_changed:
-        ignored = tagged("names", listed(goal.ignored_changed, 10))
+    if goal.evidence.ignored_changed:
+        ignored = tagged("names", listed(goal.evidence.ignored_changed, 10))
         yield f"Changes to ignored files are not part of the delivered work, so do not rely on these: {ignored}"
     if work.regression:
         lost = [f"{name} ({check_id})" for check_id, verdict in work.verdicts.items() for name in verdict.lost]
@@ -155,7 +155,9 @@ def problems(goal: Goal, work: Work, last: Recap | None, read: Callable[[BlobId]
         left = max(goal.spec.stall.mend_turns - work.regression.mend_turns, 1)
         if goal.spec.stall.rollback:
             yield f"Mend this within {left} turn(s), or all work since turn {work.best_turn} is rolled back."
-    if (rollback := work.last_rollback) and rollback.after_turn >= (goal.recent[-1].number if goal.recent else 0):
+    if (rollback := work.last_rollback) and rollback.after_turn >= (
+        goal.reports.recent[-1].number if goal.reports.recent else 0
+    ):
         changed = tagged("names", listed(rollback.files, 20))
         yield f"The workspace was rolled back to how it was after turn {rollback.to_turn}. Read these again: {changed}"
 
@@ -164,6 +166,6 @@ def opinions(goal: Goal, root: Todo) -> Iterator[str]:
     if (review := root.review) and not review.approves:
         yield "The reviewer asked for changes. Deal with each finding, and report `complete` again."
         yield from (tagged("finding", clip(str(finding), 1000)) for finding in review.findings[:FINDINGS_SHOWN])
-    for name in goal.judgements:
+    for name in goal.evidence.judgements:
         if (judged := judgement_of(goal, name)) and judged.ruling.verdict == "unmet":
             yield f"The judge finds {name} unmet: " + tagged("finding", clip(judged.ruling.reason, 1000))

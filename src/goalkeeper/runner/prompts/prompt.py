@@ -83,7 +83,7 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, projec
     """Without a result file it is a brief for a custom runner, which has its own way to hear from its agent."""
     root = goal.root_of(todo.id)
     work = goal.lanes[goal.lane_of(todo.id)]
-    worked = [recap for recap in goal.recent if recap.kind in ("work", "replan")]
+    worked = [recap for recap in goal.reports.recent if recap.kind in ("work", "replan")]
     recaps = [recap for recap in worked if goal.todos[recap.todo].root == root.id]
     above = ancestors(store, GoalRef(project, goal.id)) if goal.spec.parent else ()
     sections = {
@@ -108,7 +108,7 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, projec
 def news_of(goal: Goal, todo: Todo) -> str:
     """For a turn that is under way when the goal is revised."""
     opening = f"The owner has revised the goal. Your work will be checked against version {goal.version}."
-    why, task = tagged("note", clip(goal.revised_because, 1000)), tagged("todo", todo.title, todo.id)
+    why, task = tagged("note", clip(goal.revision.reason, 1000)), tagged("todo", todo.title, todo.id)
     return "\n".join([opening, f"The reason: {why}", f"Your todo: {task}", "The goal now reads:", *the_goal(goal)])
 
 
@@ -140,7 +140,7 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
     root = goal.root_of(todo.id)
     if goal.version > 1:
         yield f"The goal above is version {goal.version}. It was last revised because: " + tagged(
-            "note", clip(goal.revised_because, 1000)
+            "note", clip(goal.revision.reason, 1000)
         )
     yield "Work on: " + tagged("todo", todo.title, todo.id)
     if todo.serves and goal.spec.requirements and todo.origin != "goal":
@@ -225,7 +225,7 @@ def _left(book: Book) -> str:
 
 
 def from_the_owner(goal: Goal, root: Todo) -> Iterator[str]:
-    for answer in [answer for answer in goal.answers if answer.is_for(root.id)]:
+    for answer in [answer for answer in goal.inbox.answers if answer.is_for(root.id)]:
         note = " " + tagged("answer", answer.note) if answer.note else ""
         if answer.question:
             said = "Approved." if answer.approved else "Rejected."

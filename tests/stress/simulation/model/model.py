@@ -29,7 +29,7 @@ class GoalModel:
 
     def compare(self, goal):
         facts, starts = self.facts, self.budgets.all_starts
-        _same("one spend", "slots", self.spends.slots, goal.ledger.slots)
+        _same("one spend", "slots", self.spends.slots, goal.books.ledger.slots)
         _same("budgets", "turns", len(starts), goal.spent.turns)
         _same("budgets", "tokens", sum(start.tokens for start in starts), goal.spent.usage.input)
         _same("one holder", "held turns", set(self.holders.holds), {n for n, t in goal.turns.items() if t.lease})
