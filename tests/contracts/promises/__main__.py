@@ -1,7 +1,5 @@
-"""`make promises`, before a release: record today's names, and sample stores of a format that has none yet."""
+"""`make promises`, before a release: record sample stores of a format that has none yet."""
 
-import json
-import sys
 import tarfile
 import tempfile
 from contextlib import closing
@@ -9,19 +7,11 @@ from pathlib import Path
 
 import apsw
 
-from contracts.promises.surface import broken, surface
 from goalkeeper.store.connection import MIGRATIONS
 from stress.simulation.run import outcome_of, simulate
 
 HERE = Path(__file__).parent
 SEEDS = 150
-
-
-def record_names():
-    file, present = HERE / "names.json", surface()
-    if file.exists() and (faults := list(broken(json.loads(file.read_text()), present))):
-        sys.exit("\n".join(faults))
-    file.write_text("{\n" + ",\n".join(json.dumps({thing: names})[1:-1] for thing, names in present.items()) + "\n}\n")
 
 
 def telling_seeds():
@@ -48,5 +38,4 @@ def record_stores():
             packed.add(copy, copy.name, filter=lambda entry: entry.replace(uname="", gname="", mtime=0, deep=False))
 
 
-record_names()
 record_stores()

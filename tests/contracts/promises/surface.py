@@ -1,10 +1,6 @@
-"""Every name that a user's program may rely on, by the thing that has it."""
+"""Every name that a user's program can use today, in the shape of `promises.toml`."""
 
-import dataclasses
 import inspect
-from collections import defaultdict
-
-import msgspec
 
 import goalkeeper
 from goalkeeper import extend
@@ -15,72 +11,74 @@ from goalkeeper.mcp import catalog
 from goalkeeper.web.json_api import OPERATIONS
 from goalkeeper.web.json_api.openapi import description_of
 
-POSITIONAL = "by position"  # these must also keep their order
-NOT_PUBLIC = {"observer", "clock"}
+GOAL = "/api/projects/{project}/goals/{goal}"
 
 
 def surface():
-    found = defaultdict(list)
-    for thing, names in (*_python(), *_commands(), *_http(), *_files_and_tools()):
-        found[thing] += [name for name in names if name not in found[thing]]
-    return {thing: names for thing, names in sorted(found.items()) if names}
+    described = description_of(OPERATIONS)
+    schemas = described["components"]["schemas"]
+    operations = {
+        f"{method.upper()} {path.replace(GOAL, 'GOAL')}": operation
+        for path, methods in described["paths"].items()
+        for method, operation in methods.items()
+    }
+    return {
+        "commands": {name: _flags(name) for name in COMMANDS},
+        "routes": {route: _inputs(operation, schemas) for route, operation in operations.items()},
+        "replies": {route: _reply(operation, schemas) for route, operation in operations.items()},
+        "goal_file": {table: list(keys) for table, keys in LAYOUT.items()},
+        "tools": {tool["name"]: list(tool["inputSchema"]["properties"]) for tool in catalog.ON_ITS_OWN},
+        "python": dict(_python()),
+    }
 
 
-def broken(recorded, present):
-    for thing, names in recorded.items():
-        now = present.get(thing, [])
-        if thing.endswith(POSITIONAL) and now[: len(names)] != names:
-            yield f"{thing}: {names} became {now}"
-        elif gone := [name for name in names if name not in now]:
-            yield f"{thing}: {gone} went"
+def broken(promised, present):
+    """What was promised and is gone. Each entry of a section names a thing, and lists its parts with spaces between."""
+    for section, things in promised.items():
+        for thing, parts in things.items():
+            if thing not in present[section]:
+                yield f"{section}: {thing}"
+            else:
+                yield from (
+                    f"{section}: {thing} {part}" for part in parts.split() if part not in present[section][thing]
+                )
+
+
+def _flags(command):
+    return [flag for action in parser_for(command, load(command))._actions for flag in action.option_strings]
+
+
+def _inputs(operation, schemas):
+    parameters = [each["name"] for each in operation.get("parameters", ()) if each["in"] != "path"]
+    return parameters + _body(operation.get("requestBody", {}), schemas)
+
+
+def _reply(operation, schemas):
+    successes = [reply for status, reply in operation["responses"].items() if status.startswith("2")]
+    return [key for reply in successes for key in _body(reply, schemas)]
+
+
+def _body(body, schemas):
+    return [key for content in body.get("content", {}).values() for key in _keys(content["schema"], schemas)]
+
+
+def _keys(schema, schemas, depth=2):
+    """The keys of an object, or of a list's objects, and as `outer.inner` those of the objects in it."""
+    if "$ref" in schema:
+        schema = schemas[schema["$ref"].rpartition("/")[2]]
+    items = [schema["items"]] if isinstance(schema.get("items"), dict) else []
+    for choice in (*schema.get("anyOf", ()), *schema.get("oneOf", ()), *items):
+        yield from _keys(choice, schemas, depth)
+    for key, inner in schema.get("properties", {}).items():
+        yield key
+        if depth > 1:
+            yield from (f"{key}.{each}" for each in _keys(inner, schemas, depth - 1))
 
 
 def _python():
     for module in (goalkeeper, extend):
-        yield f"python {module.__name__}", module.__all__
+        yield module.__name__, module.__all__
         for name in module.__all__:
-            value = getattr(module, name)
-            if name == "Project" or inspect.isfunction(value) or _is_record(value):
-                yield from _arguments(name, value)
-            if inspect.isclass(value):
-                yield from _members(name, value)
-
-
-def _is_record(kind):
-    return inspect.isclass(kind) and (issubclass(kind, msgspec.Struct | tuple) or dataclasses.is_dataclass(kind))
-
-
-def _members(name, kind):
-    for base in (base for base in kind.__mro__ if base.__module__.startswith("goalkeeper")):
-        members = dict.fromkeys(inspect.get_annotations(base)) | dict(vars(base))
-        for key in sorted(key for key in members if not key.startswith("_")):
-            yield f"python {name}", [key]
-            if inspect.isfunction(members[key]):
-                yield from _arguments(f"{name}.{key}", getattr(kind, key))
-
-
-def _arguments(name, function):
-    given = [each for each in inspect.signature(function).parameters.values() if each.name not in {"self", *NOT_PUBLIC}]
-    yield f"python {name}() {POSITIONAL}", [each.name for each in given if each.kind != each.KEYWORD_ONLY]
-    yield f"python {name}() by keyword", [each.name for each in given if each.kind == each.KEYWORD_ONLY]
-
-
-def _commands():
-    yield "commands", COMMANDS
-    for name in COMMANDS:
-        yield from ((f"flags of {name}", each.option_strings) for each in parser_for(name, load(name))._actions)
-
-
-def _http():
-    """Its replies have the keys of the commands' `--json`."""
-    described = description_of(OPERATIONS)
-    for path, methods in described["paths"].items():
-        for method, operation in methods.items():
-            yield f"route {path}", [method, *(each["name"] for each in operation.get("parameters", ()))]
-    for name, schema in described["components"]["schemas"].items():
-        yield f"json {name}", schema.get("properties", ())
-
-
-def _files_and_tools():
-    yield from ((f"goal file [{table}]", keys) for table, keys in LAYOUT.items())
-    yield from ((f"tool {tool['name']}", ["name", *tool["inputSchema"]["properties"]]) for tool in catalog.ON_ITS_OWN)
+            if inspect.isclass(kind := getattr(module, name)):
+                declared = [field for base in kind.__mro__ for field in inspect.get_annotations(base)]
+                yield f"{module.__name__}.{name}", [*dir(kind), *declared]

@@ -1,14 +1,14 @@
 """A program or a store from any release works with this one."""
 
-import json
 import tarfile
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
 import apsw
 import pytest
 
-from contracts.promises.surface import POSITIONAL, broken, surface
+from contracts.promises.surface import broken, surface
 from goalkeeper.store.audit import audit
 from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
@@ -19,14 +19,14 @@ HERE = Path(__file__).parent
 
 
 def test_no_released_name_has_gone():
-    assert list(broken(json.loads((HERE / "names.json").read_text()), surface())) == []
+    assert list(broken(tomllib.loads((HERE / "promises.toml").read_text()), surface())) == []
 
 
-def test_names_may_be_added_but_not_removed_or_moved():
-    recorded = {"flags": ["-a", "-b"], POSITIONAL: ["x", "y"]}
+def test_names_may_be_added_but_not_removed():
+    promised = {"commands": {"run": "-a -b", "status": ""}}
 
-    assert not list(broken(recorded, {"flags": ["-c", "-b", "-a"], POSITIONAL: ["x", "y", "z"]}))
-    assert len(list(broken(recorded, {"flags": ["-a"], POSITIONAL: ["x", "z", "y"]}))) == 2
+    assert not list(broken(promised, {"commands": {"run": ["-c", "-b", "-a"], "status": [], "new": []}}))
+    assert list(broken(promised, {"commands": {"run": ["-a"]}})) == ["commands: run -b", "commands: status"]
 
 
 def samples():
