@@ -29,7 +29,7 @@ from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views import versions
 from goalkeeper.views.versions import FateView, RevisionView
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.repository import Repository
 
 _REVERT_KEEPS_FILES = "A revert changes no file. Put back those that `goalkeeper goal diff` names, then revert again."
 

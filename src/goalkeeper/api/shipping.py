@@ -8,8 +8,8 @@ from goalkeeper.providers.github.address import Address, parse_repository
 from goalkeeper.providers.github.queries import GetIssue, GetRepository
 from goalkeeper.providers.github.values import MergeMethod
 from goalkeeper.providers.registry import Outside
-from goalkeeper.workspace.commits import repository_of
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.commits import repository_of
+from goalkeeper.workspace.git.repository import Repository
 
 
 class Preflight:

@@ -27,7 +27,7 @@ from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pins.globs import validated
 from goalkeeper.verify.pins.shell import steps
-from goalkeeper.workspace.commits import head_of, repository_of
+from goalkeeper.workspace.git.commits import head_of, repository_of
 
 ID_CHARACTERS = 32
 

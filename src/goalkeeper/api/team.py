@@ -22,9 +22,9 @@ from goalkeeper.runner.recovery import require_checkpoints
 from goalkeeper.runner.site import Sites, held
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.workspace.branches import free_branch
-from goalkeeper.workspace.commits import commit_uncommitted, overlooked, repository_of, uncommitted
+from goalkeeper.workspace.git.commits import commit_uncommitted, overlooked, repository_of, uncommitted
 from goalkeeper.workspace.git_sync import team_remote
+from goalkeeper.workspace.landing import free_branch
 
 QUIET_S = 15  # of no sign of a worker, before the owner is told
 NO_WORKER = (

@@ -17,8 +17,8 @@ from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.merge import replay
-from goalkeeper.workspace.objects import REGULAR, Blob
+from goalkeeper.workspace.git.merge import replay
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 PATIENCE_S = 3600  # for a worker, and for the other runners in this clone
 

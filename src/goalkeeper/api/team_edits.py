@@ -5,10 +5,10 @@ from functools import cached_property
 
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.site import Sites
-from goalkeeper.workspace import disk, joining
+from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Entry
-from goalkeeper.workspace.commits import repository_of
-from goalkeeper.workspace.objects import REGULAR, Blob
+from goalkeeper.workspace.git.commits import checked_out, repository_of
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 
 class OwnEdits:
@@ -27,7 +27,7 @@ class OwnEdits:
             return tree
         if not (self._parted_at and self._trunk.head):
             return self._trunk.tree
-        back = joining.checked_out(self._repository, self._trunk.head, self._parted_at)
+        back = checked_out(self._repository, self._trunk.head, self._parted_at)
         return self._checkpoints.edit(self._trunk.tree, back)
 
     def note_taken(self, files: Mapping[str, Entry | None]) -> None:

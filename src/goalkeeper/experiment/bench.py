@@ -33,7 +33,7 @@ from goalkeeper.store.home import Home
 from goalkeeper.store.redact import Redactor
 from goalkeeper.workspace import disk, lock
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git import Git
+from goalkeeper.workspace.git.command import Git
 
 # Under the owner's home, Claude Code finds their instructions above the workspace. In /tmp, Codex lacks some tools.
 _BENCHES = "/var/tmp"

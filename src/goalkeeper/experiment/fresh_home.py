@@ -18,7 +18,7 @@ from goalkeeper.sandbox.places import setting, user_home
 from goalkeeper.store.codec import digest
 from goalkeeper.whole_files import write_whole
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.objects import SYMLINK
+from goalkeeper.workspace.git.objects import SYMLINK
 
 Keys = tuple[str, ...]
 

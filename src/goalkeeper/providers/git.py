@@ -7,7 +7,7 @@ from typing import Any
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, not_offered
-from goalkeeper.workspace.commits import repository_of
+from goalkeeper.workspace.git.commits import repository_of
 from goalkeeper.workspace.remote import Remote, RemoteError
 
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color")

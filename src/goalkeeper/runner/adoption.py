@@ -8,10 +8,10 @@ from goalkeeper.kernel.versions.replanning import ChangeDirection, proposed_vers
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.readiness import require_meterable
 from goalkeeper.runner.revising import pin_proposal
-from goalkeeper.verify import latecomers
+from goalkeeper.verify import baseline
 from goalkeeper.verify.pins.globs import validated
 from goalkeeper.workspace.checkpoints import Entry
-from goalkeeper.workspace.merge import replay
+from goalkeeper.workspace.git.merge import replay
 
 
 def adopt_check(job: Job, gate: Gate) -> None:
@@ -19,9 +19,7 @@ def adopt_check(job: Job, gate: Gate) -> None:
     goal = job.goal
     proposed, tree = goal.evidence.self_checks[gate.subject], goal.work.checkpoint.tree
     try:
-        check = latecomers.declare(
-            job.acceptance, job.checkpoints, goal, goal.spec, adopted_form(proposed), proposed.pins, tree
-        )
+        check = baseline.declare_late(job.acceptance, goal, goal.spec, adopted_form(proposed), proposed.pins, tree)
     except BadInput as refusal:
         job.observer.notice(f"The check {gate.subject} was not adopted. {refusal.message}")
         job.journal.write_as_owner(RemoveCheck(gate.subject, "It cannot run."))
@@ -53,9 +51,9 @@ def apply_edit(job: Job, gate: Gate) -> dict[str, Entry | None]:
 
 def without_amendments(job: Job) -> str:
     """The work's tree with the pinned tests as they were. What the owner changed themselves stays."""
-    goal, cases, tree = job.goal, job.acceptance.cases, job.work.checkpoint.tree
+    goal, verifier, tree = job.goal, job.acceptance, job.work.checkpoint.tree
     for spec in (spec for spec in goal.spec.checks if not spec.hidden):
-        pins = cases.pins_of(cases.of(goal, spec, tree))
+        pins = verifier.pins_of(verifier.target(goal, spec, tree))
         paths = {each.path for each in job.pinning.alterations(pins, tree)} - set(goal.work.owner_touched)
         tree = job.pinning.put_back(pins, paths, job.pinning.as_pinned(pins, tree), tree)
     return tree

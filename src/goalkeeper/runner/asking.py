@@ -63,14 +63,11 @@ def _offer(job: Job, asking: Asking) -> dict[str, Check]:
 
 
 def _question(job: Job, asking: Asking, offer: dict[str, Check]) -> Question:
-    goal, cases = job.goal, job.acceptance.cases
+    goal, names = job.goal, job.acceptance.load_names
     drafts = [each for each in goal.live_drafts if any(r.digest in asking.drafted for r in each.requirements)]
     drafted = [(each, r) for each in goal.live_drafts for r in each.requirements]
     amendments = [each for blob in asking.amendments for each in job.store.get_value(blob, list[Amendment])]
-    proof = {
-        name: cases.names(check.proof_names) - cases.names(goal.checks[name].proof_names)
-        for name, check in offer.items()
-    }
+    proof = {name: names(check.proof_names) - names(goal.checks[name].proof_names) for name, check in offer.items()}
     amended = {each.name for each in amendments}
     offered = sorted(set().union(*proof.values()), key=lambda name: (name.rpartition("::")[2] in amended, name))
     known = _once_approved(goal, asking, offer)

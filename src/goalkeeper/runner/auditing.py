@@ -17,15 +17,15 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import OwnerEdited, RolledBack
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.job import Job
-from goalkeeper.verify.acceptance import Update
-from goalkeeper.verify.alterations import plan
-from goalkeeper.verify.alterations.model import Findings, Trial
-from goalkeeper.verify.alterations.plan import Subject
+from goalkeeper.verify.check import Update
+from goalkeeper.verify.mutation import plan
+from goalkeeper.verify.mutation.model import Findings, Trial
+from goalkeeper.verify.mutation.plan import Subject
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import layout
 from goalkeeper.verify.pins.globs import select
 from goalkeeper.verify.syntax.languages import language_of
-from goalkeeper.workspace.merge import replay
+from goalkeeper.workspace.git.merge import replay
 
 # Altered code may loop for ever, so a trial has a time limit even where its check has none.
 SPARE_S = 20.0
@@ -63,7 +63,7 @@ def unnoticed_parts(job: Job, goal: Goal, is_wanted: Callable[[], bool]) -> list
         return time.monotonic() < deadline and is_wanted() and not job.stopped
 
     acceptance = job.turn_site.acceptance(job.store, job.level, keep_going, job.pinning)
-    cases = (acceptance.cases.of(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
+    cases = (acceptance.target(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
     proofs = [(case, names) for case in cases if (names := (case.proof or frozenset()) | case.drafted)]
     subjects = [each for each in _subjects(job, tree, None) if language_of(each.path)] if proofs else []
     if not subjects:
@@ -116,7 +116,7 @@ class _Bench:
     def _judge(self, check: CheckSpec, tree: str, last: Verdict, update: Update) -> Verdict:
         if not self._keep_going(check):  # a quick check ends before it is asked
             raise Interrupted
-        case = self._acceptance.cases.of(self._goal, check, tree)
+        case = self._acceptance.target(self._goal, check, tree)
         return self._acceptance.judge(case, self._acceptance.roster_of(last), update)[0]
 
     def _keep_going(self, _check: CheckSpec) -> bool:

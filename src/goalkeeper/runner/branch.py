@@ -19,9 +19,9 @@ from goalkeeper.runner.watching import Observer
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
-from goalkeeper.workspace.checkout import land_commits, land_files
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.commits import repository_of, untracked
+from goalkeeper.workspace.git.commits import repository_of, untracked
+from goalkeeper.workspace.landing import land_commits, land_files
 
 
 def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:

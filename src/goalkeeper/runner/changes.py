@@ -9,9 +9,9 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.state import OWNERS_FILES, Work
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
-from goalkeeper.workspace.merge import lacks
-from goalkeeper.workspace.objects import Change
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.merge import lacks
+from goalkeeper.workspace.git.objects import Change
+from goalkeeper.workspace.git.repository import Repository
 
 _NOTES = {"notes.md", "plan.md", "progress.md", "scratchpad.md", "todo.md"}
 _ABSENT = ""

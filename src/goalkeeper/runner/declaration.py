@@ -22,8 +22,9 @@ from goalkeeper.sandbox import offline
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
 from goalkeeper.verify import baseline, hidden
-from goalkeeper.verify.execution import Executor, has_network
+from goalkeeper.verify.command import CommandRunner, has_network
 from goalkeeper.verify.finding.folder import Folder
+from goalkeeper.verify.missing_command import require_runnable
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins.scripts import missing_scripts
 
@@ -38,7 +39,9 @@ def try_checks(
     spec = openings.with_registry_tokens(spec, confinement, observer)
     runs: dict[str, Run | None] = dict.fromkeys(check.id for check in spec.checks)
     with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
-        executor = Executor(openings.wide_open(confinement), level, Path(folder), _reporting_to(observer, "trying"))
+        executor = CommandRunner(
+            openings.wide_open(confinement), level, Path(folder), _reporting_to(observer, "trying")
+        )
         checks = {check.id: check for check in spec.checks}
         for check in spec.checks:
             if check.is_sought:
@@ -46,7 +49,7 @@ def try_checks(
                     checks[check.id], runs[check.id] = found
             elif baseline.runs_live(check):
                 execution = executor.in_live_tree(check)
-                baseline.require_runnable(spec, check, execution)
+                require_runnable(spec, check, execution)
                 runs[check.id] = execution.run
     return replace(spec, checks=tuple(check for check in checks.values() if not check.is_sought)), runs
 

@@ -13,9 +13,9 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.judged import Judged
-from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.check import Verifier
 from goalkeeper.verify.drafts.files import DraftFiles
-from goalkeeper.verify.drafts.progress import Progress
+from goalkeeper.verify.drafts.progress import DraftProgress
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins.changes import read_files
 from goalkeeper.workspace.checkpoints import File
@@ -26,13 +26,13 @@ _HOW_TO_DISPUTE = "If a drafted test is wrong, name it in `amendments` with the 
 
 def with_drafts_laid(job: Job) -> tuple[str, ConfirmDraftsLaid | None]:
     """The workspace's tree with each new draft's files in it, and none that a draft has given up."""
-    goal, tree, cases = job.goal, job.work.checkpoint.tree, job.acceptance.cases
+    goal, tree, pinning = job.goal, job.work.checkpoint.tree, job.acceptance.pinning
     present, editions = job.checkpoints.files(tree), {}
     edits: dict[str, File | None] = {}
     for draft in goal.drafts.values():
         is_own, is_dropped = goal.lane_of(draft.todo) == job.lane, goal.todos[draft.todo].state == "dropped"
         if (is_own or job.lane == TRUNK) and (draft.laid != draft.edition or is_dropped):
-            edits |= dict.fromkeys(cases.leftovers(goal, draft) & present.keys())
+            edits |= dict.fromkeys(pinning.draft_leftovers(goal, draft) & present.keys())
         if is_own and draft.is_open and not (is_dropped or draft.requests):
             files = DraftFiles.of(job.acceptance, draft).visible.items()
             edits |= {path: file for path, file in files if draft.laid != draft.edition or path not in present}
@@ -47,7 +47,7 @@ def judge(job: Job, turn: Turn, before: str, after: str) -> Judged:
     own = next((each for each in unfinished if each.todo == goal.root_of(turn.todo).id), None)
     files = DraftFiles.of(job.acceptance, own)
     disputed = [each for each in (turn.result.amendments if turn.result else ()) if own and _is_about(each, own, files)]
-    drafted = {path for each in unfinished for path in job.acceptance.cases.files_of(each)}
+    drafted = {path for each in unfinished for path in job.acceptance.pinning.draft_files(each)}
     edited = {path: old for path, (old, _) in job.checkpoints.objects.changes(before, after).items() if path in drafted}
     # Once the draft is the owner's, an edit with a reason is an amendment like any other.
     explained = set(files.paths_of(*(each.test for each in disputed))) if own and not own.unapproved else set()
@@ -69,10 +69,10 @@ def judge(job: Job, turn: Turn, before: str, after: str) -> Judged:
     return Judged(tree, DraftUpdate(own.edition, draft), revealed, complaints)
 
 
-def progress_of(acceptance: Acceptance, goal: Goal, draft: AcceptanceDraft, tree: str, lane: str) -> Progress:
+def progress_of(acceptance: Verifier, goal: Goal, draft: AcceptanceDraft, tree: str, lane: str) -> DraftProgress:
     spec = next(spec for spec in goal.spec.checks if spec.id == draft.check)
     known = acceptance.roster_of(goal.lanes[lane].verdicts[spec.id])
-    return Progress(acceptance, acceptance.cases.of(goal, spec, tree, lane), known, draft)
+    return DraftProgress(acceptance, acceptance.target(goal, spec, tree, lane), known, draft)
 
 
 def _is_about(explanation: Explanation, draft: AcceptanceDraft, files: DraftFiles) -> bool:

@@ -18,16 +18,16 @@ from goalkeeper.runner import results
 from goalkeeper.runner.job import Job
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify import baseline
-from goalkeeper.verify.case import SLOWDOWN
-from goalkeeper.verify.drafts.answer import Answer, Unfit, assemble
+from goalkeeper.verify.drafts.answer import DrafterAnswer, UnfitDraft, assemble
 from goalkeeper.verify.drafts.files import DraftFiles
-from goalkeeper.verify.drafts.trial import Trial
+from goalkeeper.verify.drafts.trial import DraftTrial
+from goalkeeper.verify.environment import CheckEnvironment, Environments
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import layout
 from goalkeeper.verify.pins.changes import read_files
 from goalkeeper.verify.pins.globs import select
 from goalkeeper.verify.pins.model import SYMLINK
-from goalkeeper.verify.stage import Stage, Stages
+from goalkeeper.verify.target import SLOWDOWN
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.checkpoints import Checkpoints, File
@@ -38,15 +38,15 @@ ASSUMPTIONS_KEPT = 20
 TEXT_BYTES = 1_000
 
 
-def stage_for(job: Job, todo: str, folder: AttemptFolder, level: WallLevel) -> Stage:
+def stage_for(job: Job, todo: str, folder: AttemptFolder, level: WallLevel) -> CheckEnvironment:
     """It lies in the attempt's folder, and so is destroyed with all that was built in it."""
     tree = job.checkpoints.edit(base_of(job, todo), DraftFiles.of(job.acceptance, job.goal.drafts.get(todo)).all)
-    stages = Stages(job.turn_site.confinement, folder.path, walled=level == "enforced")
+    stages = Environments(job.turn_site.confinement, folder.path, walled=level == "enforced")
     stage = stages.private(Snapshot(job.turn_site.checkpoints, folder.path / "copy"), tree, job.goal.work.lent)
     return stage._replace(wall=stage.wall and replace(stage.wall, network=job.turn_site.confinement.network))
 
 
-def tree_left_in(job: Job, stage: Stage) -> str:
+def tree_left_in(job: Job, stage: CheckEnvironment) -> str:
     disk.destroy(str(stage.tree / ".git"))  # the drafter could write its settings, and git would obey them
     name = f"/draft.{job.goal.id}.{job.lane}"
     return Checkpoints(stage.tree, job.sites.folder, job.goal.work.lent, name=name).scan().tree
@@ -59,7 +59,7 @@ def base_of(job: Job, todo: str) -> str:
         return earlier.base
     unfinished = (each for each in goal.live_drafts if each.is_open or each.todo == todo)
     return job.checkpoints.edit(
-        tree, dict.fromkeys(p for each in unfinished for p in job.acceptance.cases.files_of(each))
+        tree, dict.fromkeys(p for each in unfinished for p in job.acceptance.pinning.draft_files(each))
     )
 
 
@@ -86,13 +86,13 @@ def validate(job: Job, turn: Turn, ending: Ending) -> Validation:
     if ending.drafted is None or not job.checkpoints.has(ending.drafted):
         return replace(nothing, unfit_draft="Its files were lost when its turn was cut off.")
     try:
-        answer = results.decoded(job.store.get_text(ending.result), Answer, cut=ending.result_cut)
+        answer = results.decoded(job.store.get_text(ending.result), DrafterAnswer, cut=ending.result_cut)
         return replace(nothing, draft=_tried(job, turn, answer, ending.drafted))
-    except (Unfit, results.Malformed) as unfit:
+    except (UnfitDraft, results.Malformed) as unfit:
         return replace(nothing, unfit_draft=job.site.redact(f"Its draft was refused. {unfit}"))
 
 
-def _tried(job: Job, turn: Turn, answer: Answer, left: str) -> DraftUpdate:
+def _tried(job: Job, turn: Turn, answer: DrafterAnswer, left: str) -> DraftUpdate:
     goal, acceptance, base = job.goal, job.acceptance, base_of(job, turn.todo)
     earlier = goal.drafts.get(turn.todo)
     had = DraftFiles.of(acceptance, earlier)
@@ -107,13 +107,13 @@ def _tried(job: Job, turn: Turn, answer: Answer, left: str) -> DraftUpdate:
         spec, first_run = _named_check(job, answer.test_command.strip())
         goal = replace(goal, checks=goal.checks | {spec.id: first_run})
     if has_tests and spec is None:
-        raise Unfit("The project has no test command. Name the one that runs these tests in `test_command`.")
+        raise UnfitDraft("The project has no test command. Name the one that runs these tests in `test_command`.")
     if has_tests and spec:
         limit_s = spec.timeout_s or max(SHORTEST_TRIAL_S, SLOWDOWN * goal.checks[spec.id].baseline.seconds)
-        case = acceptance.cases.of(goal, replace(spec, timeout_s=limit_s), base, job.lane)
+        case = acceptance.target(goal, replace(spec, timeout_s=limit_s), base, job.lane)
         known = acceptance.roster_of(job.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
         old_tests = (known.held | known.excused | known.passing | case.aside) - (known.drafted if earlier else set())
-        requirements = Trial(acceptance, case._replace(joined={}), files, old_tests).of(requirements, hidden)
+        requirements = DraftTrial(acceptance, case._replace(joined={}), files, old_tests).of(requirements, hidden)
 
     draft = replace(
         earlier or AcceptanceDraft(turn.todo, base, edition=0),
@@ -159,7 +159,9 @@ def _new_tests(job: Job, todo: str, base: str, left: str, own: Collection[str]) 
     tests -= select(layout.CACHES, tests)
     edited = (path for path, (old, new) in checkpoints.objects.changes(base, left).items() if old and new)
     if settings := [path for path in edited if basename(path) == "conftest.py"]:
-        raise Unfit(f"A change to {listed(settings)} is not kept. Put what the new tests need into their own files.")
+        raise UnfitDraft(
+            f"A change to {listed(settings)} is not kept. Put what the new tests need into their own files."
+        )
     others = (
         path for each in goal.live_drafts if each.todo != todo for path in DraftFiles.of(job.acceptance, each).all
     )
@@ -167,7 +169,7 @@ def _new_tests(job: Job, todo: str, base: str, left: str, own: Collection[str]) 
     in_use -= set(goal.drafts[todo].removed if todo in goal.drafts else ())
     files = read_files(GitTree(checkpoints, left), tests)
     if clashes := sorted(path for path in tests & in_use if files[path].content.strip()):  # an `__init__.py` is none
-        raise Unfit(f"Other work already has a file at {listed(clashes)}. Choose another name.")
+        raise UnfitDraft(f"Other work already has a file at {listed(clashes)}. Choose another name.")
     return {path: file for path, file in files.items() if path not in in_use}
 
 
@@ -180,9 +182,9 @@ def _named_check(job: Job, command: str) -> tuple[CheckSpec, Check]:
     try:
         validate_check(spec)
     except BadInput as refusal:
-        raise Unfit(refusal.message) from None
+        raise UnfitDraft(refusal.message) from None
     if not command.isprintable():
-        raise Unfit("Its `test_command` holds characters that the owner could not see. Write it on one line.")
+        raise UnfitDraft("Its `test_command` holds characters that the owner could not see. Write it on one line.")
     tree, lent = job.work.checkpoint.tree, list(goal.work.lent)
     # What it runs may be yet to be written, so whether it can run at all is left to the trial.
     return spec, baseline.declare(job.acceptance, goal.spec, spec, tree, lent, None, must_run=False)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.runner.watching import Observer
-from goalkeeper.verify.execution import Execution
+from goalkeeper.verify.command import Execution
 from goalkeeper.verify.finding.commands import commands_for_tests
 from goalkeeper.verify.finding.folder import Folder
 

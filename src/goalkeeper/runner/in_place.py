@@ -11,10 +11,10 @@ from goalkeeper.kernel.workspace.commands import ObserveBranch
 from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job
 from goalkeeper.verify.pins.globs import matcher
-from goalkeeper.workspace import history
-from goalkeeper.workspace.checkout import land_commits, land_files
+from goalkeeper.workspace.git import history
+from goalkeeper.workspace.git.repository import Repository
+from goalkeeper.workspace.landing import land_commits, land_files
 from goalkeeper.workspace.private_tree import PrivateTree
-from goalkeeper.workspace.repository import Repository
 
 
 def require_at_rest(job: Job, consequence: str) -> None:

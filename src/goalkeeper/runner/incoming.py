@@ -17,8 +17,8 @@ from goalkeeper.kernel.workspace.events import ChecksRepinned
 from goalkeeper.runner import changes, landing
 from goalkeeper.runner.job import Job
 from goalkeeper.verify import baseline
-from goalkeeper.workspace import joining
-from goalkeeper.workspace.commits import repository_of
+from goalkeeper.workspace.git.commits import checked_out, repository_of
+from goalkeeper.workspace.landing import Joined, join
 
 
 def take_in(trunk: Job, incoming: Incoming) -> None:
@@ -27,12 +27,12 @@ def take_in(trunk: Job, incoming: Incoming) -> None:
         raise BadInput("needs_worktree", "This capability moves the goal's branch.", "Run the goal with --worktree.")
     repository = repository_of(trunk.sites.place.workspace)
     if incoming.how == "afresh":
-        joined = joining.Joined(incoming.commit, now.head)
+        joined = Joined(incoming.commit, now.head)
     else:
-        joined = joining.join(repository, now.head, incoming.commit, incoming.since)
+        joined = join(repository, now.head, incoming.commit, incoming.since)
 
     def tree_of(commit: str) -> str:
-        return checkpoints.edit(now.tree, joining.checked_out(repository, now.head or "", commit))
+        return checkpoints.edit(now.tree, checked_out(repository, now.head or "", commit))
 
     tree, theirs = tree_of(joined.commit), tree_of(incoming.commit)
     essence = changes.essence(checkpoints, goal.spec, goal.work.start.tree, tree)
@@ -55,7 +55,7 @@ def _declared_anew(trunk: Job, goal: Goal) -> ChecksRepinned:
     def declared(spec: CheckSpec) -> Check:
         old, work = goal.checks[spec.id], goal.work
         if spec.hidden:  # its files stay as they were kept
-            return baseline.repin(trunk.acceptance, trunk.checkpoints, goal, spec, {})
+            return baseline.repin(trunk.acceptance, goal, spec, {})
         new = baseline.declare(trunk.acceptance, goal.spec, spec, work.checkpoint.tree, list(work.lent), None)
         new = new.with_red_tests_aside() if goal.spec.drafter else new
         verdict = replace(new.baseline, check_version=old.version + 1, goal_version=goal.version)
@@ -73,7 +73,7 @@ def _repinned(trunk: Job, goal: Goal, theirs: str, changed: Iterable[str]) -> Ch
     approved = {path: files.get(path) for path in paths}
 
     def repinned(spec: CheckSpec) -> Check:
-        new = baseline.repin(trunk.acceptance, trunk.checkpoints, goal, spec, approved)
+        new = baseline.repin(trunk.acceptance, goal, spec, approved)
         # A failure that comes with their commit is no proof of the goal.
         return new if goal.checks[spec.id].proof else new.without_proof()
 

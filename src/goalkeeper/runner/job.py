@@ -16,7 +16,7 @@ from goalkeeper.runner.site import Site, Sites, last_seen
 from goalkeeper.sandbox.level import level_for_checks
 
 if TYPE_CHECKING:
-    from goalkeeper.verify.acceptance import Acceptance, Runs, Update
+    from goalkeeper.verify.check import Runs, Update, Verifier
     from goalkeeper.verify.pinning import Pinning
 
 
@@ -72,7 +72,7 @@ class Job:
         return self._in_place if self.sites.works_apart(self.goal) else self.site
 
     @property
-    def acceptance(self) -> "Acceptance":
+    def acceptance(self) -> "Verifier":
         return self._acceptance_in(self.turn_site)
 
     def judge_all(
@@ -96,7 +96,7 @@ class Job:
         before = partial((lender or self).acceptance_before, tree)
         return tuple(with_retrial(before, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
 
-    def acceptance_before(self, tree: str) -> "Acceptance":
+    def acceptance_before(self, tree: str) -> "Verifier":
         """For runs on a tree from before the work. If the work has other dependencies, they get the owner's."""
         from goalkeeper.runner.ignored import how_to_sync
 
@@ -148,7 +148,7 @@ class Job:
         self.site: Site = self.sites.of(goal, self.lane)
         self.checkpoints = self.site.checkpoints
         self.__dict__.pop("_in_place", None)
-        self._acceptances: dict[tuple[Path, Path], Acceptance] = {}
+        self._acceptances: dict[tuple[Path, Path], Verifier] = {}
         if self.site.copied:
             self.vouch_for(self.site, list(self.site.copied))
         if goal.checks and self.site.resting:  # only now can a change to a toolchain be told to be the owner's
@@ -156,7 +156,7 @@ class Job:
             if self.turn_site is not self.site:
                 self.acceptance.take_in_owner_changes(goal)
 
-    def _acceptance_in(self, site: Site) -> "Acceptance":
+    def _acceptance_in(self, site: Site) -> "Verifier":
         if (key := (site.root, site.folder)) not in self._acceptances:
             if self._level == "host":
                 from goalkeeper.runner.readiness import stand_in_of  # a claim loads no host

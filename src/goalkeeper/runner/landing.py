@@ -14,10 +14,9 @@ from goalkeeper.kernel.workspace.state import Merge
 from goalkeeper.runner import changes
 from goalkeeper.runner.ignored import how_to_sync
 from goalkeeper.runner.job import Job
-from goalkeeper.workspace.branches import free_branch, publish
-from goalkeeper.workspace.commits import commit_uncommitted, repository_of
-from goalkeeper.workspace.joining import folded
-from goalkeeper.workspace.merge import merge, replay, unresolved
+from goalkeeper.workspace.git.commits import commit_uncommitted, repository_of
+from goalkeeper.workspace.git.merge import merge, replay, unresolved
+from goalkeeper.workspace.landing import folded, free_branch, publish
 
 
 def move_to_worktrees(checkout: Job) -> None:
@@ -126,7 +125,7 @@ def _pass_on_dependencies(trunk: Job, lane: Job) -> None:
 
 def _has_changed_its_toolchain(lane: Job) -> bool:
     goal, tree = lane.goal, lane.work.checkpoint.tree
-    cases = (lane.acceptance.cases.of(goal, spec, tree, lane.lane) for spec in goal.spec.checks)
+    cases = (lane.acceptance.target(goal, spec, tree, lane.lane) for spec in goal.spec.checks)
     return any(map(lane.acceptance.toolchain_fault, cases))
 
 

@@ -24,7 +24,7 @@ from goalkeeper.sandbox.confinement import INSIDE, Confinement
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.places import user_home
 from goalkeeper.sandbox.wall import Reach
-from goalkeeper.verify.execution import Executor
+from goalkeeper.verify.command import CommandRunner
 
 Opening = tuple[str, str]  # a key of `[host]`, and an entry for it
 _FLAGS = {"network": "--allow", "env": "--env", "readable": "--readable"}
@@ -80,7 +80,7 @@ def require_passable(
         with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
             opened = confinement.opening(_opened(HostSpec(), openings), learns=True)
             opened.stand_in = None if _NO_STAND_IN in openings else opened.stand_in
-            run = Executor(opened, level, Path(folder), keep_going).in_live_tree(check).run
+            run = CommandRunner(opened, level, Path(folder), keep_going).in_live_tree(check).run
         if live.exit_code == 0:
             return run.exit_code == 0
         return set(live.having("passed")) <= {*run.having("passed"), *run.having("skipped")}

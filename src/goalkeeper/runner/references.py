@@ -15,8 +15,8 @@ from goalkeeper.errors import BadInput
 from goalkeeper.hosts.wording import one_line
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
-from goalkeeper.workspace.objects import SUBMODULE, SYMLINK
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.objects import SUBMODULE, SYMLINK
+from goalkeeper.workspace.git.repository import Repository
 
 if TYPE_CHECKING:  # it loads HTTP and TLS, which only an address needs
     from goalkeeper.providers.fetch import Page

@@ -11,8 +11,8 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.declaration import require_scripts
 from goalkeeper.runner.site import Site
-from goalkeeper.verify import hidden, latecomers
-from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify import baseline, hidden
+from goalkeeper.verify.check import Verifier
 from goalkeeper.workspace.checkpoints import Entry
 
 
@@ -25,7 +25,7 @@ class Pinned(NamedTuple):
     taken: Mapping[str, Entry | None]  # of the owner's changes
 
 
-def pin_revision(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec, since: str | None = None) -> Pinned:
+def pin_revision(site: Site, acceptance: Verifier, goal: Goal, after: GoalSpec, since: str | None = None) -> Pinned:
     """What the owner has changed in a check's files is part of the revision. What an agent has changed is not.
 
     Where the work is on a branch, the owner's changes count from the tree `since`, or else from the goal's start.
@@ -52,7 +52,7 @@ def pin_revision(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec
             or _has_new_sources(acceptance, goal, spec)
         ):
             pins = pinning.pin(after, spec, clean)
-            checks[spec.id] = latecomers.declare(acceptance, checkpoints, goal, after, spec, pins, tree)
+            checks[spec.id] = baseline.declare_late(acceptance, goal, after, spec, pins, tree)
     require_scripts(after, site, clean)
     scripts = pinning.pin_scripts(after.outside_commands, clean)
     pinned = {
@@ -66,19 +66,19 @@ def pin_revision(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec
     return Pinned(checks, scripts, repinned, incoming, warnings, {path: own[path] for path in covered & own.keys()})
 
 
-def _differing(acceptance: Acceptance, old: Check, new: Check) -> tuple[str, ...]:
+def _differing(acceptance: Verifier, old: Check, new: Check) -> tuple[str, ...]:
     before, after = (acceptance.pinning.load(check.pins).files for check in (old, new))
     files = [path for path in sorted(before.keys() | after.keys()) if before.get(path) != after.get(path)]
     return acceptance.sample(files + ["its hidden files"] * (old.hidden != new.hidden))
 
 
-def pin_proposal(site: Site, acceptance: Acceptance, goal: Goal, after: GoalSpec) -> dict[str, Check]:
+def pin_proposal(site: Site, acceptance: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
     """The owner was shown other commands, and no files, so each keeps the files as they are pinned."""
     tree, checks = goal.work.checkpoint.tree, {}
     for spec in [spec for spec in after.checks if spec not in goal.spec.checks]:
         clean = site.checkpoints.edit(tree, acceptance.pinning.overlay(goal.checks[spec.id].pins, tree))
         pins = acceptance.pinning.pin(goal.spec, spec, clean)
-        checks[spec.id] = latecomers.declare(acceptance, site.checkpoints, goal, after, spec, pins, tree)
+        checks[spec.id] = baseline.declare_late(acceptance, goal, after, spec, pins, tree)
     return checks
 
 
@@ -97,12 +97,12 @@ def _is_named(path: str, spec: GoalSpec) -> bool:
     return any(path in text for text in texts)
 
 
-def _has_new_sources(acceptance: Acceptance, goal: Goal, spec: CheckSpec) -> bool:
-    files = hidden.keep(spec, acceptance.executor.confinement, acceptance.store) if spec.hidden else None
+def _has_new_sources(acceptance: Verifier, goal: Goal, spec: CheckSpec) -> bool:
+    files = hidden.keep(spec, acceptance.commands.confinement, acceptance.store) if spec.hidden else None
     return files != goal.checks[spec.id].hidden
 
 
-def _warnings(site: Site, acceptance: Acceptance, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
+def _warnings(site: Site, acceptance: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
     old = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     known = {path for pins in old for path in acceptance.pinning.load(pins).files}
     unread = sorted(

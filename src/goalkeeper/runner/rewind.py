@@ -19,7 +19,7 @@ from goalkeeper.kernel.workspace.state import TRUNK, Rollback, RollbackCause
 from goalkeeper.runner.job import Job
 from goalkeeper.store.records import Key
 from goalkeeper.workspace import rollback
-from goalkeeper.workspace.commits import repository_of
+from goalkeeper.workspace.git.commits import repository_of
 from goalkeeper.workspace.rollback import Step
 
 NAMES_LISTED = 200

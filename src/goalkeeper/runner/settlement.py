@@ -27,10 +27,10 @@ from goalkeeper.runner.drift.footprint import footprint
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.judged import Judged
 from goalkeeper.runner.thinning import thin_out
-from goalkeeper.workspace.checkout import land_files
+from goalkeeper.workspace.landing import land_files
 
 if TYPE_CHECKING:
-    from goalkeeper.verify.acceptance import Runs
+    from goalkeeper.verify.check import Runs
 
 PATCH_BYTES = 1_000_000
 

@@ -24,11 +24,11 @@ from goalkeeper.store.store import Store
 from goalkeeper.workspace import disk, lock
 from goalkeeper.workspace.attempts import attempt_folders, in_place_folder, lane_folder, lanes_folder, tree_in
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.git.command import disk_errors
 from goalkeeper.workspace.project import MARKER, Place
 
 if TYPE_CHECKING:  # a claim needs none of them, and they are slow to import
-    from goalkeeper.verify.acceptance import Acceptance
+    from goalkeeper.verify.check import Verifier
     from goalkeeper.verify.pinning import Pinning
     from goalkeeper.workspace.git_sync import GitSync
     from goalkeeper.workspace.private_tree import PrivateTree, Use
@@ -97,18 +97,20 @@ class Site(NamedTuple):
 
     def acceptance(
         self, store: Store, level: WallLevel, keep_going: Callable[[CheckSpec], bool], pinning: Pinning | None = None
-    ) -> Acceptance:
-        from goalkeeper.verify.acceptance import Acceptance
-        from goalkeeper.verify.execution import Executor
+    ) -> Verifier:
+        from goalkeeper.verify.check import Verifier
+        from goalkeeper.verify.command import CommandRunner
         from goalkeeper.verify.toolchain.fingerprint import Folders, Toolchain
         from goalkeeper.workspace.snapshot import Snapshot
 
         scratch, shared = self.folder / "check", self.shared / "checks"
-        executor = Executor(self.confinement, level, scratch, keep_going, shared, keeps_no_writes=self.keeps_no_writes)
+        executor = CommandRunner(
+            self.confinement, level, scratch, keep_going, shared, keeps_no_writes=self.keeps_no_writes
+        )
         snapshot = Snapshot(self.checkpoints, self.folder / "snapshot")
         folders = Folders(self.folder / "toolchain" / "digests", self.shared / "toolchain" / "custody")
         toolchain = Toolchain(store, self.checkpoints, self.confinement, folders, walled=level == "enforced")
-        acceptance = Acceptance(store, self.checkpoints, snapshot, executor, toolchain, self.redact, pinning)
+        acceptance = Verifier(store, self.checkpoints, snapshot, executor, toolchain, self.redact, pinning)
         if self.resting:
             acceptance.take_in_owner_changes(self.resting)
         return acceptance

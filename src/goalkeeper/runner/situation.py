@@ -9,7 +9,7 @@ from goalkeeper.runner.job import Job
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.views.package import package_of
 from goalkeeper.views.package_markdown import markdown
-from goalkeeper.workspace.merge import unresolved
+from goalkeeper.workspace.git.merge import unresolved
 
 
 def situation_of(trunk: Job, goal: Goal, capability: Capability[Any, Any], settings: object) -> Situation[Any, Any]:

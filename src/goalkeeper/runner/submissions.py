@@ -104,9 +104,9 @@ def _first_run(job: Job, turn: Turn, proposed: ProposedCheck, tree: str) -> Self
 
 
 def _run(job: Job, spec: CheckSpec, pins: str, tree: str) -> Verdict:
-    from goalkeeper.verify.case import Case
+    from goalkeeper.verify.target import CheckTarget
 
-    case = Case(spec, pins, tree, job.goal.work.lent, goal_version=job.goal.version, proof=frozenset())
+    case = CheckTarget(spec, pins, tree, job.goal.work.lent, goal_version=job.goal.version, proof=frozenset())
     # No test may be amended, none is held, and running none is no pass.
     return job.acceptance.judge(case, roster.Roster(), roster.after_turn)[0]
 

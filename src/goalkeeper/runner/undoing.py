@@ -8,7 +8,7 @@ from goalkeeper.runner import upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.trunk_history import steps_on_the_trunk
 from goalkeeper.store.records import Key
-from goalkeeper.workspace.merge import replay
+from goalkeeper.workspace.git.merge import replay
 
 
 def undo(trunk: Job, todo: str, key: Key | None = None) -> list[str]:

@@ -19,8 +19,8 @@ from goalkeeper.runner.job import Job
 from goalkeeper.runner.rewind import roll_back
 from goalkeeper.store.records import Key
 from goalkeeper.workspace.checkpoints import Entry
-from goalkeeper.workspace.merge import replay
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.merge import replay
+from goalkeeper.workspace.git.repository import Repository
 
 RECHECKS = 3  # a file that never stops changing must not stop the goal
 
@@ -115,9 +115,7 @@ def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None =
     from goalkeeper.verify import baseline
 
     goal = job.goal
-    checks = {
-        spec.id: baseline.repin(job.acceptance, job.checkpoints, goal, spec, approved) for spec in goal.spec.checks
-    }
+    checks = {spec.id: baseline.repin(job.acceptance, goal, spec, approved) for spec in goal.spec.checks}
     if edit:  # the owner was shown files, and not what may have become of the toolchain
         checks = {name: replace(check, toolchain=goal.checks[name].toolchain) for name, check in checks.items()}
     scripts = job.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)

@@ -9,8 +9,8 @@ from goalkeeper.kernel.acceptance.amendments import Amendment, Comparison, Kind,
 from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK, Roster, Run, not_run
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
-from goalkeeper.verify.case import Case
 from goalkeeper.verify.syntax.compare import Difference
+from goalkeeper.verify.target import CheckTarget
 
 TEXT_BYTES = 20_000  # of each side of one amendment
 NAMES_SHOWN = 10
@@ -19,9 +19,11 @@ NAMES_SHOWN = 10
 class Edits:
     """What an agent did to one check's files, read beside the runs as pinned and as edited."""
 
-    def __init__(self, case: Case, known: Roster, altered: Sequence[Difference], added: Mapping[str, str]) -> None:
+    def __init__(
+        self, target: CheckTarget, known: Roster, altered: Sequence[Difference], added: Mapping[str, str]
+    ) -> None:
         """`added` gives the role of each file that the run as pinned left out."""
-        self._case = case
+        self._target = target
         self._known = known
         self._altered = altered
         self._added = added
@@ -59,7 +61,7 @@ class Edits:
         return tuple(sorted(paths))
 
     def _may_change(self, name: str, pinned: Run, edited: Run) -> bool:
-        proof = self._case.proof
+        proof = self._target.proof
         is_a_test = name not in (pinned.report.unloaded if pinned.report else ())
         is_guard = proof is None or (name not in proof and (name in self._known.passing or not is_a_test))
         if name == WHOLE_CHECK and proof is not None:  # it may have passed once since, and is the proof all the same
@@ -85,7 +87,7 @@ class Edits:
         is_off = each.kind == "changed" and any(
             _is_about(each, name) and edited.tests.get(name) == "skipped" for name in (*silenced, *broken)
         )
-        reasons = (why for named, why in self._case.explanations.items() if _names(named, each))
+        reasons = (why for named, why in self._target.explanations.items() if _names(named, each))
         return Amendment(
             "skipped" if is_off else each.kind,
             each.name or each.path,
@@ -104,7 +106,7 @@ class Edits:
         causes = self._own_differences(name) or [
             each for each in self._altered if each.test is None or name == WHOLE_CHECK
         ]
-        for named, why in self._case.explanations.items():
+        for named, why in self._target.explanations.items():
             if (
                 name == named
                 or name.startswith((f"{named}::", f"{named}["))

@@ -1,155 +1,150 @@
 """The first run of a check, which shows whether it is a proof or a guard, and pinning it again later."""
 
-import re
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from goalkeeper.errors import BadInput
 from goalkeeper.kernel.acceptance import roster as rosters
-from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.checks import Check, Verdict
 from goalkeeper.kernel.acceptance.roster import Roster, Run
+from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.verify import hidden
-from goalkeeper.verify.acceptance import Acceptance
-from goalkeeper.verify.case import Case
-from goalkeeper.verify.execution import Execution
-from goalkeeper.verify.pins import tools
-from goalkeeper.workspace.checkpoints import Checkpoints, Entry
-
-# What shells, interpreters and task runners say when the thing to run is not there.
-_NOT_THERE = re.compile(
-    r"""(?:^|:\ )(?P<program>[^\s:]+):\ (?:(?:command\ )?not\ found|No\ such\ file\ or\ directory|Permission\ denied)$
-      | python[\d.]*:\ No\ module\ named\ (?P<module>[\w.]+)$
-      | python[\d.]*:\ can't\ open\ file\ '(?P<script>[^']+)'
-      | ^make:\ \*\*\*\ No\ rule\ to\ make\ target\ ['`](?P<target>[^']+)'\.\ +Stop
-      | ^ERROR:\ file\ or\ directory\ not\ found:\ (?P<tests>[^\s:]+)
-      | Missing\ script:\ "(?P<task>[^"]+)"
-    """,
-    re.MULTILINE | re.VERBOSE,
-)
-_CANNOT_EXECUTE = (126, 127)
-
-
-def require_runnable(goal: GoalSpec, check: CheckSpec, live: Execution) -> None:
-    """Refuse a check whose command does not exist, unless making it is what the goal asks for."""
-    run = live.run
-    if run.exit_code == 0 or run.entries:
-        return
-    if run.exit_code == 2 and re.search(r"^\S*sh: -c: line \d+: (syntax error|unexpected EOF)", live.output, re.M):
-        raise BadInput("bad_check", f"The shell cannot read the check `{check.run}`.", live.output.splitlines()[0])
-    for found in _NOT_THERE.finditer(live.output):
-        name = found[found.lastgroup or 0].rsplit("/", 1)[-1]
-        is_the_command = run.exit_code in _CANNOT_EXECUTE if found["program"] else name in check.run
-        if found["tests"] and check.writes_tests:
-            continue
-        if is_the_command and not _is_to_be_made(found, name, goal):
-            raise BadInput(
-                "check_not_found",
-                f"The check `{check.run}` cannot run: {_line_of(live.output, found.end())}",
-                f"{'Install it or correct' if _is_installable(found) else 'Correct'} the command, which runs"
-                f" from the project's root. If the agent is to create {name}, name it in the objective.",
-            )
+from goalkeeper.verify.check import Verifier
+from goalkeeper.verify.command import Execution
+from goalkeeper.verify.missing_command import require_runnable
+from goalkeeper.verify.target import CheckTarget
+from goalkeeper.workspace.checkpoints import Entry
 
 
 def runs_live(check: CheckSpec) -> bool:
-    """Hidden files never enter the live tree, and a setup would replace the owner's environment."""
+    """Say whether the check may be tried in the owner's checkout.
+
+    Hidden files never enter it, and a setup would replace the owner's environment.
+    """
     return not (check.hidden or check.setup)
 
 
 def declare(
-    acceptance: Acceptance,
+    verifier: Verifier,
     goal: GoalSpec,
-    check: CheckSpec,
+    spec: CheckSpec,
     tree: str,
     lent: list[str],
     live: Run | None,
     *,
     must_run: bool = True,
 ) -> Check:
-    pins = acceptance.pinning.pin(goal, check, tree)
-    files = hidden.keep(check, acceptance.executor.confinement, acceptance.store) if check.hidden else None
-    verdict, run = acceptance.judge(
-        Case(check, pins, tree, lent, hidden=files), Roster(), lambda _, run: rosters.first_roster(run, check.metric)
-    )
-    if live is None or not runs_live(check):
-        ran = replace(check, run=check.setup) if run.in_setup and check.setup else check
+    """Pin a check on the starting tree and run it there. `live` is its run in the owner's checkout, if it had one."""
+    pins, files = verifier.pinning.pin(goal, spec, tree), _keep_hidden(verifier, spec)
+    verdict, run = _first_run(verifier, CheckTarget(spec, pins, tree, lent, hidden=files))
+    if live is None or not runs_live(spec):
+        ran = replace(spec, run=spec.setup) if run.in_setup and spec.setup else spec
         if must_run:
-            require_runnable(goal, ran, Execution(run, acceptance.store.get_text(verdict.output)))
+            require_runnable(goal, ran, Execution(run, verifier.store.get_text(verdict.output)))
         live = run
     # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
-    proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live, check.metric), live) is not None
-    chosen = acceptance.pinning.load(pins)
+    proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live, spec.metric), live) is not None
     # Tests that are yet to be written would be the agent's own, which only the owner can make a proof.
-    has_no_tests = chosen.began_without_tests or (run.names_every_test and not run.entries)
-    proof &= bool(check.hidden or check.writes_tests or check.metric) or not has_no_tests
-    failed = run.having("failed") if proof and not check.hidden else []
-    declared = Check(
-        pins=pins,
-        pinned_files=len(chosen.files),
-        pinned_sample=acceptance.sample(sorted(chosen.files)),
-        freed=acceptance.sample(chosen.freed),
-        baseline=replace(verdict, gained=0),
-        proof=proof,
-        proof_tests=acceptance.sample(failed),
-        proof_size=len(failed),
+    has_no_tests = verifier.pinning.load(pins).began_without_tests or (run.names_every_test and not run.entries)
+    proof &= bool(spec.hidden or spec.writes_tests or spec.metric) or not has_no_tests
+    check = replace(
+        _new_check(verifier, pins, verdict, run.having("failed") if proof and not spec.hidden else [], proof=proof),
         hidden=files,
-        toolchain=acceptance.toolchain.fingerprint(check, tree, lent),
+        toolchain=verifier.toolchain.fingerprint(spec, tree, lent),
         difference=_difference(live, run),
-        proof_names=acceptance.cases.keep_names(failed),
         failed_on=tree,
     )
-    return declared.with_red_tests_aside().without_proof() if check.found else declared
+    return check.with_red_tests_aside().without_proof() if spec.found else check
 
 
-def repin(
-    acceptance: Acceptance, checkpoints: Checkpoints, goal: Goal, spec: CheckSpec, approved: Mapping[str, Entry | None]
-) -> Check:
+def declare_late(verifier: Verifier, goal: Goal, revised: GoalSpec, spec: CheckSpec, pins: BlobId, tree: str) -> Check:
+    """Run a check that was added or changed after the work began.
+
+    It is a proof if it fails now, or on the tree that the goal began with.
+    """
+    old, lent, files = goal.checks.get(spec.id), goal.work.lent, _keep_hidden(verifier, spec)
+    unfinished = (each for each in goal.live_drafts if each.is_open)
+    apart = frozenset(path for each in unfinished for path in verifier.pinning.draft_files(each))
+    target = CheckTarget(spec, pins, tree, lent, old.version + 1 if old else 1, goal.version, files, apart=apart)
+    # The starting tree gets the pins, since as it stood it may lack the check's own files.
+    start = verifier.pinning.as_pinned(pins, goal.work.start.tree)
+    first, first_run = _first_run(verifier, target._replace(tree=start))
+    target = target._replace(
+        proof=None if first.passed else frozenset(first_run.having("failed")), explanations=goal.reports.explanations
+    )
+    now, run = verifier.judge(target, verifier.roster_of(first), rosters.after_repin)
+    require_runnable(revised, spec, Execution(run, verifier.store.get_text(now.output)))
+    failed = [] if spec.hidden else sorted({*first_run.having("failed"), *run.having("failed")})
+    # A new fingerprint would accept whatever an agent has done to the toolchain since the old one.
+    same_tools = any((c.id, c.run, c.setup) == (spec.id, spec.run, spec.setup) for c in goal.spec.checks)
+    check = replace(
+        _new_check(verifier, pins, now, failed, proof=not (first.passed and now.passed)),
+        version=target.check_version,
+        hidden=files,
+        toolchain=old.toolchain if old and same_tools else verifier.toolchain.fingerprint(spec, tree, lent),
+        failed_on=tree if first.passed else None,
+    )
+    return check.with_red_tests_aside().without_proof() if spec.found else check
+
+
+def repin(verifier: Verifier, goal: Goal, spec: CheckSpec, approved: Mapping[str, Entry | None]) -> Check:
     """Pin what the owner has changed or `approved`. What only the agent changed under the old pins stays out."""
     old, tree = goal.checks[spec.id], goal.work.checkpoint.tree
-    case = acceptance.cases.of(goal, spec, tree)
-    overlay = acceptance.pinning.overlay(old.pins, tree) | dict.fromkeys(case.apart.union(case.joined))
+    target = verifier.target(goal, spec, tree)
+    overlay = verifier.pinning.overlay(old.pins, tree) | dict.fromkeys(target.apart.union(target.joined))
     agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
-    pins = acceptance.pinning.pin(goal.spec, spec, checkpoints.edit(tree, {**agents, **approved}))
-    case = case._replace(pins=pins, check_version=old.version + 1, toolchain=None)
-    verdict, run = acceptance.judge(case, acceptance.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
+    pins = verifier.pinning.pin(goal.spec, spec, verifier.checkpoints.edit(tree, {**agents, **approved}))
+    target = target._replace(pins=pins, check_version=old.version + 1, toolchain=None)
+    verdict, run = verifier.judge(target, verifier.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
     check = replace(
         old,
         pins=pins,
-        pinned_files=len(acceptance.pinning.load(pins).files),
-        toolchain=acceptance.toolchain.fingerprint(spec, tree, goal.work.lent),
+        pinned_files=len(verifier.pinning.load(pins).files),
+        toolchain=verifier.toolchain.fingerprint(spec, tree, goal.work.lent),
         baseline=verdict,
-        version=case.check_version,
+        version=target.check_version,
     )
     if old.proof:  # the owner's new tests belong to it too, and the old ones may be gone
-        names = sorted(acceptance.cases.names(old.proof_names).union(run.having("failed")) - set(verdict.lost))
-        return replace(check, proof_names=old.proof_names and acceptance.cases.keep_names(names), retried=False)
+        names = sorted(verifier.load_names(old.proof_names).union(run.having("failed")) - set(verdict.lost))
+        return replace(check, proof_names=old.proof_names and verifier.save_names(names), retried=False)
     if verdict.passed or verdict.lost:
         return check
-    failed = [] if spec.hidden else run.having("failed")
-    proof = {"proof_tests": acceptance.sample(failed), "proof_size": len(failed), "failed_on": tree, "retried": False}
-    return replace(check, proof=True, proof_names=acceptance.cases.keep_names(failed), **proof)
+    check = replace(check, proof=True, failed_on=tree, retried=False)
+    return _with_proof_tests(verifier, check, [] if spec.hidden else run.having("failed"))
 
 
-def _is_installable(found: re.Match[str]) -> bool:
-    return bool(found["module"] or (found["program"] and "/" not in found["program"]))
+def _keep_hidden(verifier: Verifier, spec: CheckSpec) -> BlobId | None:
+    return hidden.keep(spec, verifier.commands.confinement, verifier.store) if spec.hidden else None
 
 
-def _is_to_be_made(found: re.Match[str], name: str, goal: GoalSpec) -> bool:
-    """A name that the owner has typed twice is no slip. A program on the PATH, or a test runner, is never the work."""
-    if (found["program"] and "/" not in found["program"]) or name in tools.RUNNER_MODULES:
-        return False
-    texts = [goal.objective, *goal.scope, *(each.text for each in goal.requirements), *(t.title for t in goal.todos)]
-    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text, re.ASCII) for text in texts)
+def _first_run(verifier: Verifier, target: CheckTarget) -> tuple[Verdict, Run]:
+    return verifier.judge(target, Roster(), lambda _, run: rosters.first_roster(run, target.check.metric))
 
 
-def _line_of(text: str, position: int) -> str:
-    return (text[:position].rsplit("\n", 1)[-1] + text[position:].split("\n", 1)[0]).strip()[:300]
+def _new_check(verifier: Verifier, pins: BlobId, verdict: Verdict, failed: list[str], *, proof: bool) -> Check:
+    pinned = verifier.pinning.load(pins)
+    check = Check(
+        pins=pins,
+        pinned_files=len(pinned.files),
+        pinned_sample=verifier.sample(sorted(pinned.files)),
+        freed=verifier.sample(pinned.freed),
+        baseline=replace(verdict, gained=0),
+        proof=proof,
+    )
+    return _with_proof_tests(verifier, check, failed)
+
+
+def _with_proof_tests(verifier: Verifier, check: Check, names: list[str]) -> Check:
+    return replace(
+        check, proof_tests=verifier.sample(names), proof_size=len(names), proof_names=verifier.save_names(names)
+    )
 
 
 def _difference(live: Run, snapshot: Run) -> str | None:
+    """Warn of a check that gives another result in a snapshot than in the live tree."""
     differing = sorted(set(live.having("passed")) ^ set(snapshot.having("passed")))
     same_count = len(live.having("passed")) == len(snapshot.having("passed"))
     if (live.exit_code == 0) == (snapshot.exit_code == 0) and (not differing or same_count):

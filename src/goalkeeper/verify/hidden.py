@@ -15,7 +15,7 @@ from goalkeeper.sandbox.layout import real
 from goalkeeper.store.store import Store
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.coverage import CACHES
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, Blob
+from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR, Blob
 
 _NOT_COPIED = (*CACHES, ".git")
 

@@ -5,6 +5,7 @@ from functools import lru_cache
 from hashlib import sha256
 from itertools import islice
 
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
@@ -36,8 +37,8 @@ class GitTree:
 
 class Pinning:
     def __init__(self, store: Store, checkpoints: Checkpoints) -> None:
-        self._store = store
-        self._checkpoints = checkpoints
+        self.store = store
+        self.checkpoints = checkpoints
         self.load = lru_cache(maxsize=16)(lambda blob: store.get_value(blob, Pins))
 
     def pin(self, goal: GoalSpec, check: CheckSpec, tree: str) -> BlobId:
@@ -72,46 +73,57 @@ class Pinning:
 
     def tampering(self, all_pins: Iterable[BlobId], tree: str) -> dict[str, File | None]:
         files = self._files(tree)
-        edits = (scripts.tampering(self.load(pins), files, self._store.get) for pins in all_pins)
+        edits = (scripts.tampering(self.load(pins), files, self.store.get) for pins in all_pins)
         return {path: file for each in edits for path, file in each.items()}
 
     def _save(self, pins: Pins, files: GitTree) -> BlobId:
         paths = iter(pins.files)
         while batch := list(islice(paths, FILES_PER_COMMIT)):
             contents = files.read(batch)
-            with self._store.rows.transaction(write=True):
+            with self.store.rows.transaction(write=True):
                 for content in contents.values():
-                    self._store.put(content)
-        return self._store.put_value(pins)
+                    self.store.put(content)
+        return self.store.put_value(pins)
 
     def overlay(self, pins: BlobId | Pins, tree: str) -> dict[str, File | None]:
         """The edits that turn `tree` into the one that is judged."""
-        return enforce.overlay(self._loaded(pins), self._files(tree), self._store.get)
+        return enforce.overlay(self._loaded(pins), self._files(tree), self.store.get)
 
     def as_pinned(self, pins: BlobId | Pins, tree: str) -> str:
-        return self._checkpoints.edit(tree, self.overlay(pins, tree))
+        return self.checkpoints.edit(tree, self.overlay(pins, tree))
 
     def alterations(self, pins: BlobId | Pins, tree: str) -> list[Difference]:
-        return enforce.alterations(self._loaded(pins), self._files(tree), self._store.get)
+        return enforce.alterations(self._loaded(pins), self._files(tree), self.store.get)
 
     def altered(self, goal: Goal, tree: str) -> set[str]:
         """The pinned files in which the tree has more than formatting, moves and additions."""
         return {each.path for pins in self._all(goal) for each in self.alterations(pins, tree)}
 
     def put_back(self, pins: Pins, paths: Iterable[str], earlier: str, tree: str) -> str:
-        return self._checkpoints.edit(tree, enforce.put_back(pins, paths, self._files(earlier), self._files(tree)))
+        return self.checkpoints.edit(tree, enforce.put_back(pins, paths, self._files(earlier), self._files(tree)))
 
     def covered(self, goal: Goal, tree: str, paths: Collection[str]) -> set[str]:
         """Those of the paths that some check does not see as they are in `tree`."""
         return {path for check in goal.checks.values() for path in self.overlay(check.pins, tree) if path in paths}
 
+    def draft_files(self, draft: AcceptanceDraft) -> dict[str, Pin]:
+        """Give the files of a draft that the executor may see."""
+        files = self.load(draft.pins).files if draft.pins and draft.requirements else {}
+        return {path: pin for path, pin in files.items() if path not in draft.removed}
+
+    def all_draft_paths(self, draft: AcceptanceDraft) -> set[str]:
+        return {*(self.load(draft.pins).files if draft.pins else ()), *draft.removed}
+
+    def draft_leftovers(self, goal: Goal, draft: AcceptanceDraft) -> set[str]:
+        """Give the files that were written for a draft and have to leave the workspace."""
+        is_moot = not draft.requirements or (goal.todos[draft.todo].state == "dropped" and draft.passed_in is None)
+        return self.all_draft_paths(draft) if is_moot else set(draft.removed)
+
     def remarks(self, goal: Goal) -> list[str]:
         tree = goal.work.checkpoint.tree
-        sentences = remarks(self._all(goal), self._files(tree), self._store.get)
+        sentences = remarks(self._all(goal), self._files(tree), self.store.get)
         freed = {path for pins in self._all(goal) for path in pins.freed}
-        if changed := sorted(
-            freed.intersection(self._checkpoints.changes(goal.work.start.tree, tree) if freed else ())
-        ):
+        if changed := sorted(freed.intersection(self.checkpoints.changes(goal.work.start.tree, tree) if freed else ())):
             sentences.insert(
                 0, f"Read {listed(changed)}: the check ran with the agent's version, which was not pinned."
             )
@@ -128,4 +140,4 @@ class Pinning:
         return [self.load(check.pins) for check in goal.checks.values()]
 
     def _files(self, tree: str) -> GitTree:
-        return GitTree(self._checkpoints, tree)
+        return GitTree(self.checkpoints, tree)

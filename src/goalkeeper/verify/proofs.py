@@ -10,108 +10,106 @@ from goalkeeper.kernel.acceptance.events import after_retrial
 from goalkeeper.kernel.acceptance.roster import Roster, Run
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.verify.acceptance import Acceptance, Runs
-from goalkeeper.verify.case import SLOWDOWN, Case
+from goalkeeper.verify.check import Runs, Verifier
+from goalkeeper.verify.target import SLOWDOWN, CheckTarget
 
 RETRIALS = 5  # a test that fails three times in ten gets through them once in 400 times
 SHORTEST_RETRIAL_S = 60  # a test of new code may hang on the old, and that is a failure like any other
 
 
-def with_retrial(before: Callable[[], Acceptance], goal: Goal, spec: CheckSpec, verdict: Verdict, lane: str) -> Verdict:
+def with_retrial(before: Callable[[], Verifier], goal: Goal, spec: CheckSpec, verdict: Verdict, lane: str) -> Verdict:
     """The first time that any of a proof passes, it has to fail again where it came from."""
     check = goal.checks[spec.id]
     if not check.proof or check.retried or not (verdict.passed or verdict.proved):
         return verdict
-    acceptance = before()
-    case = acceptance.cases.of(goal, spec, check.failed_on or goal.work.start.tree, lane)._replace(joined={})
-    start, names = acceptance.pinning.as_pinned(case.pins, case.tree), acceptance.cases.names(check.proof_names)
-    steady = steady_failures(acceptance, in_limited_time(case, verdict.seconds), start, names)
-    retrial = _retrial(acceptance, names, steady, hidden=bool(spec.hidden))
+    verifier = before()
+    target = verifier.target(goal, spec, check.failed_on or goal.work.start.tree, lane)._replace(joined={})
+    start, names = verifier.pinning.as_pinned(target.pins, target.tree), verifier.load_names(check.proof_names)
+    steady = steady_failures(verifier, in_limited_time(target, verdict.seconds), start, names)
+    retrial = _retrial(verifier, names, steady, hidden=bool(spec.hidden))
     proved = tuple(name for name in verdict.proved if retrial.holds and name not in names - steady)
     return replace(verdict, retrial=retrial, proved=proved)
 
 
-def offer(
-    acceptance: Acceptance, before: Acceptance, goal: Goal, spec: CheckSpec, *, seeks_proof: bool
-) -> Check | None:
+def offer(verifier: Verifier, before: Verifier, goal: Goal, spec: CheckSpec, *, seeks_proof: bool) -> Check | None:
     """The check with the work's own tests pinned, and those that fail on the starting tree as its proof.
 
     None if the work has done nothing to its tests. `before` runs the starting tree.
     """
     old, verdict = goal.checks[spec.id], goal.work.verdicts[spec.id]
-    case = acceptance.cases.of(goal, spec, goal.work.checkpoint.tree)
+    target = verifier.target(goal, spec, goal.work.checkpoint.tree)
     if spec.hidden or not (verdict.amended or (seeks_proof and not old.proof)):
         return None
-    pins = acceptance.pinning.pin(goal.spec, spec, acceptance.cases.as_edited(case))
+    pins = verifier.pinning.pin(goal.spec, spec, verifier.as_edited(target))
     if pins == old.pins and not verdict.amended:
         return None
-    known, runs = acceptance.roster_of(verdict), Runs()
+    known, runs = verifier.roster_of(verdict), Runs()
     # The roster starts afresh, since the tests that it holds may be the ones that are gone.
     fresh = replace(known, held=frozenset(), passing=frozenset(), amended=frozenset(), drafted=frozenset())
-    case = case._replace(pins=pins, check_version=old.version + 1, joined={}, drafted=frozenset())
-    baseline, run = acceptance.judge(case, fresh, rosters.after_repin, runs)
-    files = acceptance.pinning.load(pins).files
+    target = target._replace(pins=pins, check_version=old.version + 1, joined={}, drafted=frozenset())
+    baseline, run = verifier.judge(target, fresh, rosters.after_repin, runs)
+    files = verifier.pinning.load(pins).files
     check = replace(
         old,
         pins=pins,
         pinned_files=len(files),
-        pinned_sample=acceptance.sample(sorted(files)),
+        pinned_sample=verifier.sample(sorted(files)),
         baseline=replace(baseline, gained=0, proved=()),
-        version=case.check_version,
+        version=target.check_version,
     )
     if not (old.proof or seeks_proof):
         return check
-    start = acceptance.pinning.as_pinned(pins, old.failed_on or goal.work.start.tree)
-    case = in_limited_time(case, baseline.seconds)
-    names = _failing_before(before, goal, case, start, known, run)
-    steady = frozenset() if names is None else steady_failures(before, case, start, names)
-    return after_retrial(check, _retrial(acceptance, names or frozenset(), steady, hidden=False))
+    start = verifier.pinning.as_pinned(pins, old.failed_on or goal.work.start.tree)
+    target = in_limited_time(target, baseline.seconds)
+    names = _failing_before(before, goal, target, start, known, run)
+    steady = frozenset() if names is None else steady_failures(before, target, start, names)
+    return after_retrial(check, _retrial(verifier, names or frozenset(), steady, hidden=False))
 
 
-def steady_failures(acceptance: Acceptance, case: Case, tree: str, names: Collection[str]) -> frozenset[str]:
+def steady_failures(verifier: Verifier, target: CheckTarget, tree: str, names: Collection[str]) -> frozenset[str]:
     """Those that never pass on the tree. With no names, it is the check as a whole that has to fail."""
     steady = frozenset(names) or frozenset([rosters.WHOLE_CHECK])
     for _ in range(RETRIALS):
-        run = acceptance.execute(case, tree, only=sorted(steady) if names else ()).run.without(case.aside)
-        steady = frozenset(name for name in steady if _fails(name, run, case))
+        run = verifier.execute(target, tree, only=sorted(steady) if names else ()).run.without(target.aside)
+        steady = frozenset(name for name in steady if _fails(name, run, target))
         if not steady or run.timed_out:
             break
     return steady
 
 
-def in_limited_time(case: Case, seconds: float) -> Case:
+def in_limited_time(target: CheckTarget, seconds: float) -> CheckTarget:
     """`seconds` is how long the check takes where it passes."""
-    limit_s = min(case.check.timeout_s or float("inf"), max(SLOWDOWN * seconds, SHORTEST_RETRIAL_S))
-    return case._replace(check=replace(case.check, timeout_s=limit_s))
+    limit_s = min(target.check.timeout_s or float("inf"), max(SLOWDOWN * seconds, SHORTEST_RETRIAL_S))
+    return target._replace(check=replace(target.check, timeout_s=limit_s))
 
 
-def _fails(name: str, run: Run, case: Case) -> bool:
+def _fails(name: str, run: Run, target: CheckTarget) -> bool:
     if name == rosters.WHOLE_CHECK:
-        return rosters.shortfall(rosters.first_roster(run, case.check.metric), run) is not None
+        return rosters.shortfall(rosters.first_roster(run, target.check.metric), run) is not None
     status = run.entries.get(name)
     return status == "failed" or (status is None and run.exit_code != 0 and not run.names_every_test)
 
 
 def _failing_before(
-    acceptance: Acceptance, goal: Goal, case: Case, start: str, known: Roster, now: Run
+    verifier: Verifier, goal: Goal, target: CheckTarget, start: str, known: Roster, now: Run
 ) -> frozenset[str] | None:
     """The tests that pass now and not on the starting tree. Empty for a check without a report, and None for none."""
-    before = acceptance.execute(case, start).run.without(case.aside)
+    before = verifier.execute(target, start).run.without(target.aside)
     if now.report is None:
-        return frozenset() if _fails(rosters.WHOLE_CHECK, before, case) and now.exit_code == 0 else None
-    old = goal.checks[case.check.id]
-    guards = acceptance.roster_of(old.baseline).passing - acceptance.cases.names(old.proof_names)
-    edited = [each.test for each in acceptance.pinning.alterations(old.pins, case.tree) if each.test]
+        return frozenset() if _fails(rosters.WHOLE_CHECK, before, target) and now.exit_code == 0 else None
+    old = goal.checks[target.check.id]
+    guards = verifier.roster_of(old.baseline).passing - verifier.load_names(old.proof_names)
+    edited = [each.test for each in verifier.pinning.alterations(old.pins, target.tree) if each.test]
 
     def is_about_the_work(name: str) -> bool:
         """Where a whole file cannot be loaded, its old and unchanged tests show nothing."""
         return name in before.tests or name not in guards or any(test.is_reported_as(name) for test in edited)
 
-    failing = (name for name in now.having("passed") if name not in known.flaky and _fails(name, before, case))
+    failing = (name for name in now.having("passed") if name not in known.flaky and _fails(name, before, target))
     return frozenset(filter(is_about_the_work, failing)) or None
 
 
-def _retrial(acceptance: Acceptance, names: frozenset[str], steady: frozenset[str], *, hidden: bool) -> Retrial:
+def _retrial(verifier: Verifier, names: frozenset[str], steady: frozenset[str], *, hidden: bool) -> Retrial:
     tests = sorted(steady - {rosters.WHOLE_CHECK})
-    flaky = () if hidden else acceptance.sample(sorted(names - steady))
-    return Retrial(bool(steady), acceptance.cases.keep_names(tests), acceptance.sample(tests), len(tests), flaky)
+    flaky = () if hidden else verifier.sample(sorted(names - steady))
+    return Retrial(bool(steady), verifier.save_names(tests), verifier.sample(tests), len(tests), flaky)

@@ -7,7 +7,7 @@ from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, JudgedBy
-from goalkeeper.verify.alterations.model import Alteration, Findings, Kind, Lines, Trial
+from goalkeeper.verify.mutation.model import Alteration, Findings, Kind, Lines, Trial
 from goalkeeper.views.base import View
 
 

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import disk, large_files, staging
+from goalkeeper.workspace import disk, large_files
 from goalkeeper.workspace.coverage import Coverage
-from goalkeeper.workspace.git import disk_errors
-from goalkeeper.workspace.object_store import ObjectStore
-from goalkeeper.workspace.objects import Blob, Change, Edit, Entry, File, Objects
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git import staging
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.object_store import ObjectStore
+from goalkeeper.workspace.git.objects import Blob, Change, Edit, Entry, File, Objects
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.stamps import Stamped
 
 __all__ = ["Checkpoints", "Entry", "File"]

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.workspace.git import Git, disk_errors
+from goalkeeper.workspace.git.command import Git, disk_errors
+from goalkeeper.workspace.git.objects import Objects
 from goalkeeper.workspace.large_files import LARGE_BYTES, let_go
-from goalkeeper.workspace.objects import Objects
 
 
 class _Size(NamedTuple):

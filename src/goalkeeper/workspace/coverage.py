@@ -8,8 +8,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git import Git
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.command import Git
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.stamps import Stamp, stamp_of
 
 # Many repositories forget to ignore these. They are left out unless they are tracked.

@@ -9,7 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 from urllib.parse import quote
 
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, SYMLINK, Blob, Entry, Streamed
+from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR, SYMLINK, Blob, Entry, Streamed
 
 PARTIAL_NAME = ".goalkeeper-partial"  # fixed, so that repeating a write clears up after one that was killed
 _LONGEST_NAME = 200

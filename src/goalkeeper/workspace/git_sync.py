@@ -16,11 +16,11 @@ from pathlib import Path
 
 from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.workspace import staging
-from goalkeeper.workspace.commits import repository_of
-from goalkeeper.workspace.git import Git, disk_errors
+from goalkeeper.workspace.git import staging
+from goalkeeper.workspace.git.command import Git, disk_errors
+from goalkeeper.workspace.git.commits import repository_of
+from goalkeeper.workspace.git.objects import Objects
 from goalkeeper.workspace.named_objects import Item, objects_in_use, objects_named_by
-from goalkeeper.workspace.objects import Objects
 from goalkeeper.workspace.remote import Remote, RemoteError
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

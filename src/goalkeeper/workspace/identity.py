@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.git_sync import team_remote
 from goalkeeper.workspace.remote import RemoteError
-from goalkeeper.workspace.repository import Repository
 
 REF = "refs/goalkeeper/project"
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.coverage import CACHES, holds_build_output, holds_dependencies
-from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 from goalkeeper.workspace.lending import generated_folders
-from goalkeeper.workspace.objects import REGULAR, Blob
 from goalkeeper.workspace.relocation import Relocation
 from goalkeeper.workspace.stamps import per_listing
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from goalkeeper.workspace.git import disk_errors
-from goalkeeper.workspace.objects import Objects
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.objects import Objects
 
 LARGE_BYTES = 20_000_000
 _LIST = "let-go"

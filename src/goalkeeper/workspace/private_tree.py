@@ -18,16 +18,16 @@ from msgspec.structs import astuple, replace
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import commits, disk, history, private_git
+from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.commits import repository_of
-from goalkeeper.workspace.git import disk_errors
+from goalkeeper.workspace.git import commits, history, private_git
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.commits import checked_out, repository_of
+from goalkeeper.workspace.git.merge import ANY_MARKER, carry, unresolved
+from goalkeeper.workspace.git.objects import REGULAR, SUBMODULE, Blob, Entry
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.ignored_copies import IgnoredCopies
-from goalkeeper.workspace.joining import checked_out
-from goalkeeper.workspace.merge import ANY_MARKER, carry, unresolved
-from goalkeeper.workspace.objects import REGULAR, SUBMODULE, Blob, Entry
 from goalkeeper.workspace.redirect import redirected
-from goalkeeper.workspace.repository import Repository
 
 Use = Literal["in place", "lane", "branch"]
 

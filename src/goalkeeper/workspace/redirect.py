@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.objects import REGULAR, Blob
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 

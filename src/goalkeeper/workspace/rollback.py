@@ -3,6 +3,8 @@
 The files, the index and the committed tree each follow one rule: start from the base, then replay the owner's steps.
 """
 
+import os
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Literal
@@ -11,12 +13,13 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import history, ignore_rules, large_files, staging
+from goalkeeper.workspace import disk, large_files, rollback
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git import disk_errors
-from goalkeeper.workspace.merge import replay
-from goalkeeper.workspace.objects import Objects
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git import history, staging
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.merge import replay
+from goalkeeper.workspace.git.objects import Objects
+from goalkeeper.workspace.git.repository import Repository
 
 
 class Step(Value, frozen=True):
@@ -49,7 +52,7 @@ def plan(
     tree, conflicts = replay(checkpoints.objects, base.tree, _owner_changes(steps, lambda checkpoint: checkpoint.tree))
     not_kept = large_files.not_kept(checkpoints.objects, current.tree, tree)
     tree = checkpoints.edit(tree, {path: checkpoints.files(current.tree).get(path) for path in not_kept})
-    tree, untouched = ignore_rules.fit_target(checkpoints, current.tree, tree)
+    tree, untouched = rollback._with_revealed_files(checkpoints, current.tree, tree)
     paths = checkpoints.changes(current.tree, tree).keys() - untouched
     files_only = Plan(
         current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)), not_kept=tuple(not_kept)
@@ -65,7 +68,7 @@ def carry_out(checkpoints: Checkpoints, current: Checkpoint, target: Checkpoint)
     repository = Repository.at(checkpoints.root)
     if repository and _moves_repository(current, target):
         _move_repository(checkpoints.objects, repository, current, target)
-    return checkpoints.apply(ignore_rules.apply_first(checkpoints, current.tree, target.tree), target.tree)
+    return checkpoints.apply(rollback._apply_ignore_rules(checkpoints, current.tree, target.tree), target.tree)
 
 
 def _with_history(files: Plan, store: Objects, repository: Repository, base: Checkpoint, steps: Sequence[Step]) -> Plan:
@@ -161,3 +164,43 @@ def _move_repository(store: Objects, repository: Repository, current: Checkpoint
             if commit and commit != target.head:
                 repository.keep(commit)
         repository.move_head(target.branch, target.head)
+
+
+def _with_revealed_files(checkpoints: Checkpoints, current_tree: str, tree: str) -> tuple[str, set[str]]:
+    """`tree` with the files that its rules bring into view, and the paths that only come into or go out of view."""
+    changes = checkpoints.changes(current_tree, tree)
+    if not any(map(_holds_rules, changes)):
+        return tree, set()
+    hidden = checkpoints.coverage.stamps(ignore_rules=False).keys() - checkpoints.files(current_tree).keys()
+    removed = {path for path, entry in changes.items() if entry is None}
+    rules_tree = checkpoints.with_live_files(tree, filter(_holds_rules, hidden))  # a .gitignore can ignore itself
+    ignored = _ignored_in(checkpoints, rules_tree, (hidden | removed) - checkpoints.files(tree).keys())
+    revealed = hidden - ignored
+    return checkpoints.with_live_files(tree, revealed), revealed | ignored
+
+
+def _apply_ignore_rules(checkpoints: Checkpoints, current_tree: str, tree: str) -> str:
+    """Put the rules of `tree` in the workspace. Returns `current_tree` less the files that are now to be spared."""
+    changes = checkpoints.changes(current_tree, tree)
+    rules = {path: entry for path, entry in changes.items() if _holds_rules(path)}
+    checkpoints.apply(current_tree, checkpoints.edit(current_tree, rules))
+    uncovered = {path for path, entry in changes.items() if entry is None} - checkpoints.coverage.stamps().keys()
+    return checkpoints.edit(
+        current_tree, {path: None for path in uncovered if os.path.lexists(checkpoints.root / path)}
+    )
+
+
+def _holds_rules(path: str) -> bool:
+    return path.rpartition("/")[2] == ".gitignore"
+
+
+def _ignored_in(checkpoints: Checkpoints, tree: str, paths: set[str]) -> set[str]:
+    rules = {path: entry for path, entry in checkpoints.files(tree).items() if _holds_rules(path)}
+    with tempfile.TemporaryDirectory() as scratch:
+        blobs = checkpoints.objects.blobs(entry.oid for entry in rules.values())
+        for (path, entry), blob in zip(rules.items(), blobs, strict=True):
+            disk.replace(Path(scratch, path), entry.mode, blob)
+        request = os.fsencode("".join(f"./{path}\0" for path in paths))  # a leading colon would be pathspec magic
+        git = checkpoints.coverage.git_for(Path(scratch))
+        answer = git.fields("check-ignore", "--no-index", "-z", "--stdin", stdin=request, ok=(0, 1))
+    return {path.removeprefix("./") for path in answer}

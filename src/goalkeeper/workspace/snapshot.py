@@ -1,6 +1,7 @@
 """A copy of one tree for a check to run in. The folder is reused, and only what differs is written."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -10,12 +11,12 @@ from pathlib import Path
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.coverage import holds_dependencies
-from goalkeeper.workspace.git import disk_errors
-from goalkeeper.workspace.git_view import make_git_view
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry
+from goalkeeper.workspace.git.private_git import exclude_rule
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.lending import USUAL_TERMS, Lender, Loan, Terms
-from goalkeeper.workspace.objects import REGULAR, Blob, Entry
 from goalkeeper.workspace.redirect import redirected
-from goalkeeper.workspace.repository import Repository
 from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at, stamp_of
 
 __all__ = ["Loan", "Snapshot"]
@@ -169,3 +170,26 @@ def _is_intact(location: str, entry: Entry) -> bool:
 
 def _set_mtime(location: str, mtime_ns: int) -> None:
     os.utime(location, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
+
+
+_SHARED = ("refs", "packed-refs", "reftable", "shallow", "info")
+_PER_WORKTREE = ("HEAD", "index", "sharedindex.*")
+_POINTS_ELSEWHERE = re.compile(rb"^[ \t]*(worktree|bare)[ \t]*=.*$", re.IGNORECASE | re.MULTILINE)
+# The exported files have the live files' mtimes and sizes, so with these settings the copied index is warm.
+_SETTINGS = b"\n[core]\n\tcheckStat = minimal\n\ttrustCtime = false\n\tfsmonitor =\n[gc]\n\tauto = 0\n"
+
+
+def make_git_view(repository: Repository, snapshot: Path, lent: Iterable[str]) -> Loan:
+    view, common_dir = snapshot / ".git", repository.common_dir
+    for name in ("objects/info", "refs", "info"):
+        (view / name).mkdir(parents=True)
+    for folder, patterns in ((common_dir, _SHARED), (repository.git_dir, _PER_WORKTREE)):
+        for source in (match for pattern in patterns for match in folder.glob(pattern)):
+            disk.copy_plain(source, view / source.name)
+    config = common_dir / "config"
+    settings = _POINTS_ELSEWHERE.sub(b"", config.read_bytes()) if config.is_file() else b""
+    (view / "config").write_bytes(settings + _SETTINGS)
+    with (view / "info/exclude").open("ab") as excludes:  # a rule such as `.venv/` does not match a link
+        excludes.writelines(map(exclude_rule, lent))
+    (view / "objects/info/alternates").write_text("../borrowed\n")
+    return Loan((common_dir / "objects").resolve(), ".git/borrowed", writable=False)

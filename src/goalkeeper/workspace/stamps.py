@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.objects import REGULAR, Blob
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 Stamp = tuple[int, int | None]  # the mtime, and a fingerprint unless the file is too new to be sure of
 T = TypeVar("T")

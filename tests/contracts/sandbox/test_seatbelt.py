@@ -26,7 +26,7 @@ def test_the_deeper_rule_comes_later_and_no_name_is_part_of_the_profile(tmp_path
 
 def test_with_no_mounts_a_check_runs_beside_the_workspace_and_cannot_write_it(owner, monkeypatch):
     need_wall()
-    monkeypatch.setattr("goalkeeper.verify.stage.HAS_MOUNTS", False)
+    monkeypatch.setattr("goalkeeper.verify.environment.HAS_MOUNTS", False)
     stray = f"echo 'import os; os.system(\"touch {owner.repo}/stray {owner.state}/stray\")' >> calc.py"
     owner.start(f"{stray}; {SOLVE}")
     with owner.project() as project:

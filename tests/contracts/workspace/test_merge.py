@@ -1,7 +1,7 @@
 import pytest
 
-from goalkeeper.workspace.merge import merge, unresolved
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, File
+from goalkeeper.workspace.git.merge import merge, unresolved
+from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR, File
 
 MARKED = "<<<<<<< the branch\ntrunk\n=======\nlane\n>>>>>>> your work\n"
 

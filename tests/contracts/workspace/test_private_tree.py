@@ -11,10 +11,10 @@ from msgspec.structs import replace
 from goalkeeper.errors import BadInput, NeedsOwner
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import ignored_copies
-from goalkeeper.workspace.branches import free_branch, publish
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.commits import commit_uncommitted, repository_of
-from goalkeeper.workspace.objects import REGULAR, File
+from goalkeeper.workspace.git.commits import commit_uncommitted, repository_of
+from goalkeeper.workspace.git.objects import REGULAR, File
+from goalkeeper.workspace.landing import free_branch, publish
 from goalkeeper.workspace.private_tree import PrivateTree
 from goalkeeper.workspace.snapshot import Snapshot
 from support.tools import system_tool, unavailable

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.rollback import Step, carry_out, plan
 
 

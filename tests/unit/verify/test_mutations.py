@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from goalkeeper.verify.alterations.corruption import corruptions
-from goalkeeper.verify.alterations.plan import Subject, alterations
-from goalkeeper.workspace.objects import REGULAR, Blob, Entry, File
+from goalkeeper.verify.mutation.corruption import corruptions
+from goalkeeper.verify.mutation.plan import Subject, alterations
+from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry, File
 
 JSON = '{"a\\"1": [1, -2.5e-7, 0.0, true, null], "s": "caf\\u00e9\\n", "on": "2024-02-29", "n": {"id": "007"}}'
 TOML = """\

@@ -13,7 +13,7 @@ from goalkeeper.kernel.drift.state import Footprint, Lines
 from goalkeeper.runner.changes import is_notes
 from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene
 from goalkeeper.runner.job import Job
-from goalkeeper.workspace.objects import SUBMODULE, Entry, Objects
+from goalkeeper.workspace.git.objects import SUBMODULE, Entry, Objects
 
 __all__ = ["Edit", "Scene", "footprint", "footprint_in", "is_upkeep", "lines_changed"]
 

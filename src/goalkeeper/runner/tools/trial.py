@@ -49,7 +49,7 @@ def try_checks(
             tree, verdicts = site.checkpoints.scan().tree, []
             for check in checks:
                 case, known = (
-                    acceptance.cases.of(goal, check, tree, lane),
+                    acceptance.target(goal, check, tree, lane),
                     acceptance.roster_of(work.verdicts[check.id]),
                 )
                 if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent

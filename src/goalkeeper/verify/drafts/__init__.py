@@ -1,1 +1,1 @@
-"""Drafted acceptance: trying a drafter's tests, and judging work against them."""
+"""Drafted verifier: trying a drafter's tests, and judging work against them."""

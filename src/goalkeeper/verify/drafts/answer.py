@@ -20,7 +20,7 @@ MOST_BYTES = 5_000_000
 MOST_NAMES = 2_000
 
 
-class Unfit(ValueError):
+class UnfitDraft(ValueError):
     """Says why a draft cannot be used, in words for the drafter's next prompt and for the owner."""
 
 
@@ -32,14 +32,14 @@ class NamedRequirement(msgspec.Struct):
     guards: list[str] = []
 
 
-class Answer(msgspec.Struct):
+class DrafterAnswer(msgspec.Struct):
     requirements: list[NamedRequirement] = []
     assumptions: list[str] = []
     test_command: str | None = None
 
 
 def assemble(
-    answer: Answer,
+    answer: DrafterAnswer,
     written: Mapping[str, File],
     earlier: AcceptanceDraft | None,
     had: DraftFiles,
@@ -50,13 +50,13 @@ def assemble(
     named = [_as_drafted(each, DraftFiles(written), taken) for each in answer.requirements]
     requirements, files = _merged(named, written, earlier, had) if earlier else (named, dict(written))
     if not requirements:
-        raise Unfit("It lists no requirement. Give each in `requirements`, with the tests that show it.")
+        raise UnfitDraft("It lists no requirement. Give each in `requirements`, with the tests that show it.")
     for path in (
         path
         for path, file in sorted(files.items())
         if path in _named_files(requirements) and has_syntax_error(path, file.content)
     ):
-        raise Unfit(f"{path} has a syntax error.")
+        raise UnfitDraft(f"{path} has a syntax error.")
 
     # What the executor has seen can never be held out again, under any name.
     everything, seen = DraftFiles(files), {file.content for file in had.visible.values()}
@@ -64,23 +64,27 @@ def assemble(
     unseen = {path for each in requirements for path in everything.paths_of(*each.held_out)}
     unseen -= {path for path in unseen if path in had.visible or files[path].content in seen}
     if both := sorted(shown & unseen):
-        raise Unfit(f"{listed(both)} holds both visible and held-out tests. Give held-out tests files of their own.")
+        raise UnfitDraft(
+            f"{listed(both)} holds both visible and held-out tests. Give held-out tests files of their own."
+        )
     _require_fresh_tests(requirements, earlier, unseen)
     return requirements, DraftFiles(files, unseen)
 
 
-def _require_within_limits(answer: Answer, written: Mapping[str, File]) -> None:
+def _require_within_limits(answer: DrafterAnswer, written: Mapping[str, File]) -> None:
     names = sum(len(each.tests) + len(each.held_out) + len(each.guards) for each in answer.requirements)
     if len(answer.requirements) > MOST_REQUIREMENTS or names > MOST_NAMES:
-        raise Unfit(f"A draft has at most {MOST_REQUIREMENTS} requirements, which name at most {MOST_NAMES:,} tests.")
+        raise UnfitDraft(
+            f"A draft has at most {MOST_REQUIREMENTS} requirements, which name at most {MOST_NAMES:,} tests."
+        )
     if len(written) > MOST_FILES or sum(len(file.content) for file in written.values()) > MOST_BYTES:
-        raise Unfit(f"A draft has at most {MOST_FILES} files, of {MOST_BYTES // 1_000_000} MB in all.")
+        raise UnfitDraft(f"A draft has at most {MOST_FILES} files, of {MOST_BYTES // 1_000_000} MB in all.")
     try:
         validate_ids("requirement", [each.id for each in answer.requirements])
         for each in answer.requirements:
             validate_text(f"The text of requirement {each.id!r}", each.text, 4 * TITLE_BYTES)
     except BadInput as refusal:
-        raise Unfit(f"{refusal.message} {refusal.hint}") from None
+        raise UnfitDraft(f"{refusal.message} {refusal.hint}") from None
 
 
 def _as_drafted(named: NamedRequirement, files: DraftFiles, taken: Collection[str]) -> DraftedRequirement:
@@ -116,7 +120,7 @@ def _merged(
     else:
         replacements = [each for each in named if each.id in asked] or [each for each in named if each.id not in old]
         if not replacements:
-            raise Unfit(f"It leaves out {listed(sorted(asked))}, which it was asked to draft again.")
+            raise UnfitDraft(f"It leaves out {listed(sorted(asked))}, which it was asked to draft again.")
         chosen = [*(each for each in old.values() if each.id not in asked), *replacements]
     requirements = [replace(each, exposed=each.id in old and old[each.id].exposed) for each in chosen]
     renewed = _named_files(each for each in requirements if each.id in asked or each.id not in old)
@@ -146,7 +150,7 @@ def _require_fresh_tests(
         name for each in (earlier.requests if earlier else ()) if each.cause == "held_out" for name in each.requirements
     }
     if lacking := [each.id for each in requirements if each.id in asked and unseen.isdisjoint(each.files)]:
-        raise Unfit(f"It gives {listed(lacking)} no held-out test that is new. Write other cases, in a new file.")
+        raise UnfitDraft(f"It gives {listed(lacking)} no held-out test that is new. Write other cases, in a new file.")
 
 
 def _named_files(requirements: Iterable[DraftedRequirement]) -> set[str]:

@@ -9,7 +9,7 @@ from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirem
 from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import BlobId
-from goalkeeper.verify.acceptance import Acceptance
+from goalkeeper.verify.check import Verifier
 from goalkeeper.verify.hidden import HiddenFile, Manifest
 from goalkeeper.verify.syntax.outline import Test, tests_in
 from goalkeeper.workspace.checkpoints import File
@@ -22,21 +22,23 @@ class DraftFiles:
         self.visible = {path: file for path, file in files.items() if path not in held_out}
 
     @classmethod
-    def of(cls, acceptance: Acceptance, draft: AcceptanceDraft | None) -> "DraftFiles":
+    def of(cls, verifier: Verifier, draft: AcceptanceDraft | None) -> "DraftFiles":
         if draft is None:
             return cls({})
-        store = acceptance.store
-        files = {path: File(pin.mode, store.get(pin.sha256)) for path, pin in acceptance.cases.files_of(draft).items()}
+        store = verifier.store
+        files = {
+            path: File(pin.mode, store.get(pin.sha256)) for path, pin in verifier.pinning.draft_files(draft).items()
+        }
         kept = store.get_value(draft.hidden, Manifest).files if draft.hidden and draft.requirements else {}
         unseen = {
             path: File(each.mode, store.get(each.content)) for path, each in kept.items() if path not in draft.removed
         }
         return cls(files | unseen, unseen)
 
-    def keep(self, acceptance: Acceptance, base: str) -> tuple[BlobId, BlobId | None]:
+    def keep(self, verifier: Verifier, base: str) -> tuple[BlobId, BlobId | None]:
         """Put them in the store: the pins of the visible ones, and the list of the others."""
-        store = acceptance.store
-        pins = acceptance.pinning.pin_files(acceptance.checkpoints.edit(base, self.visible), self.visible)
+        store = verifier.store
+        pins = verifier.pinning.pin_files(verifier.checkpoints.edit(base, self.visible), self.visible)
         unseen = {path: HiddenFile(store.put(file.content), file.mode) for path, file in self.held_out.items()}
         return pins, store.put_value(Manifest(tuple(unseen), unseen)) if unseen else None
 

@@ -11,10 +11,10 @@ from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.words import listed
 from goalkeeper.verify import proofs
-from goalkeeper.verify.acceptance import Acceptance
-from goalkeeper.verify.case import Case
+from goalkeeper.verify.check import Verifier
+from goalkeeper.verify.command import Execution
 from goalkeeper.verify.drafts.files import DraftFiles, all_pass
-from goalkeeper.verify.execution import Execution
+from goalkeeper.verify.target import CheckTarget
 
 
 class _Results(NamedTuple):
@@ -27,20 +27,20 @@ class _Results(NamedTuple):
         return sorted({test for each in self.by_name.values() for test, status in each.items() if status in statuses})
 
 
-class Progress:
-    def __init__(self, acceptance: Acceptance, case: Case, known: Roster, draft: AcceptanceDraft) -> None:
-        """`case` and `known` are those of the draft's check, for the work."""
-        self._acceptance = acceptance
-        self._case = case
+class DraftProgress:
+    def __init__(self, verifier: Verifier, target: CheckTarget, known: Roster, draft: AcceptanceDraft) -> None:
+        """`target` and `known` are those of the draft's check, for the work."""
+        self._verifier = verifier
+        self._target = target
         self._known = known
         self._draft = draft
-        self._files = DraftFiles.of(acceptance, draft)
+        self._files = DraftFiles.of(verifier, draft)
 
     def visible(self) -> DraftRun:
         """It shows nothing of what is held out, and changes nothing."""
         return self._told(self._try(self._files))
 
-    def after_turn(self, turn: int, before: Acceptance) -> AcceptanceDraft:
+    def after_turn(self, turn: int, before: Verifier) -> AcceptanceDraft:
         """Held-out tests are run once, and the executor may see them afterwards. `before` runs the base tree."""
         draft, results = self._draft, self._try(self._files)
         if results.shortfall is None and self._files.held_out:
@@ -53,11 +53,9 @@ class Progress:
 
     def _try(self, files: DraftFiles) -> _Results:
         """With the pinned settings and helpers. Only where that cannot tell how the tests do, with the agent's."""
-        acceptance, cases = self._acceptance, self._acceptance.cases
         named = (name for each in self._draft.requirements for name in (*each.tests, *each.guards, *each.held_out))
         names = [name for name in dict.fromkeys(named) if files.held_out.keys().isdisjoint(files.paths_of(name))]
-        as_edited = cases.as_edited(self._case)
-        as_pinned = acceptance.pinning.as_pinned(cases.pins_of(self._case), as_edited)
+        as_edited, as_pinned = self._verifier.as_edited(self._target), self._verifier.as_pinned(self._target)
         results = self._run(names, files, as_pinned)
         could_not_load = results.shortfall and not all(results.by_name.values())
         # TAP names no file, so an old test that was changed on purpose fails under the name of a drafted one.
@@ -68,12 +66,12 @@ class Progress:
     def _run(self, names: Sequence[str], files: DraftFiles, tree: str) -> _Results:
         if not names:
             return _Results({}, [], None, Execution(rosters.Run(0), ""))
-        acceptance, known = self._acceptance, self._known
-        tree = acceptance.checkpoints.edit(tree, files.visible)
-        pins = acceptance.pinning.load(acceptance.pinning.pin_files(tree, files.visible)).files
+        verifier, known = self._verifier, self._known
+        tree = verifier.checkpoints.edit(tree, files.visible)
+        pins = verifier.pinning.load(verifier.pinning.pin_files(tree, files.visible)).files
         only = files.selection(names)
-        execution = acceptance.execute(self._case._replace(joined={**self._case.joined, **pins}), tree, only)
-        run, old_tests = execution.run, known.held | known.excused | known.passing | self._case.aside
+        execution = verifier.execute(self._target._replace(joined={**self._target.joined, **pins}), tree, only)
+        run, old_tests = execution.run, known.held | known.excused | known.passing | self._target.aside
         by_name = {name: files.results(name, run, old_tests) for name in names}
         if run.report is None:
             fault = rosters.shortfall(Roster(reports=known.reports, rewrites=known.rewrites), run)
@@ -86,13 +84,13 @@ class Progress:
         return _Results(by_name, unmet or (list(names) if fault else []), shortfall, execution)
 
     def _told(self, results: _Results) -> DraftRun:
-        acceptance = self._acceptance
+        verifier = self._verifier
         unloaded = [name for name in results.unmet if not results.by_name[name]]
         return DraftRun(
-            results.shortfall and acceptance.redact(results.shortfall),
-            acceptance.store.put_text(acceptance.redact(results.execution.output)),
+            results.shortfall and verifier.redact(results.shortfall),
+            verifier.save_output(results.execution),
             passing=len(results.having("passed")) or int(results.shortfall is None),
-            failing=acceptance.sample([*results.having("failed", "dodged"), *unloaded]),
+            failing=verifier.sample([*results.having("failed", "dodged"), *unloaded]),
         )
 
     def _revealed(self, everything: DraftFiles, results: _Results) -> AcceptanceDraft:
@@ -105,14 +103,14 @@ class Progress:
 
         draft = self._draft
         requirements = tuple(map(judged, draft.requirements))
-        pins, _ = everything.keep(self._acceptance, self._case.tree)
+        pins, _ = everything.keep(self._verifier, self._target.tree)
         draft = replace(draft, requirements=requirements, pins=pins, hidden=None)
         exposed = tuple(each.id for each in requirements if each.exposed)
         if exposed and results.shortfall and draft.renewals < RENEWALS:
             return replace(draft, requests=(*draft.requests, Request("held_out", exposed)), renewals=draft.renewals + 1)
         return draft
 
-    def _passed(self, draft: AcceptanceDraft, results: _Results, turn: int, before: Acceptance) -> AcceptanceDraft:
+    def _passed(self, draft: AcceptanceDraft, results: _Results, turn: int, before: Verifier) -> AcceptanceDraft:
         """Its tests are a proof only if they fail on the base tree again, each time."""
 
         def tests_of(*names: str) -> list[str]:
@@ -120,20 +118,20 @@ class Progress:
                 {test for name in names for test, status in results.by_name[name].items() if status == "passed"}
             )
 
-        acceptance = self._acceptance
+        verifier = self._verifier
         proof = {
             each.id: tests_of(*each.tests, *each.held_out) for each in draft.requirements if each.tests or each.held_out
         }
         unsteady: set[str] = set()
-        if proof and acceptance.checkpoints.has(draft.base):  # a team's other workers may lack it
-            case = proofs.in_limited_time(self._case._replace(aside=frozenset()), results.execution.seconds)
-            tree, names = acceptance.checkpoints.edit(draft.base, self._files.all), set().union(*proof.values())
-            steady = proofs.steady_failures(before, case, tree, names)
+        if proof and verifier.checkpoints.has(draft.base):  # a team's other workers may lack it
+            target = proofs.in_limited_time(self._target._replace(aside=frozenset()), results.execution.seconds)
+            tree, names = verifier.checkpoints.edit(draft.base, self._files.all), set().union(*proof.values())
+            steady = proofs.steady_failures(before, target, tree, names)
             unsteady = {name for name, tests in proof.items() if (steady.isdisjoint(tests) if names else not steady)}
         roster = {each.id: tests_of(*each.tests, *each.held_out, *each.guards) for each in draft.requirements}
         return replace(
             draft,
             requirements=tuple(replace(each, unsteady=each.id in unsteady) for each in draft.requirements),
             passed_in=turn,
-            roster=acceptance.store.put_value(roster),
+            roster=verifier.store.put_value(roster),
         )

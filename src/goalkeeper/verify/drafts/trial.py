@@ -9,26 +9,26 @@ from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
-from goalkeeper.verify.acceptance import Acceptance
-from goalkeeper.verify.case import Case
-from goalkeeper.verify.drafts.answer import Unfit
+from goalkeeper.verify.check import Verifier
+from goalkeeper.verify.command import Execution
+from goalkeeper.verify.drafts.answer import UnfitDraft
 from goalkeeper.verify.drafts.files import DraftFiles, all_pass
-from goalkeeper.verify.execution import Execution
 from goalkeeper.verify.hidden import HiddenFiles
+from goalkeeper.verify.target import CheckTarget
 from goalkeeper.workspace.checkpoints import File
 
 OUTPUT_BYTES = 3_000
 _CANNOT_EXECUTE = (126, 127)
 
 
-class Trial:
-    def __init__(self, acceptance: Acceptance, case: Case, files: DraftFiles, old_tests: Collection[str]) -> None:
-        """`case` is for the base tree. `old_tests` are those that the project had before the draft."""
-        self._acceptance = acceptance
-        self._case = case
+class DraftTrial:
+    def __init__(self, verifier: Verifier, target: CheckTarget, files: DraftFiles, old_tests: Collection[str]) -> None:
+        """`target` is for the base tree. `old_tests` are those that the project had before the draft."""
+        self._verifier = verifier
+        self._target = target
         self._files = files
         self._old_tests = old_tests
-        self._project = acceptance.checkpoints.files(case.tree)
+        self._project = verifier.checkpoints.files(target.tree)
 
     def of(self, requirements: Sequence[DraftedRequirement], hidden: BlobId | None) -> list[DraftedRequirement]:
         """The requirements, each with those of its tests that pass already. Raises Unfit."""
@@ -42,13 +42,13 @@ class Trial:
             )
         if not tests:
             return list(requirements)
-        unseen = HiddenFiles(self._acceptance.store, hidden) if hidden else None
+        unseen = HiddenFiles(self._verifier.store, hidden) if hidden else None
         first = self._run(tests, self._files.visible, unseen)
         runs = [first, first if first.run.timed_out else self._run(tests, self._files.visible, unseen)]
         tried = []
         for each in requirements:
             passing = [*self._require_a_failure(each.tests, runs), *self._require_a_failure(each.held_out, runs)]
-            tried.append(replace(each, passed_before=self._acceptance.sample(passing)))
+            tried.append(replace(each, passed_before=self._verifier.sample(passing)))
         return tried
 
     def _require_known(self, names: list[str]) -> None:
@@ -59,13 +59,13 @@ class Trial:
                     if name.partition("::")[0] in self._project
                     else "Only new files that are named and placed as this project's tests are kept."
                 )
-                raise Unfit(f"It names {name[:200]!r}, which is no test of the draft or of the project. {why}")
+                raise UnfitDraft(f"It names {name[:200]!r}, which is no test of the draft or of the project. {why}")
 
     def _run(self, names: list[str], files: Mapping[str, File], unseen: HiddenFiles | None = None) -> Execution:
-        tree = self._acceptance.checkpoints.edit(self._case.tree, files)
-        execution = self._acceptance.execute(self._case, tree, self._files.selection(names), unseen)
+        tree = self._verifier.checkpoints.edit(self._target.tree, files)
+        execution = self._verifier.execute(self._target, tree, self._files.selection(names), unseen)
         if execution.run.exit_code in _CANNOT_EXECUTE and execution.run.report is None:
-            raise _unfit(f"`{self._case.check.run}` cannot run here.", execution)
+            raise _unfit(f"`{self._target.check.run}` cannot run here.", execution)
         return execution
 
     def _require_passing(self, guards: list[str], execution: Execution) -> None:
@@ -83,7 +83,7 @@ class Trial:
         passing = [test for each in results for test, status in each.items() if status == "passed"]
         if names and not failing:
             which = f" ({listed(passing)})" if set(passing) - set(names) else ""
-            raise Unfit(
+            raise UnfitDraft(
                 f"{listed(names)}{which} does not fail on the code as it is, so it shows nothing."
                 " If it pins today's behaviour, it is a guard."
             )
@@ -102,16 +102,18 @@ class Trial:
             raise _unfit(problem, executions[0])
         if first or executions[0].run.report is None:
             return False
-        raise _unfit(f"`{self._case.check.run}` does not run {name}. Name and place it so that it does.", executions[0])
+        raise _unfit(
+            f"`{self._target.check.run}` does not run {name}. Name and place it so that it does.", executions[0]
+        )
 
     def _cannot_load(self, name: str, run: Run) -> bool:
         if run.report is None or not (run.report.finished and run.report.exhaustive):
             return run.exit_code != 0
         # A runner names the file that it could not load, or else a whole package.
         unloaded = {each for each, status in run.report.unloaded.items() if status == "failed"}
-        packages = unloaded - self._files.all.keys() - self._project.keys() - self._case.aside
+        packages = unloaded - self._files.all.keys() - self._project.keys() - self._target.aside
         return bool(packages) or not unloaded.isdisjoint([name, *self._files.paths_of(name)])
 
 
-def _unfit(problem: str, execution: Execution) -> Unfit:
-    return Unfit(f"{problem}\nThe run printed:\n{clip(execution.output.strip(), OUTPUT_BYTES)}")
+def _unfit(problem: str, execution: Execution) -> UnfitDraft:
+    return UnfitDraft(f"{problem}\nThe run printed:\n{clip(execution.output.strip(), OUTPUT_BYTES)}")

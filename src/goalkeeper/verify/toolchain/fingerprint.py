@@ -17,8 +17,8 @@ from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest
 from goalkeeper.verify.toolchain.survey import Survey
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 from goalkeeper.workspace.lending import generated_folders
-from goalkeeper.workspace.objects import REGULAR, Blob
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 

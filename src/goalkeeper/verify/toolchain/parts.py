@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.objects import REGULAR, Blob
+from goalkeeper.workspace.git.objects import REGULAR, Blob
 from goalkeeper.workspace.stamps import Stamp, stamp_of
 
 ANY_RELEASE = ""  # for a file that an installer may write anew at any time

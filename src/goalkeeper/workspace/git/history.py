@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import disk, staging
-from goalkeeper.workspace.merge import carry
-from goalkeeper.workspace.objects import Objects
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.git import staging
+from goalkeeper.workspace.git.merge import carry
+from goalkeeper.workspace.git.objects import Objects
+from goalkeeper.workspace.git.repository import Repository
 
 
 class Step(NamedTuple):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from goalkeeper.verify.alterations.model import Splice
-from goalkeeper.verify.alterations.values import scrambled
+from goalkeeper.verify.mutation.model import Splice
+from goalkeeper.verify.mutation.values import scrambled
 
 _UNDERLINE = re.compile(r"\s*(?:[=~^-]{3,}|\|?[ :|-]*-{3}[ :|-]*)\s*")  # of a heading, or of a table's first row
 _STRUCTURE = re.compile(r" {0,3}(?:#{1,6} |={1,6} |```|~~~)|\s*<h[1-6]\b|[A-Z][\w ]{0,40}:\s*$")

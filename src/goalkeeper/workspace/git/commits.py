@@ -1,6 +1,7 @@
 """Commits of the files on disk, added as the user's git would add them. No index, HEAD or branch is touched."""
 
 import os
+import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
@@ -9,9 +10,9 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git import Git, disk_errors
-from goalkeeper.workspace.objects import SUBMODULE, Entry
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.command import Git, disk_errors
+from goalkeeper.workspace.git.objects import SUBMODULE, Entry, File
+from goalkeeper.workspace.git.repository import Repository
 
 _SETTINGS = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.safecrlf": "false"}
 
@@ -127,3 +128,23 @@ def head_of(checkpoint: Checkpoint, checkout: Path) -> str:
 
 def _listing(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in sorted(paths)))
+
+
+@disk_errors()
+def checked_out(repository: Repository, old: str, new: str) -> dict[str, File | None]:
+    """What differs between two commits, as a checkout would write it: line endings and filters apply."""
+    changes = repository.objects.changes(old, new)
+    modes = {path: entry.mode for path, (_, entry) in changes.items() if entry and entry.mode != SUBMODULE}
+    edits: dict[str, File | None] = {
+        path: None for path, (before, _) in changes.items() if before and before.mode != SUBMODULE
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        git = Git(repository.git_dir, repository.root, {"core.splitIndex": "false"}, index=Path(scratch, "index"))
+        git.run("read-tree", "--no-recurse-submodules", new)
+        listing = os.fsencode("".join(f"{path}\0" for path in modes))
+        git.run("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", stdin=listing)
+        return edits | {path: File(mode, _content(Path(scratch, "files", path))) for path, mode in modes.items()}
+
+
+def _content(path: Path) -> bytes:
+    return os.fsencode(os.readlink(path)) if stat.S_ISLNK(path.lstat().st_mode) else path.read_bytes()

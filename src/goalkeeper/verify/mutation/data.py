@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from goalkeeper.verify.alterations.model import Splice
-from goalkeeper.verify.alterations.values import NUMBER, wrong
+from goalkeeper.verify.mutation.model import Splice
+from goalkeeper.verify.mutation.values import NUMBER, wrong
 
 MOST_VALUES = 50_000
 

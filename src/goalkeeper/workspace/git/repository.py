@@ -9,8 +9,8 @@ from pathlib import Path
 
 from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git import Git
-from goalkeeper.workspace.objects import ABSENT, REGULAR, SUBMODULE, Blob, Change, Entry, Objects, parse_changes
+from goalkeeper.workspace.git.command import Git
+from goalkeeper.workspace.git.objects import ABSENT, REGULAR, SUBMODULE, Blob, Change, Entry, Objects, parse_changes
 
 SIGNING_S = 60  # nobody may be there to type a passphrase
 _OPERATIONS = {

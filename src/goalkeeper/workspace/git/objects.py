@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.base import Value
-from goalkeeper.workspace.git import Git
+from goalkeeper.workspace.git.command import Git
 
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
 CHUNK_BYTES = 1 << 20

@@ -1,4 +1,4 @@
-"""What a check's command runs in: its folder, its environment and its wall."""
+"""The surroundings of a check's command: its folder, its environment variables and its wall."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ from goalkeeper.workspace.redirect import led_into
 from goalkeeper.workspace.snapshot import Snapshot
 
 
-class Stage(NamedTuple):
+class CheckEnvironment(NamedTuple):
     workspace: Path
     tree: Path
     seen_as: Path  # where the command sees `tree`
@@ -24,7 +24,7 @@ class Stage(NamedTuple):
     lent: tuple[Path, ...] = ()  # the folders that `tree` links to, and that the command may write
 
     def spelled(self, command: str) -> str:
-        """Without the wall, a command that spells out the workspace's path would judge the live files."""
+        """Point the workspace's path in a command at the snapshot, or without mounts it would judge the live files."""
 
         def moved(found: re.Match[str]) -> str:
             before = command[: found.start()]
@@ -36,7 +36,7 @@ class Stage(NamedTuple):
         return re.sub(rf"(?<![\w./-]){re.escape(str(self.workspace))}(?![\w.-])", moved, command)
 
 
-class Stages:
+class Environments:
     def __init__(self, confinement: Confinement, folder: Path, *, walled: bool) -> None:
         self._confinement = confinement
         self._root = confinement.workspace
@@ -44,25 +44,25 @@ class Stages:
         self._tmp = folder / "tmp"
         self._walled = walled
 
-    def live(self) -> Stage:
+    def live(self) -> CheckEnvironment:
         wall = self._confinement.for_live_check(self._tmp, self._scratch) if self._walled else None
-        return Stage(self._root, self._root, self._root, self._confinement.env, wall)
+        return CheckEnvironment(self._root, self._root, self._root, self._confinement.env, wall)
 
     def export(
         self, snapshot: Snapshot, tree: str, lent: Sequence[str], *, clean: bool, to_seal: bool, reserved: Sequence[str]
-    ) -> Stage:
-        """A `clean` one has no dependencies or build output, and nothing in its environment leads to any."""
+    ) -> CheckEnvironment:
+        """Export `tree` for a check. With `clean`, it is lent no dependencies or build output."""
         terms = Terms(generated=not clean, reserved=tuple(reserved))
         if to_seal:
             terms = terms._replace(may_share=self._keeps_no_writes)
         return self._exported(snapshot, tree, lent, terms)
 
-    def private(self, snapshot: Snapshot, tree: str, lent: Sequence[str]) -> Stage:
-        """A copy to work in, from which nothing that is written or built gets anywhere else."""
+    def private(self, snapshot: Snapshot, tree: str, lent: Sequence[str]) -> CheckEnvironment:
+        """Export a copy to work in, from which nothing that is written or built gets anywhere else."""
         self._scratch.mkdir(parents=True, exist_ok=True)
         return self.sealed(self._exported(snapshot, tree, lent, Terms(may_share=self._keeps_no_writes)))
 
-    def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: Terms) -> Stage:
+    def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: Terms) -> CheckEnvironment:
         clean = not terms.generated
         mounted = self._walled and HAS_MOUNTS and not self._confinement.reaches_a_daemon
         loans = snapshot.export(tree, lent, mounted=mounted, terms=terms)
@@ -72,37 +72,37 @@ class Stages:
         if not mounted:
             env = snapshot.environment(led_into(env, self._root, snapshot.path) if clean else env)
             written = tuple(each.source for each in loans if each.writable)
-            stage = Stage(self._confinement.checkout, snapshot.path, snapshot.path, env, None, written)
+            where = CheckEnvironment(self._confinement.checkout, snapshot.path, snapshot.path, env, None, written)
             if not self._walled:
-                return stage
-            own = (snapshot.path, *stage.lent)
-            return stage._replace(
+                return where
+            own = (snapshot.path, *where.lent)
+            return where._replace(
                 wall=self._confinement.for_check_beside(self._tmp, self._scratch, own, snapshot.helpers)
             )
         # At the workspace's own path, an editable install imports the snapshot and not the live files.
         shared = (Mount(loan.source, self._root / loan.path, loan.writable) for loan in loans)
         wall = self._confinement.for_check(self._tmp, self._scratch, (Mount(snapshot.path, self._root), *shared))
-        return Stage(self._confinement.checkout, snapshot.path, self._root, env, wall)
+        return CheckEnvironment(self._confinement.checkout, snapshot.path, self._root, env, wall)
 
-    def sealed(self, stage: Stage) -> Stage:
-        """The stage on which all that is written ends up in folders that are destroyed afterwards."""
-        if stage.wall is None:
-            return stage._replace(env=sealing.with_private_caches(stage.env, self._tmp))
-        wall = sealing.sealed(stage.wall, kept=(self._scratch, stage.tree))
-        has_caches = set(wall.read_only) == set(stage.wall.read_only)
+    def sealed(self, where: CheckEnvironment) -> CheckEnvironment:
+        """Send all that a command writes to folders that are destroyed afterwards."""
+        if where.wall is None:
+            return where._replace(env=sealing.with_private_caches(where.env, self._tmp))
+        wall = sealing.sealed(where.wall, kept=(self._scratch, where.tree))
+        has_caches = set(wall.read_only) == set(where.wall.read_only)
         env = (
-            stage.env
+            where.env
             if has_caches
-            else sealing.with_private_caches(stage.env, Path("/tmp") if HAS_MOUNTS else self._tmp)
+            else sealing.with_private_caches(where.env, Path("/tmp") if HAS_MOUNTS else self._tmp)
         )
-        return stage._replace(env=env, wall=wall)
+        return where._replace(env=env, wall=wall)
 
-    def started(self, argv: tuple[str, ...], stage: Stage) -> tuple[tuple[str, ...], Mapping[str, str]]:
-        """The command line and the environment, under the sandbox that may stand in for the wall."""
-        if stage.wall or not self._confinement.stand_in:
-            return argv, stage.env
-        own = (stage.tree, self._scratch, *stage.lent)
-        return self._confinement.under_stand_in(argv, own), {**stage.env, "TMPDIR": str(self._tmp)}
+    def started(self, argv: tuple[str, ...], where: CheckEnvironment) -> tuple[tuple[str, ...], Mapping[str, str]]:
+        """Give the command line and the environment, under the host's sandbox where that stands in for the wall."""
+        if where.wall or not self._confinement.stand_in:
+            return argv, where.env
+        own = (where.tree, self._scratch, *where.lent)
+        return self._confinement.under_stand_in(argv, own), {**where.env, "TMPDIR": str(self._tmp)}
 
     def prepare(self) -> None:
         self.clear()
@@ -110,7 +110,7 @@ class Stages:
             folder.mkdir(parents=True)
 
     def fresh_scratch(self) -> Path:
-        """A setup could write there."""
+        """Empty the folder for test reports, in which a setup could have planted some."""
         disk.destroy(str(self._scratch))
         self._scratch.mkdir()
         return self._scratch

@@ -1,5 +1,6 @@
-"""Running a check's command once, in a snapshot or in the live tree."""
+"""Running a check's command once, in a snapshot or in the live tree, and collecting what its tests reported."""
 
+import re
 import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -15,19 +16,23 @@ from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.gates.network import refusal_of
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.sandbox import process
+from goalkeeper.sandbox import offline, process
 from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.network import closed_ports_in
 from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.pump import Sink
 from goalkeeper.sandbox.wall import Reach
-from goalkeeper.verify.company import Company
+from goalkeeper.verify.check_lock import CheckLock
+from goalkeeper.verify.environment import CheckEnvironment, Environments
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
-from goalkeeper.verify.rewrites import rewritten
-from goalkeeper.verify.stage import Stage, Stages
+from goalkeeper.verify.pins.layout import JAVASCRIPT
+from goalkeeper.verify.toolchain.parts import text_of
 from goalkeeper.workspace.snapshot import Snapshot
+
+_CODE = (".sh", ".bash", ".bats", ".py", ".rb", ".go", ".rs", ".php", *JAVASCRIPT)
+_GENERATED = re.compile(r"generated|do not edit", re.IGNORECASE)
 
 
 class Execution(NamedTuple):
@@ -36,7 +41,7 @@ class Execution(NamedTuple):
     seconds: float = 0  # that the command took, without its setup
 
 
-class Executor:
+class CommandRunner:
     def __init__(
         self,
         confinement: Confinement,
@@ -55,11 +60,11 @@ class Executor:
         self._keeps_no_writes = keeps_no_writes
         self.level = level
         self.confinement = confinement
-        self._stages = Stages(confinement, folder, walled=level == "enforced")
+        self._environments = Environments(confinement, folder, walled=level == "enforced")
         self._keep_going = keep_going
 
     def in_live_tree(self, check: CheckSpec) -> Execution:
-        return self._execute(check, self._stages.live())
+        return self._execute(check, self._environments.live())
 
     def in_snapshot(
         self,
@@ -72,7 +77,10 @@ class Executor:
         *,
         only: Collection[str] = (),
     ) -> Execution:
-        """`only` holds test ids as reported, or test files. At least those are run, and perhaps others too."""
+        """Run the check on a copy of `tree`.
+
+        `only` holds test ids as reported, or test files. At least those are run, and perhaps others too.
+        """
 
         def execute() -> Execution:
             if hidden is None:
@@ -81,14 +89,14 @@ class Executor:
                 with snapshot.disposable() as disposable:
                     return self._in_export(check, disposable, tree, lent, pinned, hidden, only)
             finally:
-                self._stages.clear()
+                self._environments.clear()
 
-        company = Company(self._shared, partial(self._require_going, check))
-        with company.beside_others() as had_company:
+        lock = CheckLock(self._shared, partial(self._require_going, check))
+        with lock.shared() as overlapped:
             execution = execute()
-            if not (execution.run.has_failed and had_company()):
+            if not (execution.run.has_failed and overlapped()):
                 return execution
-        with company.alone():  # the failure may have been the other check's doing
+        with lock.exclusive():  # the failure may have been the other check's doing
             return execute()
 
     def _require_going(self, check: CheckSpec) -> None:
@@ -105,46 +113,47 @@ class Executor:
         hidden: HiddenFiles | None,
         only: Collection[str],
     ) -> Execution:
+        """Export the tree, run the setup, add the hidden files, run the command, and see what it rewrote."""
         held = {path for path in pinned if not (hidden and hidden.replaces(path))}
         try:
             to_seal, reserved = self._keeps_no_writes or hidden is not None, hidden.targets if hidden else ()
-            stage = self._stages.export(
+            where = self._environments.export(
                 snapshot, tree, lent, clean=bool(check.setup), to_seal=to_seal, reserved=reserved
             )
-            if check.setup and (failure := self._set_up(check, check.setup, stage)):
+            if check.setup and (failure := self._set_up(check, check.setup, where)):
                 return failure
-            changed = rewritten(snapshot, held) if check.setup else set()
+            changed = _rewritten(snapshot, held) if check.setup else set()
             if hidden:
                 hidden.lay_into(snapshot.path)
             if to_seal:
-                stage = self._stages.sealed(stage)
-            run, output, seconds = self._execute(check, stage, only)
-            changed.update(rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())
+                where = self._environments.sealed(where)
+            run, output, seconds = self._execute(check, where, only)
+            changed.update(_rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())
             return Execution(replace(run, rewritten=tuple(sorted(changed))), output, seconds)
         finally:
             snapshot.release()
 
-    def _set_up(self, check: CheckSpec, setup: str, stage: Stage) -> Execution | None:
-        """None if it went well."""
-        self._stages.prepare()
+    def _set_up(self, check: CheckSpec, setup: str, where: CheckEnvironment) -> Execution | None:
+        """Run the check's setup, with the network. Returns the failure, or None if it went well."""
+        self._environments.prepare()
         output = _capture()
-        ended = self._shell(check, stage.spelled(setup), stage, output.write, output.write, network=True)
+        ended = self._shell(check, where.spelled(setup), where, output.write, output.write, network=True)
         if ended.code == 0 and not ended.stopped:
             return None
         return Execution(Run(ended.code, timed_out=ended.stopped, in_setup=True), output.text())
 
-    def _execute(self, check: CheckSpec, stage: Stage, only: Collection[str] = ()) -> Execution:
+    def _execute(self, check: CheckSpec, where: CheckEnvironment, only: Collection[str] = ()) -> Execution:
         from goalkeeper.verify.reports.collector import Collector  # slow to import, and a claim seldom runs a check
 
         if not check.setup:
-            self._stages.prepare()
-        command, output, stdout = stage.spelled(check.run), _capture(), _capture()
+            self._environments.prepare()
+        command, output, stdout = where.spelled(check.run), _capture(), _capture()
         collector = Collector(
             command,
-            stage.tree,
-            self._stages.fresh_scratch(),
-            stage.env,
-            seen_as=stage.seen_as,
+            where.tree,
+            self._environments.fresh_scratch(),
+            where.env,
+            seen_as=where.seen_as,
             report=check.report if isinstance(check.report, str) else None,
             canary=check.canary,
             only=only,
@@ -156,19 +165,20 @@ class Executor:
             collector.feed(chunk)
 
         if check.report:
-            command, stage = collector.command, stage._replace(env=collector.env)
+            command, where = collector.command, where._replace(env=collector.env)
         started = time.monotonic()
         with closing(collector):
-            ended = self._shell(check, command, stage, on_stdout, output.write, network=has_network(check))
+            ended = self._shell(check, command, where, on_stdout, output.write, network=has_network(check))
             seconds = time.monotonic() - started
             report = collector.finish() if check.report else None
-        if ended.code and stage.wall and has_network(check):
+        if ended.code and where.wall and has_network(check):
             output.write(self._closed_ports(f"{check.run}\n{output.text()}").encode())
         value = value_in(stdout.text(), check.metric) if check.metric else None
         run = Run(ended.code, report, timed_out=ended.stopped, value=value, swallowed=collector.swallowed)
         return Execution(run, output.text(), seconds)
 
     def _closed_ports(self, said: str) -> str:
+        """Explain each local port that the output names and that the wall keeps closed."""
         reach = self.confinement.network
         closed = closed_ports_in(said, reach) if isinstance(reach, Reach) else []
         unseen = [address for address in closed if refusal_of(address) not in said]
@@ -176,7 +186,14 @@ class Executor:
         return "".join(f"\n{refusal_of(address)}\n" for address in unseen)
 
     def _shell(
-        self, check: CheckSpec, command: str, stage: Stage, on_stdout: Sink, on_stderr: Sink, *, network: bool
+        self,
+        check: CheckSpec,
+        command: str,
+        where: CheckEnvironment,
+        on_stdout: Sink,
+        on_stderr: Sink,
+        *,
+        network: bool,
     ) -> process.Exit:
         deadline = time.monotonic() + (check.timeout_s or float("inf"))
 
@@ -185,13 +202,11 @@ class Executor:
             return time.monotonic() > deadline
 
         bash = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
-        argv, env = self._stages.started((bash, "-c", command), stage)
-        wall = stage.wall and replace(stage.wall, network=network and self.confinement.network)
+        argv, env = self._environments.started((bash, "-c", command), where)
+        wall = where.wall and replace(where.wall, network=network and self.confinement.network)
         if wall is None and not network:
-            from goalkeeper.sandbox import offline
-
             argv = offline.launching(argv)
-        shell = process.Command(argv, stage.seen_as, {**env, "PWD": str(stage.seen_as)}, self.confinement.marker)
+        shell = process.Command(argv, where.seen_as, {**env, "PWD": str(where.seen_as)}, self.confinement.marker)
         traffic = Traffic()
         ended = process.run(
             shell, wall, on_stdout=on_stdout, on_stderr=on_stderr, should_stop=should_stop, traffic=traffic
@@ -208,3 +223,14 @@ def has_network(check: CheckSpec) -> bool:
 
 def _capture() -> Capture:
     return Capture(head_bytes=32 * KIB, tail_bytes=96 * KIB)
+
+
+def _rewritten(snapshot: Snapshot, pinned: Collection[str]) -> set[str]:
+    """Give the pinned files that a run has changed, and the code that it wrote to and then put back.
+
+    Data and generated code are often written anew with the same content, so for them only the content counts.
+    """
+    altered = set(snapshot.altered(pinned))
+    code = (path for path in pinned if path.endswith(_CODE) and path not in altered)
+    by_hand = (path for path in snapshot.written(code) if not _GENERATED.search(text_of(snapshot.path / path, 1000)))
+    return altered | {f"{path} (and put it back)" for path in by_hand}

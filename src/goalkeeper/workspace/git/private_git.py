@@ -10,8 +10,8 @@ from pathlib import Path
 
 from goalkeeper.kernel.gates.network import PUSH_REFUSAL
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.objects import REGULAR, Blob, Entry
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry
+from goalkeeper.workspace.git.repository import Repository
 
 _COPIED = ("hooks", "info", "shallow")
 _NOT_INHERITED = re.compile(

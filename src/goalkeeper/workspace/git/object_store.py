@@ -7,8 +7,8 @@ from pathlib import Path
 
 from goalkeeper.errors import StoreError
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git import Git, disk_errors
-from goalkeeper.workspace.objects import REGULAR, Blob, Objects
+from goalkeeper.workspace.git.command import Git, disk_errors
+from goalkeeper.workspace.git.objects import REGULAR, Blob, Objects
 
 _CONFIG = b"""\
 [core]

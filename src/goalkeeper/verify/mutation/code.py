@@ -5,8 +5,8 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from goalkeeper.verify.alterations.model import Splice
-from goalkeeper.verify.alterations.values import opposite, other_number, scrambled
+from goalkeeper.verify.mutation.model import Splice
+from goalkeeper.verify.mutation.values import opposite, other_number, scrambled
 
 _SHELLS = (".sh", ".bash", ".zsh")
 _SLASHES = ".c .h .cc .cpp .hpp .cs .go .rs .java .kt .scala .swift .dart .php .zig .js .jsx .mjs .cjs .ts .tsx .mts"

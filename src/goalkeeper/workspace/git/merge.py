@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git import disk_errors
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR, SUBMODULE, Blob, Change, Entry, File, Objects
+from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR, SUBMODULE, Blob, Change, Entry, File, Objects
 
 _LABELS = ("-L", "the branch", "-L", "before", "-L", "your work")
 _MARKER = re.compile(rb"^(<{7} the branch|>{7} your work)\r?$", re.MULTILINE)

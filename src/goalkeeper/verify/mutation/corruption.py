@@ -7,8 +7,8 @@ from itertools import islice
 from posixpath import splitext
 from typing import TypeVar
 
-from goalkeeper.verify.alterations import code, data, prose
-from goalkeeper.verify.alterations.model import Alteration, Splice, as_text, spliced
+from goalkeeper.verify.mutation import code, data, prose
+from goalkeeper.verify.mutation.model import Alteration, Splice, as_text, spliced
 from goalkeeper.workspace.checkpoints import File
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from typing import NamedTuple
 
-from goalkeeper.verify.alterations.model import Lines, Splice
+from goalkeeper.verify.mutation.model import Lines, Splice
 
 _MOST_COMPARED_LINES = 5_000  # comparing takes quadratic time, so a longer change is one hunk
 

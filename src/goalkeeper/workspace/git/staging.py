@@ -7,8 +7,8 @@ import json
 from collections.abc import Mapping
 
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace.objects import SUBMODULE, Blob, Change, Entry, Objects
-from goalkeeper.workspace.repository import Repository
+from goalkeeper.workspace.git.objects import SUBMODULE, Blob, Change, Entry, Objects
+from goalkeeper.workspace.git.repository import Repository
 
 
 def record(store: Objects, repository: Repository, staged: Mapping[str, Change]) -> str | None:

@@ -6,12 +6,12 @@ from itertools import zip_longest
 from posixpath import splitext
 from typing import NamedTuple
 
-from goalkeeper.verify.alterations.code import gist
-from goalkeeper.verify.alterations.corruption import corruptions, evenly
-from goalkeeper.verify.alterations.hunks import Hunk, hunks
-from goalkeeper.verify.alterations.model import Alteration, as_text, spliced
+from goalkeeper.verify.mutation.code import gist
+from goalkeeper.verify.mutation.corruption import corruptions, evenly
+from goalkeeper.verify.mutation.hunks import Hunk, hunks
+from goalkeeper.verify.mutation.model import Alteration, as_text, spliced
 from goalkeeper.workspace.checkpoints import Entry, File
-from goalkeeper.workspace.objects import EXECUTABLE, REGULAR
+from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR
 
 HUNKS_COMPARED = 50  # with the whole file, to see if they are only comment; any more are taken to matter
 

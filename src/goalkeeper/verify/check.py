@@ -1,0 +1,278 @@
+"""Running a check on a tree, and turning what happened into a verdict. No door takes a verdict from its caller.
+
+`Verifier.judge` is the whole procedure, and the methods after it are its steps in order:
+
+1. Refuse to run if an agent has changed the check's toolchain.
+2. Lay the pinned files over the tree, and run the command there. Run it again to confirm a regression.
+3. If the agent has touched pinned files, also run the tree as the agent left it, and compare the runs test by test.
+4. Hold the result against the roster, which is what earlier runs have shown of each test.
+
+`command.py` says how a command is run once.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance.amendments import Amendment, leniently
+from goalkeeper.kernel.acceptance.checks import HIDDEN_SHORTFALL, SAMPLE_SIZE, Tally, Verdict
+from goalkeeper.kernel.acceptance.roster import Roster, Run
+from goalkeeper.kernel.base import BlobId
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.store.redact import Redactor
+from goalkeeper.store.store import Store
+from goalkeeper.verify.amendments import Edits
+from goalkeeper.verify.command import CommandRunner, Execution
+from goalkeeper.verify.hidden import HiddenFiles
+from goalkeeper.verify.pinning import Pinning
+from goalkeeper.verify.pins.model import Pins
+from goalkeeper.verify.target import CheckTarget, load_names, target_of
+from goalkeeper.verify.toolchain.fingerprint import Toolchain
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.snapshot import Snapshot
+
+Update = Callable[[Roster, Run], Roster]  # how a run changes the roster, which depends on who changed the tree
+Runs = dict[tuple[str, str], Execution]  # by check and tree, so that judging again need not run again
+_NOT_RUN = 126
+
+
+class Verifier:
+    """Judges trees in one workspace's snapshot."""
+
+    def __init__(
+        self,
+        store: Store,
+        checkpoints: Checkpoints,
+        snapshot: Snapshot,
+        commands: CommandRunner,
+        toolchain: Toolchain,
+        redact: Redactor,
+        pinning: Pinning | None = None,
+    ) -> None:
+        self.store = store
+        self.checkpoints = checkpoints
+        self.commands = commands
+        self.toolchain = toolchain
+        self.redact = redact
+        self.pinning = pinning or Pinning(store, checkpoints)
+        self._snapshot = snapshot
+
+    def judge_all(
+        self, goal: Goal, against: Work, tree: str, update: Update, lane: str = TRUNK, runs: Runs | None = None
+    ) -> tuple[Verdict, ...]:
+        """Judge a tree from `lane` by each of the goal's checks. It has to keep the passes that `against` has."""
+        verdicts: dict[str, Verdict] = {}
+        for spec in sorted(goal.spec.checks, key=lambda spec: spec.metric is not None):
+            known = self.roster_of(against.verdicts[spec.id])
+            if spec.metric and any(v.gained and v.value is None for v in verdicts.values()):
+                known = replace(known, best=None)  # passes come first: working code may be slower than a stub
+            verdicts[spec.id] = self.judge(self.target(goal, spec, tree, lane), known, update, runs)[0]
+        return tuple(verdicts[spec.id] for spec in goal.spec.checks)
+
+    def target(self, goal: Goal, spec: CheckSpec, tree: str, lane: str = TRUNK) -> CheckTarget:
+        return target_of(self.pinning, goal, spec, tree, lane)
+
+    def judge(
+        self, target: CheckTarget, known: Roster, update: Update, runs: Runs | None = None
+    ) -> tuple[Verdict, Run]:
+        """Give the verdict of one check on one tree, and the run that it rests on."""
+        if fault := self.toolchain_fault(target):
+            return self._bare_verdict(target, known, fault), Run(_NOT_RUN)
+        runs = {} if runs is None else runs
+        known = rosters.adjusted(known, target.aside, target.drafted)
+        judge = self._judge_hidden if target.hidden else self._judge_visible
+        verdict, run = judge(target, known, update, runs)
+        # The check ran the agent's code, which could write to the toolchain too. A hidden check does not say so,
+        # because that code could name what it writes after the hidden files.
+        if (fault := self.toolchain_fault(target)) and not target.hidden:
+            return self._bare_verdict(target, known, fault), run
+        return verdict, run
+
+    def toolchain_fault(self, target: CheckTarget) -> str | None:
+        """Say what an agent has changed among the check's test runners, if anything."""
+        if not target.toolchain:
+            return None
+        return self.toolchain.fault(target.check, target.toolchain, target.tree, target.lent)
+
+    def _judge_visible(self, target: CheckTarget, known: Roster, update: Update, runs: Runs) -> tuple[Verdict, Run]:
+        pins, as_edited = self.pins_of(target), self.as_edited(target)
+        overlay = self.pinning.overlay(pins, as_edited)
+        as_pinned = self.checkpoints.edit(as_edited, overlay)
+        known, pinned = self._confirmed_run(target, known, as_pinned, runs)
+
+        added = pins.roles(path for path, file in overlay.items() if file is None)
+        only_adds_tests = bool(overlay) and len(added) == len(overlay) and set(added.values()) == {"test"}
+        proof_fails = not (target.proof or frozenset()).isdisjoint(pinned.run.having("failed"))
+        if only_adds_tests and proof_fails and not (target.explanations or known.amended):
+            verdict = self._verdict(target, known, update(known, pinned.run), pinned)
+            if not (verdict.passed or verdict.lost):  # a run with the added tests could not change this verdict
+                return replace(verdict, left_out=self.sample(sorted(overlay))), pinned.run
+
+        edited = pinned if as_pinned == as_edited else self._edited_run(target, known, as_edited, runs)
+        # What the owner's own change took away is gone from the roster, and so is not asked about.
+        held = replace(known, held=known.held & update(known, pinned.run).held)
+        edits = Edits(target, held, self.pinning.alterations(pins, as_edited) if overlay else [], added)
+        comparison = edits.compare(pinned.run, edited.run)
+        roster = replace(update(known, comparison.run), amended=comparison.amended)
+        verdict = self._verdict(target, known, roster, pinned._replace(run=comparison.run))
+        if comparison.amended or (verdict.passed and edited is not pinned):
+            verdict = self._with_edited_run(verdict, roster, edited, is_amended=bool(comparison.amended))
+        amendments = edits.amendments(pinned.run, edited.run, comparison)
+        if verdict.passed and overlay and not amendments and set(added.values()) <= {"test"}:
+            # The edits weaken nothing, so what the check says of the files as they are is the truth.
+            verdict = replace(verdict, output=self.save_output(edited))
+        return replace(
+            verdict,
+            left_out=self.sample(sorted(overlay)),
+            amended=self.sample([each.name for each in amendments]),
+            exhibit=self._save_amendments(amendments),
+            unexplained=edits.to_put_back(comparison.unexplained),
+        ), comparison.run
+
+    def _judge_hidden(self, target: CheckTarget, known: Roster, update: Update, runs: Runs) -> tuple[Verdict, Run]:
+        """An agent learns only whether a hidden check passes. The rest moves to the output, which is the owner's."""
+        known, pinned = self._confirmed_run(target, rosters.as_a_whole(known), self.as_pinned(target), runs)
+        verdict = self._verdict(target, known, rosters.as_a_whole(update(known, pinned.run)), pinned)
+        reason = f"It fails: {verdict.shortfall}." if verdict.shortfall else "It passes."
+        value = [] if verdict.value is None else [f"Its metric is {verdict.value:.10g}."]
+        told = "\n".join([self.store.get_text(verdict.output).rstrip(), *verdict.failing, reason, *value, ""])
+        return replace(
+            verdict,
+            shortfall=verdict.shortfall and HIDDEN_SHORTFALL,
+            output=self.store.put_text(told),
+            tests=Tally(),
+            failing=(),
+            flaky=(),
+            proved=(),
+            value=None,
+        ), pinned.run
+
+    def pins_of(self, target: CheckTarget) -> Pins:
+        """Give the check's own pins together with those of the drafts that have joined it."""
+        pins = self.pinning.load(target.pins)
+        return replace(pins, files={**pins.files, **target.joined}) if target.joined else pins
+
+    def as_edited(self, target: CheckTarget) -> str:
+        """Give the tree as the agent left it, less the files of drafts that this check must not see."""
+        apart = target.apart & self.checkpoints.files(target.tree).keys() if target.apart else ()
+        return self.checkpoints.edit(target.tree, dict.fromkeys(apart))
+
+    def as_pinned(self, target: CheckTarget) -> str:
+        """Give the tree with the pinned files laid over it."""
+        return self.pinning.as_pinned(self.pins_of(target), self.as_edited(target))
+
+    def _confirmed_run(self, target: CheckTarget, known: Roster, tree: str, runs: Runs) -> tuple[Roster, Execution]:
+        """A lost pass counts only if a second run confirms it. Otherwise the roster marks the test as flaky."""
+        execution = self._run(target, tree, runs)
+        if rosters.needs_second_run(known, execution.run):
+            second = self._run(target, tree, runs, again=True)
+            known, better = rosters.with_flaky(known, execution.run, second.run)
+            execution = second if better is second.run else execution
+        return known, execution
+
+    def _edited_run(self, target: CheckTarget, known: Roster, tree: str, runs: Runs) -> Execution:
+        execution = self._run(target, tree, runs)
+        has_flaky_failure = not known.flaky.isdisjoint(execution.run.having("failed"))
+        return self._run(target, tree, runs, again=True) if has_flaky_failure else execution
+
+    def _run(self, target: CheckTarget, tree: str, runs: Runs, *, again: bool = False) -> Execution:
+        key = target.check.id, f"{tree} again" if again else tree
+        if key not in runs:
+            runs[key] = self.execute(target, tree)
+        return runs[key]._replace(run=runs[key].run.without(target.aside))
+
+    def execute(
+        self, target: CheckTarget, tree: str, only: Collection[str] = (), unseen: HiddenFiles | None = None
+    ) -> Execution:
+        """Run the command once on exactly that tree. With `only`, other tests may be left out."""
+        pinned = {path for path, pin in self.pins_of(target).files.items() if not pin.settings_only}
+        hidden = HiddenFiles(self.store, target.hidden) if target.hidden else unseen
+        return self.commands.in_snapshot(target.check, self._snapshot, tree, target.lent, pinned, hidden, only=only)
+
+    def _verdict(self, target: CheckTarget, known: Roster, roster: Roster, execution: Execution) -> Verdict:
+        """`known` is the roster from before this run, and `roster` the one after it."""
+        run = execution.run
+        newly = sorted(rosters.passing(roster, run) - known.passing - roster.flaky - {rosters.WHOLE_CHECK})
+        return replace(
+            self._bare_verdict(target, roster, rosters.shortfall(roster, run), execution.output),
+            runner=run.report.runner if run.report else None,
+            tests=_tally(run),
+            failing=self.sample(run.having("failed")),
+            gained=rosters.gains(known, run),
+            flaky=self.sample(sorted(roster.flaky)),
+            value=rosters.measured(roster, run),
+            proved=self.sample(newly) if target.proof is not None else (),
+            seconds=round(execution.seconds, 3),
+        )
+
+    def _bare_verdict(self, target: CheckTarget, roster: Roster, shortfall: str | None, output: str = "") -> Verdict:
+        """Give a verdict with no test results. It loses no pass, since a rollback could not mend a toolchain."""
+        return Verdict(
+            check=target.check.id,
+            tree=target.tree,
+            check_version=target.check_version,
+            goal_version=target.goal_version,
+            wall=self.commands.level,
+            shortfall=shortfall and self.redact(shortfall),
+            output=self.store.put_text(self.redact(output)),
+            roster=self.store.put_value(roster),
+            lost=self.sample(sorted(roster.lost)),
+        )
+
+    def _with_edited_run(self, verdict: Verdict, roster: Roster, edited: Execution, *, is_amended: bool) -> Verdict:
+        """The tests that the agent added or changed stay in the tree, so they have to pass too."""
+        fault = rosters.shortfall(leniently(roster), edited.run)
+        if fault is None and not is_amended:
+            return verdict
+        if fault and verdict.passed:
+            opening = (
+                "with the tests as they were edited"
+                if is_amended
+                else "it passes with the pinned files, but with the workspace as it stands"
+            )
+            verdict = replace(
+                verdict, shortfall=self.redact(f"{opening} {fault}"), failing=self.sample(edited.run.having("failed"))
+            )
+        if verdict.passed or fault:
+            verdict = replace(verdict, output=self.save_output(edited))
+        return replace(verdict, tests=_tally(edited.run)) if is_amended else verdict
+
+    def take_in_owner_changes(self, goal: Goal, within: Collection[str] = ()) -> None:
+        """Accept the toolchain's changes as the owner's.
+
+        Call it only while no agent's work is unjudged, or `within` paths that were just copied from the checkout.
+        """
+        for spec in goal.spec.checks:
+            if fingerprint := goal.checks[spec.id].toolchain:
+                self.toolchain.take_in_owner_changes(
+                    spec, fingerprint, goal.work.checkpoint.tree, goal.work.lent, within
+                )
+
+    def roster_of(self, verdict: Verdict) -> Roster:
+        return self.store.get_value(verdict.roster, Roster)
+
+    def sample(self, names: Sequence[str]) -> tuple[str, ...]:
+        """Give as many of the names as an event may carry, redacted."""
+        return tuple(self.redact(name)[:300] for name in names[:SAMPLE_SIZE])
+
+    def load_names(self, blob: BlobId | None) -> frozenset[str]:
+        return load_names(self.store, blob)
+
+    def save_names(self, names: Sequence[str]) -> BlobId | None:
+        return self.store.put_value(sorted(names)) if names else None
+
+    def save_output(self, execution: Execution) -> BlobId:
+        return self.store.put_text(self.redact(execution.output))
+
+    def _save_amendments(self, amendments: list[Amendment]) -> BlobId | None:
+        safe = [replace(each, old=self.redact(each.old), new=self.redact(each.new)) for each in amendments]
+        return self.store.put_value(safe) if safe else None
+
+
+def _tally(run: Run) -> Tally:
+    statuses = Counter(run.tests.values())
+    return Tally(statuses["passed"], statuses["failed"], statuses["skipped"] + statuses["dodged"])

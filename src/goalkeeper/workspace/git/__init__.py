@@ -1,0 +1,1 @@
+"""Plumbing over the git program: objects, repositories, commits and three-way merges."""
