@@ -22,11 +22,11 @@ import psycopg
 from long_history import lengthen
 
 from goalkeeper import Budget, GoalSpec, Project
-from goalkeeper.api.access import Tokens
 from goalkeeper.kernel.base import Actor
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
+from goalkeeper.team.access import Tokens
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.postgres import Postgres

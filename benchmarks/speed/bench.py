@@ -13,8 +13,8 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from goalkeeper import Project
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 

@@ -10,8 +10,8 @@ import pytest
 
 from goalkeeper.kernel.turns.events import AttemptStarted
 from goalkeeper.runner.prompts import briefs
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.workspace import lock
 from support.owner import BIN, todo
 from support.tools import REPOSITORY

@@ -7,8 +7,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from support.owner import Owner, need_wall, say, todo, use, wait_for
 from support.serving import spawned
 from support.team import Cable, Team

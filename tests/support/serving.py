@@ -8,10 +8,10 @@ from itertools import count
 
 import httpx
 
-from goalkeeper.api.access import TOKEN_S, Tokens
 from goalkeeper.kernel.base import Actor
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
+from goalkeeper.team.access import TOKEN_S, Tokens
 from goalkeeper.web import server
 from goalkeeper.web.service import Options
 

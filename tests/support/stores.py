@@ -7,7 +7,7 @@ import apsw
 from goalkeeper.kernel.spec import TodoSpec
 from goalkeeper.kernel.todos.commands import AddTodo
 from goalkeeper.kernel.turns.attempts import StartAttempt
-from goalkeeper.store.connecting import open_store
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef, Key
 from support.kernel import EMPTY, NOW, actor_for, start_command, turn_commands
 

@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.upkeep.commands import NoteRestored
 from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.runner.session import Session
 from goalkeeper.store import backup, connection, moving, opening
 from goalkeeper.store.audit import Audit, audit
 from goalkeeper.store.export import PublicEvent, public_log
@@ -18,7 +18,7 @@ from goalkeeper.views.base import View
 from goalkeeper.workspace import lock
 
 if TYPE_CHECKING:
-    from goalkeeper.store.remote.store import RemoteStore
+    from goalkeeper.team.remote_store import RemoteStore
 
 UPKEEP_PATIENCE_S = 3600
 

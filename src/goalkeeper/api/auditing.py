@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from goalkeeper.api import team
 from goalkeeper.api.holding import job
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Interrupted
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.runner import auditing
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
+from goalkeeper.team import sharing
 from goalkeeper.views.audit import Audit, audit_of
 
 DEFAULT_LIMIT = 40
@@ -22,7 +22,7 @@ def audit(session: Session, ref: GoalRef, checks: Sequence[str], files: Sequence
     if limit is not None and limit < 1:
         raise BadInput("bad_limit", f"An audit cannot be held to {limit} trials.", "Give a limit of 1 or more.")
     paths = [_in_workspace(session, file) for file in files]
-    workspace = team.copy_here if session.store.goal(ref).shared else job
+    workspace = sharing.copy_here if session.store.goal(ref).shared else job
     with workspace(session, ref, "an audit of") as trunk:
         try:
             findings = auditing.audit(trunk, _chosen(trunk.goal, checks), paths, limit or DEFAULT_LIMIT)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from goalkeeper.api.session import Session
+from goalkeeper.runner.session import Session
 from goalkeeper.store import opening
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.cost import Cost, Dimension, bill, charges_in, cost_of

@@ -7,7 +7,6 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from goalkeeper.api.quota import Advice, advice_on
-from goalkeeper.api.session import Session
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget, Refused
 from goalkeeper.kernel.base import Actor, WallLevel
 from goalkeeper.kernel.budget.usage import Usage
@@ -33,6 +32,7 @@ from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_ids, validate_text
 from goalkeeper.runner.journal import new_token
 from goalkeeper.runner.prompts import prompt
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
 from goalkeeper.views.base import View
@@ -179,11 +179,11 @@ class CustomRunner:
             return self._claim_in(self._journal.write_as(self._agent, command, key), token)
 
     def _take_from_the_team(self, todo: str | None, token: str, ttl_s: float, key: Key | None) -> Claim:
-        from goalkeeper.api import team_claims
+        from goalkeeper.team import claims
 
         claim = self._take(todo, token, ttl_s, key)
         if self._session.has_checkout:
-            team_claims.bring_in(self._session, self._ref, claim.todo)
+            claims.bring_in(self._session, self._ref, claim.todo)
         return claim
 
     def _next_todo(self) -> str:

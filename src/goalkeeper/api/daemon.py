@@ -8,7 +8,6 @@ from pathlib import Path
 
 from goalkeeper.api import driving, working
 from goalkeeper.api.quota import share_used
-from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import GoalkeeperError, Refused, StoreError
 from goalkeeper.kernel.gates.commands import ReportTrouble
@@ -16,6 +15,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.runner.notifying import notify_owner, owes_notice
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 from goalkeeper.workspace import lock
 

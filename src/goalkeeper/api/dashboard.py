@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 from goalkeeper.api import reading
 from goalkeeper.api.goal import GoalHandle
-from goalkeeper.api.served import ServedSession
-from goalkeeper.api.session import Session
 from goalkeeper.errors import GoalkeeperError, Refused, StoreError
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.state import Recap
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Head, Standing
 from goalkeeper.store.rows import now_of
 from goalkeeper.store.store import Store
+from goalkeeper.team.served import ServedSession
 from goalkeeper.views import question
 from goalkeeper.views.board import Board, Card, board_of, card_of
 from goalkeeper.views.course import Course, Replay

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from typing import Literal
 
 from goalkeeper.api import admin
-from goalkeeper.api.session import Session
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Abilities, Host
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.runner.readiness import own_sandbox_works
+from goalkeeper.runner.session import Session
 from goalkeeper.sandbox.level import self_test
 from goalkeeper.sandbox.wall import HAS_MOUNTS
 from goalkeeper.store import opening

@@ -8,7 +8,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.api.holding import job
-from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput, Interrupted, Refused
 from goalkeeper.kernel.acceptance.drafting import AppointDrafter
@@ -24,6 +23,7 @@ from goalkeeper.kernel.validate import validate_agents
 from goalkeeper.runner import landing, readiness, upkeep
 from goalkeeper.runner.loop import Share, drive_goal
 from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.session import Session
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views.roles import family_warnings

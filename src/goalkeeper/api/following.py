@@ -1,14 +1,15 @@
 """`run` on a team: the owner settles how the goal is to run, and then follows the workers."""
 
-from goalkeeper.api import driving, team
-from goalkeeper.api.session import Session
+from goalkeeper.api import driving
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.lifecycle.commands import ChangeBudget, ChangeHost
 from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.turns.events import TurnSettled
 from goalkeeper.runner import readiness
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.team import sharing, watching
 
 
 def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, once: bool, wait: bool) -> None:
@@ -19,7 +20,7 @@ def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, 
     seq = session.rows.head(ref).seq
     _apply(session, ref, settings)
     asked, settled = set[str](), 0
-    for events in team.watch(session, ref, seq):
+    for events in watching.watch(session, ref, seq):
         if driving.ask_at_a_gate(session, ref, asked):
             continue
         goal = session.store.goal(ref)
@@ -47,4 +48,4 @@ def _apply(session: Session, ref: GoalRef, settings: Settings) -> None:
     journal.write_as_owner(ChangeBudget(settings.budget))
     driving.try_the_host_again(session, ref)
     if not goal.shared:
-        team.share(session, ref)
+        sharing.share(session, ref)

@@ -5,9 +5,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from goalkeeper.api import reading
-from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.checks import CheckView
 from goalkeeper.views.drift import DriftView, drift_of

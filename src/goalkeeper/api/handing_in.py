@@ -3,7 +3,6 @@
 import msgspec
 
 from goalkeeper.api.holding import job
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.goal import Goal
@@ -13,6 +12,7 @@ from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.runner import results, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.settlement import settle
 from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef, Key
@@ -27,11 +27,11 @@ def hand_in(session: Session, ref: GoalRef, lease: str, result: Result, usage: U
         if not store.recall(ref.project, key):
             journal.write(RenewLease(lease, PATIENCE_S))  # the wait for the workspace must not cost it the lease
     if journal.goal.shared:
-        from goalkeeper.api import team_claims
+        from goalkeeper.team import claims
 
         told = store.put_text(Redactor(session.env)(written))
         ending = Ending(journal.goal.work.checkpoint, store.put(b""), result=told)
-        team_claims.hand_in(session, ref, lease, _meter(session, journal.goal, lease, usage), ending, key)
+        claims.hand_in(session, ref, lease, _meter(session, journal.goal, lease, usage), ending, key)
         return
     with job(session, ref, "the checking of", patience_s=PATIENCE_S) as trunk:
         if store.recall(ref.project, key):

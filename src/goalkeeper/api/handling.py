@@ -2,17 +2,18 @@
 
 from contextlib import suppress
 
-from goalkeeper.api import reading, team
+from goalkeeper.api import reading
 from goalkeeper.api.holding import job
-from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.team.errand import Errand
 from goalkeeper.kernel.workspace.events import RollbackBegun
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner import landing, rewind, tending, upkeep
 from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import held
 from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.team import watching
 from goalkeeper.views.checks import Verification, verification_of
 
 
@@ -56,7 +57,7 @@ def clear_away(session: Session, ref: GoalRef) -> None:
 
 def tend(session: Session, ref: GoalRef, patience_s: float = 0, *, act: bool = True) -> None:
     if session.store.goal(ref).shared:
-        team.wait_for_tending(session, ref, patience_s)
+        watching.wait_for_tending(session, ref, patience_s)
         return
     with job(session, ref, "the tending of", patience_s=patience_s) as trunk:
         tending.tend(trunk, thorough=True, act=act)
@@ -65,7 +66,7 @@ def tend(session: Session, ref: GoalRef, patience_s: float = 0, *, act: bool = T
 
 def verify(session: Session, ref: GoalRef, key: Key | None) -> Verification:
     if session.store.goal(ref).shared:
-        team.ask(session, ref, Errand("verify"), key)
+        watching.ask(session, ref, Errand("verify"), key)
     elif not session.store.recall(ref.project, key):
         with job(session, ref, "a check of") as trunk:
             upkeep.require_owner_edits_in(trunk)
@@ -76,7 +77,9 @@ def verify(session: Session, ref: GoalRef, key: Key | None) -> Verification:
 def rollback(session: Session, ref: GoalRef, to_turn: int, key: Key | None) -> Rollback:
     session.require_owner()
     rewind.require_turn(session.store.goal(ref), to_turn)
-    if session.store.goal(ref).shared and (done := team.ask(session, ref, Errand("rollback", to_turn), key).rollback):
+    if session.store.goal(ref).shared and (
+        done := watching.ask(session, ref, Errand("rollback", to_turn), key).rollback
+    ):
         return done
     with job(session, ref, "a rollback of") as trunk:
         if receipt := session.store.recall(ref.project, key):

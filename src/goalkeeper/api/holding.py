@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from goalkeeper.api.attached.leftovers import settle_abandoned
-from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
@@ -14,6 +13,7 @@ from goalkeeper.runner import landing
 from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.recovery import recover, require_checkpoints
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import held
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef

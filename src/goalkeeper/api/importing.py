@@ -6,11 +6,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.api import starting
-from goalkeeper.api.session import Session
 from goalkeeper.kernel.lifecycle.importing import Past
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import Key
 
 _STEM_CHARACTERS = 58  # leaves room for a number

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from goalkeeper.api import reading
-from goalkeeper.api.session import Session
+from goalkeeper.runner.session import Session
 from goalkeeper.store import opening
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.status import Status, Surroundings, by_urgency, status_of

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.document import LIMIT_BYTES
 from goalkeeper.kernel.goal import Goal
@@ -16,6 +15,7 @@ from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.workspace.events import OwnerEdited
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.results import read_plain
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 
 

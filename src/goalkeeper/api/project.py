@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Self
 
 from goalkeeper.api.goal import GoalHandle
-from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.ideas.commands import Dismiss
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.lessons import lessons_of
 from goalkeeper.store.records import GoalRef, Key

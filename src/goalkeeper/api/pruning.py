@@ -6,9 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 
 from goalkeeper.api.admin import checkpoints_held, has_store
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, NeedsOwner, Refused
 from goalkeeper.kernel.upkeep.commands import Prune, is_at_rest
+from goalkeeper.runner.session import Session
 from goalkeeper.store import opening, pruning
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.rows import Database

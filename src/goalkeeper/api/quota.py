@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.should_run import GoalState, should_run
 from goalkeeper.kernel.todos.agenda import Asker
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.base import View
 

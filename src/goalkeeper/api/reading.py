@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, TypeVar
 from msgspec.structs import replace
 
 from goalkeeper.api.attached.attachment import attachment_note
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, GoalkeeperError, StoreError
 from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.markdown import HEADER, markdown
 from goalkeeper.views.status import Status, Surroundings, status_of

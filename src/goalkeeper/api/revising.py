@@ -5,10 +5,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from goalkeeper.api import handling, reading, starting, team
+from goalkeeper.api import handling, reading, starting
 from goalkeeper.api.holding import job
-from goalkeeper.api.session import Session
-from goalkeeper.api.team_edits import OwnEdits
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.event import Event
@@ -23,10 +21,13 @@ from goalkeeper.kernel.versions.revision import Source, completed, in_force
 from goalkeeper.providers import calendar
 from goalkeeper.runner import openings, undoing, upkeep
 from goalkeeper.runner.revising import Pinned, pin_revision
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import held
 from goalkeeper.runner.trunk_history import Step, steps_on_the_trunk
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.team import watching
+from goalkeeper.team.own_edits import OwnEdits
 from goalkeeper.views import versions
 from goalkeeper.views.versions import FateView, RevisionView
 from goalkeeper.workspace.git.repository import Repository
@@ -96,7 +97,7 @@ def undo_todo(session: Session, ref: GoalRef, todo: str, key: Key | None) -> lis
             "todo_live", f"Todo {todo!r} is still part of the goal.", "Drop it first, or use `goalkeeper rollback`."
         )
     if session.store.goal(ref).shared:
-        return list(team.ask(session, ref, Errand("undo", todo=todo), key).files)
+        return list(watching.ask(session, ref, Errand("undo", todo=todo), key).files)
     if session.store.recall(ref.project, key):
         return []
     with job(session, ref, "an undoing in") as trunk:

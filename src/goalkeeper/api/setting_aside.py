@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE
 from goalkeeper.kernel.acceptance.proofs import SetAside
@@ -10,6 +9,7 @@ from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Store
 

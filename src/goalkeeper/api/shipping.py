@@ -1,6 +1,5 @@
 """What is looked at before a goal that opens pull requests is started, so that a mistake costs nothing."""
 
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.providers.base import Surroundings
 from goalkeeper.providers.git import Tip
@@ -8,6 +7,7 @@ from goalkeeper.providers.github.address import Address, parse_repository
 from goalkeeper.providers.github.queries import GetIssue, GetRepository
 from goalkeeper.providers.github.values import MergeMethod
 from goalkeeper.providers.registry import Outside
+from goalkeeper.runner.session import Session
 from goalkeeper.workspace.git.commits import repository_of
 from goalkeeper.workspace.git.repository import Repository
 

@@ -6,8 +6,7 @@ from contextlib import AbstractContextManager
 
 from msgspec.structs import asdict, replace
 
-from goalkeeper.api import handling, plans, team
-from goalkeeper.api.session import Session
+from goalkeeper.api import handling, plans
 from goalkeeper.api.settings import Settings
 from goalkeeper.capabilities import registry as capabilities
 from goalkeeper.errors import BadInput, Refused
@@ -21,9 +20,11 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.providers import calendar, http
 from goalkeeper.runner import branch, declaration, readiness
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import Sites, confine, held
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.team import sharing
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pins.globs import validated
 from goalkeeper.verify.pins.shell import steps
@@ -134,7 +135,7 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     handover = None
     if session.home.servers:
         files = site.checkpoints.files(command.work.start.tree)
-        handover = team.handover(session, sites, goal_id, command.work, files)
+        handover = sharing.handover(session, sites, goal_id, command.work, files)
     session.journal(ref).write_as_owner(ImportGoal(**asdict(command), past=past) if past else command, key)
     if handover and not session.store.goal(ref).finished:
         session.journal(ref).write_as_owner(handover)

@@ -8,18 +8,18 @@ from functools import cache
 from msgspec.structs import replace
 
 from goalkeeper.api import driving, handling
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, GoalkeeperError, NeedsOwner, Refused, StoreError
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner import readiness
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.loop import Share
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import held
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.remote.servers import Servers
-from goalkeeper.workspace import identity
+from goalkeeper.team import identity
+from goalkeeper.team.servers import Servers
 from goalkeeper.workspace.attempts import goals_with_lanes
 
 A_MOMENT = timedelta(seconds=0.5)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.api.attached.usage import METERED_HOSTS
-from goalkeeper.api.session import Session
 from goalkeeper.attached import words
 from goalkeeper.attached.conversation import Conversation
 from goalkeeper.attached.protocol import Call, Reply
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef

@@ -7,7 +7,6 @@ from pathlib import Path
 from goalkeeper.api.attached.attachment import Binding, OpenTurn, Slot
 from goalkeeper.api.attached.turns import AttachedRunner
 from goalkeeper.api.quota import Advice
-from goalkeeper.api.session import Session
 from goalkeeper.attached import native, words
 from goalkeeper.attached.protocol import Call, Reply
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
@@ -15,6 +14,7 @@ from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.runner.prompts import prompt
+from goalkeeper.runner.session import Session
 
 LONGEST_WAIT_S = 120  # the user's session is busy meanwhile
 FLUSH_S = 0.15  # Claude Code writes its transcript up to 0.1 s after the request

@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from goalkeeper.api import agent_tools
 from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.api.attached.usage import assignment_of
-from goalkeeper.api.session import Session
 from goalkeeper.attached import binding as bindings
 from goalkeeper.attached import given, hook, words
 from goalkeeper.attached.protocol import EVENTS, Call, Reply
@@ -22,6 +21,7 @@ from goalkeeper.hosts import registry, tools
 from goalkeeper.hosts.admission import Admission
 from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.program import find_program
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import confine
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import relay

@@ -10,9 +10,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
-from goalkeeper.api.session import Session
 from goalkeeper.cli.output import Line, Output
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
 
 if TYPE_CHECKING:  # loaded on first use, so that `quota should-run` starts fast

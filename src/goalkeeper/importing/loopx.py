@@ -8,7 +8,6 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.api import importing
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput
 from goalkeeper.importing.mapping import Translation, translate
 from goalkeeper.importing.names import usable_ids
@@ -18,6 +17,7 @@ from goalkeeper.importing.records import GoalEntry, Status
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.validate import choices_hint
+from goalkeeper.runner.session import Session
 
 TIMEOUT_S = 120
 

@@ -8,9 +8,9 @@ from typing import Self
 
 from goalkeeper.errors import GoalkeeperError, Refused
 from goalkeeper.kernel.turns.state import LEASE_TTL_S
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.holds import Hold, HoldName
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 

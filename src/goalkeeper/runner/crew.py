@@ -9,7 +9,7 @@ from goalkeeper.kernel.turns.attempts import turn_held_with
 from goalkeeper.runner import attempt, landing, upkeep
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.settlement import settle
-from goalkeeper.store.connecting import open_store
+from goalkeeper.store.opening import open_store
 
 GLANCE_S = 0.1
 

@@ -20,7 +20,7 @@ from goalkeeper.store.store import Receipt, Store
 
 if TYPE_CHECKING:
     from goalkeeper.runner.coordinator_lease import CoordinatorLease
-    from goalkeeper.workspace.git_sync import GitSync
+    from goalkeeper.team.git_sync import GitSync
 
 
 def new_token() -> str:

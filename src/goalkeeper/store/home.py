@@ -12,7 +12,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.store.codec import digest
 
 if TYPE_CHECKING:
-    from goalkeeper.store.remote.servers import Servers
+    from goalkeeper.team.servers import Servers
 
 
 class Home:
@@ -35,7 +35,7 @@ class Home:
         if env.get("GOALKEEPER_HOME") or env.get("XDG_STATE_HOME"):
             home._env = env
         if env.get("GOALKEEPER_URL"):
-            from goalkeeper.store.remote.servers import servers_in
+            from goalkeeper.team.servers import servers_in
 
             home.servers = servers_in(env, home.path / "token")
             home._note()

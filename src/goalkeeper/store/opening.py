@@ -9,12 +9,24 @@ from goalkeeper.store.sqlite import Sqlite
 
 if TYPE_CHECKING:
     from goalkeeper.store.postgres.database import Postgres
+    from goalkeeper.store.store import Store
+
+
+def open_store(home: Home, rows: Rows | None = None) -> "Store":
+    """Opens the store for writing too. Pass the home's `rows` if they are open already."""
+    if home.servers:
+        from goalkeeper.team.remote_store import RemoteStore
+
+        return RemoteStore(rows or open_rows(home))
+    from goalkeeper.store.store import Store  # a command that only reads never loads the rules for writing
+
+    return Store(rows or open_rows(home))
 
 
 def open_rows(home: Home) -> Rows:
     """The store is made on first use."""
     if home.servers:
-        from goalkeeper.store.remote.rows import RemoteRows
+        from goalkeeper.team.remote_rows import RemoteRows
 
         return RemoteRows(home, home.servers)
     return open_database(home)

@@ -13,12 +13,12 @@ from anyio import to_thread
 from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 
-from goalkeeper.api.access import AccessRole, Caller, Kind, NotSignedIn, Tokens
 from goalkeeper.api.goal import GoalHandle
-from goalkeeper.api.served import ServedSession
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
+from goalkeeper.team.access import AccessRole, Caller, Kind, NotSignedIn, Tokens
+from goalkeeper.team.served import ServedSession
 from goalkeeper.web.service import Service
 
 T = TypeVar("T")

@@ -11,8 +11,8 @@ from anyio import CapacityLimiter
 from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.errors import StoreError
 from goalkeeper.runner.watching import Observer
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.store import Store
 from goalkeeper.web.limits import Rates
 

@@ -6,7 +6,7 @@ import secrets
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
-from goalkeeper.api.access import Kind, NotSignedIn
+from goalkeeper.team.access import Kind, NotSignedIn
 from goalkeeper.web.call import Call
 from goalkeeper.web.perimeter import LOOPBACK
 from goalkeeper.web.routing import Routes

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from goalkeeper.api.access import ROLES
+from goalkeeper.team.access import ROLES
 from goalkeeper.web import limits
 from goalkeeper.web.app import ROUTES
 from support.owner import FIX_DOUBLE, Owner, todo

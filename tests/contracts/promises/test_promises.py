@@ -10,8 +10,8 @@ import pytest
 
 from contracts.promises.surface import broken, surface
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.history import history_of
 

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from support.stores import with_one_turn
 
 

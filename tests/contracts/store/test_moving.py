@@ -8,8 +8,8 @@ from goalkeeper.errors import Refused, StoreError
 from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.store import backup, moving
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.postgres.database import Postgres
 from goalkeeper.store.records import GoalRef
 from support.kernel import EMPTY, NOW, start_command

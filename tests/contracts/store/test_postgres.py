@@ -14,8 +14,8 @@ from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.runner import watching
 from goalkeeper.store import backup
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.postgres import pool, schema
 from goalkeeper.store.postgres.link import Link
 from goalkeeper.store.records import GoalRef

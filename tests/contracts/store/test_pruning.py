@@ -16,8 +16,8 @@ from goalkeeper.kernel.workspace.commands import BeginRollback
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store import pruning
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import PRUNED_TEXT
 from goalkeeper.verify.pins.model import Pin, Pins

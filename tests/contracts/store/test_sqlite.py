@@ -10,8 +10,8 @@ from goalkeeper.errors import StoreError
 from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.store import backup, connection
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from support.kernel import NOW
 from support.stores import REF, add_todo, execute, tamper
 

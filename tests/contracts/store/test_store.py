@@ -17,7 +17,7 @@ from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import backup, codec
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef, Key
 from support.kernel import EMPTY, NOW, start_command, turn_commands
 from support.stores import REF, add_todo, behind_its_back, execute, tamper

@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from goalkeeper.api.attached.attachment import attached_turn, attachment_note
-from goalkeeper.api.session import Session
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
 from scenarios.attached.sessions import Hooks, context
 from support.owner import FIX_DOUBLE, SOLVE, TESTS, todo

@@ -11,8 +11,8 @@ from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.kernel.drift.state import DriftLimits, Footprint, Lines
 from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
 from goalkeeper.kernel.turns.attempts import StartAttempt
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.course import Replay
 from goalkeeper.views.metrics import metrics_of

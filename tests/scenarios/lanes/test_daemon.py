@@ -87,7 +87,7 @@ import os, signal, sys
 from datetime import datetime
 from pathlib import Path
 from goalkeeper.api.daemon import Daemon
-from goalkeeper.api.session import Session
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Observer
 from support.owner import FakeClock
 

@@ -10,10 +10,10 @@ import pytest
 
 from goalkeeper.api import agent_tools
 from goalkeeper.api.attached import attachment
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.mcp import catalog, greeting
 from goalkeeper.mcp.claimant import Claimant
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.tools import calls
 from goalkeeper.runner.watching import Clock, Observer
 from scenarios.mcp_tools.client import ENVELOPE, OPENING, SECRET, connected, hide_a_check

@@ -17,13 +17,13 @@ from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.kernel.workspace.commands import BeginRollback, RecordVerdicts, Repin
 from goalkeeper.kernel.workspace.state import Rollback
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.holds import Hold
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
+from goalkeeper.team.server import COMMANDS
 from goalkeeper.verify.hidden import Manifest
 from goalkeeper.verify.pins.model import Pins
-from goalkeeper.web.wire.commands import COMMANDS
 from support.owner import UNITTEST, todo
 from support.team import Cable, Team
 
@@ -188,7 +188,7 @@ def test_a_write_whose_reply_is_lost_is_made_once_through_the_next_server(world)
 
 
 def test_a_server_that_is_away_is_named(world, monkeypatch):
-    monkeypatch.setattr("goalkeeper.store.remote.link.FIRST_PATIENCE_S", 0.1)
+    monkeypatch.setattr("goalkeeper.team.link.FIRST_PATIENCE_S", 0.1)
     with closing(Cable(world.server.url)) as cable, world.store("owner", cable.url) as store:
         cable.loses = lambda request: True
         with pytest.raises(StoreError, match=f"{cable.url} does not answer"):

@@ -12,8 +12,8 @@ from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.turns.events import WrittenBack
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.runner.watching import Observer
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from support.inbox import Inbox
 from support.owner import FINISH_TODO, HANG, SOLVE, UNITTEST, need_wall, say, todo, wait_for
@@ -137,7 +137,7 @@ def test_a_worker_without_the_host_leaves_the_goal_to_others_and_a_moved_branch_
 
 
 def test_waiting_for_a_worker_is_told_and_one_that_lacks_a_todos_host_does_the_rest(team, monkeypatch):
-    monkeypatch.setattr("goalkeeper.api.team.QUIET_S", 0)
+    monkeypatch.setattr("goalkeeper.team.watching.QUIET_S", 0)
     owner, tools = team.owner, team.folder / "tools"
     tools.mkdir()
     for name in ("git", "sh"):

@@ -12,8 +12,8 @@ from goalkeeper.kernel.spec import Budget, Thresholds, TodoSpec
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.settlement import RecordResult
 from goalkeeper.runner.prompts import prompt
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from support.kernel import Keeper, turn_commands
 from support.owner import FINISH_TODO, FIX_DOUBLE, SOLVE, TINKER, FakeClock, say, todo, use
 

@@ -10,8 +10,8 @@ import pytest
 from goalkeeper.errors import GoalkeeperError, StoreError
 from goalkeeper.kernel.ideas.commands import AddLesson
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef, Key
 from support.kernel import NOW, actor_for
 from support.killing import alive, descendants

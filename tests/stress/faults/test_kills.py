@@ -11,8 +11,8 @@ import pytest
 
 from goalkeeper.kernel.turns.state import Phase
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from support.killing import run_under_fuse
 from support.owner import FINISH_TODO, Owner, need_wall, todo

@@ -1,7 +1,7 @@
 """Which of the kernel's commands and events the runs reached, so that they cannot pass by doing nothing."""
 
 from goalkeeper.kernel.evolve import EVENT_TYPES
-from goalkeeper.web.wire.commands import COMMANDS
+from goalkeeper.team.server import COMMANDS
 
 
 def missed(reached, heading):

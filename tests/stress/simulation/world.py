@@ -22,8 +22,8 @@ from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import codec
 from goalkeeper.store.audit import audit
-from goalkeeper.store.connecting import open_store
 from goalkeeper.store.home import Home
+from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef, Key
 from stress.simulation.model.facts import Violation, Write
 from stress.simulation.model.model import Model

@@ -17,7 +17,7 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.whole_files import write_whole
 
 if TYPE_CHECKING:
-    from goalkeeper.api.session import Session
+    from goalkeeper.runner.session import Session
 
 _IF_GONE = "If it has died, a new session takes over at once, and `run` within 30 minutes."
 

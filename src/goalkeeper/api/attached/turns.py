@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from goalkeeper.api.attached.attachment import Binding, OpenTurn, Slot
 from goalkeeper.api.attached.usage import meter_of
 from goalkeeper.api.custom_runner import PATIENCE_S, CustomRunner
-from goalkeeper.api.session import Session
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.evidence.records import NOTE_BYTES, NoteProgress
 from goalkeeper.kernel.goal import Goal
@@ -17,6 +16,7 @@ from goalkeeper.kernel.turns.attempts import RenewLease, ReportMeter, turn_held_
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Ending, Meter, Turn
 from goalkeeper.runner import braking
+from goalkeeper.runner.session import Session
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.redact import Redactor
 
@@ -110,14 +110,14 @@ class AttachedRunner(CustomRunner):
 
     def _hand_to_a_worker(self, own: OpenTurn | None, answer: str, failure: Failure | None, cut_off: bool) -> datetime:
         """On a team, all that has changed in this clone is handed in, whoever changed it."""
-        from goalkeeper.api import team_claims
+        from goalkeeper.team import claims
 
         now = self._session.clock.now()
         if own and (turn := self.running):
             meter = self._meter(own, turn, self._slot.last_beat() if cut_off else now.timestamp())
             self._take_notes(own)
             ending = self._ending(Ending(turn.attempt.before, "", failure), answer)
-            team_claims.hand_in(self._session, self._ref, own.lease, meter, ending)
+            claims.hand_in(self._session, self._ref, own.lease, meter, ending)
         return now
 
     def owner_has_edited(self, turn: Turn) -> bool:

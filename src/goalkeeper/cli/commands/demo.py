@@ -11,7 +11,6 @@ from pathlib import Path
 
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.project import Project
-from goalkeeper.api.session import Session
 from goalkeeper.api.settings import Settings
 from goalkeeper.cli import questions
 from goalkeeper.cli.commands.run import Run
@@ -23,6 +22,7 @@ from goalkeeper.demo import task
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.reader import WALL_MODES
 from goalkeeper.goalfile.table import one_of
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock
 from goalkeeper.workspace import disk
 

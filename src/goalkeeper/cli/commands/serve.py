@@ -11,12 +11,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from goalkeeper import extras
-from goalkeeper.api.session import Session
 from goalkeeper.cli.commands.tokens import DEFAULT_PORT, origin, sign_in_link
 from goalkeeper.cli.output import Output, Styled
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
+from goalkeeper.runner.session import Session
 
 
 class Serve(Verb):

@@ -5,12 +5,11 @@ import re
 import sys
 from pathlib import Path
 
-from goalkeeper.api.access import ROLES, TOKEN_S, Tokens, TokenView
-from goalkeeper.api.remote_access import RemoteTokens
-from goalkeeper.api.session import Session
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
+from goalkeeper.runner.session import Session
+from goalkeeper.team.access import ROLES, TOKEN_S, RemoteTokens, Tokens, TokenView
 from goalkeeper.views.words import moment
 
 DEFAULT_PORT = 8741

@@ -12,7 +12,7 @@ from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Site
 from goalkeeper.runner.tools import trial
 from goalkeeper.sandbox import relay
-from goalkeeper.store.connecting import open_store
+from goalkeeper.store.opening import open_store
 from goalkeeper.workspace.attempts import AttemptFolder
 
 

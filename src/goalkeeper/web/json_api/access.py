@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from goalkeeper.api.access import TOKEN_S, AccessRole, NewToken, Tokens, TokenView
 from goalkeeper.errors import Refused
+from goalkeeper.team.access import TOKEN_S, AccessRole, NewToken, Tokens, TokenView
 from goalkeeper.web.call import Call
 from goalkeeper.web.json_api.fields import Given, Name, Names, Seconds
 from goalkeeper.web.json_api.operation import Operations

@@ -11,8 +11,8 @@ from typing import Any, get_type_hints
 import msgspec
 from starlette.responses import Response
 
-from goalkeeper.api.access import AccessRole
 from goalkeeper.errors import BadInput
+from goalkeeper.team.access import AccessRole
 from goalkeeper.views.words import line
 from goalkeeper.web.call import Call
 from goalkeeper.web.limits import BODY_BYTES

@@ -12,14 +12,14 @@ from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store import codec
 from goalkeeper.store.audit import audit
 from goalkeeper.store.records import GoalRef, Head, Key
-from goalkeeper.store.remote import messages
 from goalkeeper.store.rows import now_of
 from goalkeeper.store.store import CALLS_A_WORKER
+from goalkeeper.team import protocol
+from goalkeeper.team.secrecy import as_shown_to, may_read
+from goalkeeper.team.server import actor_of, command_in, require_worker
 from goalkeeper.web.call import Call
 from goalkeeper.web.replies import as_json
 from goalkeeper.web.routing import Routes
-from goalkeeper.web.wire.commands import actor_of, command_in, require_worker
-from goalkeeper.web.wire.secrecy import as_shown_to, may_read
 
 T = TypeVar("T")
 
@@ -29,12 +29,12 @@ routes = Routes()
 @routes.post("/wire/welcome", "viewer")
 def welcome(call: Call) -> Response:
     projects = {project: os.fsdecode(root) for project, root in call.projects().items()}
-    return as_json(messages.Welcome(call.caller.actor, now_of(call.store.rows), projects))
+    return as_json(protocol.Welcome(call.caller.actor, now_of(call.store.rows), projects))
 
 
 @routes.post("/wire/changes", "viewer")
 async def changes(call: Call) -> Response:
-    wait = _request(call, messages.Wait)
+    wait = _request(call, protocol.Wait)
     return as_json(await call.service.changes.wait(wait.seen, wait.timeout_s))
 
 
@@ -59,7 +59,7 @@ def check_store(call: Call) -> Response:
 
 @routes.post("/wire/upload", "worker")
 def upload(call: Call) -> Response:
-    request, store = _request(call, messages.Upload), call.store
+    request, store = _request(call, protocol.Upload), call.store
     with store.rows.transaction(write=True):
         for content in request.blobs:
             store.put(content)
@@ -72,7 +72,7 @@ def upload(call: Call) -> Response:
 
 @routes.post("/wire/{project}/connect", "owner")
 def connect(call: Call) -> Response:
-    project, root = _project(call), Path(_request(call, messages.Connect).root)
+    project, root = _project(call), Path(_request(call, protocol.Connect).root)
     if project not in call.projects():
         call.store.rows.save_project(project, root)
     return as_json(None)
@@ -85,21 +85,21 @@ def goals(call: Call) -> Response:
 
 @routes.post("/wire/{project}/look", "viewer")
 def look(call: Call) -> Response:
-    request = _request(call, messages.Look)
+    request = _request(call, protocol.Look)
     return as_json(_state(call, _ref(call, request), request.known))
 
 
 @routes.post("/wire/{project}/read", "viewer")
 def read(call: Call) -> Response:
-    request = _request(call, messages.Read)
+    request = _request(call, protocol.Read)
     entries = call.store.rows.entries(_ref(call, request), after=request.after, turn=request.turn, types=request.types)
-    page = zip(range(messages.PAGE_ENTRIES), entries, strict=False)
+    page = zip(range(protocol.PAGE_ENTRIES), entries, strict=False)
     return as_json([entry._replace(body=as_shown_to(call.caller, entry.body)) for _, entry in page])
 
 
 @routes.post("/wire/{project}/write", "agent")
 def write(call: Call) -> Response:
-    request = _request(call, messages.Write)
+    request = _request(call, protocol.Write)
     ref, actor, command = (
         _ref(call, request),
         actor_of(call.caller, request),
@@ -114,18 +114,18 @@ def write(call: Call) -> Response:
         hint = "Nothing was written."
         raise BadInput("bad_request", f"{request.command} does not fit this goal: {error!r}.", hint) from error
     events = [(event.type, as_shown_to(call.caller, codec.encode(event))) for event in receipt.events]
-    return as_json(messages.Written(receipt.goal, events, _state(call, ref, request.known)))
+    return as_json(protocol.Written(receipt.goal, events, _state(call, ref, request.known)))
 
 
 @routes.post("/wire/{project}/recall", "viewer")
 def recall(call: Call) -> Response:
-    reply = call.store.rows.reply(_project(call), Key(_request(call, messages.Recall).key, ""))
+    reply = call.store.rows.reply(_project(call), Key(_request(call, protocol.Recall).key, ""))
     return as_json([reply] if reply else [])
 
 
 @routes.post("/wire/{project}/remember", "owner")
 def remember(call: Call) -> Response:
-    request = _request(call, messages.Remember)
+    request = _request(call, protocol.Remember)
     ref, key = _ref(call, request), Key(*request.key)
     with call.store.rows.transaction(lock=ref):
         if not call.store.recall(ref.project, key):
@@ -135,7 +135,7 @@ def remember(call: Call) -> Response:
 
 @routes.post("/wire/{project}/download", "viewer")
 def download(call: Call) -> Response:
-    request = _request(call, messages.Download)
+    request = _request(call, protocol.Download)
     if not may_read(call.store, call.caller, [GoalRef(_project(call), goal) for goal in request.goals], request.blob):
         raise Refused("no_authority", f"The blob {request.blob[:12]} is not for this token.", "Ask the owner.")
     return as_json(call.store.rows.blob(request.blob) or b"")
@@ -143,25 +143,25 @@ def download(call: Call) -> Response:
 
 @routes.post("/wire/{project}/hold", "worker")
 def hold(call: Call) -> Response:
-    request = _request(call, messages.MoveHold)
+    request = _request(call, protocol.MoveHold)
     call.store.move_hold(_ref_for_a_worker(call, request), request.move, request.hold, call.caller.name)
     return as_json(None)
 
 
 @routes.post("/wire/{project}/tended", "viewer")
 def tended(call: Call) -> Response:
-    return as_json(call.store.is_tended(_ref(call, _request(call, messages.OfGoal))))
+    return as_json(call.store.is_tended(_ref(call, _request(call, protocol.OfGoal))))
 
 
 @routes.post("/wire/{project}/log", "viewer")
 def log(call: Call) -> Response:
-    request = _request(call, messages.LiveLog)
+    request = _request(call, protocol.LiveLog)
     return as_json(call.store.live_log(_ref(call, request), request.turn))
 
 
 @routes.post("/wire/{project}/show-log", "worker")
 def show_log(call: Call) -> Response:
-    request = _request(call, messages.ShowLog)
+    request = _request(call, protocol.ShowLog)
     call.store.show_log(_ref_for_a_worker(call, request), request.turn, request.text)
     return as_json(None)
 
@@ -181,19 +181,19 @@ def _project(call: Call) -> str:
     return project
 
 
-def _ref(call: Call, request: messages.OfGoal) -> GoalRef:
+def _ref(call: Call, request: protocol.OfGoal) -> GoalRef:
     return GoalRef(_project(call), request.goal)
 
 
-def _ref_for_a_worker(call: Call, request: messages.OfGoal) -> GoalRef:
+def _ref_for_a_worker(call: Call, request: protocol.OfGoal) -> GoalRef:
     require_worker(call.caller)
     call.store.goal(ref := _ref(call, request))
     return ref
 
 
-def _state(call: Call, ref: GoalRef, known: Head) -> messages.State:
+def _state(call: Call, ref: GoalRef, known: Head) -> protocol.State:
     rows = call.store.rows
     if (head := rows.head(ref)) == known or head.seq == 0:
-        return messages.State(now_of(rows), head)
+        return protocol.State(now_of(rows), head)
     [(_, head, goal, todos)] = rows.states([ref])
-    return messages.State(now_of(rows), head, (as_shown_to(call.caller, goal), todos))
+    return protocol.State(now_of(rows), head, (as_shown_to(call.caller, goal), todos))

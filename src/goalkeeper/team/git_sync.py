@@ -13,17 +13,56 @@ from contextlib import contextmanager
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 from goalkeeper.errors import NeedsOwner, StoreError
+from goalkeeper.kernel.course.events import CommitTakenIn
+from goalkeeper.kernel.course.state import Course
+from goalkeeper.kernel.evidence.proposal import Proposal
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lanes.commands import Land, RebaseLane
+from goalkeeper.kernel.versions.revising import Revision
+from goalkeeper.kernel.walk import values_in
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace.git import staging
 from goalkeeper.workspace.git.command import Git, disk_errors
 from goalkeeper.workspace.git.commits import repository_of
 from goalkeeper.workspace.git.objects import Objects
-from goalkeeper.workspace.named_objects import Item, objects_in_use, objects_named_by
 from goalkeeper.workspace.remote import Remote, RemoteError
 
 _EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+
+
+class GitObject(NamedTuple):
+    kind: str  # "tree" or "staged" in the checkpoints, or "commit" in the user's repository
+    oid: str
+
+
+def objects_named_by(*records: object) -> set[GitObject]:
+    named: list[tuple[str, str | None]] = []
+    for value in values_in(records):
+        match value:
+            case Checkpoint():
+                named += [("tree", value.tree), ("commit", value.head), ("staged", value.staged)]
+            case Proposal():
+                named += [("tree", value.tree), ("tree", value.without)]
+            case RebaseLane():
+                named += [("tree", value.tree), ("commit", value.head)]
+            case Land():
+                named += [("commit", value.commit)]
+            case CommitTakenIn() | Course():
+                named += [("tree", value.base)]
+            case Revision():
+                named += [("tree", tree) for tree in value.incoming or ()]
+    return {GitObject(kind, oid) for kind, oid in named if oid}
+
+
+def objects_in_use(goal: Goal, lane: str | None = None) -> set[GitObject]:
+    """What the trunk and that lane need, or all lanes."""
+    lanes = [work for name, work in goal.lanes.items() if lane in (None, name)]
+    turns = [turn for turn in goal.turns.values() if lane in (None, turn.lane)]
+    incoming = {GitObject("tree", tree) for tree in goal.revision.incoming or ()}
+    return objects_named_by(goal.work, lanes, turns, goal.evidence.proposals, goal.course) | incoming
 
 
 def team_remote(checkout: Path, env: Mapping[str, str]) -> Remote:
@@ -31,7 +70,7 @@ def team_remote(checkout: Path, env: Mapping[str, str]) -> Remote:
 
 
 @cache
-def _known(git_dir: Path, goal: str) -> set[Item]:
+def _known(git_dir: Path, goal: str) -> set[GitObject]:
     """What this process knows to be both here and on the remote."""
     return set()
 
@@ -73,12 +112,12 @@ class GitSync:
 
     def publish(self, commit: str) -> None:
         """The branch only moves forward, so a worker that is behind the times can do it no harm."""
-        if (published := Item("published", commit)) not in self._known:
+        if (published := GitObject("published", commit)) not in self._known:
             with self._alone():
                 self._twice(lambda: self._publish(commit))
             self._known.add(published)
 
-    def _push(self, items: set[Item]) -> None:
+    def _push(self, items: set[GitObject]) -> None:
         store, links = self._objects.git, []
         if rows := self._rows_of(items):
             links.append(self._link(store, "files", store.run("mktree", stdin=rows).decode().strip(), ()))
@@ -89,7 +128,7 @@ class GitSync:
         for git, ref, commit in links:
             git.run("update-ref", ref, commit)
 
-    def _rows_of(self, items: set[Item]) -> bytes:
+    def _rows_of(self, items: set[GitObject]) -> bytes:
         staged = [item.oid for item in items if item.kind == "staged"]
         blobs = {*staged, *(oid for record in staged for oid in staging.blobs_of(self._objects, record))}
         rows = [f"040000 tree {item.oid}\t{item.oid}\n" for item in items if item.kind == "tree"]

@@ -4,7 +4,6 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 from goalkeeper import kernel
-from goalkeeper.api.access import Caller
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.command import Command
@@ -13,8 +12,9 @@ from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.kernel.workspace.commands import BeginRollback, Repin
 from goalkeeper.store import codec
 from goalkeeper.store.references import references
-from goalkeeper.store.remote.messages import Write
 from goalkeeper.store.store import Store
+from goalkeeper.team.access import Caller
+from goalkeeper.team.protocol import Write
 
 COMMANDS: dict[str, type[Command]] = {
     name: member

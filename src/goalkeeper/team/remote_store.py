@@ -13,11 +13,11 @@ from goalkeeper.store import codec
 from goalkeeper.store.audit import Audit
 from goalkeeper.store.holds import Hold, Move
 from goalkeeper.store.records import GoalRef, Head, Key
-from goalkeeper.store.remote import messages
-from goalkeeper.store.remote.messages import PART_BYTES
-from goalkeeper.store.remote.rows import RemoteRows
 from goalkeeper.store.rows import Rows
 from goalkeeper.store.store import Receipt, Store
+from goalkeeper.team import protocol
+from goalkeeper.team.protocol import PART_BYTES
+from goalkeeper.team.remote_rows import RemoteRows
 
 AUDIT_S = 3600
 
@@ -45,11 +45,11 @@ class RemoteStore(Store):
         is_large = len(codec.encode(body).encode()) > PART_BYTES
         body = self.put(body.encode()) if is_large else body
         blobs, as_agent = tuple(self._unsent.values()), actor.role == "agent"
-        replies: list[messages.Written] = []
+        replies: list[protocol.Written] = []
 
-        def ask(known: Head) -> messages.State:
-            write = messages.Write(ref.goal, known, type(command).__name__, body, key, as_agent, hold, blobs, is_large)
-            replies.append(self._link.call(f"{ref.project}/write", write, messages.Written))
+        def ask(known: Head) -> protocol.State:
+            write = protocol.Write(ref.goal, known, type(command).__name__, body, key, as_agent, hold, blobs, is_large)
+            replies.append(self._link.call(f"{ref.project}/write", write, protocol.Written))
             return replies[0].state
 
         self.rows.keep_up(ref, ask)
@@ -57,21 +57,21 @@ class RemoteStore(Store):
         return Receipt(replies[0].goal, [codec.decode(body, EVENT_TYPES[kind]) for kind, body in replies[0].events])
 
     def remember(self, ref: GoalRef, key: Key) -> None:
-        self._link.call(f"{ref.project}/remember", messages.Remember(ref.goal, key), type(None))
+        self._link.call(f"{ref.project}/remember", protocol.Remember(ref.goal, key), type(None))
 
     def move_hold(self, ref: GoalRef, move: Move, hold: Hold, holder: str = "") -> None:
-        self._link.call(f"{ref.project}/hold", messages.MoveHold(ref.goal, move, hold), type(None))
+        self._link.call(f"{ref.project}/hold", protocol.MoveHold(ref.goal, move, hold), type(None))
         if move == "take":
             self.rows.look(ref)  # for all that the last holder wrote
 
     def is_tended(self, ref: GoalRef) -> bool:
-        return self._link.call(f"{ref.project}/tended", messages.OfGoal(ref.goal), bool)
+        return self._link.call(f"{ref.project}/tended", protocol.OfGoal(ref.goal), bool)
 
     def live_log(self, ref: GoalRef, turn: int) -> bytes:
-        return self._link.call(f"{ref.project}/log", messages.LiveLog(ref.goal, turn), bytes)
+        return self._link.call(f"{ref.project}/log", protocol.LiveLog(ref.goal, turn), bytes)
 
     def show_log(self, ref: GoalRef, turn: int, text: bytes | None) -> None:
-        self._link.call(f"{ref.project}/show-log", messages.ShowLog(ref.goal, turn, text), type(None))
+        self._link.call(f"{ref.project}/show-log", protocol.ShowLog(ref.goal, turn, text), type(None))
 
     def audit(self) -> Audit:
         return self._link.call("audit", None, Audit, takes_s=AUDIT_S)
@@ -79,10 +79,10 @@ class RemoteStore(Store):
     def put(self, content: bytes) -> BlobId:
         digest = sha256(content).hexdigest()
         if len(content) > PART_BYTES:
-            self._upload(messages.Upload(join=tuple(self._upload_parts(content))))
+            self._upload(protocol.Upload(join=tuple(self._upload_parts(content))))
         else:
             if sum(map(len, self._unsent.values())) + len(content) > PART_BYTES or len(self._unsent) >= 500:
-                self._upload(messages.Upload(tuple(self._unsent.values())))
+                self._upload(protocol.Upload(tuple(self._unsent.values())))
                 self._unsent.clear()
             self._unsent[digest] = content
         self.rows.keep(digest, zlib.compress(content, 1))
@@ -91,8 +91,8 @@ class RemoteStore(Store):
     def _upload_parts(self, content: bytes) -> Iterator[BlobId]:
         for start in range(0, len(content), PART_BYTES):
             part = content[start : start + PART_BYTES]
-            self._upload(messages.Upload((part,)))
+            self._upload(protocol.Upload((part,)))
             yield sha256(part).hexdigest()
 
-    def _upload(self, upload: messages.Upload) -> None:
+    def _upload(self, upload: protocol.Upload) -> None:
         self._link.call("upload", upload, type(None))

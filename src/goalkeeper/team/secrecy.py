@@ -5,7 +5,6 @@ import threading
 from functools import lru_cache
 from typing import Any
 
-from goalkeeper.api.access import Caller
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.events import QuestionAudited
 from goalkeeper.kernel.base import BlobId
@@ -20,6 +19,7 @@ from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.references import references
 from goalkeeper.store.store import Store
+from goalkeeper.team.access import Caller
 from goalkeeper.verify.hidden import Manifest
 from goalkeeper.verify.pins.model import Pins
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from goalkeeper import errors
 from goalkeeper.kernel.base import Value
 from goalkeeper.store import codec
-from goalkeeper.store.remote.servers import Servers
+from goalkeeper.team.servers import Servers
 
 T = TypeVar("T")
 

@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.api import team
-from goalkeeper.api.session import Session
-from goalkeeper.api.team_edits import OwnEdits
 from goalkeeper.errors import BadInput, Interrupted
 from goalkeeper.kernel.team.commands import HandIn
 from goalkeeper.kernel.turns.events import AttemptEnded
 from goalkeeper.kernel.turns.state import Ending, Meter
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import held
 from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
+from goalkeeper.team import watching
+from goalkeeper.team.own_edits import OwnEdits
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.merge import replay
 from goalkeeper.workspace.git.objects import REGULAR, Blob
@@ -50,13 +50,13 @@ def hand_in(session: Session, ref: GoalRef, lease: str, meter: Meter, ending: En
     store = session.store
     receipt = store.recall(ref.project, key) or _send(session, ref, lease, meter, ending, key)
     [number] = [event.turn for event in receipt.events if isinstance(event, AttemptEnded)]
-    for _ in team.watch(session, ref, session.rows.head(ref).seq):
+    for _ in watching.watch(session, ref, session.rows.head(ref).seq):
         goal = store.goal(ref)
         is_offered = any(work.merge and work.merge.offered == number for work in goal.lanes.values())
         if not any(turn.number == number for turn in goal.held_turns()) and not (
             is_offered and goal.lifecycle == "open"
         ):
-            return team.wait_for_tending(session, ref, PATIENCE_S)
+            return watching.wait_for_tending(session, ref, PATIENCE_S)
     raise Interrupted
 
 

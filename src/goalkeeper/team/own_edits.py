@@ -6,9 +6,8 @@ from functools import cached_property
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.site import Sites
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.checkpoints import Entry
 from goalkeeper.workspace.git.commits import checked_out, repository_of
-from goalkeeper.workspace.git.objects import REGULAR, Blob
+from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry
 
 
 class OwnEdits:

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from goalkeeper.api import clones
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
 from goalkeeper.store import connection, opening
@@ -16,14 +15,15 @@ from goalkeeper.store.goals import Goals
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.rows import Rows
+from goalkeeper.team import clones
 from goalkeeper.workspace.project import Marker, Place
 
 if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
     from goalkeeper.runner.journal import Journal
     from goalkeeper.runner.site import Sites
     from goalkeeper.runner.watching import Clock, Observer
-    from goalkeeper.store.remote.rows import RemoteRows
     from goalkeeper.store.store import Store
+    from goalkeeper.team.remote_rows import RemoteRows
 
 
 class Session:
@@ -60,9 +60,7 @@ class Session:
 
     @cached_property
     def store(self) -> Store:
-        from goalkeeper.store.connecting import open_store
-
-        return open_store(self.home, self.rows)
+        return opening.open_store(self.home, self.rows)
 
     @cached_property
     def reader(self) -> Goals:

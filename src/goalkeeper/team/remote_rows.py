@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, NoReturn
 from goalkeeper.kernel.base import Actor
 from goalkeeper.store.home import Home, on_the_server
 from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply, Standing
-from goalkeeper.store.remote import messages
-from goalkeeper.store.remote.link import Link
-from goalkeeper.store.remote.servers import Servers
+from goalkeeper.team import protocol
+from goalkeeper.team.link import Link
+from goalkeeper.team.servers import Servers
 
 KEPT_BYTES = 32_000_000
 FRESH_S = 0.5  # a running turn looks at its goal a hundred times a second, and the server decides every write anyway
@@ -83,7 +83,7 @@ class RemoteRows:
         return self._changes
 
     def wait_for_change(self, seen: int, timeout_s: float) -> bool:
-        wait = messages.Wait(seen, min(max(timeout_s, 0), messages.LONGEST_WAIT_S))
+        wait = protocol.Wait(seen, min(max(timeout_s, 0), protocol.LONGEST_WAIT_S))
         self._changes = self.link.call("changes", wait, int, takes_s=wait.timeout_s)
         self._changes_at = time.monotonic()
         if self._changes != seen:  # or whoever is woken might read a copy from before the change, and sleep again
@@ -99,7 +99,7 @@ class RemoteRows:
 
     def save_project(self, project: str, root: Path) -> None:
         shown = os.fsencode(root).decode(errors="replace")
-        self.link.call(f"{project}/connect", messages.Connect(shown), type(None))
+        self.link.call(f"{project}/connect", protocol.Connect(shown), type(None))
 
     def goals(self, project: str) -> dict[str, str]:
         return self.link.call(f"{project}/goals", None, dict[str, str])
@@ -127,12 +127,12 @@ class RemoteRows:
         return [(ref, head, *self.state(ref)) for ref in refs if (head := self.head(ref)).seq]
 
     def look(self, ref: GoalRef) -> _Copy:
-        def ask(known: Head) -> messages.State:
-            return self.link.call(f"{ref.project}/look", messages.Look(ref.goal, known), messages.State)
+        def ask(known: Head) -> protocol.State:
+            return self.link.call(f"{ref.project}/look", protocol.Look(ref.goal, known), protocol.State)
 
         return self.keep_up(ref, ask)
 
-    def keep_up(self, ref: GoalRef, ask: Callable[[Head], messages.State]) -> _Copy:
+    def keep_up(self, ref: GoalRef, ask: Callable[[Head], protocol.State]) -> _Copy:
         """`ask` is told what is known here, and brings the state."""
         known, asked_at = self._mirror.goals.get(ref, _Copy()), time.monotonic()
         found = ask(known.head)
@@ -149,22 +149,22 @@ class RemoteRows:
     ) -> Iterator[Entry]:
         self._recent.setdefault(ref, _Copy())
         while True:
-            read = messages.Read(ref.goal, after, turn, tuple(types))
+            read = protocol.Read(ref.goal, after, turn, tuple(types))
             yield from (page := self.link.call(f"{ref.project}/read", read, list[Entry]))
-            if len(page) < messages.PAGE_ENTRIES:
+            if len(page) < protocol.PAGE_ENTRIES:
                 return
             after = page[-1].seq
 
     def reply(self, project: str, key: Key) -> Reply | None:
-        found = self.link.call(f"{project}/recall", messages.Recall(key.name), list[Reply])
+        found = self.link.call(f"{project}/recall", protocol.Recall(key.name), list[Reply])
         return found[0] if found else None
 
     def blob(self, digest: str) -> bytes:
         """The server wants to know which goal names it, and that is one of those read last."""
         if (deflated := self._blobs.get(digest)) is None:
             refs = list(reversed(self._recent))
-            goals = tuple(ref.goal for ref in refs if ref.project == refs[0].project)[: messages.GOALS_NAMED]
-            deflated = self.link.call(f"{refs[0].project}/download", messages.Download(digest, goals), bytes)
+            goals = tuple(ref.goal for ref in refs if ref.project == refs[0].project)[: protocol.GOALS_NAMED]
+            deflated = self.link.call(f"{refs[0].project}/download", protocol.Download(digest, goals), bytes)
             self.keep(digest, deflated)
         return deflated
 
@@ -174,8 +174,8 @@ class RemoteRows:
         while self._blob_bytes > KEPT_BYTES and len(self._blobs) > 1:
             self._blob_bytes -= len(self._blobs.pop(next(iter(self._blobs))))
 
-    def _welcome(self) -> messages.Welcome:
-        welcome = self.link.call("welcome", None, messages.Welcome)
+    def _welcome(self) -> protocol.Welcome:
+        welcome = self.link.call("welcome", None, protocol.Welcome)
         self._set_clock(welcome.now)
         self._mirror.caller = welcome.caller
         return welcome

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from goalkeeper.workspace.project import Marker
 
 if TYPE_CHECKING:
-    from goalkeeper.api.session import Session
+    from goalkeeper.runner.session import Session
 
 
 def known_project(session: "Session") -> str | None:
     """The git remote is asked only until it has an answer."""
     if (marker := session.place.read_marker()) and marker.team:
         return marker.team
-    from goalkeeper.workspace.identity import project_on_remote
+    from goalkeeper.team.identity import project_on_remote
 
     project = project_on_remote(session.place.workspace, session.env)
     return _mark(session, project) if project else None
@@ -22,7 +22,7 @@ def known_project(session: "Session") -> str | None:
 
 def connect(session: "Session") -> str:
     """A project that was moved from this machine's own store keeps its id."""
-    from goalkeeper.workspace.identity import name_on_remote
+    from goalkeeper.team.identity import name_on_remote
 
     known = session.rows.projects()  # first, so that a bad token changes nothing
     if (project := known_project(session)) is None:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from goalkeeper.api.session import Session
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Actor
+from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.store import Store
 from goalkeeper.workspace.project import Place

@@ -1,8 +1,10 @@
 """Who may reach a server: tokens, one-use sign-in links and browser sessions. The store holds only their hashes."""
 
 import secrets
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
+from urllib.parse import quote
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -12,6 +14,8 @@ from goalkeeper.kernel.base import Actor, Role, Value
 from goalkeeper.kernel.validate import choices_hint, resolve, validate_ids
 from goalkeeper.store import codec
 from goalkeeper.store.rows import Rows
+from goalkeeper.team.link import Link
+from goalkeeper.team.servers import Servers
 from goalkeeper.views.base import View
 
 AccessRole = Literal["viewer", "agent", "worker", "owner"]  # each may do all that those before it may
@@ -182,3 +186,31 @@ class Tokens:
 def _digest(secret: str) -> str:
     """A plain hash is enough, since a secret is 192 random bits and no password."""
     return codec.digest(secret.encode(errors="replace"))
+
+
+T = TypeVar("T")
+
+
+class RemoteTokens:
+    def __init__(self, servers: Servers) -> None:
+        self._servers = servers
+
+    def create(
+        self, name: str, role: AccessRole, projects: tuple[str, ...] | None, lasts_s: float, by: Actor
+    ) -> NewToken:
+        request = {"name": name, "role": role, "projects": projects, "expires_s": lasts_s}
+        return self._send("/api/tokens", codec.encode(request).encode(), NewToken)
+
+    def listed(self) -> list[TokenView]:
+        return self._send("/api/tokens", None, list[TokenView])
+
+    def revoke(self, name: str, by: Actor) -> None:
+        validate_ids("token", [name])
+        self._send(f"/api/tokens/{quote(name)}/revoke", b"", dict[str, str])
+
+    def link(self, owner: Actor) -> str:
+        return self._send("/api/links", b"", dict[str, str])["path"].partition("code=")[2]
+
+    def _send(self, path: str, body: bytes | None, reply: type[T]) -> T:
+        with closing(Link(self._servers)) as link:
+            return link.send(path, body, reply)

@@ -1,1 +1,0 @@
-"""A team's store, reached through its server."""
