@@ -5,8 +5,9 @@ import shlex
 import sys
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts import tools
 from goalkeeper.hosts.base import Assignment
+from goalkeeper.hosts.claude import adapter as claude
+from goalkeeper.hosts.codex import adapter as codex
 from goalkeeper.hosts.codex.hooks import SOURCE, as_toml, hash_of, snake_case
 
 HOSTS = ("claude", "codex")
@@ -23,14 +24,14 @@ _EVENTS = {
 
 def options(host: str, assignment: Assignment, arguments: list[str]) -> list[str]:
     if host == "codex":
-        return [*_for_codex(), *tools.codex_options(assignment)]
+        return [*_for_codex(), *codex.tool_options(assignment)]
     if any(argument.partition("=")[0] in ("--settings", "--bare") for argument in arguments):
         hint = "Put those settings in .claude/settings.local.json."
         raise BadInput("usage", "With --settings or --bare, Claude Code would not run Goalkeeper's hooks.", hint)
     events = {**_EVENTS, "PostToolUseFailure": "after-tool"}
     hooks = {name: [{"hooks": [_handler(host, event)]}] for name, event in events.items()}
     settings = {"hooks": hooks, "disableAllHooks": False, "sandbox": {"enabled": False}}  # the wall is its sandbox
-    return [*tools.claude_options(assignment), f"--settings={json.dumps(settings)}"]
+    return [*claude.tool_options(assignment), f"--settings={json.dumps(settings)}"]
 
 
 def _for_codex() -> list[str]:

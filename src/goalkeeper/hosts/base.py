@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from goalkeeper.kernel.base import DUTIES, TurnKind, Value, WallLevel
 from goalkeeper.kernel.budget.usage import Spend, Usage
@@ -44,7 +44,7 @@ class Assignment(Value, frozen=True):
 
     @property
     def has_no_tools(self) -> bool:
-        """A fast model answers from the prompt alone."""
+        """Say whether this kind of turn is answered by a fast model from the prompt alone."""
         return self.kind in _KINDS_WITHOUT_TOOLS
 
     @property
@@ -66,7 +66,7 @@ class Assignment(Value, frozen=True):
 
     @property
     def push_file(self) -> Path:
-        """It is there once a push has been refused."""
+        """This file appears once a push has been refused."""
         return self.exchange / "push-refused"
 
     @property
@@ -126,6 +126,9 @@ class Home(Value, frozen=True):
     blanks: Mapping[str, str | None]  # more settings, made with this text if missing; None makes a folder
     private: tuple[str, ...] = ()  # folders that sessions outside the wall run code from, or listen in
     shared: tuple[SharedFile, ...] = ()
+    state: tuple[Path, ...] = ()  # more folders that a turn may write
+    growing: tuple[Path, ...] = ()  # folders of code: a turn may add to them for its own length, and change nothing
+    copied: tuple[Path, ...] = ()  # folders of code that the host rewrites as it starts: a turn gets a copy
 
 
 class Follower(Protocol):
@@ -202,3 +205,8 @@ class Host(Protocol):
 
     def describe(self, line: str) -> str | None:
         """A line of the log as people should read it: empty if it tells them nothing, None if it is unknown."""
+
+
+class Known(NamedTuple):
+    oldest: str
+    tested: str | None  # the newest that was tried. None: the real program never was

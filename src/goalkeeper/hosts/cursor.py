@@ -1,4 +1,4 @@
-"""Cursor's CLI, through `cursor-agent --print`. Written from its docs and its users' reports: see docs/hosts.md."""
+"""Cursor's CLI, through `cursor-agent --print`. Written from its docs and its users' reports."""
 
 import re
 from collections.abc import Mapping
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts.base import Abilities, Assignment, Follower, Home, Launch, SharedFile
+from goalkeeper.hosts.base import Abilities, Assignment, Follower, Home, Known, Launch, SharedFile
+from goalkeeper.hosts.needs import Needs
 from goalkeeper.hosts.records import Count, SessionId, parse
-from goalkeeper.hosts.spread_home import SpreadHome
 from goalkeeper.hosts.streaming import StreamFollower, StreamHost, tool_headline
 from goalkeeper.hosts.wording import with_last_words
 from goalkeeper.kernel.budget.usage import Usage
@@ -30,6 +30,13 @@ class Cursor(StreamHost):
     program = "cursor-agent"  # its other name, `agent`, is also that of other programs
     install = "curl https://cursor.com/install -fsS | bash"
     abilities = Abilities(resumes=True)
+    versions = Known("2026.08", None)
+    needs = Needs(
+        ("*.cursor.sh", "cursor.com", "*.cursor.com", "*.cursorapi.com"),
+        ("CURSOR_*",),
+        ("Library/Keychains",),
+        ("mcp.json",),
+    )
     project_settings = (".cursor",)
 
     def home(self, env: Mapping[str, str]) -> Home:
@@ -37,7 +44,7 @@ class Cursor(StreamHost):
         sign_in = setting(env, "XDG_CONFIG_HOME", user_home(env) / ".config") / "cursor"
         configured = setting(env, "CURSOR_CONFIG_DIR", sign_in if env.get("XDG_CONFIG_HOME") else folder)
         config, settings = configured / "cli-config.json", frozenset({"statusLine", "permissions", "sandbox"})
-        return SpreadHome(
+        return Home(
             folder,
             settings=("hooks.json", "mcp.json", "argv.json", "sandbox.json", "extensions", "plugins"),
             blanks=dict.fromkeys(("agents", "commands", "hooks", "rules", "skills")),
@@ -125,7 +132,7 @@ class _Follower(StreamFollower[_Event]):
                 self._complaint = "" if self.closed else event.result
                 if used := event.usage:  # a sum over the turn, so it tells nothing of the context
                     counts = (used.input_tokens, used.cache_read_tokens, used.cache_write_tokens, used.output_tokens)
-                    self.meter.charged.add(Usage(*counts), model=self._model)
+                    self.meter.charge(Usage(*counts), model=self._model)
 
     def failure(self, exit_code: int, stderr: str) -> Failure | None:
         if self.closed:

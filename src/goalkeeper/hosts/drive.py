@@ -8,12 +8,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from goalkeeper.hosts import news, registry
+from goalkeeper.hosts import registry, turn_messages
 from goalkeeper.hosts.admission import Admission
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
-from goalkeeper.hosts.guard import guarded
+from goalkeeper.hosts.guard import guarded, removing_mount_points
 from goalkeeper.hosts.metering_barrier import MeteringBarrier
-from goalkeeper.hosts.mount_cleanup import swept
 from goalkeeper.hosts.wording import one_line
 from goalkeeper.kernel.gates.network import PUSH, refusal_of
 from goalkeeper.kernel.turns.failure import Failure
@@ -46,7 +45,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
         for address in traffic.refused[len(told) :]:
             told.append(address)
             log.write(f"\n{refusal_of(address)}\n".encode())
-            news.tell(assignment, refusal_of(address))
+            turn_messages.tell(assignment, refusal_of(address))
 
     def should_stop() -> bool:
         nonlocal stopped_for
@@ -62,7 +61,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
         if wall:
             wall = cleanup.enter_context(guarded(admission.through(wall), host, assignment, scratch, log))
         if assignment.level == "host":
-            cleanup.enter_context(swept(assignment.workspace, host.mount_points))
+            cleanup.enter_context(removing_mount_points(assignment.workspace, host.mount_points))
         barrier = cleanup.enter_context(closing(MeteringBarrier(assignment, follower)))
         command = _command(host, assignment, scratch)
         sinks = {"on_stdout": follower.feed, "on_stderr": on_stderr}
@@ -80,7 +79,7 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
 
 
 def transcript_of(host_name: str, log_text: str) -> str:
-    """As it is, if no adapter knows it: a custom runner's, or that of a host that has been uninstalled."""
+    """Make a log readable. One that no adapter knows, such as a custom runner's, is given as it is."""
     return readable(registry.load(host_name), log_text) if registry.has(host_name) else log_text
 
 

@@ -3,27 +3,31 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts import registry
-from goalkeeper.hosts.base import Assignment, Home, Host
-from goalkeeper.hosts.shared_file import working_copy
-from goalkeeper.hosts.spread_home import SpreadHome
-from goalkeeper.sandbox.capture import Capture
+from goalkeeper.hosts.base import Assignment, Home, Host, SharedFile
+from goalkeeper.hosts.records import parse
+from goalkeeper.sandbox.capture import MIB, Capture
 from goalkeeper.sandbox.layout import real
 from goalkeeper.sandbox.wall import Mount, Wall
+from goalkeeper.whole_files import write_whole
 
 _SCRIPTS = ("*.sh", "*.py", "*.js", "*.mjs", "*.ts")  # hooks and status lines often live beside the settings
+_SHARED_FILE_BYTES = 64 * MIB
+
+Entries = dict[str, msgspec.Raw]
 
 
 @contextmanager
 def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: Capture) -> Iterator[Wall]:
-    """The wall for this host. Afterwards, what a mount could not protect is put back."""
+    """Give the wall for this host. Afterwards, put back the settings that a mount could not protect."""
     # Any agent could leave a hook for any other.
     entries = [entry for other in registry.loadable() for entry in other.project_settings]
     settings = [assignment.workspace / entry for entry in entries]
@@ -36,13 +40,11 @@ def guarded(wall: Wall, host: Host, assignment: Assignment, scratch: Path, log: 
         if home := host.home(assignment.env):
             with _explained(f"{home.folder} cannot be prepared for {host.name}"):
                 settings += _settings_in(home)
-                if isinstance(home, SpreadHome):
-                    for folder in (*home.state, *home.growing):
-                        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    writable += home.state
-                    growing += home.growing
-                    mounts += [_copied_folder(folder, scratch) for folder in home.copied]
-                writable.append(home.folder)
+                for folder in (*home.state, *home.growing):
+                    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                writable += [*home.state, home.folder]
+                growing += home.growing
+                mounts += [_copied_folder(folder, scratch) for folder in home.copied]
                 mounts += [_private_folder(home.folder / name, scratch) for name in home.private]
                 mounts += [cleanup.enter_context(working_copy(file, scratch)) for file in home.shared]
         opened = set(map(real, writable))  # the owner opens a setting by listing it
@@ -112,3 +114,50 @@ def _explained(what: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise NeedsOwner("host_settings", f"{what}: {error}.", "Look at that path, then run again.") from error
+
+
+@contextmanager
+def working_copy(file: SharedFile, scratch: Path) -> Iterator[Mount]:
+    """Give a turn a copy of a file that mixes state with settings that run code. Only its state is copied back."""
+    original = real(file.path)
+    if not original.exists():
+        write_whole(original, b"{}\n")
+    copy = scratch / file.path.name
+    copy.write_bytes(original.read_bytes())
+    before = _entries(copy) or {}
+    try:
+        yield Mount(copy, original)
+    finally:
+        after = _entries(copy) or {}
+        changes = {key: value for key, value in after.items() if key not in file.settings and value != before.get(key)}
+        # Read again, because the owner's own sessions write it too.
+        if changes and (current := _entries(original)) is not None:
+            write_whole(original, msgspec.json.format(msgspec.json.encode(current | changes)))
+
+
+def _entries(path: Path) -> Entries | None:
+    try:
+        with path.open("rb") as file:
+            return parse(file.read(_SHARED_FILE_BYTES), Entries)
+    except OSError:
+        return None
+
+
+@contextmanager
+def removing_mount_points(workspace: Path, patterns: Sequence[str]) -> Iterator[None]:
+    """Afterwards remove the new, empty mount points that a host's own sandbox leaves when the host is ended."""
+    root = real(workspace)
+
+    def matches() -> set[Path]:
+        return {path for pattern in patterns for path in root.glob(pattern) if real(path) == path}
+
+    before = matches()
+    try:
+        yield
+    finally:
+        for path in sorted(matches() - before, reverse=True):
+            with suppress(OSError):
+                if path.is_dir():
+                    path.rmdir()
+                elif path.stat().st_size == 0:
+                    path.unlink()

@@ -1,22 +1,27 @@
-"""An attempt's requests as a host tells them, each charged once."""
+"""The usage meter: an attempt's model requests, priced one by one and summed by model and agent."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 
 import msgspec
+from msgspec.structs import replace
 
-from goalkeeper.hosts.base import Assignment, Progress
-from goalkeeper.hosts.records import Count, Dollars, EpochSeconds, Tail
-from goalkeeper.hosts.usage_meter import UsageMeter
-from goalkeeper.kernel.budget.usage import Usage
-from goalkeeper.sandbox.capture import MIB
+from goalkeeper.hosts.base import Progress
+from goalkeeper.hosts.prices import Prices
+from goalkeeper.hosts.records import Count, Dollars, EpochSeconds
+from goalkeeper.hosts.wording import one_line
+from goalkeeper.kernel.budget.usage import Spend, Usage
 
-PLUGINS = Path(__file__).parent / "plugins"
-_LOG_BYTES = 32 * MIB
+COMPACTION = "compaction"  # the agent's name for the request in which a host sums up its context
+SIDE_REQUESTS = "side requests"  # the agent's name for what a host bills and never reported request by request
+OTHERS = "(others)"
+# Every reading goes into the log, and an agent can make up names.
+_MOST_SPENDS = 24
+_MOST_MODELS = 8
+_NAME_WIDTH = 80
 
 
 class Request(msgspec.Struct, kw_only=True):
-    """Five disjoint counts. With none, it only tells something about the session."""
+    """A model request's tokens, in five disjoint counts. With none, it only tells something about the session."""
 
     id: str = ""  # a request that is told again under the same id is not charged again
     model: str = ""
@@ -37,68 +42,88 @@ class Request(msgspec.Struct, kw_only=True):
         return Usage(self.input, self.cache_read, self.cache_write, self.output, self.reasoning, self.usd)
 
 
-class Meter:
+class UsageMeter:
+    """Every host's follower charges one of these, and the runner reads it as `Progress`."""
+
     def __init__(self, env: Mapping[str, str]) -> None:
-        self.charged = UsageMeter(env)
+        """`env` is the turn's environment. Raises BadInput if the owner's prices.toml is bad."""
+        self.prices = Prices(env)
         self.last: Request | None = None
-        self._charged: set[str] = set()
-        self._context = self._window = self._compactions = 0
+        # These three describe the main conversation, as in `Progress`.
+        self.context = 0
+        self.window: int | None = None
+        self.compactions = 0
+        self._totals = SpendTotals()
+        self._charged_ids: set[str] = set()
 
-    def add(self, request: Request) -> None:
-        self.last = request
-        self._window = request.window or self._window
-        self._compactions += request.compacted
-        usage = request.usage
-        if not any(usage.counts) or request.id in self._charged:
-            return
-        if request.id:
-            self._charged.add(request.id)
-        self.charged.add(usage, model=request.model, agent=request.agent, priced=request.usd > 0)
-        if not request.agent:
-            self._context = sum(usage.counts)
+    @property
+    def usage(self) -> Usage:
+        return self._totals.usage
 
-    def top_up(self, total: Usage, charged: Usage, *, model: str = "", agent: str = "") -> None:
-        """Charges the part of a host's own `total` that was not seen request by request."""
-        fresh, read, write, output, reasoning = (max(0, count) for count in (total - charged).counts)
-        self.charged.add(Usage(fresh, read, write, output, reasoning), model=model, agent=agent)
+    @property
+    def spends(self) -> tuple[Spend, ...]:
+        return self._totals.spends
 
     def progress(self, session: str | None, doing: str) -> Progress:
-        usage, spends = self.charged.usage, self.charged.spends
-        return Progress(session, usage, doing, self._context, self._window or None, self._compactions, spends)
+        return Progress(session, self.usage, doing, self.context, self.window, self.compactions, self.spends)
+
+    def add(self, request: Request) -> None:
+        """Take in a request as the host reports it."""
+        self.last = request
+        self.window = request.window or self.window
+        self.compactions += request.compacted
+        usage = request.usage
+        if not any(usage.counts) or request.id in self._charged_ids:
+            return
+        if request.id:
+            self._charged_ids.add(request.id)
+        self.charge(usage, model=request.model, agent=request.agent, priced=request.usd > 0)
+        if not request.agent:
+            self.context = sum(usage.counts)
+
+    def charge(self, usage: Usage, *, model: str = "", agent: str = "", priced: bool = False) -> Spend:
+        """Charge the tokens of one request. With `priced`, the host has named their cost in `usage.usd`."""
+        spend = self.prices.price(usage, model[: 4 * _NAME_WIDTH], agent, priced=priced)
+        self._totals.add(spend)
+        return spend
+
+    def top_up(self, total: Usage, charged: Usage, *, model: str = "", agent: str = "") -> None:
+        """Charge the part of a host's own `total` that was not seen request by request."""
+        fresh, read, write, output, reasoning = (max(0, count) for count in (total - charged).counts)
+        self.charge(Usage(fresh, read, write, output, reasoning), model=model, agent=agent)
+
+    def restate(self, spends: Iterable[Spend]) -> None:
+        """Replace all that was charged, for a host that corrects what it reported earlier."""
+        self._totals = SpendTotals(spends)
 
 
-class PluginLog:
-    """What Goalkeeper's plugin reports from inside a host, held against the host's own stream.
+class SpendTotals:
+    """Sums of priced requests by model and agent. Past a bound, new agents share one name, and then new models do."""
 
-    The plugin may not have loaded, and the agent can write its file. So the charge is never less than the stream's.
-    """
+    def __init__(self, spends: Iterable[Spend] = ()) -> None:
+        self._usage = Usage()
+        self._spends: dict[tuple[str, str], Spend] = {}
+        for spend in spends:
+            self.add(spend)
 
-    def __init__(self, assignment: Assignment, meter: Meter) -> None:
-        self._meter = meter
-        self._model = assignment.model or ""
-        self._tail = Tail(assignment.usage_file, Request, self._on_record, _LOG_BYTES)
-        self._loaded = False
-        self._streamed = Usage()
+    @property
+    def usage(self) -> Usage:
+        return replace(self._usage, usd=round(self._usage.usd, 9))  # the same in whatever order it was summed
 
-    def read(self) -> None:
-        self._tail.read()
+    @property
+    def spends(self) -> tuple[Spend, ...]:
+        return tuple(self._spends.values())
 
-    def streamed(self, request: Request) -> None:
-        self.read()
-        self._streamed += request.usage
-        if not self._loaded:
-            self._meter.add(msgspec.structs.replace(request, model=self._model))
+    def add(self, spend: Spend) -> None:
+        if spend.usage == Usage():
+            return
+        self._usage += spend.usage
+        key = self._key(one_line(spend.model, _NAME_WIDTH), one_line(spend.agent, _NAME_WIDTH))
+        before = self._spends.get(key, Spend(Usage()))
+        self._spends[key] = Spend(before.usage + spend.usage, *key, before.dollars + spend.dollars)
 
-    def finish(self) -> None:
-        self._tail.finish()
-        self._meter.top_up(self._streamed, self._meter.charged.usage, model=self._model)
-
-    def _on_record(self, request: Request) -> None:
-        self._loaded = True
-        self._meter.add(request)
-
-
-def prepare_plugin(assignment: Assignment) -> dict[str, str]:
-    """Returns the variables that the plugin needs."""
-    (assignment.exchange / "reminder.txt").write_text(assignment.reminder, encoding="utf-8", errors="replace")
-    return {"GOALKEEPER_USAGE": str(assignment.usage_file)}
+    def _key(self, model: str, agent: str) -> tuple[str, str]:
+        if (model, agent) in self._spends or len(self._spends) < _MOST_SPENDS:
+            return model, agent
+        models = list(dict.fromkeys([*(known for known, _ in self._spends), model]))[:_MOST_MODELS]
+        return model if model in models else OTHERS, agent and OTHERS

@@ -57,7 +57,7 @@ class Prices:
         return self._override(model) is not None
 
     def price(self, usage: Usage, model: str, agent: str, *, priced: bool = False) -> Spend:
-        """One request, since a tier depends on the size of the request. `priced`: `usage.usd` is the host's figure."""
+        """Price one request, since a tier depends on its size. With `priced`, `usage.usd` is the host's own figure."""
         if not any(usage.counts):
             return Spend(Usage(usd=usage.usd if priced else 0.0), model, agent)
         override = self._override(model)
@@ -74,7 +74,7 @@ class Prices:
 
 
 def require_readable(env: Mapping[str, str]) -> None:
-    """For use before a turn, with the owner's environment."""
+    """Refuse a bad prices.toml before a turn starts. `env` is the owner's environment."""
     read_overrides(Home.from_environment(env).path)
 
 

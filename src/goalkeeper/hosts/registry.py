@@ -12,9 +12,9 @@ from goalkeeper.plugins import Registry
 _ADAPTERS = {
     "codex": "goalkeeper.hosts.codex.adapter:Codex",
     "claude": "goalkeeper.hosts.claude.adapter:Claude",
-    "opencode": "goalkeeper.hosts.opencode.adapter:OpenCode",
-    "gemini": "goalkeeper.hosts.gemini.adapter:Gemini",
-    "deepseek": "goalkeeper.hosts.deepseek.adapter:DeepSeek",
+    "opencode": "goalkeeper.hosts.opencode:OpenCode",
+    "gemini": "goalkeeper.hosts.gemini:Gemini",
+    "deepseek": "goalkeeper.hosts.deepseek:DeepSeek",
     "cursor": "goalkeeper.hosts.cursor:Cursor",
     "shell": "goalkeeper.hosts.shell:Shell",
 }
@@ -23,7 +23,7 @@ _HOSTS = Registry("host", "hosts", _ADAPTERS, reserved=(CUSTOM,))
 
 
 def names() -> tuple[str, ...]:
-    """With those that other packages add."""
+    """Give the built-in hosts and those that other packages add."""
     return _HOSTS.names()
 
 

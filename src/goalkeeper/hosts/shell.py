@@ -12,11 +12,12 @@ import msgspec
 
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import prices
-from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
+from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Launch, Progress
+from goalkeeper.hosts.metering import UsageMeter
 from goalkeeper.hosts.records import Count, Dollars, SessionId, Tail
-from goalkeeper.hosts.usage_meter import Tally, UsageMeter
+from goalkeeper.hosts.streaming import StreamHost
 from goalkeeper.hosts.wording import crash
-from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import KIB, MIB, Capture
@@ -32,14 +33,11 @@ _SHELL_WORD = re.compile(
 _FUNCTION = re.compile(r"\s*\w+\s*\(")
 
 
-class Shell:
-    name = "shell"
+class Shell(StreamHost):
+    name = program = "shell"
     uses_model = False
     abilities = Abilities(resumes=True, meters_mid_turn=True)
     meters_usd = True
-    fast_model: str | None = None
-    project_settings: tuple[str, ...] = ()
-    mount_points: tuple[str, ...] = ()
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
         if not command or not command.strip():
@@ -54,19 +52,8 @@ class Shell:
     def version(self, env: Mapping[str, str]) -> str | None:
         return None
 
-    def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
-        return False
-
-    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return Tally(self.spends_on_disk(assignment, session)).usage
-
-    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
-        report = _Report(assignment)
-        report.tail.finish()
-        return report.charged.spends
-
-    def home(self, env: Mapping[str, str]) -> Home | None:
-        return None
+    def replay(self, assignment: Assignment, session: str | None, meter: UsageMeter) -> None:
+        _UsageFile(assignment, meter).tail.finish()
 
     def launch(self, assignment: Assignment, scratch: Path) -> Launch:
         env = {**assignment.env, "GOALKEEPER_USAGE": str(assignment.usage_file)}
@@ -78,9 +65,6 @@ class Shell:
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
         return _Follower(assignment, log)
-
-    def describe(self, line: str) -> str | None:
-        return None
 
 
 def _program_of(command: str) -> str | None:
@@ -115,17 +99,14 @@ class _Line(msgspec.Struct):
     message: str = ""
 
 
-class _Report:
+class _UsageFile:
     """What the usage file has said so far."""
 
-    def __init__(self, assignment: Assignment) -> None:
-        self.charged = UsageMeter(assignment.env)
+    def __init__(self, assignment: Assignment, meter: UsageMeter) -> None:
+        self.meter = meter
         self._model = assignment.model or ""
         self.session: str | None = None
         self.failure: Failure | None = None
-        self.context = 0
-        self.window: int | None = None
-        self.compactions = 0
         self.unread = 0  # lines with a bad value, or with no key that is known
         self.unknown_keys: set[str] = set()
         self.tail = Tail(assignment.usage_file, dict, self._read, _USAGE_FILE_BYTES)
@@ -143,12 +124,12 @@ class _Report:
     def _add(self, line: _Line) -> None:
         counts = (line.input, line.cache_read, line.cache_write, line.output, line.reasoning)
         model, agent = str(line.model or self._model), str(line.agent or "")
-        self.charged.add(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
+        self.meter.charge(Usage(*counts, usd=line.usd or 0.0), model=model, agent=agent, priced=line.usd is not None)
         self.session = line.session or self.session
         if not line.agent:
-            self.context = sum(counts) or self.context
-            self.window = line.window or self.window
-            self.compactions += line.compacted
+            self.meter.context = sum(counts) or self.meter.context
+            self.meter.window = line.window or self.meter.window
+            self.meter.compactions += line.compacted
         if line.error:
             self.failure = Failure(line.error, line.message, _moment(line.resets_at))
 
@@ -166,7 +147,7 @@ def _moment(value: str | float | None) -> datetime | None:
 class _Follower:
     def __init__(self, assignment: Assignment, log: Capture) -> None:
         self._log = log
-        self._report = _Report(assignment)
+        self._report = _UsageFile(assignment, UsageMeter(assignment.env))
         self._recent = b""
         # One byte more, for the newline that ends a program's output.
         self._answer = Capture(head_bytes=0, tail_bytes=assignment.answer_bytes + 1) if assignment.reads_only else None
@@ -181,8 +162,7 @@ class _Follower:
         report = self._report
         report.tail.read()
         doing = self._recent_text().rpartition("\n")[2]
-        fullness = report.context, report.window, report.compactions
-        return Progress(report.session, report.charged.usage, doing, *fullness, report.charged.spends)
+        return report.meter.progress(report.session, doing)
 
     def hopeless(self) -> Failure | None:
         return None

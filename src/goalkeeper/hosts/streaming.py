@@ -1,4 +1,4 @@
-"""The common part of adapters for a program that prints one JSON event a line. Third-party adapters may use it."""
+"""The base classes of an adapter, for a program that takes its prompt on standard input and prints JSON lines."""
 
 import re
 from abc import ABC, abstractmethod
@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from goalkeeper.hosts import prices
 from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
-from goalkeeper.hosts.metering import Meter
+from goalkeeper.hosts.metering import SpendTotals, UsageMeter
 from goalkeeper.hosts.program import program_version, require_program
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.wording import crash
@@ -17,12 +18,13 @@ from goalkeeper.sandbox.capture import Capture, Lines
 
 Event = TypeVar("Event")
 
-CHECKS_TIMEOUT_MS = 86_400_000  # an MCP tool that runs the checks takes as long as they do
 # Providers give an overflow no status of its own.
 _OVERFLOW = re.compile(r"prompt is too long|context[ _](length|window)|exceeds the maximum number of tokens", re.I)
 
 
 class StreamHost(ABC):
+    """A subclass may also state `needs` and `versions`. `base.Host` describes the other members."""
+
     name: str
     program: str
     install: str  # the command that installs it
@@ -35,6 +37,7 @@ class StreamHost(ABC):
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
         require_program(self.program, env, self.install)
+        prices.require_readable(env)
 
     def version(self, env: Mapping[str, str]) -> str | None:
         return program_version(self.program, env)
@@ -43,13 +46,13 @@ class StreamHost(ABC):
         return False
 
     def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return sum((spend.usage for spend in self.spends_on_disk(assignment, session)), Usage())
+        return SpendTotals(self.spends_on_disk(assignment, session)).usage
 
     def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
-        self.replay(assignment, session, meter := Meter(assignment.env))
-        return meter.charged.spends
+        self.replay(assignment, session, meter := UsageMeter(assignment.env))
+        return meter.spends
 
-    def replay(self, assignment: Assignment, session: str | None, meter: Meter) -> None:
+    def replay(self, assignment: Assignment, session: str | None, meter: UsageMeter) -> None:
         """Charges what the host's files tell of an attempt that nobody followed to its end."""
         return
 
@@ -74,7 +77,7 @@ class StreamFollower(ABC, Generic[Event]):
 
     def __init__(self, assignment: Assignment, log: Capture) -> None:
         self.assignment = assignment
-        self.meter = Meter(assignment.env)
+        self.meter = UsageMeter(assignment.env)
         self.session: str | None = None
         self.closed = False
         self.doing = ""
@@ -91,6 +94,9 @@ class StreamFollower(ABC, Generic[Event]):
 
     def settle(self) -> None:
         """Charges what is known only once the host has ended."""
+
+    def is_worth_logging(self, event: Event) -> bool:
+        return True
 
     def feed(self, chunk: bytes) -> None:
         self._lines.write(chunk)
@@ -110,8 +116,10 @@ class StreamFollower(ABC, Generic[Event]):
         return Ending(self.poll(), failure, self.answer)
 
     def _on_line(self, line: bytes) -> None:
-        self._log.write(line + b"\n")
-        if (event := parse(line, self.shape)) is not None:
+        event = parse(line, self.shape)
+        if event is None or self.is_worth_logging(event):
+            self._log.write(line + b"\n")
+        if event is not None:
             self.take(event)
 
 

@@ -7,10 +7,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts.base import Host
+from goalkeeper.hosts.base import Host, Known
 from goalkeeper.hosts.program import find_program
 from goalkeeper.hosts.registry import program_of
 
@@ -18,28 +17,13 @@ ALLOW = "GOALKEEPER_ALLOW_HOST_VERSION"
 _REMEMBER_S = 3600  # a version manager's shim stays the same file when the program behind it changes
 
 
-class Known(NamedTuple):
-    oldest: str
-    tested: str | None  # the newest that was tried. None: the real program never was
-
-
-_KNOWN = {
-    "codex": Known("0.177.3", "0.177.3"),
-    "claude": Known("2.1.358", "2.1.358"),
-    "opencode": Known("1.19.5", "1.19.5"),
-    "gemini": Known("0.72.0", "0.72.0"),
-    "deepseek": Known("0.2.1", "0.2.1-rc.2"),
-    "cursor": Known("2026.08", None),
-}
-
-
 def known(host: Host) -> Known | None:
-    """A third-party adapter states its own as `versions`, or has none."""
-    return getattr(host, "versions", _KNOWN.get(host.name))
+    """Give the versions that the adapter is known to work with, if it states any."""
+    return getattr(host, "versions", None)
 
 
 def objection(host: Host, version: str | None) -> str | None:
-    """Why this version is refused, unless the owner allows it."""
+    """Say why this version is refused unless the owner allows it, or None if it may run."""
     if (bounds := known(host)) is None:
         return None
     if version is None:
@@ -52,7 +36,7 @@ def objection(host: Host, version: str | None) -> str | None:
 
 
 def caution(host: Host, version: str) -> str | None:
-    """What to know of a version that may run."""
+    """Give a warning about a version that may run, if there is one."""
     if (bounds := known(host)) is None:
         return None
     if bounds.tested is None:
@@ -89,6 +73,6 @@ def require_known(host: Host, env: Mapping[str, str], state: Path) -> None:
 
 
 def _numbers(version: str) -> tuple[int, ...]:
-    """Without a suffix such as `-rc.2`."""
+    """Read a version's numbers, without a suffix such as `-rc.2`."""
     found = re.match(r"\d{1,9}(\.\d{1,9})*", version)
     return tuple(map(int, found[0].split("."))) if found else ()

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from goalkeeper.hosts import news
+from goalkeeper.hosts import turn_messages
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.kernel.budget.ledger import NEARLY_SPENT
 from goalkeeper.kernel.turns.attempts import ReportMeter
@@ -73,11 +73,11 @@ class Watch:
     def _tell(self, meter: Meter, tightest: braking.Tightest) -> None:
         if (goal := self._job.goal).version != self._told_of:
             self._told_of = goal.version
-            news.tell(self._assignment, prompt.news_of(goal, goal.todos[self._assignment.todo]))
+            turn_messages.tell(self._assignment, prompt.news_of(goal, goal.todos[self._assignment.todo]))
         if not self._wrapping_up and (tightest.is_near or meter.seconds >= NEARLY_SPENT * self._timeout_s):
             self._wrapping_up = True
-            news.tell(self._assignment, braking.WRAP_UP if tightest.is_near else TIME_IS_SHORT)
-            news.tell_sub_agents(self._assignment, FOR_SUB_AGENTS)
+            turn_messages.tell(self._assignment, braking.WRAP_UP if tightest.is_near else TIME_IS_SHORT)
+            turn_messages.tell_sub_agents(self._assignment, FOR_SUB_AGENTS)
 
     def _tightest(self, meter: Meter) -> braking.Tightest:
         journal = self._job.journal

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from contracts.hosts.test_real_turns import SUB_AGENT
-from goalkeeper.hosts import news
+from goalkeeper.hosts import turn_messages
 from goalkeeper.hosts.drive import drive
 from goalkeeper.hosts.registry import load
 from goalkeeper.kernel.turns.failure import Failure
@@ -49,8 +49,8 @@ def _main(request):
     def watch(progress):
         tokens = progress.usage.tokens
         if tokens >= 0.85 * limit > max(seen, default=0):
-            news.tell(assignment, WRAP_UP)
-            news.tell_sub_agents(assignment, REPORT_BACK)
+            turn_messages.tell(assignment, WRAP_UP)
+            turn_messages.tell_sub_agents(assignment, REPORT_BACK)
         seen.setdefault(tokens, time.time())
         return Failure("budget") if tokens >= limit else None
 

@@ -7,7 +7,7 @@ import pytest
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts.base import SharedFile
-from goalkeeper.hosts.shared_file import working_copy
+from goalkeeper.hosts.guard import working_copy
 
 ENV = {"PATH": os.defpath}
 

@@ -5,10 +5,10 @@ import os
 import pytest
 
 from contracts.hosts.test_streams import INIT, impostor
-from goalkeeper.hosts import news
+from goalkeeper.hosts import turn_messages
 from goalkeeper.kernel.turns.failure import Failure
 
-WAIT = f"{news.wait_command()} </dev/null"
+WAIT = f"{turn_messages.wait_command()} </dev/null"
 
 
 def test_hooks_that_wait_at_once_are_all_let_through_and_nothing_stays_open(site):

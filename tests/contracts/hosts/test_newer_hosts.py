@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from goalkeeper.hosts import news
+from goalkeeper.hosts import turn_messages
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS
 from goalkeeper.hosts.registry import load
 from support.host_harness import counts, tokens
@@ -63,7 +63,7 @@ def test_a_running_turn_is_metered_with_its_sub_agent_hears_news_and_keeps_only_
     steps.append(steps.pop(2))
     with Offline(tmp_path, steps, hosts=[name]) as box:
         assignment = site.assignment(box.env, prompt="Begin it.")
-        news.tell(assignment, "Wrap up now.")
+        turn_messages.tell(assignment, "Wrap up now.")
         ending = site.run(box, name, assignment, ("$ true", tokens(31).tokens))
         bodies = [json.dumps(request["body"]) for request in model_requests(box)]
 

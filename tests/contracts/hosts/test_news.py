@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from contracts.hosts.test_real_turns import SUB_AGENT
-from goalkeeper.hosts import news
+from goalkeeper.hosts import turn_messages
 from support.host_harness import wait_for
 from support.offline import Offline
 
@@ -41,7 +41,7 @@ def tell_in_pause(site, assignment, *items):
     wait_for((site.workspace / "paused").exists)
     (site.workspace / "paused").unlink()
     for text in items:
-        news.tell(assignment, text)
+        turn_messages.tell(assignment, text)
     (site.workspace / "told").touch()
 
 
@@ -85,7 +85,7 @@ def test_a_resumed_turn_goes_on_once_for_news_that_its_sub_agent_left(name, site
         runner = site.start(box, name, assignment)
         tell_in_pause(site, assignment, "Not for the kid.")
         wait_for(lambda: len(conversations(box)) == len(steps) - 1)
-        news.tell(assignment, "\n".join(LONG))
+        turn_messages.tell(assignment, "\n".join(LONG))
         ending = ending_of(site, assignment, runner)
         requests = conversations(box)
 
@@ -127,7 +127,7 @@ def test_a_turn_runs_where_the_user_has_turned_hooks_off(name, site, tmp_path):
         config.write_text("features.hooks = false\n" + config.read_text())
         (box.home / ".claude").mkdir()
         (box.home / ".claude/settings.json").write_text('{"disableAllHooks": true}')
-        news.tell(assignment := site.assignment(box.env, "off"), "Wrap up.")
+        turn_messages.tell(assignment := site.assignment(box.env, "off"), "Wrap up.")
 
         assert site.run(box, name, assignment).answer == "Done."
         assert times_in_each(conversations(box), ["Wrap up."]) == [{0}, {0}]
@@ -137,21 +137,27 @@ def test_the_shell_host_reads_the_file(site):
     command = 'until [ -s "$GOALKEEPER_NEWS" ]; do sleep 0.02; done; head -n 1 "$GOALKEEPER_NEWS"'
     assignment = site.assignment(ENV, command=command)
 
-    assert site.drive("shell", assignment, lambda _: news.tell(assignment, "Wrap up \ud800")).answer == "Wrap up ?"
+    assert (
+        site.drive("shell", assignment, lambda _: turn_messages.tell(assignment, "Wrap up \ud800")).answer
+        == "Wrap up ?"
+    )
 
 
 @pytest.mark.parametrize(
     "spoil",
     [
-        *(f"{make} x/news.txt" for make in ("mkfifo", "mkdir", "ln -s ../kept/news.txt", "ln kept/news.txt")),
+        *(
+            f"{make} x/turn_messages.txt"
+            for make in ("mkfifo", "mkdir", "ln -s ../kept/turn_messages.txt", "ln kept/turn_messages.txt")
+        ),
         "rmdir x",
         "rmdir x; ln -s kept x",
     ],
 )
 def test_telling_writes_nowhere_else_whatever_is_in_the_way(site, spoil):
     assignment = site.assignment(ENV, exchange=site.state / "x")
-    subprocess.run(f"mkdir kept; touch kept/news.txt; {spoil}", shell=True, cwd=site.state, check=True)
-    news.tell(assignment, "Wrap up.")
+    subprocess.run(f"mkdir kept; touch kept/turn_messages.txt; {spoil}", shell=True, cwd=site.state, check=True)
+    turn_messages.tell(assignment, "Wrap up.")
 
     assert [path.read_text() for path in (site.state / "kept").iterdir()] == [""]
 
@@ -159,12 +165,12 @@ def test_telling_writes_nowhere_else_whatever_is_in_the_way(site, spoil):
 def test_hooks_that_run_at_once_hand_over_every_character_once(site):
     assignment = site.assignment(ENV)
     for _ in range(3):
-        news.tell(assignment, "解" * 6800)
+        turn_messages.tell(assignment, "解" * 6800)
     (site.workspace / "secret").write_text("解\n")
-    (assignment.exchange / "news.txt.0.lane0").symlink_to(site.workspace / "secret")
-    os.mkfifo(assignment.exchange / "news.txt.0.lane1")
+    (assignment.exchange / "turn_messages.txt.0.lane0").symlink_to(site.workspace / "secret")
+    os.mkfifo(assignment.exchange / "turn_messages.txt.0.lane1")
     options = {"env": assignment.variables, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "shell": True}
-    commands = [news.hook_command({"text": news.PLACEHOLDER}, lane) for lane in news.LANES]
+    commands = [turn_messages.hook_command({"text": turn_messages.PLACEHOLDER}, lane) for lane in turn_messages.SLOTS]
     hooks = [subprocess.Popen(command, **options) for command in commands * 8]
     replies = [json.loads(reply)["text"] for hook in hooks if (reply := hook.communicate(timeout=20)[0])]
 

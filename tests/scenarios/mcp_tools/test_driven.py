@@ -10,7 +10,8 @@ import pytest
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
-from goalkeeper.hosts.tools import COMMAND, codex_options
+from goalkeeper.hosts.codex.adapter import tool_options
+from goalkeeper.hosts.tools import COMMAND
 from goalkeeper.mcp import catalog
 from goalkeeper.sandbox import relay
 from scenarios.mcp_tools.client import ENVELOPE, OPENING, SECRET, connected, hide_a_check
@@ -105,7 +106,7 @@ def test_under_the_hosts_own_sandbox_the_runner_is_reached(tmp_path, host):
 
 
 def test_a_readers_options_turn_off_the_server_in_the_users_codex_settings(tmp_path):
-    options = codex_options(Site(tmp_path).assignment({}, kind="review"))
+    options = tool_options(Site(tmp_path).assignment({}, kind="review"))
     with Offline(tmp_path) as box:
         box.run(["codex", "mcp", "add", "goalkeeper", "--", "goalkeeper", "mcp"])
         [server] = json.loads(box.run(["codex", *options, "mcp", "list", "--json"]).stdout)

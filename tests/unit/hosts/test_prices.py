@@ -7,7 +7,7 @@ import genai_prices
 import pytest
 
 from goalkeeper.errors import BadInput
-from goalkeeper.hosts.usage_meter import UsageMeter
+from goalkeeper.hosts.metering import UsageMeter
 from goalkeeper.kernel.budget.usage import Dollars, Usage
 
 REQUEST = Usage(1000, 20000, 300, 40, 5)
@@ -24,7 +24,7 @@ def meter_with(tmp_path, rates):
 def test_each_request_costs_what_the_table_says_at_its_own_tier(model, cached):
     meter = UsageMeter({})
     for _ in range(20):
-        meter.add(Usage(1000, cached, 300, 40, 5), model=model)
+        meter.charge(Usage(1000, cached, 300, 40, 5), model=model)
     inclusive = genai_prices.Usage(
         input_tokens=1300 + cached, cache_read_tokens=cached, cache_write_tokens=300, output_tokens=45
     )
@@ -37,7 +37,7 @@ def test_each_request_costs_what_the_table_says_at_its_own_tier(model, cached):
     ("model", "unpriced"), [("", True), ("mine", True), ("a/b/", True), ("openai/gpt-5", False), ("x/gpt-5[1m]", False)]
 )
 def test_an_unknown_price_is_not_zero(model, unpriced):
-    (meter := UsageMeter({})).add(REQUEST, model=model)
+    (meter := UsageMeter({})).charge(REQUEST, model=model)
 
     assert (meter.usage.unpriced, meter.usage.usd == 0) == (unpriced, unpriced)
 
@@ -45,7 +45,7 @@ def test_an_unknown_price_is_not_zero(model, unpriced):
 def test_the_hosts_figure_beats_the_table_which_only_splits_it():
     meter = UsageMeter({})
     for model in ("gpt-5", "mine"):
-        meter.add(Usage(input=800, output=100, usd=4.0), model=model, priced=True)
+        meter.charge(Usage(input=800, output=100, usd=4.0), model=model, priced=True)
 
     assert (meter.usage.usd, meter.usage.unpriced) == (8.0, False)
     assert [spend.dollars for spend in meter.spends] == [Dollars(pytest.approx(2), output=pytest.approx(2)), Dollars()]
@@ -54,7 +54,7 @@ def test_the_hosts_figure_beats_the_table_which_only_splits_it():
 def test_the_owners_rates_beat_both_and_a_name_beats_a_pattern(tmp_path):
     meter = meter_with(tmp_path, MINE)
     for model in ("gpt-5", "gpt-5-mini"):
-        meter.add(REQUEST + Usage(usd=9.0), model=model, priced=True)
+        meter.charge(REQUEST + Usage(usd=9.0), model=model, priced=True)
 
     assert meter.spends[0].dollars.parts == pytest.approx((0.002, 0.01, 0.0006, 0.0004, 0.00005))
     assert meter.spends[1].usage.usd == pytest.approx(0.021345)
@@ -75,7 +75,7 @@ def test_bad_rates_are_an_error_that_names_the_file(tmp_path, rates):
 def test_made_up_names_are_bounded_and_lose_no_tokens():
     meter = UsageMeter({})
     for number in range(500):
-        meter.add(Usage(input=1), model=f"m{number % 50}", agent="\n" + f"a{number}" * 100 * (number % 2))
+        meter.charge(Usage(input=1), model=f"m{number % 50}", agent="\n" + f"a{number}" * 100 * (number % 2))
 
     assert len(meter.spends) < 45
     assert max(len(spend.agent) for spend in meter.spends) <= 80
@@ -83,7 +83,7 @@ def test_made_up_names_are_bounded_and_lose_no_tokens():
 
 
 def test_the_table_is_not_loaded_until_a_model_is_named():
-    charge = "from goalkeeper.hosts.usage_meter import *; UsageMeter({}).add(Usage(1))"
+    charge = "from goalkeeper.hosts.metering import *; UsageMeter({}).charge(Usage(1))"
     program = f"import sys; {charge}; print(*sys.modules)"
 
     assert "genai_prices" not in subprocess.check_output([sys.executable, "-c", program], text=True)

@@ -45,7 +45,7 @@ def settle_abandoned(trunk: Job, session: str | None = None) -> None:
 
 
 def _beyond(read: Meter, paid: Meter) -> Meter:
-    from goalkeeper.hosts.usage_meter import Tally
+    from goalkeeper.hosts.metering import SpendTotals
 
     earlier = {(spend.model, spend.agent): spend for spend in paid.spends}
 
@@ -53,5 +53,7 @@ def _beyond(read: Meter, paid: Meter) -> Meter:
         before = earlier.get((spend.model, spend.agent), Spend(Usage()))
         return replace(spend, usage=spend.usage - before.usage, dollars=spend.dollars + before.dollars * -1)
 
-    tally = Tally(each for each in map(rest, read.spends) if min(each.usage.counts) >= 0 and any(each.usage.counts))
+    tally = SpendTotals(
+        each for each in map(rest, read.spends) if min(each.usage.counts) >= 0 and any(each.usage.counts)
+    )
     return Meter(usage=tally.usage, spends=tally.spends)

@@ -7,7 +7,7 @@ from pathlib import Path
 from goalkeeper.api.attached.attachment import Binding, OpenTurn
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Itemising
-from goalkeeper.hosts.usage_meter import Tally
+from goalkeeper.hosts.metering import SpendTotals
 from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.sandbox.confinement import INSIDE
 from goalkeeper.store.home import Home
@@ -21,7 +21,7 @@ def meter_of(binding: Binding, turn: OpenTurn, home: Home, env: Mapping[str, str
     assignment = assignment_of(binding, {**env, INSIDE: str(home.path)}, turn.since)
     host = registry.load(binding.host)
     if isinstance(host, Itemising):
-        tally = Tally(host.spends_on_disk(assignment, binding.session))
+        tally = SpendTotals(host.spends_on_disk(assignment, binding.session))
         return Meter(None, tally.usage, seconds, spends=tally.spends)
     return Meter(None, host.usage_on_disk(assignment, binding.session), seconds)
 

@@ -1,5 +1,6 @@
 """Anthropic's Claude Code, through `claude --print --output-format stream-json`."""
 
+import os
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
@@ -7,15 +8,16 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import news, prices, tools
-from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch, SharedFile
+from goalkeeper.hosts import prices, tools, turn_messages
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Known, Launch, SharedFile
 from goalkeeper.hosts.claude import events as claude_events
 from goalkeeper.hosts.claude import hooks as claude_hooks
-from goalkeeper.hosts.claude.meter import Meter
 from goalkeeper.hosts.claude.settings import Settings
-from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
-from goalkeeper.hosts.usage_meter import Tally
-from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.hosts.claude.transcripts import Transcripts
+from goalkeeper.hosts.metering import UsageMeter
+from goalkeeper.hosts.needs import ANTHROPIC, AZURE, BEDROCK, IS_ON, VERTEX, Needs
+from goalkeeper.hosts.program import ask, sandbox_holds
+from goalkeeper.hosts.streaming import StreamHost
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.network import PROXY_URL
 from goalkeeper.sandbox.places import user_home
@@ -38,17 +40,27 @@ _PINNED_GIT_FOLDERS = ("info", "lfs", "lfs/tmp", "objects/info", "objects/info/c
 _FILE_TOOLS = "Edit,Write,NotebookEdit"
 _OTHER_TOOLS = "Bash,Monitor,Read,WebFetch,WebSearch,Skill"
 _READING_TOOLS = "Read,Grep,Glob,WebFetch,WebSearch"
+# With one of these, Claude Code refuses to start if it is given another server.
+_MANAGED_SERVERS = ("/etc/claude-code/managed-mcp.json", "/Library/Application Support/ClaudeCode/managed-mcp.json")
 _JUDGING = ("--tools=", "--safe-mode", "--strict-mcp-config", f"--system-prompt={JUDGE_INSTRUCTIONS}")
 
 
-class Claude:
-    name = "claude"
-    uses_model = True
+class Claude(StreamHost):
+    name = program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
     abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
     meters_usd = True
-    fast_model: str | None = "haiku"
-    project_settings: tuple[str, ...] = (".claude", ".mcp.json")
-    mount_points: tuple[str, ...] = (
+    fast_model = "haiku"
+    versions = Known("2.1.358", "2.1.358")
+    needs = Needs(
+        ANTHROPIC,
+        ("ANTHROPIC_*", "CLAUDE_*"),
+        ("Library/Keychains",),
+        ("settings*.json", "/etc/claude-code/*.json", "/Library/Application Support/ClaudeCode/*.json"),
+        {f"USE_BEDROCK{IS_ON}": BEDROCK, f"USE_VERTEX{IS_ON}": VERTEX, f"USE_FOUNDRY{IS_ON}": AZURE},
+    )
+    project_settings = (".claude", ".mcp.json")
+    mount_points = (
         *(".claude", ".claude/*", ".mcp.json", ".gitconfig", ".gitmodules", ".idea", ".vscode", ".ripgreprc"),
         *(".bashrc", ".bash_profile", ".profile", ".zshrc", ".zprofile"),
         *(".git/NOTES_MERGE_WORKTREE", ".git/config.worktree", ".git/glab-cli", ".git/remotes", ".git/worktrees"),
@@ -56,24 +68,11 @@ class Claude:
         *(f".git/{folder}/.claude-sandbox-noreplace" for folder in _PINNED_GIT_FOLDERS),
     )
 
-    def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
-        require_program(self.name, env, "npm install -g @anthropic-ai/claude-code")
-        prices.require_readable(env)
-
-    def version(self, env: Mapping[str, str]) -> str | None:
-        return program_version(self.name, env)
-
     def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
         return sandbox_holds(lambda script: self._rehearse(script, env, workspace), workspace, forbidden)
 
-    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return Tally(self.spends_on_disk(assignment, session)).usage
-
-    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
-        env = assignment.env
-        meter = Meter(_folder(env), session or _session_of(assignment), assignment.started_at, prices.Prices(env))
-        meter.finish()
-        return meter.tally.spends
+    def replay(self, assignment: Assignment, session: str | None, meter: UsageMeter) -> None:
+        Transcripts(_folder(assignment.env), session or _session_of(assignment), assignment.started_at, meter).finish()
 
     def home(self, env: Mapping[str, str]) -> Home:
         state_file = Path(env.get("CLAUDE_CONFIG_DIR") or user_home(env)) / ".claude.json"
@@ -93,7 +92,7 @@ class Claude:
         argv.append(f"--disallowedTools={_LOOPS_AND_DETOURS}")
         argv.append(f"--{'resume' if assignment.session else 'session-id'}={_session_of(assignment)}")
         model = assignment.model
-        hooks = claude_hooks.settings(with_news=not assignment.reads_only)
+        hooks = claude_hooks.settings(with_messages=not assignment.reads_only)
         unsandboxed = dict(_NO_SANDBOX)
         if assignment.level == "enforced" and (proxies := _settings(assignment).proxies()):
             # The wall's proxy takes the user's from the environment, and passes on to it what is allowed.
@@ -115,8 +114,8 @@ class Claude:
                 argv += ["--permission-mode=acceptEdits", f"--allowedTools={_FILE_TOOLS},{_OTHER_TOOLS}"]
                 argv.append(_settings_option({**_NO_SANDBOX, **hooks}))
         if not assignment.reads_only:
-            news.keep_reminder(assignment)
-            argv += tools.claude_options(assignment)
+            turn_messages.keep_reminder(assignment)
+            argv += tool_options(assignment)
         if model:
             argv.append(f"--model={model}")
         if assignment.usd_left is not None and _own_prices_hold(assignment):
@@ -124,8 +123,7 @@ class Claude:
         return Launch(tuple(argv), env)
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
-        env, resumed = assignment.env, bool(assignment.session)
-        return claude_events.Follower(_folder(env), _session_of(assignment), resumed, log, prices.Prices(env))
+        return claude_events.ClaudeFollower(assignment, log, _folder(assignment.env), _session_of(assignment))
 
     def describe(self, line: str) -> str | None:
         return claude_events.describe(line)
@@ -158,7 +156,7 @@ def _session_of(assignment: Assignment) -> str:
 
 
 def _own_prices_hold(assignment: Assignment) -> bool:
-    """Its own dollar limit knows nothing of the owner's rates."""
+    """Say whether Claude Code's own dollar limit can be used. It knows nothing of the owner's rates."""
     rates = prices.Prices(assignment.env)
     return not rates.overrides_any("claude") and not rates.is_overridden(assignment.model or "")
 
@@ -168,12 +166,16 @@ def _settings(assignment: Assignment) -> Settings:
 
 
 def _settings_option(settings: Mapping[str, object]) -> str:
-    """Only one counts. Its hooks are added to the user's."""
+    """Claude Code takes only one `--settings`. The hooks in it are added to the user's."""
     return f"--settings={msgspec.json.encode(settings).decode()}"
 
 
 def _reading(assignment: Assignment, hooks: Mapping[str, object]) -> list[str]:
-    """With no sandbox, only the commands that it knows to be read-only run, so what the user allows is denied."""
+    """Give the options for a turn that may only read.
+
+    With no sandbox, only the commands that Claude Code knows to be read-only may run, so those that the user allows are
+    denied.
+    """
     if assignment.level == "host":
         closed = [str(path) for path in (assignment.workspace, *assignment.writable) if path.exists()]
         sandbox = {**_SANDBOX, "filesystem": {"denyWrite": closed}}
@@ -200,3 +202,17 @@ def _sandboxed(writable: Sequence[Path], settings: Mapping[str, object]) -> list
         _settings_option({"sandbox": sandbox, **settings}),
         *(f"--add-dir={path}" for path in writable if path.is_dir()),
     ]
+
+
+def tool_options(assignment: Assignment) -> list[str]:
+    """Give the options that add Goalkeeper's MCP server."""
+    if not assignment.relay or any(map(os.path.exists, _MANAGED_SERVERS)):
+        return []
+    server = {
+        "command": tools.COMMAND[0],
+        "args": tools.COMMAND[1:],
+        "env": tools.server_variables(assignment),
+        "alwaysLoad": True,
+    }
+    config = msgspec.json.encode({"mcpServers": {tools.NAME: server}}).decode()
+    return [f"--mcp-config={config}", f"--allowedTools=mcp__{tools.NAME}"]

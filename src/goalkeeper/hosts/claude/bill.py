@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from goalkeeper.hosts.metering import SIDE_REQUESTS
 from goalkeeper.hosts.prices import Prices
 from goalkeeper.kernel.budget.usage import Spend, Usage
-
-_UNSEEN = "side requests"
 
 
 class Counts(NamedTuple):
@@ -55,7 +54,7 @@ def squared(requests: Sequence[Spend], totals: Mapping[str, Counts], prices: Pri
 def _square(spends: list[Spend], model: str, billed: Counts, prices: Prices) -> list[Spend]:
     seen = total(Counts.of(each.usage) for each in spends)
     if any((unseen := billed.beyond(seen).usage).counts):
-        spends = [*spends, prices.price(unseen, model, _UNSEEN)]
+        spends = [*spends, prices.price(unseen, model, SIDE_REQUESTS)]
     usd, listed_usd = billed.nano_usd / 1e9, sum(each.usage.usd for each in spends)
     covers_all = not any(seen.beyond(billed).usage.counts)
     if not usd or (listed_usd >= usd and not covers_all) or any(prices.is_overridden(each.model) for each in spends):

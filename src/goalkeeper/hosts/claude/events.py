@@ -5,14 +5,13 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts.base import Ending, Progress
-from goalkeeper.hosts.claude.meter import Meter, ModelUsage, RequestUsage
-from goalkeeper.hosts.claude.pending_usage import PendingUsage
-from goalkeeper.hosts.prices import Prices
+from goalkeeper.hosts.base import Assignment, Progress
+from goalkeeper.hosts.claude.transcripts import ModelUsage, PendingUsage, RequestUsage, Transcripts
 from goalkeeper.hosts.records import EpochSeconds, parse
-from goalkeeper.hosts.wording import crash, indented
+from goalkeeper.hosts.streaming import StreamFollower
+from goalkeeper.hosts.wording import indented
 from goalkeeper.kernel.turns.failure import Failure, FailureKind
-from goalkeeper.sandbox.capture import Capture, Lines
+from goalkeeper.sandbox.capture import Capture
 
 _BY_TERMINAL_REASON: dict[str, FailureKind] = {"budget_exhausted": "budget", "prompt_too_long": "overflow"}
 _BY_ERROR: dict[str, FailureKind] = {
@@ -87,89 +86,78 @@ class _Event(msgspec.Struct):
         return self.result or " ".join(self.errors)
 
 
-class Follower:
-    def __init__(self, home: Path, session: str, resumed: bool, log: Capture, prices: Prices) -> None:
-        self._session = session
-        self._resumed = resumed
-        self._log = log
-        self._lines = Lines(self._on_line)
-        self._meter = Meter(home, session, datetime.now(UTC), prices)
-        self._pending = PendingUsage(self._meter)
+class ClaudeFollower(StreamFollower[_Event]):
+    title = "Claude Code"
+    shape = _Event
+
+    def __init__(self, assignment: Assignment, log: Capture, home: Path, session: str) -> None:
+        super().__init__(assignment, log)
+        self._chosen_session = session
+        self._transcripts = Transcripts(home, session, datetime.now(UTC), self.meter)
+        self._pending = PendingUsage(self._transcripts)
         self._started = False
         self._streaming_id = ""
         self._main_request_id = ""
         self._model: str | None = None
-        self._window: int | None = None
-        self._compactions = 0
         self._result: _Event | None = None
         self._error: str | None = None  # the type of the main loop's latest error
         self._rate_limit = _RateLimit()
-        self._doing = ""
-        self._answer = ""
-
-    def feed(self, chunk: bytes) -> None:
-        self._lines.write(chunk)
 
     def poll(self) -> Progress:
-        self._meter.read()
-        session = self._session if self._started and self._meter.resumable else None
-        context = self._meter.tokens_of(self._main_request_id)
-        tally = self._meter.tally
-        return Progress(session, tally.usage, self._doing, context, self._window, self._compactions, tally.spends)
+        self._transcripts.read()
+        self.session = self._chosen_session if self._started and self._transcripts.resumable else None
+        self.meter.context = self._transcripts.tokens_of(self._main_request_id)
+        return super().poll()
 
     def has_caught_up(self, waited_s: float) -> bool:
-        """Never at once, since what it printed before the hook began may still be in the pipe."""
-        self._meter.read()
+        """Never say yes at once, since what was printed before the hook began may still be in the pipe."""
+        self._transcripts.read()
         return waited_s > 0 and self._pending.is_recorded
 
-    def hopeless(self) -> Failure | None:
-        return None
+    def settle(self) -> None:
+        self._transcripts.finish()
+        self.closed = self._result is not None
 
-    def finish(self, exit_code: int, stderr: str) -> Ending:
-        self._lines.close()
-        self._meter.finish()
-        return Ending(self.poll(), self._failure(exit_code, stderr), self._answer)
+    def is_worth_logging(self, event: _Event) -> bool:
+        return event.type != "stream_event"
 
-    def _on_line(self, line: bytes) -> None:
-        event = parse(line, _Event)
-        if event is None or event.type != "stream_event":
-            self._log.write(line + b"\n")
+    def take(self, event: _Event) -> None:
         match event:
             case _Event(type="stream_event", event=_Partial() as partial):
                 self._on_partial(partial)
             case _Event(type="system", subtype="init"):  # comes again when a background task wakes the model
                 self._started, self._result, self._model = True, None, event.model
             case _Event(type="system", subtype="compact_boundary", parent_tool_use_id=None):
-                self._compactions += 1
+                self.meter.compactions += 1
             case _Event(type="system", subtype="status"):
                 self._pending.status_changed(compacting=event.status == "compacting")
             case _Event(type="system", subtype="task_notification"):
                 self._pending.sub_agent_ended(event.tool_use_id or "", event.report_message_uuids)
             case _Event(type="system", subtype="api_retry"):
-                self._doing = f"retrying after {event.error}"
+                self.doing = f"retrying after {event.error}"
             case _Event(type="rate_limit_event", rate_limit_info=_RateLimit() as limit):
                 self._rate_limit = limit
             case _Event(type="assistant"):
                 self._on_assistant(event)
             case _Event(type="result"):
                 self._result = event
-                self._meter.add_result(event.model_usage_since_last_result)
+                self._transcripts.add_result(event.model_usage_since_last_result)
                 if main_model := event.model_usage_since_last_result.get(self._model or ""):
-                    self._window = main_model.context_window or self._window
+                    self.meter.window = main_model.context_window or self.meter.window
 
     def _on_partial(self, partial: _Partial) -> None:
         if partial.message:
             self._streaming_id = partial.message.id
         if usage := partial.message.usage if partial.message else partial.usage:
-            self._meter.add_request(self._streaming_id, usage, partial.message.model if partial.message else "")
+            self._transcripts.add_request(self._streaming_id, usage, partial.message.model if partial.message else "")
 
     def _on_assistant(self, event: _Event) -> None:
         for block in event.blocks:
-            self._doing = _headline(block) or self._doing
+            self.doing = _headline(block) or self.doing
         if event.parent_tool_use_id is None:
             self._error = event.error
             if not event.error:
-                self._answer = "".join(block.text for block in event.blocks) or self._answer
+                self.answer = "".join(block.text for block in event.blocks) or self.answer
                 self._note_main_request(event.message)
         elif isinstance(event.message, _Message) and not event.error:
             self._pending.sub_agent_spoke(event.parent_tool_use_id, event.message.id)
@@ -177,20 +165,20 @@ class Follower:
     def _note_main_request(self, message: _Message | str | None) -> None:
         """A message that the host made up itself has no tokens, and says nothing about the context."""
         if isinstance(message, _Message) and message.usage:
-            self._meter.add_request(message.id, message.usage, message.model)
-            if self._meter.tokens_of(message.id):
+            self._transcripts.add_request(message.id, message.usage, message.model)
+            if self._transcripts.tokens_of(message.id):
                 self._main_request_id = message.id
 
-    def _failure(self, exit_code: int, stderr: str) -> Failure | None:
+    def failure(self, exit_code: int, stderr: str) -> Failure | None:
         result, limit = self._result, self._rate_limit
         if result is None or not result.is_error:
-            return None if result and exit_code == 0 else crash("Claude Code", exit_code, stderr)
+            return None
         used_up = self._error == "rate_limit" and limit.status == "rejected" and not limit.is_using_overage
         if used_up or result.api_error == "usage_limit_reached":
             resets_at = datetime.fromtimestamp(limit.resets_at, UTC) if limit.resets_at else None
             return Failure("usage_limit", result.complaint, resets_at)
         if not self._started:  # if the session was not the cause, the fresh start that follows will say so
-            return Failure("lost_session" if self._resumed else "lasting", result.complaint)
+            return Failure("lost_session" if self.assignment.session else "lasting", result.complaint)
         return Failure(_kind(result, self._error), result.complaint)
 
 

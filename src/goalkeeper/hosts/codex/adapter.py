@@ -7,14 +7,15 @@ from pathlib import Path
 
 import msgspec
 
-from goalkeeper.hosts import news, prices, tools
-from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Launch
+from goalkeeper.hosts import tools, turn_messages
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Known, Launch
 from goalkeeper.hosts.codex import events
 from goalkeeper.hosts.codex import hooks as codex_hooks
 from goalkeeper.hosts.codex.rollouts import Rollouts, thread_started_in
-from goalkeeper.hosts.program import ask, program_version, require_program, sandbox_holds
-from goalkeeper.hosts.usage_meter import Tally
-from goalkeeper.kernel.budget.usage import Spend, Usage
+from goalkeeper.hosts.metering import UsageMeter
+from goalkeeper.hosts.needs import BEDROCK, OPENAI, Needs
+from goalkeeper.hosts.program import ask, sandbox_holds
+from goalkeeper.hosts.streaming import StreamHost
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.places import user_home
 
@@ -48,21 +49,21 @@ _JUDGING: Settings = {
 _MACHINE_CONFIG = Path("/etc/codex/config.toml")
 
 
-class Codex:
-    name = "codex"
-    uses_model = True
+class Codex(StreamHost):
+    name = program = "codex"
+    install = "npm install -g @openai/codex"
     abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
     meters_usd = True
     fast_model: str | None = "gpt-6-luna"
+    versions = Known("0.177.3", "0.177.3")
+    needs = Needs(
+        OPENAI,
+        ("OPENAI_*", "CODEX_*"),
+        settings=("*.toml", ".env", "/etc/codex/*.toml"),
+        clouds={"amazon-bedrock": BEDROCK, r"""oss_provider|["']ollama["']""": Needs(("localhost:11434",), ())},
+    )
     project_settings: tuple[str, ...] = (".codex",)
     mount_points: tuple[str, ...] = (".agents", ".aws", ".codex", ".git")
-
-    def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
-        require_program(self.name, env, "npm install -g @openai/codex")
-        prices.require_readable(env)
-
-    def version(self, env: Mapping[str, str]) -> str | None:
-        return program_version(self.name, env)
 
     def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
         argv = [self.name, "sandbox", *_options({"sandbox_mode": "workspace-write", **_SANDBOXED}), "--", "/bin/sh"]
@@ -75,17 +76,10 @@ class Codex:
         settings = {"sandbox_mode": "workspace-write", **_SANDBOXED, **_WHOLE_ENVIRONMENT, **roots}
         return (self.name, "sandbox", *_options(settings), "--", *argv)
 
-    def usage_on_disk(self, assignment: Assignment, session: str | None) -> Usage:
-        return Tally(self.spends_on_disk(assignment, session)).usage
-
-    def spends_on_disk(self, assignment: Assignment, session: str | None) -> tuple[Spend, ...]:
+    def replay(self, assignment: Assignment, session: str | None, meter: UsageMeter) -> None:
         folder, since = _folder(assignment.env), assignment.started_at
-        thread = session or assignment.session or thread_started_in(assignment.workspace, folder, since)
-        if thread is None:
-            return ()
-        rollouts = Rollouts(folder, thread, since, prices.Prices(assignment.env))
-        rollouts.finish()
-        return rollouts.tally.spends
+        if thread := session or assignment.session or thread_started_in(assignment.workspace, folder, since):
+            Rollouts(folder, thread, since, meter).finish()
 
     def home(self, env: Mapping[str, str]) -> Home:
         return Home(
@@ -115,10 +109,10 @@ class Codex:
         else:
             argv.append("--sandbox=danger-full-access")
         if not assignment.has_no_tools:
-            argv += codex_hooks.options(with_news=not assignment.reads_only)
+            argv += codex_hooks.options(with_messages=not assignment.reads_only)
         if not assignment.reads_only:
-            news.keep_reminder(assignment)
-        argv += tools.codex_options(assignment)
+            turn_messages.keep_reminder(assignment)
+        argv += tool_options(assignment)
         if model:
             argv.append(f"--model={model}")
         if assignment.session:
@@ -126,7 +120,7 @@ class Codex:
         return Launch((*argv, "-"), env)
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
-        return events.Follower(_folder(assignment.env), assignment.session, log, prices.Prices(assignment.env))
+        return events.CodexFollower(assignment, log, _folder(assignment.env))
 
     def describe(self, line: str) -> str | None:
         return events.describe(line)
@@ -154,6 +148,29 @@ def _provider_is_openai(assignment: Assignment) -> bool:
     return not assignment.env.get("OPENAI_BASE_URL")
 
 
-def _options(settings: Settings) -> list[str]:
+def _options(settings: Mapping[str, object]) -> list[str]:
     """These values are written the same way in JSON and in TOML."""
     return [f"--config={key}={msgspec.json.encode(value).decode()}" for key, value in settings.items()]
+
+
+def tool_options(assignment: Assignment) -> list[str]:
+    """Give the options that add Goalkeeper's MCP server, or switch it off for a turn that may only read."""
+    if assignment.reads_only:  # the user's own entry would not know that it runs in a turn
+        return _server_options({"command": tools.COMMAND[0], "enabled": False})
+    if not assignment.relay:
+        return []
+    settings = {
+        "command": tools.COMMAND[0],
+        "args": tools.COMMAND[1:],
+        "enabled": True,
+        "required": False,
+        "default_tools_approval_mode": "approve",
+        "omit_tools_from": ["deferred"],  # or the model is not even told their names
+        "tool_timeout_sec": tools.CALL_TIMEOUT_S,
+        **{f"env.{name}": value for name, value in tools.server_variables(assignment).items()},
+    }
+    return _server_options(settings)
+
+
+def _server_options(settings: Mapping[str, object]) -> list[str]:
+    return _options({f"mcp_servers.{tools.NAME}.{key}": value for key, value in settings.items()})

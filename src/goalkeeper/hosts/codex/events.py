@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from goalkeeper.hosts.base import Ending, Progress
+from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.hosts.codex.failures import classify
 from goalkeeper.hosts.codex.rollouts import Rollouts, Tokens
-from goalkeeper.hosts.prices import Prices
 from goalkeeper.hosts.records import SessionId, parse
-from goalkeeper.hosts.usage_meter import Tally
-from goalkeeper.hosts.wording import crash, indented, with_last_words
+from goalkeeper.hosts.streaming import StreamFollower
+from goalkeeper.hosts.wording import indented, with_last_words
 from goalkeeper.kernel.budget.usage import Spend
 from goalkeeper.kernel.turns.failure import Failure
-from goalkeeper.sandbox.capture import Capture, Lines
+from goalkeeper.sandbox.capture import Capture
 
 # Codex obeys a Retry-After of any length, in silence. A retry that works may also think for minutes before it speaks.
 RETRY_PATIENCE_S = 300
@@ -53,36 +53,31 @@ class _Event(msgspec.Struct):
     usage: Tokens = msgspec.field(default_factory=Tokens)
 
 
-class Follower:
-    def __init__(self, home: Path, resumed: str | None, log: Capture, prices: Prices) -> None:
-        self._prices = prices
+class CodexFollower(StreamFollower[_Event]):
+    title = "Codex"
+    shape = _Event
+
+    def __init__(self, assignment: Assignment, log: Capture, home: Path) -> None:
+        super().__init__(assignment, log)
         self._home = home
-        self._resumed = resumed
-        self._log = log
-        self._lines = Lines(self._on_line)
+        self._resumed = assignment.session
         self._since = datetime.now(UTC)
         self._thread: str | None = None
         self._rollouts: Rollouts | None = None
         self._last_event: _Event | None = None
         self._last_event_s = time.monotonic()
         self._closing: _Event | None = None
-        self._doing = ""
-        self._answer = ""
-
-    def feed(self, chunk: bytes) -> None:
-        self._lines.write(chunk)
 
     def poll(self) -> Progress:
-        rollouts = self._rollouts
-        if rollouts is None:
+        if self._rollouts is None:
             return Progress()
-        rollouts.read()
-        session = self._thread if rollouts.found and not self._lost_session() else None
-        tally = rollouts.tally
-        if not tally.spends and self._closing:  # no session files: on a resume this total is too high, but never low
-            tally = Tally([Spend(self._closing.usage.disjoint())])
-        fullness = rollouts.context, rollouts.window, rollouts.compactions
-        return Progress(session, tally.usage, self._doing, *fullness, tally.spends)
+        self._rollouts.read()
+        self.session = self._thread if self._rollouts.found and not self._lost_session() else None
+        progress = super().poll()
+        if self._closing and not progress.spends and any((usage := self._closing.usage.disjoint()).counts):
+            # There are no session files. On a resume the stream's total is too high, but it is never too low.
+            return replace(progress, usage=usage, spends=(Spend(usage),))
+        return progress
 
     def has_caught_up(self, waited_s: float) -> bool:
         return self._rollouts is not None and self._rollouts.catch_up()
@@ -93,45 +88,39 @@ class Follower:
             return Failure("overloaded", f"Codex was still waiting to retry after {RETRY_PATIENCE_S} s: {last.message}")
         return self._lost_session()
 
-    def finish(self, exit_code: int, stderr: str) -> Ending:
-        self._lines.close()
+    def settle(self) -> None:
         if self._rollouts:
             self._rollouts.finish()
-        return Ending(self.poll(), self._lost_session() or self._failure(exit_code, stderr), self._answer)
 
-    def _on_line(self, line: bytes) -> None:
-        self._log.write(line + b"\n")
-        event = parse(line, _Event)
-        if event is None:
-            return
+    def take(self, event: _Event) -> None:
         self._last_event, self._last_event_s = event, time.monotonic()
         if event.type == "thread.started" and event.thread_id and self._thread is None:
             self._thread = event.thread_id
-            self._rollouts = Rollouts(self._home, event.thread_id, self._since, self._prices)
+            self._rollouts = Rollouts(self._home, event.thread_id, self._since, self.meter)
         elif event.type in ("turn.completed", "turn.failed"):
-            self._closing = event
+            self._closing, self.closed = event, event.type == "turn.completed"
         elif event.type == "error":
-            self._doing = event.message
+            self.doing = event.message
         elif event.item:
-            self._doing = _headline(event.item) or self._doing
+            self.doing = _headline(event.item) or self.doing
             if event.item.type == "agent_message":
-                self._answer = event.item.text
+                self.answer = event.item.text
 
     def _lost_session(self) -> Failure | None:
         if self._resumed and self._thread and self._thread != self._resumed:
             return Failure("lost_session", f"Codex started a new thread instead of resuming {self._resumed}")
         return None
 
-    def _failure(self, exit_code: int, stderr: str) -> Failure | None:
+    def failure(self, exit_code: int, stderr: str) -> Failure | None:
+        if lost := self._lost_session():
+            return lost
         if self._closing and self._closing.type == "turn.failed":
             recorded_reset = self._rollouts.resets_at if self._rollouts else None
             return classify(self._closing.error.message, recorded_reset, datetime.now(UTC))
-        if self._closing and exit_code == 0:
-            return None
         # With no event yet, nothing that a model wrote can be on standard error.
         if self._resumed and self._last_event is None and "thread/resume" in stderr:
             return Failure("lost_session", with_last_words(f"Codex cannot resume {self._resumed}", stderr))
-        return crash("Codex", exit_code, stderr)
+        return None
 
 
 def describe(line: str) -> str | None:

@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Mapping
 
-from goalkeeper.hosts import news
+from goalkeeper.hosts import turn_messages
 
 _Handler = Mapping[str, object]
 
@@ -17,9 +17,12 @@ SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
 _MATCHERS = {"SessionStart": {"matcher": "compact"}}
 
 
-def options(*, with_news: bool) -> list[str]:
+def options(*, with_messages: bool) -> list[str]:
     """PreModelRequest comes before every request and can only wait, so news goes by the other events."""
-    handlers = {"PreModelRequest": [_handler(news.wait_command())], **(_news_handlers() if with_news else {})}
+    handlers = {
+        "PreModelRequest": [_handler(turn_messages.wait_command())],
+        **(_news_handlers() if with_messages else {}),
+    }
     state = {
         f"{SOURCE}:{snake_case(event)}:0:{index}": {"trusted_hash": hash_of(event, handler, _MATCHERS.get(event))}
         for event, group in handlers.items()
@@ -30,18 +33,22 @@ def options(*, with_news: bool) -> list[str]:
 
 
 def _news_handlers() -> dict[str, list[_Handler]]:
-    go_on = {"decision": "block", "reason": news.PLACEHOLDER}
+    go_on = {"decision": "block", "reason": turn_messages.PLACEHOLDER}
     uncut = {"additionalContextLimit": 0}  # there is no such key for Stop
     return {
-        "PostToolUse": [{**_handler(news.hook_command(news.added_context("PostToolUse"), None)), **uncut}],
-        "SessionStart": [{**_handler(news.recall_command(news.added_context("SessionStart"), None)), **uncut}],
-        "Stop": [_handler(news.hook_command(go_on, lane, at_stop=True)) for lane in news.LANES],
+        "PostToolUse": [
+            {**_handler(turn_messages.hook_command(turn_messages.added_context("PostToolUse"), None)), **uncut}
+        ],
+        "SessionStart": [
+            {**_handler(turn_messages.recall_command(turn_messages.added_context("SessionStart"), None)), **uncut}
+        ],
+        "Stop": [_handler(turn_messages.hook_command(go_on, slot, at_stop=True)) for slot in turn_messages.SLOTS],
     }
 
 
 def _handler(command: str) -> _Handler:
-    """With the keys that Codex would fill in before hashing."""
-    return {"type": "command", "command": command, "timeout": news.HOOK_TIMEOUT_S, "async": False}
+    """Describe a hook, with the keys that Codex would fill in before hashing."""
+    return {"type": "command", "command": command, "timeout": turn_messages.HOOK_TIMEOUT_S, "async": False}
 
 
 def snake_case(event: str | int) -> str:
@@ -49,7 +56,7 @@ def snake_case(event: str | int) -> str:
 
 
 def hash_of(event: str | int, handler: object, matcher: Mapping[str, str] | None = None) -> str:
-    """By which Codex knows a hook that it trusts."""
+    """Give the hash by which Codex knows a hook that it trusts."""
     identity = {"event_name": snake_case(event), **(matcher or {}), "hooks": [handler]}
     canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"

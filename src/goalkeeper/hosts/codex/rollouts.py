@@ -10,9 +10,8 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from goalkeeper.hosts.prices import Prices
+from goalkeeper.hosts.metering import COMPACTION, UsageMeter
 from goalkeeper.hosts.records import Count, EpochSeconds, Instant, Tail, first_record
-from goalkeeper.hosts.usage_meter import COMPACTION, Tally
 from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.sandbox.layout import real
 
@@ -75,12 +74,8 @@ class _Record(msgspec.Struct):
 class Rollouts:
     """What a thread and its sub-agents have recorded since a given time."""
 
-    def __init__(self, home: Path, thread: str, since: datetime, prices: Prices) -> None:
+    def __init__(self, home: Path, thread: str, since: datetime, meter: UsageMeter) -> None:
         self.resets_at: datetime | None = None  # when every exhausted allowance is back
-        # These three describe the thread itself, without its sub-agents.
-        self.context = 0
-        self.window: int | None = None
-        self.compactions = 0
         self._home = home
         self._thread = thread
         self._since = since
@@ -88,15 +83,9 @@ class Rollouts:
         self._tails: list[Tail[_Record]] = []
         self._identified: set[Path] = set()
         self._next_search_s = 0.0
-        self._prices = prices
+        self._meter = meter
         self._requests: dict[str, Spend] = {}
-        self._tally: Tally | None = None
         self._mid_request: set[Path] = set()  # a tool can end before the request that called it
-
-    @property
-    def tally(self) -> Tally:
-        self._tally = self._tally or Tally(self._requests.values())
-        return self._tally
 
     @property
     def found(self) -> bool:
@@ -161,19 +150,18 @@ class Rollouts:
         if record.type == "token_usage_record" and payload.usage and payload.thread_id in path.name:
             key = payload.response_id or ""
             key = f"{key} {len(self._requests)}" if key in self._requests else key  # a gateway may repeat its ids
-            self._requests[key] = self._prices.price(payload.usage.disjoint(), payload.model or "", agent)
-            self._tally = None
+            self._requests[key] = self._meter.charge(payload.usage.disjoint(), model=payload.model or "", agent=agent)
         elif (summing_up := payload.compaction_response_id) and summing_up in self._requests:
             self._requests[summing_up] = replace(self._requests[summing_up], agent=COMPACTION)
-            self._tally = None
+            self._meter.restate(self._requests.values())
 
     def _measure_context(self, record: _Record) -> None:
         payload = record.payload
-        self.window = payload.model_context_window or self.window
+        self._meter.window = payload.model_context_window or self._meter.window
         if record.type == "token_usage_record" and payload.usage:
-            self.context = payload.usage.input_tokens + payload.usage.output_tokens or self.context
+            self._meter.context = payload.usage.input_tokens + payload.usage.output_tokens or self._meter.context
         elif record.type == "compacted":
-            self.compactions += 1
+            self._meter.compactions += 1
 
 
 def thread_started_in(workspace: Path, home: Path, since: datetime) -> str | None:

@@ -1,8 +1,8 @@
-"""News for a turn that is running.
+"""Messages for a turn that is running, which an agent finds as `$GOALKEEPER_NEWS`.
 
-It is appended to the news file, for any agent to read. Beside that file it waits in parts, each a line that is already
-escaped for JSON, until a hook of the host hands the part to the model and deletes it. Copies that
-are never deleted are handed over, with the goal, after each compaction.
+Each is appended to that file, for any agent to read. Beside that file it also waits in parts, each a line that is
+already escaped for JSON, until a hook of the host hands the part to the model and deletes it. Copies that are never
+deleted are handed over, with the goal, after each compaction.
 """
 
 import json
@@ -16,9 +16,9 @@ from contextlib import suppress
 from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.metering_barrier import WAIT
 
-# Both hosts cut a hook's reply at 10,000 characters or bytes. So long news takes several hooks, each with its lane.
-LANES = (0, 1, 2)
-RECALL_LANES = (0, 1, 2, 3, 4, 5)  # the goal has the first three, and the news so far the rest
+# Both hosts cut a hook's reply at 10,000 characters or bytes. So long news takes several hooks, each with its slot.
+SLOTS = (0, 1, 2)
+RECALL_SLOTS = (0, 1, 2, 3, 4, 5)  # the goal has the first three, and the news so far the rest
 HOOK_TIMEOUT_S = 10
 PLACEHOLDER = "<news>"
 _REPLY_BYTES = 9800
@@ -47,16 +47,19 @@ done 2>/dev/null
 
 
 def tell(assignment: Assignment, text: str) -> None:
-    """For the main agent. Never waits or fails. An agent that spoils its own exchange folder goes without."""
+    """Send a message to the main agent.
+
+    It never waits or fails: an agent that spoils its exchange folder goes without.
+    """
     content = text.encode(errors="replace")
     _append(assignment, assignment.news_file.name, content.removesuffix(b"\n") + b"\n")
-    _post(assignment, "News from Goalkeeper", content, "recall", RECALL_LANES[len(LANES) :])
-    _post(assignment, "News from Goalkeeper", content, "lane", LANES)
+    _post(assignment, "News from Goalkeeper", content, "recall", RECALL_SLOTS[len(SLOTS) :])
+    _post(assignment, "News from Goalkeeper", content, "lane", SLOTS)
 
 
 def tell_sub_agents(assignment: Assignment, text: str) -> None:
-    """Every sub-agent reads it after each use of tools from now on, so it should be short."""
-    _post(assignment, "News from Goalkeeper", text.encode(errors="replace"), "standing", LANES)
+    """Leave a message that every sub-agent reads after each use of tools from now on, so it should be short."""
+    _post(assignment, "News from Goalkeeper", text.encode(errors="replace"), "standing", SLOTS)
 
 
 def keep_reminder(assignment: Assignment) -> None:
@@ -64,21 +67,21 @@ def keep_reminder(assignment: Assignment) -> None:
     if content := assignment.reminder.encode(errors="replace"):
         _append(assignment, "goal.txt", content)
         title = f"From Goalkeeper, and also in {assignment.exchange / 'goal.txt'}"
-        _post(assignment, title, content, "recall", LANES)
+        _post(assignment, title, content, "recall", SLOTS)
 
 
-def hook_command(reply: Mapping[str, object], lane: int | None, *, at_stop: bool = False) -> str:
+def hook_command(reply: Mapping[str, object], slot: int | None, *, at_stop: bool = False) -> str:
     """Waits at the metering barrier, then prints `reply`, with the news in place of PLACEHOLDER, if there is any.
 
-    With no lane it takes all, at any length. At a stop it waits only if there is news, since no request follows else.
+    With no slot it takes all, at any length. At a stop it waits only if there is news, since no request follows else.
     """
-    hand_over = _hand_over(reply, lane, "lane", "standing", when_full="break")
+    hand_over = _hand_over(reply, slot, "lane", "standing", when_full="break")
     return _command(_OPENING, _ONLY_WITH_NEWS if at_stop else "", WAIT, hand_over)
 
 
-def recall_command(reply: Mapping[str, object], lane: int | None) -> str:
-    """The same for a session that was just compacted, with the goal and all the news so far."""
-    return _command(_OPENING, WAIT, _hand_over(reply, lane, "recall", "standing", when_full="continue"))
+def recall_command(reply: Mapping[str, object], slot: int | None) -> str:
+    """Give the hook for a session that was just compacted, which hands over the goal and all messages so far."""
+    return _command(_OPENING, WAIT, _hand_over(reply, slot, "recall", "standing", when_full="continue"))
 
 
 def wait_command() -> str:
@@ -90,8 +93,8 @@ def added_context(event: str) -> Mapping[str, object]:
     return {"hookSpecificOutput": {"hookEventName": event, "additionalContext": PLACEHOLDER}}
 
 
-def _hand_over(reply: Mapping[str, object], lane: int | None, main: str, sub_agents: str, when_full: str) -> str:
-    pattern, limit = ("?", 2**30) if lane is None else (lane, _REPLY_BYTES)
+def _hand_over(reply: Mapping[str, object], slot: int | None, main: str, sub_agents: str, when_full: str) -> str:
+    pattern, limit = ("?", 2**30) if slot is None else (slot, _REPLY_BYTES)
     return _HAND_OVER.format(
         for_main=f"{main}{pattern}",
         for_sub_agents=f"{sub_agents}{pattern}",
@@ -106,14 +109,14 @@ def _command(*scripts: str) -> str:
     return f"/bin/sh -c {shlex.quote(script)}"
 
 
-def _post(assignment: Assignment, title: str, content: bytes, kind: str, lanes: Sequence[int]) -> None:
+def _post(assignment: Assignment, title: str, content: bytes, kind: str, slots: Sequence[int]) -> None:
     parts = list(_parts(content))
     stem = f"{assignment.news_file.name}.{time.monotonic_ns():020}"
     for index, part in enumerate(parts):
         label = f", part {index + 1} of {len(parts)}" if len(parts) > 1 else ""
         escaped = json.dumps(f"[{title}{label}]\n{part}\n")[1:-1]
         # A hook takes a part only once its newline is there.
-        _append(assignment, f"{stem}{index:04}.{kind}{lanes[index % len(lanes)]}", f"{escaped}\n".encode())
+        _append(assignment, f"{stem}{index:04}.{kind}{slots[index % len(slots)]}", f"{escaped}\n".encode())
 
 
 def _parts(content: bytes) -> Iterator[str]:
@@ -128,7 +131,7 @@ def _parts(content: bytes) -> Iterator[str]:
 
 
 def _append(assignment: Assignment, name: str, content: bytes) -> None:
-    """Only to a plain file that has no other name."""
+    """Append to a file in the exchange folder, but only to a plain one that has no other name."""
     flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
     with suppress(OSError):
         folder = os.open(assignment.exchange, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)

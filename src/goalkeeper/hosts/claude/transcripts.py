@@ -1,10 +1,11 @@
-"""What an attempt of Claude Code has used.
+"""Finding out what an attempt of Claude Code has used.
 
 Requests are counted one by one, from the stream and the transcripts, and priced from the table. Claude Code's own
 totals have its prices and any request that those leave out, but come only when it ends in good order.
 """
 
 import glob
+import time
 from collections.abc import Mapping
 from datetime import datetime
 from functools import partial
@@ -13,11 +14,11 @@ from pathlib import Path
 import msgspec
 
 from goalkeeper.hosts.claude.bill import Counts, highest, squared, total
-from goalkeeper.hosts.prices import Prices
+from goalkeeper.hosts.metering import COMPACTION, SIDE_REQUESTS, UsageMeter
 from goalkeeper.hosts.records import Count, Dollars, Instant, Tail, first_record
-from goalkeeper.hosts.usage_meter import COMPACTION, Tally
 from goalkeeper.kernel.budget.usage import Spend, Usage
 
+_FLUSH_S = 2.0  # a last request that is not there by then will not come
 _SIDE_CALLS = "subagents/model-calls/calls.jsonl.record"
 
 
@@ -52,7 +53,7 @@ class _Message(msgspec.Struct):
 
 
 class _Attachment(msgspec.Struct):
-    """Half of a side request."""
+    """A side request is recorded as two of these: what was sent, and what came back."""
 
     source: str = ""
     sent: _Message | None = None
@@ -73,30 +74,25 @@ class _SubAgent(msgspec.Struct):
     description: str = ""
 
 
-class Meter:
-    def __init__(self, home: Path, session: str, since: datetime, prices: Prices) -> None:
+class Transcripts:
+    def __init__(self, home: Path, session: str, since: datetime, meter: UsageMeter) -> None:
         self.resumable = False
         self.compactions_charged = 0
         self.ended: set[str] = set()  # the message ids and entry ids of requests whose last counts are in
         self._home = home
         self._session = session
         self._since = since
-        self._prices = prices
+        self._meter = meter
         self._transcript: Path | None = None
         self._tails: dict[Path, Tail[_Entry]] = {}
         self._requests: dict[str, Spend] = {}
         self._side_models: dict[str, str] = {}
         self._results: dict[str, Counts] = {}
-        self._tally: Tally | None = None
+        self._has_changed = False
         # The transcript's totals run over the whole session. They are of no use without one from the attempt's start.
         self._attempt_begun = False
         self._session_before: dict[str, Counts] | None = {}
         self._session_after: dict[str, Counts] = {}
-
-    @property
-    def tally(self) -> Tally:
-        self._tally = self._tally or Tally(squared(list(self._requests.values()), self._totals(), self._prices))
-        return self._tally
 
     def add_request(self, message_id: str, usage: RequestUsage, model: str = "", agent: str = "") -> None:
         """A request is reported many times, with counts that only grow."""
@@ -108,19 +104,29 @@ class Meter:
             usage.output_tokens_details.thinking_tokens if usage.output_tokens_details else 0,
         )
         known = self._requests.get(message_id) or Spend(Usage(), _plain(model), agent)
-        self._requests[message_id] = self._prices.price(
+        self._requests[message_id] = self._meter.prices.price(
             highest(counts, Counts.of(known.usage)).usage, known.model, known.agent
         )
-        self._tally = None
+        self._has_changed = True
 
     def tokens_of(self, message_id: str) -> int:
         return sum(self._requests[message_id].usage.counts) if message_id in self._requests else 0
 
     def add_result(self, models: Mapping[str, ModelUsage]) -> None:
         self._results = _added(self._results, models)
-        self._tally = None
+        self._has_changed = True
 
     def read(self) -> None:
+        """Read what is new in the files, and bring the meter up to date."""
+        self._read_files()
+        self._restate()
+
+    def _restate(self) -> None:
+        if self._has_changed:
+            self._has_changed = False
+            self._meter.restate(squared(list(self._requests.values()), self._totals(), self._meter.prices))
+
+    def _read_files(self) -> None:
         pattern = f"projects/*/{glob.escape(self._session)}.jsonl"
         self._transcript = self._transcript or next(self._home.glob(pattern), None)
         if self._transcript is None:
@@ -133,9 +139,10 @@ class Meter:
             self._tails[path].read()
 
     def finish(self) -> None:
-        self.read()
+        self._read_files()
         for tail in self._tails.values():
             tail.finish()
+        self._restate()
 
     def _totals(self) -> dict[str, Counts]:
         totals = dict(self._results)
@@ -150,7 +157,7 @@ class Meter:
         message = entry.message
         if entry.type == "cost-state":
             self._session_after = _added({}, entry.model_usage, guessed=entry.has_unknown_model_cost)
-            self._tally = None
+            self._has_changed = True
             if not self._attempt_begun:
                 self._session_before = self._session_after
         elif entry.timestamp and entry.timestamp >= self._since:
@@ -167,7 +174,7 @@ class Meter:
         if call.sent:
             self._side_models[call.source] = call.sent.model
         if call.came and call.came.usage:
-            agent = COMPACTION if call.source == "compact" else call.source or "side requests"
+            agent = COMPACTION if call.source == "compact" else call.source or SIDE_REQUESTS
             self.add_request(entry_id, call.came.usage, self._side_models.get(call.source, ""), agent)
             self.compactions_charged += agent == COMPACTION
 
@@ -196,3 +203,32 @@ def _added(totals: Mapping[str, Counts], models: Mapping[str, ModelUsage], guess
         )
         sums[_plain(name)] = total([sums.get(_plain(name), Counts()), counts])
     return sums
+
+
+class PendingUsage:
+    """The requests that the stream has told of, and whose counts the transcripts, which lag, do not yet hold."""
+
+    def __init__(self, transcripts: Transcripts) -> None:
+        self._transcripts = transcripts
+        self._latest: dict[str, str] = {}  # the message id of each running sub-agent's latest request
+        self._reports: dict[str, float] = {}  # the entry ids of finished sub-agents' last requests, and when they ended
+        self._compactions_before: int | None = None  # set while it compacts
+
+    @property
+    def is_recorded(self) -> bool:
+        self._reports = {entry: at_s for entry, at_s in self._reports.items() if time.monotonic() - at_s < _FLUSH_S}
+        awaited = {*self._latest.values(), *self._reports}
+        return awaited <= self._transcripts.ended and self._compactions_before != self._transcripts.compactions_charged
+
+    def sub_agent_spoke(self, agent: str, message_id: str) -> None:
+        self._latest[agent] = message_id
+
+    def sub_agent_ended(self, agent: str, report_entries: list[str]) -> None:
+        self._latest.pop(agent, None)
+        self._reports |= dict.fromkeys(report_entries, time.monotonic())
+
+    def status_changed(self, compacting: bool) -> None:
+        if not compacting:
+            self._compactions_before = None
+        elif self._compactions_before is None:
+            self._compactions_before = self._transcripts.compactions_charged
