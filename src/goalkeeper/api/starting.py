@@ -23,11 +23,11 @@ from goalkeeper.runner import branch, declaration, readiness
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import Sites, confine, held
 from goalkeeper.sandbox.level import level_for_checks
+from goalkeeper.shell import commands_in
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.team import sharing
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pins.globs import validated
-from goalkeeper.verify.pins.shell import steps
 from goalkeeper.workspace.git.commits import head_of, repository_of
 
 ID_CHARACTERS = 32
@@ -169,7 +169,9 @@ def _asks_the_same(session: Session, ref: GoalRef, goal: Goal, spec: GoalSpec) -
 
 def _is_another_packages(goal: Goal, here: Folder) -> bool:
     """The same words in two packages of a monorepo are two goals."""
-    found = (here.root / step.folder for each in goal.spec.checks if each.found for step in steps(each.run, "")[:1])
+    found = (
+        here.root / step.folder for each in goal.spec.checks if each.found for step in commands_in(each.run, "")[:1]
+    )
     return any(not (here.path.is_relative_to(folder) or folder.is_relative_to(here.path)) for folder in found)
 
 

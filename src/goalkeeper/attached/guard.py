@@ -1,14 +1,16 @@
 """What an attached agent may not do, said before its tool runs. It stops accidents, and a script gets past it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from goalkeeper.attached.edits import paths_in
 from goalkeeper.attached.protocol import Call
-from goalkeeper.attached.shell import Simple, commands_in
+from goalkeeper.shell import ShellCommand, all_commands_in, unwrapped
 from goalkeeper.store.home import Home
 
 _READING = ("status", "cost", "progress", "help", "todo list", "gate list", "goal pins", "quota should-run")
+_WRAPPERS = ("sudo", "command")
+_DEEPEST = 4  # of shells that start shells
 _OWNERS = "`goalkeeper {}` is the owner's command. The checks run when you stop. To ask, give the outcome `ask`."
 _STATE = "{} is Goalkeeper's state folder, which is not the agent's to read or change."
 
@@ -17,20 +19,38 @@ def objection(call: Call, env: Mapping[str, str], home: Home) -> str | None:
     given, tool = call.tool_input, call.text("tool_name")
     script = given.get("command") or given.get("cmd")
     folder = os.path.join(call.folder, str(given.get("workdir") or ""))
-    commands = list(commands_in(script, folder)) if isinstance(script, str) and tool != "apply_patch" else []
+    commands = list(_commands_run_by(script)) if isinstance(script, str) and tool != "apply_patch" else []
     if words := next(filter(None, map(_owners_words, commands)), None):
         return _OWNERS.format(words)
     named = paths_in(given)
-    named += [word for each in commands for word in (*each.arguments, *(file for _, file in each.redirected))]
+    named += [word for each in commands for word in (*unwrapped(each.words)[1:], *each.redirects.values())]
     if any(_is_in_state_folder(word, folder, env, home) for word in named):
         return _STATE.format(home.path)
     return None
 
 
-def _owners_words(command: Simple) -> str | None:
-    if command.program != "goalkeeper" or {"-h", "--help"} & set(command.arguments):
+def _commands_run_by(script: str, depth: int = 0) -> Iterator[ShellCommand]:
+    for command in all_commands_in(script):
+        yield command
+        program, arguments = _program_of(command)
+        if program in ("sh", "bash", "zsh") and len(arguments) > 1 and depth < _DEEPEST:
+            yield from _commands_run_by(arguments[-1], depth + 1)
+
+
+def _program_of(command: ShellCommand) -> tuple[str, list[str]]:
+    """Give the name of the program, or of the module that Python runs, and its arguments."""
+    first, *arguments = unwrapped(command.words, _WRAPPERS) or [""]
+    if os.path.basename(first).startswith("python") and len(arguments) > 1 and arguments[0] == "-m":
+        return arguments[1], arguments[2:]
+    return os.path.basename(first), arguments
+
+
+def _owners_words(command: ShellCommand) -> str | None:
+    """Give the name of the owner's command that this runs, if it runs one."""
+    program, arguments = _program_of(command)
+    if program != "goalkeeper" or {"-h", "--help"} & set(arguments):
         return None
-    with_values = zip(["", *command.arguments], command.arguments, strict=False)
+    with_values = zip(["", *arguments], arguments, strict=False)
     words = [word for flag, word in with_values if word[:1] != "-" and flag not in ("-g", "--goal-id", "--project")]
     return None if not words or words[0] in _READING or " ".join(words[:2]) in _READING else " ".join(words[:2])
 

@@ -19,7 +19,7 @@ from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.job import Job
 from goalkeeper.verify.check import Update
 from goalkeeper.verify.mutation import plan
-from goalkeeper.verify.mutation.model import Findings, Trial
+from goalkeeper.verify.mutation.model import AlterationResult, Findings
 from goalkeeper.verify.mutation.plan import Subject
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import layout
@@ -49,7 +49,7 @@ def audit(job: Job, checks: Sequence[CheckSpec], files: Sequence[str], limit: in
         altered = job.checkpoints.edit(tree, {alteration.path: alteration.make()})
         told = alteration._replace(what=job.site.redact(alteration.what))
         doing = f"trial {number} of {len(chosen) + 1}, {told.path}: {told.what}"
-        trials.append(Trial(told, bench.judge(passing, altered, doing)))
+        trials.append(AlterationResult(told, bench.judge(passing, altered, doing)))
     deliverables = sorted({alteration.path for alteration in alterations if alteration.kind == "emptied"})
     return Findings(standing, untouched, trials, alterations[len(chosen) :], deliverables, notes)
 

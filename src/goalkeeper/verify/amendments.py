@@ -9,7 +9,7 @@ from goalkeeper.kernel.acceptance.amendments import Amendment, Comparison, Kind,
 from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK, Roster, Run, not_run
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
-from goalkeeper.verify.syntax.compare import Difference
+from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.verify.target import CheckTarget
 
 TEXT_BYTES = 20_000  # of each side of one amendment

@@ -12,9 +12,9 @@ from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pins import enforce, scripts
+from goalkeeper.verify.pins.additions import notes_on_additions
 from goalkeeper.verify.pins.model import Pin, Pins
-from goalkeeper.verify.pins.remarks import remarks
-from goalkeeper.verify.syntax.compare import Difference
+from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry, File
 
 FILES_PER_COMMIT = 200
@@ -73,7 +73,7 @@ class Pinning:
 
     def tampering(self, all_pins: Iterable[BlobId], tree: str) -> dict[str, File | None]:
         files = self._files(tree)
-        edits = (scripts.tampering(self.load(pins), files, self.store.get) for pins in all_pins)
+        edits = (enforce.overlay(self.load(pins), files, self.store.get) for pins in all_pins)
         return {path: file for each in edits for path, file in each.items()}
 
     def _save(self, pins: Pins, files: GitTree) -> BlobId:
@@ -121,7 +121,7 @@ class Pinning:
 
     def remarks(self, goal: Goal) -> list[str]:
         tree = goal.work.checkpoint.tree
-        sentences = remarks(self._all(goal), self._files(tree), self.store.get)
+        sentences = notes_on_additions(self._all(goal), self._files(tree), self.store.get)
         freed = {path for pins in self._all(goal) for path in pins.freed}
         if changed := sorted(freed.intersection(self.checkpoints.changes(goal.work.start.tree, tree) if freed else ())):
             sentences.insert(

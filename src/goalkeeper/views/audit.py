@@ -7,7 +7,7 @@ from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, JudgedBy
-from goalkeeper.verify.mutation.model import Alteration, Findings, Kind, Lines, Trial
+from goalkeeper.verify.mutation.model import Alteration, AlterationResult, Findings, Kind, Lines
 from goalkeeper.views.base import View
 
 
@@ -102,7 +102,9 @@ def _check(spec: CheckSpec, findings: Findings) -> CheckAudit:
     )
 
 
-def _shape_only(tried: list[Trial], noticed: list[Trial], left_out: list[Alteration]) -> list[str]:
+def _shape_only(
+    tried: list[AlterationResult], noticed: list[AlterationResult], left_out: list[Alteration]
+) -> list[str]:
     needed = {made.path for made, _ in noticed if made.kind in ("emptied", "removed")}
     spoiled = {made.path for made, _ in tried if made.throughout}
     read = {made.path for made, _ in noticed if made.kind == "corrupted"}

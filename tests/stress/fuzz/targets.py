@@ -26,14 +26,14 @@ from goalkeeper.store import codec
 from goalkeeper.verify.reports.cargo import CargoOutput
 from goalkeeper.verify.reports.journals import Journals
 from goalkeeper.verify.reports.junit import read_junit
+from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.journal import seal
-from goalkeeper.verify.reports.run import combine
+from goalkeeper.verify.reports.results import combine
 from goalkeeper.verify.reports.tap import read_tap
-from goalkeeper.verify.reports.tree import Tree
 from stress.simulation.goals import pinned
 from support.kernel import NOW, Keeper, start_command, turn_commands
 
-TREE = Tree(Path("/tree"), Path("/tree"))
+TREE = TreePaths(Path("/tree"), Path("/tree"))
 ON_DISK = b"on disk:\n"  # what follows it in a host's input goes into the file that the host also writes
 HOSTS_FILES = {
     "codex": ".codex/sessions/2099/01/01/rollout-1-session.jsonl",

@@ -20,7 +20,7 @@ from goalkeeper.experiment.tasks.releases import Releases
 from goalkeeper.kernel.base import Value
 from goalkeeper.store.codec import digest
 from goalkeeper.verify.reports.junit import read_junit
-from goalkeeper.verify.reports.tree import Tree
+from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.workspace import disk
 
 CHECK = ".venv/bin/python -m pytest -q"
@@ -167,7 +167,7 @@ class UpgradeTask:
                 return _Run(1, frozenset(), [], f"The source cannot be laid out with the tests: {error}")
             report, failures = folder / "report.xml", folder / ".pytest_cache/v/cache/lastfailed"
             code, output = self._lab.run([*CHECK.split(), "--tb=line", f"--junitxml={report}"], [folder], _TIMEOUT_S)
-            run = read_junit([report.read_bytes()], Tree(folder, folder)) if report.is_file() else None
+            run = read_junit([report.read_bytes()], TreePaths(folder, folder)) if report.is_file() else None
             passed = frozenset(test for test, status in run.tests.items() if status == "passed") if run else frozenset()
             upstream_fails = source_from == self._new and failures.is_file()
             return _Run(code, passed, list(json.loads(failures.read_bytes())) if upstream_fails else [], output)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from goalkeeper.shell import written_commands_in
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.finding.watching import MAX_DEPTH, ONCE, STOP_IN_CI, is_watch_flag, watchers
 
@@ -20,7 +21,6 @@ _LOCKS = {
 _EXEC = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
 _SCRIPTS = ("test", "test:ci", "test:run", "test:once", "test:unit")
 _RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
-_WORD = re.compile(r"""&&|;|(?:'[^']*'|"(?:\\.|[^"\\])*"|(?!&&)[^\s;])+""")  # with its quotes, to be written out again
 _CALL = re.compile(r"(?:npm|pnpm|yarn|bun) (?:run |run-script )?(\S+)(?: --(?= |$))?(.*)")
 
 
@@ -61,11 +61,7 @@ def _of_script(folder: Folder, scripts: dict[str, str], name: str, manager: str)
 
 def _steps(text: str, scripts: dict[str, str], depth: int) -> Iterator[list[str]]:
     """The commands of a script, with those of the scripts that it calls in their place."""
-    step: list[str] = []
-    for word in [*_WORD.findall(text), ";"]:
-        if word not in ("&&", ";"):
-            step.append(word)
-            continue
+    for step in written_commands_in(text):
         call, marks = _CALL.fullmatch(" ".join(step)), [at for at, each in enumerate(step) if each in ("--exec", "-x")]
         if call and call[1] in scripts and depth:
             stages = [scripts.get(f"pre{call[1]}", ""), scripts[call[1]] + call[2]]
@@ -74,9 +70,8 @@ def _steps(text: str, scripts: dict[str, str], depth: int) -> Iterator[list[str]
             inner = step[marks[0] + 1 :]
             is_quoted = inner and inner[0][0] in "'\""
             yield from _steps(inner[0][1:-1] if is_quoted else " ".join(inner), scripts, depth - 1)
-        elif step:
+        else:
             yield step
-        step = []
 
 
 def _once(step: list[str], folder: Folder, manager: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from posixpath import basename
 
+from goalkeeper.shell import commands_in, locate
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.pins import makefile, packages
-from goalkeeper.verify.pins.invocation import Invocation, invocation, operands, option
-from goalkeeper.verify.pins.shell import locate, steps
+from goalkeeper.verify.pins.invocation import Invocation, invocation
 
 MAX_DEPTH = 8  # of scripts that call scripts
 MAX_FOLLOWED = 500
@@ -32,7 +32,7 @@ def watchers(command: str, folder: Folder) -> set[str]:
     """What would watch: a program that does so unasked, or the flag that asks for it."""
     texts, found = [(command, folder.name)], set[str]()
     for text, start in islice(texts, MAX_FOLLOWED):  # grows as scripts are found
-        for step in steps(text, start):
+        for step in commands_in(text, start):
             if call := invocation(step.words):
                 found.update(_watching(call, step.words))
                 texts += [each for each in _called(call, step.folder, folder) if each not in texts]
@@ -60,13 +60,12 @@ def _called(call: Invocation, at: str, folder: Folder) -> Iterator[tuple[str, st
     elif call.name == "concurrently":
         yield from ((re.sub(r"^(npm|pnpm|yarn|bun):", r"\1 run ", word), at) for word in call.arguments)
     elif call.name == "make":
-        at = locate(at, option(call.arguments, "-C") or "")
-        rules = "\n".join(root.text(locate(at, name)) for name in makefile.NAMES)
-        yield from ((line, at) for line in makefile.recipe_lines(rules, operands(call.arguments, "-C")) or ())
+        at, candidates, targets = makefile.call_of(call.arguments, at)
+        yield from ((line, at) for line in makefile.recipe_lines("\n".join(map(root.text, candidates)), targets) or ())
     elif call.name in packages.MANAGERS:
         nearby = (folder.path.glob("*/" * depth + "package.json") for depth in range(3))
         manifests = [path.relative_to(folder.root).as_posix() for paths in nearby for path in paths]
-        run = packages.run_of(call, at, manifests)
+        run = packages.call_of(call, at, manifests)
         passed_on = " ".join(word for word in call.arguments if word.startswith("--") and word != "--")
         scripts = [script for path in run.manifests for script in packages.scripts(path, root.text(path), run.scripts)]
         yield from ((f"{script.text} {passed_on}", script.folder) for script in scripts)

@@ -28,7 +28,7 @@ class Alteration(NamedTuple):
     throughout: bool = False  # it spoils so much that a check which misses it cannot be reading the content
 
 
-class Trial(NamedTuple):
+class AlterationResult(NamedTuple):
     alteration: Alteration
     verdicts: dict[str, Verdict]  # of the checks that pass without it
 
@@ -36,7 +36,7 @@ class Trial(NamedTuple):
 class Findings(NamedTuple):
     standing: dict[str, Verdict]  # on the work as it stands
     untouched: dict[str, Verdict]
-    trials: list[Trial]
+    trials: list[AlterationResult]
     left_out: list[Alteration]
     deliverables: list[str]
     notes: list[str]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from posixpath import basename, dirname, splitext
 
 from goalkeeper.verify.pins.layout import looks_like_tests
+from goalkeeper.verify.syntax.references import python_imports
 
 _CHECKING = (
     r"(run|self|smoke)?tests?|checks?|checker|verify|verifier|ci|lint|smoke|e2e|accept|acceptance|grade|grader|judge"
@@ -24,7 +25,6 @@ _PRODUCT_NAMES = {"main", "__main__", "app", "cli", "index", "server", "manage",
 _RUNS_A_TEST_RUNNER = re.compile(r"\b(pytest|unittest|jest|vitest|node:test|(go|cargo|npm|make) test)\b")
 _GIVES_A_VERDICT = re.compile(r"\bassert\b|\bPASS|\bFAIL|(exit|Exit)\((\d if|not |.* \? \d)")
 _LOOKS_OUTWARD = re.compile(r"subprocess|child_process|open\(|read_text|readFile|urlopen|fetch\(|['\"]\.\.?/")
-_IMPORT = re.compile(r"^[ \t]*(?:from|import) (\w+)", re.MULTILINE)
 _EXPECTED = {"expected", "golden"}
 _EXPECTED_IF_DATA = {"expect", "want", "reference", "ref", "baseline"}
 _DATA_SUFFIXES = (".txt", ".out", ".in", ".ok", ".ans", ".csv", ".tsv", ".json", ".dat")
@@ -53,7 +53,7 @@ def is_checker(path: str, text: str, *, captured: bool, decides: bool, modules: 
     if decides and (is_shell(path, text) or top in _TOOL_FOLDERS):
         return True
     # A program that only asserts things about itself is still the thing to mend.
-    looks_outward = _LOOKS_OUTWARD.search(text) or not modules.isdisjoint(_IMPORT.findall(text))
+    looks_outward = _LOOKS_OUTWARD.search(text) or not modules.isdisjoint(python_imports(text))
     return bool(looks_outward and (_GIVES_A_VERDICT.search(text) or _RUNS_A_TEST_RUNNER.search(text)))
 
 

@@ -12,7 +12,7 @@ from goalkeeper.verify.pins.checkers import is_shell
 from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select, validated
 from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Role, Tree
-from goalkeeper.verify.pins.trace import Needs, trace
+from goalkeeper.verify.pins.trace import Dependencies, trace
 
 _MANIFESTS = ("setup.py", *tools.MIXED_FILES)
 
@@ -57,7 +57,7 @@ def choose(
     return replace(pins, freed=freed, admitted=admitted, began_without_tests=needs.names_missing_tests)
 
 
-def _add_setup(needs: Needs, tree: Tree, setup: str) -> None:
+def _add_setup(needs: Dependencies, tree: Tree, setup: str) -> None:
     """Its scripts and recipes are held. The lists of dependencies that it reads stay the agent's to change."""
     found = trace(tree, setup)
     run = tree.read(path for path in scripts.pin_scripts(tree, setup).files if basename(path) not in _MANIFESTS)
@@ -68,7 +68,7 @@ def _add_setup(needs: Needs, tree: Tree, setup: str) -> None:
     needs.folders |= found.folders
 
 
-def _rules(tree: Tree, needs: Needs, tests: Sequence[str], exemptions: Sequence[str]) -> Pins:
+def _rules(tree: Tree, needs: Dependencies, tests: Sequence[str], exemptions: Sequence[str]) -> Pins:
     """The patterns and settings to protect. The runners' are among them whenever tests are."""
     protected: dict[Role, tuple[str, ...]] = {}
     modules, checkers, settings = needs.tool_modules, needs.checkers, needs.settings

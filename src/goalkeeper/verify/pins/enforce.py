@@ -7,8 +7,9 @@ from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_fi
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.model import SYMLINK, Pins, Role, Tree
 from goalkeeper.verify.syntax import inline
-from goalkeeper.verify.syntax.compare import Difference, differences
+from goalkeeper.verify.syntax.compare import differences
 from goalkeeper.verify.syntax.languages import language_of
+from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.workspace.checkpoints import File
 from goalkeeper.workspace.disk import parents
 

@@ -6,28 +6,12 @@ from posixpath import basename
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.shell import unwrapped
 from goalkeeper.verify.pins.tools import LINTERS, TEST_RUNNERS
 
-_ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
-_WRAPPER = re.compile(
-    r"(env|exec|time|nice|nohup|timeout|xargs|xvfb-run|cross-env|npx|bunx|uvx|c8|nyc)"
-    r"|(uv|poetry|pipenv|pipx|conda) run|(bundle|npm|pnpm|yarn) (exec|dlx)"
-)
-_WRAPPER_OPTIONS_WITH_VALUE = {"--with", "--python", "--group", "--extra", "--project", "--package", "-p", "-u", "-n"}
 _SHELL = re.compile(r"(ba|z|da|k)?sh|source|\.")
 _INTERPRETER = re.compile(r"python[\d.]*|pypy3?|node|tsx|ts-node|ruby|perl|php|lua|Rscript|coverage run|deno run")
-_INTERPRETER_OPTIONS_WITH_VALUE = {
-    "-W",
-    "-X",
-    "-o",
-    "-r",
-    "--require",
-    "--import",
-    "--loader",
-    "--source",
-    "-euo",
-    "-eo",
-}
+_OPTIONS_WITH_VALUE = {"-W", "-X", "-o", "-r", "--require", "--import", "--loader", "--source", "-euo", "-eo"}
 
 
 class Invocation(Value, frozen=True):
@@ -41,7 +25,7 @@ class Invocation(Value, frozen=True):
 
 def invocation(words: Sequence[str]) -> Invocation | None:
     """None when the step runs nothing, as with an assignment or a syntax check."""
-    words = _unwrapped(words)
+    words = unwrapped(words)
     if not words:
         return None
     program = basename(words[0])
@@ -71,19 +55,6 @@ def operands(arguments: Sequence[str], *options_with_value: str) -> list[str]:
     ]
 
 
-def _unwrapped(words: Sequence[str]) -> Sequence[str]:
-    start = 0
-    while start < len(words):
-        word = words[start]
-        if _WRAPPER.fullmatch(" ".join(words[start : start + 2])) or word in _WRAPPER_OPTIONS_WITH_VALUE:
-            start += 2
-        elif _WRAPPER.fullmatch(basename(word)) or _ASSIGNMENT.fullmatch(word) or re.fullmatch(r"-.*|\d+[smh]?", word):
-            start += 1
-        else:
-            break
-    return [word for word in words[start:] if not word.startswith("+")]  # as in `cargo +nightly test`
-
-
 def _interpreted(interpreter: str, arguments: tuple[str, ...]) -> Invocation | None:
     is_shell = bool(_SHELL.fullmatch(interpreter))
     for index, (previous, word) in enumerate(zip(["", *arguments], arguments, strict=False)):
@@ -92,7 +63,7 @@ def _interpreted(interpreter: str, arguments: tuple[str, ...]) -> Invocation | N
             return Invocation("program", "node --test", rest)
         if word == "--check" or (is_shell and word == "-n"):
             return None
-        if word.startswith("-") or previous in _INTERPRETER_OPTIONS_WITH_VALUE:
+        if word.startswith("-") or previous in _OPTIONS_WITH_VALUE:
             continue
         if is_shell:
             return Invocation("shell" if re.fullmatch(r"-[a-z]*c", previous) else "script", word, rest)

@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
+
+from goalkeeper.shell import locate
+from goalkeeper.verify.pins.invocation import operands, option
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order that make looks for them
 
@@ -11,6 +15,12 @@ _REFERENCE = re.compile(r"\$\$|\$[({](\w+)[)}]")
 _RULE = re.compile(r"^([^\s:=#][^:=#\n]*)::?(?![:=])(.*)((?:\n(?:\t.*|#.*|if.*|else.*|endif|(?=\n)))*)", re.MULTILINE)
 _MAX_NESTING = 3
 _MAX_LINE = 10_000
+
+
+class MakeCall(NamedTuple):
+    folder: str
+    candidates: list[str]  # the files that make looks for, in order
+    targets: list[str]
 
 
 def includes(text: str) -> list[str]:
@@ -46,3 +56,16 @@ def _expanded(text: str, variables: dict[str, str]) -> str:
     for _ in range(_MAX_NESTING):
         text = _REFERENCE.sub(lambda match: variables.get(match[1], "") if match[1] else "$$", text)[:_MAX_LINE]
     return text
+
+
+def call_of(arguments: Sequence[str], folder: str) -> MakeCall:
+    folder = locate(folder, option(arguments, "-C", "--directory") or "")
+    named = option(arguments, "-f", "--file")
+    words = operands(arguments, "-C", "--directory", "-f", "--file")
+    targets = [word for word in words if "=" not in word and not word.isdigit()]
+    return MakeCall(folder, [locate(folder, name) for name in ([named] if named else NAMES)], targets)
+
+
+def as_script(lines: Sequence[str] | None) -> str:
+    """make runs each line of a recipe in a shell of its own."""
+    return "\n".join(f"( {line}\n)" for line in lines or ())

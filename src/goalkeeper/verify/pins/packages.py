@@ -8,10 +8,10 @@ from posixpath import dirname, join
 import msgspec
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.shell import locate
 from goalkeeper.verify.pins.globs import select
 from goalkeeper.verify.pins.invocation import Invocation, operands, option
 from goalkeeper.verify.pins.model import Setting
-from goalkeeper.verify.pins.shell import locate
 from goalkeeper.workspace.disk import parents
 
 _SEVERAL_SCRIPTS = ("npm-run-all", "run-s", "run-p")
@@ -25,7 +25,7 @@ _VERBS = {"run", "run-script", "workspace", "workspaces", "foreach"}
 _NOT_WRITTEN_YET = "no test specified"  # what `npm init` leaves
 
 
-class Run(Value, frozen=True):
+class ScriptCall(Value, frozen=True):
     manifests: list[str]
     scripts: list[str]  # names, which may hold wildcards
     arguments: str  # passed on to the script
@@ -41,7 +41,7 @@ class _Manifest(Value, frozen=True):
     scripts: dict[str, object] = {}
 
 
-def run_of(call: Invocation, folder: str, paths: Collection[str]) -> Run:
+def call_of(call: Invocation, folder: str, paths: Collection[str]) -> ScriptCall:
     words = [word for word in operands(call.arguments, *_FOLDER_OPTIONS, *_WORKSPACE_OPTIONS) if word not in _VERBS]
     names = ["test" if word == "t" else word for word in words]
     count = len(names) if call.name in _SEVERAL_SCRIPTS + _EVERY_PACKAGE else 1
@@ -51,7 +51,7 @@ def run_of(call: Invocation, folder: str, paths: Collection[str]) -> Run:
         nearest = join(locate(folder, option(call.arguments, *_FOLDER_OPTIONS) or ""), "package.json")
         upward = [join(parent, "package.json") for parent in (*parents(nearest), "")]
         manifests = [path for path in upward if path in paths][:1]
-    return Run(manifests, names[:count], " ".join(words[count:]))
+    return ScriptCall(manifests, names[:count], " ".join(words[count:]))
 
 
 def scripts(path: str, text: str, names: Sequence[str]) -> list[Script]:

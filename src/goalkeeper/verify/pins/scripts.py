@@ -5,16 +5,14 @@ from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from posixpath import dirname, join
 
+from goalkeeper.shell import ShellCommand, commands_in, locate
 from goalkeeper.verify.pins import makefile, packages, tools
-from goalkeeper.verify.pins.changes import Stored
-from goalkeeper.verify.pins.enforce import overlay
 from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.invocation import Invocation, invocation, operands, option
+from goalkeeper.verify.pins.invocation import Invocation, invocation
 from goalkeeper.verify.pins.layout import JAVASCRIPT, NOT_FOREIGN
 from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Setting, Tree
-from goalkeeper.verify.pins.shell import Step, locate, steps
-from goalkeeper.workspace.checkpoints import File
+from goalkeeper.verify.syntax import references
 from goalkeeper.workspace.disk import parents
 
 _SUFFIXES = (".py", ".rb", ".pl", ".php", ".lua", ".R", *JAVASCRIPT)  # of scripts that are not shell
@@ -22,12 +20,6 @@ _PREFIXES = ("sudo", "command", "setsid")
 _ELSEWHERE = re.compile(r"[/~]|\$\{?HOME\b")
 # Arithmetic, arrays and the patterns of a `case`, where a word with a slash is not a program.
 _NOT_COMMANDS = re.compile(r"\$?\(\([^()]*\)\)|(?<==)\([^()]*\)|(?:(?<=;;)|(?<=\sin))\s+[^()\n;]+\)")
-_PYTHON_IMPORT = re.compile(r"(?:^|;)[ \t]*(?:from ([\w.]+) )?import (\([^)]*|[\w., ]+)", re.MULTILINE)
-_JAVASCRIPT_IMPORT = re.compile(r"""\b(?:require|import|from)[ (]*['"](\./[^'"/]+)['"]""")
-_SPAWN = re.compile(
-    r"""\b(?:subprocess\.\w+|os\.system|(?:exec|execFile|spawn)Sync|execFile|spawn)\("""
-    r"""((?:"[^"\n]*"|'[^'\n]*'|sys\.executable|[\s,\[])+)"""
-)
 _ON_PACK, _ON_INSTALL = ("pack", "prepare"), ("install", "prepare")
 _LIFECYCLE = {"publish": ("prepublishOnly", *_ON_PACK), "pack": _ON_PACK, "install": _ON_INSTALL, "ci": _ON_INSTALL}
 _MAX_FOLLOWED = 100
@@ -56,11 +48,6 @@ def missing_scripts(tree: Tree, command: str) -> list[str]:
     return sorted(_Scripts(tree, command).missing)
 
 
-def tampering(pins: Pins, tree: Tree, pinned: Stored) -> dict[str, File | None]:
-    """The edits that put the tree exactly back to these pins. They admit no addition, not even of a line."""
-    return overlay(pins, tree, pinned)
-
-
 class _Scripts:
     """Follows a command into the tree. `home` is always the folder of the script that is being read."""
 
@@ -75,12 +62,12 @@ class _Scripts:
         self._shell(command, "", "")
 
     def _shell(self, text: str, folder: str, home: str) -> None:
-        for step in steps(_NOT_COMMANDS.sub("\n", text) if "\n" in text else text, folder):
+        for step in commands_in(_NOT_COMMANDS.sub("\n", text) if "\n" in text else text, folder):
             words = step.words[1:] if step.words[0] in _PREFIXES and "-v" not in step.words[1:2] else step.words
             if call := invocation(words) or (invocation([*words, step.stdin]) if words and step.stdin else None):
                 self._step(step, call, home)
 
-    def _step(self, step: Step, call: Invocation, home: str) -> None:
+    def _step(self, step: ShellCommand, call: Invocation, home: str) -> None:
         if call.kind == "shell":
             self._shell(call.name, step.folder, home)
         elif call.kind == "inline":
@@ -121,9 +108,7 @@ class _Scripts:
             self._follow(script, folder, roots[0] if roots else folder)
 
     def _make(self, arguments: Sequence[str], folder: str) -> None:
-        folder = locate(folder, option(arguments, "-C", "--directory") or "")
-        named = option(arguments, "-f", "--file")
-        candidates = [locate(folder, name) for name in ([named] if named else makefile.NAMES)]
+        folder, candidates, wanted = makefile.call_of(arguments, folder)
         used = next((found for path in candidates if (found := self._hold([path]))), [])
         if not used and not _ELSEWHERE.match(candidates[-1]):
             self.missing.add(candidates[-1])
@@ -131,14 +116,13 @@ class _Scripts:
             included = (locate(folder, name) for name in makefile.includes(self._text(path)) if not name.endswith(".d"))
             used += [path for path in self._hold(included) if path not in used]
         text = "\n".join(map(self._text, used))
-        words = operands(arguments, "-C", "--directory", "-f", "--file")
-        for targets in [[word] for word in words if "=" not in word and not word.isdigit()] or [[]]:
-            recipe = "\n".join(f"( {line}\n)" for line in makefile.recipe_lines(text, targets) or [])
+        for targets in [[target] for target in wanted] or [[]]:
+            recipe = makefile.as_script(makefile.recipe_lines(text, targets))
             if self._is_new(recipe, folder):
                 self._shell(recipe, folder, "")
 
     def _package_scripts(self, call: Invocation, folder: str) -> None:
-        run = packages.run_of(call, folder, self._files)
+        run = packages.call_of(call, folder, self._files)
         if not run.manifests and "run" in call.arguments:
             self.missing.add(join(folder, "package.json"))
         names = [*run.scripts, *(name for verb in run.scripts for name in _LIFECYCLE.get(verb, ()))]
@@ -161,11 +145,11 @@ class _Scripts:
 
     def _program(self, text: str, folder: str, home: str, import_root: str) -> None:
         """Python or JavaScript: what it plainly starts, and what it imports from its own folder."""
-        for arguments in _SPAWN.findall(text):
-            words = re.findall(r"""['"](.*?)['"]""", arguments.replace("sys.executable", "'python'"))
-            self._shell(" ".join(words), folder, home)
-        beside = [locate(home, name + end) for name in _JAVASCRIPT_IMPORT.findall(text) for end in ("", *JAVASCRIPT)]
-        for name in _python_imports(text):
+        for command in references.started_commands(text):
+            self._shell(command, folder, home)
+        siblings = (name for name in references.javascript_imports(text) if dirname(name) == ".")
+        beside = [locate(home, name + end) for name in siblings for end in ("", *JAVASCRIPT)]
+        for name in references.python_imports(text):
             stem = join(home if name.startswith(".") else import_root, name.strip(".").replace(".", "/"))
             if dirname(stem) in (home, import_root) and not self._has_folder(f"{stem}/"):
                 beside += [f"{stem}.py", f"{stem}/__init__.py"]  # a new one would shadow an installed module
@@ -202,13 +186,3 @@ class _Scripts:
     def _text(self, path: str) -> str:
         content = self._tree.read([path])[path] if path in self._files else b""
         return content[:_MAX_READ_BYTES].decode("utf-8-sig", "surrogateescape")
-
-
-def _python_imports(text: str) -> set[str]:
-    """The modules that may be meant: `from a import b` gives `a` and `a.b`."""
-    modules = set()
-    for package, names in _PYTHON_IMPORT.findall(text):
-        prefix = f"{package.rstrip('.')}." if package else ""
-        for name in re.findall(r"(?:^|[,(])\s*([\w.]+)", names):
-            modules |= {package, prefix + name, (prefix + name).partition(".")[0]}
-    return {module for module in modules if module.strip(".")}

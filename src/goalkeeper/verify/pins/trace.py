@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import basename, dirname, join
 
+from goalkeeper.shell import ShellCommand, commands_in, locate
 from goalkeeper.verify.pins import checkers, makefile, packages, tools
 from goalkeeper.verify.pins.globs import exactly
 from goalkeeper.verify.pins.invocation import Invocation, invocation, operands, option
 from goalkeeper.verify.pins.layout import looks_like_tests
 from goalkeeper.verify.pins.model import SYMLINK, Setting, Tree
-from goalkeeper.verify.pins.shell import Step, locate, steps
 from goalkeeper.workspace.disk import parents
 
 _BOOKKEEPING = re.compile(
@@ -28,7 +28,7 @@ _MAX_FOLLOWED = 100  # scripts and recipes, which may call each other in a circl
 
 
 @dataclass
-class Needs:
+class Dependencies:
     """What a command was found to depend on."""
 
     runs_tests: bool = False  # also true when there is no telling
@@ -41,7 +41,7 @@ class Needs:
     folders: set[str] = field(default_factory=set)  # where Python would look for such a file
 
 
-def trace(tree: Tree, command: str) -> Needs:
+def trace(tree: Tree, command: str) -> Dependencies:
     tracer = _Tracer(tree)
     tracer.follow(command, "", decides=True)
     return tracer.needs
@@ -51,7 +51,7 @@ class _Tracer:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.files = tree.entries()
-        self.needs = Needs()
+        self.needs = Dependencies()
         self.texts: dict[str, str] = {}
         self.followed: set[tuple[str, str]] = set()
         self.mentions: Counter[str] = Counter()
@@ -62,7 +62,7 @@ class _Tracer:
         if (text, folder) in self.followed or len(self.followed) >= _MAX_FOLLOWED:
             return
         self.followed.add((text, folder))
-        found = steps(text, folder)
+        found = commands_in(text, folder)
         for step in found:
             self.mentions.update(locate(step.folder, word) for word in (*step.words, step.stdin, step.stdout))
         import_path = [entry for value in re.findall(r"PYTHONPATH=(\S+)", text) for entry in value.split(":")]
@@ -72,7 +72,7 @@ class _Tracer:
             if call := invocation(step.words):
                 self._step(step, call, decides=decides and step is last)
 
-    def _step(self, step: Step, call: Invocation, *, decides: bool) -> None:
+    def _step(self, step: ShellCommand, call: Invocation, *, decides: bool) -> None:
         self.needs.folders.add(step.folder)
         self.ran_a_program |= not any(kind.fullmatch(call.name) for kind in (_BOOKKEEPING, _UTILITY, _COMPARISON))
         if call.kind == "shell":
@@ -95,7 +95,7 @@ class _Tracer:
         elif not _BOOKKEEPING.fullmatch(call.name):
             self.needs.runs_tests = True
 
-    def _tool(self, step: Step, call: Invocation) -> None:
+    def _tool(self, step: ShellCommand, call: Invocation) -> None:
         configuration = tools.LINTERS.get(call.name) or tools.TASK_RUNNERS.get(call.name) or tools.Configuration()
         self.needs.checkers += configuration.files
         self.needs.settings += configuration.settings
@@ -111,7 +111,7 @@ class _Tracer:
         elif call.arguments[:1] == ("run",):  # `pdm run` and `hatch run` take a command as well as a task
             self.follow(" ".join(call.arguments[1:]), step.folder, decides=False)
 
-    def _named_tests(self, step: Step, call: Invocation) -> None:
+    def _named_tests(self, step: ShellCommand, call: Invocation) -> None:
         words = operands(
             call.arguments, "-k", "-m", "-t", "-p", "-run", "--ignore", "--deselect", "--junitxml", "--cov"
         )
@@ -131,7 +131,7 @@ class _Tracer:
                 # Some runners take part of a path as a filter.
                 self.needs.names_missing_tests |= not any(word.removeprefix("./") in file for file in self.files)
 
-    def _script(self, step: Step, call: Invocation, *, decides: bool) -> None:
+    def _script(self, step: ShellCommand, call: Invocation, *, decides: bool) -> None:
         stem = call.name.replace(".", "/")
         spellings = [f"{root}{stem}{end}" for root in ("", "src/") for end in ("/__main__.py", ".py")]
         found = self._existing(step, spellings if call.kind == "module" else [call.name, f"{call.name}.js"])
@@ -164,10 +164,8 @@ class _Tracer:
         if by_module:
             self._pin([path.removesuffix(".py")])  # a package of the same name would outrank the module
 
-    def _make(self, step: Step, arguments: Sequence[str], *, decides: bool) -> None:
-        folder = locate(step.folder, option(arguments, "-C", "--directory") or "")
-        named = option(arguments, "-f", "--file")
-        candidates = [locate(folder, name) for name in ([named] if named else makefile.NAMES)]
+    def _make(self, step: ShellCommand, arguments: Sequence[str], *, decides: bool) -> None:
+        folder, candidates, targets = makefile.call_of(arguments, step.folder)
         path = next((path for path in candidates if path in self.files), None)
         if path is None:
             self.needs.runs_tests = True
@@ -175,14 +173,12 @@ class _Tracer:
         included = [locate(folder, name) for name in makefile.includes(self._text(path))]
         included = [path for path in included if path in self.files and not path.endswith((".d", ".env"))]
         self._pin([*candidates[: candidates.index(path) + 1], *included])
-        words = operands(arguments, "-C", "--directory", "-f", "--file")
-        targets = [word for word in words if "=" not in word and not word.isdigit()]
         lines = makefile.recipe_lines("\n".join(map(self._text, [path, *included])), targets)
         self.needs.runs_tests |= lines is None or any("test" in target for target in targets)
-        self.follow("\n".join(f"( {line}\n)" for line in lines or []), folder, decides=decides)
+        self.follow(makefile.as_script(lines), folder, decides=decides)
 
-    def _package_scripts(self, step: Step, call: Invocation, *, decides: bool) -> None:
-        run = packages.run_of(call, step.folder, self.files)
+    def _package_scripts(self, step: ShellCommand, call: Invocation, *, decides: bool) -> None:
+        run = packages.call_of(call, step.folder, self.files)
         self._load(run.manifests)
         self.needs.checkers += (".npmrc", ".yarnrc")
         self.needs.runs_tests |= any("test" in name for name in run.scripts)
@@ -193,7 +189,7 @@ class _Tracer:
         if not found and call.name != "npm":  # the others fall back on a program of that name
             self.follow(" ".join(call.arguments), step.folder, decides=False)
 
-    def _comparison(self, step: Step, words: Sequence[str]) -> None:
+    def _comparison(self, step: ShellCommand, words: Sequence[str]) -> None:
         """Pin the expected side of a `diff`: by its name, or as the one data file that some output must match."""
         paths = [locate(step.folder, word) for word in words if "$" not in word]
         present = [path for path in paths if path in self.files or path in self._folders]
@@ -206,7 +202,7 @@ class _Tracer:
     def _pin(self, paths: Sequence[str]) -> None:
         self.needs.checkers += map(exactly, paths)
 
-    def _existing(self, step: Step, words: Sequence[str]) -> list[str]:
+    def _existing(self, step: ShellCommand, words: Sequence[str]) -> list[str]:
         places = ([locate(folder, word) for folder in (step.folder, *self.script_folders[::-1])] for word in words)
         return [path for options in places if (path := next(filter(self.files.__contains__, options), None))]
 

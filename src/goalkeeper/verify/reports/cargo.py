@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from typing import cast
 
 from goalkeeper.kernel.acceptance.report import TestStatus
+from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.libtest import Transcript, plain
 from goalkeeper.verify.reports.reading import Lines
-from goalkeeper.verify.reports.run import Run
-from goalkeeper.verify.reports.tree import Tree
+from goalkeeper.verify.reports.results import RunnerResults
 
 
 class CargoOutput:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: TreePaths) -> None:
         self._tree = tree
         self._lines = Lines(rb"running |test |failures:|successes:|    [\w:]++(?![^\n])")
         self._transcript = Transcript()
@@ -20,9 +20,9 @@ class CargoOutput:
         for line in self._lines.feed(chunk):
             self._transcript.read(plain(line))
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[RunnerResults]:
         self.feed(b"\n")
-        run = Run("cargo", self._tree, finished=self._transcript.finished)
+        run = RunnerResults("cargo", self._tree, finished=self._transcript.finished)
         for name, status in self._transcript.tests():
             run.add_test(name, cast(TestStatus, status))
         run.exhaustive &= "failed" not in run.tests.values()

@@ -11,10 +11,10 @@ from goalkeeper.verify.reports.channel import Channel
 from goalkeeper.verify.reports.files import ReportFiles
 from goalkeeper.verify.reports.injection import Injection
 from goalkeeper.verify.reports.journals import RUNNERS, Journals
-from goalkeeper.verify.reports.run import Run, Source, combine
+from goalkeeper.verify.reports.paths import TreePaths
+from goalkeeper.verify.reports.results import RunnerResults, combine
 from goalkeeper.verify.reports.selection import selection
 from goalkeeper.verify.reports.tap import Tap
-from goalkeeper.verify.reports.tree import Tree
 
 _NAMES_TAP_RUNNER = re.compile(r"\bnode\b[^;&|]* --test\b|(?:^|[\s;&|/(])(?:bats|prove|tape)\s")
 
@@ -46,13 +46,13 @@ class Collector:
         self.command = injection.command(command)
         self.env = injection.environment(env, canary=canary)
 
-        self._tree = Tree(root, seen_as or root)
-        self._files: Source = ReportFiles(command, self._tree, report)
+        self._tree = TreePaths(root, seen_as or root)
+        self._files = ReportFiles(command, self._tree, report)
         self._tap = Tap(self._tree)
         self._cargo = CargoOutput(self._tree)
         self._expects_tap = bool(_NAMES_TAP_RUNNER.search(command))
         self._channel = Channel(injection.channel)
-        self._journals: Source = Journals(injection.journals, self._channel, self._tree)
+        self._journals = Journals(injection.journals, self._channel, self._tree)
 
     def feed(self, chunk: bytes) -> None:
         self._tap.feed(chunk)
@@ -71,11 +71,11 @@ class Collector:
         """After `finish`: the runners that let a planted test pass."""
         return tuple(sorted(self._channel.swallowed.intersection([*RUNNERS, "node"])))
 
-    def _runs(self) -> list[Run]:
+    def _runs(self) -> list[RunnerResults]:
         """The best source first. A later one adds only runs that are not an earlier one told over again."""
         taken = list(self._journals.runs())
         has_native = bool(taken)
-        sources = [self._files]
+        sources: list[ReportFiles | CargoOutput | Tap] = [self._files]
         # Beneath a runner that reports for itself, lines that look like results were printed by its tests.
         if not has_native:
             sources.append(self._cargo)
@@ -90,11 +90,11 @@ class Collector:
         return taken
 
 
-def _is_mostly_new(run: Run, known: set[str]) -> bool:
+def _is_mostly_new(run: RunnerResults, known: set[str]) -> bool:
     words = _last_words(run)
     return len(words - known) > len(words & known)
 
 
-def _last_words(run: Run) -> set[str]:
+def _last_words(run: RunnerResults) -> set[str]:
     """Each format spells a test's file and suite its own way, but they agree on how its name ends."""
     return {word for name in run.tests for word in re.findall(r"[^\W\d]\w*", name)[-1:]}

@@ -10,10 +10,10 @@ from pathlib import Path
 import pathspec
 
 from goalkeeper.verify.reports.junit import read_junit
+from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.reading import read_chunks
-from goalkeeper.verify.reports.run import Run
+from goalkeeper.verify.reports.results import RunnerResults
 from goalkeeper.verify.reports.tap import read_tap
-from goalkeeper.verify.reports.tree import Tree
 
 MAX_FOLDERS = 50_000
 
@@ -31,13 +31,13 @@ _USUAL_PLACE = re.compile(
 class ReportFiles:
     """Made before the check runs, so that it knows what was there already."""
 
-    def __init__(self, command: str, tree: Tree, pattern: str | None) -> None:
+    def __init__(self, command: str, tree: TreePaths, pattern: str | None) -> None:
         self._tree = tree
         self._pattern = tree.file(pattern or "")
         self._named = [tree.file(word) for word in re.split(r"""[\s'"=:,;<>|&()]+""", command) if word.endswith(".xml")]
         self._before = self._look()
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[RunnerResults]:
         for path, stamp in sorted(self._look().items()):
             if stamp == self._before.get(path):
                 continue

@@ -12,11 +12,11 @@ import msgspec
 
 from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.channel import Channel
+from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.journal import seal
 from goalkeeper.verify.reports.reading import Lines, read_chunks
-from goalkeeper.verify.reports.run import Run
+from goalkeeper.verify.reports.results import RunnerResults
 from goalkeeper.verify.reports.tap import read_tap
-from goalkeeper.verify.reports.tree import Tree
 
 MAX_JOURNALS = 10_000
 RUNNERS = ("pytest", "unittest", "jest", "vitest", "go", "cargo")
@@ -35,23 +35,23 @@ class Record(msgspec.Struct, frozen=True):
 
 
 class Journals:
-    def __init__(self, folder: Path, channel: Channel, tree: Tree) -> None:
+    def __init__(self, folder: Path, channel: Channel, tree: TreePaths) -> None:
         self._channel = channel
         self._folder = folder
         self._tree = tree
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[RunnerResults]:
         for file, (runner, key) in sorted(self._channel.journals.items()):  # named by the time they began
             if runner in RUNNERS:
                 numbers: set[int] = set()
-                run = self._read(Run(runner, self._tree), _records(self._folder / file, key, numbers))
+                run = self._read(RunnerResults(runner, self._tree), _records(self._folder / file, key, numbers))
                 # A record that was altered or removed leaves a gap.
                 run.finished &= self._channel.is_intact and len(numbers) == max(numbers, default=-1) + 1
                 yield run
         for path in sorted(islice(self._folder.glob("*.tap"), MAX_JOURNALS)):  # from `node --test`
             yield from read_tap(read_chunks(path), self._tree)
 
-    def _read(self, run: Run, records: Iterator[Record]) -> Run:
+    def _read(self, run: RunnerResults, records: Iterator[Record]) -> RunnerResults:
         ids_by_key: dict[int, str] = {}
         for record in records:
             name = "::".join(filter(None, (self._tree.file(record.file), record.name)))

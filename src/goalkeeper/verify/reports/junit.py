@@ -7,8 +7,8 @@ from itertools import chain
 from xml.parsers import expat
 
 from goalkeeper.kernel.acceptance.report import TestStatus
-from goalkeeper.verify.reports.run import MAX_ID_CHARS, Run
-from goalkeeper.verify.reports.tree import Tree
+from goalkeeper.verify.reports.paths import TreePaths
+from goalkeeper.verify.reports.results import MAX_ID_CHARS, RunnerResults
 
 MAX_DEPTH = 100
 MAX_DISTINCT_NAMES = 1000
@@ -31,9 +31,9 @@ class Unreadable(Exception):
     """The file is not a report, or is one that no test runner would write."""
 
 
-def read_junit(chunks: Iterable[bytes], tree: Tree) -> Run | None:
+def read_junit(chunks: Iterable[bytes], tree: TreePaths) -> RunnerResults | None:
     """None for a file of any other kind. One that breaks off gives an unfinished run."""
-    reader = Reader(tree)
+    reader = _JunitReader(tree)
     parser = expat.ParserCreate()
     parser.StartElementHandler = reader.open
     parser.EndElementHandler = reader.close
@@ -51,9 +51,9 @@ def read_junit(chunks: Iterable[bytes], tree: Tree) -> Run | None:
     return reader.run if reader.is_junit else None
 
 
-class Reader:
-    def __init__(self, tree: Tree) -> None:
-        self.run = Run("junit", tree)
+class _JunitReader:
+    def __init__(self, tree: TreePaths) -> None:
+        self.run = RunnerResults("junit", tree)
         self.is_junit = False
         self._suites: list[str] = []  # for each open element, the name of the nearest suite
         self._names: set[str] = set()

@@ -7,9 +7,9 @@ from itertools import groupby
 import msgspec
 
 from goalkeeper.kernel.acceptance.report import TestStatus
+from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.reading import Lines
-from goalkeeper.verify.reports.run import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, Run
-from goalkeeper.verify.reports.tree import Tree
+from goalkeeper.verify.reports.results import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, RunnerResults
 
 MAX_INDENT = 128
 MAX_HEADING_CHARS = 200
@@ -91,11 +91,11 @@ class Document:
 
 
 class Tap:
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: TreePaths) -> None:
         self._tree = tree
         self._lines = Lines(_BEGINNING)
         self._document = Document()
-        self._run: Run | None = None
+        self._run: RunnerResults | None = None
         self._point_indent: int | None = None  # of the line before, if that was a point
         self._yaml_indent: int | None = None
         self._held_chars = 0
@@ -104,7 +104,7 @@ class Tap:
         for line in self._lines.feed(chunk):
             self._read(line.decode(errors="replace").rstrip())
 
-    def runs(self) -> Iterator[Run]:
+    def runs(self) -> Iterator[RunnerResults]:
         self.feed(b"\n")
         self._begin(Document())
         if self._run:
@@ -166,7 +166,7 @@ class Tap:
         document, self._document, self._held_chars = self._document, following, 0
         if not document.is_tap:
             return
-        run = self._run = self._run or Run("tap", self._tree, finished=True)
+        run = self._run = self._run or RunnerResults("tap", self._tree, finished=True)
         run.finished &= document.finished
         for point in document.results():
             failed_as_a_whole = point.status == "failed" and point.indent == 0 and not document.of_assertions
@@ -176,7 +176,7 @@ class Tap:
                 run.add_test(point.name, point.status)
 
 
-def read_tap(chunks: Iterable[bytes], tree: Tree) -> Iterator[Run]:
+def read_tap(chunks: Iterable[bytes], tree: TreePaths) -> Iterator[RunnerResults]:
     tap = Tap(tree)
     for chunk in chunks:
         tap.feed(chunk)

@@ -13,7 +13,7 @@ from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, text_of
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, text_of
 from goalkeeper.verify.toolchain.survey import Survey
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
@@ -23,7 +23,7 @@ from goalkeeper.workspace.lending import generated_folders
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
-class Fingerprint(Value, frozen=True):
+class ToolchainFingerprint(Value, frozen=True):
     files: dict[str, str] = {}  # digests, by path from the project's root or absolute
     releases: dict[str, list[str]] = {}  # each with the names and digests of its files
     newest_ns: int = 0  # the latest ctime among the files
@@ -56,7 +56,9 @@ class Toolchain:
         for part in parts:
             if release := part.release():
                 releases.setdefault(release, []).append(_content(part))
-        return self._store.put_value(Fingerprint(files, releases, max(map(_changed_ns, parts), default=0), is_plugin))
+        return self._store.put_value(
+            ToolchainFingerprint(files, releases, max(map(_changed_ns, parts), default=0), is_plugin)
+        )
 
     def take_in_owner_changes(
         self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str], within: Collection[str] = ()
@@ -86,7 +88,7 @@ class Toolchain:
 
     def _changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> dict[str, str]:
         """Whatever is neither as it was pinned nor from a release that was installed since."""
-        pinned = self._store.get_value(fingerprint, Fingerprint)
+        pinned = self._store.get_value(fingerprint, ToolchainFingerprint)
         found = self._parts(check, tree, lent, with_home=not self._walled, project_is_plugin=pinned.project_is_plugin)
         parts = {self._name(part.path): part for part in found if part.digest}
         differing = {name: part for name, part in parts.items() if pinned.files.get(name) != part.digest}
@@ -97,7 +99,7 @@ class Toolchain:
             old = (name for name in same if _changed_ns(parts[name]) <= max(pinned.newest_ns, copied_ns.get(name, 0)))
             return {parts[name].release() for name in old}
 
-        def is_installed(part: Part) -> bool:
+        def is_installed(part: ToolFile) -> bool:
             if (release := part.release()) is None or release == ANY_RELEASE:
                 return release is not None
             if release in pinned.releases:  # a package manager may move a package, or lay out a second copy
@@ -112,7 +114,7 @@ class Toolchain:
 
     def _parts(
         self, check: CheckSpec, tree: str, lent: Sequence[str], *, with_home: bool, project_is_plugin: bool
-    ) -> Iterator[Part]:
+    ) -> Iterator[ToolFile]:
         root, digests = self._confinement.workspace, Digests(self._folders.digests)
         ignored = {*lent, *generated_folders(root, self._checkpoints.folders(tree))}
         survey = Survey(check, self._confinement, digests, with_home=with_home, project_is_plugin=project_is_plugin)
@@ -141,11 +143,11 @@ class Toolchain:
         return if_new
 
 
-def _content(part: Part) -> str:
+def _content(part: ToolFile) -> str:
     return f"{part.path.name} {part.digest}"
 
 
-def _changed_ns(part: Part) -> int:
+def _changed_ns(part: ToolFile) -> int:
     status = disk.status_of(part.path)
     return status.st_ctime_ns if status else 0
 

@@ -9,28 +9,28 @@ from pathlib import Path
 from typing import Any
 
 from goalkeeper.sandbox.layout import real
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, files_under, names_in, text_of
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
 from goalkeeper.workspace.stamps import per_listing
 
 _RUNNERS = re.compile(r"@?(jest|vitest)([-/].*)?|(babel|ts)-jest|expect|chai|mocha|ava|tape?|jasmine(-core)?|vite-node")
 _CODE = (".js", ".cjs", ".mjs", ".node", "package.json")
 
 
-def parts(modules: Path, commands: Collection[str], digests: Digests) -> Iterator[Part]:
+def parts(modules: Path, commands: Collection[str], digests: Digests) -> Iterator[ToolFile]:
     packages = {real(package): package for package in _runners(modules)}
     for name in set(names_in(modules / ".bin")).intersection(commands):
         command = modules / ".bin" / name
         if not command.is_symlink():
-            yield Part(command, digests.of(command), partial(_pnpm_shim, command))
+            yield ToolFile(command, digests.of(command), partial(_pnpm_shim, command))
         elif package := _provider(command):
             packages.setdefault(package, modules / str(_manifest(package).get("name")))
         else:
-            yield Part(command, digest_of(os.path.basename(real(command))) + digests.of(command))
+            yield ToolFile(command, digest_of(os.path.basename(real(command))) + digests.of(command))
     for place, package in packages.items():
         if "node_modules" in place.parts:  # any other is one of the project's own
             release = partial("{}@{}".format, package.name, _manifest(place).get("version"))
             for file in files_under(package, _CODE, ("node_modules",)):
-                yield Part(file, digests.of(file), release, is_packaged=True)
+                yield ToolFile(file, digests.of(file), release, is_packaged=True)
 
 
 def _runners(modules: Path) -> Iterator[Path]:

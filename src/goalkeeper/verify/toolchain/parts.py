@@ -19,7 +19,7 @@ ANY_RELEASE = ""  # for a file that an installer may write anew at any time
 MAX_TEXT_BYTES = 16_000_000
 
 
-class Part(NamedTuple):
+class ToolFile(NamedTuple):
     path: Path
     digest: str
     # What an installer put it there as, or None if none did. A release is held from the first time that it is pinned.

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property, partial
 from pathlib import Path
 
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, files_under, names_in, text_of
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
 
 _RUNNERS = frozenset({"pytest", "_pytest", "pluggy", "iniconfig", "xdist", "coverage", "nose2", "py"})
 _START_UP = frozenset({"sitecustomize", "usercustomize"})
@@ -18,7 +18,7 @@ _IMPORT = re.compile(r"^import[ \t].*", re.MULTILINE)
 _IN_PLACE = re.compile(r"editable|-nspkg\.pth$")
 
 
-class Site:
+class ImportFolder:
     def __init__(self, folder: Path, digests: Digests, *, project_is_plugin: bool) -> None:
         self.folder = folder
         self._digests = digests
@@ -26,7 +26,7 @@ class Site:
         self._names = names_in(folder)
         self._listing = cache(names_in)
 
-    def parts(self, tools: Collection[str]) -> Iterator[Part]:
+    def parts(self, tools: Collection[str]) -> Iterator[ToolFile]:
         """`tools` are the other programs that decide the check, such as a linter."""
         yield from self._modules(_RUNNERS.union(tools))
         yield from self.hooks()
@@ -37,19 +37,21 @@ class Site:
             for line in text.splitlines():
                 if line.strip() and not line.startswith(("#", "import ", "import\t")) and "\0" not in line:
                     added = Path(os.path.normpath(self.folder / line.rstrip()))
-                    yield from Site(added, self._digests, project_is_plugin=self._project_is_plugin).hooks()
+                    yield from ImportFolder(added, self._digests, project_is_plugin=self._project_is_plugin).hooks()
 
-    def hooks(self) -> Iterator[Part]:
+    def hooks(self) -> Iterator[ToolFile]:
         yield from self._modules(_START_UP)
         for name in self._names:
             if name.lower().endswith((".dist-info", ".egg-info")):
                 yield from self.plugins(self.folder / name)
 
-    def plugins(self, metadata: Path) -> Iterator[Part]:
+    def plugins(self, metadata: Path) -> Iterator[ToolFile]:
         file = metadata / "entry_points.txt"
         if not (entries := "".join(_PLUGINS.findall(text_of(file))).strip()):
             return
-        yield Part(file, digest_of(entries), lambda: ANY_RELEASE if self._project_is_plugin else self._release(file))
+        yield ToolFile(
+            file, digest_of(entries), lambda: ANY_RELEASE if self._project_is_plugin else self._release(file)
+        )
         for module in re.findall(r"=\s*(\w[\w.]*)", entries):
             place = self.folder.joinpath(*module.split("."))
             if metadata.suffix == ".dist-info":  # beside an egg-info lies the project's own source
@@ -59,27 +61,27 @@ class Site:
         """Whether the file is as some installer recorded it."""
         return self._owner(file) is not None
 
-    def _start_up_file(self, file: Path, text: str) -> Iterator[Part]:
+    def _start_up_file(self, file: Path, text: str) -> Iterator[ToolFile]:
         """A .pth file with code in it, and the modules that it imports."""
         modules = [self.folder / f"{name}.py" for name in re.findall(r"\bimport[ \t]+(\w+)", text)]
         if _IN_PLACE.search(file.name):
             for each in filter(os.path.isfile, (file, *modules)):
-                yield Part(each, self._digests.of(each), partial(self._in_place, each))
+                yield ToolFile(each, self._digests.of(each), partial(self._in_place, each))
         elif text.strip() == "import _virtualenv":  # written by virtualenv and uv, and recorded by neither
-            yield from (Part(each, self._digests.of(each), self._environment) for each in (file, *modules))
+            yield from (ToolFile(each, self._digests.of(each), self._environment) for each in (file, *modules))
         else:
             yield from self._files([file, *modules])
 
-    def _modules(self, wanted: Collection[str]) -> Iterator[Part]:
+    def _modules(self, wanted: Collection[str]) -> Iterator[ToolFile]:
         for name in self._names:
             if name.partition(".")[0] in wanted:
                 yield from self._files(files_under(self.folder / name, _CODE, ("__pycache__",)))
 
-    def _files(self, files: Iterable[Path]) -> Iterator[Part]:
+    def _files(self, files: Iterable[Path]) -> Iterator[ToolFile]:
         for file in files:
             if digest := self._digests.of(file):
-                yield Part(file, digest, partial(self._release, file), is_packaged=True)
-                yield from (Part(each, self._digests.of(each), is_cache=True) for each in self._compiled(file))
+                yield ToolFile(file, digest, partial(self._release, file), is_packaged=True)
+                yield from (ToolFile(each, self._digests.of(each), is_cache=True) for each in self._compiled(file))
 
     def _compiled(self, source: Path) -> list[Path]:
         folder, stem = source.with_name("__pycache__"), f"{source.stem}."

@@ -13,8 +13,8 @@ from goalkeeper.sandbox.layout import real, within
 from goalkeeper.sandbox.places import setting, user_home
 from goalkeeper.verify.pins import tools
 from goalkeeper.verify.toolchain import node
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, Part, digest_of, files_under, names_in, text_of
-from goalkeeper.verify.toolchain.python import Site
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
+from goalkeeper.verify.toolchain.python import ImportFolder
 
 _INTERPRETER = re.compile(r"(python|pypy|graalpy)[\d.]*t?")
 _KNOWN = frozenset(name.split()[0] for name in (*tools.TEST_RUNNERS, *tools.TASK_RUNNERS, *tools.LINTERS))
@@ -30,13 +30,13 @@ class Survey:
         self._check, self._env, self._root = check, confinement.env, confinement.workspace
         self._digests = digests
         self._words = set(re.findall(r"[\w.+-]+", check.run))
-        self._site = partial(Site, digests=digests, project_is_plugin=project_is_plugin)
+        self._site = partial(ImportFolder, digests=digests, project_is_plugin=project_is_plugin)
         self._project = (confinement.workspace, confinement.checkout)
         self._writable = [real(path) for path in (*self._project, *confinement.shared)]
         self._reach = [*self._writable, *([real(user_home(self._env))] if with_home else [])]
         self._path = [self._root / entry for entry in self._env.get("PATH", "").split(os.pathsep)]
 
-    def parts(self, lent: Collection[Path]) -> Iterator[Part]:
+    def parts(self, lent: Collection[Path]) -> Iterator[ToolFile]:
         """`lent` are the ignored folders of the workspace."""
         inner = [folder / name for folder in lent if folder.name != "node_modules" for name in names_in(folder)[:200]]
         named = [self._root / path for path in re.findall(r"([\w./-]+)/bin/", self._check.run)]
@@ -81,18 +81,18 @@ class Survey:
             if "npx" in self._words:
                 yield from (*cache.glob("_npx/*/node_modules"), *cache.glob("npm/_npx/*/node_modules"))
 
-    def _environment(self, folder: Path) -> Iterator[Part]:
+    def _environment(self, folder: Path) -> Iterator[ToolFile]:
         """Where its standard library comes from, and the script that a check may source."""
         settings = text_of(folder / "pyvenv.cfg")
         release = partial(digest_of, f"{folder.name}\n{settings}{names_in(folder / 'conda-meta')}")
         for base in re.findall(r"^\s*home\s*=\s*(/[^\0\n]*)", settings, re.MULTILINE | re.IGNORECASE):
             if self._is_writable(Path(base.strip())) and not _is_environment(Path(base.strip()).parent):
-                yield Part(folder / "pyvenv.cfg", digest_of(base))
+                yield ToolFile(folder / "pyvenv.cfg", digest_of(base))
         own_unittest = (file for found in folder.glob("lib/*/unittest") for file in files_under(found, (".py",), ()))
         for file in (folder / "bin" / "activate", *(own_unittest if not settings else ())):
-            yield Part(file, self._digests.of(file), release)
+            yield ToolFile(file, self._digests.of(file), release)
 
-    def _programs(self, folder: Path, sites: Sequence[Site]) -> Iterator[Part]:
+    def _programs(self, folder: Path, sites: Sequence[ImportFolder]) -> Iterator[ToolFile]:
         in_environment = _is_environment(folder.parent)
         places = list(map(real, self._path))
         later = os.pathsep.join(map(str, places[places.index(real(folder)) + 1 :])) if real(folder) in places else ""
@@ -104,9 +104,9 @@ class Survey:
                 leads_out = not within(real(file), *self._reach) or self._is_base_interpreter(file)
                 digest = digest_of(str(real(file))) if leads_out else self._digests.of(file)
                 is_first = not in_environment and not shutil.which(name, path=later)
-                yield Part(file, digest, partial(self._release, file, sites, is_first=is_first))
+                yield ToolFile(file, digest, partial(self._release, file, sites, is_first=is_first))
 
-    def _release(self, file: Path, sites: Sequence[Site], *, is_first: bool) -> str | None:
+    def _release(self, file: Path, sites: Sequence[ImportFolder], *, is_first: bool) -> str | None:
         if self._is_base_interpreter(file) or any(site.installed(file) for site in sites):
             return ANY_RELEASE
         environment = file.parents[1]

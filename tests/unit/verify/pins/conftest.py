@@ -5,10 +5,10 @@ from hashlib import sha1, sha256
 import msgspec
 import pytest
 
+from goalkeeper.verify.pins.additions import notes_on_additions
 from goalkeeper.verify.pins.choose import choose
 from goalkeeper.verify.pins.enforce import alterations, overlay, put_back
 from goalkeeper.verify.pins.model import Pins
-from goalkeeper.verify.pins.remarks import remarks
 from goalkeeper.workspace.checkpoints import Entry, File
 
 
@@ -57,7 +57,7 @@ class Project:
         return put_back(self.pins, edits, self.edited(earlier), self.edited(earlier | edits))
 
     def remarks(self, edits):
-        return remarks([self.pins], self.edited(edits), self.stored)
+        return notes_on_additions([self.pins], self.edited(edits), self.stored)
 
 
 @pytest.fixture

@@ -4,8 +4,9 @@ from hashlib import sha256
 import msgspec
 import pytest
 
+from goalkeeper.verify.pins.enforce import overlay
 from goalkeeper.verify.pins.model import SYMLINK, Pins
-from goalkeeper.verify.pins.scripts import missing_scripts, pin_scripts, tampering
+from goalkeeper.verify.pins.scripts import missing_scripts, pin_scripts
 from goalkeeper.workspace.checkpoints import File
 
 
@@ -48,8 +49,8 @@ def undo(tree):
         start = tree({})
         pins = msgspec.json.decode(msgspec.json.encode(pin_scripts(start, command)), type=Pins)
         stored = {sha256(content).hexdigest(): content for content in start.read(pins.files).values()}.__getitem__
-        found = tampering(pins, tree(edits), stored)
-        assert tampering(pins, tree(edits | found), stored) == {}
+        found = overlay(pins, tree(edits), stored)
+        assert overlay(pins, tree(edits | found), stored) == {}
         return found
 
     return undo

@@ -1,10 +1,9 @@
 """One run of one test runner, as it is being read, and how several become a report."""
 
-from collections.abc import Iterable, Iterator
-from typing import Protocol
+from collections.abc import Iterable
 
 from goalkeeper.kernel.acceptance.report import Report, TestStatus
-from goalkeeper.verify.reports.tree import Tree
+from goalkeeper.verify.reports.paths import TreePaths
 
 MAX_TESTS = 200_000
 MAX_RUNNING = 100
@@ -14,8 +13,8 @@ MAX_TOTAL_ID_CHARS = 20_000_000
 _BEST_TO_WORST: tuple[TestStatus, ...] = ("passed", "skipped", "dodged", "failed")
 
 
-class Run:
-    def __init__(self, runner: str, tree: Tree, *, finished: bool = False) -> None:
+class RunnerResults:
+    def __init__(self, runner: str, tree: TreePaths, *, finished: bool = False) -> None:
         self.runner = runner
         self._tree = tree
         self.tests: dict[str, TestStatus] = {}
@@ -40,7 +39,7 @@ class Run:
     def _id_of(self, name: str) -> str:
         return _printable(self._tree.relative(name))
 
-    def absorb(self, other: "Run") -> None:
+    def absorb(self, other: "RunnerResults") -> None:
         self.finished &= other.finished
         self.running |= {} if other.finished else other.running
         self.exhaustive &= other.finished and other.exhaustive
@@ -74,14 +73,8 @@ class Run:
         return fits
 
 
-class Source(Protocol):
-    """Somewhere that results turn up. It is asked once, when the check has ended."""
-
-    def runs(self) -> Iterator[Run]: ...
-
-
-def combine(runs: Iterable[Run], tree: Tree) -> Report | None:
-    total = Run("", tree, finished=True)
+def combine(runs: Iterable[RunnerResults], tree: TreePaths) -> Report | None:
+    total = RunnerResults("", tree, finished=True)
     runners = set()
     for run in runs:
         runners.add(run.runner)

@@ -16,7 +16,7 @@ _ADDITIONS: dict[Role, str] = {
 }
 
 
-def remarks(all_pins: Sequence[Pins], final: Tree, pinned: Stored) -> list[str]:
+def notes_on_additions(all_pins: Sequence[Pins], final: Tree, pinned: Stored) -> list[str]:
     sentences: list[str] = []
     for pins in all_pins:
         changes = Changes(pins, final)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 
-class Tree:
+class TreePaths:
     def __init__(self, root: Path, seen_as: Path) -> None:
         self.root = root
         aliases = {spell(path) for path in (root, seen_as) for spell in (os.path.abspath, os.path.realpath)}
