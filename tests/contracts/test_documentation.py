@@ -9,7 +9,7 @@ import pytest
 import goalkeeper
 from goalkeeper.cli.parsing import load, parser_for, split_command
 from goalkeeper.cli.table import COMMANDS
-from goalkeeper.goalfile.reader import LAYOUT
+from goalkeeper.goalfile.keys import LAYOUT
 from support.tools import REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]

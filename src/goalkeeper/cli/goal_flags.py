@@ -11,9 +11,9 @@ from goalkeeper.api.settings import Settings
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
-from goalkeeper.goalfile.acceptance import WAYS_TO_JUDGE
+from goalkeeper.goalfile.keys import WALL_MODES, WAYS_TO_JUDGE
 from goalkeeper.goalfile.plans.naming import is_a_goal_file
-from goalkeeper.goalfile.reader import WALL_MODES, read_goal_file
+from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec, RoleSpec
 

@@ -11,8 +11,9 @@ from goalkeeper.errors import BadInput
 from goalkeeper.experiment.arms.native import NATIVE_HOSTS
 from goalkeeper.experiment.plan import ARMS, METRICS, Arm, HarborFolder, Plan, Upgrade
 from goalkeeper.experiment.tasks import harbor_format
-from goalkeeper.goalfile import document, plan
-from goalkeeper.goalfile.table import Table, name, names, one_of, text
+from goalkeeper.goalfile import document
+from goalkeeper.goalfile.keys import BUDGET
+from goalkeeper.goalfile.table import Layout, Table, name, names, one_of, text
 from goalkeeper.goalfile.units import count, share, whole_number
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import Budget
@@ -26,12 +27,14 @@ _TEST_TOOLS = ("pytest==8.3.5",)
 _USUAL_ARMS: tuple[Arm, ...] = ("plain", "ralph", "native", "goalkeeper")
 _TABLES = {
     "host": ("name", "model", "command"),
-    "budget": ("tokens", "usd", "time", "turns"),
     "upgrade": ("package", "old", "new", "old_sha256", "new_sha256", "source", "tests", "skip", "requires"),
     "harbor": ("path", "check"),
 }
 _KEYS = ("tasks", "withheld", "arms", "baseline", "trials", "metrics", "error_rate", "seed", "wall")
-_LAYOUT = {"": (*_KEYS, *_TABLES), **_TABLES}
+_LAYOUT: Layout = {
+    **{table: dict.fromkeys(keys) for table, keys in {"": (*_KEYS, *_TABLES), **_TABLES}.items()},
+    "budget": BUDGET,
+}
 
 
 def read_plan(path: Path | None, overrides: Mapping[str, Mapping[str, object]] = {}) -> Plan:
@@ -91,7 +94,7 @@ def _budget(table: Table) -> Budget:
     if table.has("turns"):
         hint = "Limit tokens, usd or time, which mean the same in every arm."
         raise _bad("A budget of turns would not be equal: a plain run is one turn, however long it works.", hint)
-    asked = plan.budget(table)
+    asked = table.read(Budget)
     return Budget(time_s=USUAL_BUDGET.time_s, usd=None if asked.tokens else USUAL_BUDGET.usd).overridden_by(asked)
 
 

@@ -1,4 +1,4 @@
-"""From the bytes that an editor saved to a TOML document."""
+"""From the bytes that an editor saved, which must be UTF-8, to a TOML document."""
 
 import re
 import tomllib
@@ -8,7 +8,6 @@ from typing import Any
 from goalkeeper.errors import BadInput
 
 LIMIT_BYTES = 5_000_000
-_MARKED_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")  # UTF-32's mark begins as UTF-16's
 _STRING = r'''"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|\#[^\n]*'''
 # What word processors and web pages put in place of plain quotes and spaces, where it stands outside any string.
 _TYPOGRAPHY = re.compile(
@@ -43,29 +42,15 @@ def _content(path: Path) -> bytes:
     return content
 
 
-def encoding_of(content: bytes) -> str:
-    """One that gives the same bytes back, so a byte-order mark stays in the text."""
-    if marked := next((name for name in _MARKED_ENCODINGS if content.startswith("\ufeff".encode(name))), None):
-        return marked
-    if b"\0" in content[:2]:
-        return "utf-16-be" if content[0] == 0 else "utf-16-le"
-    is_utf8 = content.decode(errors="ignore").encode() == content
-    return "cp1252" if not is_utf8 and _is_western_text(content) else "utf-8"
-
-
 def _decode(content: bytes, path: Path) -> str:
     try:
-        return content.decode(encoding_of(content)).removeprefix("\ufeff")
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BadInput("bad_goal_file", f"Line {line} of {path} is not UTF-8 text.", "Save it as UTF-8.") from None
-
-
-def _is_western_text(content: bytes) -> bool:
-    """Windows' western code page has an accent here and there. Other code pages, and broken UTF-8, have runs."""
-    runs = re.findall(rb"[\x80-\xff]+", content)
-    unassigned_or_utf8 = re.search(rb"[\x81\x8d\x8f\x90\x9d]|[\xc2-\xc5][\x80-\xbf]|[\x80-\xff]{3}", content)
-    return not unassigned_or_utf8 and sum(len(run) == 1 for run in runs) * 2 > len(runs)
+    if "\0" in text.rstrip("\0"):
+        raise BadInput("bad_goal_file", f"{path} has NUL bytes, as UTF-16 text does.", "Save it as UTF-8.")
+    return text
 
 
 def _plain(found: re.Match[str]) -> str:

@@ -1,47 +1,36 @@
-"""The goal file's keys, and what each one means."""
+"""From a goal file to a goal. `keys.py` lists the keys, and this adds the rules that join one key to another."""
 
 from pathlib import Path
-from typing import Any, get_args
 
-import msgspec
+from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import acceptance, document, drift, plan
-from goalkeeper.goalfile.table import Table, flag, name, names, one_of, text
-from goalkeeper.goalfile.units import count, count_or_zero, duration_s, share, weight
+from goalkeeper.goalfile import document
+from goalkeeper.goalfile.keys import LAYOUT
+from goalkeeper.goalfile.table import Table, flag, text
+from goalkeeper.goalfile.units import count, duration_s
+from goalkeeper.kernel.acceptance.metric import Metric
+from goalkeeper.kernel.drift.state import DriftLimits
 from goalkeeper.kernel.spec import (
-    PROBE_EVERY_S,
+    Action,
+    Budget,
     CapabilitySpec,
+    CheckSpec,
+    GateSpec,
     GoalSpec,
     HostSpec,
-    Missed,
+    MonitorSpec,
     Quota,
+    Requirement,
+    RoleSpec,
     Schedule,
     SessionRule,
     Thresholds,
-    WallMode,
+    TodoSpec,
 )
 from goalkeeper.kernel.validate import validate_goal
 
-WALL_MODES: tuple[WallMode, ...] = ("auto", "required", "off")
-TABLES = {
-    "host": tuple(field.removesuffix("_s") for field in HostSpec.__struct_fields__),
-    "budget": ("turns", "tokens", "usd", "time"),
-    "stall": Thresholds.__struct_fields__,
-    "drift": drift.KEYS,
-    "session": ("context", "compactions", "cache_ttl"),
-    "quota": ("turns", "per", "share"),
-    "schedule": ("cron", "timezone", "missed", "at_once"),
-    "capability": ("name", "settings", "every"),
-    **acceptance.TABLES,
-    **plan.TABLES,
-}
-_OF_ACCEPTANCE = ("judged_by", "draft", "confirm")
-LAYOUT = {
-    "": ("objective", "id", "version", "parent", "agent_budget", "scope", "wall", "agents", *_OF_ACCEPTANCE, *TABLES),
-    **TABLES,
-    **acceptance.INNER_TABLES,
-}
+_ACTION_KEYS = ("action", "readback", "readback_within", "timeout", "wait_for_checks")
 
 
 def read_goal_file(path: Path | str) -> GoalSpec:
@@ -54,112 +43,72 @@ def read_goal_file(path: Path | str) -> GoalSpec:
 
 
 def read_revision(path: Path | str) -> tuple[GoalSpec, int | None]:
-    """With the version that it was made from. Its ids are resolved later, since they may name what it removes."""
+    """Give the goal and the version that it was made from.
+
+    Its ids are resolved later, since they may name what the revision removes.
+    """
     return _revision_in(Table(document.read(Path(path)), LAYOUT, str(path)))
 
 
 def read_text(content: str) -> tuple[GoalSpec, int | None]:
-    """The same, from a file's content."""
+    """Do as `read_revision`, with a file's content."""
     return _revision_in(Table(document.parse(content, "The goal file"), LAYOUT, "The goal file"))
 
 
 def _revision_in(top: Table) -> tuple[GoalSpec, int | None]:
-    spec = GoalSpec(
+    spec = top.read(
+        GoalSpec,
         objective=top.need("objective", text),
-        id=top.get("id", name, None),
-        scope=top.get("scope", names, ()),
-        wall=top.get("wall", one_of(WALL_MODES), WALL_MODES[0]),
-        agents=top.get("agents", count_or_zero, 0),
         host=_host(top.table("host")),
-        budget=plan.budget(top.table("budget")),
-        agent_budgets={agent: plan.budget(each) for agent, each in top.named_tables("agent_budget", "budget").items()},
-        parent=top.get("parent", name, None),
-        stall=_thresholds(top.table("stall")),
-        drift=drift.limits(top.table("drift")),
+        budget=top.table("budget").read(Budget),
+        agent_budgets={agent: each.read(Budget) for agent, each in top.named_tables("agent_budget", "budget").items()},
+        stall=top.table("stall").read(Thresholds),
+        drift=top.table("drift").read(DriftLimits),
+        session=top.table("session").read(SessionRule),
         quota=_quota(top.table("quota")),
-        schedule=_schedule(top.table("schedule")) if top.has("schedule") else None,
-        requirements=tuple(map(acceptance.requirement, top.tables("requirement"))),
-        checks=tuple(map(acceptance.check, top.tables("check"))),
-        todos=tuple(map(plan.todo, top.tables("todo"))),
-        gates=tuple(map(plan.gate, top.tables("gate"))),
-        monitors=tuple(map(plan.monitor, top.tables("monitor"))),
-        judged_by=top.get("judged_by", one_of(acceptance.WAYS_TO_JUDGE), acceptance.WAYS_TO_JUDGE[0]),
-        planner=acceptance.role(top.table("planner")) if top.has("planner") else None,
-        drafter=acceptance.role(top.table("drafter")) if top.has("drafter") else None,
-        draft=top.get("draft", flag, True),
-        confirm=top.get("confirm", flag, False),
-        reviewer=acceptance.role(top.table("reviewer")) if top.has("reviewer") else None,
-        judge=acceptance.role(top.table("judge")),
-        session=_session(top.table("session")),
-        capability=_capability(top.table("capability")) if top.has("capability") else None,
+        schedule=top.read_optional("schedule", lambda table: table.read(Schedule)),
+        capability=top.read_optional("capability", lambda table: table.read(CapabilitySpec)),
+        requirements=tuple(each.read(Requirement) for each in top.tables("requirement")),
+        checks=tuple(map(_check, top.tables("check"))),
+        todos=tuple(map(_todo, top.tables("todo"))),
+        gates=tuple(each.read(GateSpec) for each in top.tables("gate")),
+        monitors=tuple(each.read(MonitorSpec) for each in top.tables("monitor")),
+        planner=top.read_optional("planner", _role),
+        drafter=top.read_optional("drafter", _role),
+        reviewer=top.read_optional("reviewer", _role),
+        judge=_role(top.table("judge")),
     )
     return spec, top.get("version", count, None)
 
 
-def _session(table: Table) -> SessionRule:
-    default = SessionRule()
-    return SessionRule(
-        context=table.get("context", share, default.context),
-        compactions=table.get("compactions", count, default.compactions),
-        cache_ttl_s=table.get("cache_ttl", duration_s, default.cache_ttl_s),
-    )
-
-
 def _host(table: Table) -> HostSpec:
-    default, command = HostSpec(), table.get("command", text, None)
-    return HostSpec(
-        name=table.get("name", lambda value: name(value).lower(), "shell" if command else None),
-        command=command,
-        model=table.get("model", name, None),
-        turn_timeout_s=table.get("turn_timeout", duration_s, default.turn_timeout_s),
-        writable=table.get("writable", names, ()),
-        hidden=table.get("hidden", names, ()),
-        network=table.get("network", names, ()),
-        env=table.get("env", names, ()),
-        readable=table.get("readable", names, ()),
-        reached=table.get("reached", names, ()),
-        capabilities=table.get("capabilities", names, ()),
-        fallback=table.get("fallback", names, ()),
-        retries=table.get("retries", count_or_zero, default.retries),
-        backoff_s=table.get("backoff", duration_s, default.backoff_s),
-    )
+    """A command with no host's name is run by the shell host."""
+    host = table.read(HostSpec)
+    return replace(host, name="shell") if host.command and host.name is None else host
 
 
-def _thresholds(table: Table) -> Thresholds:
-    default = Thresholds()
-    return Thresholds(
-        idle_turns=table.get("idle_turns", count, default.idle_turns),
-        no_progress_turns=table.get("no_progress_turns", count, default.no_progress_turns),
-        blocked_turns=table.get("blocked_turns", count, default.blocked_turns),
-        mend_turns=table.get("mend_turns", count_or_zero, default.mend_turns),
-        rollback=table.get("rollback", flag, default.rollback),
-    )
+def _role(table: Table) -> RoleSpec:
+    role = table.read(RoleSpec)
+    return replace(role, host="shell") if role.command and role.host is None else role
 
 
 def _quota(table: Table) -> Quota:
-    weighs = table.get("share", weight, Quota().share)
-    if table.has("turns") or table.has("per"):
-        return Quota(table.need("turns", count), table.need("per", duration_s), weighs)
-    return Quota(share=weighs)
+    if table.has("turns") or table.has("per"):  # neither means anything without the other
+        return table.read(Quota, turns=table.need("turns", count), per_s=table.need("per", duration_s))
+    return table.read(Quota)
 
 
-def _schedule(table: Table) -> Schedule:
-    rules: tuple[Missed, ...] = get_args(Missed)
-    return Schedule(
-        table.need("cron", name),
-        table.need("timezone", name),
-        table.get("missed", one_of(rules), rules[0]),
-        table.get("at_once", flag, False),
-    )
+def _check(table: Table) -> CheckSpec:
+    check = table.read(CheckSpec, metric=table.read_optional("metric", lambda metric: metric.read(Metric)))
+    return replace(check, network=table.get("network", _never, True)) if check.hidden else check
 
 
-def _capability(table: Table) -> CapabilitySpec:
-    every_s = table.get("every", duration_s, PROBE_EVERY_S)
-    return CapabilitySpec(table.need("name", name), table.get("settings", _plain_table, {}), every_s)
+def _todo(table: Table) -> TodoSpec:
+    action = table.read(Action, run=table.need("action", text)) if any(map(table.has, _ACTION_KEYS)) else None
+    return table.read(TodoSpec, action=action, budget=table.table("budget").read(Budget))
 
 
-def _plain_table(value: object) -> dict[str, Any]:
-    """As it will be read back from the store."""
-    if not isinstance(value, dict):
-        raise ValueError("a table, under [capability.settings]")
-    return msgspec.json.decode(msgspec.json.encode(value), type=dict[str, Any])
+def _never(value: object) -> bool:
+    if flag(value):
+        raise ValueError("false or leave it out: a hidden check never has the network")
+    return False

@@ -4,17 +4,23 @@ from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from typing import Any, NoReturn, TypeVar
 
+import msgspec
+
 from goalkeeper.errors import BadInput
+from goalkeeper.goalfile.units import duration_s
 
 T = TypeVar("T")
 D = TypeVar("D")
-Layout = Mapping[str, tuple[str, ...]]  # the keys of each table; the top level is ""
+S = TypeVar("S", bound=msgspec.Struct)
+Keys = Mapping[str, Callable[[Any], object] | None]  # each with the function that reads its value, if there is one
+Layout = Mapping[str, Keys]  # by table; the top level is ""
 
 
 class Table:
     def __init__(self, values: Mapping[str, Any], layout: Layout, file: str, name: str = "", label: str = "") -> None:
         self._values = values
         self._layout = layout
+        self._keys = layout[name]
         self._file = file
         self._where = f" in {label}" if label else ""
         for key in values:
@@ -35,10 +41,23 @@ class Table:
     def get(self, key: str, parse: Callable[[Any], T], default: D) -> T | D:
         return self.need(key, parse) if key in self._values else default
 
+    def read(self, struct: type[S], **given: Any) -> S:
+        """Fill a struct from the keys that are named like its fields, apart from the fields that are `given`."""
+        fields = struct.__struct_fields__
+        required = fields[: len(fields) - len(struct.__struct_defaults__)]
+        for key, parse in self._keys.items():
+            field = f"{key}_s" if parse is duration_s else key
+            if parse and field in fields and field not in given and (self.has(key) or field in required):
+                given[field] = self.need(key, parse)
+        return struct(**given)
+
+    def read_optional(self, name: str, read: Callable[["Table"], T]) -> T | None:
+        return read(self.table(name)) if self.has(name) else None
+
     def table(self, name: str) -> "Table":
         values = self._values.get(name, {})
         if not isinstance(values, dict):
-            first = self._layout[name][0]
+            first = next(iter(self._layout[name]))
             self._refuse(f"{name!r} has to be a table", f"Write [{name}] on a line, and `{first} = …` below it.")
         return Table(values, self._layout, self._file, name, f"[{name}]")
 
@@ -46,7 +65,7 @@ class Table:
         values = self._values.get(name, [])
         values = [values] if isinstance(values, dict) else values
         if not isinstance(values, list) or not all(isinstance(item, dict) for item in values):
-            keys = " and ".join(self._layout[name][:2])
+            keys = " and ".join(list(self._layout[name])[:2])
             self._refuse(f"{name!r} has to be a list of tables", f"Write [[{name}]] above each, with its {keys}.")
         return [Table(item, self._layout, self._file, name, f"[[{name}]] {n}") for n, item in enumerate(values, 1)]
 

@@ -85,7 +85,7 @@ def weight(value: object) -> float:
 
 
 def instant(value: object) -> datetime:
-    """One with no offset is refused, since the daemon may run in another time zone than the owner."""
+    """Read a date and time. One with no offset is refused, since the daemon may be in another time zone."""
     try:
         found = value if isinstance(value, datetime) else datetime.fromisoformat(str(value).strip())
         if found.tzinfo:

@@ -6,7 +6,7 @@ import goalkeeper
 from goalkeeper import extend
 from goalkeeper.cli.parsing import load, parser_for
 from goalkeeper.cli.table import COMMANDS
-from goalkeeper.goalfile.reader import LAYOUT
+from goalkeeper.goalfile.keys import LAYOUT
 from goalkeeper.mcp import catalog
 from goalkeeper.web.json_api import OPERATIONS
 from goalkeeper.web.json_api.openapi import description_of

@@ -56,9 +56,6 @@ def test_a_clean_file_is_read_into_its_values(tmp_path):
     "saved",
     [
         codecs.BOM_UTF8 + CLEAN.encode(),
-        CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
-        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN + "\x1a",
@@ -67,7 +64,7 @@ def test_a_clean_file_is_read_into_its_values(tmp_path):
         CLEAN.replace('"2M"', '"2,000,000"').replace("usd = 10", 'usd = "$10"').replace('"90m"', '"1h 30 min"'),
         CLEAN.replace('["tests"]', '"tests"').replace("[[check]]", "[check]"),
     ],
-    ids=range(11),
+    ids=range(8),
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, saved):
     assert read(tmp_path, saved) == read(tmp_path, CLEAN)
@@ -98,6 +95,8 @@ def test_typography_inside_a_text_is_kept(tmp_path):
         ("#" * 5_000_001, "larger than 5 MB"),
         ("objective = " + "[" * 5000, "nested too deeply"),
         ('objective = "修复解析器"'.encode("gbk"), "Save it as UTF-8"),
+        *((CLEAN.encode(other), "Save it as UTF-8") for other in ("utf-16", "cp1252")),
+        ('objective = "x"'.encode("utf-16-le"), "as UTF-16 text does"),
     ],
     ids=lambda value: str(value)[:24],
 )

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from goalkeeper import GoalkeeperError, read_plan
+from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.plans.naming import is_a_goal_file, is_a_path
 from goalkeeper.goalfile.plans.plan_file import PlanFile
 
@@ -86,8 +87,6 @@ SAVED = {
     "plain": PLAN.encode(),
     "windows": PLAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "old mac": PLAN.replace("\n", "\r").encode(),
-    "utf-16": f"\ufeff{PLAN}".encode("utf-16-be"),
-    "western": PLAN.encode("cp1252"),
 }
 
 
@@ -233,3 +232,19 @@ def test_a_goal_file_may_have_any_name_but_a_plans(tmp_path):
     (tmp_path / "TODO").write_text("- [ ] x\n")
 
     assert {path.name for path in tmp_path.iterdir() if is_a_goal_file(path)} == {"goal.txt", "goal"}
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (PLAN.encode("utf-16"), "not_text"),
+        (PLAN.encode("cp1252"), "not_text"),
+        (b"<!-- Write the plan here. -->\n\n<!--\n- [ ] Like this\n-->\n", "empty"),
+    ],
+    ids=["utf-16", "cp1252", "comments"],
+)
+def test_a_plan_in_another_encoding_or_with_only_comments_is_refused(content, code):
+    with pytest.raises(BadInput) as error:
+        PlanFile(content, "plan.md")
+
+    assert error.value.code == code

@@ -20,7 +20,7 @@ from goalkeeper.cli.output import rendered
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.demo import task
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile.reader import WALL_MODES
+from goalkeeper.goalfile.keys import WALL_MODES
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock

@@ -35,7 +35,7 @@ class _Item(NamedTuple):
 
     @property
     def number(self) -> str | None:
-        """Of `2.` and of `2.1` alike."""
+        """Give the 2 of both `2.` and `2.1`."""
         found = _NUMBER.match(self.title)
         return found[1] if found else None
 

@@ -4,15 +4,13 @@ import os
 import re
 from pathlib import Path
 
-from goalkeeper.goalfile import document
-
 _PLAN_SUFFIXES = (".md", ".markdown", ".mdx", ".json")
 _SUFFIXES = (*_PLAN_SUFFIXES, ".txt", ".toml")
 _HEAD_BYTES = 100_000
 
 
 def is_a_path(objective: str) -> bool:
-    """Also one that leads nowhere, so that a slip in a plan's name does not start an agent on that name."""
+    """Say whether an objective is a path. One that leads nowhere counts too, or a slip would start an agent on it."""
     if objective == "-" or (objective.strip() and os.path.lexists(objective)):
         return True
     folder, name = os.path.split(objective)
@@ -24,7 +22,7 @@ def is_a_path(objective: str) -> bool:
 
 
 def is_a_goal_file(path: Path) -> bool:
-    """By its name where that tells, and else by the one key that a goal file must have."""
+    """Go by the file's name where that tells, and else by the one key that a goal file must have."""
     if path.suffix.lower() in _PLAN_SUFFIXES or str(path) == "-" or os.path.isdir(path):
         return False
     if path.suffix.lower() == ".toml":
@@ -33,4 +31,4 @@ def is_a_goal_file(path: Path) -> bool:
         return os.path.exists(path)  # a pipe can be read only once
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    return bool(re.search(r"(?m)^\W*objective\W*=", head.decode(document.encoding_of(head), errors="replace")))
+    return bool(re.search(r"(?m)^\W*objective\W*=", head.decode(errors="replace")))

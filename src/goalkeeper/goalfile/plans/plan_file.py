@@ -5,25 +5,25 @@ from collections.abc import Collection
 from functools import cached_property
 
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import document
 from goalkeeper.goalfile.plans import markdown, task_lists
 from goalkeeper.goalfile.plans.outline import Box, Outline, digest_of, marked
+
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
 class PlanFile:
     def __init__(self, content: bytes, name: str, tag: str | None = None) -> None:
         """Raises BadInput, here or on first use, if it is no plan. `tag` is the Task Master list to prefer."""
         self.name, self._wanted_tag = name, tag
-        self._encoding = document.encoding_of(content)
         try:
-            self.text = content.decode(self._encoding)
+            self.text = content.decode()  # a byte-order mark stays, so that a tick changes no other byte
         except UnicodeDecodeError:
             self.text = "\0"
         if re.search(r"[\0-\x08]", self.text.rstrip("\0") or self.text):
             hint = "Save the plan as Markdown or plain text, in UTF-8."
             raise BadInput("not_text", f"{name} is binary, or not UTF-8 text.", hint)
-        if not self.text.strip("\ufeff \t\r\n"):
-            raise BadInput("empty", f"{name} is empty.", "Write the plan first.")
+        if not _COMMENT.sub("", self.text).strip("\ufeff \t\r\n"):
+            raise BadInput("empty", f"{name} is empty, or holds only comments.", "Write the plan first.")
         self.is_json = name.lower().endswith(".json") or bool(re.match(r'\ufeff?\s*\{\s*"', self.text))
 
     @cached_property
@@ -47,7 +47,7 @@ class PlanFile:
 
     @property
     def digest(self) -> str:
-        """The same whichever boxes are ticked."""
+        """Give a hash of the plan that is the same whichever boxes are ticked."""
         boxes = self.outline.boxes
         if self.is_json:  # its tools also keep times and counts in it
             return digest_of(" ".join([self.outline.title, *(box.text for box in boxes)]))
@@ -57,10 +57,10 @@ class PlanFile:
         return self._with({box: box.tick for box in self.outline.boxes if box.id in items and not box.ticked})
 
     def with_ticks_of(self, other: "PlanFile") -> bytes:
-        """Where both have a box, as it is in the other."""
+        """Give the file's bytes with each box that the other file also has set as it is there."""
         theirs = {box.id: other.text[box.start : box.end] for box in other.outline.boxes}
         known = (box for box in self.outline.boxes if box.end > box.start and theirs.get(box.id))
         return self._with({box: theirs[box.id] for box in known})
 
     def _with(self, marks: dict[Box, str]) -> bytes:
-        return marked(self.text, marks).encode(self._encoding)
+        return marked(self.text, marks).encode()
