@@ -2,7 +2,6 @@
 
 from hashlib import sha256
 
-from goalkeeper.api import reading
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.evidence.records import AttachEvidence
 from goalkeeper.kernel.evidence.reference import Reference
@@ -15,7 +14,7 @@ from goalkeeper.store.records import GoalRef
 
 def attachment(session: Session, ref: GoalRef, text: str, todo: str | None, requirement: str | None) -> AttachEvidence:
     session.require_owner()
-    goal, checkpoints = session.store.goal(ref), reading.checkpoints_of(session, ref)
+    goal, checkpoints = session.store.goal(ref), session.checkpoints(ref)
     if not (todo or requirement) and len(goal.spec.all_requirements) > 1:
         raise BadInput("usage", "Evidence is for a requirement or a todo.", "Name one with --requirement or --todo.")
     requirement = requirement or (None if todo else goal.spec.all_requirements[0].id)

@@ -171,6 +171,6 @@ def _latest_patches(store: Store, ref: GoalRef) -> dict[int, str]:
 
 def _diff(session: Session, ref: GoalRef, base: str, tree: str) -> str | None:
     try:
-        return "" if base == tree else reading.checkpoints_of(session, ref).diff(base, tree)
+        return "" if base == tree else session.checkpoints(ref).diff(base, tree)
     except GoalkeeperError:
         return None

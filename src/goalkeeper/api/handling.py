@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from goalkeeper.api import reading
 from goalkeeper.api.holding import job
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.team.errand import Errand
@@ -38,7 +37,7 @@ def catch_up(session: Session, ref: GoalRef) -> None:
 def catch_up_if_free(session: Session, ref: GoalRef) -> None:
     """A runner that is there sees to it itself, and so does the next one where there is no checkout."""
     is_elsewhere = session.home.servers or session.store.goal(ref).shared
-    if session.has_checkout and not is_elsewhere and not reading.runner_of(session, ref):
+    if session.has_checkout and not is_elsewhere and not session.runner_of(ref):
         try:
             catch_up(session, ref)
         except Refused as refusal:

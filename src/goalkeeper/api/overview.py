@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from goalkeeper.api import reading
 from goalkeeper.runner.session import Session
 from goalkeeper.store import opening
 from goalkeeper.store.records import GoalRef
@@ -26,4 +25,4 @@ def statuses(session: Session, project: str, root: Path, *, finished: bool = Fal
     goals = {ref: goal for ref, _, goal in session.reader.many(refs)}
     for ref in refs:
         selector = f" -g {ref.goal} --project {shlex.quote(str(root))}"
-        yield status_of(goals[ref], Surroundings(now, str(root), reading.runner_of(session, ref), selector=selector))
+        yield status_of(goals[ref], Surroundings(now, str(root), session.runner_of(ref), selector=selector))

@@ -18,7 +18,6 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.views.markdown import HEADER, markdown
 from goalkeeper.views.status import Status, Surroundings, status_of
 from goalkeeper.views.todos import GateView, gate_view
-from goalkeeper.workspace import lock
 from goalkeeper.workspace.project import PROJECTION
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ FETCHES = 5
 
 
 def status(session: Session, ref: GoalRef) -> Status:
-    goal, runner = session.store.goal(ref), runner_of(session, ref)
+    goal, runner = session.store.goal(ref), session.runner_of(ref)
     selector = "" if session.goals_in_question() == [goal.id] else f" -g {goal.id}"
     # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
     vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
@@ -42,14 +41,6 @@ def status(session: Session, ref: GoalRef) -> Status:
     found = status_of(goal, Surroundings(session.clock.now(), str(root), runner, changed, selector, above))
     attached = attachment_note(session, ref)
     return replace(found, notes=[attached, *found.notes]) if attached else found
-
-
-def runner_of(session: Session, ref: GoalRef) -> str | None:
-    """The goal's own runner, or else the daemon, which takes the goal up whenever there is something to do."""
-    if (goal := session.reader.goal(ref)).shared:
-        leases = (turn.lease for turn in goal.held_turns() if turn.lease and turn.lease.machine)
-        return ", ".join(sorted({lease.holder for lease in leases if lease.expires_at > session.clock.now()})) or None
-    return lock.holder(session.home.runner_lock(*ref)) or lock.holder(session.home.lock(session.home.path))
 
 
 def pins(session: Session, ref: GoalRef) -> dict[str, list[str]]:
@@ -111,12 +102,12 @@ def _keeping_up(session: Session, ref: GoalRef, view: Callable[["Checkpoints"], 
     goal = session.store.goal(ref)
     for _ in range(FETCHES if goal.shared else 0):
         try:
-            return view(checkpoints_of(session, ref))
+            return view(session.checkpoints(ref))
         except StoreError as error:
             if error.code != "git_failed":
                 raise
             session.sites(ref).git_sync(goal.id, goal.branch).fetch()
-    return view(checkpoints_of(session, ref))
+    return view(session.checkpoints(ref))
 
 
 def write_projection(session: Session, ref: GoalRef) -> Path:
@@ -146,20 +137,10 @@ def _has_changed(session: Session, ref: GoalRef) -> bool:
     if not session.has_checkout:
         return False  # the verdicts are then shown for the tree that is on record
     try:
-        return checkpoints_of(session, ref).scan().tree != session.store.goal(ref).work.checkpoint.tree
+        return session.checkpoints(ref).scan().tree != session.store.goal(ref).work.checkpoint.tree
     except GoalkeeperError:
         return True  # what cannot be looked at cannot be vouched for
 
 
 def _workspace(session: Session, ref: GoalRef) -> Path:
     return session.place.in_worktree(session.store.goal(ref).work.worktree).workspace
-
-
-def checkpoints_of(session: Session, ref: GoalRef) -> "Checkpoints":
-    from goalkeeper.workspace.checkpoints import Checkpoints
-
-    goal = session.store.goal(ref)
-    if goal.shared:
-        session.sites(ref).receive(goal)
-    work = goal.work
-    return Checkpoints(_workspace(session, ref), session.home.workspace(ref.project, work.worktree), work.lent)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from goalkeeper.api import handling, reading, starting
+from goalkeeper.api import handling, starting
 from goalkeeper.api.holding import job
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.decide import decide
@@ -126,7 +126,7 @@ def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec,
         raise BadInput("bad_revision", f"This is the goal {asked.id!r}, not {goal.id!r}.", "A revision keeps the id.")
     starting.require_usable(session, Effects(goal, before, after).declared)
     spec = in_force(goal.spec, before, after)
-    runner = reading.runner_of(session, ref) if goal.held_turns() else None
+    runner = session.runner_of(ref) if goal.held_turns() else None
     if runner and (spec.host.name, spec.wall, spec.agents) != (goal.spec.host.name, goal.spec.wall, goal.spec.agents):
         hint = "Pause the goal first, or leave those as they are."
         raise Refused("turn_open", "The host, the wall and `agents` cannot change while a turn runs.", hint)
@@ -180,7 +180,7 @@ def _view(
 
 
 def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[Step]) -> FateView:
-    checkpoints = reading.checkpoints_of(session, ref)
+    checkpoints = session.checkpoints(ref)
     own, repository = [step for step in steps if step.todo == orphan.id], Repository.at(checkpoints.root)
     commits = [c for s in own if repository for c in reversed(repository.commits(s.after.head, [s.before.head]))]
     files = {path for step in own for path in checkpoints.changes(step.before.tree, step.after.tree)}

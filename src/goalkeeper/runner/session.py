@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only
     from goalkeeper.runner.watching import Clock, Observer
     from goalkeeper.store.store import Store
     from goalkeeper.team.remote_rows import RemoteRows
+    from goalkeeper.workspace.checkpoints import Checkpoints
 
 
 class Session:
@@ -110,6 +111,25 @@ class Session:
         from goalkeeper.runner.site import Sites
 
         return Sites(self.place.in_worktree(self.store.goal(ref).work.worktree), self.home, self.env, ref.project)
+
+    def checkpoints(self, ref: GoalRef) -> Checkpoints:
+        """The checkpoints of the goal's checkout, with whatever a team's other machines have added."""
+        from goalkeeper.workspace.checkpoints import Checkpoints
+
+        goal = self.store.goal(ref)
+        if goal.shared:  # `sites` loads the wall, which a status has no need of
+            self.sites(ref).receive(goal)
+        root = self.place.in_worktree(goal.work.worktree).workspace
+        return Checkpoints(root, self.home.workspace(ref.project, goal.work.worktree), goal.work.lent)
+
+    def runner_of(self, ref: GoalRef) -> str | None:
+        """Who is running the goal: its workers, its own runner, or the daemon, which takes up any work that is due."""
+        from goalkeeper.workspace import lock
+
+        if (goal := self.reader.goal(ref)).shared:
+            leases = (turn.lease for turn in goal.held_turns() if turn.lease and turn.lease.machine)
+            return ", ".join(sorted({lease.holder for lease in leases if lease.expires_at > self.clock.now()})) or None
+        return lock.holder(self.home.runner_lock(*ref)) or lock.holder(self.home.lock(self.home.path))
 
     def goals_in_question(self) -> list[str]:
         """The unfinished ones, or all if none is."""
