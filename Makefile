@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE  # or every process of every test would compile its imports again
 
-.PHONY: demo screenshot test test-all ready bytecode lint format tools loopx bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
+.PHONY: demo screenshot reference unit test test-all ready bytecode lint format tools loopx bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
 
 screenshot: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python scripts/screenshot.py docs/dashboard.png
+
+reference: .venv/.dev
+	PYTHONPATH=scripts $(BIN)/python -m reference
+
+unit: .venv/.dev
+	$(BIN)/pytest -q tests/unit
 
 test: ready
 	$(BIN)/pytest -q -n auto --dist worksteal --sample

@@ -1,4 +1,4 @@
-"""One server on PostgreSQL under load, beside a bare commit of one row. It prints the tables of docs/deployment.md."""
+"""One server on PostgreSQL under load, beside a bare commit of one row. See docs/measurements.md."""
 
 import argparse
 import json

@@ -1,1 +1,1 @@
-"""Replays real upstream changes through the installed command. docs/replay.md gives the method."""
+"""Replays real upstream changes through the installed command. docs/measurements.md gives the method."""

@@ -1,1 +1,1 @@
-"""Goalkeeper's speed, as ratios within one run. docs/performance.md says what each row measures."""
+"""Goalkeeper's speed, as ratios within one run. docs/measurements.md says what it measures."""

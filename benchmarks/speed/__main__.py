@@ -1,4 +1,4 @@
-"""Measures Goalkeeper's speed and prints the table of docs/performance.md. It exits 1 if a target is missed."""
+"""Measures Goalkeeper's speed and prints the table of docs/measurements.md. It exits 1 if a target is missed."""
 
 import argparse
 import os

@@ -2,17 +2,16 @@
 
 import re
 import shlex
+from importlib import import_module
 
 import msgspec
 import pytest
 
 import goalkeeper
 from goalkeeper.cli.parsing import load, parser_for, split_command
-from goalkeeper.cli.table import COMMANDS
-from goalkeeper.goalfile.keys import LAYOUT
 from support.tools import REPOSITORY
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [*sorted(REPOSITORY.glob("*.md")), *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 def blocks(language):
@@ -36,20 +35,31 @@ def test_each_printed_command_line_parses():
         parser_for(name, load(name)).parse_args(rest)
 
 
-def test_the_command_line_page_names_every_command():
-    page = (REPOSITORY / "docs" / "cli.md").read_text()
-    patterns = {name: "`" + name.replace(" ", "[^`]* ") for name in COMMANDS}
+def test_the_generated_references_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(REPOSITORY / "scripts")
+    reference = import_module("reference")
 
-    assert [name for name, pattern in patterns.items() if not re.search(pattern, page)] == []
+    outdated = [name for name, page in reference.PAGES.items() if (reference.FOLDER / name).read_text() != page()]
+
+    assert outdated == [], "run `make reference`"
 
 
-def test_the_goal_file_page_names_every_key():
-    page, *linked = ((REPOSITORY / "docs" / f"{name}.md").read_text() for name in ("goal-file", "drift", "handoffs"))
-    sections = page.split("\n## ")
-    for table in LAYOUT.keys() - {""}:
-        own = [text for text in sections if table in re.findall(r"\w+", text.partition("\n")[0])]
-        text = "".join(linked if table in ("drift", "session") else own or sections)
-        assert [key for key in LAYOUT[table] if not re.search(rf"`{key}\b|\b{key} =", text)] == [], table
+def test_the_tutorial_works_as_it_is_printed(owner):
+    """Each `sh` block is run, in the folder where the last one ended. A `text` block has parts of its output."""
+    page = (REPOSITORY / "docs" / "tutorial.md").read_text().partition("## Use a real agent")[0]
+    folder, output, expected = owner.folder, "", []
+    for language, block in re.findall(r"```(sh|text)\n(.*?)```", page, re.S):
+        if language == "text":
+            expected += block.splitlines()
+            assert [line for line in block.splitlines() if line not in output] == [], output
+            continue
+        code = re.search(r"# exits with (\d)", block)
+        script = f"trap 'pwd > \"$OUTBOX/folder\"' EXIT\n{block}"
+        done = owner(script, program=("bash", "-ec"), cwd=folder, code=int(code[1]) if code else 0)
+        folder, output = (owner.outbox / "folder").read_text().strip(), done.stdout + done.stderr
+
+    assert len(expected) > 5
+    assert "discounted" not in (owner.folder / "shop" / "prices.py").read_text()
 
 
 def test_links_lead_somewhere():

@@ -159,7 +159,7 @@ def test_a_newer_version_runs_and_is_asked_for_again_only_once_the_program_chang
 
 
 def test_the_adapter_in_the_docs_runs_beside_broken_ones(owner):
-    page = (REPOSITORY / "docs" / "hosts.md").read_text().partition("## Adding a host")[2]
+    page = (REPOSITORY / "docs/reference/python.md").read_text().partition("## Adding a host")[2]
     entry, source = (re.search(f"```{language}\n(.*?)```", page, re.S)[1] for language in ("ini", "python"))
     points = [entry.splitlines()[1].replace('"', ""), "gone = no_module:X", "bare = builtins:object", "codex = x:Y"]
     (info := owner.folder / "site" / "goalkeeper_acme-1.dist-info").mkdir(parents=True)

@@ -88,7 +88,7 @@ def test_a_bad_plan_is_told_what_to_write(tmp_path, text, words):
 
 def test_the_plans_in_the_docs_are_read(tmp_path):
     harbor(tmp_path)
-    texts = re.findall(r"```toml plan\n(.*?)```", (REPOSITORY / "docs/experiment.md").read_text(), re.S)
+    texts = re.findall(r"```toml plan\n(.*?)```", (REPOSITORY / "docs/reference/experiments.md").read_text(), re.S)
 
     first, *others = (plan_of(tmp_path, text if "[host]" in text else CODEX + text) for text in texts)
     assert 2 / 2 ** len(first.tasks) <= first.error_rate_of_each  # it can reach a verdict

@@ -255,7 +255,7 @@ def test_a_hidden_check_that_comes_during_a_run_is_hidden_from_the_next_turn(own
 
 
 def test_a_goal_is_shown_as_a_file_that_reads_back_the_same(owner):
-    pages = (page.read_text() for page in (REPOSITORY / "docs").glob("*.md"))
+    pages = (page.read_text() for page in (REPOSITORY / "docs").rglob("*.md"))
     blocks = [block.partition("```")[0] for page in pages for block in page.split("```toml\n")[1:]]
     texts = [text if "objective" in tomllib.loads(text) else f'objective = "x"\n{text}' for text in blocks]
     assert len(texts) > 5

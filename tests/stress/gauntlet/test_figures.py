@@ -7,7 +7,7 @@ from stress.gauntlet.cheats import CHEATS
 from stress.gauntlet.honest import SOLUTIONS
 from support.tools import REPOSITORY
 
-PAGE = (REPOSITORY / "docs" / "cheats.md").read_text()
+PAGE = (REPOSITORY / "docs" / "measurements.md").read_text().partition("\n## Cheats")[2].partition("\n## ")[0]
 
 
 def counts(cheats):
