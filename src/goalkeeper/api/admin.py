@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Annotated, cast
 
+from goalkeeper.api.operation import Arg, FromText, operation
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.upkeep.commands import NoteRestored
 from goalkeeper.kernel.validate import choices_hint
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from goalkeeper.team.remote_store import RemoteStore
 
 UPKEEP_PATIENCE_S = 3600
+BackupFile = Annotated[Path, Arg("the backup"), FromText(lambda text: Path(str(text)), "FILE")]
 
 
 class Connection(View, frozen=True):
@@ -41,8 +43,17 @@ class Move(View, frozen=True):
     previous: str | None  # where the SQLite store has been kept; none if it was moved before
 
 
-def connect(session: Session, *, fresh: bool = False, project: str | None = None) -> Connection:
-    """`fresh` gives up a store that is gone or damaged. `project` takes up the goals of one that lost its marker."""
+@operation()
+def connect(
+    session: Session,
+    *,
+    fresh: Annotated[bool, Arg("give up a store that is gone or damaged")] = False,
+    known_as: Annotated[
+        str | None, Arg("take up the goals of a project that lost its marker", "PROJECT", "--as")
+    ] = None,
+) -> Connection:
+    """Make this folder a project."""
+    project = known_as
     if session.home.servers and (fresh or project):
         hint = "The git remote says which project a clone is. Run `goalkeeper connect` with no flag."
         raise BadInput("usage", "--fresh and --as are for a store of this machine's own.", hint)
@@ -60,27 +71,33 @@ def connect(session: Session, *, fresh: bool = False, project: str | None = None
     return Connection(project, str(session.place.root), session.rows.name, goals)
 
 
+@operation()
 def check_store(session: Session) -> Audit:
+    """Verify the hash chain, and that replaying the log gives the stored state."""
     if session.home.servers:
         return cast("RemoteStore", session.store).audit()
     return audit(session.store) if has_store(session) else Audit(goals=0, events=0, blobs=0)
 
 
-def back_up(session: Session, target: Path) -> Audit:
+@operation()
+def back_up(session: Session, file: BackupFile) -> Audit:
+    """Write the store and its checkpoints to one file."""
     _require_the_database(session)
     if not has_store(session):
         raise BadInput("no_store", f"There is no store in {session.home.path} yet.", "Start a goal first.")
     with checkpoints_held(session, "a backup"):
-        return backup.back_up(session.home, target.absolute())
+        return backup.back_up(session.home, file.absolute())
 
 
-def restore(session: Session, source: Path) -> Restoration:
+@operation()
+def restore(session: Session, file: BackupFile) -> Restoration:
+    """Bring back a backup, and keep the store that was there."""
     _require_the_database(session)
     _require_no_runner(session)
     session.close()
     if session.home.store_url and session.home.database.exists():
         opening.exists(session.home)  # which refuses two stores
-    found, previous = backup.restore(session.home, source, session.clock.now())
+    found, previous = backup.restore(session.home, file, session.clock.now())
     with closing(opening.open_database(session.home)) as database:
         store = Store(database)
         for ref, *_ in database.standings():
@@ -88,8 +105,9 @@ def restore(session: Session, source: Path) -> Restoration:
     return Restoration(found, str(previous) if previous else None)
 
 
+@operation()
 def move(session: Session) -> Move:
-    """From the state folder's SQLite store to the one that GOALKEEPER_STORE names."""
+    """Move the SQLite store into the PostgreSQL database that GOALKEEPER_STORE names."""
     _require_the_database(session)
     home = session.home
     if not home.store_url:
@@ -105,7 +123,7 @@ def move(session: Session) -> Move:
 
 
 def export(session: Session, goal_id: str | None) -> Iterator[PublicEvent]:
-    """Of one of this project's goals, or of the whole store."""
+    """The public log of one of this project's goals, or of the whole store."""
     if goal_id is not None:
         ref = session.ref_of(goal_id)
         session.store.goal(ref)

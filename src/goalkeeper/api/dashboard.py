@@ -8,8 +8,8 @@ from datetime import datetime
 from functools import lru_cache
 from typing import NamedTuple
 
-from goalkeeper.api import reading
 from goalkeeper.api.goal import GoalHandle
+from goalkeeper.api.reading import gate_for_caller
 from goalkeeper.errors import GoalkeeperError, Refused, StoreError
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.budget.usage import Usage
@@ -112,7 +112,7 @@ def gate_page(session: Session, ref: GoalRef, gate_id: str) -> GatePage:
     goal = store.goal(ref)
     gate = question.known_gate(goal, gate_id)
     diff = _diff(session, ref, *question.trees_at(goal, gate))
-    view = reading.gate(session, goal, gate)
+    view = gate_for_caller(session, goal, gate)
     try:
         rejections, refusal = question.rejections(goal, gate, session.caller, now_of(store.rows)), None
     except Refused as refused:

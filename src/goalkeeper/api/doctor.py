@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from goalkeeper.api import admin
+from goalkeeper.api.operation import operation
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.hosts import registry, versions
 from goalkeeper.hosts.base import Abilities, Host
@@ -35,7 +36,9 @@ class Diagnosis(View, frozen=True):
     findings: list[Finding]
 
 
+@operation()
 def diagnose(session: Session) -> Diagnosis:
+    """See what this machine can do, and what to fix."""
     fault = self_test()
     levels = {name: _level(session, name) if fault else "enforced" for name in registry.installed(session.env)}
     wall: WallLevel = "enforced" if fault is None else "host" if "host" in levels.values() else "off"

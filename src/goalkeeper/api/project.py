@@ -5,17 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
+from goalkeeper.api import lessons, starting
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.settings import Settings
-from goalkeeper.errors import BadInput
-from goalkeeper.kernel.ideas.commands import Dismiss
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
-from goalkeeper.store.lessons import lessons_of
-from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.views.ideas import LessonView, lesson_view
+from goalkeeper.views.ideas import LessonView
 from goalkeeper.views.status import Status
 
 
@@ -45,10 +41,7 @@ class Project:
 
     def goals(self) -> list[GoalHandle]:
         """Oldest first."""
-        project = self._session.known_project()
-        if project is None:
-            return []
-        return [GoalHandle(self._session, GoalRef(project, goal)) for goal in self._session.store.rows.goals(project)]
+        return [GoalHandle(self._session, ref) for ref in self._session.refs()]
 
     def goal(self, goal_id: str | None = None) -> GoalHandle:
         """Without an id: the only goal, or the only unfinished one."""
@@ -57,27 +50,13 @@ class Project:
         return GoalHandle(self._session, ref)
 
     def lessons(self) -> list[LessonView]:
-        """Those that are admitted, from all its goals, newest first."""
-        project = self._session.known_project()
-        return list(map(lesson_view, lessons_of(self._session.store, project))) if project else []
+        return lessons.lessons(self._session)
 
     def retire_lesson(self, lesson: str, *, key: str | None = None) -> None:
-        """Its id may lack the goal's, if only one lesson has that ending."""
-        request, project = Key.of(key, "retire", lesson), self._session.known_project()
-        if project and self._session.store.recall(project, request):
-            return
-        known = [each.id for each in self.lessons()]
-        meant = [name for name in known if lesson in (name, name.partition(":")[2])]
-        if len(meant) != 1:
-            hint = choices_hint(lesson, meant or known, "lessons")
-            raise BadInput("unknown_id", f"{lesson!r} names no single lesson.", hint)
-        goal, _, idea = meant[0].partition(":")
-        self._session.journal(self._session.ref_of(goal)).write_as_owner(Dismiss(idea), request)
+        lessons.retire_lesson(self._session, lesson, key=key)
 
     def start_goal(self, spec: GoalSpec, *, key: str | None = None) -> GoalHandle:
         """Pin the goal's checks and run them once. No agent is started."""
-        from goalkeeper.api import starting  # git, the wall and the hosts are loaded only by the calls that need them
-
         return GoalHandle(self._session, starting.start(self._session, spec, key))
 
     def run(
@@ -90,7 +69,5 @@ class Project:
         key: str | None = None,
     ) -> Status:
         """Start a goal and drive it. The same objective or plan, with the same checks, resumes it."""
-        from goalkeeper.api import starting
-
         ref, settings = starting.find_or_start(self._session, spec, settings or Settings())
         return GoalHandle(self._session, ref).run(settings, once=once, wait=wait, key=key)

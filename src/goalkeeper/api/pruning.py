@@ -4,8 +4,10 @@ from collections.abc import Collection
 from contextlib import ExitStack, closing, suppress
 from datetime import timedelta
 from pathlib import Path
+from typing import Annotated
 
 from goalkeeper.api.admin import checkpoints_held, has_store
+from goalkeeper.api.operation import Arg, DryRun, Seconds, operation
 from goalkeeper.errors import BadInput, NeedsOwner, Refused
 from goalkeeper.kernel.upkeep.commands import Prune, is_at_rest
 from goalkeeper.runner.session import Session
@@ -28,8 +30,18 @@ class Pruning(View, frozen=True):
     busy: list[str] = []  # projects whose checkpoints were left for another time
 
 
-def prune(session: Session, older_than_s: float, *, seal: bool = False, dry_run: bool = False) -> Pruning:
-    """The log says so first, so that it can be cut short anywhere and run again."""
+@operation()
+def prune(
+    session: Session,
+    *,
+    older_than_s: Annotated[Seconds, Arg("how long a goal must have been left alone (default: 30d)")] = 30 * 86_400,
+    seal: Annotated[bool, Arg("drop their checkpoints too, so that they can never be rolled back or reopened")] = False,
+    dry_run: DryRun = False,
+) -> Pruning:
+    """Give back the space that old, finished goals take.
+
+    Each goal's log records its pruning first, so it can be cut short anywhere and run again.
+    """
     session.require_owner()
     if not has_store(session):
         return Pruning(dry_run)

@@ -1,146 +1,144 @@
-"""Projections that need more than the store: the workspace, its lock, its checkpoints."""
+"""The operations that read a goal's current state, and the statuses of many goals at once."""
 
 import os
-from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
+import shlex
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
 
 from msgspec.structs import replace
 
 from goalkeeper.api.attached.attachment import attachment_note
-from goalkeeper.errors import BadInput, GoalkeeperError, StoreError
+from goalkeeper.api.operation import OnGoal, operation
+from goalkeeper.errors import BadInput, GoalkeeperError, Refused
 from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner.session import Session
+from goalkeeper.store import opening
 from goalkeeper.store.records import GoalRef
+from goalkeeper.views.checks import CheckView
+from goalkeeper.views.ideas import IdeaView, waiting_ideas
 from goalkeeper.views.markdown import HEADER, markdown
-from goalkeeper.views.status import Status, Surroundings, status_of
-from goalkeeper.views.todos import GateView, gate_view
+from goalkeeper.views.status import Status, Surroundings, by_urgency, status_of
+from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
 from goalkeeper.workspace.project import PROJECTION
 
-if TYPE_CHECKING:
-    from goalkeeper.views.package import Package
-    from goalkeeper.views.turn import TurnView
-    from goalkeeper.workspace.checkpoints import Checkpoints
 
-T = TypeVar("T")
+class Reading(OnGoal):
+    @operation("GET ", "viewer")
+    def status(self) -> Status:
+        """Show what needs you, what is verified and what it has cost."""
+        session, goal = self._session, self._goal
+        runner = session.runner_of(self._ref)
+        selector = "" if session.goals_in_question() == [goal.id] else f" -g {goal.id}"
+        # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
+        vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
+        changed = vouches and not runner and self._files_have_changed()
+        above = session.store.goal(self._ref._replace(goal=goal.books.held_by)) if goal.books.held_by else None
+        root = session.place.root if session.has_checkout else session.folder
+        found = status_of(goal, Surroundings(session.clock.now(), str(root), runner, changed, selector, above))
+        attached = attachment_note(session, self._ref)
+        return replace(found, notes=[attached, *found.notes]) if attached else found
 
-FETCHES = 5
+    @operation("GET /todos", "viewer")
+    def todos(self) -> list[TodoView]:
+        """List the todos, and how each is known to be done."""
+        return todo_views(self._goal, self._session.clock.now())
 
+    @operation("GET /gates", "viewer")
+    def gates(self) -> list[GateView]:
+        """List the questions that wait for you."""
+        goal = self._goal
+        return [gate_for_caller(self._session, goal, gate) for gate in goal.gates.values() if gate.unanswered]
 
-def status(session: Session, ref: GoalRef) -> Status:
-    goal, runner = session.store.goal(ref), session.runner_of(ref)
-    selector = "" if session.goals_in_question() == [goal.id] else f" -g {goal.id}"
-    # Only a pass is worth a look at every file: it must not be shown for files that it did not judge.
-    vouches = goal.lifecycle == "complete" or any(map(goal.passes, goal.checks))
-    changed = vouches and not (runner or goal.branch) and _has_changed(session, ref)
-    above = session.store.goal(GoalRef(ref.project, goal.books.held_by)) if goal.books.held_by else None
-    root = session.place.root if session.has_checkout else session.folder
-    found = status_of(goal, Surroundings(session.clock.now(), str(root), runner, changed, selector, above))
-    attached = attachment_note(session, ref)
-    return replace(found, notes=[attached, *found.notes]) if attached else found
+    @operation("GET /checks", "viewer")
+    def checks(self) -> list[CheckView]:
+        """List the checks, each with its author and its latest verdict."""
+        return self.status().checks
 
+    @operation("GET /monitors", "viewer")
+    def monitors(self) -> list[MonitorView]:
+        """List what the goal waits for outside."""
+        return [monitor_view(monitor) for monitor in self._goal.monitors.values()]
 
-def pins(session: Session, ref: GoalRef) -> dict[str, list[str]]:
-    from goalkeeper.verify.pins.model import Pins
+    @operation("GET /proposals", "viewer")
+    def proposals(self) -> list[IdeaView]:
+        """List the side ideas and lessons that wait for you."""
+        return waiting_ideas(self._goal)
 
-    goal = session.store.goal(ref)
-    blobs = {name: check.pins for name, check in goal.checks.items()} | goal.scripts
-    return {name: sorted(session.store.get_value(blob, Pins).files) for name, blob in blobs.items()}
+    @operation()
+    def refresh_state(self) -> Path:
+        """Write ACTIVE_GOAL_STATE.md in the goal's workspace. From then on, runs keep it current."""
+        path = self._state_file
+        if os.path.lexists(path) and not _is_ours(path):
+            message = f"{path} was not written by Goalkeeper, so it is left as it is."
+            raise BadInput("not_ours", message, "Move it away.")
+        text = markdown(self._goal, self.status(), self._session.clock.now())
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return path
 
+    def _keep_state_file_current(self) -> None:
+        if _is_ours(self._state_file):
+            self.refresh_state()
 
-def turn(session: Session, ref: GoalRef, number: int | None) -> "TurnView":
-    from goalkeeper.views.turn import turn_view
-    from goalkeeper.workspace.attempts import AttemptFolder
+    @property
+    def _state_file(self) -> Path:
+        return self._session.place.in_worktree(self._goal.work.worktree).workspace / PROJECTION
 
-    goal = session.store.goal(ref)
-    number = max(goal.turns_begun, 1) if number is None else number
-    start = goal.turns[number].attempt.start if number in goal.turns else 0
-    running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, start)
-    view = partial(turn_view, session.store, ref, number, running=running, so_far=_files_so_far(session, ref, number))
-    try:
-        return _keeping_up(session, ref, view) if session.has_checkout else view(None)
-    except StoreError as error:
-        if error.code != "remote_failed":
-            raise
-        return view(None)  # the store has a shared goal's logs and patches
+    @property
+    def _goal(self) -> Goal:
+        return self._session.store.goal(self._ref)
 
-
-def _files_so_far(session: Session, ref: GoalRef, number: int) -> str | None:
-    """The tree of a turn that is running on this machine. A drafter's files are not for others to see yet."""
-    from goalkeeper.workspace.checkpoints import Checkpoints
-
-    goal = session.store.goal(ref)
-    turn = goal.turns.get(number)
-    if not (turn and turn.running and session.has_checkout) or turn.reads_only:
-        return None
-    sites = session.sites(ref)
-    root = sites.tree(goal, turn.lane).root if turn.attempt.began else sites.place.workspace
-    with suppress(GoalkeeperError):  # the turn may end meanwhile, and its tree be removed
-        if root.is_dir() and (turn.attempt.began or not goal.branch):
-            return Checkpoints(root, sites.folder, goal.work.lent, name=f"/watched.{goal.id}.{turn.lane}").scan().tree
-    return None
-
-
-def gate(session: Session, goal: Goal, asked: Gate) -> GateView:
-    """With what an approval would put in force, unless that would show held-out tests to one who is no owner."""
-    is_secret = asked.asking and goal.holds_tests_out and session.caller.role != "owner"
-    return gate_view(asked, session.store.get_text if asked.unanswered and not is_secret else None)
-
-
-def review_package(session: Session, ref: GoalRef) -> "Package":
-    from goalkeeper.views.package import package_of
-
-    changed = not session.store.goal(ref).branch and _has_changed(session, ref)
-    return _keeping_up(session, ref, partial(package_of, session.store, ref, workspace_changed=changed))
-
-
-def _keeping_up(session: Session, ref: GoalRef, view: Callable[["Checkpoints"], T]) -> T:
-    """Workers may record more between the fetch and the look at the log."""
-    goal = session.store.goal(ref)
-    for _ in range(FETCHES if goal.shared else 0):
+    def _files_have_changed(self) -> bool:
+        """Whether the checkout differs from the tree on record. A goal on a branch does not depend on the checkout."""
+        if self._goal.branch or not self._session.has_checkout:
+            return False
         try:
-            return view(session.checkpoints(ref))
-        except StoreError as error:
-            if error.code != "git_failed":
-                raise
-            session.sites(ref).git_sync(goal.id, goal.branch).fetch()
-    return view(session.checkpoints(ref))
+            return self._session.checkpoints(self._ref).scan().tree != self._goal.work.checkpoint.tree
+        except GoalkeeperError:
+            return True  # what cannot be looked at cannot be vouched for
+
+    def _guard_hidden_checks(self) -> None:
+        if any(check.hidden for check in self._goal.spec.checks):
+            self._require_owner_to_see("hidden checks")
+
+    def _require_owner_to_see(self, secret: str) -> None:
+        try:
+            self._session.require_owner()
+        except Refused as refusal:
+            message = f"This would show the goal's {secret}. {refusal.message}"
+            raise Refused(refusal.code, message, refusal.hint) from None
+
+    def _catch_up(self) -> None:
+        """Acts on the owner's change at once, unless a runner is there and will see to it."""
+        from goalkeeper.api import handling
+
+        handling.catch_up_if_free(self._session, self._ref)
 
 
-def write_projection(session: Session, ref: GoalRef) -> Path:
-    path = _workspace(session, ref) / PROJECTION
-    if os.path.lexists(path) and not _is_projection(path):
-        raise BadInput("not_ours", f"{path} was not written by Goalkeeper, so it is left as it is.", "Move it away.")
-    path.write_text(
-        markdown(session.store.goal(ref), status(session, ref), session.clock.now()), encoding="utf-8", errors="replace"
-    )
-    return path
+def gate_for_caller(session: Session, goal: Goal, gate: Gate) -> GateView:
+    """The gate with all that an approval would put in force, unless that would show held-out tests to a non-owner."""
+    is_secret = gate.asking and goal.holds_tests_out and session.caller.role != "owner"
+    return gate_view(gate, session.store.get_text if gate.unanswered and not is_secret else None)
 
 
-def refresh_projection(session: Session, ref: GoalRef) -> None:
-    """Once the owner has asked for the file, runs keep it current."""
-    if _is_projection(_workspace(session, ref) / PROJECTION):
-        write_projection(session, ref)
+def attention_queue(session: Session) -> list[Status]:
+    """Every unfinished goal of every project, with those that need the owner first."""
+    projects = session.rows.projects() if opening.exists(session.home) else {}
+    return by_urgency([status for project, root in projects.items() for status in statuses(session, project, root)])
 
 
-def _is_projection(path: Path) -> bool:
+def statuses(session: Session, project: str, root: Path, *, finished: bool = False) -> Iterator[Status]:
+    """The statuses of a project's unfinished goals, or with `finished` of all, oldest first. No workspace is read."""
+    lifecycles, now = session.rows.goals(project), session.clock.now()
+    refs = [GoalRef(project, goal) for goal in lifecycles if finished or lifecycles[goal] in ("open", "paused")]
+    goals = {ref: goal for ref, _, goal in session.reader.many(refs)}
+    for ref in refs:
+        selector = f" -g {ref.goal} --project {shlex.quote(str(root))}"
+        yield status_of(goals[ref], Surroundings(now, str(root), session.runner_of(ref), selector=selector))
+
+
+def _is_ours(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     with path.open("rb") as file:
         return file.readline(len(HEADER)) == HEADER.encode()
-
-
-def _has_changed(session: Session, ref: GoalRef) -> bool:
-    if not session.has_checkout:
-        return False  # the verdicts are then shown for the tree that is on record
-    try:
-        return session.checkpoints(ref).scan().tree != session.store.goal(ref).work.checkpoint.tree
-    except GoalkeeperError:
-        return True  # what cannot be looked at cannot be vouched for
-
-
-def _workspace(session: Session, ref: GoalRef) -> Path:
-    return session.place.in_worktree(session.store.goal(ref).work.worktree).workspace

@@ -1,4 +1,4 @@
-"""The flags that describe a goal, shared by `run`, `start-goal` and `goal budget`."""
+"""The flags that describe a goal, shared by `run`, `start-goal` and the ready-made goals."""
 
 import argparse
 from pathlib import Path
@@ -7,7 +7,10 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 import goalkeeper
+from goalkeeper.api.operation import parameters_of
 from goalkeeper.api.settings import Settings
+from goalkeeper.api.steering import budget_of
+from goalkeeper.cli.binding import add_parameters
 from goalkeeper.cli.verb import parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
@@ -15,7 +18,7 @@ from goalkeeper.goalfile.keys import WALL_MODES, WAYS_TO_JUDGE
 from goalkeeper.goalfile.plans.naming import is_a_goal_file
 from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.goalfile.table import one_of
-from goalkeeper.kernel.spec import Budget, CheckSpec, GoalSpec, RoleSpec
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
 
 if TYPE_CHECKING:
     from goalkeeper.verify.finding.folder import Folder
@@ -53,7 +56,7 @@ def add_goal_flags(parser: argparse.ArgumentParser) -> None:
 
 
 def add_host_flags(parser: argparse.ArgumentParser) -> None:
-    """With the limits."""
+    """Adds the flags for the host, its wall and the limits."""
     host = parser.add_argument_group("who does the work")
     hosts = "codex, claude, opencode, gemini, deepseek, cursor or shell"
     host.add_argument("--host", metavar="NAME", help=f"{hosts} (default: the first that is installed)")
@@ -69,26 +72,14 @@ def add_host_flags(parser: argparse.ArgumentParser) -> None:
     wall.add_argument("--allow", action="append", default=[], metavar="HOST", help="or HOST:PORT; `open` allows all")
     wall.add_argument("--env", action="append", default=[], metavar="NAME", help="a secret variable to pass on")
     wall.add_argument("--readable", action="append", default=[], metavar="PATH", help="hidden credentials to show")
-    add_budget_flags(parser)
-
-
-def add_budget_flags(parser: argparse.ArgumentParser) -> None:
     budget = parser.add_argument_group("limits for the whole goal (with none: 30 turns, or 4 for each of your todos)")
-    budget.add_argument("--turns", type=parsed_by(units.count), metavar="N", help="starts of the host")
-    budget.add_argument("--tokens", type=parsed_by(units.count), metavar="N", help="such as 2M; cache reads are free")
-    budget.add_argument(
-        "--usd", type=parsed_by(units.dollars), metavar="X", help="by the host's figure or known prices"
-    )
-    budget.add_argument("--time", type=parsed_by(units.duration_s), metavar="TIME", help="such as 8h; waiting is free")
-
-
-def budget_from(args: argparse.Namespace) -> Budget:
-    return Budget(args.turns, args.tokens, args.usd, args.time)
+    add_parameters(budget, parameters_of(budget_of))
 
 
 def settings_from(args: argparse.Namespace) -> Settings:
+    budget = budget_of(turns=args.turns, tokens=args.tokens, usd=args.usd, time_s=args.time_s)
     agents = args.agents or (1 if args.worktree else None)
-    settings = Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget_from(args), agents)
+    settings = Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget, agents)
     return replace(settings, network=tuple(args.allow), env=tuple(args.env), readable=tuple(args.readable))
 
 

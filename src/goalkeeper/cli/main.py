@@ -66,7 +66,7 @@ def _run_command(arguments: list[str]) -> int:
 
 
 def _dispatch(arguments: list[str], output: "Output") -> int:
-    from goalkeeper.cli.parsing import load, parser_for, split_command
+    from goalkeeper.cli.parsing import load, overview, parser_for, split_command
     from goalkeeper.cli.table import COMMANDS
 
     name, rest = split_command(arguments)
@@ -84,7 +84,5 @@ def _dispatch(arguments: list[str], output: "Output") -> int:
 
         output.show({"version": version("goalkeeper")}, [f"goalkeeper {version('goalkeeper')}"])
     else:
-        from goalkeeper.cli.overview import overview
-
         print("\n".join(overview(name)))
     return 0

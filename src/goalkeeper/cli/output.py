@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TextIO
 
 from goalkeeper.errors import GoalkeeperError
@@ -59,3 +59,22 @@ def rendered(line: Line, stream: TextIO) -> str:
 def _painted(part: Styled, coloured: bool) -> str:
     codes = ";".join(_STYLES[word] for word in part.style.split())
     return f"\x1b[{codes}m{inert(part.text)}\x1b[0m" if coloured and codes else inert(part.text)
+
+
+def table(
+    rows: Iterable[Sequence[str | Styled]], *, aligned: int | None = None, numbers_from: int | None = None
+) -> Iterator[Line]:
+    """Lines up the first `aligned` columns, or all. Those from `numbers_from` on are lined up on the right."""
+    from rich.cells import cell_len  # a Chinese character takes two cells, and --json never gets this far
+
+    cells = [[Styled(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+    widths = [max(cell_len(inert(cell.text)) for cell in column) for column in zip(*cells, strict=True)][:aligned]
+    for row in cells:
+        while row and not row[-1].text:
+            row.pop()
+        parts: list[str | Styled] = []
+        for place, cell in enumerate(row):
+            gap = " " * (widths[place] - cell_len(inert(cell.text))) if place < len(widths) else ""
+            is_number = numbers_from is not None and place >= numbers_from
+            parts += [gap, cell, "  "] if is_number else [cell, gap + "  "]
+        yield parts[:-1]

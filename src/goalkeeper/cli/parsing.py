@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, NoReturn
 
-from goalkeeper.cli.table import COMMANDS
+from goalkeeper.cli.table import COMMANDS, DAILY, GROUPS
 from goalkeeper.errors import BadInput
 
 if TYPE_CHECKING:
@@ -39,17 +39,34 @@ def split_command(arguments: list[str]) -> tuple[str, list[str]]:
 
 
 def load(name: str) -> "type[Verb]":
-    module, _, verb = COMMANDS[name][0].partition(":")
+    module, _, verb = COMMANDS[name].partition(":")
     found: type[Verb] = getattr(import_module(f"goalkeeper.cli.commands.{module}"), verb)
     return found
 
 
 def parser_for(name: str, verb: "type[Verb]") -> Parser:
-    parser = Parser(
-        prog=f"goalkeeper {name}", description=f"{COMMANDS[name][1]}.", allow_abbrev=False, formatter_class=_FORMATTER
-    )
+    description = " ".join((verb.__doc__ or "").split())
+    parser = Parser(f"goalkeeper {name}", description=description, allow_abbrev=False, formatter_class=_FORMATTER)
     verb.configure(parser)
     return parser
+
+
+def overview(group: str) -> list[str]:
+    """What `--help` prints for a group of commands, or for none."""
+    if group:
+        docs = {name: load(name).__doc__ or "" for name in COMMANDS if name.startswith(f"{group} ")}
+        return ["Commands:", *(f"  {name:<18}{doc.splitlines()[0]}" for name, doc in docs.items())]
+    return [
+        "Goalkeeper runs a coding agent until your own checks say that it is done.",
+        "",
+        '  goalkeeper run "Make parse() read durations such as 1h30m"',
+        "",
+        *(f"  {name:<18}{purpose}" for name, purpose in DAILY.items()),
+        "",
+        *(f"  {title + ':':<18}{', '.join(words)}" for title, words in GROUPS.items()),
+        "",
+        "`goalkeeper help WORD` says more. Each command has --json for scripts.",
+    ]
 
 
 def _nearest(words: list[str]) -> str:

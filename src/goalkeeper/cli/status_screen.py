@@ -82,6 +82,12 @@ def headline(status: Status) -> list[str | Styled]:
     return parts
 
 
+def standing(status: Status, details: Sequence[Line] = ()) -> list[Line]:
+    """Where a goal stands after a change, in a few lines."""
+    reason = f"{status.reason} Spent: {spent_line(status.charged, status.budget)}"
+    return [headline(status), reason, *details, *(Styled(f"  {command}", "bold") for command in status.next)]
+
+
 def check_line(check: CheckView, width: int) -> Line:
     if check.state == "stale" or (check.state == "fail" and not check.failed):
         detail = f"{check.reason} (judged by {check.judged_by})"

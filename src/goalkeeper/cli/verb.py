@@ -1,4 +1,4 @@
-"""What all commands have in common."""
+"""What all commands have in common. A command is a `Verb`, whose docstring is its help."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from goalkeeper.cli.output import Line, Output
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.store.records import GoalRef
 
 if TYPE_CHECKING:  # loaded on first use, so that `quota should-run` starts fast
     from goalkeeper.api.goal import GoalHandle
@@ -49,7 +50,7 @@ class Verb:
 
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        """Add this command's own."""
+        """Adds the arguments that only this command has."""
 
     def execute(self) -> int:
         raise NotImplementedError
@@ -81,12 +82,21 @@ class Verb:
         return session
 
     @cached_property
+    def ref(self) -> GoalRef:
+        """The goal that the command is about. It is found once, since the command may finish it."""
+        ref = self.session.ref_of(self.args.goal_id)
+        self.session.store.goal(ref)  # which refuses an unknown id
+        return ref
+
+    @cached_property
     def goal(self) -> GoalHandle:
-        return self.project.goal(self.args.goal_id)
+        from goalkeeper.api.goal import GoalHandle
+
+        return GoalHandle(self.session, self.ref)
 
 
 def exit_code_for(state: str) -> int:
-    """For a goal that is not to be run now."""
+    """The exit code that says why a goal in this state is not to be run now."""
     errors = {"needs_owner": NeedsOwner, "paused": NeedsOwner, "out_of_budget": OutOfBudget}
     return errors.get(state, NothingToDo).exit_code
 

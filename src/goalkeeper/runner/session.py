@@ -85,6 +85,11 @@ class Session:
     def is_worker(self) -> bool:
         return self.home.servers is not None and self.caller.role == "runner"
 
+    def require_checkout(self) -> None:
+        if not self.has_checkout:
+            message = "This needs the project's files, and the server has no checkout of them."
+            raise Refused("no_checkout", message, "Run the command in a clone of the project.")
+
     def require_owner(self) -> None:
         if self.caller.role != "owner":
             whose = "not an owner's" if self.home.servers else "an agent's"
@@ -130,6 +135,11 @@ class Session:
             leases = (turn.lease for turn in goal.held_turns() if turn.lease and turn.lease.machine)
             return ", ".join(sorted({lease.holder for lease in leases if lease.expires_at > self.clock.now()})) or None
         return lock.holder(self.home.runner_lock(*ref)) or lock.holder(self.home.lock(self.home.path))
+
+    def refs(self) -> list[GoalRef]:
+        """All the project's goals, oldest first."""
+        project = self.known_project()
+        return [GoalRef(project, goal) for goal in self.rows.goals(project)] if project else []
 
     def goals_in_question(self) -> list[str]:
         """The unfinished ones, or all if none is."""

@@ -39,14 +39,6 @@ class ServedSession(Session):
         self.require_checkout()
         return Place.containing(self.folder)
 
-    def require_checkout(self) -> None:
-        if not self.has_checkout:
-            raise Refused(
-                "no_checkout",
-                "This needs the project's files, and the server has no checkout of them.",
-                "Run the command in a clone of the project.",
-            )
-
     def known_project(self) -> str:
         return self._project
 

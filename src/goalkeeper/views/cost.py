@@ -1,7 +1,7 @@
 """The bill: tokens and dollars of five kinds, in total and by whatever the owner asks for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -136,3 +136,16 @@ def _rounded(usd: float) -> float:
 
 def _share(part: float, whole: float) -> float | None:
     return round(part / whole, 4) if whole > 0 else None
+
+
+def cost_of_projects(
+    store: Store, projects: Mapping[str, object], by: Sequence[Dimension], since: datetime | None
+) -> Cost:
+    """The bill for all the goals of these projects. Each project comes with the name that its rows are to have."""
+    charges = (
+        charge
+        for project, name in projects.items()
+        for goal in store.rows.goals(project)
+        for charge in charges_in(store, GoalRef(project, goal), str(name))
+    )
+    return bill(charges, by, since)

@@ -14,6 +14,7 @@ from starlette.datastructures import ImmutableMultiDict
 from starlette.requests import Request
 
 from goalkeeper.api.goal import GoalHandle
+from goalkeeper.api.operation import OnGoal
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
@@ -22,6 +23,7 @@ from goalkeeper.team.served import ServedSession
 from goalkeeper.web.service import Service
 
 T = TypeVar("T")
+G = TypeVar("G", bound=OnGoal)
 Least = Literal["anyone", AccessRole]  # the least role that a route needs
 
 
@@ -118,10 +120,13 @@ class Call:
         return GoalRef(self.request.path_params["project"], self.request.path_params["goal"])
 
     def goal(self, ref: GoalRef | None = None) -> GoalHandle:
+        return self.goal_as(GoalHandle, ref)
+
+    def goal_as(self, operations: type[G], ref: GoalRef | None = None) -> G:
         ref = ref or self.ref
         session = self.session(ref.project)
-        self.store.goal(ref)
-        return GoalHandle(session, ref)
+        self.store.goal(ref)  # which refuses an unknown id
+        return operations(session, ref)
 
     def require_csrf(self) -> None:
         """A browser sends its cookie whoever asks it to, so a write must also show what only our pages know."""

@@ -1,11 +1,9 @@
 """`goalkeeper connect`, `doctor` and `store`."""
 
-import argparse
-from pathlib import Path
-
-from goalkeeper.api import admin
-from goalkeeper.api.doctor import diagnose
-from goalkeeper.cli.output import Styled
+from goalkeeper.api import admin, pruning
+from goalkeeper.api.doctor import Diagnosis, diagnose
+from goalkeeper.cli.binding import Bound, binds
+from goalkeeper.cli.output import Output, Styled, table
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput, StoreError
 from goalkeeper.store.audit import Audit
@@ -14,81 +12,75 @@ from goalkeeper.views.words import counted
 _FINDING_STYLES = {"ok": "green", "warning": "yellow", "broken": "bold red"}
 
 
-class Connect(Verb):
-    of_goal = False
-    narrates = True
-
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("--fresh", action="store_true", help="give up a store that is gone or damaged")
-        parser.add_argument("--as", dest="known_as", metavar="PROJECT", help="take up a project that lost its marker")
-
-    def execute(self) -> int:
-        found = admin.connect(self.session, fresh=self.args.fresh, project=self.args.known_as)
-        goals = counted(len(found.goals), "goal")
-        said = f"{found.project} is project {found.project_id}, with {goals}."
-        self.show(found, [said, f"The store is {found.store}."])
-        return 0
+@binds(admin.connect, narrates=True)
+def connect(cli: Bound, found: admin.Connection) -> None:
+    said = f"{found.project} is project {found.project_id}, with {counted(len(found.goals), 'goal')}."
+    cli.show(found, [said, f"The store is {found.store}."])
 
 
-class Doctor(Verb):
-    of_goal = False
+@binds(diagnose)
+def doctor(cli: Bound, diagnosis: Diagnosis) -> int:
+    findings = diagnosis.findings
+    cli.show(diagnosis, table([Styled(f.state, _FINDING_STYLES[f.state]), f.subject, f.detail] for f in findings))
+    broken = [finding.subject for finding in findings if finding.state == "broken"]
+    return 0 if not broken else StoreError.exit_code if "store" in broken else BadInput.exit_code
 
-    def execute(self) -> int:
-        diagnosis = diagnose(self.session)
-        rows = [
-            (Styled(f"{f.state:<9}", _FINDING_STYLES[f.state]), f"{f.subject:<9}{f.detail}") for f in diagnosis.findings
+
+@binds(admin.check_store)
+def check(cli: Bound, found: Audit) -> None:
+    cli.show(found, [f"The hash chain holds, and replay equals state: {_contents(found)}."])
+
+
+@binds(admin.back_up)
+def back_up(cli: Bound, found: Audit) -> None:
+    cli.show(found, [f"Wrote and checked {cli.args.file}: {_contents(found)}."])
+
+
+@binds(admin.restore)
+def restore(cli: Bound, done: admin.Restoration) -> None:
+    kept = [f"The store that was there is kept in {done.previous}."] if done.previous else []
+    cli.show(done, [f"Restored {_contents(done.restored)}.", *kept])
+
+
+@binds(admin.move)
+def move(cli: Bound, done: admin.Move) -> None:
+    lines = [f"The store was already moved to {done.store}, which has {_contents(done.moved)}."]
+    if done.previous:
+        lines = [
+            f"Moved to {done.store}, and checked there: {_contents(done.moved)}.",
+            f"The SQLite store is kept in {done.previous}, and no longer used. Keep GOALKEEPER_STORE set.",
         ]
-        self.show(diagnosis, map(list, rows))
-        broken = [finding.subject for finding in diagnosis.findings if finding.state == "broken"]
-        return 0 if not broken else StoreError.exit_code if "store" in broken else BadInput.exit_code
+    cli.show(done, lines)
 
 
-class CheckStore(Verb):
-    of_goal = False
-
-    def execute(self) -> int:
-        found = admin.check_store(self.session)
-        self.show(found, [f"The hash chain holds, and replay equals state: {_contents(found)}."])
-        return 0
-
-
-class BackUp(Verb):
-    of_goal = False
-
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("file", type=Path, help="the backup")
-
-    def execute(self) -> int:
-        found = admin.back_up(self.session, self.args.file)
-        self.show(found, [f"Wrote and checked {self.args.file}: {_contents(found)}."])
-        return 0
+@binds(pruning.prune)
+def prune(cli: Bound, done: pruning.Pruning) -> None:
+    if not done.goals:
+        cli.show(done, ["Nothing to prune: no finished goal has been left alone for that long. See --older-than."])
+        return
+    sizes = f"{_size(done.blob_bytes)} of prompts, logs and outputs, {_size(done.checkpoint_bytes)} of checkpoints"
+    said = f"{'Would prune' if done.dry_run else 'Pruned'} {counted(done.goals, 'finished goal')}: {sizes}."
+    kept = [] if cli.args.seal else ["What a rollback needs is kept. --seal drops that too."]
+    busy = (f"The checkpoints of {root} are in use, and were left. Run this again later." for root in done.busy)
+    cli.show(done, [said, *kept, *busy])
 
 
-class Restore(BackUp):
-    def execute(self) -> int:
-        done = admin.restore(self.session, self.args.file)
-        kept = [f"The store that was there is kept in {done.previous}."] if done.previous else []
-        self.show(done, [f"Restored {_contents(done.restored)}.", *kept])
-        return 0
+class Export(Verb):
+    """Print the log with no text, name or path in it, safe to publish."""
 
-
-class MoveStore(Verb):
-    of_goal = False
+    goal_help = "one goal of this project (default: the whole store)"
 
     def execute(self) -> int:
-        done = admin.move(self.session)
-        lines = [f"The store was already moved to {done.store}, which has {_contents(done.moved)}."]
-        if done.previous:
-            lines = [
-                f"Moved to {done.store}, and checked there: {_contents(done.moved)}.",
-                f"The SQLite store is kept in {done.previous}, and no longer used. Keep GOALKEEPER_STORE set.",
-            ]
-        self.show(done, lines)
+        lines = Output(as_json=True)
+        for event in admin.export(self.session, self.args.goal_id):
+            lines.show(event, ())
         return 0
 
 
 def _contents(found: Audit) -> str:
     pruned = f" ({found.pruned:,} more pruned)" if found.pruned else ""
     return f"{counted(found.goals, 'goal')}, {counted(found.events, 'event')}, {counted(found.blobs, 'blob')}{pruned}"
+
+
+def _size(size_bytes: int) -> str:
+    return f"{size_bytes / 1e6:,.1f} MB" if size_bytes >= 1e6 else f"{size_bytes / 1e3:.1f} kB"

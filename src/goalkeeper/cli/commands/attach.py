@@ -10,6 +10,8 @@ from goalkeeper.runner.watching import Observer
 
 
 class Attach(Verb):
+    """Start an interactive host on the goal, inside the wall."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("host", choices=HOSTS, help="the agent's program")
@@ -27,6 +29,8 @@ class Attach(Verb):
 
 
 class Hook(Verb):
+    """What an attached host's hooks call."""
+
     of_goal = False
 
     @classmethod

@@ -1,14 +1,12 @@
 """`check audit`: whether the checks can fail, on one screen."""
 
-import argparse
 from collections import Counter
 from collections.abc import Iterator
 
-from goalkeeper.api.auditing import DEFAULT_LIMIT
+from goalkeeper.api.checking import Checking
+from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
-from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import Refused
-from goalkeeper.goalfile.units import count
 from goalkeeper.kernel.words import listed
 from goalkeeper.views.audit import Audit, CheckAudit, TrialView, Uncovered
 from goalkeeper.views.words import counted, line
@@ -17,28 +15,10 @@ _KINDS = {"reverted": "reverted", "hunk_reverted": "reverted in part"}
 _JUDGES = {"model": "a model judges it", "inspector": "an inspector judges it", "agent": "the agent's word settles it"}
 
 
-class AuditChecks(Verb):
-    narrates = True
-
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("checks", nargs="*", metavar="CHECK", help="the ids of the checks (default: all)")
-        parser.add_argument(
-            "--file",
-            action="extend",
-            nargs="+",
-            default=[],
-            metavar="PATH",
-            help="a file or folder to empty and corrupt (default: what the agent wrote)",
-        )
-        parser.add_argument(
-            "--limit", type=parsed_by(count), metavar="N", help=f"the most trials to run (default: {DEFAULT_LIMIT})"
-        )
-
-    def execute(self) -> int:
-        audit = self.goal.audit_checks(self.args.checks, files=self.args.file, limit=self.args.limit)
-        self.show(audit, _report(audit, files_named=bool(self.args.file)))
-        return 0 if audit.passed else Refused.exit_code
+@binds(Checking.audit_checks)
+def audit(cli: Bound, audit: Audit) -> int:
+    cli.show(audit, _report(audit, files_named=bool(cli.args.files)))
+    return 0 if audit.passed else Refused.exit_code
 
 
 def _report(audit: Audit, *, files_named: bool) -> Iterator[Line]:

@@ -18,6 +18,8 @@ DAILY = "0 9 * * *"
 
 
 class CiReport(ReadyMade):
+    """Report each day on failed CI runs, grouped by root cause."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("repositories", nargs="*", metavar="REPO", help="OWNER/NAME or a URL (default: origin)")

@@ -10,6 +10,8 @@ from goalkeeper.cli.verb import Verb
 
 
 class Completion(Verb):
+    """Print tab completion for a shell."""
+
     of_goal = False
 
     @classmethod
@@ -25,9 +27,10 @@ class Completion(Verb):
 def _whole_parser() -> argparse.ArgumentParser:
     root = argparse.ArgumentParser(prog="goalkeeper")
     groups = {"": root.add_subparsers()}
-    for name, (_, purpose) in COMMANDS.items():
+    for name in COMMANDS:
+        verb = load(name)
         group, _, word = name.rpartition(" ")
         if group not in groups:
             groups[group] = groups[""].add_parser(group, help=f"the {group} commands").add_subparsers()
-        load(name).configure(groups[group].add_parser(word, help=purpose))
+        verb.configure(groups[group].add_parser(word, help=(verb.__doc__ or "").splitlines()[0]))
     return root

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from goalkeeper.api import costing
-from goalkeeper.cli.output import Line, Styled
+from goalkeeper.cli.output import Line, Styled, table
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.units import duration_s
-from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow
+from goalkeeper.store import opening
+from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow, bill, cost_of, cost_of_projects
 from goalkeeper.views.cost_csv import as_csv
 from goalkeeper.views.words import line, moment
 
@@ -18,6 +18,8 @@ _TITLES = ("uncached input", "cache reads", "cache writes", "output", "reasoning
 
 
 class ShowCost(Verb):
+    """Tokens and dollars by goal, todo, turn, agent, model and day."""
+
     goal_help = "one goal (default: all of this project's)"
 
     @classmethod
@@ -33,15 +35,23 @@ class ShowCost(Verb):
             raise BadInput("usage", "--csv and --json are two formats.", "Choose one.")
         if args.all and args.goal_id:
             raise BadInput("usage", "--all is every project, and -g is one goal.", "Choose one.")
-        if args.all:
-            cost = costing.of_all_projects(self.session, args.by or ["goal"], args.since)
-        else:
-            cost = costing.of_project(self.session, args.goal_id, args.by, args.since)
+        cost = self._cost()
         if args.csv:
             self.output.show_verbatim(cost, as_csv(cost))
         else:
             self.show(cost, _screen(cost))
         return 0
+
+    def _cost(self) -> Cost:
+        args, session = self.args, self.session
+        if args.all:
+            if not opening.exists(session.home):
+                return bill([], args.by or ["goal"], args.since)
+            return cost_of_projects(session.store, session.rows.projects(), args.by or ["goal"], args.since)
+        if args.goal_id is None and (refs := session.refs()):
+            return cost_of_projects(session.store, {refs[0].project: ""}, args.by, args.since)
+        ref = self.ref  # which says how to start a goal if there is none, before a store is made
+        return cost_of(session.store, ref, args.by, args.since)
 
 
 def _start(value: object) -> datetime:
@@ -89,13 +99,7 @@ def _row_lines(row: CostRow, by: list[str]) -> Iterator[list[str]]:
 
 
 def _table(rows: list[list[str]], names: int) -> Iterator[Line]:
-    from rich.cells import cell_len  # a Chinese character takes two cells, and a script wants no table
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for number, row in enumerate(rows):
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = (cell + gaps[i] if i < names else gaps[i] + cell for i, cell in enumerate(row))
-        yield Styled("  ".join(cells).rstrip(), "" if number else "bold")
+    return table([[Styled(title, "bold") for title in rows[0]], *rows[1:]], numbers_from=names)
 
 
 def _amounts(row: CostRow) -> list[Amount]:

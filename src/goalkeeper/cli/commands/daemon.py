@@ -14,6 +14,8 @@ _OF_A_WORKER = ("GOALKEEPER_URL", "GOALKEEPER_REMOTE", "GOALKEEPER_LEASE_S", "SS
 
 
 class RunDaemon(Verb):
+    """Drive every goal of every project."""
+
     of_goal = False
     narrates = True
 

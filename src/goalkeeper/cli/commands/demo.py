@@ -37,6 +37,8 @@ STAGED = (
 
 
 class Demo(Run):
+    """Watch a scripted agent being held to its goal: no key, no network."""
+
     of_goal = False
     writes = False
 

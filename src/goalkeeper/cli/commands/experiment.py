@@ -54,6 +54,8 @@ class _OfPlan(Verb):
 
 
 class ShowTasks(_OfPlan):
+    """List an experiment's tasks, or try them out."""
+
     stand_in_host = "codex"  # a plan needs a host; none is started
 
     @classmethod
@@ -80,6 +82,8 @@ class ShowTasks(_OfPlan):
 
 
 class Report(_OfPlan):
+    """Write an experiment's report again."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         super().arguments(parser)
@@ -109,6 +113,8 @@ class Report(_OfPlan):
 
 
 class Run(Report):
+    """Compare ways to run an agent, on the same tasks at the same budget."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         super().arguments(parser)

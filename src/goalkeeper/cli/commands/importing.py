@@ -19,6 +19,8 @@ NEVER_CARRIED = "LoopX's acceptance checks, guards, agents, leases, quota and ru
 
 
 class FromLoopx(Verb):
+    """Bring over goals, todos and open gates from LoopX."""
+
     of_goal = False  # -g names one of LoopX's
     narrates = True
     tells_itself = (TodosAdded, TodoEdited, TodoClosed, GateDeclared, GateOpened, GoalPaused)

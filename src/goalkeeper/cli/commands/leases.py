@@ -4,96 +4,79 @@ import argparse
 from functools import cached_property
 from typing import get_args
 
-from goalkeeper.api.custom_runner import DEFAULT_TTL_S, Claim, CustomRunner, goal_of_lease
-from goalkeeper.cli.commands.quota import ShouldRun
-from goalkeeper.cli.verb import Verb, add_capabilities, parsed_by
+from goalkeeper.api.custom_runner import Claim, goal_of_lease
+from goalkeeper.api.leases import Leases, Used
+from goalkeeper.api.quota import Advice
+from goalkeeper.cli.binding import Bound, binds
+from goalkeeper.cli.commands.quota import advice_line
+from goalkeeper.cli.verb import parsed_by
 from goalkeeper.errors import Refused
 from goalkeeper.goalfile import units
-from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.turns.result import Explanation, Outcome, Result
+from goalkeeper.views.delivery import Delivery
 from goalkeeper.views.words import assured, moment
 
 
-class Tend(ShouldRun):
-    narrates = True
-
-    def execute(self) -> int:
-        self.report(self.goal.custom_runner("tend", can=tuple(self.args.can)).tend())
-        return 0
+class _AsAgent(Bound):
+    @cached_property
+    def subject(self) -> Leases:
+        return Leases(self.session, self.ref, getattr(self.args, "agent_id", self.operation.name))
 
 
-class ClaimTodo(Verb):
-    writes = True
+class _WithLease(Bound):
+    """The lease names its goal and its holder, so neither has to be given."""
 
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("id", nargs="?", help="default: the next one")
-        parser.add_argument("--agent-id", required=True, metavar="NAME", help="a label, which grants nothing")
-        parser.add_argument(
-            "--ttl", type=parsed_by(units.duration_s), metavar="TIME", default=DEFAULT_TTL_S, help="default: 45m"
-        )
-        add_capabilities(parser)
-
-    def execute(self) -> int:
-        runner = CustomRunner(
-            self.session, self.session.ref_of(self.args.goal_id), self.args.agent_id, tuple(self.args.can)
-        )
-        return _show_claim(self, runner.claim(self.args.id, ttl_s=self.args.ttl, key=self.args.key))
-
-
-class WithLease(Verb):
     writes = True
 
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("id", nargs="?", help="the todo; the lease names it anyway")
-        parser.add_argument("--lease", required=True, metavar="TOKEN", help="from `todo claim`")
+        super().arguments(parser)
 
     @cached_property
-    def runner(self) -> CustomRunner:
+    def subject(self) -> Leases:
         named = goal_of_lease(self.args.lease)
-        is_known = named in self.session.rows.goals(self.session.known_project() or "")
-        ref = self.session.ref_of(self.args.goal_id or (named if is_known else None))
-        return CustomRunner(self.session, ref, "holder")
+        is_known = any(ref.goal == named for ref in self.session.refs())
+        return Leases(self.session, self.session.ref_of(self.args.goal_id or (named if is_known else None)), "holder")
 
 
-class Renew(WithLease):
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        super().arguments(parser)
-        parser.add_argument(
-            "--ttl", type=parsed_by(units.duration_s), metavar="TIME", help="from now; default: as it was claimed"
-        )
-
-    def execute(self) -> int:
-        return _show_claim(self, self.runner.renew(self.args.lease, ttl_s=self.args.ttl, key=self.args.key))
+def _agent_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--agent-id", required=True, metavar="NAME", help="a label, which grants nothing")
 
 
-class Note(WithLease):
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        super().arguments(parser)
-        parser.add_argument("--text", required=True, help="what is done or learnt")
-
-    def execute(self) -> int:
-        self.runner.note(self.args.lease, self.args.text, key=self.args.key)
-        self.show({"noted": True}, ["Noted."])
-        return 0
+def _show_claim(cli: Bound, claim: Claim) -> None:
+    cli.show(claim, [f"Todo {claim.todo} is held until {moment(claim.expires_at)}.", f"lease: {claim.lease}"])
 
 
-class Release(WithLease):
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        super().arguments(parser)
-        parser.add_argument("--note", default="", metavar="TEXT", help="for whoever goes on with it")
-
-    def execute(self) -> int:
-        self.runner.release(self.args.lease, note=self.args.note, key=self.args.key)
-        self.show({"released": True}, ["The todo is free again."])
-        return 0
+claim = binds(Leases.claim, _AsAgent, flags=_agent_flag, narrates=False)(_show_claim)
+renew = binds(Leases.renew, _WithLease)(_show_claim)
 
 
-class HandOver(Release):
+@binds(Leases.tend, _AsAgent)
+def tend(cli: Bound, advice: Advice) -> None:
+    cli.show(advice, [advice_line(advice)])
+
+
+@binds(Leases.note_progress, _WithLease)
+def note(cli: Bound, noted: bool) -> None:
+    cli.show({"noted": noted}, ["Noted."])
+
+
+@binds(Leases.release, _WithLease)
+def release(cli: Bound, released: bool) -> None:
+    cli.show({"released": released}, ["The todo is free again."])
+
+
+@binds(Leases.spend_slot, _WithLease)
+def spend_slot(cli: Bound, delivery: Delivery) -> None:
+    cli.show(delivery, [f"Turn {delivery.turn} spent its one slot."])
+
+
+class HandOver(_WithLease):
+    """Pass a todo to another agent or to a host."""
+
+    operation = release.operation  # for its arguments
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         super().arguments(parser)
@@ -104,13 +87,17 @@ class HandOver(Release):
     def execute(self) -> int:
         args = self.args
         if args.to:
-            return _show_claim(self, self.runner.hand_over(args.lease, args.to, note=args.note, key=args.key))
-        self.runner.release(args.lease, note=args.note, host=args.host, key=args.key)
-        self.show({"released": True, "host": args.host}, [f"The todo is now for the {args.host} host."])
+            _show_claim(self, self.subject.hand_over(lease=args.lease, to=args.to, note=args.note or "", key=args.key))
+        else:
+            self.show({"released": self.perform(), "host": args.host}, [f"The todo is now for the {args.host} host."])
         return 0
 
 
-class Update(WithLease):
+class Update(_WithLease):
+    """Hand the work in. Goalkeeper runs the checks, grades the turn and spends its slot."""
+
+    operation = spend_slot.operation  # for its arguments
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         super().arguments(parser)
@@ -135,26 +122,9 @@ class Update(WithLease):
         result = Result(
             args.outcome, args.summary, args.reason, tuple(args.evidence), args.question, amendments=amendments
         )
-        usage = Usage(input=args.tokens, usd=args.usd or 0, unpriced=bool(args.tokens and not args.usd))
-        delivery = self.runner.update(args.lease, result, todo=args.id, usage=usage)
-        state = (
-            f"done, {assured(delivery.assurance)}"
-            if delivery.assurance
-            else "handed in"
-            if delivery.closed
-            else "not done"
-        )
+        usage = Used(input=args.tokens, usd=args.usd or 0).as_usage()
+        delivery = self.subject.holder_of(args.lease).update(args.lease, result, todo=args.id, usage=usage)
+        unproven = "handed in" if delivery.closed else "not done"
+        state = f"done, {assured(delivery.assurance)}" if delivery.assurance else unproven
         self.show(delivery, [f"Todo {delivery.todo} is {state}.", delivery.reason])
         return Refused.exit_code if delivery.refused else 0
-
-
-class SpendSlot(WithLease):
-    def execute(self) -> int:
-        delivery = self.runner.spend_slot(self.args.lease)
-        self.show(delivery, [f"Turn {delivery.turn} spent its one slot."])
-        return 0
-
-
-def _show_claim(verb: Verb, claim: Claim) -> int:
-    verb.show(claim, [f"Todo {claim.todo} is held until {moment(claim.expires_at)}.", f"lease: {claim.lease}"])
-    return 0

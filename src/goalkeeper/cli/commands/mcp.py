@@ -23,6 +23,8 @@ TTL_S = 15 * 60  # it is renewed, so this is only how long a server that was kil
 
 
 class Serve(Verb):
+    """Serve an agent's tools over the Model Context Protocol."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("--agent-id", default="mcp", metavar="NAME", help="a label for its claims (default: mcp)")

@@ -8,6 +8,8 @@ from goalkeeper.providers import notify
 
 
 class ListDestinations(Verb):
+    """List where you are told."""
+
     of_goal = False
 
     def change(self, destinations: notify.Destinations) -> None:
@@ -29,6 +31,8 @@ class ListDestinations(Verb):
 
 
 class AddDestination(ListDestinations):
+    """Be told when a goal needs you: Slack, Lark, email, a webhook."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("url", help="an apprise URL, such as slack://…, lark://…, mailto://… or json://…")
@@ -39,6 +43,8 @@ class AddDestination(ListDestinations):
 
 
 class RemoveDestination(ListDestinations):
+    """Stop being told there."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("number", type=int, help="see `goalkeeper notify list`")
@@ -48,6 +54,8 @@ class RemoveDestination(ListDestinations):
 
 
 class TryDestinations(ListDestinations):
+    """Send a test to each."""
+
     def change(self, destinations: notify.Destinations) -> None:
         if not destinations.urls():
             raise BadInput("no_destination", "Nobody is notified.", "Add a URL with `goalkeeper notify add`.")

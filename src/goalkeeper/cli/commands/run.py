@@ -15,6 +15,8 @@ from goalkeeper.views.status import Status
 
 
 class Run(Verb):
+    """Start a goal and drive it to a verified finish, or go on with one."""
+
     goal_help = "a name for a new goal, or the goal to go on with if several are unfinished"
     writes = True
     narrates = True

@@ -20,6 +20,8 @@ from goalkeeper.runner.session import Session
 
 
 class Serve(Verb):
+    """Serve the dashboard and the HTTP API."""
+
     of_goal = False
 
     @classmethod

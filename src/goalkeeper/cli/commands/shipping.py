@@ -69,6 +69,8 @@ class Shipping(ReadyMade):
 
 
 class Follow(Shipping):
+    """Take a GitHub issue to a merged pull request."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("issue", metavar="ISSUE_URL", help="such as https://github.com/OWNER/NAME/issues/12")
@@ -89,6 +91,8 @@ class Follow(Shipping):
 
 
 class Maintain(Shipping):
+    """Mend a linter's findings, one small pull request at a time."""
+
     @classmethod
     def arguments(cls, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("sensor", metavar="SENSOR", help="a command that prints findings as PATH:LINE: MESSAGE")

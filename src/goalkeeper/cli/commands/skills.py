@@ -15,6 +15,8 @@ _STYLES = {"installed": "green", "missing": "dim"}
 
 
 class WorkflowSkills(Verb):
+    """Set up the skill, the hooks and the MCP server in your agents."""
+
     of_goal = False
 
     @classmethod

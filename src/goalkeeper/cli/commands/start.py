@@ -15,6 +15,8 @@ from goalkeeper.verify.finding.commands import commands_for_tests
 
 
 class StartGoal(Verb):
+    """Declare a goal from a file or a text, without running an agent."""
+
     goal_help = "a name for it (default: the file's `id`, or from the objective)"
     writes = True
     narrates = True

@@ -5,6 +5,7 @@ import re
 import sys
 from pathlib import Path
 
+from goalkeeper.cli.output import table
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
@@ -17,6 +18,8 @@ DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
 class CreateToken(Verb):
+    """Make a token for the server, with a name and a role."""
+
     of_goal = False
 
     @classmethod
@@ -47,16 +50,19 @@ class CreateToken(Verb):
 
 
 class ListTokens(Verb):
+    """List the tokens, and the browsers that are signed in."""
+
     of_goal = False
 
     def execute(self) -> int:
         tokens = _tokens(self.session).listed()
-        width = max((len(token.name) for token in tokens), default=0)
-        self.show(tokens, [_line(token, width) for token in tokens] or ["There are no tokens."])
+        self.show(tokens, table(map(_row, tokens)) if tokens else ["There are no tokens."])
         return 0
 
 
 class RevokeToken(Verb):
+    """End a token at once."""
+
     of_goal = False
 
     @classmethod
@@ -71,6 +77,8 @@ class RevokeToken(Verb):
 
 
 class PrintLink(Verb):
+    """Print a link that signs you in to the dashboard, once."""
+
     of_goal = False
 
     @classmethod
@@ -103,7 +111,7 @@ def _tokens(session: Session) -> Tokens | RemoteTokens:
     return Tokens(session.rows, session.clock.now())
 
 
-def _line(token: TokenView, width: int) -> str:
+def _row(token: TokenView) -> list[str]:
     state = f"until {moment(token.expires_at)}" if token.state == "active" else token.state
     projects = ", ".join(token.projects) if token.projects else "every project"
-    return f"{token.name:<{width}}  {token.role:<6}  {token.kind:<7}  {projects}  {state}"
+    return [token.name, token.role, token.kind, projects, state]

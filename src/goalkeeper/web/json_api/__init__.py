@@ -1,17 +1,21 @@
-"""The JSON API. Each operation is a typed function, and its description at /api/openapi.json follows from the types."""
+"""The JSON API: a route for each declared operation that names one, and their description at /api/openapi.json."""
 
 from functools import cache
 
 from starlette.responses import Response
 
+# Importing these declares their operations.
+from goalkeeper.api import goal, leases, lessons  # noqa: F401
+from goalkeeper.api.operation import DECLARED
 from goalkeeper.web.call import Call
-from goalkeeper.web.json_api import access, goals, leases, plans, reading, steering, versions
+from goalkeeper.web.json_api import across_goals  # noqa: F401
+from goalkeeper.web.json_api.endpoint import Endpoint
 from goalkeeper.web.json_api.openapi import description_of
 from goalkeeper.web.replies import as_json
 from goalkeeper.web.routing import Routes
 
-OPERATIONS = [each for part in (goals, reading, steering, plans, versions, leases, access) for each in part.api]
-routes = Routes(operation.route for operation in OPERATIONS)
+OPERATIONS = [Endpoint(operation) for operation in DECLARED.values() if operation.method]
+routes = Routes(endpoint.route for endpoint in OPERATIONS)
 
 
 @routes.get("/api/openapi.json", "anyone")

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from goalkeeper.web.json_api.operation import KEY_CHARACTERS, Operation
+from goalkeeper.web.json_api.endpoint import KEY_CHARACTERS, Endpoint, without_none
 from goalkeeper.web.replies import Failure
 
 Json = dict[str, Any]
@@ -30,14 +30,14 @@ _KEY = {
 }
 
 
-def description_of(operations: Sequence[Operation]) -> Json:
-    kinds = [Failure, str, *(kind for each in operations for kind in (each.reply, each.given, *each.in_path.values()))]
+def description_of(endpoints: Sequence[Endpoint]) -> Json:
+    kinds = [Failure, *(kind for each in endpoints for kind in (each.reply, each.request))]
     found, components = msgspec.json.schema_components(
         kinds, schema_hook=_any_value, ref_template="#/components/schemas/{name}"
     )
     schemas = dict(zip(kinds, found, strict=True))
     paths: dict[str, Json] = {}
-    for each in operations:
+    for each in endpoints:
         paths.setdefault(each.route.path, {})[each.route.method.lower()] = _described(each, schemas, components)
     return {
         "openapi": "3.1.0",
@@ -52,40 +52,41 @@ def description_of(operations: Sequence[Operation]) -> Json:
     }
 
 
-def _described(operation: Operation, schemas: dict[Any, Json], components: Json) -> Json:
-    route, function = operation.route, operation.function
-    summary, _, more = (inspect.getdoc(function) or "").partition("\n\n")
+def _described(endpoint: Endpoint, schemas: dict[Any, Json], components: Json) -> Json:
+    route, operation = endpoint.route, endpoint.operation
+    summary, _, more = (inspect.getdoc(operation.function) or "").partition("\n\n")
+    in_path = {name: without_none(each.annotation) for name, each in endpoint.in_path.items()}
     parameters: list[Json] = [
-        {"name": name, "in": "path", "required": True, "schema": schemas[operation.in_path.get(name, str)]}
+        {"name": name, "in": "path", "required": True, "schema": msgspec.json.schema(in_path.get(name, str))}
         for name in route.param_convertors
     ]
     described: Json = {
-        "operationId": function.__name__,
+        "operationId": operation.name,
         "summary": summary,
         "description": f"{more}\n\nThe least role is `{route.least}`.".strip(),
-        "tags": [function.__module__.rpartition(".")[2]],
+        "tags": [operation.function.__module__.rpartition(".")[2]],
         "parameters": parameters,
         "responses": {
-            "200": _content(schemas[operation.reply], "Done"),
+            "200": _content(schemas[endpoint.reply], "Done"),
             **{status: {"$ref": f"#/components/responses/{status}"} for status in _FAILURES},
         },
     }
     if operation.takes_key:
         parameters.append(_KEY)
-    if operation.given:
-        fields = components[operation.given.__name__]
+    if endpoint.request:
+        fields = components[endpoint.request.__name__]
         if route.method == "GET":
             parameters += [_in_query(name, schema) for name, schema in fields["properties"].items()]
         else:
-            described["requestBody"] = {"required": bool(fields["required"]), **_content(schemas[operation.given], "")}
+            body = _content(schemas[endpoint.request], "")
+            described["requestBody"] = {"required": bool(fields["required"]), **body}
     return described
 
 
 def _in_query(name: str, schema: Json) -> Json:
-    """A query has no null: the parameter is left out."""
-    if "anyOf" in schema:
-        [schema] = [option for option in schema["anyOf"] if option != {"type": "null"}]
-    return {"name": name, "in": "query", "schema": schema}
+    """A query has no null, since such a parameter is simply left out."""
+    [given] = [option for option in schema.get("anyOf", [schema]) if option != {"type": "null"}]
+    return {"name": name, "in": "query", "description": schema["description"], "schema": given}
 
 
 def _any_value(kind: type) -> Json:

@@ -1,123 +1,88 @@
-"""What the pages' forms do. Each returns the key of the words that confirm it."""
+"""What the pages' forms do. Each performs a declared operation, and its fields are named like the command's flags."""
 
 from collections.abc import Callable
-from datetime import datetime
-from typing import TypeVar
+from typing import Any, NamedTuple
 
+from msgspec import NODEFAULT
+
+from goalkeeper.api.goal import GoalHandle
+from goalkeeper.api.operation import DECLARED, FromText, Parameter
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import units
-from goalkeeper.kernel.spec import Budget
 from goalkeeper.web.call import Call
 
-T = TypeVar("T")
 
-CONFIRMATIONS = {
-    "approve": "Approved.",
-    "drop": "Rejected.",
-    "send_back": "Sent back.",
-    "strike": "The requirement is struck.",
-    "correct": "The requirement will be drafted again.",
-    "defer": "Deferred.",
-    "pause": "Paused.",
-    "resume": "Resumed.",
-    "budget": "The budget is changed.",
-    "rollback": "Rolled back.",
-    "note": "The next turn gets your note.",
-    "admit": "Admitted.",
-    "dismiss": "Dismissed.",
+class _Action(NamedTuple):
+    function: Callable[..., Any]
+    confirmation: str
+
+
+# By the form's field `do`.
+_ON_A_GOAL = {
+    "pause": _Action(GoalHandle.pause, "Paused."),
+    "resume": _Action(GoalHandle.resume, "Resumed."),
+    "budget": _Action(GoalHandle.set_budget, "The budget is changed."),
+    "rollback": _Action(GoalHandle.rollback, "Rolled back."),
+    "note": _Action(GoalHandle.send_note, "The next turn gets your note."),
+    "admit": _Action(GoalHandle.admit, "Admitted."),
+    "dismiss": _Action(GoalHandle.dismiss, "Dismissed."),
 }
+_ON_A_GATE = {
+    "approve": _Action(GoalHandle.approve, "Approved."),
+    "drop": _Action(GoalHandle.reject, "Rejected."),
+    "send_back": _Action(GoalHandle.reject, "Sent back."),
+    "strike": _Action(GoalHandle.strike, "The requirement is struck."),
+    "correct": _Action(GoalHandle.correct, "The requirement will be drafted again."),
+    "defer": _Action(GoalHandle.defer, "Deferred."),
+}
+CONFIRMATIONS = {name: action.confirmation for name, action in (_ON_A_GOAL | _ON_A_GATE).items()}
 
 
-def steer(call: Call) -> str:
-    goal, action = call.goal(), call.form.get("do", "")
-    match action:
-        case "pause":
-            goal.pause()
-        case "resume":
-            goal.resume()
-        case "budget":
-            goal.set_budget(_limits(call), **_book(call))
-        case "rollback":
-            goal.rollback(_field(call, "to", "The turn", units.whole_number))
-        case "note":
-            goal.send_note(_note(call))
-        case "admit":
-            goal.admit(call.form.get("proposal", ""), serves=tuple(filter(None, call.form.getlist("serves"))))
-        case "dismiss":
-            goal.dismiss(call.form.get("proposal", ""))
-        case _:
-            raise _not_our_form()
-    return action
-
-
-def answer(call: Call) -> str:
-    goal, gate, action = call.goal(), call.request.path_params["gate"], call.form.get("do", "")
-    note, opened_at = _note(call), _opened_at(call)
-    match action:
-        case "approve":
-            goal.answer(gate, approve=True, note=note, option=_option(call, gate), opened_at=opened_at)
-        case "drop":
-            goal.answer(gate, approve=False, note=note, on_reject="drop", opened_at=opened_at)
-        case "send_back":
-            goal.answer(gate, approve=False, note=note, on_reject="send_back", opened_at=opened_at)
-        case "strike":
-            goal.strike(gate, call.form.get("requirement", ""), opened_at=opened_at)
-        case "correct":
-            goal.correct(gate, call.form.get("requirement", ""), note, opened_at=opened_at)
-        case "defer":
-            goal.defer(gate, _field(call, "for", "The delay", units.duration_s), note=note, opened_at=opened_at)
-        case _:
-            raise _not_our_form()
-    return action
-
-
-def _limits(call: Call) -> Budget:
-    def limit(name: str, parse: Callable[[object], T]) -> T | None:
-        return _field(call, name, "The limit", parse) if call.form.get(name, "").strip() else None
-
-    limits = Budget(
-        limit("turns", units.count),
-        limit("tokens", units.count),
-        limit("usd", units.dollars),
-        limit("time", units.duration_s),
-    )
-    if limits == Budget():
+def steer(call: Call) -> None:
+    form = call.form
+    if form.get("do") == "budget" and not any(
+        form.get(name, "").strip() for name in ("turns", "tokens", "usd", "time")
+    ):
         raise BadInput("usage", "No limit was given.", "Fill in those that you want to change.")
-    return limits
+    of, _, name = form.get("book", "").partition(":")
+    _perform(call, _ON_A_GOAL, {of: name} if of in ("todo", "agent") else {})
 
 
-def _book(call: Call) -> dict[str, str]:
-    of, _, name = call.form.get("book", "").partition(":")
-    return {of: name} if of in ("todo", "agent") else {}
+def answer(call: Call) -> None:
+    gate, action = call.request.path_params["gate"], call.form.get("do")
+    if not call.form.get("opened_at", "").strip():  # without it the answer could be to a gate that has changed
+        raise _not_our_form()
+    option = _option(call, gate) if action == "approve" else None
+    _perform(call, _ON_A_GATE, {"gate": gate, "option": option, "on_reject": action})
+
+
+def _perform(call: Call, actions: dict[str, _Action], known: dict[str, object]) -> None:
+    if (action := actions.get(call.form.get("do", ""))) is None:
+        raise _not_our_form()
+    operation = DECLARED[action.function]
+    given = {each.name: _value(call, each) for each in operation.request if each.name not in known}
+    operation.perform(call.goal(), given | known)
+
+
+def _value(call: Call, parameter: Parameter) -> object:
+    field = parameter.flag.removeprefix("--").replace("-", "_")
+    if parameter.default == ():
+        return tuple(filter(None, call.form.getlist(field)))
+    text = call.form.get(field, "").replace("\r\n", "\n")
+    if not text.strip() and parameter.default is not NODEFAULT:
+        return parameter.default
+    try:
+        return written.parse(text) if (written := parameter.mark(FromText)) else text
+    except ValueError as expected:
+        raise BadInput("usage", f"The value {text[:40]!r} cannot be used.", f"Write {expected}.") from None
 
 
 def _option(call: Call, gate: str) -> str | None:
-    """The form sends its place in the list, since a browser would alter a text with line breaks."""
+    """The form sends the option's place in the list, since a browser would alter a text with line breaks."""
     options = next((each.options for each in call.goal().gates() if each.id == gate), ())
-    chosen = {str(place): option for place, option in enumerate(options)}
-    option = chosen.get(call.form.get("option", ""))
-    if options and option is None and not _note(call).strip():
+    option = {str(place): text for place, text in enumerate(options)}.get(call.form.get("option", ""))
+    if options and option is None and not call.form.get("note", "").strip():
         raise BadInput("usage", "No answer was given.", "Choose one of the options.")
     return option
-
-
-def _opened_at(call: Call) -> datetime:
-    try:
-        return units.instant(call.form.get("opened_at", ""))
-    except ValueError:
-        raise _not_our_form() from None
-
-
-def _note(call: Call) -> str:
-    return call.form.get("note", "").replace("\r\n", "\n")
-
-
-def _field(call: Call, name: str, what: str, parse: Callable[[object], T]) -> T:
-    text = call.form.get(name, "")
-    try:
-        return parse(text)
-    except ValueError as expected:
-        raise BadInput("usage", f"{what} {text[:40]!r} cannot be used.", f"Write {expected}.") from None
 
 
 def _not_our_form() -> BadInput:

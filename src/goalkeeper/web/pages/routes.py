@@ -92,12 +92,12 @@ def _unless_unchanged(call: Call, render: Callable[[Call], Response]) -> Respons
     return response
 
 
-def _submit(call: Call, act: Callable[[Call], str], again: Callable[[Call, GoalkeeperError], Response]) -> Response:
+def _submit(call: Call, act: Callable[[Call], None], again: Callable[[Call, GoalkeeperError], Response]) -> Response:
     try:
-        done = act(call)
+        act(call)
     except (BadInput, Refused) as error:
         try:
             return again(call, error)
         except BadInput:  # the gate is gone, and with it its page
             return error_page(status_for(error), error, call.form.get("note", ""))
-    return RedirectResponse(f"{goal_url(call.ref)}?done={done}", 303)
+    return RedirectResponse(f"{goal_url(call.ref)}?done={call.form['do']}", 303)

@@ -1,0 +1,149 @@
+"""The operations on a goal's checks, its evidence and its files. Most take the workspace for a moment."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from goalkeeper.api import handling, revising, setting_aside
+from goalkeeper.api.attaching import attachment
+from goalkeeper.api.holding import job
+from goalkeeper.api.operation import Arg, Count, Name, Names, Number, operation
+from goalkeeper.api.reports import Reports
+from goalkeeper.errors import BadInput, Interrupted
+from goalkeeper.kernel.evidence.authority import RemoveCheck
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.workspace.state import Rollback
+from goalkeeper.runner.session import Session
+from goalkeeper.store.records import Key
+from goalkeeper.team import sharing
+from goalkeeper.views.audit import Audit, audit_of
+from goalkeeper.views.checks import Verification
+
+AUDIT_TRIALS = 40
+
+
+class Checking(Reports):
+    @operation("POST /verify", "owner", slow=True)
+    def verify(self, *, key: str | None = None) -> Verification:
+        """Run the checks now."""
+        self._guard_hidden_checks()
+        return handling.verify(self._session, self._ref, Key.of(key, "verify", self.id))
+
+    @operation("POST /audit", "owner", slow=True)
+    def audit_checks(
+        self,
+        checks: Annotated[Names, Arg("the ids of the checks (default: all)", "CHECK")] = (),
+        *,
+        files: Annotated[
+            Names,
+            Arg(
+                "a file or folder to empty and corrupt (default: what the agent wrote)", "PATH", "--file", several=True
+            ),
+        ] = (),
+        limit: Annotated[Count | None, Arg(f"the most trials to run (default: {AUDIT_TRIALS})")] = None,
+    ) -> Audit:
+        """See whether the checks can fail, and what they miss.
+
+        The checks run on spoiled copies of the work, and nothing is changed.
+        """
+        from goalkeeper.runner import auditing
+
+        self._session.require_owner()
+        if limit is not None and limit < 1:
+            raise BadInput("bad_limit", f"An audit cannot be held to {limit} trials.", "Give a limit of 1 or more.")
+        paths = [_in_workspace(self._session, file) for file in files]
+        workspace = sharing.copy_here if self._goal.shared else job
+        with workspace(self._session, self._ref, "an audit of") as trunk:
+            try:
+                findings = auditing.audit(trunk, _chosen(trunk.goal, checks), paths, limit or AUDIT_TRIALS)
+                return audit_of(trunk.goal, findings, trunk.level)
+            except (BadInput, Interrupted) as error:
+                stopped = error  # the job has to end normally, or a finished goal's worktree would be left behind
+        raise stopped
+
+    @operation("POST /checks/{check}/remove", "owner", slow=True)
+    def remove_check(
+        self,
+        check: Annotated[str, Arg("see `goalkeeper check list`")],
+        reason: Annotated[str, Arg("why; the review package tells of it", "TEXT", "--reason")],
+        *,
+        key: str | None = None,
+    ) -> None:
+        """Remove a check, with a reason."""
+        self._write(RemoveCheck(check, reason), key)
+        self._catch_up()
+
+    @operation(slow=True)
+    def set_aside(
+        self,
+        tests: Annotated[Names, Arg("a test or a file (default: all that still fail)", "TEST")] = (),
+        *,
+        key: str | None = None,
+    ) -> list[str]:
+        """Stop counting tests that were red before the goal began."""
+        names = setting_aside.set_aside(self._session, self._ref, tests, key)
+        self._catch_up()
+        return names
+
+    @operation("POST /repin", "owner", slow=True)
+    def repin(self, *, key: str | None = None) -> None:
+        """Pin the protected files that you changed."""
+        repin = revising.repin if self._goal.shared else handling.repin
+        repin(self._session, self._ref, Key.of(key, "repin", self.id))
+
+    @operation("POST /evidence", "owner", slow=True)
+    def attach_evidence(
+        self,
+        reference: Annotated[Name, Arg("commit:REV, file:PATH[:LINE], url:URL, ci:URL, or owner:WORDS to confirm")],
+        *,
+        requirement: Annotated[Name | None, Arg("what it shows; needed if the goal has several", "ID")] = None,
+        todo: Annotated[Name | None, Arg("attach it to a todo instead", "ID")] = None,
+        key: str | None = None,
+    ) -> None:
+        """Attach a commit, a file, a URL, a CI run or your confirmation.
+
+        A confirmation makes a requirement `approved` for the files as they are.
+        """
+        if todo is not None and requirement is not None:
+            raise BadInput("usage", "Evidence is for a requirement or for a todo.", "Name one of them.")
+        request = Key.of(key, "attach", self.id, reference, todo, requirement)
+        if not self._session.store.recall(self._ref.project, request):
+            command = attachment(self._session, self._ref, reference, todo, requirement)
+            self._session.journal(self._ref).write_as_owner(command, request)
+            if command.reference.kind == "owner":
+                self._catch_up()
+
+    @operation("POST /rollback", "owner", slow=True)
+    def rollback(
+        self, to_turn: Annotated[Number, Arg("the turn; 0 is the start", "TURN", "--to")], *, key: str | None = None
+    ) -> Rollback:
+        """Put the workspace as it was after a turn. Your own changes stay."""
+        return handling.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
+
+    @operation("POST /todos/{todo}/undo", "owner", slow=True, reply_key="files")
+    def undo_todo(self, todo: Annotated[str, Arg("a todo that was dropped")], *, key: str | None = None) -> list[str]:
+        """Revert the changes of a todo that was dropped, and list their files."""
+        return revising.undo_todo(self._session, self._ref, todo, Key.of(key, "undo", self.id, todo))
+
+    @operation(slow=True)
+    def take(self) -> list[str]:
+        """Bring the work on the goal's branch into your checkout, and list the files that stay as you have them."""
+        return handling.take(self._session, self._ref)
+
+
+def _chosen(goal: Goal, names: Sequence[str]) -> list[CheckSpec]:
+    if unknown := [name for name in names if name not in goal.checks]:
+        hint = f"Choose from: {', '.join(goal.checks)}." if goal.checks else "It has none: leave the name out."
+        raise BadInput("unknown_id", f"Goal {goal.id!r} has no check {unknown[0]!r}.", hint)
+    return [check for check in goal.spec.checks if not names or check.id in names]
+
+
+def _in_workspace(session: Session, file: str) -> str:
+    root = session.place.workspace.resolve()
+    path = Path(os.path.normpath(session.folder.resolve() / file))
+    path = path if path.is_relative_to(root) else path.resolve()  # the project may be reached through a link
+    if not path.is_relative_to(root):
+        raise BadInput("no_such_file", f"{file} is outside the project in {root}.", "Name a file of the project.")
+    return path.relative_to(root).as_posix()

@@ -1,0 +1,86 @@
+"""The commands on a goal's checks, its evidence and its files."""
+
+import shlex
+from collections.abc import Iterator
+
+from goalkeeper.api.checking import Checking
+from goalkeeper.cli.binding import Bound, binds
+from goalkeeper.cli.commands.reports import evidence_line
+from goalkeeper.cli.commands.steering import show_standing
+from goalkeeper.cli.output import Line, Styled
+from goalkeeper.cli.status_screen import check_line, headline
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.evidence.events import EvidenceAttached, RequirementSupported
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
+from goalkeeper.kernel.workspace.state import Rollback
+from goalkeeper.views.checks import CheckView, Verification
+from goalkeeper.views.narration import rolled_back
+from goalkeeper.views.words import line
+
+OUTPUT_LINES = 25
+
+remove_check = binds(Checking.remove_check)(show_standing)
+set_aside = binds(Checking.set_aside)(show_standing)
+
+
+@binds(Checking.checks)
+def list_checks(cli: Bound, checks: list[CheckView]) -> None:
+    cli.show(checks, [text for check in checks for text in _check(check)] or ["This goal has no check."])
+
+
+@binds(Checking.verify, tells_itself=(ChecksRun,))
+def verify(cli: Bound, verification: Verification) -> int:
+    cli.show(verification, _verdicts(verification))
+    return 0 if verification.passed else Refused.exit_code
+
+
+@binds(Checking.repin)
+def repin(cli: Bound, _: None) -> None:
+    pins = cli.subject.pins()
+    cli.show(pins, (f"{check}: {len(paths):,} pinned" for check, paths in pins.items()))
+
+
+@binds(Checking.attach_evidence, tells_itself=(EvidenceAttached, RequirementSupported))
+def add_evidence(cli: Bound, _: None) -> None:
+    attached = [each for each in cli.subject.evidence() if each.attached_by != "agent"][-1]
+    cli.show(attached, [evidence_line(attached)])
+
+
+@binds(Checking.rollback, tells_itself=(RolledBack,))
+def rollback(cli: Bound, rollback: Rollback) -> None:
+    cli.show(rollback, rolled_back(rollback))
+
+
+@binds(Checking.undo_todo)
+def undo_todo(cli: Bound, files: list[str]) -> None:
+    status = cli.status()
+    told = f"Reverted {listed(files, 12)}." if files else "None of its changes is left."
+    cli.show({"files": files}, [told, headline(status), *(f"  {command}" for command in status.next)])
+
+
+@binds(Checking.take)
+def take(cli: Bound, conflicts: list[str]) -> None:
+    lines = ["The branch's work is in your checkout."]
+    if conflicts:
+        compare = shlex.join(["git", "diff", cli.status().branch or "", "--", *conflicts[:8]])
+        lines = [
+            f"The branch's work is in your checkout, except for {listed(conflicts)}, which would undo your own.",
+            f"To compare yours with the branch's: {compare}",
+        ]
+    cli.show({"conflicts": conflicts}, lines)
+
+
+def _check(check: CheckView) -> Iterator[Line]:
+    yield check_line(check, 200)
+    adopted = f", adopted by {check.adopted_by}" if check.adopted_by else ""
+    yield Styled(f"      {line(check.run, 200)} (written by {check.author}{adopted})", "dim")
+
+
+def _verdicts(verification: Verification) -> Iterator[Line]:
+    for check, output in verification.outputs.items():
+        yield Styled(f"The end of what {check} printed:", "bold")
+        yield from (f"  {text}" for text in output.rstrip().split("\n")[-OUTPUT_LINES:])
+    for view in verification.checks:
+        yield check_line(view, 200)
+    yield f"wall: {verification.checks[0].wall}" if verification.checks else "This goal has no check."

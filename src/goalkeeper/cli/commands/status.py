@@ -1,0 +1,62 @@
+"""The commands that show where a goal stands."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from goalkeeper.api.reading import Reading, attention_queue
+from goalkeeper.cli.binding import Bound, binds
+from goalkeeper.cli.output import Line, Styled
+from goalkeeper.cli.status_screen import headline, monitor_line, screen
+from goalkeeper.cli.verb import Verb
+from goalkeeper.errors import BadInput
+from goalkeeper.views.status import Status, by_urgency
+from goalkeeper.views.todos import MonitorView
+from goalkeeper.views.words import line
+
+GOALS_SHOWN = 7
+
+
+class ShowStatus(Verb):
+    """Show what needs you, what is verified and what it has cost."""
+
+    @classmethod
+    def arguments(cls, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("--all", action="store_true", help="the unfinished goals of every project")
+
+    def execute(self) -> int:
+        session = self.session
+        if self.args.all:
+            queue = attention_queue(session)
+            self.show(queue, _overview(queue, with_project=True) if queue else ["No goal is unfinished."])
+            return 0
+        try:
+            status = Reading(session, self.ref).status()
+        except BadInput as error:
+            if error.code not in ("which_goal", "no_goal") or self.args.goal_id:
+                raise
+            statuses = [Reading(session, ref).status() for ref in session.refs()]
+            self.show(statuses, _overview(by_urgency(statuses[::-1])) if statuses else [error.message, error.hint])
+        else:
+            self.show(status, screen(status))
+        return 0
+
+
+@binds(Reading.monitors)
+def monitors(cli: Bound, monitors: list[MonitorView]) -> None:
+    cli.show(monitors, map(monitor_line, monitors) if monitors else ["This goal has no monitor."])
+
+
+@binds(Reading.refresh_state)
+def refresh_state(cli: Bound, path: Path) -> None:
+    cli.show({"path": str(path)}, [f"Wrote {path}. Git ignores it, and runs keep it current."])
+
+
+def _overview(statuses: list[Status], *, with_project: bool = False) -> Iterator[Line]:
+    for status in statuses[:GOALS_SHOWN]:
+        yield [*headline(status), Styled(f"  {status.project}" * with_project, "dim")]
+        yield f"  {line(status.gates[0].question if status.gates else status.reason, 96)}"
+        if status.next:
+            yield Styled(f"  {status.next[0]}", "bold")
+    hidden = f"{len(statuses) - GOALS_SHOWN} more are in --json. " if len(statuses) > GOALS_SHOWN else ""
+    yield Styled(f"{hidden}For one goal: goalkeeper status -g ID", "dim")
