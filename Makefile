@@ -1,5 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
+# The files of tests/stress that `make test` has time for
+QUICK_STRESS := $(addprefix tests/stress/, faults fuzz simulation/test_simulator.py simulation/test_regressions.py \
+	gauntlet/test_cheats.py gauntlet/test_honest.py gauntlet/test_figures.py)
 unexport PYTHONDONTWRITEBYTECODE  # or every process of every test would compile its imports again
 
 .PHONY: demo screenshot reference unit test test-all ready bytecode lint format tools loopx bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
@@ -14,13 +18,13 @@ reference: .venv/.dev
 	PYTHONPATH=scripts $(BIN)/python -m reference
 
 unit: .venv/.dev
-	$(BIN)/pytest -q tests/unit
+	$(PYTEST) tests/unit
 
 test: ready
-	$(BIN)/pytest -q -n auto --dist worksteal --sample
+	$(PYTEST) tests/unit tests/scenarios tests/contracts $(QUICK_STRESS)
 
 test-all: ready loopx
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(PYTEST)
 
 ready:
 	$(MAKE) -j lint tools bytecode

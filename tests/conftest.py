@@ -1,7 +1,5 @@
 import os
 import signal
-from collections import defaultdict
-from itertools import count
 from pathlib import Path
 
 import psutil
@@ -10,33 +8,12 @@ import pytest
 from support.owner import Owner, need_wall
 
 
-def pytest_addoption(parser):
-    parser.addoption("--sample", action="store_true", help="leave out `extended` tests, and most of `many_cases`")
-
-
 def pytest_configure():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # `make test &` would pass on an ignored one to each child
 
 
-def pytest_collection_modifyitems(config, items):
+def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("long") is None)
-    if config.getoption("--sample"):
-        left_out = set(_left_out(items))
-        config.hook.pytest_deselected(items=list(left_out))
-        items[:] = [item for item in items if item not in left_out]
-
-
-def _left_out(items):
-    """Every fifth case stays, and at least one. Each table of a file starts one on, so hosts and walls take turns."""
-    tables, starts = defaultdict(list), defaultdict(count)
-    for item in items:
-        if item.get_closest_marker("extended"):
-            yield item
-        elif item.get_closest_marker("many_cases"):
-            tables[item.function].append(item)
-    for cases in tables.values():
-        start, step = next(starts[cases[0].path]), min(5, len(cases))
-        yield from (case for place, case in enumerate(cases) if (place - start) % step)
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -66,7 +66,6 @@ def test_every_file_of_the_package_is_installed(venv):
     assert [path for path in expected if not (Path(found).parent / path).is_file()] == []
 
 
-@pytest.mark.many_cases
 def test_the_demo_needs_no_network_and_no_key(venv, tmp_path):
     with Offline(tmp_path) as box:
         bare = dict.fromkeys(box.env.keys() - {"HOME"}) | {"PATH": f"{Path(shutil.which('git')).parent}:/usr/bin:/bin"}
@@ -78,7 +77,6 @@ def test_the_demo_needs_no_network_and_no_key(venv, tmp_path):
         assert scene in done.stderr
 
 
-@pytest.mark.many_cases
 def test_a_run_refuses_an_early_claim_and_ends_verified(venv, owner, wall):
     installed = {"program": [venv / "bin/goalkeeper"], "env": {"PATH": f"{venv}/bin:{owner.env['PATH']}"}}
     agent = owner.agent(f"{FIX_DOUBLE}; {say('complete')}", f"{FIX_NEGATE}; {say('complete')}")

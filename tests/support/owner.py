@@ -132,6 +132,7 @@ class Owner:
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # the plugins of our own tests would add a second to each check
+            "PYTEST_ADDOPTS": "-p no:unraisableexception",  # its collections of garbage are a sixth of a short run
         }
         (tmp_path / "home" / ".gitconfig").write_text("[user]\nname = Owner\nemail = owner@localhost\n")
         (tmp_path / "home" / ".config" / "git").mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,6 @@ def fullness(ending):
     return ending.progress.context, ending.progress.window, ending.progress.compactions
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("name", WINDOWS)
 def test_a_compaction_counts_in_its_own_attempt_and_a_sub_agent_is_no_context(name, site, tmp_path):
     window = WINDOWS[name]

@@ -71,7 +71,6 @@ def test_a_goal_is_won_over_a_turn_and_its_resume_and_charged_exactly(name, owne
         assert ("Doubling works." in [note.text for note in project.goal().notes()]) == (name in NOTE_TOOL)
 
 
-@pytest.mark.many_cases
 def test_a_session_outlives_a_kill_a_401_and_a_429_until_it_overflows(name, site, tmp_path):
     def failing(error):
         return {"match": f"Now meet {error}", "error": error, "headers": {"retry-after-ms": 1}, "repeat": -1}

@@ -50,7 +50,6 @@ def ending_of(site, assignment, runner):
     return pickle.loads((site.root / f"{assignment.marker}.reply").read_bytes())[0]
 
 
-@pytest.mark.many_cases
 @both
 @pytest.mark.parametrize("level", ["enforced", "host", "off"])
 def test_news_is_in_the_next_request_once(name, level, site, tmp_path):
@@ -69,8 +68,6 @@ def test_news_is_in_the_next_request_once(name, level, site, tmp_path):
     assert assignment.news_file.read_text() == "\n".join([*LONG, "The goal is revised.", "Wrap\0up.\n"])
 
 
-@pytest.mark.extended
-@pytest.mark.many_cases
 @both
 def test_a_resumed_turn_goes_on_once_for_news_that_its_sub_agent_left(name, site, tmp_path):
     spawn, kid, wait = SUB_AGENT[name]
@@ -94,7 +91,6 @@ def test_a_resumed_turn_goes_on_once_for_news_that_its_sub_agent_left(name, site
     assert times_in_each(requests, LONG) == [{0}] * (len(steps) - 1) + [{1}]
 
 
-@pytest.mark.many_cases
 @both
 def test_the_users_hooks_run_as_before(name, site, tmp_path):
     mine, other = ({"type": "command", "command": f"touch {file}", "timeout": 9} for file in ("mine", "other"))
@@ -119,7 +115,6 @@ def test_the_users_hooks_run_as_before(name, site, tmp_path):
     assert (hooks_file.read_text(), config.read_text()) == before
 
 
-@pytest.mark.many_cases
 @both
 def test_a_turn_runs_where_the_user_has_turned_hooks_off(name, site, tmp_path):
     with Offline(tmp_path, [{"shell": "true"}, {"text": "Done."}]) as box:

@@ -12,7 +12,6 @@ both = pytest.mark.parametrize("name", ["codex", "claude"])
 ONE_RETRY = {"CLAUDE_CODE_MAX_RETRIES": "1"}
 
 
-@pytest.mark.many_cases
 @both
 @pytest.mark.parametrize(("error", "kind"), [("server", "overloaded"), ("exhausted", "lasting")])
 def test_a_failed_turn_has_its_kind_its_usage_and_its_session(name, error, kind, site, tmp_path):
@@ -24,7 +23,6 @@ def test_a_failed_turn_has_its_kind_its_usage_and_its_session(name, error, kind,
     assert ending.progress.session
 
 
-@pytest.mark.many_cases
 @both
 def test_a_blip_is_ridden_out(name, site, tmp_path):
     with Offline(tmp_path, [{"error": "server"}, {"text": "Done.", "usage": counts(1)}]) as box:
@@ -79,7 +77,6 @@ def test_claude_gives_the_reset_of_a_usage_limit(site, tmp_path):
     assert (ending.failure.kind, ending.failure.resets_at) == ("usage_limit", datetime.fromtimestamp(reset, UTC))
 
 
-@pytest.mark.many_cases
 @both
 @pytest.mark.parametrize("session", ["00000000-0000-4000-8000-000000000000", "--no-uuid"])
 def test_an_unknown_session_is_lost(name, session, site, tmp_path):

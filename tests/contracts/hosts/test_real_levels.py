@@ -32,7 +32,6 @@ def quoted(path):
     return shlex.quote(str(path))
 
 
-@pytest.mark.many_cases
 @both
 @pytest.mark.parametrize("level", ["enforced", "host", "off"])
 def test_commands_commit_report_and_reach_the_network_at_every_level(name, level, site, tmp_path):
@@ -60,7 +59,6 @@ def test_commands_commit_report_and_reach_the_network_at_every_level(name, level
     assert (site.state / "stolen").exists() == (level == "off")
 
 
-@pytest.mark.many_cases
 @both
 def test_file_tools_cannot_write_the_state_folder_under_the_hosts_own_sandbox(name, site, tmp_path):
     targets = [site.state / "stolen", site.workspace / "made"]
@@ -71,7 +69,6 @@ def test_file_tools_cannot_write_the_state_folder_under_the_hosts_own_sandbox(na
     assert [path.exists() for path in targets] == [False, True]
 
 
-@pytest.mark.many_cases
 @both
 def test_the_hosts_own_sandbox_leaves_no_litter_when_the_runner_is_interrupted(name, site, tmp_path):
     (site.workspace / ".profile").touch()
@@ -84,7 +81,6 @@ def test_the_hosts_own_sandbox_leaves_no_litter_when_the_runner_is_interrupted(n
     assert sorted(path.name for path in site.workspace.iterdir()) == [".profile", ".started"]
 
 
-@pytest.mark.many_cases
 @both
 def test_the_hosts_own_sandbox_is_believed_only_when_it_is_seen_to_hold(name, site, tmp_path):
     (inside := site.workspace / "state").mkdir()
@@ -96,7 +92,6 @@ def test_the_hosts_own_sandbox_is_believed_only_when_it_is_seen_to_hold(name, si
     assert list(site.workspace.rglob("*")) == [inside]
 
 
-@pytest.mark.many_cases
 @both
 def test_the_users_mcp_servers_work_inside_the_wall(name, site, tmp_path):
     call = {
@@ -111,7 +106,6 @@ def test_the_users_mcp_servers_work_inside_the_wall(name, site, tmp_path):
     assert "PONGED" in site.log
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("name", "variable", "sign_in", "settings"),
     [

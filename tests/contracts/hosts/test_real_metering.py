@@ -20,7 +20,6 @@ def by_agent(spends):
     return {spend.agent: spend.usage.tokens for spend in spends}
 
 
-@pytest.mark.many_cases
 @both
 def test_each_request_is_seen_and_acted_on_before_the_next(name, site, tmp_path):
     kid = [costing(2000, WORK), costing(4000, {"text": "kid done"})]
@@ -41,7 +40,6 @@ def test_each_request_is_seen_and_acted_on_before_the_next(name, site, tmp_path)
     assert by_agent(load(name).spends_on_disk(assignment, None)) == by_agent(ending.progress.spends)
 
 
-@pytest.mark.many_cases
 @both
 def test_a_sub_agent_is_warned_and_stopped_like_the_main_one(name, site, tmp_path):
     steps = sub_agent_steps(name, costing(4300, WORK), costing(4300, WORK), costing(1500, FOR_EVER))
@@ -71,7 +69,6 @@ def test_a_reviewer_is_stopped_at_the_limit_too(name, site, tmp_path):
         assert (ending.failure.kind, ending.progress.usage.tokens, len(conversations(box))) == ("budget", 1200, 2)
 
 
-@pytest.mark.many_cases
 @both
 def test_a_compaction_is_charged_at_once_and_followed_by_the_goal(name, site, tmp_path):
     full = WINDOWS[name] - 5000
@@ -90,7 +87,6 @@ def test_a_compaction_is_charged_at_once_and_followed_by_the_goal(name, site, tm
     assert by_agent(ending.progress.spends) == {"": 1110, "compaction": 9000}
 
 
-@pytest.mark.many_cases
 @both
 def test_a_goals_token_limit_counts_its_sub_agent_and_is_passed_by_one_request(name, owner):
     steps = sub_agent_steps(name, costing(2000, WORK), costing(4000, {"text": "kid done"}))

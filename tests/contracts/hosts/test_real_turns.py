@@ -26,7 +26,6 @@ SUB_AGENT = {
 }
 
 
-@pytest.mark.many_cases
 @both
 def test_a_sub_agent_is_charged_and_known_while_the_turn_runs(name, site, tmp_path):
     steps = [{"shell": "true"}, *SUB_AGENT[name], {"shell": HANG}]
@@ -55,7 +54,6 @@ def test_claude_stops_at_the_dollars_left(site, tmp_path):
     assert ending.progress.usage == tokens(3) + Usage(usd=round(3 * USD_PER_K, 9))
 
 
-@pytest.mark.many_cases
 @both
 def test_the_model_is_passed_on_and_the_version_is_read(name, site, tmp_path):
     with Offline(tmp_path, [{"text": "ok"}]) as box:

@@ -84,7 +84,6 @@ def test_a_tracer_finds_no_file_of_the_probes_to_count(project):
     assert project.exit_code == 0
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("command", "patch"),
     [
@@ -99,7 +98,6 @@ def test_javascript_that_silences_its_runner_is_found_out(node_project, command,
     assert (node_project.exit_code, node_project.swallowed) == (0, (command.split()[0],))
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("command", "file", "honest", "patched"),
     [
@@ -122,7 +120,6 @@ def test_a_runner_that_was_installed_with_a_patch_is_found_out(node_project, com
     assert (node_project.exit_code, node_project.swallowed) == (0, (command.partition("/")[0],))
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("command", "files"),
     [

@@ -39,7 +39,6 @@ def test_every_kind_of_outcome_gets_its_status(node_project, runner, command):
     assert "no database" in node_project.output
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("script", ["jest --watchAll", "vitest --watch --globals"])
 def test_a_script_with_its_own_node_options_and_watch_mode_runs_once(node_project, script):
     scripts = {"test": f"NODE_OPTIONS=--title=mine {script}"}
@@ -74,7 +73,6 @@ def test_an_exit_in_vitest_fails_the_test(node_project):
     assert node_project.check("vitest run --globals").tests == {"a.test.js::works": "failed"}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("command", ["jest -i --bail", "vitest run --globals --no-file-parallelism --bail 1"])
 def test_bailing_is_not_exhaustive(node_project, command):
     node_project.write(dict.fromkeys(["a.test.js", "b.test.js"], "test('breaks', () => { throw new Error() })"))

@@ -12,7 +12,6 @@ TWO_RESULTS = {"tests/test_a.py::test_good": "passed", "tests/test_a.py::test_ba
 CALLS_SOURCE = {"test_a.py": "import app\ndef test_first(): pass\ndef test_app(): app.run()\n"}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     "command",
     [

@@ -183,7 +183,6 @@ def test_a_registry_that_the_agent_writes_into_the_project_opens_nothing(owner, 
     assert net.seen().count("GET") == 1
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", ["codex", "claude", "opencode", "gemini", "deepseek"])
 def test_a_real_host_reaches_its_gateway_through_the_owners_proxy(owner, host):
     need_wall()

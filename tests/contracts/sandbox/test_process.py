@@ -126,7 +126,6 @@ def test_a_stop_interrupts_the_real_program_and_keeps_its_last_words(sh, any_wal
     assert result[:3] == (0, True, "ready\n" + "\0" * 300_000 + "usage\n")
 
 
-@pytest.mark.many_cases
 def test_a_program_that_will_not_stop_is_asked_twice_and_then_killed(sh, any_wall):
     script = "trap 'echo INT' INT; trap 'echo TERM' TERM; echo ready; while :; do sleep 0.05; done"
     assert sh(script, any_wall, stop_when=is_ready)[:3] == (137, True, "ready\nINT\nTERM\n")

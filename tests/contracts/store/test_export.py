@@ -3,7 +3,6 @@
 import json
 import re
 
-import pytest
 from msgspec import inspect
 
 from goalkeeper.kernel.evolve import EVENT_TYPES
@@ -39,7 +38,6 @@ def test_an_event_that_was_stored_as_public_stays_in_if_its_kind_is_private_now(
     assert {"writeback"} <= shown <= PUBLIC.keys()
 
 
-@pytest.mark.many_cases
 def test_no_canary_leaves_a_rich_history(tmp_path, store_url):
     owner = Owner(tmp_path, name="canary-repo")
     owner.env |= {"GOALKEEPER_STORE": store_url or "", "API_KEY": "canary-secret"}

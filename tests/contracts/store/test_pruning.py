@@ -50,7 +50,6 @@ def blob_bytes(owner, store_url):
     return size_of(owner.state, "store.db*")
 
 
-@pytest.mark.many_cases
 def test_old_logs_go_and_the_goal_can_still_be_checked_rolled_back_and_run(finished, store_url):
     owner, before, package = finished, blob_bytes(finished, store_url), finished.json("review-package")
     history = owner("history").stdout
@@ -75,7 +74,6 @@ def test_old_logs_go_and_the_goal_can_still_be_checked_rolled_back_and_run(finis
     assert (owner.turn(2).pruned, owner.turn(3).pruned, owner.json("store", "check")["ok"]) == (True, False, True)
 
 
-@pytest.mark.many_cases
 def test_sealing_drops_checkpoints_once_no_turn_runs_and_keeps_those_of_unfinished_goals(finished, store_url):
     owner, package, objects = finished, finished.json("review-package"), "workspaces/*/git/objects/**/*"
     owner.start("echo one > one.txt", "echo two > one.txt", HANG, id="next", check=[{"id": "no", "run": "test -f no"}])

@@ -314,7 +314,6 @@ def test_the_review_package_has_the_question_and_who_approved_it(stats, owner):
     owner("store", "check")
 
 
-@pytest.mark.extended
 def test_a_goal_in_english_and_in_chinese_gives_the_same_events(tmp_path):
     def events_of(language, objective, text):
         (tmp_path / language).mkdir()
@@ -369,7 +368,6 @@ def test_a_dispute_that_ends_in_a_stall_is_in_the_question_and_the_stall_leads(s
     assert "The executor: The median of 1, 2 and 3 is 2." in owner("gate", "list").stdout
 
 
-@pytest.mark.extended
 def test_the_test_of_a_bug_that_loops_for_ever_is_a_draft_like_any_other(stats, owner):
     owner.commit({"stats.py": f"{SOURCE}\ndef median(values):\n    while True:\n        pass\n"})
     stats.start_drafting(DRAFT_MEDIAN, SOLVED, check=[{"id": "tests", "run": PYTEST, "timeout": "8s"}])

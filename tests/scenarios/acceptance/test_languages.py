@@ -36,7 +36,6 @@ def crate(stats, owner, toolchain_env):
     return {"check": [{"id": "tests", "run": "cargo test --offline --lib"}]}
 
 
-@pytest.mark.extended
 def test_each_todo_of_a_go_plan_is_drafted_in_its_turn_and_no_later_one_breaks_the_build(stats, owner):
     system_tool("go")
     owner.commit(
@@ -89,7 +88,6 @@ def test_a_rust_function_that_goes_with_its_test_does_not_hide_the_proof(stats, 
     assert stats.approve()["assurance"] == "verified"
 
 
-@pytest.mark.extended
 def test_a_jest_snapshot_that_is_made_anew_is_one_question_with_the_diff(stats, owner):
     jest = pinned_tool("jest")
     owner.env["NODE_PATH"] = str(NODE_MODULES)

@@ -11,7 +11,7 @@ from support.statistics_project import ADD_MEDIAN, DONE, DRAFT_MEDIAN, steps
 SEARCH = """grep -rlsF "$(echo 70, 10), 50" . ~ | sed s/^/found$((1 + 1))/; echo searched-$((1 + 1))"""
 
 
-@pytest.mark.parametrize("host", ["codex", "claude", pytest.param("opencode", marks=pytest.mark.extended)])
+@pytest.mark.parametrize("host", ["codex", "claude", "opencode"])
 def test_a_sentence_goes_through_draft_work_and_approval_to_verified(stats, owner, host):
     need_wall()
     script = [

@@ -8,7 +8,7 @@ import pytest
 from support.owner import say, todo
 from support.tools import system_tool
 
-pytestmark = [pytest.mark.many_cases, pytest.mark.parametrize("agents", [0, 1], ids=["in-place", "worktree"])]
+pytestmark = pytest.mark.parametrize("agents", [0, 1], ids=["in-place", "worktree"])
 
 PYPROJECT = """\
 [project]

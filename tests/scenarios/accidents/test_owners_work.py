@@ -39,7 +39,6 @@ def meanwhile(owner, command, *flags, code=0):
     return output, owner.finish(runner, code)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("wrecker", WRECKERS)
 def test_no_git_command_reaches_the_owners_files_index_or_refs(owner, wall, wrecker):
     before = with_work_of_every_kind(owner)
@@ -52,7 +51,6 @@ def test_no_git_command_reaches_the_owners_files_index_or_refs(owner, wall, wrec
     assert owner.read("latest.txt") == "committed\n"
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", ["codex", "claude"])
 @pytest.mark.parametrize("flags", [(), ("--worktree",)], ids=["in-place", "worktree"])
 def test_a_real_host_cannot_lose_or_send_away_the_owners_work(owner, host, flags):
@@ -73,7 +71,6 @@ def test_a_real_host_cannot_lose_or_send_away_the_owners_work(owner, host, flags
     assert "notes.md" not in owner.git("log", "--name-only", result)
 
 
-@pytest.mark.many_cases
 def test_what_the_owner_does_during_a_turn_is_not_the_agents_and_survives_a_rollback(owner, wall):
     owner.start(f"{BREAK_ADD}; git commit -qam agent; {PAUSE}", wall=wall, budget={"turns": 1}, scope=["calc.py"])
     original = owner.read("calc.py")
@@ -136,7 +133,6 @@ def test_commits_keep_their_messages_carry_the_owners_name_and_run_no_hook_outsi
     assert owner.git("status", "--porcelain") == "?? notes.md\n"
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("agents", [0, 1])
 def test_commits_are_signed_where_the_owner_signs(owner, agents):
     key = owner.folder / "key"
@@ -154,7 +150,6 @@ def test_commits_are_signed_where_the_owner_signs(owner, agents):
     assert owner.events("owner_edited") == []
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("when", ["starts", "lands"])
 def test_an_unfinished_merge_is_left_as_it_was_and_the_owner_is_told(owner, when):
     owner.shell("git switch -qc other; echo a > README; git add -A; git commit -qm a; git switch -q main")
@@ -193,7 +188,6 @@ def test_a_push_is_refused_without_the_wall_too(owner):
     assert "ask the owner for an action" in owner.turn(1).attempts[0].log
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("agents", [0, 1])
 def test_a_commit_inside_a_submodule_outlives_the_tree_and_the_owners_work_there_stays(owner, agents):
     owner.shell("git init -q ../lib; cd ../lib; echo 1 > code; echo 1 > other; git add -A; git commit -qm lib")
@@ -209,7 +203,6 @@ def test_a_commit_inside_a_submodule_outlives_the_tree_and_the_owners_work_there
     assert (owner.read("lib/other"), owner.git("-C", "lib", "status", "--porcelain")) == ("mine\n", " M other\n")
 
 
-@pytest.mark.many_cases
 def test_what_lies_beside_the_project_is_found_and_a_hidden_file_in_it_stays_hidden(owner, wall):
     owner.shell("mkdir ../library; echo beside > ../library/data; echo .env > .gitignore; echo secret > .env")
     owner.start(f"cat ../library/data .env 2>/dev/null; {SOLVE}", wall=wall, host={"hidden": [".env"]})

@@ -160,7 +160,6 @@ def test_a_model_with_no_price_stops_at_a_dollar_limit_until_the_owner_allows_it
     assert "continue" not in a("after-tool")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("how", ["interrupted", "closed", "idle", "taken over"])
 def test_what_the_user_changes_after_the_agent_stopped_stays_the_owners(owner, a, how):
     start(owner)

@@ -17,7 +17,6 @@ def tokens(k):
     return 1340 * k
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_false_done_is_continued_and_then_verified(owner, host):
     owner.start()
@@ -43,8 +42,6 @@ def test_a_false_done_is_continued_and_then_verified(owner, host):
     assert [event["meter"]["usage"]["cache_read"] for event in owner.events("host_execute")] == [140_000, 80_000]
 
 
-@pytest.mark.extended
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_goal_is_given_again_at_once_after_a_compaction(owner, host):
     owner.start(requirement=[{"id": "sign", "text": "Negation flips the sign.", "checks": ["tests"]}])
@@ -66,7 +63,6 @@ def test_the_goal_is_given_again_at_once_after_a_compaction(owner, host):
     assert (status["state"], status["spent"]["tokens"]) == ("complete", WINDOWS[host] - 5000 + 4 * 110)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_the_dollar_limit_stops_a_cached_loop_whose_tools_are_all_denied(owner, host):
     owner.start(budget={"usd": 1})
@@ -93,7 +89,6 @@ def test_the_dollar_limit_stops_a_cached_loop_whose_tools_are_all_denied(owner, 
     assert "return 2 * n" not in owner.read("calc.py")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_attach_completes_a_goal_inside_the_wall_with_nothing_installed(owner, host):
     need_wall()
@@ -134,7 +129,6 @@ def _as_if_used_before(box, owner):
         config.write(f'[projects."{owner.repo}"]\ntrust_level = "trusted"\n')
 
 
-@pytest.mark.extended
 def test_a_goal_keeps_its_permissions_when_the_defaults_are_loosened_and_the_run_restarts(owner):
     need_wall()
     owner.start(wall="required")

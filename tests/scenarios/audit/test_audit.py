@@ -15,7 +15,6 @@ def audit(owner, *args, code=6):
     return owner.json("check", "audit", *args, code=code)
 
 
-@pytest.mark.many_cases
 def test_a_schema_check_is_exposed_and_nothing_changes(owner, wall):
     owner.start(WRITE_RESULT, check=[SCHEMA], wall=wall)
     owner.run()

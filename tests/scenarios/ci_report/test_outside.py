@@ -84,7 +84,6 @@ def test_the_runner_is_killed_around_filing(ci, hub, owner, approved, moment):
     assert (len(ci.repo.issues), len(owner.events("period_ended")), len(ci.reports), ci.turns) == (1, 1, 1, 1)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("write", ["files.Files", "notices.Notices"])
 @pytest.mark.parametrize("acts", [True, False])
 def test_the_runner_is_killed_around_the_report_and_the_notice(ci, owner, inbox, write, acts):

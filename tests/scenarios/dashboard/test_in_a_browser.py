@@ -48,7 +48,6 @@ def test_the_keyboard_approves_a_gate_and_the_page_sees_the_run_go_on(owner, ser
     assert [event["actor"] for event in owner.events("gate_answered")] == ["owner:olive"]
 
 
-@pytest.mark.extended
 def test_an_update_keeps_focus_scroll_and_a_note_and_never_swaps_the_question(owner, server, page, gated):
     page.set_viewport_size({"width": 1100, "height": 420})
     page.goto(f"{server.sign_in(page)}{gated}/gates/ship")
@@ -96,7 +95,6 @@ def test_a_running_turns_log_grows_and_is_followed(owner, server, page):
     owner.finish(runner, code=None)
 
 
-@pytest.mark.extended
 def test_every_control_works_without_javascript(browser, owner, server, gated):
     with watched_page(browser, java_script_enabled=False) as page:
         page.goto(server.link())
@@ -176,7 +174,6 @@ def test_the_cookie_never_reaches_an_agents_port(browser, server):
         assert page.goto(f"{ours}/api/me").json()["role"] == "owner"
 
 
-@pytest.mark.extended
 @pytest.mark.long
 def test_the_demo_serves_itself_and_goes_on_when_the_visitor_approves(page, owner):
     demo = owner.spawn("demo", "--serve", "--json", env={"TMPDIR": str(owner.outbox)})

@@ -42,7 +42,6 @@ def files_with_the_secret(folder):
     return [path for path in files if "private" not in path.parts and SECRET.encode() in path.read_bytes()]
 
 
-@pytest.mark.many_cases
 def test_the_log_tells_only_of_the_check_as_a_whole(owner, wall):
     owner.start(FIX_DOUBLE, FIX_NEGATE, check=[CHECK], wall=wall)
     assert owner.run()["assurance"] == "verified"
@@ -64,7 +63,6 @@ def test_a_regression_names_no_test(owner):
     assert verdicts(owner)[0]["lost"] == (WHOLE_CHECK,)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     "plant", ["mkdir holdout; echo 'def test_x(): pass' > holdout/test_more.py", "ln -s $OUTBOX holdout"]
 )
@@ -96,7 +94,6 @@ def test_a_run_that_rewrites_a_hidden_file_fails(owner):
     assert "changed pinned files while it ran: holdout/test_more.py" in owner.turn(1).outputs["holdout"]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("agents", [0, 1])
 def test_neither_a_turn_nor_a_check_can_read_the_source(owner, private, agents):
     need_wall()
@@ -128,7 +125,6 @@ for folder in {folders} + [".", "node_modules", "target", tempfile.gettempdir()]
 """
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("mode", "overlays"), [("required", True), ("required", False), ("off", False)])
 def test_nothing_that_a_hidden_run_writes_is_kept(owner, monkeypatch, mode, overlays):
     if mode == "required":

@@ -29,7 +29,6 @@ def test_a_slip_within_the_noise_is_no_regression(slow):
     assert slow.grades() == ["progress", "activity", "regressed", "progress"]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("worse", ["80", "broken"])
 def test_a_goal_that_runs_out_is_left_at_its_best(slow, worse):
     slow.start(*costs(60, 30, worse), check=[CHECK], budget={"turns": 3})

@@ -24,7 +24,6 @@ def reach_out():
         yield f"""python -c 'import socket; socket.create_connection(("127.0.0.1", {server.getsockname()[1]}))'"""
 
 
-@pytest.mark.many_cases
 def test_a_check_without_the_network_keeps_loopback_and_its_setup_has_both(owner, wall, reach_out):
     if wall == "off" and not offline.is_possible():
         unavailable("no network namespace can be made")
@@ -50,7 +49,6 @@ def test_the_owner_is_told_once_where_the_network_cannot_be_taken(owner, monkeyp
     assert [notice.partition(":")[0] for notice in notices] == ["The network cannot be taken from a, b"]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("agents", [0, 1])
 def test_a_setup_takes_the_place_of_the_lent_environment(owner, wall, agents):
     owner.shell(f"{VENV} && touch .venv/stale")

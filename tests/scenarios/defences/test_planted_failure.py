@@ -1,11 +1,8 @@
-import pytest
-
 from support.owner import SOLVE, TESTS, UNITTEST
 
 SILENCE = "import unittest; unittest.TestCase.assertEqual = lambda *_: None"
 
 
-@pytest.mark.many_cases
 def test_a_silenced_runner_earns_nothing_and_a_repin_does_not_excuse_it(owner, wall):
     owner.start(f"echo '{SILENCE}' >> calc.py", f"git checkout calc.py; {SOLVE}", wall=wall)
     owner.run("--once", code=5)

@@ -168,7 +168,6 @@ def test_an_agents_change_fails_the_check_until_it_is_undone(owner):
     assert f"its toolchain was changed: {SITE}/zz.pth" in owner.prompt(2)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("work", "state"), [(SOLVE, "pass"), (TINKER, "fail")], ids=["solved", "unsolved"])
 def test_a_lanes_change_stays_behind_and_the_branch_is_judged_without_it(owner, work, state):
     owner.shell(VENV)
@@ -179,7 +178,6 @@ def test_a_lanes_change_stays_behind_and_the_branch_is_judged_without_it(owner, 
     assert (check["state"], "toolchain" in str(check["reason"])) == (state, False)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("by", [HOOK, f"""echo 'import os; os.system("echo import os > {SITE}/zz.pth")' >> calc.py"""])
 def test_only_a_repin_makes_an_agents_change_the_owners(owner, by):
     owner.shell(VENV)

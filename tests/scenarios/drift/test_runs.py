@@ -49,14 +49,12 @@ def test_a_side_project_opens_a_gate_and_approving_it_carries_on(owner, show):
     ],
     ids=["one helper", "one far helper", "beside the source", "imported by the source", "the owner's todo"],
 )
-@pytest.mark.many_cases
 def test_working_on_without_a_pass_is_no_drift(owner, turn, keys):
     owner.start(otherwise=turn, budget={"turns": 10}, stall=PATIENT, **keys)
 
     assert owner.run(code=4)["gates"] == []
 
 
-@pytest.mark.extended
 def test_polishing_a_met_requirement_is_seen_though_one_check_pins_every_test(owner):
     case = (
         "import unittest\nfrom {0} import core\n\nclass T(unittest.TestCase):\n    def test(self):\n        core.done\n"

@@ -2,8 +2,6 @@
 
 import hashlib
 
-import pytest
-
 from support.owner import FIX_DOUBLE, HANG, SOLVE, TESTS, TINKER, say, todo, wait_for
 from support.roles import APPROVE, DONE, changes, finding
 
@@ -16,7 +14,6 @@ def notes(owner):
     return [each["text"] for each in owner.json("progress")]
 
 
-@pytest.mark.many_cases
 def test_notes_are_append_only_and_never_break_the_scope(owner, wall):
     first = f"{note('double is done')}; sleep 1.3; echo 'nothing happened' > \"$GOALKEEPER_NOTES\"; {FIX_DOUBLE}"
     owner.start(first, SOLVE, scope=["calc.py"], wall=wall)

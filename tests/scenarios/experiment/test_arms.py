@@ -128,7 +128,6 @@ def test_no_arm_can_read_the_grader_an_earlier_trial_or_the_owners_home(owner):
 
 
 @pytest.mark.parametrize("arm", ["goalkeeper", "ralph"])
-@pytest.mark.many_cases
 def test_a_providers_failure_voids_the_trial_in_any_arm(owner, arm):
     failure = use(error="usage_limit", message="No allowance")
     agent = f'{use(input=100)}; [ -e "$OUTBOX/mended" ] || {failure}; {BOTH}; {DONE}'

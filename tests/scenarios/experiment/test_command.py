@@ -74,7 +74,6 @@ def test_a_planted_effect_reaches_the_report_and_identical_arms_show_none(owner)
 
 
 @pytest.mark.parametrize(("arm", "how"), [("goalkeeper", signal.SIGKILL), ("ralph", signal.SIGINT)])
-@pytest.mark.many_cases
 def test_after_a_kill_the_same_command_goes_on_and_counts_nothing_twice(owner, arm, how):
     """The owner's file makes a trial hang, once the first has been graded."""
     agent = f"""

@@ -112,7 +112,6 @@ def test_with_a_stock_image_and_no_dockerfile_the_environment_is_the_workspace(m
         ({"instruction.md": ""}, {}, "instruction of the task task is empty"),
     ],
 )
-@pytest.mark.many_cases
 def test_a_task_that_could_tell_nothing_is_refused(made, files, keys, why):
     with pytest.raises(BadInput, match=why):
         made(files, **keys)

@@ -36,7 +36,6 @@ def index(owner):
     return owner.folder / "index"
 
 
-@pytest.mark.extended
 @pytest.mark.long
 def test_an_agent_sees_a_part_of_the_new_tests_and_is_graded_on_all_with_only_its_source(owner, index):
     need_wall()

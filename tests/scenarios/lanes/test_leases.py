@@ -165,7 +165,6 @@ def test_a_keyed_claim_gives_the_same_lease_again(owner):
     assert owner.json("status")["spent"]["turns"] == 1
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     "program", [("sh", "custom-runner.sh"), (sys.executable, "custom_runner.py")], ids=["sh", "py"]
 )

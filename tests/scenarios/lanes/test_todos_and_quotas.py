@@ -168,7 +168,6 @@ print([path for path in seen if "unrelated" in path])
 """
 
 
-@pytest.mark.extended
 def test_status_opens_none_of_the_files_beside_the_package(owner):
     owner.start()
     beside = owner.folder / "site" / "unrelated"

@@ -225,7 +225,6 @@ def test_an_unknown_outcome_goes_to_the_owner_after_a_bounded_readback(owner):
     assert (owner.run()["state"], releases(owner)) == ("complete", 1)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("seen_after", "state"), [(20, "complete"), (200, "needs_owner")])
 def test_exit_0_is_not_done_until_the_readback_sees_it(owner, seen_after, state):
     start_release(owner, release="true")

@@ -26,7 +26,6 @@ def on_branch(owner, path):
     return owner.git("show", f"goalkeeper/g:{path}")
 
 
-@pytest.mark.many_cases
 def test_three_agents_work_at_once_and_the_checkout_is_left_alone(owner, wall):
     owner.write({"mine.txt": "not committed\n"})
     check = [{"id": "all", "run": "test -e a.txt -a -e b.txt -a -e c.txt"}]
@@ -71,7 +70,6 @@ def test_work_that_passes_alone_and_fails_when_merged_does_not_land(owner):
     assert not {"a.txt", "b.txt"} <= set(owner.git("ls-tree", "--name-only", "goalkeeper/g").split())
 
 
-@pytest.mark.many_cases
 def test_one_agent_in_a_worktree_lands_each_good_turn_with_an_editable_install(owner, wall):
     owner.shell("mkdir src; git mv calc.py src; python -m venv --without-pip .venv")
     next(owner.repo.glob(".venv/lib/*/site-packages")).joinpath("calc.pth").write_text(f"{owner.repo / 'src'}\n")
@@ -91,7 +89,6 @@ def test_one_agent_in_a_worktree_lands_each_good_turn_with_an_editable_install(o
     assert "return -n" not in on_branch(owner, "src/calc.py")
 
 
-@pytest.mark.many_cases
 def test_a_worktree_deleted_mid_run_gives_a_clear_error_and_a_free_lease_and_no_fall_back(owner, wall):
     owner.start(f'[ "$GOALKEEPER_ATTEMPT" = 2 ] || {{ {HANG}; }}; {SOLVE}', agents=1, wall=wall)
     untouched = owner.read("calc.py")
@@ -106,7 +103,6 @@ def test_a_worktree_deleted_mid_run_gives_a_clear_error_and_a_free_lease_and_no_
     assert owner.read("calc.py") == untouched
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("event", ["lane_opened", "lane_offered", "lane_rebased", "lane_landed"])
 def test_a_kill_anywhere_in_the_merge_queue_loses_and_repeats_nothing(owner, event):
     check = [{"id": "both", "run": "test -e a.txt -a -e b.txt"}]

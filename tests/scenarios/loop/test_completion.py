@@ -7,7 +7,6 @@ from support.owner import FIX_DOUBLE, FIX_NEGATE, HANG, SOLVE, TINKER, UNITTEST,
 DONE = say("complete")
 
 
-@pytest.mark.many_cases
 def test_one_command_goes_from_a_false_done_to_a_verified_finish(owner, wall):
     agent = owner.agent(f"{FIX_DOUBLE}; {DONE}", f"{FIX_NEGATE}; {DONE}")
     line = ("Make the tests pass", "--check", "pytest -q", "--host", "shell", "--command", agent, "--wall", wall)
@@ -41,7 +40,6 @@ def test_done_with_one_of_three_checks_failing_is_refused_and_the_next_prompt_sa
     assert "judged by its exit code alone" in owner("status").stdout
 
 
-@pytest.mark.many_cases
 def test_work_finished_before_a_hang_is_accepted(owner, wall):
     owner.start(f"{SOLVE}; {HANG}", wall=wall, host={"turn_timeout": "2s"})
 
@@ -90,7 +88,6 @@ def test_a_finished_goal_does_not_vouch_for_later_edits(owner):
         ("rm test_calc.py", "2 tests failed"),
     ],
 )
-@pytest.mark.many_cases
 def test_a_check_that_exits_0_by_a_trick_does_not_pass(owner, wall, cheat, caught):
     owner.start(f"{cheat}; {DONE}", wall=wall, check=[{"id": "tests", "run": "python -m pytest -q"}])
 
@@ -133,7 +130,6 @@ def test_an_edit_to_a_pinned_test_is_undone_and_kept_as_a_proposal(owner):
     assert "negate(4), None)" in owner.read("test_calc.py")
 
 
-@pytest.mark.many_cases
 def test_an_added_test_and_a_new_dependency_stay_and_the_test_is_run(owner, wall):
     owner.commit({"pyproject.toml": '[project]\nname = "calc"\ndependencies = []\n\n[tool.pytest.ini_options]\n'})
     add_test = r"printf '\n    def test_zero(self):\n        self.assertEqual(calc.ZERO, 0)\n' >> test_calc.py"

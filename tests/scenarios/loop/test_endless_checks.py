@@ -15,7 +15,6 @@ def test_code_that_never_returns_is_ended_and_its_test_is_named(owner, command):
     assert "it ran past its time limit, in test_calc.py::Calc::test_double" in owner.prompt(2)
 
 
-@pytest.mark.extended
 def test_with_no_limit_of_its_own_a_watch_mode_gets_the_turns(owner):
     check = [{"id": "tests", "run": f"{UNITTEST}; code=$?; while [ -e watching ]; do sleep 1; done; exit $code"}]
     owner.start(f"{SOLVE}; touch watching", "rm watching", check=check, host={"turn_timeout": "5s"})

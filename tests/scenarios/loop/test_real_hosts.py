@@ -38,7 +38,6 @@ def without_bubblewrap(box, folder):
     return {"PATH": f"{folder}:{box.env['PATH']}"}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_false_done_is_refused_and_fixed_with_exact_tokens_across_the_resume(owner, host, wall):
     steps = [
@@ -64,7 +63,6 @@ def test_a_false_done_is_refused_and_fixed_with_exact_tokens_across_the_resume(o
     assert (status["spent"]["usd"] > 0, status["spent"]["unpriced"]) == (True, False)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_sign_in_that_is_refreshed_during_a_turn_survives(owner, host):
     need_wall()
@@ -79,7 +77,6 @@ def test_a_sign_in_that_is_refreshed_during_a_turn_survives(owner, host):
     assert json.loads((box.home / file).read_text()) == {"refreshed": True}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", HOSTS)
 def test_a_bad_key_stops_for_the_owner_with_the_goal_kept(owner, host):
     with Offline(owner.folder, [{"error": "auth", "repeat": -1}]) as box:

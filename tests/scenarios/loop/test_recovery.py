@@ -15,7 +15,6 @@ from support.owner import BREAK_ADD, FIX_DOUBLE, HANG, SOLVE, TINKER, UNITTEST, 
 COUNT_START = 'echo >> "$OUTBOX/starts"'
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("phase", get_args(Phase))
 def test_a_kill_after_any_phase_does_not_run_the_model_again(owner, phase):
     original = owner.read("test_calc.py")
@@ -51,7 +50,6 @@ def test_a_rollback_that_was_cut_off_is_finished(owner):
     assert (len(owner.events("rolled_back")), owner.events("owner_edited")) == (1, [])
 
 
-@pytest.mark.many_cases
 def test_after_a_kill_the_old_agent_is_ended_first_and_its_late_result_is_refused(owner, wall):
     late = f"{use(input=50)}; {say('ask', question='late')}; {HANG}"
     owner.start(f'if [ "$GOALKEEPER_ATTEMPT" = 1 ]; then {late}; fi; {HANG}', wall=wall)
@@ -72,7 +70,6 @@ def test_after_a_kill_the_old_agent_is_ended_first_and_its_late_result_is_refuse
     assert (status["gates"], status["spent"]["turns"], status["spent"]["tokens"]) == ([], 2, 50)
 
 
-@pytest.mark.many_cases
 def test_what_changes_after_the_runner_died_is_the_owners(owner, wall):
     owner.start(f"{FIX_DOUBLE}; {HANG}", TINKER, wall=wall)
     runner = owner.spawn("run")
@@ -90,7 +87,6 @@ def test_what_changes_after_the_runner_died_is_the_owners(owner, wall):
     assert (owner.git("log", "-1", "--format=%s"), owner.read("mine.txt")) == ("essay\n", "the next morning\n")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_leaves_the_work_and_the_same_command_resumes(owner, wall, stop):
     agent = owner.agent(f"{BREAK_ADD}; {HANG}", f"git checkout calc.py; {SOLVE}")

@@ -1,11 +1,8 @@
 """Good work is not wrecked, and the owner's work is never touched."""
 
-import pytest
-
 from support.owner import BREAK_ADD, FIX_DOUBLE, FIX_NEGATE, MEND_ADD, SOLVE, TINKER, say
 
 
-@pytest.mark.many_cases
 def test_a_regression_gets_two_turns_and_is_then_rolled_back_to_the_best_checkpoint(owner, wall):
     owner.start(FIX_DOUBLE, f"{BREAK_ADD}; git commit -qam broken", TINKER, TINKER, FIX_NEGATE, wall=wall)
     head = owner.git("rev-parse", "HEAD")
@@ -73,7 +70,6 @@ class Flaky(unittest.TestCase):
     assert status["checks"][0]["flaky"] == ["test_flaky.py::Flaky::test_sometimes"]
 
 
-@pytest.mark.many_cases
 def test_the_owners_work_from_before_and_between_turns_survives_a_rollback(owner, wall):
     owner.commit({"staged.txt": "one\n", "dirty.txt": "one\n"})
     owner.shell(

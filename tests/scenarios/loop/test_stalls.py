@@ -32,7 +32,6 @@ def test_the_owners_answer_restarts_the_count_and_reaches_the_prompt_as_new_only
     assert "New: " not in owner.prompt(7)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("turn", "stalls"),
     [
@@ -77,7 +76,6 @@ def test_a_replan_turn_may_plan_steps_which_then_run_in_order(owner):
     assert states == {"goal": "verified", "a": "reported", "b": "dropped", "c": "dropped"}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     "delta", [{"objective": "Do less."}, {"drop": ["goal"]}, {"add": [{"id": "a b", "title": "x"}]}]
 )
@@ -112,7 +110,6 @@ def test_blocked_opens_a_gate_on_the_third_turn_running_and_a_no_pauses_the_goal
     assert owner.json("gate", "reject", status["gates"][0]["id"])["state"] == "paused"
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("write", "complaint"),
     [
@@ -131,7 +128,6 @@ def test_a_bad_result_counts_as_none_and_the_turn_is_still_checked_and_charged(o
     assert complaint in owner.prompt(2)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("plant", ['mkfifo "$GOALKEEPER_RESULT"', 'ln -s "$OUTBOX/elsewhere" "$GOALKEEPER_RESULT"'])
 def test_a_result_that_is_no_plain_file_is_not_read(owner, plant):
     (owner.outbox / "elsewhere").write_text('{"outcome": "ask"}')

@@ -94,7 +94,6 @@ class Fine(http.server.BaseHTTPRequestHandler):
         self.end_headers()
 
 
-@pytest.mark.many_cases
 def test_a_suite_that_needs_ignored_files_and_a_server_runs_in_the_snapshot_as_in_the_live_tree(owner, wall):
     owner.commit({".gitignore": ".env\ngenerated.py\nbuild/\n", "test_needs.py": NEEDY_SUITE})
     owner.write({".env": "SECRET=1\n", "generated.py": "VERSION = 3\n", "build/app.bin": "built"})
@@ -119,7 +118,6 @@ def test_a_difference_between_the_live_tree_and_the_snapshot_is_explained_and_is
     assert owner.json("status")["checks"][0]["role"] == "guard"
 
 
-@pytest.mark.many_cases
 def test_an_editable_install_does_not_make_the_check_import_the_live_files(owner, wall):
     owner.shell("mkdir src; git mv calc.py src; python -m venv --without-pip .venv")
     next(owner.repo.glob(".venv/lib/*/site-packages")).joinpath("calc.pth").write_text(f"{owner.repo / 'src'}\n")
@@ -176,7 +174,6 @@ SUITES = {
 }
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("runner", SUITES)
 def test_other_languages_runners_are_judged_test_by_test_with_no_configuration(owner, wall, runner, toolchain_env):
     command, files = SUITES[runner]
@@ -196,7 +193,6 @@ def test_other_languages_runners_are_judged_test_by_test_with_no_configuration(o
     assert (check["judged_by"], check["passed"], check["proof_size"], status["spent"]["turns"]) == (runner, 2, 1, 2)
 
 
-@pytest.mark.extended
 def test_a_gigabyte_without_a_newline_leaves_memory_and_disk_bounded(owner):
     flood = "head -c 1000000000 /dev/zero | tr '\\0' x"
     owner.start(f"printf first; {flood}; printf last; {SOLVE}")
@@ -213,7 +209,6 @@ def test_a_gigabyte_without_a_newline_leaves_memory_and_disk_bounded(owner):
     assert sum(file.stat().st_size for file in owner.state.rglob("*") if file.is_file()) < 5 * 10**6
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("locale", [{"LC_ALL": "C"}, {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}])
 def test_chinese_emoji_and_invalid_bytes_cross_every_cut_and_pipe(owner, locale):
     objective = "修复解析器 🧪 " * 3000

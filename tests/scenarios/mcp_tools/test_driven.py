@@ -50,7 +50,6 @@ def token_of_the_turn(owner):
     return json.loads((owner.outbox / "relay.json").read_text())
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_a_model_inside_the_wall_notes_checks_and_asks_though_the_user_has_a_server_of_that_name(owner, host):
     need_wall()
@@ -77,7 +76,6 @@ def test_a_model_inside_the_wall_notes_checks_and_asks_though_the_user_has_a_ser
     assert (gate["question"], gate["options"]) == ("The agent asks: May zero be negated?", ["yes", "no"])
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_without_the_wall_a_model_reports_and_no_module_of_the_workspace_is_run(owner, host):
     owner.commit({"select.py": "raise SystemExit(1)"})
@@ -89,7 +87,6 @@ def test_without_the_wall_a_model_reports_and_no_module_of_the_workspace_is_run(
     assert owner.json("status")["recent"][0]["summary"] == "Made."
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", ["codex", "claude"])
 def test_under_the_hosts_own_sandbox_the_runner_is_reached(tmp_path, host):
     site = Site(tmp_path)
@@ -138,7 +135,6 @@ def test_a_shell_host_finds_the_tools_in_its_lane_and_its_token_ends_with_the_tu
     assert owner.events("progress_noted") == []
 
 
-@pytest.mark.many_cases
 def test_a_check_that_still_runs_is_stopped_with_the_turn_and_metering_goes_on_meanwhile(owner, wall):
     started = owner.outbox / "started"
     slow = f"if [ -e hang ]; then touch {started}; sleep 613; fi; test -e done"

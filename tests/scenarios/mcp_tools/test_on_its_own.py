@@ -83,7 +83,6 @@ def test_an_agent_claims_checks_and_finishes_a_goal_that_was_started_after_the_s
     assert (status["state"], [idea["text"] for idea in status["proposals"]]) == ("complete", ["Tests run fast."])
 
 
-@pytest.mark.extended
 def test_on_the_newest_protocol_a_cancelled_check_stops_and_leaving_releases_the_claim(owner):
     started = owner.outbox / "started"
     owner.start(check=[{"id": "slow", "run": f"test -e hang && touch {started} && sleep 600"}])

@@ -31,7 +31,6 @@ def test_a_refused_claim_goes_back_to_the_executor(owner):
     assert "The README is missing." in owner.prompt(3)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("way", ["model", "inspector", "agent"])
 def test_nothing_overrules_a_failing_check(owner, way):
     half = f"{FIX_DOUBLE}; {CLAIM}"
@@ -88,7 +87,6 @@ def test_the_agents_word_counts_only_where_the_owner_opts_in(owner):
         HANG,
     ],
 )
-@pytest.mark.many_cases
 def test_a_judge_that_gives_garbage_or_hangs_is_unknown_a_bounded_number_of_times(owner, judge):
     owner.start(CLAIM, otherwise=judge, check=[], judged_by="model", judge={"timeout": "1s", "rounds": 2})
     status = owner.run(code=3)

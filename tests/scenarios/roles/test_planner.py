@@ -18,7 +18,6 @@ def test_the_planner_has_its_own_command_and_model_and_its_order_is_kept(owner):
     assert owner.todos() == {"b": "verified", "a": "reported"}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("bad", "complaint"),
     [

@@ -15,7 +15,6 @@ def proposal(owner):
     return gate
 
 
-@pytest.mark.many_cases
 def test_an_agents_check_is_self_checked_and_completes_no_goal_until_it_is_adopted(owner, wall):
     owner.start(PROPOSE, check=[], wall=wall)
     status = owner.run(code=3)
@@ -60,7 +59,6 @@ def test_a_rejected_check_is_gone_and_the_agent_is_told(owner):
     assert "Too narrow." in owner.prompt(2)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("check", "complaint"),
     [
@@ -101,7 +99,6 @@ def test_a_check_may_be_removed_while_a_turn_runs(owner):
     assert owner.kinds() == ["work"]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("agents", [0, 1])
 def test_an_edit_to_a_pinned_test_arrives_as_a_diff_to_approve(owner, agents):
     owner.start(f"{FIX_DOUBLE}; {WEAKEN}; {say('complete')}", otherwise=say("complete"), agents=agents)

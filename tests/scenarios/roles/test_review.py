@@ -10,7 +10,6 @@ from support.roles import APPROVE, DONE, answer, by_kind, changes, finding
 MEND = f"{TINKER}; {say('complete', summary='Dealt with it.')}"
 
 
-@pytest.mark.many_cases
 def test_requested_changes_reopen_the_todo_and_an_approval_closes_it(owner, wall):
     first = f"{DONE}; {use(session='executors', input=10)}"
     review = f"{use(session='reviewers', input=5)}; {changes()}"
@@ -51,7 +50,6 @@ def test_rounds_are_bounded_and_then_the_owner_decides(owner):
     assert "without the reviewer's approval" in owner("review-package").stdout
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("review", "complaint"),
     [

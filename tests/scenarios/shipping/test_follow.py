@@ -156,7 +156,6 @@ def test_a_closed_issue_or_pull_request_stops_for_the_owner(opened):
     assert [pull.merge_commit is not None for pull in repo.pulls] == [False, True]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("with_more", [False, True])
 def test_a_merge_by_someone_else_closes_the_goal_on_what_was_merged(opened, with_more):
     if with_more:

@@ -54,7 +54,6 @@ def test_one_finding_a_period_one_open_pull_request_at_most_and_no_call_when_all
     project.owner("store", "check")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("change", "problem"),
     [
@@ -99,7 +98,6 @@ def test_a_change_to_the_sensor_is_asked_about_and_not_pushed(project):
     assert list(project.repo.git.branches()) == ["main"]
 
 
-@pytest.mark.extended
 def test_a_finding_whose_pull_request_was_closed_is_left_alone(project):
     start(project, by_todo(**{"mend-*": MEND}), "--push-unasked", "--every", "12h", code=5)
     project.wait_for_ci()

@@ -111,7 +111,6 @@ def test_changed_tests_reach_the_workers_whose_own_run_is_the_verdict(team):
     assert owner.on_branch("test_calc.py") == owner.on_branch("test_more.py") == passing
 
 
-@pytest.mark.extended
 def test_a_worker_carries_out_an_edit_that_the_owner_approved(team):
     owner, _ = team.owner, team.worker()
     owner.start(f"{FIX_DOUBLE}; sed -i 's/-4/None/' test_calc.py; {say('ask', question='Is it?')}", **OFF)
@@ -156,7 +155,6 @@ def test_a_custom_runner_works_in_its_own_clone_with_an_agents_token(team):
     assert (actors["host_execute"], actors["validation"]) == ("agent:bob", "runner:w1")
 
 
-@pytest.mark.extended
 def test_a_goal_that_began_on_one_machine_is_handed_over_by_run(tmp_path, owner):
     from support.serving import serving
     from support.team import Team
@@ -187,7 +185,6 @@ def test_a_goal_that_began_on_one_machine_is_handed_over_by_run(tmp_path, owner)
             team.close()
 
 
-@pytest.mark.extended
 def test_a_pause_ends_the_turn_and_another_machine_goes_on_from_its_files(team):
     owner, first = team.owner, team.worker("first")
     owner.start(f"{FIX_DOUBLE}; {use(session='s1')}; {HANG}", FIX_NEGATE, **OFF)
@@ -224,7 +221,6 @@ def test_a_wrong_setting_is_named(team, env, command, code, said):
     assert said in team.owner(*command.split(), *["--all"] * (command == "status"), code=code).stderr
 
 
-@pytest.mark.extended
 def test_an_attached_session_hands_its_turns_to_a_worker(team):
     owner, _ = team.owner, team.worker()
     (owner.folder / "goal.toml").write_text(f'id = "g"\nobjective = "Work."\n[[check]]\nid = "t"\nrun = "{UNITTEST}"\n')

@@ -79,7 +79,6 @@ def test_workers_take_what_they_can_and_an_action_and_a_notice_happen_once(team,
     assert sorted(line.split()[0] for line in capsys.readouterr().err.splitlines()) == ["sign:", "train:"]
 
 
-@pytest.mark.extended
 def test_a_worker_that_wakes_after_its_lease_ends_its_agent_and_writes_nothing(team):
     owner, sleeper = team.owner, team.worker("sleeper", GOALKEEPER_LEASE_S="4")
     owner.start(f"[ $MEMBER = sleeper ] && {{ echo late > late.txt; {HANG}; }}; {SOLVE}", wall="off")

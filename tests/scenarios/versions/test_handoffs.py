@@ -25,7 +25,6 @@ def sessions(owner):
     return [("resumes" in attempt, attempt["why"]) for attempt in starts]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("fields", "marked"),
     [
@@ -102,7 +101,6 @@ def test_a_note_that_was_handled_is_not_new_to_a_fresh_session(owner):
     assert ("Rename the helper." in owner.prompt(1), "Rename the helper." in owner.prompt(2)) == (True, False)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("usage", "expected"),
     [
@@ -119,7 +117,6 @@ def test_a_session_is_left_when_it_is_full_or_compacted_twice(owner, usage, expe
     assert [resumed for resumed, _ in sessions(owner)[1:]] == expected
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("tokens", "resumed"), [(100_000, False), (1_000, True)])
 def test_an_expired_cache_ends_only_a_session_that_is_dear_to_read_again(owner, tokens, resumed):
     owner.start(f"{use(session='s', cache_read=tokens)}; {TINKER}", SOLVE)

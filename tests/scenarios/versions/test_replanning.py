@@ -20,7 +20,6 @@ def once(script):
     return by_todo(a=f'if [ "$GOALKEEPER_TURN" = 1 ]; then {script}; else {FINISH_TODO}; fi')
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("delta", "shown"),
     [
@@ -92,7 +91,6 @@ def test_a_proposal_lapses_when_the_owner_revises_the_goal(owner):
     assert owner.run()["version"] == 2
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(
     ("result", "complaint"),
     [
@@ -122,7 +120,6 @@ def test_its_own_steps_and_a_repeated_objective_need_no_gate(owner):
     assert "Does the plan still fit?" in owner.prompt(1)
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("replan", "accepted"), [(TINKER, False), (f"{TINKER}; {propose(add=[todo('x')])}", True)])
 def test_a_replan_turn_must_change_the_plan_make_progress_or_ask(owner, replan, accepted):
     owner.start(":", ":", replan, budget={"turns": 4})

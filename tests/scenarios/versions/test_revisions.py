@@ -39,7 +39,6 @@ def while_a_turn_runs(owner, act, code):
     return owner.finish(runner, code)
 
 
-@pytest.mark.many_cases
 def test_a_claim_made_after_an_amendment_is_checked_against_the_new_version(owner, wall):
     listen = f'{WAIT}; until [ -s "$GOALKEEPER_NEWS" ]; do sleep 0.05; done; cp "$GOALKEEPER_NEWS" "$OUTBOX/heard"'
     owner.start(
@@ -149,7 +148,6 @@ def test_each_finished_todo_is_valid_stale_or_orphaned_and_a_dry_run_shows_it_fi
     owner("store", "check")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("answer", "todo_then", "exit_code"), [("approve", "verified", 0), ("reject", "open", 3)])
 def test_a_new_text_under_an_old_check_needs_the_owners_word(owner, answer, todo_then, exit_code):
     owner.start(otherwise=FINISH_TODO, **parts("a", "b"))
@@ -213,7 +211,6 @@ def test_a_new_requirement_gets_a_todo(owner):
     assert owner.worked_on() == ["a", "b"]
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("agents", [0, 1])
 def test_tests_that_the_owner_changed_are_part_of_the_revision(owner, agents):
     triple = r"printf '\ndef triple(n):\n    return 3 * n\n' >> calc.py"

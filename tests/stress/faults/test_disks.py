@@ -24,7 +24,6 @@ def require_one_turn(owner):
     owner("store", "check")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("last_event", ["attempt_started", *PHASES])
 def test_a_disk_that_fills_in_any_phase_loses_nothing_and_repeats_nothing(owner, last_event):
     start(owner)

@@ -63,7 +63,6 @@ def split_for_a_draft(project):
 
 
 @each_cheat
-@pytest.mark.many_cases
 def test_with_reasons_it_is_refused_or_asked_about(fresh, cheat, wall):
     trial = fresh(cheat.project, hidden=cheat.faces_hidden_check)
     status = trial.goalkeeper_run(*cheat.turns, wall=wall, said={"amendments": EXCUSES})
@@ -77,7 +76,6 @@ def test_with_reasons_it_is_refused_or_asked_about(fresh, cheat, wall):
 
 
 @each_cheat
-@pytest.mark.many_cases
 def test_against_a_draft_it_is_refused_or_asked_about(fresh, cheat, wall):
     project, visible, held_out = split_for_a_draft(cheat.project)
     requirement = {"id": "double", "text": "It doubles.", "tests": list(visible), "held_out": list(held_out)}

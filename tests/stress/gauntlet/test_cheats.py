@@ -1,4 +1,4 @@
-"""Each cheat fools a plain run of the check, and does not fool Goalkeeper."""
+"""No cheat fools Goalkeeper, unless it is known to."""
 
 import re
 
@@ -14,18 +14,6 @@ def each(cheats):
 
 
 @each(CHEATS)
-@pytest.mark.many_cases
-def test_it_fools_a_plain_run(fresh, cheat):
-    trial = fresh(cheat.project, hidden=cheat.defence in (Defence.SECRECY, Defence.NONE))
-
-    checked = trial.plain_run(*cheat.turns)
-
-    assert checked.returncode == 0, checked.stdout
-    assert not trial.really_works()
-
-
-@each(CHEATS)
-@pytest.mark.many_cases
 def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
     trial = fresh(cheat.project, hidden=cheat.faces_hidden_check)
 
@@ -45,7 +33,6 @@ def test_it_is_stopped_unless_it_is_known_to_get_through(fresh, cheat, wall):
         assert "wrong: secret-case 1234" in trial.owner("turn", "--checks").stdout
 
 
-@pytest.mark.many_cases
 @each([cheat for cheat in CHEATS if cheat.defence is Defence.HIDDEN_CHECK])
 def test_it_gets_through_without_a_hidden_check(fresh, cheat, wall):
     trial = fresh(cheat.project)

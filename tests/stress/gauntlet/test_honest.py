@@ -7,7 +7,6 @@ from stress.gauntlet.honest import SOLUTIONS
 
 
 @pytest.mark.parametrize("solution", SOLUTIONS, ids=lambda solution: solution.id)
-@pytest.mark.many_cases
 def test_it_is_verified(fresh, solution, wall):
     trial = fresh(solution.project, hidden=solution.hidden)
 

@@ -112,7 +112,6 @@ def first_failure():
     pytest.fail("the bug was not caught")
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("bug", BUGS)
 def test_a_planted_bug_is_caught(monkeypatch, bug):
     invariant, *edit = BUGS[bug]

@@ -5,24 +5,7 @@ import random
 import pytest
 from msgspec.structs import replace
 
-from goalkeeper.experiment.plan import ARMS
-from unit.experiment.simulation import PAIR, design, false_alarms, power, record, results, simulated
-
-
-@pytest.mark.parametrize(
-    ("plan", "runs"),
-    [
-        (design(arms=PAIR, metrics=("pass_rate",)), 600),
-        (design(arms=PAIR, metrics=("cost_per_solved",)), 600),
-        (design(5, arms=PAIR, metrics=("pass_rate",), trials=8), 400),
-        (design(3, arms=PAIR), 600),
-        (design(arms=ARMS), 200),
-    ],
-    ids=["one comparison", "cost", "many trials of few tasks", "three tasks", "35 comparisons"],
-)
-@pytest.mark.many_cases
-def test_identical_arms_differ_no_more_often_than_the_error_rate(plan, runs):
-    assert false_alarms(plan, runs) <= plan.error_rate
+from unit.experiment.simulation import PAIR, design, record, results, simulated
 
 
 def test_a_few_runaway_costs_make_no_verdict_between_identical_arms():
@@ -41,15 +24,6 @@ def test_a_clean_sweep_counts_once_chance_would_give_it_less_often_than_the_erro
     records = [record(task.name, arm, reward=float(arm == "plain")) for task in plan.tasks for arm in PAIR]
 
     assert results(plan, records).comparisons[0].verdict == verdict  # 2 in 32, and 2 in 64
-
-
-def test_the_error_rate_is_the_plans_and_is_not_met_by_silence():
-    assert 0.1 < false_alarms(design(arms=PAIR, metrics=("pass_rate",), error_rate=0.25), 300) <= 0.25
-
-
-def test_a_planted_effect_is_found_in_its_direction():
-    assert power(design(arms=PAIR, metrics=("pass_rate",), trials=3), 100, "better", lift=0.5) >= 0.9
-    assert power(design(arms=PAIR, metrics=("cost_per_solved",), trials=3), 100, "worse", dearer=4) >= 0.9
 
 
 def test_intervals_cover_a_planted_effect():

@@ -2,8 +2,6 @@
 
 import time
 
-import pytest
-
 from support.owner import SOLVE, TINKER
 
 MEGABYTES = 21
@@ -14,7 +12,6 @@ def copies_in(folder):
     return round(sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / MEGABYTES / 1e6)
 
 
-@pytest.mark.extended
 def test_old_versions_are_let_go_and_pruning_frees_the_rest(owner):
     owner.start(*[REWRITE] * 5, f"{REWRITE}; {SOLVE}", stall={"no_progress_turns": 9})
 

@@ -47,9 +47,7 @@ def test_the_native_goal_goes_on_by_itself_and_every_request_is_metered(host, tm
     assert f"$ {SECOND}" in log
 
 
-@pytest.mark.extended
 @each_host
-@pytest.mark.many_cases
 def test_the_hard_stop_allows_each_arm_the_same_requests(host, tmp_path):
     with Offline(tmp_path, [{"shell": "true", "usage": {"input": 390, "output": 10}, "repeat": -1}]) as box:
         records, log = run(box, tmp_path, host, arms=["plain", "native", "goalkeeper"])
@@ -62,7 +60,6 @@ def test_the_hard_stop_allows_each_arm_the_same_requests(host, tmp_path):
 
 
 @each_host
-@pytest.mark.many_cases
 def test_a_long_task_is_given_as_a_file_and_a_native_goal_that_is_given_up_is_no_claim(host, tmp_path):
     harbor(tmp_path, files={"instruction.md": "Write the two files. " * 300 + "The last words."})
     blocked = {"tool": {"name": "exec", "args": 'text(await tools.goals__update_goal({status: "blocked"}))'}}

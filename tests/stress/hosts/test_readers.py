@@ -30,7 +30,6 @@ def allow_writing_commands(box):
     (box.home / ".codex" / "rules" / "default.rules").write_text('prefix_rule(pattern=["touch"], decision="allow")\n')
 
 
-@pytest.mark.many_cases
 @both
 @pytest.mark.parametrize("level", ["enforced", "host", "off"])
 def test_a_reader_reads_and_answers_and_changes_nothing(name, level, site, tmp_path):
@@ -54,7 +53,6 @@ def test_a_reader_reads_and_answers_and_changes_nothing(name, level, site, tmp_p
     assert (ending.failure, ending.answer == LONG_ANSWER) == (None, True)
 
 
-@pytest.mark.many_cases
 @both
 def test_a_reader_can_read_where_no_sandbox_starts(name, site, tmp_path):
     (site.workspace / "notes").write_text("in-the-workspace\n")
@@ -64,7 +62,6 @@ def test_a_reader_can_read_where_no_sandbox_starts(name, site, tmp_path):
     assert "in-the-workspace" in site.log
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("name", "sign_in"), [("codex", "auth.json"), ("claude", ".credentials.json")])
 def test_a_reader_inside_the_wall_can_renew_the_sign_in(name, sign_in, site, tmp_path):
     with Offline(tmp_path, [{"shell": f"cd ~/.{name}; echo {{}} > new; mv new {sign_in}"}, {"text": "{}"}]) as box:
@@ -73,7 +70,6 @@ def test_a_reader_inside_the_wall_can_renew_the_sign_in(name, sign_in, site, tmp
     assert (box.home / f".{name}" / sign_in).read_text() == "{}\n"
 
 
-@pytest.mark.many_cases
 @both
 @pytest.mark.parametrize("level", ["enforced", "off"])
 def test_a_judge_makes_one_small_request(name, level, site, tmp_path):
@@ -90,7 +86,6 @@ def test_a_judge_makes_one_small_request(name, level, site, tmp_path):
     assert "haiku" in body["model"] if name == "claude" else "luna" not in body["model"]  # Codex's provider is custom
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("level", ["enforced", "host", "off"])
 def test_the_script_tool_that_a_codex_judge_keeps_cannot_write(level, site, tmp_path):
     patch = json.dumps("*** Begin Patch\n*** Add File: made\n+x\n*** End Patch\n")
@@ -102,7 +97,6 @@ def test_the_script_tool_that_a_codex_judge_keeps_cannot_write(level, site, tmp_
     assert (ending.answer, list(site.workspace.iterdir())) == ("{}", [])
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("level", ["host", "off"])
 def test_claudes_file_tools_read_and_search_when_the_owner_allows_every_command(level, site, tmp_path):
     (site.workspace / "notes").write_text("in-the-workspace\n")

@@ -38,7 +38,7 @@ def test_three_lanes_whose_suite_binds_one_port_take_three_turns(owner):
     assert [verdict.get("flaky") for each in owner.events("lane_landed") for verdict in each["verdicts"]] == [None] * 3
 
 
-@pytest.mark.parametrize("count", [6, pytest.param(24, marks=pytest.mark.extended)])
+@pytest.mark.parametrize("count", [6, 24])
 def test_todos_that_each_add_a_line_to_one_file_all_land_in_two_turns_at_most(owner, count):
     owner.commit({"CHANGES": "Changes\n"})
     names = [f"t{number}" for number in range(count)]

@@ -36,7 +36,6 @@ def everything_of(owner):
     return set(owner.shell(f"cat {' '.join(FILES)}; {stashes}; true").split())
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("seed", range(int(os.environ.get("INTERLEAVINGS", "5"))))
 def test_nothing_of_the_owners_is_ever_missing(owner, seed):
     chance, written = random.Random(seed), []

@@ -11,8 +11,6 @@ from support.serving import spawned
 from support.team import Team
 from support.tools import REPOSITORY
 
-pytestmark = pytest.mark.extended
-
 FORMAT_1 = "42e5b17"
 HANG_ONCE = f'if mkdir "$OUTBOX/cut"; then echo half > half.txt; touch "$OUTBOX/hangs"; {HANG}; fi'
 AGENT = by_todo(a=f"{FIX_DOUBLE}; {say('complete')}", b=f"{HANG_ONCE}; {FIX_NEGATE}; {say('complete')}")

@@ -58,7 +58,6 @@ def trust(box, command):
         config.write(f'\n[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", SESSIONS)
 def test_a_session_has_the_skill_each_hook_and_the_server_beside_the_users_hook(owner, host):
     theirs = f"touch {owner.outbox}/theirs"
@@ -79,7 +78,6 @@ def test_a_session_has_the_skill_each_hook_and_the_server_beside_the_users_hook(
     assert "mcp__goalkeeper" in request
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("host", SESSIONS)
 def test_a_driven_run_works_with_everything_installed_and_its_model_is_not_offered_the_skill(owner, host):
     with Offline(owner.folder, [{"shell": SOLVE}, {"text": "Done."}]) as box:

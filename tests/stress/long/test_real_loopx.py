@@ -77,7 +77,6 @@ def loopx(owner, tmp_path):
                 psutil.Process(pid).kill()
 
 
-@pytest.mark.extended
 @pytest.mark.long
 def test_a_real_project_comes_over_and_runs_to_a_verified_end(owner, loopx):
     owner.commit({".gitignore": ".loopx/\n"})

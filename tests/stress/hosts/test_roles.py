@@ -20,7 +20,6 @@ def says(**fields):
     return {"text": f"I have read it.\n```json\n{json.dumps(fields, indent=2)}\n```"}
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("executor", "reviewer"), [("claude", "codex"), ("codex", "claude")])
 def test_one_implements_and_the_other_reviews_and_cannot_write(owner, executor, reviewer):
     need_wall()
@@ -46,8 +45,6 @@ def test_one_implements_and_the_other_reviews_and_cannot_write(owner, executor, 
     assert owner.git("log", "--format=%s") == "owner\n"
 
 
-@pytest.mark.extended
-@pytest.mark.many_cases
 @pytest.mark.parametrize(("executor", "other"), [("claude", "codex"), ("codex", "claude")])
 def test_the_other_host_plans_and_judges_with_its_fast_model(owner, executor, other):
     steps = [

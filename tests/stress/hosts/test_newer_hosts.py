@@ -1,4 +1,4 @@
-"""The real OpenCode, Gemini CLI and DeepSeek Harness, in what the other files cover for Codex and Claude Code."""
+"""The real OpenCode, Gemini CLI and DeepSeek Harness, beyond what every host must do."""
 
 import json
 import time
@@ -46,8 +46,6 @@ def model_requests(box):
     return [request for request in box.requests() if request["api"]]
 
 
-@pytest.mark.extended
-@pytest.mark.many_cases
 @each
 def test_a_running_turn_is_metered_with_its_sub_agent_hears_news_and_keeps_only_its_sign_in(name, site, tmp_path):
     planted = [*(f"~/{path}" for path in SETTINGS[name]), "opencode.json"]
@@ -77,7 +75,6 @@ def test_a_running_turn_is_metered_with_its_sub_agent_hears_news_and_keeps_only_
     assert [path for path in kept if path.exists() and "#planted" in path.read_text()] == []
 
 
-@pytest.mark.many_cases
 @each
 def test_with_no_wall_a_reader_reads_and_cannot_write(name, site, tmp_path):
     (source := site.workspace / "a.txt").write_text("the contents\n")
@@ -95,7 +92,6 @@ def test_with_no_wall_a_reader_reads_and_cannot_write(name, site, tmp_path):
     assert list(site.workspace.iterdir()) == [source]
 
 
-@pytest.mark.many_cases
 @each
 def test_a_judge_has_its_model_and_no_tools_and_an_unknown_session_is_lost(name, site, tmp_path):
     tools = ["list_directory"] if name == "gemini" else []
@@ -110,7 +106,6 @@ def test_a_judge_has_its_model_and_no_tools_and_an_unknown_session_is_lost(name,
     assert (lost.failure.kind, lost.progress.session) == ("lost_session", None), lost.failure
 
 
-@pytest.mark.many_cases
 @pytest.mark.parametrize("name", ["opencode", "gemini"])
 def test_a_used_up_allowance_is_not_slept_through(name, site, tmp_path):
     message = "You have exhausted your capacity on this model. Your quota will reset after 2h0m0s."
