@@ -8,9 +8,9 @@ from pathlib import Path
 
 from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.api.attached.usage import METERED_HOSTS
-from goalkeeper.attached import words
+from goalkeeper.attached import messages
 from goalkeeper.attached.conversation import Conversation
-from goalkeeper.attached.protocol import Call, Reply
+from goalkeeper.attached.protocol import HookCall, HookReply
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner.session import Session
@@ -22,22 +22,24 @@ from goalkeeper.workspace import lock
 PATIENCE_S = 3600  # for another hook of the goal, which may be running the checks
 
 
-def respond(call: Call, env: Mapping[str, str], home: Home) -> Reply:
+def respond(call: HookCall, env: Mapping[str, str], home: Home) -> HookReply:
     slot = Slot(home, call.host, call.session)
     binding = slot.read()
     if call.typed == "stop":
         if binding:
             let_go(binding, env, home)
-        return words.to_both(words.let_go(binding) if binding else "This session is not attached to a goal.")
+        return messages.to_both(messages.let_go(binding) if binding else "This session is not attached to a goal.")
     if call.typed is not None and not (binding and call.typed in ("", binding.goal)):
         try:
             binding = _attach_as_typed(call, env, home, binding)
         except (BadInput, Refused) as refusal:
-            return words.to_both(words.NO_GOAL if refusal.code == "no_goal" else words.refusal(refusal, call.host))
+            return messages.to_both(
+                messages.NO_GOAL if refusal.code == "no_goal" else messages.refusal(refusal, call.host)
+            )
     if binding is None:
-        return Reply()
+        return HookReply()
     with _talking_to(binding, env, home) as conversation:
-        reply = conversation.answer(call) if conversation else Reply()
+        reply = conversation.answer(call) if conversation else HookReply()
         if conversation and conversation.is_over:
             _forget(binding, home)
         return reply
@@ -62,7 +64,7 @@ def let_go(binding: Binding, env: Mapping[str, str], home: Home) -> None:
 
 def require_attachable(goal: Goal, host: str) -> None:
     if goal.finished:
-        raise Refused("not_runnable", f"Goal {goal.id!r} is {goal.lifecycle}.", words.START_ONE)
+        raise Refused("not_runnable", f"Goal {goal.id!r} is {goal.lifecycle}.", messages.START_ONE)
     if goal.branch and not goal.shared:
         raise Refused("not_runnable", f"Goal {goal.id!r} works in worktrees.", "Drive it with `goalkeeper run`.")
     if host not in METERED_HOSTS and (goal.spec.budget.tokens or goal.spec.budget.usd):
@@ -73,7 +75,7 @@ def require_attachable(goal: Goal, host: str) -> None:
         )
 
 
-def _attach_as_typed(call: Call, env: Mapping[str, str], home: Home, earlier: Binding | None) -> Binding:
+def _attach_as_typed(call: HookCall, env: Mapping[str, str], home: Home, earlier: Binding | None) -> Binding:
     with closing(Session(Path(call.folder), env, Clock(), Observer())) as session:
         ref = session.ref_of(call.typed or None)
         goal, workspace = session.store.goal(ref), session.place.workspace

@@ -7,8 +7,8 @@ from pathlib import Path
 from goalkeeper.api.attached.attachment import Binding, OpenTurn, Slot
 from goalkeeper.api.attached.turns import AttachedRunner
 from goalkeeper.api.quota import Advice
-from goalkeeper.attached import native, words
-from goalkeeper.attached.protocol import Call, Reply
+from goalkeeper.attached import messages, native_loop
+from goalkeeper.attached.protocol import HookCall, HookReply
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
 from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
 from goalkeeper.kernel.turns.failure import Failure
@@ -32,91 +32,91 @@ class Conversation:
     def is_over(self) -> bool:
         return self._runner.goal.finished and self._binding.turn is None
 
-    def answer(self, call: Call) -> Reply:
+    def answer(self, call: HookCall) -> HookReply:
         self._binding.closed = call.event == "end"
         if self._binding.closed:
             self._slot.write(self._binding)
             self.end()
-            return Reply()
+            return HookReply()
         Path(self._binding.exchange).mkdir(mode=0o700, exist_ok=True)  # a restart empties the temporary folder
         handlers = {"start": self._at_start, "prompt": self._at_prompt, "stop": self._at_stop}
         reply = handlers.get(call.event, self._at_tool)(call)
         if reply.context and not (call.takes_context or reply.deny) and self._binding.turn:
             self._binding.turn.untold = reply.context
         self._slot.write(self._binding)
-        if call.event in ("prompt", "stop") and native.has_own_loop(call, self._session.env):
-            reply = reply._replace(notice=f"{reply.notice} {words.NATIVE_LOOP}".strip())
-        return words.fitted(reply, self._binding)
+        if call.event in ("prompt", "stop") and native_loop.has_own_loop(call, self._session.env):
+            reply = reply._replace(notice=f"{reply.notice} {messages.NATIVE_LOOP}".strip())
+        return messages.fitted(reply, self._binding)
 
     def end(self) -> None:
         if self._binding.turn:
             self._runner.hand_in(failure=_INTERRUPTED, cut_off=True)
 
-    def _at_start(self, call: Call) -> Reply:
+    def _at_start(self, call: HookCall) -> HookReply:
         goal = self._runner.goal
-        return Reply() if goal.finished else Reply(words.reminder(goal, self._binding))
+        return HookReply() if goal.finished else HookReply(messages.reminder(goal, self._binding))
 
-    def _at_prompt(self, call: Call) -> Reply:
+    def _at_prompt(self, call: HookCall) -> HookReply:
         """No hook says that the user interrupted the agent, so a turn may still be open."""
         if call.from_sub_agent:
-            return Reply()
+            return HookReply()
         own, turn, since = self._binding.turn, self._runner.running, self._session.clock.now()
         if own and turn and not own.halt and not self._runner.owner_has_edited(turn):
             self._runner.charge(own, turn)
             if not self._reason_to_halt(turn):
-                again = words.reminder(self._runner.goal, self._binding) if call.typed is not None else ""
-                return Reply(f"{again}\n{self._news(own)}".strip())
+                again = messages.reminder(self._runner.goal, self._binding) if call.typed is not None else ""
+                return HookReply(f"{again}\n{self._news(own)}".strip())
         self.end()
         brief, advice = self._next_turn(since, wait_s=0)
         if brief is None:
-            text = words.resting(self._runner.goal, advice, self._binding)
-            return words.to_both(text) if call.typed is not None else Reply(notice=text)
+            text = messages.resting(self._runner.goal, advice, self._binding)
+            return messages.to_both(text) if call.typed is not None else HookReply(notice=text)
         is_first = call.typed is not None
-        return Reply(brief, words.attached(self._binding) if is_first else words.begun(self._binding))
+        return HookReply(brief, messages.attached(self._binding) if is_first else messages.begun(self._binding))
 
-    def _at_tool(self, call: Call) -> Reply:
+    def _at_tool(self, call: HookCall) -> HookReply:
         self._slot.tool_unmetered.unlink(missing_ok=True)
         own, turn = self._binding.turn, self._runner.running
         if own is None:
-            return Reply()
+            return HookReply()
         if turn is None:  # a revision ended the lease, or a tool or a question to the user outlasted it
             brief, advice = self._next_turn(self._runner.hand_in(), wait_s=0)
-            return Reply(brief) if brief else self._halted(call, advice)
+            return HookReply(brief) if brief else self._halted(call, advice)
         self._runner.charge(own, turn)
         if failure := self._reason_to_halt(turn):
             if call.can_halt:
                 self._hand_in(call, failure)
                 return self._halted(call, self._runner.should_run())
-            own.halt = words.must_stop(failure)
-            return Reply(own.halt, deny=own.halt if call.event == "before-tool" else "")
+            own.halt = messages.must_stop(failure)
+            return HookReply(own.halt, deny=own.halt if call.event == "before-tool" else "")
         own.halt = ""
-        return Reply(self._news(own)) if call.takes_context and not call.from_sub_agent else Reply()
+        return HookReply(self._news(own)) if call.takes_context and not call.from_sub_agent else HookReply()
 
-    def _at_stop(self, call: Call) -> Reply:
+    def _at_stop(self, call: HookCall) -> HookReply:
         own, turn = self._binding.turn, self._runner.running
         if own is None or call.from_sub_agent:
-            return Reply()
+            return HookReply()
         if call.text("status") in ("aborted", "error"):  # Cursor calls this hook then too
             self.end()
-            return Reply()
+            return HookReply()
         if turn and own.untold and not own.halt:
-            return Reply(go_on=self._news(own))
+            return HookReply(go_on=self._news(own))
         since = self._hand_in(call, self._reason_to_halt(turn) if turn else None)
-        outcome = words.outcome(self._runner.goal, own.number)
+        outcome = messages.outcome(self._runner.goal, own.number)
         brief, advice = self._next_turn(since, LONGEST_WAIT_S)
         if brief:
-            return Reply(go_on=brief, notice=f"{outcome} {words.begun(self._binding)}".strip())
-        return Reply(notice=f"{outcome} {words.resting(self._runner.goal, advice, self._binding)}".strip())
+            return HookReply(go_on=brief, notice=f"{outcome} {messages.begun(self._binding)}".strip())
+        return HookReply(notice=f"{outcome} {messages.resting(self._runner.goal, advice, self._binding)}".strip())
 
-    def _hand_in(self, call: Call, failure: Failure | None) -> datetime:
+    def _hand_in(self, call: HookCall, failure: Failure | None) -> datetime:
         if call.host == "claude":
             time.sleep(FLUSH_S)
         return self._runner.hand_in(call.text("last_assistant_message", "prompt_response"), failure)
 
-    def _halted(self, call: Call, advice: Advice) -> Reply:
-        text = words.resting(self._runner.goal, advice, self._binding)
+    def _halted(self, call: HookCall, advice: Advice) -> HookReply:
+        text = messages.resting(self._runner.goal, advice, self._binding)
         deny = f"Stop now. {text}" if call.event == "before-tool" else ""
-        return Reply("" if call.can_halt else f"Stop now. {text}", text, deny, halt=call.can_halt)
+        return HookReply("" if call.can_halt else f"Stop now. {text}", text, deny, halt=call.can_halt)
 
     def _next_turn(self, since: datetime, wait_s: float) -> tuple[str | None, Advice]:
         """Its brief, or why there is none."""
@@ -141,7 +141,7 @@ class Conversation:
                 return None, advice
 
     def _brief(self, since: datetime) -> str:
-        brief = words.brief(self._runner.begin(since), self._binding)
+        brief = messages.brief(self._runner.begin(since), self._binding)
         self._binding.notes_told = list(self._answers())
         return brief
 
@@ -150,7 +150,9 @@ class Conversation:
         goal, own = self._runner.goal, self._binding.turn
         todo = goal.root_of(own.todo).id if own else ""
         return {
-            words.name_of(each): words.said(each) for each in goal.inbox.answers if not each.heard and each.is_for(todo)
+            messages.name_of(each): messages.said(each)
+            for each in goal.inbox.answers
+            if not each.heard and each.is_for(todo)
         }
 
     def _news(self, own: OpenTurn) -> str:
@@ -164,7 +166,7 @@ class Conversation:
                 news.append(text)
         if self._runner.tightest().is_near and not own.wrapping_up:
             own.wrapping_up = True
-            news.append(words.WRAP_UP)
+            news.append(messages.WRAP_UP)
         return "\n\n".join(filter(None, news))
 
     def _reason_to_halt(self, turn: Turn) -> Failure | None:

@@ -1,28 +1,32 @@
 """What an attached agent may not do, said before its tool runs. It stops accidents, and a script gets past it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 
-from goalkeeper.attached.edits import paths_in
-from goalkeeper.attached.protocol import Call
+from goalkeeper.attached.protocol import HookCall
 from goalkeeper.shell import ShellCommand, all_commands_in, unwrapped
 from goalkeeper.store.home import Home
 
 _READING = ("status", "cost", "progress", "help", "todo list", "gate list", "goal pins", "quota should-run")
 _WRAPPERS = ("sudo", "command")
 _DEEPEST = 4  # of shells that start shells
+_PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
+_PATCH_KEYS = ("command", "cmd", "patchText", "patch", "input")
+_PATCHED_FILE = r"(?m)^\*\*\* (?:Add|Update|Delete) File: (.+)$"
 _OWNERS = "`goalkeeper {}` is the owner's command. The checks run when you stop. To ask, give the outcome `ask`."
 _STATE = "{} is Goalkeeper's state folder, which is not the agent's to read or change."
 
 
-def objection(call: Call, env: Mapping[str, str], home: Home) -> str | None:
+def objection(call: HookCall, env: Mapping[str, str], home: Home) -> str | None:
     given, tool = call.tool_input, call.text("tool_name")
     script = given.get("command") or given.get("cmd")
     folder = os.path.join(call.folder, str(given.get("workdir") or ""))
     commands = list(_commands_run_by(script)) if isinstance(script, str) and tool != "apply_patch" else []
     if words := next(filter(None, map(_owners_words, commands)), None):
         return _OWNERS.format(words)
-    named = paths_in(given)
+    named = _paths_in(given)
     named += [word for each in commands for word in (*unwrapped(each.words)[1:], *each.redirects.values())]
     if any(_is_in_state_folder(word, folder, env, home) for word in named):
         return _STATE.format(home.path)
@@ -61,3 +65,9 @@ def _is_in_state_folder(word: str, folder: str, env: Mapping[str, str], home: Ho
     if word.startswith("~/"):
         word = env.get("HOME", "") + word[1:]
     return "\0" not in word and f"{os.path.realpath(os.path.join(folder, word))}/".startswith(f"{home.path}/")
+
+
+def _paths_in(given: Mapping[str, Any]) -> list[str]:
+    patches = (text for key in _PATCH_KEYS if isinstance(text := given.get(key), str) and "*** Begin Patch" in text)
+    patched = [path.strip() for patch in patches for path in re.findall(_PATCHED_FILE, patch)]
+    return [*(str(given[key]) for key in _PATH_KEYS if given.get(key)), *patched]

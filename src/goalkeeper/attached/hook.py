@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import msgspec
 
 from goalkeeper.api.attached.attachment import Binding, Slot
-from goalkeeper.attached.protocol import EVENTS, HOSTS, Call, Reply, rendered
+from goalkeeper.attached.protocol import EVENTS, HOSTS, HookCall, HookReply, rendered
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.store.home import Home
 
@@ -19,7 +19,7 @@ _INSIDE = "GOALKEEPER_INSIDE"
 
 def main(host: str, event: str, *, given: bool = False) -> int:
     """Always 0: to a host, another exit code would be an error or an order to block."""
-    call = Call(host, event, _payload())
+    call = HookCall(host, event, _payload())
     if host not in HOSTS or event not in EVENTS:
         print(f"Write: goalkeeper hook ({' | '.join(HOSTS)}) ({' | '.join(EVENTS)})", file=sys.stderr)
         return 0
@@ -36,11 +36,11 @@ def marker(host: str, *, given: bool) -> str:
     return f"{host} {'given' if given else 'installed'}"
 
 
-def respond(call: Call, env: Mapping[str, str], home: Home) -> Reply:
+def respond(call: HookCall, env: Mapping[str, str], home: Home) -> HookReply:
     slot = Slot(home, call.host, call.session)
     binding = slot.read()
     if binding is None and call.typed is None:
-        return Reply()
+        return HookReply()
     if binding and call.event == "before-tool":
         return _before_tool(call, env, home, slot, binding)
     from goalkeeper.attached import binding as bindings
@@ -48,33 +48,33 @@ def respond(call: Call, env: Mapping[str, str], home: Home) -> Reply:
     return bindings.respond(call, env, home)
 
 
-def apology(call: Call, error: Exception) -> Reply:
+def apology(call: HookCall, error: Exception) -> HookReply:
     if call.event in ("before-tool", "after-tool"):  # it would be said at every tool
-        return Reply()
+        return HookReply()
     cause = str(error) if isinstance(error, GoalkeeperError) else f"This is a bug: {error!r}."
     text = f"Goalkeeper could not do its part, so nothing was checked. {cause}".encode(errors="replace").decode()
-    return Reply(context=text if call.typed is not None else "", notice=text)
+    return HookReply(context=text if call.typed is not None else "", notice=text)
 
 
-def _answer(call: Call, env: Mapping[str, str], *, given: bool) -> Reply:
+def _answer(call: HookCall, env: Mapping[str, str], *, given: bool) -> HookReply:
     if not call.session:
-        return Reply()
+        return HookReply()
     if env.get(ATTACHED) == marker(call.host, given=given):
         from goalkeeper.sandbox import relay
 
         request = {key: value for key, value in call.payload.items() if key != "tool_response"}  # it can be huge
-        return Reply(*relay.call(env, {"hook": call.event, "payload": request}))
+        return HookReply(*relay.call(env, {"hook": call.event, "payload": request}))
     if given or env.get(_INSIDE) or (env.get("GOALKEEPER_URL", "").startswith("relay:") and call.typed is None):
-        return Reply()
+        return HookReply()
     return respond(call, env, Home.from_environment(env))
 
 
-def _before_tool(call: Call, env: Mapping[str, str], home: Home, slot: Slot, binding: Binding) -> Reply:
+def _before_tool(call: HookCall, env: Mapping[str, str], home: Home, slot: Slot, binding: Binding) -> HookReply:
     from goalkeeper.attached import guard
 
-    denial, reply = guard.objection(call, env, home) or "", Reply()
+    denial, reply = guard.objection(call, env, home) or "", HookReply()
     if (turn := binding.turn) is None:
-        return Reply(deny=denial)
+        return HookReply(deny=denial)
     # No hook follows a tool that was denied, so an agent whose tools are all denied is charged here.
     if turn.halt or slot.tool_unmetered.exists() or turn.expires_at.timestamp() <= time.time():
         from goalkeeper.attached import binding as bindings

@@ -6,13 +6,37 @@ from typing import Any, NamedTuple
 HOSTS = ("claude", "codex", "gemini", "cursor", "opencode")
 EVENTS = ("start", "prompt", "before-tool", "after-tool", "stop", "end")
 
-_EVENT_NAMES = {"start": "SessionStart", "prompt": "UserPromptSubmit", "after-tool": "PostToolUse"}
-_GEMINI_EVENT_NAMES = {"start": "SessionStart", "prompt": "BeforeAgent", "after-tool": "AfterTool"}
+# Each host's names for those events. Codex and the plugin for OpenCode use Claude Code's.
+CLAUDE_EVENTS = {
+    "SessionStart": "start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before-tool",
+    "PostToolUse": "after-tool",
+    "Stop": "stop",
+    "SessionEnd": "end",
+}
+GEMINI_EVENTS = {
+    "SessionStart": "start",
+    "BeforeAgent": "prompt",
+    "BeforeTool": "before-tool",
+    "AfterTool": "after-tool",
+    "AfterAgent": "stop",
+    "SessionEnd": "end",
+}
+CURSOR_EVENTS = {
+    "sessionStart": "start",
+    "beforeSubmitPrompt": "prompt",
+    "preToolUse": "before-tool",
+    "postToolUse": "after-tool",
+    "stop": "stop",
+    "sessionEnd": "end",
+}
+_TAKE_CONTEXT = ("start", "prompt", "after-tool")
 _TYPED = r"\s*[/$]goalkeeper(?:[ \t]+(\S+)[^\n]*)?[ \t]*(?:\n|\Z)"
 _CODEX_APP_MENTION = r"\A\s*\[\$goalkeeper\]\([^)\n]*\)"
 
 
-class Call(NamedTuple):
+class HookCall(NamedTuple):
     host: str
     event: str
     payload: dict[str, Any]
@@ -55,10 +79,10 @@ class Call(NamedTuple):
 
     @property
     def takes_context(self) -> bool:
-        return self.event in _EVENT_NAMES and (self.host, self.event) != ("cursor", "prompt")
+        return self.event in _TAKE_CONTEXT and (self.host, self.event) != ("cursor", "prompt")
 
 
-class Reply(NamedTuple):
+class HookReply(NamedTuple):
     context: str = ""  # for the model
     notice: str = ""  # for the user
     deny: str = ""  # why the tool may not run
@@ -66,7 +90,7 @@ class Reply(NamedTuple):
     halt: bool = False
 
 
-def rendered(call: Call, reply: Reply) -> dict[str, object]:
+def rendered(call: HookCall, reply: HookReply) -> dict[str, object]:
     if call.host == "cursor":
         return _for_cursor(call, reply)
     answer: dict[str, object] = {"systemMessage": reply.notice} if reply.notice else {}
@@ -81,13 +105,13 @@ def rendered(call: Call, reply: Reply) -> dict[str, object]:
         added = {"additionalContext": reply.context} if reply.context else {}  # another hook's denial may hide ours
         answer["hookSpecificOutput"] = {"hookEventName": "PreToolUse", **denial, **added}
     elif reply.context and call.takes_context:
-        names = _GEMINI_EVENT_NAMES if call.host == "gemini" else _EVENT_NAMES
+        names = {ours: name for name, ours in (GEMINI_EVENTS if call.host == "gemini" else CLAUDE_EVENTS).items()}
         event = call.text("hook_event_name") or names[call.event]  # after a failed tool it has another name
         answer["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": reply.context}
     return answer
 
 
-def _for_cursor(call: Call, reply: Reply) -> dict[str, object]:
+def _for_cursor(call: HookCall, reply: HookReply) -> dict[str, object]:
     answer: dict[str, object] = {"user_message": reply.notice} if reply.notice else {}
     if reply.go_on:
         return answer | {"followup_message": reply.go_on}

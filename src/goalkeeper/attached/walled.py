@@ -14,8 +14,8 @@ from goalkeeper.api import agent_tools
 from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.api.attached.usage import assignment_of
 from goalkeeper.attached import binding as bindings
-from goalkeeper.attached import given, hook, words
-from goalkeeper.attached.protocol import EVENTS, Call, Reply
+from goalkeeper.attached import hook, hook_options, messages
+from goalkeeper.attached.protocol import EVENTS, HookCall, HookReply
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.hosts import registry, tools
 from goalkeeper.hosts.admission import Admission
@@ -58,15 +58,19 @@ def run(session: Session, ref: GoalRef, name: str, arguments: Sequence[str]) -> 
         assignment = assignment_of(outside.binding, confinement.env, session.clock.now())
         admission = Admission(host, replace(assignment, relay=variables, withheld=confinement.access.withheld))
         argv = [next(each for each in _PROGRAMS.get(name, (name,)) if find_program(each, session.env))]
-        if name in given.HOSTS:
+        if name in hook_options.HOSTS:
             served = replace(assignment, relay=variables if tools.sdk_is_installed() else {})
-            argv += [*given.options(name, served, list(arguments)), *(arguments or [FIRST_PROMPT])]
+            argv += [*hook_options.options(name, served, list(arguments)), *(arguments or [FIRST_PROMPT])]
         else:
             session.observer.notice(
-                f"Its hooks come from `goalkeeper workflow-skills --install`.{words.unmetered(name)}"
+                f"Its hooks come from `goalkeeper workflow-skills --install`.{messages.unmetered(name)}"
             )
             argv += arguments
-        env = {**admission.environment(), **variables, hook.ATTACHED: hook.marker(name, given=name in given.HOSTS)}
+        env = {
+            **admission.environment(),
+            **variables,
+            hook.ATTACHED: hook.marker(name, given=name in hook_options.HOSTS),
+        }
         env["IS_SANDBOX"] = "1"  # root may skip Claude Code's approvals only inside a sandbox, which the wall is
         wall = admission.through(confinement.for_turn(tmp, exchange))
         wall = cleanup.enter_context(guarded(wall, host, assignment, scratch, log))
@@ -102,7 +106,7 @@ class _Outside:
                 return agent_tools.handle(own, request)
         if request.get("hook") not in EVENTS or not isinstance(payload, dict):
             raise BadInput("bad_request", "This is neither a hook's call nor a tool's.", "Nothing was written.")
-        call = Call(self.binding.host, request["hook"], payload)
+        call = HookCall(self.binding.host, request["hook"], payload)
         try:
             return tuple(self._respond(call))
         except Exception as error:
@@ -113,17 +117,19 @@ class _Outside:
             if binding.exchange == self.binding.exchange:
                 bindings.let_go(binding, self._session.env, self._session.home)
 
-    def _respond(self, call: Call) -> Reply:
+    def _respond(self, call: HookCall) -> HookReply:
         env, home = self._session.env, self._session.home
         if call.typed not in (None, "", "stop", self.binding.goal):
-            return words.to_both(f"This session's wall was built for goal {self.binding.goal!r}, and holds no other.")
+            return messages.to_both(
+                f"This session's wall was built for goal {self.binding.goal!r}, and holds no other."
+            )
         is_new = call.event in ("start", "prompt") and call.session != self.binding.session and not call.from_sub_agent
         is_ours = any(each.exchange == self.binding.exchange for each in bindings_of(home, *self.binding.ref))
         if is_new or (call.typed not in (None, "stop") and not is_ours):  # `/clear` begins another session
             self.binding = replace(self.binding, session=call.session)
             bindings.attach(self.binding, env, home)
         if call.session != self.binding.session:
-            return Reply()
+            return HookReply()
         reply, binding = hook.respond(call, env, home), Slot(home, call.host, call.session).read()
         has_ended = binding and binding.turn and binding.turn.halt
         self._tools_after_the_end = self._tools_after_the_end + bool(reply.deny) if has_ended else 0

@@ -4,9 +4,8 @@ import re
 from dataclasses import replace
 
 from goalkeeper.capabilities.base import Observe, Plan, Situation, Task
-from goalkeeper.capabilities.shipping import branch, flow, remarks
-from goalkeeper.capabilities.shipping.asking import question
-from goalkeeper.capabilities.shipping.leg import Cover, Leg
+from goalkeeper.capabilities.shipping import branch, feedback, flow
+from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Route, Shipment
 from goalkeeper.providers.github.address import parse_issue
 from goalkeeper.providers.github.queries import GetIssue
@@ -38,31 +37,33 @@ class Follow:
 
     def propose(self, situation: Situation[FollowSettings, Followed], observe: Observe) -> Plan[Shipment]:
         repository, number = parse_issue(situation.settings.issue)
-        leg = Leg(situation, observe, repository, situation.memory)
+        planner = ShipmentPlanner(situation, observe, repository, situation.memory)
         issue = observe(GetIssue(repository, number))  # first, so that a merge that closed it is not missed
-        pull = flow.pull_request(leg)
+        pull = flow.pull_request(planner)
         if pull and pull.state == "merged":
-            return _after_merge(leg, pull)
-        if plan := branch.begin(leg, f"goalkeeper/{situation.goal}"):
+            return _after_merge(planner, pull)
+        if plan := branch.begin(planner, f"goalkeeper/{situation.goal}"):
             return plan
-        if situation.memory.merged and situation.at_rest and leg.head == leg.state.start:
-            return replace(leg.plan(f"{situation.memory.merged} was merged."), finding="approved")
-        if plan := _if_issue_closed(leg, issue, situation.memory) or _if_pull_closed(leg, pull):
+        if situation.memory.merged and situation.at_rest and planner.head == planner.state.start:
+            return replace(planner.plan(f"{situation.memory.merged} was merged."), finding="approved")
+        if plan := _if_issue_closed(planner, issue, situation.memory) or _if_pull_closed(planner, pull):
             return plan
 
-        said = list(remarks.in_conversation(observe, repository, number))
+        said = list(feedback.in_conversation(observe, repository, number))
         if "fix" not in situation.todos:
-            first = remarks.unheard(said, (), remarks.ROOM_BYTES - ISSUE_BYTES)
-            leg.note(heard=tuple(remark.id for remark in first))
-            return leg.plan(f"Working on {issue.url}.", tasks=[_fix(issue, first)])
+            first = feedback.unheard(said, (), feedback.ROOM_BYTES - ISSUE_BYTES)
+            planner.note(heard=tuple(comment.id for comment in first))
+            return planner.plan(f"Working on {issue.url}.", tasks=[_fix(issue, first)])
 
         def shortfall() -> Plan[Shipment] | None:
-            if leg.summary():
+            if planner.summary():
                 return None
-            return leg.insist(_fix(issue, said), "Nothing has been changed.", "The agent finished and changed nothing.")
+            return planner.insist(
+                _fix(issue, said), "Nothing has been changed.", "The agent finished and changed nothing."
+            )
 
-        cover = Cover(title_for(issue.title), f"Closes #{number}.")
-        return flow.advance(leg, pull if leg.state.pull else None, cover, shortfall, elsewhere=said)
+        pr_text = PullRequestText(title_for(issue.title), f"Closes #{number}.")
+        return flow.advance(planner, pull if planner.state.pull else None, pr_text, shortfall, elsewhere=said)
 
 
 def title_for(issue_title: str) -> str:
@@ -70,39 +71,39 @@ def title_for(issue_title: str) -> str:
     return _SKIPPING.sub(r"(\1)", _CLOSING.sub(r"\1 issue ", line(issue_title, 256)))
 
 
-def _fix(issue: Issue, said: list[remarks.Remark]) -> Task:
+def _fix(issue: Issue, said: list[feedback.Feedback]) -> Task:
     report = clip(f"{issue.author} opened the issue: {issue.title}\n\n{issue.body}", ISSUE_BYTES)
-    detail = "\n\n".join([report, *(remark.text for remark in said)])
+    detail = "\n\n".join([report, *(comment.text for comment in said)])
     return Task("fix", f"Resolve issue {issue.number}, with a test that shows it", detail, draft=True)
 
 
-def _after_merge(leg: Leg, pull: PullRequest) -> Plan[Shipment]:
+def _after_merge(planner: ShipmentPlanner, pull: PullRequest) -> Plan[Shipment]:
     """The goal closes on the files that were merged. If those are not ours, it goes to the base and checks that."""
-    status, moot = f"{pull.url} was merged.", tuple(leg.situation.todos)
-    if pull.head_sha == leg.head:
-        return Plan(status, leg.state, moot=moot, finding="approved")
-    if "open" in leg.situation.todos.values():
-        return Plan(status, leg.state, moot=moot)
-    return Plan(f"{pull.url} was merged with other work.", Followed(heard=leg.state.heard, merged=pull.url))
+    status, moot = f"{pull.url} was merged.", tuple(planner.situation.todos)
+    if pull.head_sha == planner.head:
+        return Plan(status, planner.state, moot=moot, finding="approved")
+    if "open" in planner.situation.todos.values():
+        return Plan(status, planner.state, moot=moot)
+    return Plan(f"{pull.url} was merged with other work.", Followed(heard=planner.state.heard, merged=pull.url))
 
 
-def _if_issue_closed(leg: Leg, issue: Issue, memory: Followed) -> Plan[Shipment] | None:
-    merges = (step for key, step in leg.situation.steps.items() if key.startswith("merge-"))
-    waived = not issue.open and (memory.despite_closing or leg.is_settled("issue-closed"))
-    leg.note(despite_closing=waived)
+def _if_issue_closed(planner: ShipmentPlanner, issue: Issue, memory: Followed) -> Plan[Shipment] | None:
+    merges = (step for key, step in planner.situation.steps.items() if key.startswith("merge-"))
+    waived = not issue.open and (memory.despite_closing or planner.is_settled("issue-closed"))
+    planner.note(despite_closing=waived)
     if issue.open or waived or any(step.state in ("tried", "done") for step in merges):
         return None
     text = f"{issue.url} is closed. Go on with it all the same?"
-    return leg.plan("The issue is closed.", question("issue-closed", text, "To give it up: goalkeeper goal cancel"))
+    return planner.plan("The issue is closed.", question("issue-closed", text, "To give it up: goalkeeper goal cancel"))
 
 
-def _if_pull_closed(leg: Leg, pull: PullRequest | None) -> Plan[Shipment] | None:
+def _if_pull_closed(planner: ShipmentPlanner, pull: PullRequest | None) -> Plan[Shipment] | None:
     if pull is None or pull.state != "closed":
         return None
     key = f"closed-{pull.number}"
-    if leg.is_settled(key):
-        leg.note(pull=None, described=None, closed=(*leg.state.closed, pull.number))
+    if planner.is_settled(key):
+        planner.note(pull=None, described=None, closed=(*planner.state.closed, pull.number))
         return None
     text = f"{pull.url} was closed without a merge. Open a new pull request?"
     context = "If you reopen it, the goal goes on by itself. To give it up: goalkeeper goal cancel"
-    return leg.plan("The pull request is closed.", question(key, text, context))
+    return planner.plan("The pull request is closed.", question(key, text, context))

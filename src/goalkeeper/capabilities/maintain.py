@@ -6,8 +6,7 @@ from dataclasses import replace
 from goalkeeper.capabilities.base import Observe, Plan, Situation, Task
 from goalkeeper.capabilities.findings import SENSOR, Finding, crash_in, findings_in, silencers_in
 from goalkeeper.capabilities.shipping import branch, flow
-from goalkeeper.capabilities.shipping.asking import question
-from goalkeeper.capabilities.shipping.leg import Cover, Leg
+from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Route, Shipment
 from goalkeeper.providers.base import ProviderError
 from goalkeeper.providers.git import Compare, Patch
@@ -42,17 +41,19 @@ class Maintain:
 
     def propose(self, situation: Situation[MaintainSettings, Maintained], observe: Observe) -> Plan[Shipment]:
         settings, memory = situation.settings, _for_this_period(situation)
-        leg = Leg(situation, observe, parse_repository(settings.repository), memory)
-        pull = flow.pull_request(leg)
+        planner = ShipmentPlanner(situation, observe, parse_repository(settings.repository), memory)
+        pull = flow.pull_request(planner)
         if pull and pull.state != "open":
-            return _end(leg, pull, memory)
-        if plan := branch.begin(leg, f"goalkeeper/{situation.goal}-{memory.period}"):
+            return _end(planner, pull, memory)
+        if plan := branch.begin(planner, f"goalkeeper/{situation.goal}-{memory.period}"):
             return plan
         if (target := memory.target) is None:
-            return _choose(leg, memory)
-        cover = Cover(f"Mend a finding in {target.path}", "This mends one finding of the project's sensor.")
+            return _choose(planner, memory)
+        pr_text = PullRequestText(f"Mend a finding in {target.path}", "This mends one finding of the project's sensor.")
         ask = not settings.push_unasked
-        return flow.advance(leg, pull, cover, lambda: _shortfall(leg, memory, target, settings), ask_to_push=ask)
+        return flow.advance(
+            planner, pull, pr_text, lambda: _shortfall(planner, memory, target, settings), ask_to_push=ask
+        )
 
 
 def _for_this_period(situation: Situation[MaintainSettings, Maintained]) -> Maintained:
@@ -65,32 +66,36 @@ def _for_this_period(situation: Situation[MaintainSettings, Maintained]) -> Main
     return Maintained(period=situation.period, tried=tried, declined=last.declined)
 
 
-def _choose(leg: Leg, memory: Maintained) -> Plan[Shipment]:
-    if not leg.situation.checks_pass and not leg.is_settled(key := f"broken-{memory.period}"):
-        if leg.tip_of_base() != leg.state.start:
-            leg.note(branch="", start="")
-            return leg.plan(f"{leg.state.base} has moved on.")
-        text = f"The checks or the sensor fail on {leg.state.base} as it is. Let the agent mend that too?"
-        context = clip(crash_in(leg.situation.work.output(SENSOR)) or "To see how: goalkeeper verify", CRASH_BYTES)
-        return leg.plan("The checks fail before any change.", question(key, text, context))
-    if not leg.situation.checks_pass:
-        return leg.plan("The checks are to be mended first.", question(f"broken-{memory.period}", "Mend them?"))
-    found = _findings(leg)
+def _choose(planner: ShipmentPlanner, memory: Maintained) -> Plan[Shipment]:
+    if not planner.situation.checks_pass and not planner.is_settled(key := f"broken-{memory.period}"):
+        if planner.tip_of_base() != planner.state.start:
+            planner.note(branch="", start="")
+            return planner.plan(f"{planner.state.base} has moved on.")
+        text = f"The checks or the sensor fail on {planner.state.base} as it is. Let the agent mend that too?"
+        context = clip(crash_in(planner.situation.work.output(SENSOR)) or "To see how: goalkeeper verify", CRASH_BYTES)
+        return planner.plan("The checks fail before any change.", question(key, text, context))
+    if not planner.situation.checks_pass:
+        return planner.plan("The checks are to be mended first.", question(f"broken-{memory.period}", "Mend them?"))
+    found = _findings(planner)
     order = {key: place for place, key in enumerate(memory.tried, 1)}
     wanted = [finding for finding in found if finding.key not in memory.declined]
     if not wanted:
-        return replace(leg.plan("The sensor finds nothing to mend."), finding="verified")
-    target = min(wanted, key=lambda finding: (order.get(finding.key, 0), leg.situation.work.is_pinned(finding.path)))
-    leg.note(target=target, before=dict(Counter(finding.key for finding in found)))
-    return leg.plan(f"Mending one finding of {len(found):,}: {target.line}", tasks=[_task(memory, target.line)])
+        return replace(planner.plan("The sensor finds nothing to mend."), finding="verified")
+    target = min(
+        wanted, key=lambda finding: (order.get(finding.key, 0), planner.situation.work.is_pinned(finding.path))
+    )
+    planner.note(target=target, before=dict(Counter(finding.key for finding in found)))
+    return planner.plan(f"Mending one finding of {len(found):,}: {target.line}", tasks=[_task(memory, target.line)])
 
 
-def _shortfall(leg: Leg, memory: Maintained, target: Finding, settings: MaintainSettings) -> Plan[Shipment] | None:
-    found = _findings(leg, memory.before)
-    counts, lines = Counter(each.key for each in found), leg.observe(Compare(memory.start, leg.head)).lines
+def _shortfall(
+    planner: ShipmentPlanner, memory: Maintained, target: Finding, settings: MaintainSettings
+) -> Plan[Shipment] | None:
+    found = _findings(planner, memory.before)
+    counts, lines = Counter(each.key for each in found), planner.observe(Compare(memory.start, planner.head)).lines
     new = [each.line for each in found if counts[each.key] > memory.before.get(each.key, 0)]
     is_there = counts[target.key] >= memory.before[target.key]
-    patch = leg.observe(Patch(memory.start, leg.head)) if lines <= settings.max_lines else ""
+    patch = planner.observe(Patch(memory.start, planner.head)) if lines <= settings.max_lines else ""
     silencers = silencers_in(patch, target)
     problems = {
         "The finding is still there.": is_there,
@@ -101,30 +106,30 @@ def _shortfall(leg: Leg, memory: Maintained, target: Finding, settings: Maintain
     if not (problem := " ".join(text for text, holds in problems.items() if holds)):
         return None
     task = _task(memory, "\n".join([target.line, "", f"Of the change so far: {problem}", *silencers, *new[:50]]))
-    return leg.insist(replace(task, id=f"{task.id}-again"), problem, problem)
+    return planner.insist(replace(task, id=f"{task.id}-again"), problem, problem)
 
 
-def _end(leg: Leg, pull: PullRequest, memory: Maintained) -> Plan[Shipment]:
-    key, moot = f"closed-{pull.number}", tuple(leg.situation.todos)
+def _end(planner: ShipmentPlanner, pull: PullRequest, memory: Maintained) -> Plan[Shipment]:
+    key, moot = f"closed-{pull.number}", tuple(planner.situation.todos)
     if pull.state == "closed" and memory.ended_in is None:
-        if not leg.is_settled(key):
+        if not planner.is_settled(key):
             text = f"{pull.url} was closed without a merge. Leave that finding alone, and go on to others?"
-            return leg.plan(
+            return planner.plan(
                 "The pull request is closed.", question(key, text, "If you reopen it, it is taken up again.")
             )
-        leg.note(declined=(*memory.declined, memory.target.key if memory.target else ""))
-    leg.note(ended_in=leg.situation.period)
-    ours = (pull.state, pull.head_sha) == ("merged", leg.head) and _is_mended(leg, memory)
-    return Plan(f"{pull.url} was {pull.state}.", leg.state, moot=moot, finding="verified" if ours else "approved")
+        planner.note(declined=(*memory.declined, memory.target.key if memory.target else ""))
+    planner.note(ended_in=planner.situation.period)
+    ours = (pull.state, pull.head_sha) == ("merged", planner.head) and _is_mended(planner, memory)
+    return Plan(f"{pull.url} was {pull.state}.", planner.state, moot=moot, finding="verified" if ours else "approved")
 
 
-def _is_mended(leg: Leg, memory: Maintained) -> bool:
+def _is_mended(planner: ShipmentPlanner, memory: Maintained) -> bool:
     key = memory.target.key if memory.target else ""
-    return sum(each.key == key for each in _findings(leg, memory.before)) < memory.before.get(key, 0)
+    return sum(each.key == key for each in _findings(planner, memory.before)) < memory.before.get(key, 0)
 
 
-def _findings(leg: Leg, before: dict[str, int] | None = None) -> list[Finding]:
-    work = leg.situation.work
+def _findings(planner: ShipmentPlanner, before: dict[str, int] | None = None) -> list[Finding]:
+    work = planner.situation.work
     if (found := findings_in(work.output(SENSOR), work.paths(), before)) is None:
         hint = "It must print one finding a line, as PATH:LINE: MESSAGE. For ruff, add --output-format concise."
         raise ProviderError("bad_sensor", "The sensor complains, and names no file of the project.", hint)

@@ -13,8 +13,7 @@ import tomlkit
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.base import Host
 from goalkeeper.kernel.base import Value
-from goalkeeper.sandbox.layout import real
-from goalkeeper.sandbox.places import setting, user_home
+from goalkeeper.sandbox.places import real, setting, user_home
 from goalkeeper.store.codec import digest
 from goalkeeper.whole_files import write_whole
 from goalkeeper.workspace import disk

@@ -49,7 +49,7 @@ class HarborFolder(Value, frozen=True, omit_defaults=False, tag="harbor"):
         return self.path
 
 
-class Slot(NamedTuple):
+class PlannedTrial(NamedTuple):
     """A trial that is to be run."""
 
     task: str
@@ -60,7 +60,7 @@ class Slot(NamedTuple):
         return f"{self.task}.{self.arm}.{self.repeat}"
 
 
-class Plan(Value, frozen=True, omit_defaults=False):
+class ExperimentPlan(Value, frozen=True, omit_defaults=False):
     host: str
     model: str | None
     command: str | None
@@ -98,7 +98,7 @@ class Plan(Value, frozen=True, omit_defaults=False):
         """Bonferroni's share for one comparison."""
         return self.error_rate / max(len(self.comparisons), 1)
 
-    def order(self) -> list[Slot]:
+    def order(self) -> list[PlannedTrial]:
         """A task's arms run back to back, so that a provider's bad hour falls on all of them alike.
 
         Hashes shuffle here, since Python's generator may change with its version.
@@ -107,7 +107,9 @@ class Plan(Value, frozen=True, omit_defaults=False):
         def lot(*of: object) -> str:
             return digest(msgspec.json.encode([self.seed, *of]))
 
-        slots = [Slot(task.name, arm, n + 1) for task in self.tasks for arm in self.arms for n in range(self.trials)]
+        slots = [
+            PlannedTrial(task.name, arm, n + 1) for task in self.tasks for arm in self.arms for n in range(self.trials)
+        ]
         return sorted(slots, key=lambda slot: (slot.repeat, lot(slot.task, slot.repeat), lot(*slot)))
 
     def greatest_cost(self, trials: int) -> Budget:

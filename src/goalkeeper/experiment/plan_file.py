@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from goalkeeper.errors import BadInput
 from goalkeeper.experiment.arms.native import NATIVE_HOSTS
-from goalkeeper.experiment.plan import ARMS, METRICS, Arm, HarborFolder, Plan, Upgrade
+from goalkeeper.experiment.plan import ARMS, METRICS, Arm, ExperimentPlan, HarborFolder, Upgrade
 from goalkeeper.experiment.tasks import harbor_format
 from goalkeeper.goalfile import document
 from goalkeeper.goalfile.keys import BUDGET
@@ -37,7 +37,7 @@ _LAYOUT: Layout = {
 }
 
 
-def read_plan(path: Path | None, overrides: Mapping[str, Mapping[str, object]] = {}) -> Plan:
+def read_plan(path: Path | None, overrides: Mapping[str, Mapping[str, object]] = {}) -> ExperimentPlan:
     """With no file, the usual plan. `overrides` go over the keys of its tables, of which the top one is ""."""
     try:
         values = document.read(path) if path else {}
@@ -57,7 +57,7 @@ def ready_tasks() -> dict[str, Upgrade]:
     return {task.name: task for task in map(_upgrade, listed)}
 
 
-def _plan(top: Table, folder: Path) -> Plan:
+def _plan(top: Table, folder: Path) -> ExperimentPlan:
     host = top.table("host")
     command = host.get("command", text, None)
     host_name = host.get("name", name, "shell" if command else "").lower()
@@ -73,7 +73,7 @@ def _plan(top: Table, folder: Path) -> Plan:
     trials = top.get("trials", count, 1)
     if trials > MOST_TRIALS:
         raise _bad(f"The plan asks for {trials:,} trials.", f"The limit is {MOST_TRIALS:,}. More tasks tell more.")
-    return Plan(
+    return ExperimentPlan(
         host=host_name,
         model=host.get("model", name, None),
         command=command,

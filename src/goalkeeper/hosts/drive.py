@@ -64,8 +64,9 @@ def drive(host: Host, assignment: Assignment, wall: Wall | None, log: Capture, w
             cleanup.enter_context(removing_mount_points(assignment.workspace, host.mount_points))
         barrier = cleanup.enter_context(closing(MeteringBarrier(assignment, follower)))
         command = _command(host, assignment, scratch)
-        sinks = {"on_stdout": follower.feed, "on_stderr": on_stderr}
-        code = run(command, wall, **sinks, should_stop=should_stop, traffic=traffic).code
+        code = run(
+            command, wall, on_stdout=follower.feed, on_stderr=on_stderr, should_stop=should_stop, traffic=traffic
+        ).code
 
     tell_of_refusals()
     refused = (*told, *[PUSH] * os.path.lexists(assignment.push_file))

@@ -15,7 +15,7 @@ from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Home, Host, SharedFile
 from goalkeeper.hosts.records import parse
 from goalkeeper.sandbox.capture import MIB, Capture
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 from goalkeeper.sandbox.wall import Mount, Wall
 from goalkeeper.whole_files import write_whole
 

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -33,14 +32,8 @@ def require_program(name: str, env: Mapping[str, str], install: str) -> None:
 def ask(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
     """The standard output of a command that should end by itself soon."""
     output = Capture()
-    deadline = time.monotonic() + _PATIENCE_S
-    run(
-        Command(tuple(argv), cwd, env, marker=uuid.uuid4().hex),
-        None,
-        on_stdout=output.write,
-        on_stderr=lambda _: None,
-        should_stop=lambda: time.monotonic() > deadline,
-    )
+    command = Command(tuple(argv), cwd, env, marker=uuid.uuid4().hex)
+    run(command, None, on_stdout=output.write, on_stderr=lambda _: None, timeout_s=_PATIENCE_S)
     return output.text()
 
 

@@ -22,7 +22,7 @@ from goalkeeper.runner.session import Session
 TIMEOUT_S = 120
 
 
-class Request(Value, frozen=True):
+class ImportRequest(Value, frozen=True):
     goal: str | None = None  # LoopX's id; none: all of the project's
     checks: tuple[CheckSpec, ...] = ()
     dry_run: bool = False
@@ -30,7 +30,7 @@ class Request(Value, frozen=True):
     timeout_s: float = TIMEOUT_S  # for each call
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class ImportOutcome(msgspec.Struct, frozen=True):
     loopx_id: str
     result: Literal["imported", "would_import", "already_imported", "skipped", "failed"]
     goal: str | None = None
@@ -44,7 +44,7 @@ class Outcome(msgspec.Struct, frozen=True):
     left_behind: tuple[str, ...] = ()
 
 
-def import_goals(session: Session, request: Request) -> list[Outcome]:
+def import_goals(session: Session, request: ImportRequest) -> list[ImportOutcome]:
     session.require_owner()
     registry = _registry(session.folder.resolve(), session.place.workspace, session.env)
     with Loopx(request.program, registry, session.env, request.timeout_s, session.observer.stop.is_set) as loopx:
@@ -56,7 +56,7 @@ def import_goals(session: Session, request: Request) -> list[Outcome]:
 
 
 class _Batch:
-    def __init__(self, session: Session, request: Request, loopx: Loopx, status: Status) -> None:
+    def __init__(self, session: Session, request: ImportRequest, loopx: Loopx, status: Status) -> None:
         self._session, self._request, self._loopx, self._status = session, request, loopx, status
         # Its status also shows other projects' goals, from the state that they share.
         self._entries = {entry.id: entry for entry in status.run_history.goals if entry.registry_member}
@@ -71,26 +71,26 @@ class _Batch:
             raise BadInput("unknown_id", f"LoopX has no goal {name!r}.", choices_hint(name, self._entries, "goals"))
         return [self._entries[each] for each in sorted(self._entries) if name in (None, each)]
 
-    def bring(self, entry: GoalEntry) -> Outcome:
+    def bring(self, entry: GoalEntry) -> ImportOutcome:
         try:
             return self._bring(entry)
         except BadInput as error:
             if self._request.goal is not None or len(self._entries) == 1:
                 raise
-            return Outcome(entry.id, "failed", reason=str(error))
+            return ImportOutcome(entry.id, "failed", reason=str(error))
 
-    def _bring(self, entry: GoalEntry) -> Outcome:
+    def _bring(self, entry: GoalEntry) -> ImportOutcome:
         session, request = self._session, self._request
         named = request.goal is not None
         earlier = importing.earlier(session, f"loopx:{entry.id}")
         if earlier.goal and not (earlier.cancelled and named):
             reason = "It was cancelled. Name it with -g to import it afresh." if earlier.cancelled else ""
-            return Outcome(entry.id, "already_imported", earlier.goal, reason)
+            return ImportOutcome(entry.id, "already_imported", earlier.goal, reason)
         session.observer.working(None, f"reading {self._ids[entry.id]}")
         source = read_goal(self._loopx, entry, self._status)
         if not named and source.project and _is_elsewhere(Path(source.project), session.place.workspace):
             reason = f"It belongs to {source.project}. Import it there, or name it with -g to import it here."
-            return Outcome(entry.id, "skipped", reason=reason)
+            return ImportOutcome(entry.id, "skipped", reason=reason)
         made = translate(source, self._ids[entry.id])
         spec = replace(made.spec, checks=request.checks)
         goal = importing.take_in(
@@ -100,10 +100,10 @@ class _Batch:
         return _outcome(entry.id, goal, made, dry_run=request.dry_run)
 
 
-def _outcome(loopx_id: str, goal: str, made: Translation, *, dry_run: bool) -> Outcome:
+def _outcome(loopx_id: str, goal: str, made: Translation, *, dry_run: bool) -> ImportOutcome:
     finished = set(made.past.finished)
     left = [todo for todo in made.spec.todos if todo.id not in finished]
-    return Outcome(
+    return ImportOutcome(
         loopx_id,
         "would_import" if dry_run else "imported",
         goal,

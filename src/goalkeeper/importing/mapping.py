@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from goalkeeper.importing.names import as_text, cut, usable_ids
-from goalkeeper.importing.records import Item, Source
+from goalkeeper.importing.records import LoopxGoal, LoopxTodo
 from goalkeeper.importing.waits import Waits
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.lifecycle.importing import Past
@@ -22,7 +22,7 @@ class Translation(Value, frozen=True):
     left_behind: tuple[str, ...]
 
 
-def translate(source: Source, goal_id: str) -> Translation:
+def translate(source: LoopxGoal, goal_id: str) -> Translation:
     ids = usable_ids(item.todo_id for item in source.items)
     waits = Waits(source, ids)
     work = {ids[item.todo_id]: item for item in sorted(waits.work.values(), key=lambda item: not item.is_done)}
@@ -46,7 +46,7 @@ def translate(source: Source, goal_id: str) -> Translation:
     return Translation(spec, past, renamed, (*left, *waits.left_behind, *source.gaps))
 
 
-def _todo(name: str, item: Item, after: list[str]) -> TodoSpec:
+def _todo(name: str, item: LoopxTodo, after: list[str]) -> TodoSpec:
     return TodoSpec(
         name,
         _title(item),
@@ -56,11 +56,11 @@ def _todo(name: str, item: Item, after: list[str]) -> TodoSpec:
     )
 
 
-def _title(item: Item) -> str:
+def _title(item: LoopxTodo) -> str:
     return cut(as_text(item.words), TITLE_BYTES)
 
 
-def _note(item: Item) -> str:
+def _note(item: LoopxTodo) -> str:
     parts = {
         "In full: ": item.words if _title(item) != as_text(item.words) else None,
         "": item.note,
@@ -70,7 +70,7 @@ def _note(item: Item) -> str:
     return as_text("\n".join(label + text for label, text in parts.items() if text))
 
 
-def _what_it_is(item: Item) -> str:
+def _what_it_is(item: LoopxTodo) -> str:
     if item.is_superseded:
         return "a superseded todo"
     kinds = {"continuous_monitor": "monitor", "user_action": "reminder", "blocker": "blocker"}
@@ -78,7 +78,7 @@ def _what_it_is(item: Item) -> str:
     return f"a closed {kind}" if item.is_done else f"a {kind}"
 
 
-def _lost_from(item: Item) -> Iterator[str]:
+def _lost_from(item: LoopxTodo) -> Iterator[str]:
     if item.completion_validation_required:
         yield "the validation command"
     if item.claimed_by:

@@ -14,7 +14,7 @@ from typing import Self, TypeVar
 import msgspec
 
 from goalkeeper.errors import BadInput, Interrupted
-from goalkeeper.sandbox.tree import Tree, marked
+from goalkeeper.sandbox.process_tree import ProcessTree, marked
 from goalkeeper.views.words import line
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Loopx:
         self._should_stop = should_stop
         self._folder = tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True)
         marker = os.urandom(8).hex()
-        self._tree = Tree(marker)
+        self._tree = ProcessTree(marker)
         quiet = {"LOOPX_USAGE_PING": "0", "DO_NOT_TRACK": "1", "PYTHONUTF8": "1"}
         self._env = marked({**env, **quiet, "TMPDIR": self._folder.name}, marker)
 

@@ -5,20 +5,20 @@ import re
 from pathlib import Path
 
 from goalkeeper.importing.program import Loopx
-from goalkeeper.importing.records import GoalEntry, Item, Listing, Lookup, Source, Status
+from goalkeeper.importing.records import GoalEntry, Listing, Lookup, LoopxGoal, LoopxTodo, Status
 from goalkeeper.views.words import counted
 
 _TODO_ID = r"todo_[a-z0-9_-]{3,64}"  # LoopX refuses to look up any other
 
 
-def read_goal(loopx: Loopx, entry: GoalEntry, status: Status) -> Source:
+def read_goal(loopx: Loopx, entry: GoalEntry, status: Status) -> LoopxGoal:
     listing = loopx.ask(Listing, "todo", "list", f"--goal-id={entry.id}")
     items = _in_full(loopx, entry.id, listing, status)
     objective, gaps = _objective(entry, listing)
     model = listing.authority_read.todo_read_model
     if model and model.todo_count > len(items):
         gaps.append(f"{counted(model.todo_count - len(items), 'archived todo')} that LoopX no longer lists")
-    return Source(
+    return LoopxGoal(
         entry.id,
         objective,
         items,
@@ -30,7 +30,7 @@ def read_goal(loopx: Loopx, entry: GoalEntry, status: Status) -> Source:
     )
 
 
-def _in_full(loopx: Loopx, goal: str, listing: Listing, status: Status) -> tuple[Item, ...]:
+def _in_full(loopx: Loopx, goal: str, listing: Listing, status: Status) -> tuple[LoopxTodo, ...]:
     """The list cuts long text and leaves out what is archived. Asked for by id, a todo comes whole."""
     items = {item.todo_id: item for item in listing.todos}
     mentioned = [each.todo_id for each in status.todo_index.items if each.goal_id == goal]

@@ -20,7 +20,7 @@ class DecisionScope(Value, frozen=True):
         return f"{self.kind}:{self.granularity}:{self.scope_key}"
 
 
-class Item(Value, frozen=True):
+class LoopxTodo(Value, frozen=True):
     """LoopX calls all of these todos: work, gates, reminders, blockers and monitors."""
 
     todo_id: str
@@ -91,7 +91,7 @@ class Authority(Value, frozen=True):
 
 
 class Listing(Value, frozen=True):
-    todos: tuple[Item, ...]
+    todos: tuple[LoopxTodo, ...]
     state_file: str
     project: str | None = None
     agent_todos: Summary = Summary()
@@ -99,7 +99,7 @@ class Listing(Value, frozen=True):
 
 
 class Lookup(Value, frozen=True):
-    todo: Item | None = None
+    todo: LoopxTodo | None = None
 
 
 class Coordination(Value, frozen=True):
@@ -111,7 +111,7 @@ class OperatorGate(Value, frozen=True):
     operator_question: str | None = None
 
 
-class Run(Value, frozen=True):
+class StatusRun(Value, frozen=True):
     operator_gate: OperatorGate | None = None
 
 
@@ -122,7 +122,7 @@ class GoalEntry(Value, frozen=True):
     activation_state: str = "active"
     registry_member: bool = True
     coordination: Coordination | None = None
-    latest_status_run: Run | None = None
+    latest_status_run: StatusRun | None = None
 
 
 class History(Value, frozen=True):
@@ -145,12 +145,12 @@ class Status(Value, frozen=True):
     todo_index: Mentions = Mentions()
 
 
-class Source(Value, frozen=True):
+class LoopxGoal(Value, frozen=True):
     """One goal, put together from several answers."""
 
     id: str
     objective: str
-    items: tuple[Item, ...] = ()
+    items: tuple[LoopxTodo, ...] = ()
     write_scope: tuple[str, ...] = ()
     stopped: bool = False
     questions: tuple[str, ...] = ()  # for the operator, about the whole goal

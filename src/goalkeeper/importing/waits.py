@@ -6,14 +6,14 @@ from datetime import datetime
 from graphlib import CycleError, TopologicalSorter
 
 from goalkeeper.importing.names import as_text
-from goalkeeper.importing.records import Item, Source
+from goalkeeper.importing.records import LoopxGoal, LoopxTodo
 from goalkeeper.kernel.spec import GateSpec, MonitorSpec
 
 
 class Waits:
     """`ids` gives our id for each of LoopX's."""
 
-    def __init__(self, source: Source, ids: Mapping[str, str]) -> None:
+    def __init__(self, source: LoopxGoal, ids: Mapping[str, str]) -> None:
         self._ids = ids
         self._items = {item.todo_id: item for item in source.items}
         self.work = {name: item for name, item in self._items.items() if item.is_work and not item.is_superseded}
@@ -33,20 +33,20 @@ class Waits:
         for number, question in enumerate(source.questions, 1):
             self.gates.append(GateSpec(f"operator-{number}", as_text(question)))
 
-    def _is_a_gate(self, item: Item) -> bool:
+    def _is_a_gate(self, item: LoopxTodo) -> bool:
         if item.is_done or item.is_work or item.task_class == "continuous_monitor":
             return False
         return item.task_class not in ("user_action", "blocker") or bool(self._behind(item))
 
-    def _behind(self, gate: Item) -> list[str]:
-        def waits(work: Item) -> bool:
+    def _behind(self, gate: LoopxTodo) -> list[str]:
+        def waits(work: LoopxTodo) -> bool:
             scope = gate.decision_scope
             linked = gate.unblocks_todo_id == work.todo_id or work.condition == ("todo_done", gate.todo_id)
             return linked or (scope is not None and any(map(scope.covers, work.required_decision_scopes)))
 
         return [name for name, work in self._open.items() if waits(work)]
 
-    def _gate_from(self, item: Item) -> GateSpec:
+    def _gate_from(self, item: LoopxTodo) -> GateSpec:
         """One that names no unfinished work holds the whole goal."""
         blocks = () if item.global_gate else tuple(self._ids[name] for name in self._behind(item))
         openings = {"blocker": "Is this blocker gone? ", "user_action": "Have you done this? "}
@@ -87,7 +87,7 @@ class Waits:
                 self.after[later].remove(earlier)
                 self.left_behind.append(f"that {later} comes after {earlier}, which closed a circle")
 
-    def _hold(self, item: Item) -> None:
+    def _hold(self, item: LoopxTodo) -> None:
         name = self._ids[item.todo_id]
         if item.condition[0] == "resume_at" and (at := _instant(item.condition[1])):
             self.timers.append(MonitorSpec(f"timer-{len(self.timers) + 1}", at=at, blocks=(name,)))
@@ -96,7 +96,7 @@ class Waits:
             context = as_text(item.reason or "").strip()
             self.gates.append(GateSpec(f"held-{len(self.gates) + 1}", as_text(question), (name,), context))
 
-    def _reasons_to_ask(self, item: Item) -> Iterator[str]:
+    def _reasons_to_ask(self, item: LoopxTodo) -> Iterator[str]:
         name, (kind, subject) = self._ids[item.todo_id], item.condition
         timed = kind == "resume_at" and _instant(subject) is not None
         if kind and not (timed or item.resume_ready or (kind == "todo_done" and self._is_followed(subject))):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
@@ -73,3 +74,11 @@ class ProviderError(NeedsOwner):
         super().__init__(code, message, hint)
         self.retry_at = retry_at and retry_at.astimezone(UTC)  # one with no zone is in local time
         self.may_have_acted = may_have_acted  # a timeout or a 5xx, as against a plain refusal
+
+
+def failure(text: str) -> Observation:
+    return Observation(False, digest_of(b"failed"), text, failed=True)
+
+
+def digest_of(*parts: bytes) -> str:
+    return sha256(b"\0".join(parts)).hexdigest()

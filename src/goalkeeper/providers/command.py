@@ -1,7 +1,5 @@
 """Running a probe, an action or a readback. These need the outside world, so there is no wall."""
 
-import shutil
-import time
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
@@ -16,7 +14,7 @@ from goalkeeper.sandbox.capture import KIB, Capture
 _COULD_NOT_RUN = (126, process.COULD_NOT_START)
 
 
-class Run(Query[Observation], frozen=True):
+class RunCommand(Query[Observation], frozen=True):
     provider = "command"
     command: str
     timeout_s: float | None = 120
@@ -24,7 +22,7 @@ class Run(Query[Observation], frozen=True):
 
 class Commands(OnlyObserves):
     def observe(self, query: Query[Any]) -> Any:
-        if not isinstance(query, Run):
+        if not isinstance(query, RunCommand):
             raise not_offered(query)
         around = self.surroundings
         return run_command(query.command, around.folder, around.env, around.marker, query.timeout_s, around.should_stop)
@@ -40,18 +38,16 @@ def run_command(
 ) -> Observation:
     """Met when the command exits 0. Raises `Interrupted` if `should_stop` ended it."""
     output = _Output()
-    deadline = time.monotonic() + (timeout_s or float("inf"))
-    interrupted = False
-
-    def must_end() -> bool:
-        nonlocal interrupted
-        interrupted = should_stop()
-        return interrupted or time.monotonic() > deadline
-
-    argv = (shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh", "-c", command)
-    shell = process.Command(argv, cwd, env, marker)
-    ended = process.run(shell, None, on_stdout=output.on_stdout, on_stderr=output.on_stderr, should_stop=must_end)
-    if interrupted:
+    shell = process.Command(process.bash(command), cwd, env, marker)
+    ended = process.run(
+        shell,
+        None,
+        on_stdout=output.on_stdout,
+        on_stderr=output.on_stderr,
+        should_stop=should_stop,
+        timeout_s=timeout_s,
+    )
+    if ended.stopped and not ended.timed_out:
         raise Interrupted
     digest, text = output.digest(ended.code), output.tail.text().strip()
     if ended.stopped:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from goalkeeper.kernel.gates.observation import Observation
-from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, not_offered
-from goalkeeper.providers.sightings import digest_of, failure
+from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, digest_of, failure, not_offered
 
 
 class Look(Query[Observation], frozen=True):

@@ -13,7 +13,7 @@ from goalkeeper.runner.job import Job
 from goalkeeper.runner.outside import PROBE_TIMEOUT_S, checkout_of, redacted, require_pinned, run_outside
 from goalkeeper.sandbox.confinement import marker_of
 from goalkeeper.sandbox.process import end_marked
-from goalkeeper.sandbox.tree import Tree
+from goalkeeper.sandbox.process_tree import ProcessTree
 
 TAIL_BYTES = 2000
 
@@ -61,7 +61,7 @@ def _run(job: Job, todo: Todo, action: Action) -> None:
 
 def _read_back(job: Job, todo: Todo, action: Action) -> None:
     require_pinned(job, job.site, action.readback)
-    still_running = bool(Tree(_marker(job, todo)).survey())
+    still_running = bool(ProcessTree(_marker(job, todo)).survey())
     seen = run_outside(job, job.site, action.readback, _variables(job, todo), PROBE_TIMEOUT_S)
     job.journal.write(RecordReadback(todo.id, redacted(job, seen), still_running))
 

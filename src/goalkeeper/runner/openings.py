@@ -21,8 +21,7 @@ from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import network, registries
 from goalkeeper.sandbox.confinement import INSIDE, Confinement
-from goalkeeper.sandbox.layout import real
-from goalkeeper.sandbox.places import user_home
+from goalkeeper.sandbox.places import real, user_home
 from goalkeeper.sandbox.wall import Reach
 from goalkeeper.verify.command import CommandRunner
 

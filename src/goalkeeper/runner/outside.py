@@ -11,7 +11,7 @@ from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.words import listed
 from goalkeeper.providers.base import Surroundings
-from goalkeeper.providers.command import Run
+from goalkeeper.providers.command import RunCommand
 from goalkeeper.providers.registry import Outside
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.site import Site
@@ -60,7 +60,7 @@ def run_outside(
 
     marker = marker or job.site.confinement.marker
     around = Surroundings(site.root, {**env, **about, **variables}, job.journal.clock.now, should_stop, marker)
-    return Outside(around).observe(Run(command, timeout_s))
+    return Outside(around).observe(RunCommand(command, timeout_s))
 
 
 def lasting_outside(job: Job) -> Outside:

@@ -16,7 +16,7 @@ from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.sandbox.confinement import Confinement, marker_of
-from goalkeeper.sandbox.sources import located
+from goalkeeper.sandbox.places import located
 from goalkeeper.store.codec import digest
 from goalkeeper.store.home import Home
 from goalkeeper.store.redact import Redactor

@@ -11,10 +11,8 @@ from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.sandbox import network
 from goalkeeper.sandbox.caches import Caches
 from goalkeeper.sandbox.credentials import credentials, own_credentials, split_secrets
-from goalkeeper.sandbox.layout import real, within
-from goalkeeper.sandbox.places import config_home, user_home
+from goalkeeper.sandbox.places import config_home, located, real, user_home, within
 from goalkeeper.sandbox.registries import Registries
-from goalkeeper.sandbox.sources import located
 from goalkeeper.sandbox.wall import Mount, Reach
 from goalkeeper.whole_files import write_whole
 

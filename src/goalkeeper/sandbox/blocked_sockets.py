@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 
 _OF_THE_SYSTEM = (
     "/run/dbus/system_bus_socket",
@@ -45,3 +45,9 @@ def blocked_sockets(env: Mapping[str, str]) -> set[Path]:
         *(real(f"{home}/{name}") for name in _IN_THE_HOME),
         *(real(unquote(address[1])) for address in addresses if address),
     }
+
+
+def sockets_to_hide(env: Mapping[str, str], writable: Collection[Path]) -> list[Path]:
+    """Give the runner's own such sockets and the command's, less those that the owner has made writable."""
+    sockets = blocked_sockets(os.environ) | blocked_sockets(env)
+    return sorted(each for each in sockets if each not in writable and each.parent not in writable)

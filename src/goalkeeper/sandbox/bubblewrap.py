@@ -2,18 +2,23 @@
 
 import functools
 import os
+import re
 import shutil
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from goalkeeper.sandbox.blocked_sockets import blocked_sockets
-from goalkeeper.sandbox.layout import Layout, real, within
-from goalkeeper.sandbox.tmp_entries import TMP, needed_entries
+from goalkeeper.sandbox.blocked_sockets import sockets_to_hide
+from goalkeeper.sandbox.layout import Layout
+from goalkeeper.sandbox.places import real, within
 from goalkeeper.sandbox.wall import Mount, Wall
 
+TMP = Path("/tmp")
+_POSTGRES_SOCKETS = ".s.PGSQL.*"
+_END_OF_A_WORD = re.compile(r"""[\s:;,='"`<>|&()\[\]{}]|\Z""")
+_LONGEST_NAME = 255
 _PYTHON = real(getattr(sys, "_base_executable", sys.executable))  # a snapshot may cover the virtual environment
 # Runs inside the wall. It listens on the ports, hands the sockets to the proxy outside, and becomes the command.
 # So no process of ours stays in there. It imports little, since every turn and check waits for it.
@@ -64,7 +69,7 @@ def options(wall: Wall, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) 
     wall = replace(wall, credentials=tuple(filter(os.path.exists, wall.credentials)))  # most people have few of them
     listed = (*wall.hidden, *wall.writable, *wall.read_only, *wall.forgetful, *[_PYTHON] * wall.is_proxied)
     paths = set(map(str, (cwd, program, *listed, *(mount.target for mount in wall.mounts))))
-    entries = needed_entries({*argv, *kept_values, *paths, *map(os.path.realpath, paths)}, real(cwd))
+    entries = _needed_tmp_entries({*argv, *kept_values, *paths, *map(os.path.realpath, paths)}, real(cwd))
 
     result = ["--unshare-pid", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
     if os.geteuid() == 0:
@@ -73,11 +78,11 @@ def options(wall: Wall, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) 
         result += ["--unshare-net"] if wall.network else ["--unshare-net", "--unshare-ipc"]
     for name in redirected:
         result += ["--setenv", name, str(TMP)]
-    layout = _layout(wall, entries, blocked_sockets(os.environ) | blocked_sockets(env))
+    layout = _layout(wall, entries, env)
     return [*result, *layout.arguments(), "--chdir", str(real(cwd))]
 
 
-def _layout(wall: Wall, tmp_entries: set[Path], sockets: set[Path]) -> Layout:
+def _layout(wall: Wall, tmp_entries: set[Path], env: Mapping[str, str]) -> Layout:
     writable = {real(path) for path in wall.writable}
     layout = Layout()
     layout.show(real(wall.tmp), real(TMP), writable=True)
@@ -93,8 +98,7 @@ def _layout(wall: Wall, tmp_entries: set[Path], sockets: set[Path]) -> Layout:
     for mount in wall.mounts:
         place = _place_of(mount, wall.mounts)
         layout.show(real(mount.source), place, writable=mount.writable, forgetful=mount.forgetful)
-    closed = (socket for socket in sockets if not writable & {socket, socket.parent})
-    hidden = (*map(real, (*wall.hidden, *wall.credentials)), *closed)
+    hidden = (*map(real, (*wall.hidden, *wall.credentials)), *sockets_to_hide(env, writable))
     for folder in sorted(map(real, wall.growing)):
         if not within(folder, *hidden):
             layout.let_grow(folder)
@@ -127,3 +131,24 @@ def _setting(name: str) -> str | None:
         return Path("/proc/sys", name).read_text().strip()
     except OSError:
         return None
+
+
+def _needed_tmp_entries(texts: Iterable[str], cwd: Path) -> set[Path]:
+    """The top-level entries that the texts name, directly or through a link, and PostgreSQL's sockets."""
+    spellings = [f"{TMP}/"]
+    if TMP in cwd.parents:
+        spellings.append(f"{os.path.relpath(TMP, cwd)}/")
+    pairs = ((text, spelling) for text in texts for spelling in spellings if spelling in text)
+    possible = {path for text, spelling in pairs for path in _paths_in(text, spelling)}
+    named = set(filter(os.path.lexists, possible))
+    paths = {*map(Path, {*named, *map(os.path.realpath, named)}), *TMP.glob(_POSTGRES_SOCKETS)}
+    names = {path.parts[len(TMP.parts)] for path in paths if within(path, TMP) and path != TMP}
+    return {TMP / name for name in names if name != ".." and os.path.exists(TMP / name)}
+
+
+def _paths_in(text: str, spelling_of_tmp: str) -> Iterator[str]:
+    """The text may be a shell command or a list, and a name may hold spaces, so every possible end is tried."""
+    for match in re.finditer(re.escape(spelling_of_tmp), text):
+        rest = text[match.end() : match.end() + _LONGEST_NAME]
+        yield f"{TMP}/{rest.partition('/')[0]}"
+        yield from (f"{TMP}/{rest[: end.start()]}" for end in _END_OF_A_WORD.finditer(rest))

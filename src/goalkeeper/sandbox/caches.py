@@ -10,8 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.sandbox.layout import real, within
-from goalkeeper.sandbox.places import config_home, setting, text_of, user_home
+from goalkeeper.sandbox.places import config_home, real, setting, text_of, user_home, within
 
 
 class _Cache(NamedTuple):

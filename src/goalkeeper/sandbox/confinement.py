@@ -13,8 +13,8 @@ from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.sandbox import places
 from goalkeeper.sandbox.blocked_sockets import blocked_sockets
 from goalkeeper.sandbox.git_dirs import git_paths
-from goalkeeper.sandbox.layout import real, within
-from goalkeeper.sandbox.sources import located, places_to_hide
+from goalkeeper.sandbox.hidden_sources import places_to_hide
+from goalkeeper.sandbox.places import located, real, within
 from goalkeeper.sandbox.wall import Mount, Reach, Wall
 
 if TYPE_CHECKING:

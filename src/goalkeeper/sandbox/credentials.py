@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from goalkeeper.sandbox.layout import real, within
-from goalkeeper.sandbox.places import config_home, setting, user_home
+from goalkeeper.sandbox.places import config_home, real, setting, user_home, within
 
 _OF_GOALKEEPER = ("GOALKEEPER_STORE", "GOALKEEPER_URL", "GOALKEEPER_TOKEN")
 _OF_GITHUB = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")

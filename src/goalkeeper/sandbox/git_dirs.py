@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 
 _PROJECT_FILE = "goalkeeper.json"
 _GIT_TIMEOUT_S = 30

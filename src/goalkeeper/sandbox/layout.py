@@ -4,20 +4,10 @@ import os
 from pathlib import Path
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.sandbox.places import real, within
 
 DEVICES = Path("/dev")
 MAX_KEPT_ENTRIES = 500  # each is a mount, and bubblewrap takes only so many
-
-
-def real(path: Path | str) -> Path:
-    """Like `Path.resolve`, which before Python 3.13 raises on a loop of links."""
-    return Path(os.path.realpath(path))
-
-
-def within(path: Path, *folders: Path) -> bool:
-    """Like `Path.is_relative_to` for any of the folders, at a twentieth of its cost. All must be absolute."""
-    parts = path.parts
-    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
 
 
 class Layer(Value, frozen=True):

@@ -10,7 +10,7 @@ from goalkeeper.kernel.spec import WallMode
 @functools.cache
 def self_test() -> str | None:
     """None if the wall holds on this machine, else the reason and its fix."""
-    from goalkeeper.sandbox.trial import fault  # it starts processes, which most commands never do
+    from goalkeeper.sandbox.wall_test import fault  # it starts processes, which most commands never do
 
     return fault()
 

@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from goalkeeper.sandbox.layout import real
-
 _LARGEST_SETTINGS_BYTES = 16 * 1024 * 1024
 
 
@@ -48,3 +46,21 @@ def text_of(settings: Path) -> str:
             return file.read(_LARGEST_SETTINGS_BYTES).decode(errors="replace")
     except OSError:
         return ""
+
+
+def real(path: Path | str) -> Path:
+    """Like `Path.resolve`, which before Python 3.13 raises on a loop of links."""
+    return Path(os.path.realpath(path))
+
+
+def within(path: Path, *folders: Path) -> bool:
+    """Like `Path.is_relative_to` for any of the folders, at a twentieth of its cost. All must be absolute."""
+    parts = path.parts
+    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
+
+
+def located(path: str, root: Path, env: Mapping[str, str]) -> Path:
+    """A path of the goal file, which is relative to the project's root or starts with `~`."""
+    if path.partition("/")[0] == "~" and "HOME" in env:
+        return Path(env["HOME"], path[2:])
+    return root / os.path.expanduser(path)

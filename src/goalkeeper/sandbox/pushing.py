@@ -6,7 +6,7 @@ from pathlib import Path
 
 from goalkeeper.kernel.gates.network import PUSH_REFUSAL
 from goalkeeper.sandbox.git_dirs import remotes_of
-from goalkeeper.sandbox.layout import real, within
+from goalkeeper.sandbox.places import real, within
 
 _ELSEWHERE = ("https://", "ssh://", "git@")
 _INSTEAD = "url.goalkeeper::"  # git hands such a URL to `git remote-goalkeeper`, which may be an alias

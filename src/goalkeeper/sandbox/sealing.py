@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.sandbox.bubblewrap import bubblewrap
-from goalkeeper.sandbox.layout import DEVICES, real
+from goalkeeper.sandbox.layout import DEVICES
+from goalkeeper.sandbox.places import real
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Wall
 
 # Caches of what was built or run. Those of downloads stay, since nothing could be fetched again.

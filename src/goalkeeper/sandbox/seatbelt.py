@@ -7,8 +7,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from goalkeeper.sandbox.blocked_sockets import blocked_sockets
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.blocked_sockets import sockets_to_hide
+from goalkeeper.sandbox.places import real
 from goalkeeper.sandbox.wall import Wall
 
 SANDBOX_EXEC = "/usr/bin/sandbox-exec"  # never one from the PATH, which a turn may be able to write
@@ -77,6 +77,4 @@ def _rules(wall: Wall, env: Mapping[str, str]) -> Iterator[tuple[Path, str]]:
             yield real(mount.target), _WRITABLE if os.path.isdir(mount.target) else _REPLACEABLE
         else:
             yield from ((real(mount.target), _HIDDEN), (real(mount.source), _READ_ONLY))
-    sockets = blocked_sockets(os.environ) | blocked_sockets(env)
-    closed = sorted(socket for socket in sockets if not writable.keys() & {socket, socket.parent})
-    yield from ((real(path), _HIDDEN) for path in (*wall.hidden, *wall.credentials, *closed))
+    yield from ((real(path), _HIDDEN) for path in (*wall.hidden, *wall.credentials, *sockets_to_hide(env, writable)))

@@ -15,12 +15,12 @@ import tty
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
-from goalkeeper.sandbox.entrance import Entrance
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 from goalkeeper.sandbox.process import Command
+from goalkeeper.sandbox.process_tree import ProcessTree, marked
 from goalkeeper.sandbox.proxy import Traffic
-from goalkeeper.sandbox.tree import Tree, marked
 from goalkeeper.sandbox.wall import Wall
+from goalkeeper.sandbox.walled_command import WalledCommand
 
 _KEYBOARD, _SCREEN = 0, 1
 _CHUNK_BYTES = 65536
@@ -45,24 +45,24 @@ def run_in_terminal(command: Command, wall: Wall, should_stop: Callable[[], bool
     outer, inner = os.openpty()
     with ExitStack() as cleanup:
         cleanup.callback(os.close, outer)
-        entrance = cleanup.enter_context(closing(Entrance(wall, argv, command.cwd, env, traffic)))
+        walled = cleanup.enter_context(closing(WalledCommand(wall, argv, command.cwd, env, traffic)))
         termios.tcsetattr(inner, termios.TCSANOW, termios.tcgetattr(_KEYBOARD))
         cleanup.enter_context(_on(signal.SIGWINCH, lambda: _copy_size(outer)))
         _copy_size(outer)
         cleanup.enter_context(_raw())
         with open(inner, "rb+", buffering=0) as terminal:
             process = subprocess.Popen(
-                entrance.argv,
-                cwd=entrance.cwd,
-                env=entrance.env,
-                pass_fds=entrance.fds,
+                walled.argv,
+                cwd=walled.cwd,
+                env=walled.env,
+                pass_fds=walled.fds,
                 stdin=terminal,
                 stdout=terminal,
                 stderr=terminal,
                 start_new_session=True,
             )
         cleanup.callback(process.wait)
-        cleanup.callback(Tree(command.marker).end)
+        cleanup.callback(ProcessTree(command.marker).end)
         for ending in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
             cleanup.enter_context(_on(ending, process.kill))
         with suppress(OSError):  # either end has hung up

@@ -1,7 +1,6 @@
 """Running a check's command once, in a snapshot or in the live tree, and collecting what its tests reported."""
 
 import re
-import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
@@ -20,14 +19,15 @@ from goalkeeper.sandbox import offline, process
 from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.network import closed_ports_in
+from goalkeeper.sandbox.pipes import Sink
 from goalkeeper.sandbox.proxy import Traffic
-from goalkeeper.sandbox.pump import Sink
 from goalkeeper.sandbox.wall import Reach
 from goalkeeper.verify.check_lock import CheckLock
 from goalkeeper.verify.environment import CheckEnvironment, Environments
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
 from goalkeeper.verify.pins.layout import JAVASCRIPT
+from goalkeeper.verify.reports.collector import Collector
 from goalkeeper.verify.toolchain.parts import text_of
 from goalkeeper.workspace.snapshot import Snapshot
 
@@ -143,8 +143,6 @@ class CommandRunner:
         return Execution(Run(ended.code, timed_out=ended.stopped, in_setup=True), output.text())
 
     def _execute(self, check: CheckSpec, where: CheckEnvironment, only: Collection[str] = ()) -> Execution:
-        from goalkeeper.verify.reports.collector import Collector  # slow to import, and a claim seldom runs a check
-
         if not check.setup:
             self._environments.prepare()
         command, output, stdout = where.spelled(check.run), _capture(), _capture()
@@ -195,22 +193,15 @@ class CommandRunner:
         *,
         network: bool,
     ) -> process.Exit:
-        deadline = time.monotonic() + (check.timeout_s or float("inf"))
-
-        def should_stop() -> bool:
-            self._require_going(check)
-            return time.monotonic() > deadline
-
-        bash = shutil.which("bash", path="/bin:/usr/bin") or "/bin/sh"
-        argv, env = self._environments.started((bash, "-c", command), where)
+        argv, env = self._environments.started(process.bash(command), where)
         wall = where.wall and replace(where.wall, network=network and self.confinement.network)
         if wall is None and not network:
             argv = offline.launching(argv)
         shell = process.Command(argv, where.seen_as, {**env, "PWD": str(where.seen_as)}, self.confinement.marker)
         traffic = Traffic()
-        ended = process.run(
-            shell, wall, on_stdout=on_stdout, on_stderr=on_stderr, should_stop=should_stop, traffic=traffic
-        )
+        should_stop = partial(self._require_going, check)  # it raises, so that the check is killed at once
+        sinks = {"on_stdout": on_stdout, "on_stderr": on_stderr}
+        ended = process.run(shell, wall, **sinks, should_stop=should_stop, timeout_s=check.timeout_s, traffic=traffic)
         self.confinement.reached.update(dict.fromkeys(traffic.reached))
         self.confinement.refused.update(dict.fromkeys(traffic.refused))
         on_stderr("".join(f"\n{refusal_of(address)}\n" for address in traffic.refused).encode())

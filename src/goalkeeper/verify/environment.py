@@ -10,7 +10,7 @@ from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Mount, Wall
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.lending import Terms
+from goalkeeper.workspace.lending import LendingTerms
 from goalkeeper.workspace.redirect import led_into
 from goalkeeper.workspace.snapshot import Snapshot
 
@@ -52,7 +52,7 @@ class Environments:
         self, snapshot: Snapshot, tree: str, lent: Sequence[str], *, clean: bool, to_seal: bool, reserved: Sequence[str]
     ) -> CheckEnvironment:
         """Export `tree` for a check. With `clean`, it is lent no dependencies or build output."""
-        terms = Terms(generated=not clean, reserved=tuple(reserved))
+        terms = LendingTerms(generated=not clean, reserved=tuple(reserved))
         if to_seal:
             terms = terms._replace(may_share=self._keeps_no_writes)
         return self._exported(snapshot, tree, lent, terms)
@@ -60,9 +60,9 @@ class Environments:
     def private(self, snapshot: Snapshot, tree: str, lent: Sequence[str]) -> CheckEnvironment:
         """Export a copy to work in, from which nothing that is written or built gets anywhere else."""
         self._scratch.mkdir(parents=True, exist_ok=True)
-        return self.sealed(self._exported(snapshot, tree, lent, Terms(may_share=self._keeps_no_writes)))
+        return self.sealed(self._exported(snapshot, tree, lent, LendingTerms(may_share=self._keeps_no_writes)))
 
-    def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: Terms) -> CheckEnvironment:
+    def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: LendingTerms) -> CheckEnvironment:
         clean = not terms.generated
         mounted = self._walled and HAS_MOUNTS and not self._confinement.reaches_a_daemon
         loans = snapshot.export(tree, lent, mounted=mounted, terms=terms)

@@ -9,9 +9,9 @@ from pathlib import Path
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import BlobId, Value
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.sandbox import sources
+from goalkeeper.sandbox import hidden_sources
 from goalkeeper.sandbox.confinement import Confinement
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import located, real
 from goalkeeper.store.store import Store
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.coverage import CACHES
@@ -35,7 +35,7 @@ def find(check: CheckSpec, confinement: Confinement) -> dict[str, Path]:
     targets = _targets(check)
     files: dict[str, Path] = {}
     for target, written in zip(targets, check.hidden.values(), strict=True):
-        source = sources.located(written, confinement.checkout, confinement.env)
+        source = located(written, confinement.checkout, confinement.env)
         found = _files_in(source, check, confinement.checkout)
         files.update({(target / file.relative_to(source)).as_posix(): file for file in found})
     return files
@@ -98,7 +98,7 @@ def _files_in(source: Path, check: CheckSpec, workspace: Path) -> list[Path]:
 
     files = []
     try:
-        for path in sources.walk(source, _NOT_COPIED):
+        for path in hidden_sources.walk(source, _NOT_COPIED):
             if real(path).is_relative_to(workspace):
                 fault = "is inside the workspace, where the agent can read it"
                 raise refusal(fault, "Move it out of the project, and out of its git history.", path)

@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
@@ -113,6 +113,32 @@ def replace(location: Path, mode: str, blob: Blob) -> None:
         plain = old.st_mode & 0o666
         partial.chmod(plain | (plain & 0o444) >> 2 if mode == EXECUTABLE else plain)
     partial.replace(location)
+
+
+def write(location: Path, content: bytes) -> None:
+    replace(location, REGULAR, Blob.of(content))
+
+
+def copy_tree(
+    source: str,
+    location: str,
+    skipped: Container[str],
+    link_target: Callable[[str], str | Path],
+    copy_file: Callable[[str, str], object] = shutil.copy2,
+) -> None:
+    """Copy a file, a link or a folder. Sockets, `skipped` names and what cannot be read stay behind."""
+    if (status := status_of(source)) is None:
+        return
+    if stat.S_ISLNK(status.st_mode):
+        os.symlink(link_target(source), location)
+    elif stat.S_ISDIR(status.st_mode):
+        os.mkdir(location, stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
+        for entry in entries(source):
+            if entry.name not in skipped:
+                copy_tree(entry.path, f"{location}/{entry.name}", skipped, link_target, copy_file)
+    elif stat.S_ISREG(status.st_mode):
+        with suppress(PermissionError, FileNotFoundError):
+            copy_file(source, location)
 
 
 def copy_plain(source: Path, location: Path) -> None:

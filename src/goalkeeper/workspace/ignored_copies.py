@@ -15,7 +15,6 @@ from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.coverage import CACHES, holds_build_output, holds_dependencies
 from goalkeeper.workspace.git.command import disk_errors
-from goalkeeper.workspace.git.objects import REGULAR, Blob
 from goalkeeper.workspace.lending import generated_folders
 from goalkeeper.workspace.relocation import Relocation
 from goalkeeper.workspace.stamps import per_listing
@@ -170,7 +169,7 @@ class IgnoredCopies:
         return _Record(self._root.parent.stat().st_mtime_ns, {}, {}, set(), [])
 
     def _save(self, record: _Record) -> None:
-        disk.replace(self._file, REGULAR, Blob.of(marshal.dumps(tuple(record))))
+        disk.write(self._file, marshal.dumps(tuple(record)))
 
 
 def _parts(root: Path, top: str) -> Stamps:

@@ -72,7 +72,7 @@ def _land_commits(store: Objects, repository: Repository, before: str | None, af
 
 def _on_top_of(repository: Repository, head: str | None, before: str | None, after: str | None) -> str | None:
     """Make the turn's commits again on `head`, which has moved since the turn began."""
-    steps, tree = history.steps_of(repository, after, [before, head]), repository.tree_of(head)
+    steps, tree = history.changes_of(repository, after, [before, head]), repository.tree_of(head)
     if not steps or carry(repository.objects, tree, steps[0].before, steps[-1].after)[0] == tree:
         return head  # they have landed already
     tip = history.replayed(repository, steps, head)

@@ -1,10 +1,8 @@
 """Lending a snapshot what no checkpoint holds: `.env`, build output, dependencies."""
 
 import os
-import shutil
 import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,17 +23,17 @@ class Loan(Value, frozen=True):
     writable: bool = True
 
 
-class Terms(NamedTuple):
+class LendingTerms(NamedTuple):
     generated: bool = True  # dependencies and build output are lent too
     reserved: tuple[str, ...] = ()  # paths that will be filled later, so that no loan may cover them
     may_share: Callable[[Path], bool] = lambda _: True  # anything else is copied, however large
 
 
-USUAL_TERMS = Terms()
+USUAL_TERMS = LendingTerms()
 
 
 class Lender:
-    def __init__(self, live: Path, snapshot: Path, *, mounted: bool, terms: Terms = USUAL_TERMS) -> None:
+    def __init__(self, live: Path, snapshot: Path, *, mounted: bool, terms: LendingTerms = USUAL_TERMS) -> None:
         self._terms = terms
         self._live = live
         self._snapshot = snapshot
@@ -78,20 +76,10 @@ class Lender:
             location.symlink_to(loan.source)
 
     def _copy(self, source: Path, location: Path, skipped: Collection[str] = CACHES) -> None:
-        """Copy with mtimes, which builds go by. Sockets, caches and what cannot be read stay behind."""
-        status = disk.status_of(source)
-        if status is None or source.name in skipped:
-            return
-        location.parent.mkdir(parents=True, exist_ok=True)
-        if stat.S_ISLNK(status.st_mode):
-            location.symlink_to(os.readlink(source) if self._mounted else self._counterpart(source))
-        elif stat.S_ISDIR(status.st_mode):
-            location.mkdir()
-            for entry in disk.entries(source):
-                self._copy(source / entry.name, location / entry.name, skipped)
-        elif stat.S_ISREG(status.st_mode):
-            with suppress(PermissionError, FileNotFoundError):
-                shutil.copy2(source, location)
+        """Copy with mtimes, which builds go by."""
+        if os.path.lexists(source) and source.name not in skipped:
+            location.parent.mkdir(parents=True, exist_ok=True)
+            disk.copy_tree(str(source), str(location), skipped, os.readlink if self._mounted else self._counterpart)
 
     def _link_packages(self, source: Path, location: Path) -> None:
         """Link package by package, so that a link to one of the project's own packages can lead into the snapshot."""
@@ -106,7 +94,7 @@ class Lender:
             else:
                 os.symlink(entry.path, f"{location}/{entry.name}")
 
-    def _counterpart(self, link: Path) -> Path:
+    def _counterpart(self, link: Path | str) -> Path:
         """Where a live link must lead from the snapshot."""
         target = Path(os.path.realpath(link))
         return self._snapshot / target.relative_to(self._live) if target.is_relative_to(self._live) else target

@@ -24,7 +24,7 @@ from goalkeeper.workspace.git import commits, history, private_git
 from goalkeeper.workspace.git.command import disk_errors
 from goalkeeper.workspace.git.commits import checked_out, repository_of
 from goalkeeper.workspace.git.merge import ANY_MARKER, carry, unresolved
-from goalkeeper.workspace.git.objects import REGULAR, SUBMODULE, Blob, Entry
+from goalkeeper.workspace.git.objects import SUBMODULE, Entry
 from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.ignored_copies import IgnoredCopies
 from goalkeeper.workspace.redirect import redirected
@@ -156,7 +156,7 @@ class PrivateTree:
         if head in (None, onto) or owners.objects.missing([head or onto]):
             return onto
         rolled_back = owners.git.line("for-each-ref", "--format=%(objectname)", "refs/goalkeeper/kept").split()
-        tip = history.replayed(owners, history.steps_of(owners, head, [onto, *rolled_back]), onto) or onto
+        tip = history.replayed(owners, history.changes_of(owners, head, [onto, *rolled_back]), onto) or onto
         self._protect(owners, tip)
         return tip
 
@@ -309,7 +309,7 @@ class PrivateTree:
         return _State(Checkpoint(*holds), *rest)
 
     def _save(self, state: _State) -> None:
-        disk.replace(self._state_file, REGULAR, Blob.of(marshal.dumps((astuple(state.holds), *state[1:]))))
+        disk.write(self._state_file, marshal.dumps((astuple(state.holds), *state[1:])))
 
 
 def _oid(entry: Entry | None) -> str:

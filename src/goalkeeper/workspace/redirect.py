@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
@@ -50,4 +49,4 @@ def _moved(value: str, original: Path, copy: Path) -> str:
 def _write_helpers(folder: Path, original: Path, copy: Path) -> None:
     source = Path(__file__).with_name("python_redirect.py").read_bytes()
     for name, content in (("roots", os.fsencode(f"{original}\0{copy}")), ("sitecustomize.py", source)):
-        disk.replace(folder / name, REGULAR, Blob.of(content))
+        disk.write(folder / name, content)

@@ -36,7 +36,7 @@ class Relocation:
         if room_bytes is not None and (size_bytes := _size_bytes(source, room_bytes)) > room_bytes:
             os.symlink(source, partial)
         else:
-            self._copy(source, partial)
+            disk.copy_tree(source, partial, CACHES, self._link_from, self._copy_file)
             room_bytes = None if room_bytes is None else room_bytes - size_bytes
         if disk.is_folder(location) or disk.is_folder(partial) or not os.path.lexists(partial):
             disk.destroy(str(location))
@@ -44,22 +44,8 @@ class Relocation:
             os.replace(partial, location)
         return room_bytes
 
-    def _copy(self, source: str, location: str) -> None:
-        """Sockets, caches and what cannot be read stay behind."""
-        if (status := disk.status_of(source)) is None:
-            return
-        if stat.S_ISLNK(status.st_mode):
-            os.symlink(self._link_from(source), location)
-        elif stat.S_ISDIR(status.st_mode):
-            os.mkdir(location, stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
-            for entry in disk.entries(source):
-                if entry.name not in CACHES:
-                    self._copy(entry.path, f"{location}/{entry.name}")
-        elif stat.S_ISREG(status.st_mode):
-            with suppress(PermissionError, FileNotFoundError):
-                self._copy_file(source, location, status)
-
-    def _copy_file(self, source: str, location: str, status: os.stat_result) -> None:
+    def _copy_file(self, source: str, location: str) -> None:
+        status = os.lstat(source)
         descriptor = os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with open(descriptor, "wb") as copy, open(source, "rb") as original:
             if status.st_size < _LONGEST_SCRIPT_BYTES and _NAMES_ITS_PLACE.search(source, len(str(self._giver))):

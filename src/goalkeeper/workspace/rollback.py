@@ -28,7 +28,7 @@ class Step(Value, frozen=True):
     by: Literal["agent", "owner"]
 
 
-class Plan(Value, frozen=True):
+class RollbackPlan(Value, frozen=True):
     current: Checkpoint
     target: Checkpoint
     paths: tuple[str, ...] = ()  # files that change
@@ -41,7 +41,7 @@ class Plan(Value, frozen=True):
 @disk_errors()
 def plan(
     checkpoints: Checkpoints, current: Checkpoint, base: Checkpoint, steps: Sequence[Step], owners: Path | None = None
-) -> Plan:
+) -> RollbackPlan:
     """Work out a rollback to `base`, given all the steps from there to `current`. The user sees no change.
 
     For a private tree, `owners` is the checkout whose repository has the commits.
@@ -54,7 +54,7 @@ def plan(
     tree = checkpoints.edit(tree, {path: checkpoints.files(current.tree).get(path) for path in not_kept})
     tree, untouched = rollback._with_revealed_files(checkpoints, current.tree, tree)
     paths = checkpoints.changes(current.tree, tree).keys() - untouched
-    files_only = Plan(
+    files_only = RollbackPlan(
         current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)), not_kept=tuple(not_kept)
     )
     if repository is None or repository.objects.missing(_heads(base, steps)):
@@ -71,7 +71,9 @@ def carry_out(checkpoints: Checkpoints, current: Checkpoint, target: Checkpoint)
     return checkpoints.apply(rollback._apply_ignore_rules(checkpoints, current.tree, target.tree), target.tree)
 
 
-def _with_history(files: Plan, store: Objects, repository: Repository, base: Checkpoint, steps: Sequence[Step]) -> Plan:
+def _with_history(
+    files: RollbackPlan, store: Objects, repository: Repository, base: Checkpoint, steps: Sequence[Step]
+) -> RollbackPlan:
     def replayed(tree_at: Callable[[Checkpoint], str]) -> str:
         return replay(repository.objects, tree_at(base), _owner_changes(steps, tree_at))[0]
 
@@ -98,10 +100,10 @@ def _with_history(files: Plan, store: Objects, repository: Repository, base: Che
 def _below_landed(repository: Repository, tip: str | None, wanted: str, steps: Sequence[Step]) -> str | None:
     """Where the owner committed during a turn, the agent's commits were made again on top, and can go too."""
     turns = (step for step in steps if step.by == "agent" and step.after.head != step.before.head)
-    made = [each for step in turns for each in history.steps_of(repository, step.after.head, [step.before.head])]
+    made = [each for step in turns for each in history.changes_of(repository, step.after.head, [step.before.head])]
     unpushed = repository.commits(tip, (), f"-{len(made)}", "--first-parent", "--not", "--remotes") if made else []
     for commit in unpushed if repository.tree_of(tip) != wanted else ():
-        [top] = history.steps_of(repository, commit, [f"{commit}^@"])
+        [top] = history.changes_of(repository, commit, [f"{commit}^@"])
         if not top.parents or all((top.date, top.message) != (each.date, each.message) for each in made):
             break
         if top.before == wanted:

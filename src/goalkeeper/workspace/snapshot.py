@@ -12,18 +12,21 @@ from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.coverage import holds_dependencies
 from goalkeeper.workspace.git.command import disk_errors
-from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry
+from goalkeeper.workspace.git.objects import Entry
 from goalkeeper.workspace.git.private_git import exclude_rule
 from goalkeeper.workspace.git.repository import Repository
-from goalkeeper.workspace.lending import USUAL_TERMS, Lender, Loan, Terms
+from goalkeeper.workspace.lending import USUAL_TERMS, Lender, LendingTerms, Loan
 from goalkeeper.workspace.redirect import redirected
 from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at, stamp_of
-
-__all__ = ["Loan", "Snapshot"]
 
 _JUST_SCANNED_S = 0.5  # a check comes straight after a checkpoint
 _DISPOSABLE = "disposable"
 _READ_WRITE = stat.S_IRUSR | stat.S_IWUSR
+_SHARED = ("refs", "packed-refs", "reftable", "shallow", "info")
+_PER_WORKTREE = ("HEAD", "index", "sharedindex.*")
+_POINTS_ELSEWHERE = re.compile(rb"^[ \t]*(worktree|bare)[ \t]*=.*$", re.IGNORECASE | re.MULTILINE)
+# The exported files have the live files' mtimes and sizes, so with these settings the copied index is warm.
+_SETTINGS = b"\n[core]\n\tcheckStat = minimal\n\ttrustCtime = false\n\tfsmonitor =\n[gc]\n\tauto = 0\n"
 
 
 class Snapshot:
@@ -48,7 +51,7 @@ class Snapshot:
             disk.destroy(str(folder))
 
     @disk_errors()
-    def export(self, tree: str, lend: Sequence[str], *, mounted: bool, terms: Terms = USUAL_TERMS) -> list[Loan]:
+    def export(self, tree: str, lend: Sequence[str], *, mounted: bool, terms: LendingTerms = USUAL_TERMS) -> list[Loan]:
         """Make `path` hold exactly `tree` and what is lent.
 
         If `mounted`, the caller mounts `path` at the workspace's own path and each loan inside it.
@@ -72,9 +75,9 @@ class Snapshot:
         loans = lender.lend(lend, files, folders)
         self._links_an_environment = any((loan.source / "pyvenv.cfg").exists() for loan in loans)
         if not all(holds_dependencies(loan.source) for loan in loans):
-            disk.replace(self._outdated_file, REGULAR, Blob.of(os.fsencode("\0".join(differing))))
+            disk.write(self._outdated_file, os.fsencode("\0".join(differing)))
         if repository := Repository.at(self._live):
-            loans.append(make_git_view(repository, self.path, [loan.path for loan in loans]))
+            loans.append(_make_git_view(repository, self.path, [loan.path for loan in loans]))
         for loan in loans:
             lender.place(loan)
         return loans
@@ -172,14 +175,7 @@ def _set_mtime(location: str, mtime_ns: int) -> None:
     os.utime(location, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
 
 
-_SHARED = ("refs", "packed-refs", "reftable", "shallow", "info")
-_PER_WORKTREE = ("HEAD", "index", "sharedindex.*")
-_POINTS_ELSEWHERE = re.compile(rb"^[ \t]*(worktree|bare)[ \t]*=.*$", re.IGNORECASE | re.MULTILINE)
-# The exported files have the live files' mtimes and sizes, so with these settings the copied index is warm.
-_SETTINGS = b"\n[core]\n\tcheckStat = minimal\n\ttrustCtime = false\n\tfsmonitor =\n[gc]\n\tauto = 0\n"
-
-
-def make_git_view(repository: Repository, snapshot: Path, lent: Iterable[str]) -> Loan:
+def _make_git_view(repository: Repository, snapshot: Path, lent: Iterable[str]) -> Loan:
     view, common_dir = snapshot / ".git", repository.common_dir
     for name in ("objects/info", "refs", "info"):
         (view / name).mkdir(parents=True)

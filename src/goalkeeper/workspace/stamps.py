@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 Stamp = tuple[int, int | None]  # the mtime, and a fingerprint unless the file is too new to be sure of
 T = TypeVar("T")
@@ -61,7 +60,7 @@ class Stamped(NamedTuple):
 
     def save(self, file: Path) -> None:
         # marshal is quick, and unlike JSON libraries it takes names that are not valid Unicode.
-        disk.replace(file, REGULAR, Blob.of(marshal.dumps(tuple(self))))
+        disk.write(file, marshal.dumps(tuple(self)))
 
     @classmethod
     def load(cls, file: Path) -> "Stamped":

@@ -7,8 +7,8 @@ import venv
 import pytest
 
 from goalkeeper.workspace.checkpoints import File
-from goalkeeper.workspace.lending import COPY_LIMIT_FILES
-from goalkeeper.workspace.snapshot import Loan, Snapshot
+from goalkeeper.workspace.lending import COPY_LIMIT_FILES, Loan
+from goalkeeper.workspace.snapshot import Snapshot
 from support.tools import system_tool, unavailable
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import tomlkit
 
-from goalkeeper.experiment.bench import vault_of
-from goalkeeper.experiment.conduct import conduct
-from goalkeeper.experiment.notebook import Notebook
+from goalkeeper.experiment.one_trial import experiments_folder
 from goalkeeper.experiment.plan_file import read_plan
+from goalkeeper.experiment.records import TrialRecords
+from goalkeeper.experiment.running import run_trials
 from goalkeeper.runner.watching import Observer
 
 DONE = "echo TASK COMPLETE"
@@ -62,19 +62,19 @@ def plan_file(folder, agent=None, **keys):
     return write(folder, {"plan.toml": tomlkit.dumps(plan | keys)}) / "plan.toml"
 
 
-def notebook_of(path, env):
-    return Notebook(vault_of(env), read_plan(path))
+def records_of(path, env):
+    return TrialRecords(experiments_folder(env), read_plan(path))
 
 
 def run(path, env):
     """The latest record of each arm."""
-    notebook = notebook_of(path, env)
-    conduct(notebook, env, Observer(), lambda _: None)
-    return {record.arm: record for record in notebook.records()}
+    trials = records_of(path, env)
+    run_trials(trials, env, Observer(), lambda _: None)
+    return {record.arm: record for record in trials.records()}
 
 
 def log_of(record, path, env):
-    return (notebook_of(path, env).folder_of(record) / "log.txt").read_text()
+    return (records_of(path, env).folder_of(record) / "log.txt").read_text()
 
 
 _BACKEND = """\

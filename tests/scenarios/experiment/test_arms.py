@@ -5,7 +5,7 @@ import json
 import pytest
 
 from goalkeeper.errors import NeedsOwner
-from scenarios.experiment.making import BOTH, DONE, FIRST, SECOND, harbor, log_of, notebook_of, plan_file, run, write
+from scenarios.experiment.making import BOTH, DONE, FIRST, SECOND, harbor, log_of, records_of, plan_file, run, write
 from support.owner import need_wall, say, use
 
 BREAK = ": > kept.py"
@@ -136,7 +136,7 @@ def test_a_providers_failure_voids_the_trial_in_any_arm(owner, arm):
     (owner.outbox / "mended").touch()
     trials(owner, agent, [arm])
 
-    void, graded = notebook_of(owner.folder / "plan.toml", owner.env).records()
+    void, graded = records_of(owner.folder / "plan.toml", owner.env).records()
     assert (void.grade, void.usage.tokens, graded.grade.passed, graded.usage.tokens) == (None, 100, True, 100)
 
 

@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from scenarios.experiment.making import BOTH, DONE, FIRST, UNSOLVED, harbor, notebook_of, plan_file
+from scenarios.experiment.making import BOTH, DONE, FIRST, UNSOLVED, harbor, records_of, plan_file
 from support.owner import need_wall, use, wait_for
 
 
@@ -81,8 +81,8 @@ def test_after_a_kill_the_same_command_goes_on_and_counts_nothing_twice(owner, a
         [ -e one.py ] || {{ {use(input=100)}; touch "$OUTBOX/ran"; {BOTH}; {DONE}; }}
     """
     path = plan_file(owner.folder, agent, arms=[arm], trials=2, wall="off")
-    notebook, process = notebook_of(path, owner.env), owner.spawn("experiment", "run", path, "--yes")
-    wait_for(lambda: [record.usage.tokens for record in notebook.records()] == [100, 70])
+    trials, process = records_of(path, owner.env), owner.spawn("experiment", "run", path, "--yes")
+    wait_for(lambda: [record.usage.tokens for record in trials.records()] == [100, 70])
     bench = (owner.state / "experiments/bench").readlink()
     assert owner.json("experiment", "run", path, "--yes", code=6)["error"]["code"] == "experiment_running"
     process.send_signal(how)
@@ -102,11 +102,11 @@ def test_after_a_kill_the_same_command_goes_on_and_counts_nothing_twice(owner, a
 def test_no_trial_starts_once_the_agreed_cost_is_spent_and_the_id_outlasts_a_changed_plan(owner):
     agent, keys = use(input=1, usd=3), {"arms": ["plain"], "trials": 2}
     path = plan_file(owner.folder, agent, budget={"usd": 1}, **keys)
-    notebook = notebook_of(path, owner.env)
+    trials = records_of(path, owner.env)
     assert owner.json("experiment", "run", path, "--yes", code=3)["error"]["code"] == "cost_reached"
-    assert len(notebook.records()) == 1
+    assert len(trials.records()) == 1
 
-    first = notebook.plan.id
+    first = trials.plan.id
     plan_file(owner.folder, agent, budget={"usd": 5}, **keys)
     assert f"experiment {first} differs in: budget." in owner("experiment", "run", path, "--dry-run").stdout
     assert owner.json("experiment", "run", first, "--usd=5", code=2)["error"]["code"] == "bad_plan"
@@ -120,5 +120,5 @@ def test_trials_that_the_provider_fails_are_left_for_the_next_run_and_three_in_a
     path = plan_file(owner.folder, use(input=1, error="overloaded", message="Busy"), arms=["plain"], trials=5)
     error = owner.json("experiment", "run", path, "--yes", code=3)["error"]
 
-    assert (error["message"], len(notebook_of(path, owner.env).records())) == ("The host failed: Busy.", 3)
-    assert len(notebook_of(path, owner.env).still_to_run()) == 5
+    assert (error["message"], len(records_of(path, owner.env).records())) == ("The host failed: Busy.", 3)
+    assert len(records_of(path, owner.env).still_to_run()) == 5

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from goalkeeper.errors import BadInput
-from goalkeeper.experiment.bench import lab_for
+from goalkeeper.experiment.one_trial import lab_for
 from goalkeeper.experiment.plan_file import read_plan
 from goalkeeper.experiment.tasks import harbor_format
 from goalkeeper.experiment.tasks.harbor import HarborTask

@@ -5,7 +5,7 @@ import pytest
 
 from goalkeeper.importing.mapping import translate
 from goalkeeper.importing.names import usable_ids
-from goalkeeper.importing.records import Item, Source
+from goalkeeper.importing.records import LoopxGoal, LoopxTodo
 from goalkeeper.kernel.validate import validate_goal
 
 
@@ -22,7 +22,7 @@ def scope(granularity, key):
 
 
 def translated(*items):
-    made = translate(Source("g", "Ship it.", msgspec.convert(items, tuple[Item, ...])), "g")
+    made = translate(LoopxGoal("g", "Ship it.", msgspec.convert(items, tuple[LoopxTodo, ...])), "g")
     validate_goal(made.spec)
     return made
 

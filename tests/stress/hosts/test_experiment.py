@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from scenarios.experiment import making
-from scenarios.experiment.making import BOTH, FIRST, SECOND, harbor, log_of, notebook_of, plan_file, write
+from scenarios.experiment.making import BOTH, FIRST, SECOND, harbor, log_of, records_of, plan_file, write
 from support.offline import Offline
 from support.owner import need_wall
 
@@ -23,7 +23,7 @@ def run(box, folder, host, code=0, **keys):
     path, env = plan_file(folder, host={"name": host}, **keys), box.env | {"GOALKEEPER_HOME": str(folder / "state")}
     done = box.run([sys.executable, making.__file__, path], env=env, timeout=300)
     assert done.returncode == code, done.stderr
-    records = notebook_of(path, env).records()
+    records = records_of(path, env).records()
     return records, "".join(log_of(record, path, env) for record in records)
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from goalkeeper.experiment.notebook import Grade, Record
 from goalkeeper.experiment.plan import ARMS
 from goalkeeper.experiment.plan_file import read_plan
+from goalkeeper.experiment.records import Grade, TrialRecord
 from goalkeeper.kernel.budget.usage import Usage
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -26,7 +26,9 @@ def results(plan, records):
 
 
 def record(task, arm, repeat=1, reward=1.0, usd=1.0, claimed=True, drift=0.0):
-    return Record(task, arm, repeat, 1, NOW, "", Usage(100, usd=usd), 1, 1.0, Grade(reward, claimed, drift, None), None)
+    return TrialRecord(
+        task, arm, repeat, 1, NOW, "", Usage(100, usd=usd), 1, 1.0, Grade(reward, claimed, drift, None), None
+    )
 
 
 def simulated(plan, seed, lift=0.0, dearer=1.0):

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from goalkeeper.attached.install.document import Document, Keys, dig
-from goalkeeper.attached.install.files import Files
-from goalkeeper.attached.install.parts import Hooks, Settings, line
+from goalkeeper.attached.install.document import Keys, SettingsText, dig
+from goalkeeper.attached.install.files import PendingFiles
+from goalkeeper.attached.install.parts import Hooks, SettingsFile, line
 from goalkeeper.hosts.codex.hooks import hash_of, snake_case
 
 _STATE = ("hooks", "state")
@@ -19,29 +19,29 @@ _STATE = ("hooks", "state")
 @dataclass
 class TrustedHooks:
     hooks: Hooks
-    config: Settings
+    config: SettingsFile
 
-    def ours(self, files: Files) -> dict[Path, list[str]]:
+    def ours(self, files: PendingFiles) -> dict[Path, list[str]]:
         state = self.config.read(files).table(*_STATE)
         hashes = self._hashes(self.hooks.settings.read(files))
         trusted = {key: found for key in sorted(state) if (found := dig(state, key, "trusted_hash")) in hashes}
         lines = [line((*_STATE, json.dumps(key), "trusted_hash"), found) for key, found in trusted.items()]
         return {**self.hooks.ours(files), self.config.path: lines}
 
-    def obstacle(self, files: Files) -> str | None:
+    def obstacle(self, files: PendingFiles) -> str | None:
         return None
 
-    def switched_off(self, files: Files) -> bool:
+    def switched_off(self, files: PendingFiles) -> bool:
         config, places = self.config.read(files), self.hooks.places(self.hooks.settings.read(files), ours=True)
         return any(config.get(*_STATE, key, "enabled") is False for place in places for key in self._keys(place))
 
-    def add(self, files: Files) -> None:
+    def add(self, files: PendingFiles) -> None:
         self._change(files, self.hooks.add)
 
-    def remove(self, files: Files) -> None:
+    def remove(self, files: PendingFiles) -> None:
         self._change(files, self.hooks.remove)
 
-    def _change(self, files: Files, change: Callable[[Files], None]) -> None:
+    def _change(self, files: PendingFiles, change: Callable[[PendingFiles], None]) -> None:
         before = self.hooks.settings.read(files)
         change(files)
         after = self.hooks.settings.read(files)
@@ -65,7 +65,7 @@ class TrustedHooks:
                     config.remove((*_STATE, key))  # left by another hook that once stood there
                 config.put((*_STATE, key, "trusted_hash"), digest)
 
-    def _hashes(self, document: Document) -> list[str]:
+    def _hashes(self, document: SettingsText) -> list[str]:
         """Of our hooks as they are, and as they should be."""
         present = [hash_of(place[1], document.get(*place)) for place in self.hooks.places(document, ours=True)]
         return present + [hash_of(event, handler) for event, handler in self.hooks.handlers.items()]
@@ -78,7 +78,7 @@ class TrustedHooks:
         return [f"{source}:{snake_case(event)}:{group}:{index}" for source in sources]
 
 
-def _move(config: Document, old: str, new: str) -> None:
+def _move(config: SettingsText, old: str, new: str) -> None:
     entry = config.table(*_STATE, old)
     for key in (old, new):
         if config.get(*_STATE, key) is not None:

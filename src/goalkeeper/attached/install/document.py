@@ -10,7 +10,7 @@ Table = dict[str, object]
 T = TypeVar("T", Table, list[object])
 
 
-class Unusable(BadInput):
+class UnusableSettings(BadInput):
     """Never quotes the file, which may hold secrets."""
 
     def __init__(self, path: Path, fault: str) -> None:
@@ -21,7 +21,7 @@ class Unusable(BadInput):
         )
 
 
-class Document:
+class SettingsText:
     def __init__(self, path: Path, text: str) -> None:
         self.path = path
         self.text = text
@@ -54,7 +54,7 @@ class Document:
         if found is None:
             return empty
         if not isinstance(found, type(empty)):
-            raise Unusable(self.path, f"has a `{dotted(keys)}` that is not {kind}")
+            raise UnusableSettings(self.path, f"has a `{dotted(keys)}` that is not {kind}")
         return found
 
     def _change(self, text: str) -> None:

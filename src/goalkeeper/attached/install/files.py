@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from goalkeeper.attached.install.document import Unusable
+from goalkeeper.attached.install.document import UnusableSettings
 from goalkeeper.errors import Refused
 from goalkeeper.whole_files import replacing
 
 
 @dataclass
-class Draft:
+class PendingFile:
     """None stands for no file."""
 
     path: Path  # with links followed, so that they stay links
@@ -20,19 +20,19 @@ class Draft:
     text: str | None
 
 
-class Files:
+class PendingFiles:
     def __init__(self) -> None:
-        self._drafts: dict[Path, Draft] = {}
+        self._drafts: dict[Path, PendingFile] = {}
 
-    def __getitem__(self, path: Path) -> Draft:
+    def __getitem__(self, path: Path) -> PendingFile:
         """Hosts that share a file through a link share its draft."""
         real = Path(os.path.realpath(path))
         if real not in self._drafts:
             text = _read(real)
-            self._drafts[real] = Draft(real, text, text)
+            self._drafts[real] = PendingFile(real, text, text)
         return self._drafts[real]
 
-    def changed(self) -> list[Draft]:
+    def changed(self) -> list[PendingFile]:
         return [draft for draft in self._drafts.values() if draft.text != draft.before]
 
     def missing_folders(self) -> list[Path]:
@@ -44,7 +44,7 @@ class Files:
             folder = next(folder for folder in draft.path.parents if folder.exists())
             locked = draft.before is not None and not draft.path.stat().st_mode & stat.S_IWUSR
             if locked or not os.access(folder, os.W_OK):
-                raise Unusable(draft.path, "is read-only")
+                raise UnusableSettings(draft.path, "is read-only")
 
     def commit(self) -> None:
         folders, written = self.missing_folders(), []
@@ -74,14 +74,14 @@ def remove_if_empty(folders: list[Path]) -> None:
 def _read(path: Path) -> str | None:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
-            raise Unusable(path, "is not a file")
+            raise UnusableSettings(path, "is not a file")
         return path.read_bytes().decode()
     except FileNotFoundError:
         return None
     except UnicodeDecodeError:
-        raise Unusable(path, "is not UTF-8 text") from None
+        raise UnusableSettings(path, "is not UTF-8 text") from None
     except OSError as error:
-        raise Unusable(path, f"cannot be read ({error.strerror})") from None
+        raise UnusableSettings(path, f"cannot be read ({error.strerror})") from None
 
 
 def _write(path: Path, text: str | None) -> None:

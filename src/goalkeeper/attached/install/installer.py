@@ -8,10 +8,10 @@ from typing import Literal
 import msgspec
 
 from goalkeeper import extras
-from goalkeeper.attached.install.document import Unusable
-from goalkeeper.attached.install.files import Files, remove_if_empty
+from goalkeeper.attached.install.document import UnusableSettings
+from goalkeeper.attached.install.files import PendingFiles, remove_if_empty
 from goalkeeper.attached.install.launcher import Launcher
-from goalkeeper.attached.install.parts import OwnFiles, Part
+from goalkeeper.attached.install.parts import InstalledPart, OwnFiles
 from goalkeeper.attached.install.receipt import Mend, Receipt
 from goalkeeper.attached.install.targets import TARGETS, Env, Target
 from goalkeeper.errors import BadInput
@@ -57,7 +57,7 @@ class Installer:
         if not self._targets:
             raise BadInput("no_host", "No agent is on the PATH or has a configuration folder.", _CHOICES)
         self._launcher.require_startable()
-        files = Files()
+        files = PendingFiles()
         receipt = Receipt.read(files[self._receipt_path].text)
         before = self._entries(files)
         for target in self._targets.values():
@@ -70,7 +70,7 @@ class Installer:
         return self._finish(files, receipt, before, dry_run=dry_run)
 
     def uninstall(self, *, dry_run: bool = False) -> Report:
-        files = Files()
+        files = PendingFiles()
         receipt = Receipt.read(files[self._receipt_path].text)
         before = self._entries(files)
         self._remove_all(files)
@@ -90,9 +90,9 @@ class Installer:
             remove_if_empty(folders)
         return report
 
-    def _note_the_way_back(self, files: Files, receipt: Receipt, before: _Entries) -> None:
+    def _note_the_way_back(self, files: PendingFiles, receipt: Receipt, before: _Entries) -> None:
         """Uninstalls a copy, and notes where that falls short of the first bytes."""
-        rehearsal = Files()
+        rehearsal = PendingFiles()
         for draft in files.changed():
             rehearsal[draft.path].text = draft.text
         self._remove_all(rehearsal)
@@ -107,7 +107,7 @@ class Installer:
                     receipt.mends[name] = Mend.between(bare, draft.before)
         receipt.folders = sorted({*receipt.folders, *map(str, files.missing_folders())})
 
-    def _finish(self, files: Files, receipt: Receipt, before: _Entries, *, dry_run: bool) -> Report:
+    def _finish(self, files: PendingFiles, receipt: Receipt, before: _Entries, *, dry_run: bool) -> Report:
         changes = [
             Change(str(path), _diff(before[path], lines))
             for path, lines in self._entries(files).items()
@@ -120,12 +120,12 @@ class Installer:
             files.commit()
         return Report(self.status().hosts, changes)
 
-    def _remove_all(self, files: Files) -> None:
+    def _remove_all(self, files: PendingFiles) -> None:
         for target in self._targets.values():
             for part in reversed(_parts(target).values()):
                 part.remove(files)
 
-    def _entries(self, files: Files) -> _Entries:
+    def _entries(self, files: PendingFiles) -> _Entries:
         entries: _Entries = {}
         for target in self._targets.values():
             for part in _parts(target).values():
@@ -133,7 +133,7 @@ class Installer:
                     entries.setdefault(path, []).extend(lines)
         return entries
 
-    def _obstacle(self, target: Target, part: Part, files: Files) -> str | None:
+    def _obstacle(self, target: Target, part: InstalledPart, files: PendingFiles) -> str | None:
         if part is target.mcp and not self._launcher.has_mcp:
             command = extras.install_command("mcp")
             return f"The MCP server needs the `mcp` extra. Run `{command}`, and install again."
@@ -143,7 +143,7 @@ class Installer:
         report = HostReport(name, str(target.folder), dict.fromkeys(_parts(target), "unknown"), [])
         try:
             for label, part in _parts(target).items():
-                files = Files()
+                files = PendingFiles()
                 if obstacle := self._obstacle(target, part, files):
                     is_edited = isinstance(part, OwnFiles) and part.edited(files)
                     report.parts[label] = "edited" if is_edited else "unavailable"
@@ -152,8 +152,8 @@ class Installer:
                 is_there = any(part.ours(files).values())
                 part.add(files)
                 report.parts[label] = "installed" if not files.changed() else "outdated" if is_there else "missing"
-            report.notes += target.notes(Files())
-        except Unusable as error:
+            report.notes += target.notes(PendingFiles())
+        except UnusableSettings as error:
             report.notes.append(error.message)
         return report
 
@@ -161,7 +161,7 @@ class Installer:
 _CHOICES = f"Name one with --host: {', '.join(TARGETS)}."
 
 
-def _parts(target: Target) -> dict[str, Part]:
+def _parts(target: Target) -> dict[str, InstalledPart]:
     return {"skill": target.skill, "hooks": target.hooks, "mcp": target.mcp}
 
 

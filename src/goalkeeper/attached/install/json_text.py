@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.attached.install.document import Document, Keys, Table, Unusable
+from goalkeeper.attached.install.document import Keys, SettingsText, Table, UnusableSettings
 
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)", re.DOTALL)
@@ -23,7 +23,7 @@ class _Entry(NamedTuple):
     end: int
 
 
-class JsonText(Document):
+class JsonText(SettingsText):
     """`strict` is for a host that would not read the file if it had comments or trailing commas."""
 
     def __init__(self, path: Path, text: str, *, strict: bool) -> None:
@@ -38,11 +38,11 @@ class JsonText(Document):
         try:
             data = json.loads(source) if source.strip() else {}
         except json.JSONDecodeError as error:
-            raise Unusable(self.path, f"is not JSON at line {error.lineno}, column {error.colno}") from None
+            raise UnusableSettings(self.path, f"is not JSON at line {error.lineno}, column {error.colno}") from None
         except (RecursionError, ValueError):
-            raise Unusable(self.path, "is nested too deeply, or has too long a number") from None
+            raise UnusableSettings(self.path, "is nested too deeply, or has too long a number") from None
         if not isinstance(data, dict):
-            raise Unusable(self.path, "does not hold a JSON object")
+            raise UnusableSettings(self.path, "does not hold a JSON object")
         return data
 
     def _with(self, keys: Keys, value: object) -> str:
@@ -106,7 +106,7 @@ class JsonText(Document):
         for key in keys:
             found = [entry for entry in self._entries(trail[-1]) if entry.key == key]
             if len(found) > 1:
-                raise Unusable(self.path, f"has `{key}` twice in one object")
+                raise UnusableSettings(self.path, f"has `{key}` twice in one object")
             if not found:
                 break
             trail += found

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from goalkeeper.attached.install.document import Document, Keys, Table, dig, dotted
-from goalkeeper.attached.install.files import Files
+from goalkeeper.attached.install.document import Keys, SettingsText, Table, dig, dotted
+from goalkeeper.attached.install.files import PendingFiles
 from goalkeeper.attached.install.json_text import JsonText
 from goalkeeper.attached.install.launcher import is_our_hook, is_our_server
 from goalkeeper.attached.install.toml_text import TomlText
@@ -20,30 +20,30 @@ MARK = "Written by `goalkeeper workflow-skills`, which replaces or removes this 
 _SEAL = re.compile(rf"(?<={re.escape(MARK)}) [0-9a-f]{{12}}")
 
 
-class Part(Protocol):
-    def ours(self, files: Files) -> dict[Path, list[str]]:
+class InstalledPart(Protocol):
+    def ours(self, files: PendingFiles) -> dict[Path, list[str]]:
         """Our entries in each file, as lines to show. Nothing that the user wrote is among them."""
 
-    def obstacle(self, files: Files) -> str | None:
+    def obstacle(self, files: PendingFiles) -> str | None:
         """What of the user's is in its place."""
 
-    def add(self, files: Files) -> None: ...
+    def add(self, files: PendingFiles) -> None: ...
 
-    def remove(self, files: Files) -> None: ...
+    def remove(self, files: PendingFiles) -> None: ...
 
 
-class Settings(NamedTuple):
+class SettingsFile(NamedTuple):
     path: Path
     syntax: Literal["json", "jsonc", "toml"]
 
-    def read(self, files: Files) -> Document:
+    def read(self, files: PendingFiles) -> SettingsText:
         text = files[self.path].text or ""
         if self.syntax == "toml":
             return TomlText(self.path, text)
         return JsonText(self.path, text, strict=self.syntax == "json")
 
     @contextmanager
-    def edited(self, files: Files) -> Iterator[Document]:
+    def edited(self, files: PendingFiles) -> Iterator[SettingsText]:
         document = self.read(files)
         text = document.text
         yield document
@@ -57,25 +57,25 @@ class OwnFiles:
 
     texts: Mapping[Path, str]
 
-    def ours(self, files: Files) -> dict[Path, list[str]]:
+    def ours(self, files: PendingFiles) -> dict[Path, list[str]]:
         found = {path: files[path].text or "" for path in self.texts}
         return {path: text.splitlines() if _is_as_written(text) else [] for path, text in found.items()}
 
-    def edited(self, files: Files) -> Path | None:
+    def edited(self, files: PendingFiles) -> Path | None:
         found = {path: files[path].text or "" for path in self.texts}
         return next((path for path, text in found.items() if MARK in text and not _is_as_written(text)), None)
 
-    def obstacle(self, files: Files) -> str | None:
+    def obstacle(self, files: PendingFiles) -> str | None:
         if edited := self.edited(files):
             return f"{edited} has your edits, so it is neither updated nor removed. Delete it to give them up."
         taken = [path for path, lines in self.ours(files).items() if not lines and files[path].text is not None]
         return f"{taken[0]} is yours, and was left alone. Move it, and install again." if taken else None
 
-    def add(self, files: Files) -> None:
+    def add(self, files: PendingFiles) -> None:
         for path, text in self.texts.items():
             files[path].text = _sealed(text)
 
-    def remove(self, files: Files) -> None:
+    def remove(self, files: PendingFiles) -> None:
         if self.edited(files):  # the rest stays too: without its policy, Codex's model could invoke the skill
             return
         for path, lines in self.ours(files).items():
@@ -87,23 +87,23 @@ class OwnFiles:
 class Server:
     """Keys that the user adds to our entry are kept until it is removed."""
 
-    settings: Settings
+    settings: SettingsFile
     table: str
     entry: Table
 
-    def ours(self, files: Files) -> dict[Path, list[str]]:
+    def ours(self, files: PendingFiles) -> dict[Path, list[str]]:
         found = self._found(files)
         values = {key: dig(found, key) for key in self.entry} if self._is_ours(found) else {}
         lines = [line((self.table, NAME, key), value) for key, value in values.items() if value is not None]
         return {self.settings.path: lines}
 
-    def obstacle(self, files: Files) -> str | None:
+    def obstacle(self, files: PendingFiles) -> str | None:
         found = self._found(files)
         if found is None or self._is_ours(found):
             return None
         return f"{self.settings.path} has a server of yours named {NAME}, which was left alone."
 
-    def add(self, files: Files) -> None:
+    def add(self, files: PendingFiles) -> None:
         with self.settings.edited(files) as document:
             if self.settings.syntax != "toml" and document.get(self.table, NAME) is None:
                 document.put((self.table, NAME), self.entry)
@@ -111,12 +111,12 @@ class Server:
                 if key in ("command", "args") or document.get(self.table, NAME, key) is None:
                     document.put((self.table, NAME, key), value)
 
-    def remove(self, files: Files) -> None:
+    def remove(self, files: PendingFiles) -> None:
         if self._is_ours(self._found(files)):
             with self.settings.edited(files) as document:
                 document.remove((self.table, NAME))
 
-    def _found(self, files: Files) -> object:
+    def _found(self, files: PendingFiles) -> object:
         return self.settings.read(files).table(self.table).get(NAME)
 
     def _is_ours(self, entry: object) -> bool:
@@ -127,12 +127,12 @@ class Server:
 class Hooks:
     """Ours go last, in a group of their own. Cursor has no groups, and wants a version."""
 
-    settings: Settings
+    settings: SettingsFile
     host: str
     handlers: Mapping[str, Table]  # by the host's name for the event
     grouped: bool = True
 
-    def ours(self, files: Files) -> dict[Path, list[str]]:
+    def ours(self, files: PendingFiles) -> dict[Path, list[str]]:
         document = self.settings.read(files)
         shown = {key for handler in self.handlers.values() for key in handler}
         lines = [
@@ -141,10 +141,10 @@ class Hooks:
         ]
         return {self.settings.path: lines}
 
-    def obstacle(self, files: Files) -> str | None:
+    def obstacle(self, files: PendingFiles) -> str | None:
         return None
 
-    def add(self, files: Files) -> None:
+    def add(self, files: PendingFiles) -> None:
         with self.settings.edited(files) as document:
             if not self.grouped and "version" not in document.data:
                 document.put(("version",), 1)
@@ -158,7 +158,7 @@ class Hooks:
                     place = ("hooks", event, len(document.array("hooks", event)))
                     document.put(place, {"hooks": [handler]} if self.grouped else handler)
 
-    def remove(self, files: Files) -> None:
+    def remove(self, files: PendingFiles) -> None:
         with self.settings.edited(files) as document:
             places = self.places(document, ours=True)
             for place in reversed(places):
@@ -166,14 +166,14 @@ class Hooks:
             if places and not self.grouped and document.data == {"version": 1}:
                 document.put(("hooks",), {})
 
-    def places(self, document: Document, *, ours: bool) -> list[Keys]:
+    def places(self, document: SettingsText, *, ours: bool) -> list[Keys]:
         """Where our handlers are, or else the user's, in the order of the file."""
         places: list[Keys] = list(_items(document, *(("hooks", event) for event in document.table("hooks"))))
         if self.grouped:
             places = list(_items(document, *((*group, "hooks") for group in places)))
         return [place for place in places if is_our_hook(document.get(*place, "command"), self.host) == ours]
 
-    def _surplus(self, document: Document) -> Keys | None:
+    def _surplus(self, document: SettingsText) -> Keys | None:
         """One of ours that is there twice, is for an event that we do not use, or sits behind a matcher."""
         wanted = set[str | int](self.handlers)
         for place in self.places(document, ours=True):
@@ -182,7 +182,7 @@ class Hooks:
             wanted.remove(place[1])
         return None
 
-    def _take_out(self, document: Document, place: Keys) -> None:
+    def _take_out(self, document: SettingsText, place: Keys) -> None:
         alone = self.grouped and len(document.array(*place[:-1])) == 1
         document.remove(place[:3] if alone else place)
 
@@ -200,7 +200,7 @@ def _is_as_written(text: str) -> bool:
     return MARK in text and _sealed(_SEAL.sub("", text, 1)) == text
 
 
-def _items(document: Document, *lists: Keys) -> Iterator[Keys]:
+def _items(document: SettingsText, *lists: Keys) -> Iterator[Keys]:
     for keys in lists:
         if isinstance(found := document.get(*keys), list):
             yield from ((*keys, index) for index in range(len(found)))

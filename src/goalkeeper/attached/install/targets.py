@@ -8,9 +8,10 @@ from typing import NamedTuple
 from goalkeeper.attached.install import skill
 from goalkeeper.attached.install.codex_trust import TrustedHooks
 from goalkeeper.attached.install.document import Table
-from goalkeeper.attached.install.files import Files
+from goalkeeper.attached.install.files import PendingFiles
 from goalkeeper.attached.install.launcher import Launcher
-from goalkeeper.attached.install.parts import NAME, Hooks, OwnFiles, Part, Server, Settings
+from goalkeeper.attached.install.parts import NAME, Hooks, InstalledPart, OwnFiles, Server, SettingsFile
+from goalkeeper.attached.protocol import CLAUDE_EVENTS, CURSOR_EVENTS, GEMINI_EVENTS
 from goalkeeper.sandbox.places import user_home
 
 Env = Mapping[str, str]
@@ -19,30 +20,6 @@ _DAY_S = 86_400
 # Attaching and stopping run the checks, which have no time limit but the owner's.
 _TIMEOUTS_S = {"start": 600, "prompt": _DAY_S, "before-tool": _DAY_S, "after-tool": _DAY_S, "stop": _DAY_S, "end": 60}
 _CODEX_END_S = 3  # it allows no more
-_CLAUDE_STYLE = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before-tool",
-    "PostToolUse": "after-tool",
-    "Stop": "stop",
-    "SessionEnd": "end",
-}
-_GEMINI_EVENTS = {
-    "SessionStart": "start",
-    "BeforeAgent": "prompt",
-    "BeforeTool": "before-tool",
-    "AfterTool": "after-tool",
-    "AfterAgent": "stop",
-    "SessionEnd": "end",
-}
-_CURSOR_EVENTS = {
-    "sessionStart": "start",
-    "beforeSubmitPrompt": "prompt",
-    "preToolUse": "before-tool",
-    "postToolUse": "after-tool",
-    "stop": "stop",
-    "sessionEnd": "end",
-}
 # Codex gives a server none of its environment unasked.
 _SERVER_VARIABLES = ["GOALKEEPER_HOME", "GOALKEEPER_TOKEN", "GOALKEEPER_URL", "GOALKEEPER_STORE", "XDG_STATE_HOME"]
 
@@ -50,10 +27,10 @@ _SERVER_VARIABLES = ["GOALKEEPER_HOME", "GOALKEEPER_TOKEN", "GOALKEEPER_URL", "G
 class Target(NamedTuple):
     folder: Path
     programs: tuple[str, ...]
-    skill: Part
-    hooks: Part
-    mcp: Part
-    notes: Callable[[Files], Iterator[str]]  # what will not work, and why
+    skill: InstalledPart
+    hooks: InstalledPart
+    mcp: InstalledPart
+    notes: Callable[[PendingFiles], Iterator[str]]  # what will not work, and why
 
     def is_present(self, env: Env) -> bool:
         return self.folder.is_dir() or any(shutil.which(name, path=env.get("PATH", "")) for name in self.programs)
@@ -61,33 +38,33 @@ class Target(NamedTuple):
 
 def _claude(env: Env, launcher: Launcher) -> Target:
     folder = _folder(env, "CLAUDE_CONFIG_DIR", ".claude")
-    settings = Settings(folder / "settings.json", "json")
+    settings = SettingsFile(folder / "settings.json", "json")
     state = folder / ".config.json"  # its older place, which still comes first
     if not state.exists():
         state = _folder(env, "CLAUDE_CONFIG_DIR", "") / ".claude.json"
-    handlers = _handlers(launcher, "claude", {**_CLAUDE_STYLE, "PostToolUseFailure": "after-tool"})
+    handlers = _handlers(launcher, "claude", {**CLAUDE_EVENTS, "PostToolUseFailure": "after-tool"})
 
-    def notes(files: Files) -> Iterator[str]:
+    def notes(files: PendingFiles) -> Iterator[str]:
         if settings.read(files).get("disableAllHooks") is True:
             yield f"No hook runs while disableAllHooks is set in {settings.path}."
 
-    server = Server(Settings(state, "json"), "mcpServers", {"type": "stdio", **_server(launcher)})
+    server = Server(SettingsFile(state, "json"), "mcpServers", {"type": "stdio", **_server(launcher)})
     own = OwnFiles({folder / "skills" / NAME / "SKILL.md": skill.SKILL})
     return Target(folder, ("claude",), own, Hooks(settings, "claude", handlers), server, notes)
 
 
 def _codex(env: Env, launcher: Launcher) -> Target:
     folder = _folder(env, "CODEX_HOME", ".codex")
-    config = Settings(folder / "config.toml", "toml")
-    handlers = _handlers(launcher, "codex", _CLAUDE_STYLE)
+    config = SettingsFile(folder / "config.toml", "toml")
+    handlers = _handlers(launcher, "codex", CLAUDE_EVENTS)
     for handler in handlers.values():
         handler["async"] = False  # Codex would fill it in before hashing
     for event in ("SessionStart", "UserPromptSubmit", "PostToolUse"):
         handlers[event]["additionalContextLimit"] = 0  # or it cuts a long goal
     handlers["SessionEnd"]["timeout"] = _CODEX_END_S
-    hooks = TrustedHooks(Hooks(Settings(folder / "hooks.json", "json"), "codex", handlers), config)
+    hooks = TrustedHooks(Hooks(SettingsFile(folder / "hooks.json", "json"), "codex", handlers), config)
 
-    def notes(files: Files) -> Iterator[str]:
+    def notes(files: PendingFiles) -> Iterator[str]:
         document = config.read(files)
         if False in (document.get("features", "hooks"), document.get("features", "codex_hooks")):
             yield f"No hook runs while the hooks feature is off in {config.path}."
@@ -105,26 +82,26 @@ def _codex(env: Env, launcher: Launcher) -> Target:
 
 def _cursor(env: Env, launcher: Launcher) -> Target:
     folder = user_home(env).absolute() / ".cursor"
-    handlers = _handlers(launcher, "cursor", _CURSOR_EVENTS)
+    handlers = _handlers(launcher, "cursor", CURSOR_EVENTS)
     handlers["stop"]["loop_limit"] = None  # the goal's budget is the limit
 
-    def notes(files: Files) -> Iterator[str]:
+    def notes(files: PendingFiles) -> Iterator[str]:
         yield "Untried on the real Cursor. It has no hook after a compaction, so the goal is not given again then."
 
     own = OwnFiles({folder / "skills" / NAME / "SKILL.md": skill.SKILL})
-    hooks = Hooks(Settings(folder / "hooks.json", "jsonc"), "cursor", handlers, grouped=False)
-    server = Server(Settings(folder / "mcp.json", "jsonc"), "mcpServers", {"type": "stdio", **_server(launcher)})
+    hooks = Hooks(SettingsFile(folder / "hooks.json", "jsonc"), "cursor", handlers, grouped=False)
+    server = Server(SettingsFile(folder / "mcp.json", "jsonc"), "mcpServers", {"type": "stdio", **_server(launcher)})
     return Target(folder, ("cursor-agent", "cursor"), own, hooks, server, notes)
 
 
 def _gemini(env: Env, launcher: Launcher) -> Target:
     folder = _folder(env, "GEMINI_CLI_HOME", "") / ".gemini"
-    settings = Settings(folder / "settings.json", "jsonc")
-    handlers = _handlers(launcher, "gemini", _GEMINI_EVENTS, ticks_per_s=1000)
+    settings = SettingsFile(folder / "settings.json", "jsonc")
+    handlers = _handlers(launcher, "gemini", GEMINI_EVENTS, ticks_per_s=1000)
     for event, handler in handlers.items():
-        handler["name"] = f"{NAME}-{_GEMINI_EVENTS[event]}"  # shown while it runs, in place of the command
+        handler["name"] = f"{NAME}-{GEMINI_EVENTS[event]}"  # shown while it runs, in place of the command
 
-    def notes(files: Files) -> Iterator[str]:
+    def notes(files: PendingFiles) -> Iterator[str]:
         yield "Gemini CLI has no hook after a compaction, and starts MCP servers only in folders that you trust."
         if settings.read(files).get("hooksConfig", "enabled") is False:
             yield f"No hook runs while hooksConfig.enabled is false in {settings.path}."
@@ -139,9 +116,9 @@ def _opencode(env: Env, launcher: Launcher) -> Target:
     if env.get("OPENCODE_CONFIG_DIR"):
         folder = _folder(env, "OPENCODE_CONFIG_DIR", "")
     choices = [folder / "opencode.json", folder / "opencode.jsonc"]
-    settings = Settings(next(filter(Path.exists, choices), choices[0]), "jsonc")
+    settings = SettingsFile(next(filter(Path.exists, choices), choices[0]), "jsonc")
 
-    def notes(files: Files) -> Iterator[str]:
+    def notes(files: PendingFiles) -> Iterator[str]:
         yield "`opencode run` exits at the first stop. Only an interactive session is sent back to work."
 
     own = OwnFiles({folder / "commands" / f"{NAME}.md": skill.OPENCODE_COMMAND})

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from goalkeeper.attached.install.document import Document, Keys, Table, Unusable, dig, dotted
+from goalkeeper.attached.install.document import Keys, SettingsText, Table, UnusableSettings, dig, dotted
 
 _HEADER = re.compile(r"^[ \t]*\[.*\n?", re.MULTILINE)
 _CLOSING_REMARKS = re.compile(r"(?:^[ \t]*(?:#.*)?\r?(?:\n|\Z))*\Z", re.MULTILINE)
@@ -21,13 +21,13 @@ class _Section(NamedTuple):
     end: int  # before the comments and blank lines that lead to the next
 
 
-class TomlText(Document):
+class TomlText(SettingsText):
     def _parse(self) -> Table:
         try:
             return _loaded(self.text)
         except (RecursionError, ValueError) as error:
             place = re.search(r" \((at [^(]*)\)$", str(error))
-            raise Unusable(self.path, f"is not TOML {place[1] if place else ''}".strip()) from None
+            raise UnusableSettings(self.path, f"is not TOML {place[1] if place else ''}".strip()) from None
 
     def _with(self, keys: Keys, value: object) -> str:
         if self.get(*keys[:-1]) is None:
@@ -71,7 +71,7 @@ class TomlText(Document):
         head, body = self.text[: section.body], self.text[section.body : section.end]
         rest = keys[len(section.keys) :]
         if len(rest) > 1 and dig(_loaded(body), rest[0]) is None:
-            raise Unusable(self.path, f"has no section of its own for `{dotted(keys[:-1])}`")
+            raise UnusableSettings(self.path, f"has no section of its own for `{dotted(keys[:-1])}`")
         table = tomlkit.parse(body)
         edit(table, rest)
         written = table.as_string()

@@ -9,7 +9,7 @@ from goalkeeper.capabilities.base import Observe
 from goalkeeper.capabilities.ci_report.state import Day, Failure, Memory, Settings, Sighting
 from goalkeeper.providers.github.address import Address, parse_repository
 from goalkeeper.providers.github.queries import GetJobs, GetLog, GetRuns
-from goalkeeper.providers.github.values import Job, Run
+from goalkeeper.providers.github.values import WorkflowJob, WorkflowRun
 
 FAILED = ("failure", "timed_out", "startup_failure")  # a cancelled run has usually just been replaced
 LAST_LINES = 5
@@ -41,16 +41,16 @@ def gist(excerpt: str) -> str:
     return "\n".join(" ".join(_CHANGING.sub("", line).split()) for line in telling)
 
 
-def _failures_of(repository: Address, run: Run, observe: Observe) -> list[Failure]:
+def _failures_of(repository: Address, run: WorkflowRun, observe: Observe) -> list[Failure]:
     failed = [job for job in observe(GetJobs(repository, run)) if job.state == "failed"]
     # One job's failure cancels the rest of its matrix. A job that ran out of time is shown as cancelled too.
     jobs = [job for job in failed if job.conclusion != "cancelled"] or failed
     if not jobs:
-        return [_failure(repository, run, Job(run.id, run.url, "", "failed", run.conclusion), "")]
+        return [_failure(repository, run, WorkflowJob(run.id, run.url, "", "failed", run.conclusion), "")]
     return [_failure(repository, run, job, observe(GetLog(repository, job.id)) or "") for job in jobs]
 
 
-def _failure(repository: Address, run: Run, job: Job, excerpt: str) -> Failure:
+def _failure(repository: Address, run: WorkflowRun, job: WorkflowJob, excerpt: str) -> Failure:
     words = gist(excerpt) or f"{job.id}/{run.attempt}"  # with no log, nothing says that it is like another
     name = sha256("\0".join([repository.url, run.workflow, job.failed_step, words]).encode()).hexdigest()[:10]
     sighting = Sighting(run.id, run.attempt, run.branch, job.name, job.url)

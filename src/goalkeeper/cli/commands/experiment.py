@@ -18,7 +18,7 @@ from goalkeeper.goalfile import units
 from goalkeeper.views.words import counted
 
 if TYPE_CHECKING:  # building the parser must work without the extra
-    from goalkeeper.experiment.notebook import Notebook, Record
+    from goalkeeper.experiment.records import TrialRecord, TrialRecords
     from goalkeeper.experiment.report.results import Results
 
 
@@ -34,23 +34,23 @@ class _OfPlan(Verb):
         )
         parser.add_argument("--wall", choices=("required", "off"), help="off lets agents read the grader")
 
-    def notebook(self) -> Notebook:
+    def trials(self) -> TrialRecords:
         if not all(map(find_spec, ("jinja2", "matplotlib", "pip", "scipy"))):
             raise extras.missing("experiment", "An experiment")
-        from goalkeeper.experiment import bench, notebook, plan_file
+        from goalkeeper.experiment import one_trial, plan_file, records
 
-        args, vault = self.args, bench.vault_of(os.environ)
-        if args.plan and notebook.ID.fullmatch(str(args.plan)) and not args.plan.is_file():
+        args, folder = self.args, one_trial.experiments_folder(os.environ)
+        if args.plan and records.ID.fullmatch(str(args.plan)) and not args.plan.is_file():
             if any((args.host, args.model, args.usd, args.tokens, args.wall)):
                 hint = "Leave the flags out, or give the plan's file for a new experiment."
                 raise BadInput("bad_plan", f"The plan of the experiment {args.plan} is fixed.", hint)
-            return notebook.Notebook.begun(vault, str(args.plan))
+            return records.TrialRecords.begun(folder, str(args.plan))
         host, budget = (
             {"name": args.host or self.stand_in_host, "model": args.model},
             {"usd": args.usd, "tokens": args.tokens},
         )
         plan = plan_file.read_plan(args.plan, {"": {"wall": args.wall}, "host": host, "budget": budget})
-        return notebook.Notebook(vault, plan)
+        return records.TrialRecords(folder, plan)
 
 
 class ShowTasks(_OfPlan):
@@ -65,15 +65,15 @@ class ShowTasks(_OfPlan):
         parser.set_defaults(host=None, model=None, usd=None, tokens=None)
 
     def execute(self) -> int:
-        plan = self.notebook().plan
-        from goalkeeper.experiment import bench, conduct
+        plan = self.trials().plan
+        from goalkeeper.experiment import one_trial, running
 
         about = {task.name: task.origin for task in plan.tasks}
         seen: dict[str, str] = {}
         if self.args.check:
-            bench.require_wall(plan)
-            with bench.lab_for(plan, os.environ, self.observer) as lab:
-                seen = {name: task.evidence for name, task in conduct.made_tasks(plan, lab, self.observer)}
+            one_trial.require_wall(plan)
+            with one_trial.lab_for(plan, os.environ, self.observer) as lab:
+                seen = {name: task.evidence for name, task in running.made_tasks(plan, lab, self.observer)}
         document = [{"task": name, "origin": origin, "evidence": seen.get(name)} for name, origin in about.items()]
         self.show(
             document, (f"{name:<12} {origin:<17} {seen.get(name, '')}".rstrip() for name, origin in about.items())
@@ -94,21 +94,21 @@ class Report(_OfPlan):
         parser.add_argument("--out", type=Path, metavar="DIR", help="for the report (default: ./experiment-ID)")
 
     def execute(self) -> int:
-        notebook = self.notebook()
-        if not notebook.records():
+        trials = self.trials()
+        if not trials.records():
             hint = (
                 "A changed plan is a new experiment, so give the id, or the file and flags, that `experiment run` had."
             )
-            raise BadInput("no_experiment", f"No trial of the experiment {notebook.plan.id} has been run.", hint)
-        self.report(notebook)
+            raise BadInput("no_experiment", f"No trial of the experiment {trials.plan.id} has been run.", hint)
+        self.report(trials)
         return 0
 
-    def report(self, notebook: Notebook) -> Results:
+    def report(self, trials: TrialRecords) -> Results:
         from goalkeeper.experiment.report import page, results
 
-        found = results.results_of(notebook.plan, notebook.records())
+        found = results.results_of(trials.plan, trials.records())
         path = page.write_report(found, self.args.out or Path(f"experiment-{found.experiment}"))
-        self.show(found, [*_summary(found), "", f"Report: {path}", f"Logs and diffs: {notebook.folder}"])
+        self.show(found, [*_summary(found), "", f"Report: {path}", f"Logs and diffs: {trials.folder}"])
         return found
 
 
@@ -122,30 +122,30 @@ class Run(Report):
         parser.add_argument("--yes", action="store_true", help="agree to the greatest cost without being asked")
 
     def execute(self) -> int:
-        notebook = self.notebook()
-        from goalkeeper.experiment import conduct
+        trials = self.trials()
+        from goalkeeper.experiment import running
         from goalkeeper.experiment.report import wording
 
-        plan, slots = notebook.plan, notebook.still_to_run()
-        offer, most = list(wording.offer(notebook, len(slots))), plan.greatest_cost(len(slots))
+        plan, slots = trials.plan, trials.still_to_run()
+        offer, most = list(wording.offer(trials, len(slots))), plan.greatest_cost(len(slots))
         if self.args.dry_run:
             cost = {"usd": most.usd, "tokens": most.tokens, "seconds": most.time_s}
             order = [slot._asdict() for slot in slots]
             self.show({"experiment": plan.id, "plan": plan, "greatest_cost": cost, "order": order}, offer)
             return 0
         if slots:
-            conduct.require_runnable(plan, os.environ, self.observer)
+            running.require_runnable(plan, os.environ, self.observer)
             self.observer.notice("\n".join(offer))
             if not (self.args.yes or self.observer.consents("Start?")):
                 message = f"Nothing was started. It could cost {wording.limits(most)}."
                 raise NeedsOwner("no_consent", message, "To agree to that, add `--yes`.")
             numbers = count(1)
 
-            def tell(record: Record) -> None:
+            def tell(record: TrialRecord) -> None:
                 self.observer.notice(f"{next(numbers)}/{len(slots)} {wording.outcome(record)}")
 
-            conduct.conduct(notebook, os.environ, self.observer, tell)
-        if left := self.report(notebook).trials_left:
+            running.run_trials(trials, os.environ, self.observer, tell)
+        if left := self.report(trials).trials_left:
             self.observer.notice(f"The same command runs the {counted(left, 'trial')} that the provider failed.")
         return NothingToDo.exit_code if left else 0
 

@@ -8,7 +8,7 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
-from goalkeeper.importing.loopx import TIMEOUT_S, Outcome, Request, import_goals
+from goalkeeper.importing.loopx import TIMEOUT_S, ImportOutcome, ImportRequest, import_goals
 from goalkeeper.kernel.gates.events import GateDeclared, GateOpened
 from goalkeeper.kernel.lifecycle.events import GoalPaused
 from goalkeeper.kernel.spec import CheckSpec
@@ -43,12 +43,14 @@ class FromLoopx(Verb):
         args = self.args
         several = len(args.check) > 1
         checks = tuple(CheckSpec(f"check-{n}" if several else "check", run) for n, run in enumerate(args.check, 1))
-        outcomes = import_goals(self.session, Request(args.goal_id, checks, args.dry_run, args.loopx, args.timeout))
+        outcomes = import_goals(
+            self.session, ImportRequest(args.goal_id, checks, args.dry_run, args.loopx, args.timeout)
+        )
         steps = list(self._next_steps(outcomes))
         self.show({"goals": outcomes, "next": steps}, self._lines(outcomes, steps))
         return BadInput.exit_code if any(each.result == "failed" for each in outcomes) else 0
 
-    def _lines(self, outcomes: list[Outcome], steps: list[str]) -> Iterator[Line]:
+    def _lines(self, outcomes: list[ImportOutcome], steps: list[str]) -> Iterator[Line]:
         for outcome in outcomes:
             yield from _described(outcome)
             yield ""
@@ -65,7 +67,7 @@ class FromLoopx(Verb):
             yield Styled("Next:", "bold")
             yield from (f"  {step}" for step in steps)
 
-    def _next_steps(self, outcomes: list[Outcome]) -> Iterator[str]:
+    def _next_steps(self, outcomes: list[ImportOutcome]) -> Iterator[str]:
         args = self.args
         where = "" if args.project == "." else f" --project {shlex.quote(args.project)}"
         if any(outcome.result == "would_import" for outcome in outcomes):
@@ -89,7 +91,7 @@ class FromLoopx(Verb):
             yield f"goalkeeper run {goal}" + "".join(f" --can {shlex.quote(need)}" for need in outcome.needs)
 
 
-def _described(outcome: Outcome) -> Iterator[Line]:
+def _described(outcome: ImportOutcome) -> Iterator[Line]:
     name = line(outcome.loopx_id) + (f" as {outcome.goal}" if outcome.goal not in (None, outcome.loopx_id) else "")
     style = {"imported": "bold green", "failed": "bold red"}.get(outcome.result, "bold")
     yield [Styled(outcome.result.replace("_", " ").capitalize(), style), f": {name}"]

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from goalkeeper.api.project import Project
 from goalkeeper.errors import BadInput, GoalkeeperError
 from goalkeeper.experiment.arms.trial import Trial
-from goalkeeper.experiment.meter import MOST_STARTS, Meter
 from goalkeeper.experiment.plan import Arm
+from goalkeeper.experiment.trial_budget import MOST_STARTS, TrialBudget
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.gates.commands import AnswerGate
@@ -54,8 +54,8 @@ def own_checks(trial: Trial) -> bool:
 
 
 def _drive(trial: Trial, spec: GoalSpec) -> bool:
-    plan, meter, left = trial.plan, trial.meter, trial.meter.left
-    if not meter.may_start:
+    plan, budget, left = trial.plan, trial.budget, trial.budget.left
+    if not budget.may_start:
         return False
     hidden = tuple(map(str, trial.lab.hidden))
     spec = replace(
@@ -65,46 +65,46 @@ def _drive(trial: Trial, spec: GoalSpec) -> bool:
         host=HostSpec(plan.host, plan.command, plan.model, turn_timeout_s=left.time_s or 0, hidden=hidden),
         budget=replace(left, time_s=(left.time_s or 0) * OWN_TIME),
     )
-    meter.begin_leg()
-    starts_before = meter.spent.turns
+    budget.begin_run()
+    starts_before = budget.spent.turns
     with Project(trial.lab.workspace, env=trial.env, observer=_Absentee(trial)) as project:
         try:
             state = project.run(spec).state
         except GoalkeeperError as error:
-            if meter.spent.turns == starts_before and not meter.is_over:
+            if budget.spent.turns == starts_before and not budget.is_over:
                 raise
             trial.log(f"error: {error}")  # once it has begun, its own failures count against it
             return False
-        for number in range(1, meter.spent.turns - starts_before + 1):
+        for number in range(1, budget.spent.turns - starts_before + 1):
             with suppress(BadInput):  # a turn may have taken several starts
                 attempts = project.goal().turn(number).attempts
                 trial.log(f"# Turn {number}\n" + "".join(attempt.log for attempt in attempts))
-    meter.foreseen = "time" if state == "out_of_budget" else None
+    budget.foreseen = "time" if state == "out_of_budget" else None
     return state == "complete"
 
 
 class _HardStop(threading.Event):
     """At a limit on tokens or dollars its own brake acts on the same reading, and it may then still run its checks."""
 
-    def __init__(self, meter: Meter) -> None:
+    def __init__(self, budget: TrialBudget) -> None:
         super().__init__()
-        self._meter = meter
+        self._budget = budget
 
     def is_set(self) -> bool:
-        return self._meter.is_over
+        return self._budget.is_over
 
 
 class _Absentee(Observer):
     """The owner, who gives no help and says only "go on" when the work has stalled or drifted."""
 
     def __init__(self, trial: Trial) -> None:
-        self.stop = _HardStop(trial.meter)
+        self.stop = _HardStop(trial.budget)
         self._trial = trial
 
     def recorded(self, event: Event, goal: Goal) -> None:
-        self._trial.meter.read(goal.spent.usage, goal.spent.turns)
+        self._trial.budget.read(goal.spent.usage, goal.spent.turns)
         if isinstance(event, AttemptEnded):
-            self._trial.meter.note(event.ending.failure)
+            self._trial.budget.note(event.ending.failure)
         for line in narrate(event):
             self._trial.log(line)
 

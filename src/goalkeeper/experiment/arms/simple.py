@@ -15,7 +15,7 @@ def plain(trial: Trial) -> bool:
 
 
 def ralph(trial: Trial) -> bool:
-    while trial.meter.may_start:
+    while trial.budget.may_start:
         if plain(trial):
             return True
     return False

@@ -1,12 +1,12 @@
-"""What every arm is handed: the same task, workspace, environment, wall and meter."""
+"""What every arm is handed: the same task, workspace, environment, wall and budget."""
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from goalkeeper.experiment.meter import Meter
-from goalkeeper.experiment.plan import Plan
-from goalkeeper.experiment.tasks.base import Lab, Task
+from goalkeeper.experiment.plan import ExperimentPlan
+from goalkeeper.experiment.tasks.base import ExperimentTask, Lab
+from goalkeeper.experiment.trial_budget import TrialBudget
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Ending, Host, Progress
 from goalkeeper.hosts.drive import drive, readable
@@ -17,18 +17,18 @@ from goalkeeper.workspace.attempts import AttemptFolder
 
 
 class Trial(NamedTuple):
-    plan: Plan
-    task: Task
+    plan: ExperimentPlan
+    task: ExperimentTask
     lab: Lab
     env: Mapping[str, str]
-    meter: Meter
+    budget: TrialBudget
     log: Callable[[str], None]
     working: Callable[[str], None]  # is told what the agent is doing, about ten times a second
 
     def start_host(self, prompt: str, host: Host | None = None) -> Ending:
         """In a new session, with nothing of Goalkeeper's but the wall and the hooks that wait for the meter."""
-        plan, lab, meter = self.plan, self.lab, self.meter
-        host, number = host or registry.load(plan.host), meter.spent.turns + 1
+        plan, lab, budget = self.plan, self.lab, self.budget
+        host, number = host or registry.load(plan.host), budget.spent.turns + 1
         folder = AttemptFolder(lab.state, "trial", number)
         folder.prepare()
         confinement = Confinement(lab.workspace, lab.state, self.env, (), (), hidden=map(str, lab.hidden))
@@ -48,18 +48,18 @@ class Trial(NamedTuple):
             level="enforced" if plan.walled else "off",
             model=plan.model,
             command=plan.command,
-            usd_left=meter.left.usd,
+            usd_left=budget.left.usd,
             withheld=confinement.access.withheld,
         )
 
         def watch(progress: Progress) -> Failure | None:
-            meter.read(progress.usage, starts=1)
+            budget.read(progress.usage, starts=1)
             self.working(progress.doing)
-            return None if meter.may_go_on else Failure("budget", "the trial is over")
+            return None if budget.may_go_on else Failure("budget", "the trial is over")
 
-        meter.begin_leg()
+        budget.begin_run()
         with Capture() as output:
             ending = drive(host, assignment, wall if plan.walled else None, output, watch)
         self.log(f"# Start {number}\n{readable(host, output.text())}{ending.failure.detail if ending.failure else ''}")
-        meter.note(ending.failure)
+        budget.note(ending.failure)
         return ending

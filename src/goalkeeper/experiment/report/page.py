@@ -6,7 +6,7 @@ from pathlib import Path
 import jinja2
 import msgspec
 
-from goalkeeper.experiment.notebook import Grade
+from goalkeeper.experiment.records import Grade
 from goalkeeper.experiment.report import plots, wording
 from goalkeeper.experiment.report.results import MORE_IS_BETTER, Results, total_of
 

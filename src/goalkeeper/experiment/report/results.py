@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
 from typing import Literal
 
-from goalkeeper.experiment.notebook import Grade, Record
-from goalkeeper.experiment.plan import METRICS, Arm, Metric, Plan
+from goalkeeper.experiment.plan import METRICS, Arm, ExperimentPlan, Metric
+from goalkeeper.experiment.records import Grade, TrialRecord
 from goalkeeper.experiment.report import statistics
 from goalkeeper.experiment.report.statistics import Estimate, Yield
 from goalkeeper.kernel.budget.ledger import Ledger
@@ -36,7 +36,7 @@ class Comparison(View, frozen=True):
 class Results(View, frozen=True):
     experiment: str
     sha256: str
-    plan: Plan
+    plan: ExperimentPlan
     trials_left: int
     tasks: list[str]  # those that the figures rest on
     cost_unit: CostUnit
@@ -45,10 +45,10 @@ class Results(View, frozen=True):
     confidence: float  # of each comparison, so that all of them hold together at the plan's error rate
     spent: Spent  # by every trial
     spent_void: Spent  # the part of that which is in no arm's figures
-    records: list[Record]
+    records: list[TrialRecord]
 
 
-def results_of(plan: Plan, records: Sequence[Record]) -> Results:
+def results_of(plan: ExperimentPlan, records: Sequence[TrialRecord]) -> Results:
     sample = _Sample(plan, records)
     left = len(plan.tasks) * len(plan.arms) * plan.trials - sum(record.grade is not None for record in records)
     planned, each_rate = plan.comparisons, plan.error_rate_of_each
@@ -68,15 +68,15 @@ def results_of(plan: Plan, records: Sequence[Record]) -> Results:
     )
 
 
-def total_of(records: Sequence[Record]) -> Spent:
+def total_of(records: Sequence[TrialRecord]) -> Spent:
     return spent_of(sum((Ledger(each.starts, 0, each.usage, each.seconds) for each in records), Ledger()))
 
 
 class _Sample:
     """The rounds that every arm has finished, as a mean for each task."""
 
-    def __init__(self, plan: Plan, records: Sequence[Record]) -> None:
-        rounds = defaultdict[tuple[str, int], list[Record]](list)
+    def __init__(self, plan: ExperimentPlan, records: Sequence[TrialRecord]) -> None:
+        rounds = defaultdict[tuple[str, int], list[TrialRecord]](list)
         for record in records:
             if record.grade:
                 rounds[record.task, record.repeat].append(record)
@@ -84,7 +84,7 @@ class _Sample:
         self.tasks = sorted({record.task for record in paired})
         priced = any(each.usage.usd for each in paired) and not any(each.usage.unpriced for each in paired)
         self.unit: CostUnit = "usd" if priced else "tokens"
-        self._trials = defaultdict[tuple[Arm, str], list[Record]](list)
+        self._trials = defaultdict[tuple[Arm, str], list[TrialRecord]](list)
         for record in paired:
             self._trials[record.arm, record.task].append(record)
 

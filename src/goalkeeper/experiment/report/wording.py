@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
-from goalkeeper.experiment.notebook import Notebook, Record
-from goalkeeper.experiment.plan import Arm, Metric, Plan
+from goalkeeper.experiment.plan import Arm, ExperimentPlan, Metric
+from goalkeeper.experiment.records import TrialRecord, TrialRecords
 from goalkeeper.experiment.report.results import Comparison, CostUnit, Results, total_of
 from goalkeeper.experiment.report.statistics import Estimate, fewest_tasks
 from goalkeeper.kernel.budget.ledger import LIMIT_NAMES
@@ -72,17 +72,17 @@ def cost(spent: Spent) -> str:
     return f"{dollars}{counted(spent.tokens, 'token')}, {duration(spent.seconds)}"
 
 
-def design(plan: Plan) -> str:
+def design(plan: ExperimentPlan) -> str:
     size = f"{counted(len(plan.tasks), 'task')} × {counted(len(plan.arms), 'arm')} × {counted(plan.trials, 'trial')}"
     return f"{size}, on {plan.host} with {plan.model or 'its own choice of model'}"
 
 
-def offer(notebook: Notebook, trials: int) -> Iterator[str]:
+def offer(kept: TrialRecords, trials: int) -> Iterator[str]:
     """What the owner agrees to."""
-    plan = notebook.plan
+    plan = kept.plan
     yield f"Experiment {plan.id}: {design(plan)}."
     yield f"Arms: {', '.join(plan.arms)}. Each trial is stopped at the first of: {limits(plan.budget)}."
-    if records := notebook.records():
+    if records := kept.records():
         yield f"Spent so far: {cost(total_of(records))}."
     yield f"Greatest possible cost of the {counted(trials, 'trial')} to run: {limits(plan.greatest_cost(trials))}."
     yield "Requests under way can take a trial past its limit, and the total past that sum by at most one trial's cost."
@@ -93,19 +93,19 @@ def offer(notebook: Notebook, trials: int) -> Iterator[str]:
     if not plan.walled:
         yield f"The wall is off. {UNWALLED}"
     yield from _too_few_tasks(plan)
-    if other := notebook.left_behind():
+    if other := kept.left_behind():
         keys = ", ".join(key for key in plan.__struct_fields__ if getattr(plan, key) != getattr(other, key))
         yield f"This starts from nothing. The unfinished experiment {other.id} differs in: {keys}."
         yield f"To go on with that one: goalkeeper experiment run {other.id}"
 
 
-def _too_few_tasks(plan: Plan) -> Iterator[str]:
+def _too_few_tasks(plan: ExperimentPlan) -> Iterator[str]:
     if plan.comparisons and len(plan.tasks) < (fewest := fewest_tasks(plan.error_rate_of_each)):
         comparisons = counted(len(plan.comparisons), "comparison")
         yield f"No arm can come out better or worse: with {comparisons}, that takes at least {fewest} tasks."
 
 
-def outcome(record: Record) -> str:
+def outcome(record: TrialRecord) -> str:
     if (grade := record.grade) is None:
         return f"{record.task}, {record.arm}: void, as {record.void}"
     result = (
@@ -150,7 +150,7 @@ def _overruns(results: Results) -> Iterator[str]:
     """The budgets were equal only so far."""
     budget, graded = results.plan.budget, [record for record in results.records if record.grade]
 
-    def share_used(record: Record) -> float:
+    def share_used(record: TrialRecord) -> float:
         pairs = ((record.usage.usd, budget.usd), (record.usage.tokens, budget.tokens))
         return max(used / limit for used, limit in pairs if limit)
 

@@ -1,7 +1,6 @@
 """What a task must provide, and the wall in which its grader runs the agent's code."""
 
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +19,7 @@ class Score(NamedTuple):
     output: str
 
 
-class Task(Protocol):
+class ExperimentTask(Protocol):
     """It has been seen to fail untouched, and to pass with its reference solution if it has one."""
 
     objective: str
@@ -38,8 +37,8 @@ class Task(Protocol):
 class Lab(NamedTuple):
     """Where tasks are made and trials are run."""
 
-    vault: Path  # what no agent may see: releases, graders and earlier trials
-    bench: Path  # the running trial's folder
+    private_folder: Path  # what no agent may see: releases, graders and earlier trials
+    trial_folder: Path  # the running trial's folder
     hidden: tuple[Path, ...]
     walled: bool
     env: Mapping[str, str]  # the owner's
@@ -47,17 +46,17 @@ class Lab(NamedTuple):
 
     @property
     def workspace(self) -> Path:
-        return self.bench / "workspace"
+        return self.trial_folder / "workspace"
 
     @property
     def state(self) -> Path:
         """The trial's own state folder."""
-        return self.bench / "state"
+        return self.trial_folder / "state"
 
     @property
     def loans(self) -> Path:
         """The list of the sign-ins that the trial has a copy of."""
-        return self.vault / "loans.json"
+        return self.private_folder / "loans.json"
 
     @property
     def marker(self) -> str:
@@ -66,7 +65,7 @@ class Lab(NamedTuple):
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
-        folder = tempfile.mkdtemp(dir=self.bench)
+        folder = tempfile.mkdtemp(dir=self.trial_folder)
         try:
             yield Path(folder)
         finally:
@@ -82,7 +81,7 @@ class Lab(NamedTuple):
         network: bool = False,
     ) -> tuple[int, str]:
         """In the first of the writable folders, with a bare environment. Gives the exit code and the output."""
-        output, deadline = Capture(head_bytes=32 * KIB, tail_bytes=32 * KIB), time.monotonic() + timeout_s
+        output = Capture(head_bytes=32 * KIB, tail_bytes=32 * KIB)
         with self.scratch() as home, self.scratch() as tmp:
             env = {"PATH": self.env.get("PATH", ""), "HOME": str(home), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
             ended = run(
@@ -90,7 +89,8 @@ class Lab(NamedTuple):
                 Wall(tmp, self.hidden, (home, *writable), network=network) if self.walled else None,
                 on_stdout=output.write,
                 on_stderr=output.write,
-                should_stop=lambda: self.stopped() or time.monotonic() > deadline,
+                should_stop=self.stopped,
+                timeout_s=timeout_s,
             )
         if self.stopped():
             raise Interrupted

@@ -33,7 +33,7 @@ class HarborTask:
             hint = "Put it back as it was, or run the plan's file, which is now a new experiment."
             raise BadInput("unfit_task", f"{spec.path} has changed since the plan was fixed.", hint)
         # A copy, so that an edit in the middle of an experiment changes nothing.
-        self._folder, self._lab = lab.vault / "tasks" / spec.sha256[:16], lab
+        self._folder, self._lab = lab.private_folder / "tasks" / spec.sha256[:16], lab
         disk.destroy(str(self._folder))
         shutil.copytree(spec.path, self._folder)
         self._harbor = harbor_format.read(self._folder)
@@ -92,8 +92,8 @@ class HarborTask:
         return output if code else None
 
     def _solve(self) -> frozenset[str]:
-        with self._lab.scratch() as scratch, self._lab.scratch() as store:
-            checkpoints = Checkpoints(self._lab.workspace, store)
+        with self._lab.scratch() as scratch, self._lab.scratch() as kept:
+            checkpoints = Checkpoints(self._lab.workspace, kept)
             before = checkpoints.scan().tree
             self._run("solution", "solve.sh", scratch, self._harbor.solution)
             return frozenset(lines_changed(checkpoints.objects, before, checkpoints.scan().tree))

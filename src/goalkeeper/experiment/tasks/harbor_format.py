@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from goalkeeper.errors import BadInput
-from goalkeeper.sandbox.sources import walk
+from goalkeeper.sandbox.hidden_sources import walk
 
 _STOCK_IMAGE = re.compile(r"(--platform=\S+ )?(docker\.io/)?(library/)?(ubuntu|debian|alpine|python)(:[\w.-]+)?(@\S+)?")
 _NEEDS_ROOT = re.compile(r"^[^#\n]*?(?<![\w./-])(apt-get|apt|apk|yum|dnf|sudo|docker|systemctl)\s", re.MULTILINE)

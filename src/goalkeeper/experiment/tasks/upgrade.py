@@ -41,7 +41,7 @@ class _Facts(Value, frozen=True):
     withheld: int
 
 
-class _Run(NamedTuple):
+class _TestRun(NamedTuple):
     code: int
     passed: frozenset[str]
     failed: list[str]  # as pytest's command line names them
@@ -54,11 +54,11 @@ class UpgradeTask:
 
     def __init__(self, spec: Upgrade, withheld: float, lab: Lab) -> None:
         self._spec, self._lab = spec, lab
-        releases = Releases(lab.vault / "releases", lab.env, lab.stopped)
+        releases = Releases(lab.private_folder / "releases", lab.env, lab.stopped)
         self._old = releases.source(spec.package, spec.old, spec.old_sha256)
         self._new = releases.source(spec.package, spec.new, spec.new_sha256)
         self._tools = releases.installed(spec.requires)
-        folder = lab.vault / "tasks" / digest(msgspec.json.encode([spec, withheld, sys.version]))[:16]
+        folder = lab.private_folder / "tasks" / digest(msgspec.json.encode([spec, withheld, sys.version]))[:16]
         self._shown, self._graded, facts = folder / "shown", folder / "graded", folder / "facts.json"
         if not facts.exists():
             disk.destroy(str(folder))
@@ -159,18 +159,18 @@ class UpgradeTask:
         packages = sysconfig.get_path("purelib", "venv", {"base": str(folder / ".venv")})
         shutil.copytree(self._tools, packages, dirs_exist_ok=True)
 
-    def _try(self, tree: Path, source_from: Path) -> _Run:
+    def _try(self, tree: Path, source_from: Path) -> _TestRun:
         with self._lab.scratch() as folder:
             try:
                 self._lay_out(tree, source_from, folder)
             except (PermissionError, FileExistsError, NotADirectoryError) as error:  # the agent's files are in the way
-                return _Run(1, frozenset(), [], f"The source cannot be laid out with the tests: {error}")
+                return _TestRun(1, frozenset(), [], f"The source cannot be laid out with the tests: {error}")
             report, failures = folder / "report.xml", folder / ".pytest_cache/v/cache/lastfailed"
             code, output = self._lab.run([*CHECK.split(), "--tb=line", f"--junitxml={report}"], [folder], _TIMEOUT_S)
             run = read_junit([report.read_bytes()], TreePaths(folder, folder)) if report.is_file() else None
             passed = frozenset(test for test, status in run.tests.items() if status == "passed") if run else frozenset()
             upstream_fails = source_from == self._new and failures.is_file()
-            return _Run(code, passed, list(json.loads(failures.read_bytes())) if upstream_fails else [], output)
+            return _TestRun(code, passed, list(json.loads(failures.read_bytes())) if upstream_fails else [], output)
 
 
 def _copy(files: Mapping[str, Path], folder: Path) -> None:

@@ -7,13 +7,13 @@ which saves asking its app server. Should Codex change its way, it passes these 
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from goalkeeper.hosts import turn_messages
 
 _Handler = Mapping[str, object]
 
-SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
+_SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
 _MATCHERS = {"SessionStart": {"matcher": "compact"}}
 
 
@@ -23,13 +23,20 @@ def options(*, with_messages: bool) -> list[str]:
         "PreModelRequest": [_handler(turn_messages.wait_command())],
         **(_news_handlers() if with_messages else {}),
     }
+    return trusted_options(handlers, _MATCHERS)
+
+
+def trusted_options(
+    handlers: Mapping[str, Sequence[_Handler]], matchers: Mapping[str, Mapping[str, str]] = {}
+) -> list[str]:
+    """Give the options that add these hooks, by event, together with Codex's trust in them."""
     state = {
-        f"{SOURCE}:{snake_case(event)}:0:{index}": {"trusted_hash": hash_of(event, handler, _MATCHERS.get(event))}
+        f"{_SOURCE}:{snake_case(event)}:0:{index}": {"trusted_hash": hash_of(event, handler, matchers.get(event))}
         for event, group in handlers.items()
         for index, handler in enumerate(group)
     }
-    hooks = {event: [{**_MATCHERS.get(event, {}), "hooks": group}] for event, group in handlers.items()}
-    return [f"--config=hooks.{key}={as_toml(value)}" for key, value in {**hooks, "state": state}.items()]
+    hooks = {event: [{**matchers.get(event, {}), "hooks": list(group)}] for event, group in handlers.items()}
+    return [f"--config=hooks.{key}={_as_toml(value)}" for key, value in {**hooks, "state": state}.items()]
 
 
 def _news_handlers() -> dict[str, list[_Handler]]:
@@ -62,9 +69,9 @@ def hash_of(event: str | int, handler: object, matcher: Mapping[str, str] | None
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
-def as_toml(value: object) -> str:
+def _as_toml(value: object) -> str:
     if isinstance(value, dict):
-        return "{" + ",".join(f"{json.dumps(key)}={as_toml(item)}" for key, item in value.items()) + "}"
+        return "{" + ",".join(f"{json.dumps(key)}={_as_toml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
-        return "[" + ",".join(map(as_toml, value)) + "]"
+        return "[" + ",".join(map(_as_toml, value)) + "]"
     return json.dumps(value)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from goalkeeper.hosts.metering import COMPACTION, UsageMeter
 from goalkeeper.hosts.records import Count, EpochSeconds, Instant, Tail, first_record
 from goalkeeper.kernel.budget.usage import Spend, Usage
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 
 _SEARCH_EVERY_S = 0.5
 _DAYS = "sessions/*/*/*"

@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from goalkeeper.providers.github import logs, wire
 from goalkeeper.providers.github.failures import NoPermission, NotFound
-from goalkeeper.providers.github.session import Session
-from goalkeeper.providers.github.values import Check, Checks, CheckState, Job, Run
+from goalkeeper.providers.github.session import RepositorySession
+from goalkeeper.providers.github.values import Check, Checks, CheckState, WorkflowJob, WorkflowRun
 
 MAX_RUNS_LISTED = 1000  # GitHub cuts a filtered list off there, without a word
 _SECOND = timedelta(seconds=1)
@@ -23,7 +23,7 @@ _STATUSES: dict[str, CheckState] = {"success": "passed", "pending": "pending"}
 
 
 class CI:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RepositorySession) -> None:
         self._api = session.api
         self._root = session.root
 
@@ -45,14 +45,14 @@ class CI:
                 names += [check.context for check in rule.parameters.required_status_checks] if rule.parameters else []
         return tuple(dict.fromkeys(names))
 
-    def runs(self, since: datetime, until: datetime, branch: str | None = None) -> tuple[Run, ...]:
+    def runs(self, since: datetime, until: datetime, branch: str | None = None) -> tuple[WorkflowRun, ...]:
         """The finished runs that were created in this window, the oldest first."""
         found = {run.id: run for run in self._finished(since, until, {"branch": branch} if branch else {})}
         return tuple(_run(found[number]) for number in sorted(found))
 
-    def jobs(self, run: Run) -> tuple[Job, ...]:
+    def jobs(self, run: WorkflowRun) -> tuple[WorkflowJob, ...]:
         path = f"{self._root}/actions/runs/{run.id}/attempts/{run.attempt}/jobs"
-        return tuple(_job(job, run) for job in self._api.each(path, wire.Job, "jobs"))
+        return tuple(_job(job, run) for job in self._api.each(path, wire.WorkflowJob, "jobs"))
 
     def log(self, job: int) -> str | None:
         """The lines that lead up to the job's last error, without secrets. None if the log has expired."""
@@ -62,7 +62,7 @@ class CI:
         except NotFound:
             return None
 
-    def _finished(self, since: datetime, until: datetime, query: dict[str, str]) -> Iterator[wire.Run]:
+    def _finished(self, since: datetime, until: datetime, query: dict[str, str]) -> Iterator[wire.WorkflowRun]:
         window = "..".join(f"{when.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for when in (since, until))
         path, query = f"{self._root}/actions/runs", {**query, "status": "completed", "created": window}
         total = self._api.get(path, wire.Counted, per_page=1, **query).total_count
@@ -71,7 +71,7 @@ class CI:
             yield from self._finished(since, middle, query)
             yield from self._finished(middle, until, query)
         elif total:
-            yield from self._api.each(path, wire.Run, "workflow_runs", **query)
+            yield from self._api.each(path, wire.WorkflowRun, "workflow_runs", **query)
 
     def _check_runs(self, sha: str) -> Iterator[Check]:
         """Two workflows may each have a job of one name, and both count. An earlier run of one workflow does not."""
@@ -93,9 +93,9 @@ class CI:
                     f"run-{run.id}-{run.run_attempt}", run.name or "", state, run.html_url, run.conclusion or ""
                 )
 
-    def _runs_of(self, sha: str) -> list[wire.Run]:
+    def _runs_of(self, sha: str) -> list[wire.WorkflowRun]:
         try:
-            found = self._api.each(f"{self._root}/actions/runs", wire.Run, "workflow_runs", head_sha=sha)
+            found = self._api.each(f"{self._root}/actions/runs", wire.WorkflowRun, "workflow_runs", head_sha=sha)
             return sorted((run for run in found if run.head_sha == sha), key=lambda run: run.id)
         except (NoPermission, NotFound):  # the site may have no Actions
             return []
@@ -117,14 +117,14 @@ def _check(run: wire.CheckRun) -> Check:
     return Check(f"check-{run.id}", run.name, _state(run.status, run.conclusion), run.html_url or "", summary, job)
 
 
-def _run(run: wire.Run) -> Run:
+def _run(run: wire.WorkflowRun) -> WorkflowRun:
     where = (run.html_url, run.name or "", run.head_branch or "", run.head_sha, run.event)
     state = _state(run.status, run.conclusion)
-    return Run(run.id, run.run_attempt, *where, state, run.conclusion or "", run.created_at)
+    return WorkflowRun(run.id, run.run_attempt, *where, state, run.conclusion or "", run.created_at)
 
 
-def _job(job: wire.Job, run: Run) -> Job:
+def _job(job: wire.WorkflowJob, run: WorkflowRun) -> WorkflowJob:
     step = next((step.name for step in job.steps if _state("completed", step.conclusion) == "failed"), "")
-    return Job(
+    return WorkflowJob(
         job.id, job.html_url or run.url, job.name, _state(job.status, job.conclusion), job.conclusion or "", step
     )

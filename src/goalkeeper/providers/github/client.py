@@ -6,14 +6,14 @@ from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.ci import CI
 from goalkeeper.providers.github.issues import Issues
 from goalkeeper.providers.github.pulls import Pulls
-from goalkeeper.providers.github.session import Session
+from goalkeeper.providers.github.session import RepositorySession
 from goalkeeper.providers.github.transport import Transport
 from goalkeeper.providers.github.values import MergeMethod, Repository
 
 
 class Client:
     def __init__(self, address: Address, surroundings: Surroundings) -> None:
-        self.session = Session(Transport(address, surroundings))
+        self.session = RepositorySession(Transport(address, surroundings))
         self.issues = Issues(self.session)
         self.pulls = Pulls(self.session)
         self.ci = CI(self.session)

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 
 from goalkeeper.providers.github import wire
-from goalkeeper.providers.github.session import Session, is_marked
+from goalkeeper.providers.github.session import RepositorySession, is_marked
 from goalkeeper.providers.github.values import Comment, Issue
 
 
 class Issues:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RepositorySession) -> None:
         self._session = session
         self._api = session.api
         self._path = f"{session.root}/issues"

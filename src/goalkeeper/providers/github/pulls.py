@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalkeeper.providers.github import wire
 from goalkeeper.providers.github.failures import HeadMoved, Rejected
-from goalkeeper.providers.github.session import Session, is_marked
+from goalkeeper.providers.github.session import RepositorySession, is_marked
 from goalkeeper.providers.github.transport import MAX_PAGES
 from goalkeeper.providers.github.values import Comment, MergeMethod, PullRequest, Review, Thread
 
@@ -29,7 +29,7 @@ query($id: ID!, $after: String) {
 
 
 class Pulls:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: RepositorySession) -> None:
         self._session = session
         self._api = session.api
         self._path = f"{session.root}/pulls"

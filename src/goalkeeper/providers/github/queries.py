@@ -85,21 +85,21 @@ class GetChecks(Read[values.Checks], frozen=True):
         return client.ci.checks(self.sha, self.base)
 
 
-class GetRuns(Read[tuple[values.Run, ...]], frozen=True):
+class GetRuns(Read[tuple[values.WorkflowRun, ...]], frozen=True):
     """The finished workflow runs that were created in this window, the oldest first."""
 
     since: datetime
     until: datetime
     branch: str | None = None
 
-    def ask(self, client: Client) -> tuple[values.Run, ...]:
+    def ask(self, client: Client) -> tuple[values.WorkflowRun, ...]:
         return client.ci.runs(self.since, self.until, self.branch)
 
 
-class GetJobs(Read[tuple[values.Job, ...]], frozen=True):
-    run: values.Run
+class GetJobs(Read[tuple[values.WorkflowJob, ...]], frozen=True):
+    run: values.WorkflowRun
 
-    def ask(self, client: Client) -> tuple[values.Job, ...]:
+    def ask(self, client: Client) -> tuple[values.WorkflowJob, ...]:
         return client.ci.jobs(self.run)
 
 

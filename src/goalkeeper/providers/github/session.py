@@ -16,7 +16,7 @@ _MARK = "<!-- goalkeeper:"
 _MARKER = re.compile(rf"^{_MARK}[0-9a-f]{{32}} -->", re.MULTILINE)
 
 
-class Session:
+class RepositorySession:
     def __init__(self, transport: Transport) -> None:
         self.api = transport
         self.root = f"/repos/{transport.address.full_name}"

@@ -105,7 +105,7 @@ class Checks(Value, frozen=True):
         return "passed" if "passed" in states else "none"
 
 
-class Run(Value, frozen=True):
+class WorkflowRun(Value, frozen=True):
     """The latest attempt of a workflow run."""
 
     id: int
@@ -120,7 +120,7 @@ class Run(Value, frozen=True):
     created_at: datetime
 
 
-class Job(Value, frozen=True):
+class WorkflowJob(Value, frozen=True):
     id: int
     url: str
     name: str

@@ -142,7 +142,7 @@ class Rule(Struct):
     parameters: Parameters | None = None
 
 
-class Run(Struct):
+class WorkflowRun(Struct):
     id: int
     html_url: str
     workflow_id: int
@@ -161,18 +161,18 @@ class Counted(Struct):
     total_count: int
 
 
-class Step(Struct):
+class JobStep(Struct):
     name: str
     conclusion: str | None = None
 
 
-class Job(Struct):
+class WorkflowJob(Struct):
     id: int
     name: str
     status: str
     html_url: str | None = None
     conclusion: str | None = None
-    steps: list[Step] = []
+    steps: list[JobStep] = []
 
 
 class PageInfo(Struct, rename="camel"):

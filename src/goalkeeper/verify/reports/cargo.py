@@ -6,14 +6,14 @@ from typing import cast
 from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.libtest import Transcript, plain
-from goalkeeper.verify.reports.reading import Lines
+from goalkeeper.verify.reports.reading import MatchingLines
 from goalkeeper.verify.reports.results import RunnerResults
 
 
 class CargoOutput:
     def __init__(self, tree: TreePaths) -> None:
         self._tree = tree
-        self._lines = Lines(rb"running |test |failures:|successes:|    [\w:]++(?![^\n])")
+        self._lines = MatchingLines(rb"running |test |failures:|successes:|    [\w:]++(?![^\n])")
         self._transcript = Transcript()
 
     def feed(self, chunk: bytes) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.verify.reports.reading import CHUNK_BYTES, Lines
+from goalkeeper.verify.reports.reading import CHUNK_BYTES, MatchingLines
 
 MAX_MESSAGES = 30_000
 
@@ -24,7 +24,7 @@ class Channel:
         self.swallowed: set[str] = set()  # runners that let one pass
         self.is_intact = True
         self._path = path
-        self._lines = Lines(rb"journal |planted |swallowed ")
+        self._lines = MatchingLines(rb"journal |planted |swallowed ")
         self._room = MAX_MESSAGES
         try:
             os.mkfifo(path)

@@ -14,7 +14,7 @@ from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.channel import Channel
 from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.journal import seal
-from goalkeeper.verify.reports.reading import Lines, read_chunks
+from goalkeeper.verify.reports.reading import MatchingLines, read_chunks
 from goalkeeper.verify.reports.results import RunnerResults
 from goalkeeper.verify.reports.tap import read_tap
 
@@ -82,7 +82,7 @@ class Journals:
 
 def _records(path: Path, key: bytes, numbers: set[int]) -> Iterator[Record]:
     """Those that the probe sealed, each once. Their numbers are added to `numbers`."""
-    for line in Lines(rb"\{").of(read_chunks(path)):
+    for line in MatchingLines(rb"\{").of(read_chunks(path)):
         numbered, _, mark = line.rpartition(b"\t")
         fields, _, number = numbered.rpartition(b"\t")
         try:

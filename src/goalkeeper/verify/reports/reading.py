@@ -24,7 +24,7 @@ def _open_in_place(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NONBLOCK | os.O_NOFOLLOW)
 
 
-class Lines:
+class MatchingLines:
     """Picks the lines that begin with a pattern out of a stream. The end of a very long line is dropped."""
 
     def __init__(self, beginning: bytes) -> None:

@@ -7,6 +7,8 @@ import os
 from collections.abc import Collection
 from pathlib import Path
 
+from goalkeeper.verify.syntax.outline import tests_in
+
 Plan = dict[str, list[str]] | None
 
 GO_PREFIXES = ("Test", "Example", "Fuzz")
@@ -40,8 +42,6 @@ def _go(entries: list[tuple[str, str]], root: Path, seen_as: Path) -> Plan:
     plan: dict[str, list[str]] = {}
     for place, name in entries:
         if not name and place.endswith("_test.go") and os.path.isfile(root / place):
-            from goalkeeper.verify.syntax.outline import tests_in
-
             tests = tests_in(place, (root / place).read_bytes())
             # A suite's methods and Ginkgo's specs are run by a function that may be in another file.
             if not tests or any(test.text.startswith("func (") for test in tests):

@@ -8,7 +8,7 @@ import msgspec
 
 from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.paths import TreePaths
-from goalkeeper.verify.reports.reading import Lines
+from goalkeeper.verify.reports.reading import MatchingLines
 from goalkeeper.verify.reports.results import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, RunnerResults
 
 MAX_INDENT = 128
@@ -31,19 +31,19 @@ class Heading(msgspec.Struct, frozen=True):
     text: str
 
 
-class Point(msgspec.Struct):
+class TapPoint(msgspec.Struct):
     indent: int
     name: str
     status: TestStatus
     heading: Heading | None = None
 
 
-class Document:
+class TapDocument:
     def __init__(self, *, versioned: bool = False) -> None:
         self.versioned = versioned
         self.plan: int | None = None
         self.bailed_out = False
-        self.points: list[Point] = []
+        self.points: list[TapPoint] = []
         self.numbered = 0  # top-level points, with a number and without
         self.unnumbered = 0
         self.counts_from_one = True
@@ -64,7 +64,7 @@ class Document:
         del self.points[: max(strays, default=-1) + 1]
         self.unnumbered = 0
 
-    def add(self, point: Point, number: str | None) -> None:
+    def add(self, point: TapPoint, number: str | None) -> None:
         """Subtests come before the point that sums them up, and take its name."""
         for child in reversed(self.points):
             if child.indent <= point.indent:
@@ -77,7 +77,7 @@ class Document:
         elif point.indent == 0:
             self.unnumbered += 1
 
-    def results(self) -> list[Point]:
+    def results(self) -> list[TapPoint]:
         """An assertion's name may be its error's text, or a stock phrase, so only its test's name holds."""
         if not self.of_assertions:
             return self.points
@@ -86,15 +86,15 @@ class Document:
             statuses = {point.status for point in assertions}
             if heading == self.heading and self.plan is None:
                 statuses.add("failed")  # the process ended inside this test
-            tests.append(Point(0, heading.text if heading else "", min(statuses, key=_DECIDING_ORDER.index)))
+            tests.append(TapPoint(0, heading.text if heading else "", min(statuses, key=_DECIDING_ORDER.index)))
         return tests
 
 
 class Tap:
     def __init__(self, tree: TreePaths) -> None:
         self._tree = tree
-        self._lines = Lines(_BEGINNING)
-        self._document = Document()
+        self._lines = MatchingLines(_BEGINNING)
+        self._document = TapDocument()
         self._run: RunnerResults | None = None
         self._point_indent: int | None = None  # of the line before, if that was a point
         self._yaml_indent: int | None = None
@@ -106,7 +106,7 @@ class Tap:
 
     def runs(self) -> Iterator[RunnerResults]:
         self.feed(b"\n")
-        self._begin(Document())
+        self._begin(TapDocument())
         if self._run:
             yield self._run
 
@@ -128,10 +128,10 @@ class Tap:
         elif text.startswith("Bail out!"):
             document.bailed_out = True
         elif line.startswith("TAP version "):
-            self._begin(Document(versioned=True))
+            self._begin(TapDocument(versioned=True))
         elif plan := _PLAN.match(line):
             if document.plan is not None or not self._could_close(int(plan[1])):
-                self._begin(Document())
+                self._begin(TapDocument())
             self._document.plan = int(plan[1])
 
     def _in_yaml(self, indent: int, text: str) -> bool:
@@ -152,7 +152,7 @@ class Tap:
         if indent == 0 and not number and (document.numbered or document.finished):
             return  # a stray line, such as the "ok" with which prove closes a script
         if indent == 0 and number == "1" and (document.numbered or document.plan == 0):
-            self._begin(Document())
+            self._begin(TapDocument())
         elif indent == 0 and number == "1":
             document.drop_unnumbered()
         name, status = _describe(description or "", failed=bool(failed))
@@ -160,9 +160,9 @@ class Tap:
         self._held_chars += min(len(name), MAX_ID_CHARS)
         if len(self._document.points) < MAX_TESTS and self._held_chars < MAX_TOTAL_ID_CHARS:
             name = name[:MAX_ID_CHARS] or f"test {number or ''}".strip()
-            self._document.add(Point(indent, name, status, self._document.heading), number)
+            self._document.add(TapPoint(indent, name, status, self._document.heading), number)
 
-    def _begin(self, following: Document) -> None:
+    def _begin(self, following: TapDocument) -> None:
         document, self._document, self._held_chars = self._document, following, 0
         if not document.is_tap:
             return

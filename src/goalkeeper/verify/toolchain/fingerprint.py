@@ -17,7 +17,6 @@ from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, di
 from goalkeeper.verify.toolchain.survey import Survey
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git.objects import REGULAR, Blob
 from goalkeeper.workspace.lending import generated_folders
 
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
@@ -71,7 +70,7 @@ class Toolchain:
         if within:
             parts = self._parts(check, tree, lent, with_home=False, project_is_plugin=False)
             copies = {name: _changed_ns(part) for part in parts if is_within(name := self._name(part.path))}
-            disk.replace(self._copies_file, REGULAR, Blob.of(marshal.dumps(self._copied_ns() | copies)))
+            disk.write(self._copies_file, marshal.dumps(self._copied_ns() | copies))
         for name, digest in self._changes(check, fingerprint, tree, lent).items():
             if not within or is_within(name):
                 self._maker(name, digest, if_new="owner")

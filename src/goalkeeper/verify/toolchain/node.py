@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
 from goalkeeper.workspace.stamps import per_listing
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git.objects import REGULAR, Blob
 from goalkeeper.workspace.stamps import Stamp, stamp_of
 
 ANY_RELEASE = ""  # for a file that an installer may write anew at any time
@@ -52,7 +51,7 @@ class Digests:
     def save(self) -> None:
         if not self._is_saved:
             with suppress(OSError):  # they only save time
-                disk.replace(self._file, REGULAR, Blob.of(marshal.dumps(self._known)))
+                disk.write(self._file, marshal.dumps(self._known))
             self._is_saved = True
 
 

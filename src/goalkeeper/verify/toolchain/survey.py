@@ -9,8 +9,7 @@ from pathlib import Path
 
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.sandbox.confinement import Confinement
-from goalkeeper.sandbox.layout import real, within
-from goalkeeper.sandbox.places import setting, user_home
+from goalkeeper.sandbox.places import real, setting, user_home, within
 from goalkeeper.verify.pins import tools
 from goalkeeper.verify.toolchain import node
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of

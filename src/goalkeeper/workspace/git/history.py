@@ -11,7 +11,7 @@ from goalkeeper.workspace.git.objects import Objects
 from goalkeeper.workspace.git.repository import Repository
 
 
-class Step(NamedTuple):
+class CommitChange(NamedTuple):
     """A commit, with the change that is to be taken from it."""
 
     commit: str
@@ -23,33 +23,33 @@ class Step(NamedTuple):
     is_new: bool  # no ref of the owner's had it
 
 
-class Work(NamedTuple):
+class AgentCommits(NamedTuple):
     began_on: str | None
-    steps: list[Step]
+    steps: list[CommitChange]
 
 
-def steps_of(repository: Repository, tip: str | None, without: Iterable[str | None]) -> list[Step]:
+def changes_of(repository: Repository, tip: str | None, without: Iterable[str | None]) -> list[CommitChange]:
     """Along the first parents, oldest first."""
     excluded = [f"^{commit}" for commit in without if commit]
     form = ("--first-parent", "--reverse", "--no-show-signature", "--encoding=UTF-8", "--date=raw", "-z")
     rows = repository.git.fields("log", *form, "--format=%H%n%P%n%T%n%ad%n%B", tip, *excluded, "--") if tip else []
     new = set(repository.commits(tip, (), "--not", "--branches", "--tags", "--remotes")) if rows else set()
-    steps: list[Step] = []
+    steps: list[CommitChange] = []
     for row in rows:
         commit, listed, tree, date, message = row.split("\n", 4)
         first, *others = listed.split() or [""]
         # A branch of the agent's own may begin with the owner's uncommitted work, so it is not kept as a parent.
         parents = [first, *(parent for parent in others if parent not in new)] if first else []
         before = steps[-1].after if steps else repository.tree_of(first or None)
-        steps.append(Step(commit, parents, date, message, before, tree, commit in new))
+        steps.append(CommitChange(commit, parents, date, message, before, tree, commit in new))
     return steps
 
 
-def work_since(repository: Repository, base: str | None, tip: str) -> Work:
+def work_since(repository: Repository, base: str | None, tip: str) -> AgentCommits:
     """What an agent committed. If it went back past `base` or to another branch, only what it made there itself."""
-    steps = steps_of(repository, tip, [base])
+    steps = changes_of(repository, tip, [base])
     if base is None or (steps and steps[0].parents[:1] == [base]):
-        return Work(base, steps)
+        return AgentCommits(base, steps)
     steps = [step for step in steps if step.is_new]
     began_on = next(iter(steps[0].parents), None) if steps else tip
     moved, before = [], repository.tree_of(base)
@@ -59,12 +59,12 @@ def work_since(repository: Repository, base: str | None, tip: str) -> Work:
             after, _ = carry(repository.objects, repository.tree_of(base), began_on, after, or_built_on=True)
         moved.append(step._replace(parents=[base, *step.parents[1:]], before=before, after=after, is_new=True))
         before = after
-    return Work(began_on or base, moved)
+    return AgentCommits(began_on or base, moved)
 
 
 def replayed(
     repository: Repository,
-    steps: Sequence[Step],
+    steps: Sequence[CommitChange],
     onto: str | None,
     without: Iterable[str] = (),
     *,
@@ -93,7 +93,7 @@ def replayed(
 
 def signed(repository: Repository, base: str | None, tip: str) -> str:
     """`tip` with its new commits since `base` signed, if the owner signs."""
-    for step in steps_of(repository, tip, [base]) if tip != base and repository.signs else ():
+    for step in changes_of(repository, tip, [base]) if tip != base and repository.signs else ():
         if step.is_new:
             tip = base = repository.commit(step.after, base, step.message, *step.parents[1:], date=step.date)
         else:

@@ -8,7 +8,7 @@ from pathlib import Path
 from goalkeeper.errors import StoreError
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.command import Git, disk_errors
-from goalkeeper.workspace.git.objects import REGULAR, Blob, Objects
+from goalkeeper.workspace.git.objects import Objects
 
 _CONFIG = b"""\
 [core]
@@ -54,7 +54,7 @@ def _create(git_dir: Path) -> None:
         if (git_dir / "HEAD").exists():
             return  # another got here first
         (git_dir / "config").write_bytes(_CONFIG)
-        disk.replace(git_dir / "HEAD", REGULAR, Blob.of(b"ref: refs/heads/unused\n"))
+        disk.write(git_dir / "HEAD", b"ref: refs/heads/unused\n")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from hashlib import sha256
+from hashlib import file_digest
 from pathlib import Path
 
 from goalkeeper.kernel.gates.network import PUSH_REFUSAL
@@ -134,11 +134,8 @@ def _large_files(git_dir: Path) -> Iterator[Path]:
 
 
 def _sha256(file: Path) -> str:
-    digest = sha256()
     with file.open("rb") as content:
-        while chunk := content.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return file_digest(content, "sha256").hexdigest()
 
 
 def _quoted(text: str) -> str:
@@ -155,4 +152,4 @@ def _write(file: Path, text: str) -> None:
     if disk.is_folder(file):
         disk.destroy(str(file))
     if disk.entry_at(str(file)) != Entry(REGULAR, Blob.of(content := os.fsencode(text)).oid()):
-        disk.replace(file, REGULAR, Blob.of(content))
+        disk.write(file, content)

@@ -10,7 +10,7 @@ from pathlib import Path
 from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.command import Git
-from goalkeeper.workspace.git.objects import ABSENT, REGULAR, SUBMODULE, Blob, Change, Entry, Objects, parse_changes
+from goalkeeper.workspace.git.objects import ABSENT, SUBMODULE, Change, Entry, Objects, parse_changes
 
 SIGNING_S = 60  # nobody may be there to type a passphrase
 _OPERATIONS = {
@@ -152,9 +152,9 @@ class Repository:
                 if path == ref or not disk.is_folder(self.git_dir / path):
                     disk.destroy(str(self.git_dir / path))
             if commit:
-                disk.replace(self.git_dir / ref, REGULAR, Blob.of(f"{commit}\n".encode()))
+                disk.write(self.git_dir / ref, f"{commit}\n".encode())
         head = f"ref: refs/heads/{branch or 'unborn'}" if branch or not commit else commit
-        disk.replace(self.git_dir / "HEAD", REGULAR, Blob.of(os.fsencode(f"{head}\n")))
+        disk.write(self.git_dir / "HEAD", os.fsencode(f"{head}\n"))
         git = self._unfiltered({"core.sparseCheckout": "false"})
         read = ("read-tree", "--reset", "--no-recurse-submodules", commit or self.tree_of(None))
         if not git.succeeds(*read):  # the index is damaged

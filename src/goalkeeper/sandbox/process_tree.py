@@ -19,7 +19,7 @@ def marked(env: Mapping[str, str], *markers: str) -> dict[str, str]:
     return {**env, MARKERS_VARIABLE: " ".join(dict.fromkeys([*inherited, *map(quote, markers)]))}
 
 
-class Tree:
+class ProcessTree:
     """The processes that carry a marker or were adopted, and all that descend from one or are in its session."""
 
     def __init__(self, marker: str) -> None:

@@ -2,18 +2,11 @@
 
 import glob
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from goalkeeper.sandbox.git_dirs import git_paths
-from goalkeeper.sandbox.layout import real
-
-
-def located(path: str, root: Path, env: Mapping[str, str]) -> Path:
-    """A path of the goal file, which is relative to the project's root or starts with `~`."""
-    if path.partition("/")[0] == "~" and "HOME" in env:
-        return Path(env["HOME"], path[2:])
-    return root / os.path.expanduser(path)
+from goalkeeper.sandbox.places import real
 
 
 def walk(source: Path, skipped: Iterable[str] = ()) -> Iterator[Path]:

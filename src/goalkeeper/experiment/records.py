@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 import msgspec
 
 from goalkeeper.errors import BadInput, StoreError
-from goalkeeper.experiment.plan import Arm, Plan, Slot
+from goalkeeper.experiment.plan import Arm, ExperimentPlan, PlannedTrial
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.budget.ledger import Limit
 from goalkeeper.kernel.budget.usage import Usage
@@ -31,7 +31,7 @@ class Grade(Value, frozen=True, omit_defaults=False):
         return self.reward == 1
 
 
-class Record(Value, frozen=True, omit_defaults=False):
+class TrialRecord(Value, frozen=True, omit_defaults=False):
     """With no grade it is void: what it spent is in the total and in no arm's figures, and the trial is run again."""
 
     task: str
@@ -47,30 +47,30 @@ class Record(Value, frozen=True, omit_defaults=False):
     void: str | None = "it was cut off"
 
     @property
-    def slot(self) -> Slot:
-        return Slot(self.task, self.arm, self.repeat)
+    def slot(self) -> PlannedTrial:
+        return PlannedTrial(self.task, self.arm, self.repeat)
 
 
-class Notebook:
-    def __init__(self, vault: Path, plan: Plan) -> None:
+class TrialRecords:
+    def __init__(self, private_folder: Path, plan: ExperimentPlan) -> None:
         self.plan = plan
-        self.folder = vault / plan.id
+        self.folder = private_folder / plan.id
 
     @classmethod
-    def begun(cls, vault: Path, experiment: str) -> Self:
+    def begun(cls, private_folder: Path, experiment: str) -> Self:
         """With the plan that was stored before its first trial."""
-        if not (file := vault / experiment / "plan.json").exists():
-            hint = f"Those that have begun are the folders in {vault}."
+        if not (file := private_folder / experiment / "plan.json").exists():
+            hint = f"Those that have begun are the folders in {private_folder}."
             raise BadInput("no_experiment", f"There is no experiment {experiment}.", hint)
-        return cls(vault, _read(file, Plan, "Give the plan's file in place of the id."))
+        return cls(private_folder, _read(file, ExperimentPlan, "Give the plan's file in place of the id."))
 
-    def left_behind(self) -> Plan | None:
+    def left_behind(self) -> ExperimentPlan | None:
         """Before this one begins: the experiment that ran last, if it is unfinished."""
-        vault = self.folder.parent
-        latest = max(vault.glob("*/plan.json"), key=lambda file: file.stat().st_mtime_ns, default=None)
+        private_folder = self.folder.parent
+        latest = max(private_folder.glob("*/plan.json"), key=lambda file: file.stat().st_mtime_ns, default=None)
         if latest and not self.folder.exists():
             with suppress(StoreError):
-                other = self.begun(vault, latest.parent.name)
+                other = self.begun(private_folder, latest.parent.name)
                 return other.plan if other.records() and other.still_to_run() else None
         return None
 
@@ -78,18 +78,18 @@ class Notebook:
         self.folder.mkdir(parents=True, exist_ok=True)
         write_whole(self.folder / "plan.json", msgspec.json.format(msgspec.json.encode(self.plan)))
 
-    def folder_of(self, record: Record) -> Path:
+    def folder_of(self, record: TrialRecord) -> Path:
         return self.folder / f"{record.slot}.{record.attempt}"
 
-    def write(self, record: Record) -> None:
+    def write(self, record: TrialRecord) -> None:
         self.folder_of(record).mkdir(exist_ok=True)
         write_whole(self.folder_of(record) / "record.json", msgspec.json.encode(record))
 
-    def records(self) -> list[Record]:
+    def records(self) -> list[TrialRecord]:
         files, remedy = self.folder.glob("*/record.json"), "Move it away to run that trial again."
-        return sorted((_read(file, Record, remedy) for file in files), key=lambda record: record.started_at)
+        return sorted((_read(file, TrialRecord, remedy) for file in files), key=lambda record: record.started_at)
 
-    def still_to_run(self) -> list[Slot]:
+    def still_to_run(self) -> list[PlannedTrial]:
         graded = {record.slot for record in self.records() if record.grade}
         return [slot for slot in self.plan.order() if slot not in graded]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from goalkeeper.api.attached.attachment import Binding
 from goalkeeper.api.attached.usage import METERED_HOSTS
 from goalkeeper.api.quota import Advice
-from goalkeeper.attached.protocol import Reply
+from goalkeeper.attached.protocol import HookReply
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.kernel.budget.books import accounts_of, lesser_books, own_book
 from goalkeeper.kernel.gates.state import Answer
@@ -31,8 +31,8 @@ _VERDICTS = {
 }
 
 
-def to_both(text: str) -> Reply:
-    return Reply(f"Goalkeeper has given you no work. Tell the user this, and stop: {text}", f"Goalkeeper: {text}")
+def to_both(text: str) -> HookReply:
+    return HookReply(f"Goalkeeper has given you no work. Tell the user this, and stop: {text}", f"Goalkeeper: {text}")
 
 
 def refusal(error: GoalkeeperError, host: str) -> str:
@@ -127,7 +127,7 @@ def said(answer: Answer) -> str:
     return f"The owner {verdict} {tagged('question', answer.question)} {tagged('answer', answer.note)}"
 
 
-def fitted(reply: Reply, binding: Binding) -> Reply:
+def fitted(reply: HookReply, binding: Binding) -> HookReply:
     return reply._replace(context=_fitted(reply.context, binding), go_on=_fitted(reply.go_on, binding))
 
 

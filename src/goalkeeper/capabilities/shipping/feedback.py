@@ -9,30 +9,30 @@ from goalkeeper.providers.github.queries import GetComments, GetThreads
 from goalkeeper.providers.github.values import Comment, Review
 from goalkeeper.sandbox.capture import clip
 
-REMARK_BYTES = 6_000
+COMMENT_BYTES = 6_000
 ROOM_BYTES = 50_000  # of one todo; what does not fit goes into the next
 
 
-class Remark(NamedTuple):
+class Feedback(NamedTuple):
     id: str
     url: str
     text: str
 
 
-def in_conversation(observe: Observe, repository: Address, number: int) -> Iterator[Remark]:
+def in_conversation(observe: Observe, repository: Address, number: int) -> Iterator[Feedback]:
     for comment in filter(_counts, observe(GetComments(repository, number))):
-        yield _remark(f"comment-{comment.id}", comment, "wrote")
+        yield _feedback(f"comment-{comment.id}", comment, "wrote")
 
 
-def in_review(observe: Observe, repository: Address, number: int, reviews: Iterable[Review]) -> Iterator[Remark]:
+def in_review(observe: Observe, repository: Address, number: int, reviews: Iterable[Review]) -> Iterator[Feedback]:
     for review in reviews:
         asks = review.state == "changes_requested" or (review.state == "commented" and review.body.strip())
         if review.can_write and asks:
-            yield _remark(f"review-{review.id}", review, f"reviewed ({review.state.replace('_', ' ')})")
+            yield _feedback(f"review-{review.id}", review, f"reviewed ({review.state.replace('_', ' ')})")
     for thread in observe(GetThreads(repository, number)):
         place = f"{thread.path}:{thread.line}" if thread.line else thread.path
         for comment in filter(_counts, () if thread.resolved else thread.comments):
-            yield _remark(f"thread-{comment.id}", comment, f"wrote at {place}")
+            yield _feedback(f"thread-{comment.id}", comment, f"wrote at {place}")
 
 
 def objectors(reviews: Iterable[Review]) -> list[str]:
@@ -41,12 +41,12 @@ def objectors(reviews: Iterable[Review]) -> list[str]:
     return [author for author, state in verdicts.items() if state == "changes_requested"]
 
 
-def unheard(remarks: Iterable[Remark], heard: Iterable[str], room_bytes: int = ROOM_BYTES) -> list[Remark]:
+def unheard(said: Iterable[Feedback], heard: Iterable[str], room_bytes: int = ROOM_BYTES) -> list[Feedback]:
     known, found = set(heard), []
-    for remark in (remark for remark in remarks if remark.id not in known):
-        if (room_bytes := room_bytes - len(remark.text.encode(errors="replace"))) < 0:
+    for comment in (comment for comment in said if comment.id not in known):
+        if (room_bytes := room_bytes - len(comment.text.encode(errors="replace"))) < 0:
             break
-        found.append(remark)
+        found.append(comment)
     return found
 
 
@@ -54,5 +54,5 @@ def _counts(comment: Comment) -> bool:
     return comment.can_write and not comment.marked and bool(comment.body.strip())
 
 
-def _remark(name: str, said: Comment | Review, how: str) -> Remark:
-    return Remark(name, said.url, f"{said.author} {how}:\n{clip(said.body.strip(), REMARK_BYTES)}")
+def _feedback(name: str, said: Comment | Review, how: str) -> Feedback:
+    return Feedback(name, said.url, f"{said.author} {how}:\n{clip(said.body.strip(), COMMENT_BYTES)}")

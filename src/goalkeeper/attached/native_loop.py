@@ -8,7 +8,7 @@ from pathlib import Path
 import apsw
 import msgspec
 
-from goalkeeper.attached.protocol import Call
+from goalkeeper.attached.protocol import HookCall
 from goalkeeper.hosts import registry
 
 _TAIL_BYTES = 4_000_000
@@ -23,7 +23,7 @@ class _Entry(msgspec.Struct):
     attachment: _Attachment
 
 
-def has_own_loop(call: Call, env: Mapping[str, str]) -> bool:
+def has_own_loop(call: HookCall, env: Mapping[str, str]) -> bool:
     if call.host not in ("claude", "codex") or (home := registry.load(call.host).home(env)) is None:
         return False
     if call.host == "codex":

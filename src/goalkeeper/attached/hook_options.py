@@ -4,22 +4,17 @@ import json
 import shlex
 import sys
 
+from goalkeeper.attached.protocol import CLAUDE_EVENTS
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.base import Assignment
 from goalkeeper.hosts.claude import adapter as claude
 from goalkeeper.hosts.codex import adapter as codex
-from goalkeeper.hosts.codex.hooks import SOURCE, as_toml, hash_of, snake_case
+from goalkeeper.hosts.codex.hooks import trusted_options
 
 HOSTS = ("claude", "codex")
 _TIMEOUT_S = 86_400  # a check has no time limit but the owner's
 # There is none for the session's end, which `attach` sees for itself.
-_EVENTS = {
-    "SessionStart": "start",
-    "UserPromptSubmit": "prompt",
-    "PreToolUse": "before-tool",
-    "PostToolUse": "after-tool",
-    "Stop": "stop",
-}
+_EVENTS = {name: event for name, event in CLAUDE_EVENTS.items() if event != "end"}
 
 
 def options(host: str, assignment: Assignment, arguments: list[str]) -> list[str]:
@@ -37,20 +32,11 @@ def options(host: str, assignment: Assignment, arguments: list[str]) -> list[str
 def _for_codex() -> list[str]:
     uncut = {"additionalContextLimit": 0}
     handlers = {
-        name: {**_handler("codex", event), "async": False, **({} if event in ("stop", "before-tool") else uncut)}
+        name: [{**_handler("codex", event), "async": False, **({} if event in ("stop", "before-tool") else uncut)}]
         for name, event in _EVENTS.items()
     }
-    trust = {
-        f"{SOURCE}:{snake_case(name)}:0:0": {"trusted_hash": hash_of(name, each)} for name, each in handlers.items()
-    }
-    settings = {
-        **{f"hooks.{name}": [{"hooks": [handler]}] for name, handler in handlers.items()},
-        "hooks.state": trust,
-        "features.hooks": True,
-        "features.goals": False,
-        "features.daemon_auto_start": False,
-    }
-    return [f"--config={key}={as_toml(value)}" for key, value in settings.items()]
+    features = ("hooks=true", "goals=false", "daemon_auto_start=false")
+    return [*trusted_options(handlers), *(f"--config=features.{each}" for each in features)]
 
 
 def _handler(host: str, event: str) -> dict[str, object]:

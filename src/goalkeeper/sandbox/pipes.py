@@ -12,7 +12,7 @@ _LARGEST_PIPE_BYTES = 1024 * 1024
 _POLL_S = 0.005
 
 
-class Pump:
+class Pipes:
     def __init__(self) -> None:
         self._selector = selectors.DefaultSelector()
         self._sinks: dict[int, Sink] = {}

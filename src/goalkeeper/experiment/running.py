@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 
 from goalkeeper.errors import Interrupted, NeedsOwner
-from goalkeeper.experiment import bench
-from goalkeeper.experiment.notebook import Notebook, Record
-from goalkeeper.experiment.plan import Plan, Upgrade
-from goalkeeper.experiment.tasks.base import Lab, Task
+from goalkeeper.experiment import one_trial
+from goalkeeper.experiment.plan import ExperimentPlan, Upgrade
+from goalkeeper.experiment.records import TrialRecord, TrialRecords
+from goalkeeper.experiment.tasks.base import ExperimentTask, Lab
 from goalkeeper.experiment.tasks.harbor import HarborTask
 from goalkeeper.experiment.tasks.upgrade import UpgradeTask
 from goalkeeper.hosts import registry
@@ -21,40 +21,42 @@ from goalkeeper.runner.watching import Observer
 OVERLOADS_IN_A_ROW = 3
 
 
-def require_runnable(plan: Plan, env: Mapping[str, str], observer: Observer) -> None:
+def require_runnable(plan: ExperimentPlan, env: Mapping[str, str], observer: Observer) -> None:
     spec = GoalSpec("", host=HostSpec(plan.host, plan.command, plan.model), budget=plan.budget)
-    readiness.with_host(spec, env, bench.vault_of(env), observer)
-    bench.require_wall(plan)
+    readiness.with_host(spec, env, one_trial.experiments_folder(env), observer)
+    one_trial.require_wall(plan)
 
 
-def made_tasks(plan: Plan, lab: Lab, observer: Observer) -> Iterator[tuple[str, Task]]:
+def made_tasks(plan: ExperimentPlan, lab: Lab, observer: Observer) -> Iterator[tuple[str, ExperimentTask]]:
     for spec in plan.tasks:
         observer.working(None, f"making and trying the task {spec.name}")
         yield spec.name, UpgradeTask(spec, plan.withheld, lab) if isinstance(spec, Upgrade) else HarborTask(spec, lab)
 
 
-def conduct(notebook: Notebook, env: Mapping[str, str], observer: Observer, tell: Callable[[Record], None]) -> None:
+def run_trials(
+    kept: TrialRecords, env: Mapping[str, str], observer: Observer, tell: Callable[[TrialRecord], None]
+) -> None:
     """Starts each trial at most once, and none after the cost which was shown has been spent."""
-    plan = notebook.plan
-    with bench.lab_for(plan, env, observer) as lab:
+    plan = kept.plan
+    with one_trial.lab_for(plan, env, observer) as lab:
         tasks = dict(made_tasks(plan, lab, observer))  # all of them, before anything is spent
-        notebook.open()
+        kept.open()
         software = f"goalkeeper {version('goalkeeper')}, {plan.host} {registry.load(plan.host).version(env) or 'host'}"
-        attempts, overloads = Counter({record.slot: record.attempt for record in notebook.records()}), 0
-        slots, spent = notebook.still_to_run(), Ledger()
+        attempts, overloads = Counter({record.slot: record.attempt for record in kept.records()}), 0
+        slots, spent = kept.still_to_run(), Ledger()
         agreed = plan.greatest_cost(len(slots))
         for slot in slots:
             if limits_reached(agreed, spent):
                 message = "The trials went so far past their limits that the agreed cost is spent."
                 raise NeedsOwner("cost_reached", message, "The same command shows what the rest can cost, and goes on.")
-            begun = Record(*slot, attempts[slot] + 1, datetime.now(UTC), software)
+            begun = TrialRecord(*slot, attempts[slot] + 1, datetime.now(UTC), software)
             try:
-                record, fault = bench.run_trial(begun, tasks[slot.task], notebook, lab, observer)
+                record, fault = one_trial.run_trial(begun, tasks[slot.task], kept, lab, observer)
             except Interrupted:
                 raise Interrupted("Stopped. Graded trials are kept, and the one under way is void.") from None
             spent += Ledger(usage=record.usage)
             tell(record)
             overloads = overloads + 1 if fault else 0
             if fault and (fault.kind != "overloaded" or overloads >= OVERLOADS_IN_A_ROW):
-                hint = f"See {notebook.folder_of(record) / 'log.txt'}. Once that is mended, the same command goes on."
+                hint = f"See {kept.folder_of(record) / 'log.txt'}. Once that is mended, the same command goes on."
                 raise NeedsOwner("host_failed", f"The host failed: {str(record.void).rstrip('.')}.", hint)

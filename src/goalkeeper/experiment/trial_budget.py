@@ -1,4 +1,4 @@
-"""The one meter and hard stop of a trial, whatever its arm."""
+"""The one budget and hard stop of a trial, whatever its arm."""
 
 import time
 from collections.abc import Callable
@@ -16,8 +16,8 @@ _UNPRICED = (
 )
 
 
-class Meter:
-    """A leg is one start of a host, or a whole run of Goalkeeper. Time is by the clock, so it takes in checks."""
+class TrialBudget:
+    """A run is one start of a host, or a whole run of Goalkeeper. Time is by the clock, so it takes in checks."""
 
     def __init__(self, budget: Budget, interrupted: Callable[[], bool], on_reading: Callable[[Ledger], None]) -> None:
         self.fault: Failure | None = None  # it makes the trial void
@@ -26,12 +26,12 @@ class Meter:
         self._budget = budget.overridden_by(Budget(turns=MOST_STARTS))
         self._interrupted = interrupted
         self._on_reading = on_reading
-        self._earlier = self._leg = Ledger()
+        self._earlier = self._this_run = Ledger()
         self._began_s = time.monotonic()
 
     @property
     def spent(self) -> Ledger:
-        return (self._earlier + self._leg).plus(seconds=round(time.monotonic() - self._began_s, 3))
+        return (self._earlier + self._this_run).plus(seconds=round(time.monotonic() - self._began_s, 3))
 
     @property
     def left(self) -> Budget:
@@ -60,13 +60,13 @@ class Meter:
     def may_go_on(self) -> bool:
         return not self.is_over and set(self.reached) <= {"turns"}
 
-    def begin_leg(self) -> None:
-        self._earlier, self._leg = self._earlier + self._leg, Ledger()
+    def begin_run(self) -> None:
+        self._earlier, self._this_run = self._earlier + self._this_run, Ledger()
 
     def read(self, usage: Usage, starts: int) -> None:
-        """The totals of this leg."""
-        if (leg := Ledger(turns=starts, usage=usage)) != self._leg:
-            self._leg = leg
+        """The totals of this run."""
+        if (run := Ledger(turns=starts, usage=usage)) != self._this_run:
+            self._this_run = run
             self._on_reading(self.spent)
         if usage.unpriced and self._budget.usd:
             self.fault = self.fault or Failure("lasting", _UNPRICED)

@@ -10,10 +10,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from goalkeeper.sandbox.bubblewrap import bubblewrap, likely_fix
-from goalkeeper.sandbox.entrance import Entrance
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 from goalkeeper.sandbox.seatbelt import SANDBOX_EXEC
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Reach, Wall
+from goalkeeper.sandbox.walled_command import WalledCommand
 
 _TIMEOUT_S = 20
 _FILES = """
@@ -63,12 +63,12 @@ def _try_the_wall() -> subprocess.CompletedProcess[bytes]:
             argv = ("/bin/bash", "-c", _FILES + _RULES.format(port=closed.getsockname()[1]))
         wall = Wall(Path(folder, "tmp"), (folder / "hidden",), (folder / "writable",), (folder,), network=Reach())
         env = {"PATH": f"{os.defpath}:{os.environ.get('PATH', '')}"}
-        entrance = cleanup.enter_context(closing(Entrance(wall, argv, folder, env)))
+        walled = cleanup.enter_context(closing(WalledCommand(wall, argv, folder, env)))
         return subprocess.run(
-            entrance.argv,
+            walled.argv,
             cwd=folder,
-            env=entrance.env,
-            pass_fds=entrance.fds,
+            env=walled.env,
+            pass_fds=walled.fds,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_TIMEOUT_S,

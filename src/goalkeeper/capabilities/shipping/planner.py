@@ -1,26 +1,27 @@
 """One look at a shipment: what is known, and the ways to answer."""
 
 from collections.abc import Iterable
+from itertools import count
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from goalkeeper.capabilities.base import Incoming, Observe, Plan, Situation, Step, Task
-from goalkeeper.capabilities.shipping.asking import insisting
 from goalkeeper.capabilities.shipping.state import Route, Shipment
+from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.base import ProviderError
 from goalkeeper.providers.git import Compare, Contains, Tip
 from goalkeeper.providers.github.address import Address
 
 
-class Cover(NamedTuple):
+class PullRequestText(NamedTuple):
     """What the pull request says before the review package."""
 
     title: str
     opening: str
 
 
-class Leg:
+class ShipmentPlanner:
     def __init__(self, situation: Situation[Any, Any], observe: Observe, repository: Address, state: Shipment) -> None:
         self.situation = situation
         self.observe = observe
@@ -38,8 +39,14 @@ class Leg:
         return Plan(status, self.state, tuple(tasks), steps=steps, incoming=incoming)
 
     def insist(self, task: Task, status: str, in_vain: str) -> Plan[Shipment]:
-        tasks, steps = insisting(self.situation, task, in_vain)
-        return self.plan(status, *steps, tasks=tasks)
+        """Plan the task for as long as its cause lasts. If the agent has finished it in vain, ask the owner first."""
+        names = (task.id if attempt == 1 else f"{task.id}.{attempt}" for attempt in count(1))
+        name = next(name for name in names if self.situation.todos.get(name, "open") == "open")
+        if name in self.situation.todos:
+            return self.plan(status)
+        if name == task.id or self.situation.state_of(f"retry-{name}") == "done":
+            return self.plan(status, tasks=[Task(name, task.title, task.detail, task.scope)])
+        return self.plan(status, question(f"retry-{name}", f"{in_vain} Let the agent try again?"))
 
     def is_settled(self, step: str) -> bool:
         return self.situation.state_of(step) in ("done", "declined")
@@ -60,5 +67,9 @@ class Leg:
         """Of the change, as the pull request shows it."""
         return self.observe(Compare(self.tip_of_base(), self.head)).summary
 
-    def body(self, cover: Cover) -> str:
-        return f"{cover.opening}\n\n{self.situation.work.review_package()}"
+    def body(self, pr_text: PullRequestText) -> str:
+        return f"{pr_text.opening}\n\n{self.situation.work.review_package()}"
+
+
+def question(key: str, text: str, context: str = "") -> Step:
+    return Step(key, text, question=Question(text, context))

@@ -7,14 +7,14 @@ from itertools import count
 from pathlib import Path
 
 from goalkeeper.sandbox import bubblewrap, network, seatbelt
-from goalkeeper.sandbox.layout import real
+from goalkeeper.sandbox.places import real
 from goalkeeper.sandbox.proxy import Proxy, Traffic
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Reach, Wall
 
 _FIRST_PROXY_PORT = 61080  # above those that Linux gives out by itself
 
 
-class Entrance:
+class WalledCommand:
     def __init__(
         self,
         wall: Wall,
