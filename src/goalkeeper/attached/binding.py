@@ -46,7 +46,10 @@ def respond(call: HookCall, env: Mapping[str, str], home: Home) -> HookReply:
 
 
 def attach(binding: Binding, env: Mapping[str, str], home: Home) -> None:
-    """A goal has one attached session, so a new one never waits for one that is gone."""
+    """Attach a session, after letting go of any other.
+
+    A goal has one, so a new one never waits for one that is gone.
+    """
     for earlier in bindings_of(home, *binding.ref):
         let_go(earlier, env, home)
     home.make()  # with a server's store, nothing has yet
@@ -95,7 +98,7 @@ def _attach_as_typed(call: HookCall, env: Mapping[str, str], home: Home, earlier
 
 @contextmanager
 def _talking_to(binding: Binding, env: Mapping[str, str], home: Home) -> Iterator[Conversation | None]:
-    """Hooks run at once, so one at a time has the binding, as it is by then."""
+    """Lock the session's binding and read it again, since a host may run several hooks at once."""
     slot = Slot(home, binding.host, binding.session)
     with lock.exclusive(_lock_of(home, binding.ref), f"an attached {binding.host} session", PATIENCE_S):
         if (current := slot.read()) is None:

@@ -57,7 +57,7 @@ class Conversation:
         return HookReply() if goal.finished else HookReply(messages.reminder(goal, self._binding))
 
     def _at_prompt(self, call: HookCall) -> HookReply:
-        """No hook says that the user interrupted the agent, so a turn may still be open."""
+        """Go on with the open turn, or begin one. No hook reports an interruption, so a turn may still be open."""
         if call.from_sub_agent:
             return HookReply()
         own, turn, since = self._binding.turn, self._runner.running, self._session.clock.now()
@@ -119,7 +119,7 @@ class Conversation:
         return HookReply("" if call.can_halt else f"Stop now. {text}", text, deny, halt=call.can_halt)
 
     def _next_turn(self, since: datetime, wait_s: float) -> tuple[str | None, Advice]:
-        """Its brief, or why there is none."""
+        """Begin the next turn and give its brief. The brief is None if there is none, and the advice says why."""
         clock, tended = self._session.clock, False
         deadline = clock.now() + timedelta(seconds=wait_s)
         while True:
@@ -146,7 +146,7 @@ class Conversation:
         return brief
 
     def _answers(self) -> dict[str, str]:
-        """What the owner has said that no settled turn has heard, by a name for each."""
+        """Give what the owner has said that no settled turn has heard, by a name for each."""
         goal, own = self._runner.goal, self._binding.turn
         todo = goal.root_of(own.todo).id if own else ""
         return {

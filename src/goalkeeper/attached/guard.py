@@ -20,6 +20,7 @@ _STATE = "{} is Goalkeeper's state folder, which is not the agent's to read or c
 
 
 def objection(call: HookCall, env: Mapping[str, str], home: Home) -> str | None:
+    """Say why this use of a tool is denied, or return None if it may run."""
     given, tool = call.tool_input, call.text("tool_name")
     script = given.get("command") or given.get("cmd")
     folder = os.path.join(call.folder, str(given.get("workdir") or ""))
@@ -68,6 +69,7 @@ def _is_in_state_folder(word: str, folder: str, env: Mapping[str, str], home: Ho
 
 
 def _paths_in(given: Mapping[str, Any]) -> list[str]:
+    """Give the files that a tool's input names."""
     patches = (text for key in _PATCH_KEYS if isinstance(text := given.get(key), str) and "*** Begin Patch" in text)
     patched = [path.strip() for patch in patches for path in re.findall(_PATCHED_FILE, patch)]
     return [*(str(given[key]) for key in _PATH_KEYS if given.get(key)), *patched]

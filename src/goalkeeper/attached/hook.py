@@ -18,7 +18,7 @@ _INSIDE = "GOALKEEPER_INSIDE"
 
 
 def main(host: str, event: str, *, given: bool = False) -> int:
-    """Always 0: to a host, another exit code would be an error or an order to block."""
+    """Answer one hook. It always returns 0: to a host, another exit code would be an error or an order to block."""
     call = HookCall(host, event, _payload())
     if host not in HOSTS or event not in EVENTS:
         print(f"Write: goalkeeper hook ({' | '.join(HOSTS)}) ({' | '.join(EVENTS)})", file=sys.stderr)

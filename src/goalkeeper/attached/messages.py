@@ -32,6 +32,7 @@ _VERDICTS = {
 
 
 def to_both(text: str) -> HookReply:
+    """Tell the model and the user that there is no work, and why."""
     return HookReply(f"Goalkeeper has given you no work. Tell the user this, and stop: {text}", f"Goalkeeper: {text}")
 
 
@@ -67,7 +68,7 @@ def outcome(goal: Goal, number: int) -> str:
 
 
 def resting(goal: Goal, advice: Advice, binding: Binding) -> str:
-    """Why there is no next turn, and what to type."""
+    """Say why there is no next turn, and what to type."""
     if goal.finished:
         known = f" ({goal.closing.assurance})" if goal.closing.assurance else ""
         return f"Goal {goal.id} is {goal.lifecycle}{known}. {advice.reason}"
@@ -132,7 +133,7 @@ def fitted(reply: HookReply, binding: Binding) -> HookReply:
 
 
 def _fitted(text: str, binding: Binding) -> str:
-    """What a host would cut goes to a file, whole."""
+    """Fit text into a hook's reply. What a host would cut goes to a file, whole."""
     content = text.encode(errors="replace")
     if len(content) <= REPLY_BYTES:
         return content.decode()

@@ -38,7 +38,7 @@ _PROGRAMS = {"cursor": ("cursor-agent", "agent")}
 
 
 def run(session: Session, ref: GoalRef, name: str, arguments: Sequence[str]) -> int:
-    """Gives the host's exit code."""
+    """Run the host until it ends, and return its exit code."""
     session.require_owner()
     goal, host = session.store.goal(ref), registry.load(name)
     place = session.place.in_worktree(goal.work.worktree)
@@ -96,7 +96,10 @@ class _Outside:
         self._tools_after_the_end = 0
 
     def overruns(self) -> bool:
-        """No hook can end a turn of some hosts, but this process can end the host."""
+        """Say whether the agent goes on after its turn was ended.
+
+        Some hosts' hooks cannot stop it, so this process does.
+        """
         return self._tools_after_the_end >= TOOLS_OF_GRACE
 
     def answer(self, request: dict[str, Any]) -> object:

@@ -59,7 +59,7 @@ class Plan(Generic[Memory]):
 
 @dataclass(frozen=True)
 class Conflicts:
-    """Of the last commit that was taken in."""
+    """The conflicts of the last commit that was taken in."""
 
     commit: str  # that joined it to the goal's work. While it holds markers, their resolution takes its place
     paths: tuple[str, ...]  # a binary file gets no markers, nor does one that a side deleted
@@ -82,7 +82,7 @@ class Work(Protocol):
     def conflicts(self) -> Conflicts: ...
 
     def review_package(self) -> str:
-        """As Markdown."""
+        """Give the review package as Markdown."""
 
 
 @dataclass(frozen=True)

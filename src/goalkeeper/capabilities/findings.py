@@ -32,7 +32,7 @@ class Finding(NamedTuple):
 
 
 def sensor_check(command: str) -> CheckSpec:
-    """As a check it runs inside the wall, with its script and settings pinned. Only a crash makes it fail."""
+    """Make the sensor a check, so that it runs inside the wall with its script pinned. Only a crash fails it."""
     # By a trap, so that the sensor stays the last command, which is the one whose script gets pinned.
     ending = f'code=$?; echo; echo "{_EXIT} $code"; exit $((code > 1))'
     return CheckSpec(SENSOR, f"echo \"{_START} $PWD\"; trap '{ending}' EXIT\n{command}", report=False, canary=False)

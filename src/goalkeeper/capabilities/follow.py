@@ -67,7 +67,10 @@ class Follow:
 
 
 def title_for(issue_title: str) -> str:
-    """Anybody may have written it, and it ends up in a commit message, where GitHub would obey some words."""
+    """Make an issue's title safe for a commit message, where GitHub would obey some words.
+
+    Anybody may have written it.
+    """
     return _SKIPPING.sub(r"(\1)", _CLOSING.sub(r"\1 issue ", line(issue_title, 256)))
 
 

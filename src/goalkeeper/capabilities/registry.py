@@ -21,7 +21,7 @@ _CAPABILITIES = Registry(
 
 
 def load(spec: CapabilitySpec) -> tuple[Capability[Any, Any], Any]:
-    """With its settings, typed."""
+    """Give a capability with its settings, converted to their type."""
     capability: Capability[Any, Any] = _CAPABILITIES.make(spec.name, Capability)
     try:
         return capability, msgspec.convert(spec.settings, capability.settings)

@@ -56,7 +56,7 @@ def passed_on(owners: Mapping[str, str]) -> dict[str, str]:
 
 
 def furnish(home: Path, host: Host, owners: Mapping[str, str], loans_file: Path) -> dict[str, str]:
-    """Gives the trial's environment."""
+    """Make the trial's home, and return its environment."""
     env = passed_on(owners) | {"HOME": str(home)}
     home.mkdir(mode=0o700)
     (home / ".gitconfig").write_text("[user]\nname = Agent\nemail = agent@localhost\n")
@@ -90,7 +90,7 @@ def _settled(loan: _Loan) -> _Loan:
 
 
 def _sign_in_at(path: str) -> bytes | None:
-    """None for a link, which the agent may have made, and for a file that is half written."""
+    """Read a sign-in file, or return None for a link, which the agent may have made, and for a half-written file."""
     with suppress(ValueError), disk.opened(path) as file:
         if file and file.mode != SYMLINK and file.blob.size_bytes < _LARGEST_BYTES and str(real(path)) == path:
             content = b"".join(file.blob.chunks)

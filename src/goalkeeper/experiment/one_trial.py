@@ -58,7 +58,7 @@ def require_wall(plan: ExperimentPlan) -> None:
 
 @contextmanager
 def lab_for(plan: ExperimentPlan, env: Mapping[str, str], observer: Observer) -> Iterator[Lab]:
-    """One at a time, so that no trial can see another, and no two refresh one sign-in."""
+    """Give the place to run trials, to one experiment at a time, so that no two see each other or share a sign-in."""
     home, private_folder = Home.from_environment(env), experiments_folder(env)
     home.make()
     if holder := lock.holder(private_folder / "lock"):
@@ -84,7 +84,7 @@ def lab_for(plan: ExperimentPlan, env: Mapping[str, str], observer: Observer) ->
 def run_trial(
     record: TrialRecord, task: ExperimentTask, kept: TrialRecords, lab: Lab, observer: Observer
 ) -> tuple[TrialRecord, Failure | None]:
-    """The record as it ends, and the provider's failure if that made it void."""
+    """Run and grade a trial. Returns its record, and the provider's failure if that made it void."""
     plan, folder, redact = kept.plan, kept.folder_of(record), Redactor(lab.env)
     _clear(lab)
     env = _set_up(task, plan, lab)
@@ -143,7 +143,7 @@ def _drift(lines: Mapping[str, int], reference: frozenset[str] | None) -> float 
 
 
 def _set_up(task: ExperimentTask, plan: ExperimentPlan, lab: Lab) -> dict[str, str]:
-    """Gives the agent's environment."""
+    """Lay out the task and a fresh home, and return the agent's environment."""
     lab.state.mkdir(parents=True)
     task.set_up(lab.workspace)
     if not (lab.workspace / ".git").exists():

@@ -38,7 +38,7 @@ _LAYOUT: Layout = {
 
 
 def read_plan(path: Path | None, overrides: Mapping[str, Mapping[str, object]] = {}) -> ExperimentPlan:
-    """With no file, the usual plan. `overrides` go over the keys of its tables, of which the top one is ""."""
+    """Read a plan, or with no file give the usual one. `overrides` go over its tables' keys; the top table is ""."""
     try:
         values = document.read(path) if path else {}
         for table, keys in overrides.items():
@@ -139,7 +139,7 @@ def _harbor(top: Table, plan_folder: Path) -> Iterator[HarborFolder]:
 
 
 def _some_of(choices: tuple[T, ...]) -> Callable[[Any], tuple[T, ...]]:
-    """In the order of `choices`, so that listing them in another is the same plan."""
+    """Read a list of choices into the order of `choices`, so that listing them in another is the same plan."""
 
     def parse(value: object) -> tuple[T, ...]:
         chosen = set(choices if value == "all" else map(one_of(choices), names(value) or [""]))

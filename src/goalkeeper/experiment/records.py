@@ -32,7 +32,7 @@ class Grade(Value, frozen=True, omit_defaults=False):
 
 
 class TrialRecord(Value, frozen=True, omit_defaults=False):
-    """With no grade it is void: what it spent is in the total and in no arm's figures, and the trial is run again."""
+    """One attempt at a trial. With no grade it is void: it counts in no arm's figures, and the trial is run again."""
 
     task: str
     arm: Arm
@@ -58,14 +58,14 @@ class TrialRecords:
 
     @classmethod
     def begun(cls, private_folder: Path, experiment: str) -> Self:
-        """With the plan that was stored before its first trial."""
+        """Open an experiment by its id, with the plan that was stored before its first trial."""
         if not (file := private_folder / experiment / "plan.json").exists():
             hint = f"Those that have begun are the folders in {private_folder}."
             raise BadInput("no_experiment", f"There is no experiment {experiment}.", hint)
         return cls(private_folder, _read(file, ExperimentPlan, "Give the plan's file in place of the id."))
 
     def left_behind(self) -> ExperimentPlan | None:
-        """Before this one begins: the experiment that ran last, if it is unfinished."""
+        """Give the plan of the experiment that ran last, if that is unfinished and this one has not begun."""
         private_folder = self.folder.parent
         latest = max(private_folder.glob("*/plan.json"), key=lambda file: file.stat().st_mtime_ns, default=None)
         if latest and not self.folder.exists():

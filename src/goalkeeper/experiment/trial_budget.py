@@ -1,4 +1,4 @@
-"""The one budget and hard stop of a trial, whatever its arm."""
+"""What a trial has spent and may still spend. Every arm is stopped by this one budget."""
 
 import time
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _UNPRICED = (
 
 
 class TrialBudget:
-    """A run is one start of a host, or a whole run of Goalkeeper. Time is by the clock, so it takes in checks."""
+    """A trial is one or more runs, each a start of a host or a whole run of Goalkeeper. Time includes the checks."""
 
     def __init__(self, budget: Budget, interrupted: Callable[[], bool], on_reading: Callable[[Ledger], None]) -> None:
         self.fault: Failure | None = None  # it makes the trial void
@@ -49,7 +49,7 @@ class TrialBudget:
 
     @property
     def is_over(self) -> bool:
-        """Nothing may run any longer, not even what costs no tokens."""
+        """Say whether nothing may run any longer, not even what costs no tokens."""
         return bool(self.fault) or self._interrupted() or "time" in self.reached
 
     @property
@@ -64,7 +64,7 @@ class TrialBudget:
         self._earlier, self._this_run = self._earlier + self._this_run, Ledger()
 
     def read(self, usage: Usage, starts: int) -> None:
-        """The totals of this run."""
+        """Take in the totals of the current run."""
         if (run := Ledger(turns=starts, usage=usage)) != self._this_run:
             self._this_run = run
             self._on_reading(self.spent)
@@ -72,7 +72,7 @@ class TrialBudget:
             self.fault = self.fault or Failure("lasting", _UNPRICED)
 
     def note(self, failure: Failure | None) -> None:
-        """A provider's failure says nothing about an arm, and must not favour those that try again."""
+        """Note how a start ended. A provider's failure voids the trial, or it would favour the arms that try again."""
         self.endings.append(failure)
         if failure and failure.kind in _NOT_THE_ARMS_FAULT:
             self.fault = self.fault or failure

@@ -123,7 +123,7 @@ def _is_elsewhere(project: Path, workspace: Path) -> bool:
 
 
 def _registry(folder: Path, workspace: Path, env: Mapping[str, str]) -> Path:
-    """Always named, or LoopX would fall back on its registry of every project."""
+    """Find the project's registry. It is always named, or LoopX would fall back on its registry of every project."""
     if configured := env.get("LOOPX_REGISTRY"):
         candidates = [Path(configured).expanduser().absolute()]
     else:

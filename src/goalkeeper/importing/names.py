@@ -10,7 +10,7 @@ _STEM_CHARACTERS = 56  # leaves room for a number
 
 
 def usable_ids(names: Iterable[str]) -> dict[str, str]:
-    """An id that is fine stays, and no other is mapped onto it."""
+    """Map LoopX's ids to valid ones. An id that is valid already stays, and no other is mapped onto it."""
     ids = {name: name if re.fullmatch(ID_PATTERN, name) else "" for name in names}
     taken = set(ids.values())
     for name in [name for name, usable in ids.items() if not usable]:

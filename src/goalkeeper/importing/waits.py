@@ -47,7 +47,7 @@ class Waits:
         return [name for name, work in self._open.items() if waits(work)]
 
     def _gate_from(self, item: LoopxTodo) -> GateSpec:
-        """One that names no unfinished work holds the whole goal."""
+        """Make a gate from one of LoopX's. One that names no unfinished work holds the whole goal."""
         blocks = () if item.global_gate else tuple(self._ids[name] for name in self._behind(item))
         openings = {"blocker": "Is this blocker gone? ", "user_action": "Have you done this? "}
         question = openings.get(item.task_class or "", "") + item.words

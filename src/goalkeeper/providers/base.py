@@ -38,17 +38,17 @@ class Effect(Value, frozen=True):
 
 class Provider(Protocol):
     def observe(self, query: Query[Seen]) -> Seen:
-        """Changes nothing."""
+        """Answer a query, and change nothing."""
 
     def act(self, effect: Effect, marker: str) -> None:
         """Try once, and leave `marker` on what is made. Returning does not say that it happened."""
 
     def read_back(self, effect: Effect, marker: str) -> Observation:
-        """Met once the effect can be seen. Its text says where, such as by a URL."""
+        """Look for the effect. The observation is met once it can be seen, and its text says where."""
 
 
 class OnlyObserves:
-    """The rest of a provider that has no effects."""
+    """A base class for a provider that has no effects."""
 
     def __init__(self, surroundings: Surroundings) -> None:
         self.surroundings = surroundings

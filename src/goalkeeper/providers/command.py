@@ -36,7 +36,7 @@ def run_command(
     timeout_s: float | None,
     should_stop: Callable[[], bool],
 ) -> Observation:
-    """Met when the command exits 0. Raises `Interrupted` if `should_stop` ended it."""
+    """Run a command, whose observation is met when it exits 0. Raises `Interrupted` if `should_stop` ended it."""
     output = _Output()
     shell = process.Command(process.bash(command), cwd, env, marker)
     ended = process.run(

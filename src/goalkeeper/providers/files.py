@@ -72,7 +72,7 @@ class Files:
 
 
 def observe_file(path: Path) -> Observation:
-    """Met when it exists. The text never holds the content."""
+    """Look at a path. The observation is met when it exists, and its text never holds the content."""
     try:
         status = path.stat()
         if stat.S_ISDIR(status.st_mode):

@@ -50,7 +50,7 @@ class Patch(Query[str], frozen=True):
 
 
 class Push(Effect, frozen=True):
-    """Never by force, so nobody's commit is lost."""
+    """A push that is never forced, so that nobody's commit is lost."""
 
     provider = "git"
     repeatable = True

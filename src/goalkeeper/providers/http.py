@@ -34,7 +34,7 @@ def validate_url(url: str) -> None:
 
 
 def observe_url(url: str, timeout_s: float = 20) -> Observation:
-    """Met on a 2xx answer to a GET. The text never holds the address's credentials or query."""
+    """Get a URL. The observation is met on a 2xx answer, and its text never holds the credentials or the query."""
     validate_url(url)
     try:
         status, body, _ = get(url, {}, timeout_s, MAX_BODY_BYTES)

@@ -90,7 +90,7 @@ def send(url: str, title: str, body: str, timeout_s: float = 30) -> bool:
 
 
 def _notifier(url: str) -> "Apprise":
-    """It is empty if the URL is not understood."""
+    """Give an apprise object for the URL. It is empty if the URL is not understood."""
     import logging
 
     try:

@@ -39,7 +39,7 @@ class Access:
         return Reach((*usual, *self._opened.network, *self._opened.reached), learns, self.registries.proxy())
 
     def credentials(self) -> tuple[Path, ...]:
-        """Those that stay hidden. Making the whole home writable shows none."""
+        """Give the credentials that stay hidden. Making the whole home writable shows none of them."""
         listed = set(self._writable) - {real(user_home(self._owners_env)), real(config_home(self._owners_env))}
         found = (path for path in credentials(self._owners_env) if not listed & {path, path.parent})
         ours = own_credentials(self._owners_env) - set(self._readable)

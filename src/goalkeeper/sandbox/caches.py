@@ -60,7 +60,10 @@ class Caches:
         return list(owners.glob(f"virtualenvs/*-{digest.replace('+', '-').replace('/', '_')}-py*"))
 
     def _fallbacks(self, owners: Mapping[str, Path]) -> dict[str, str]:
-        """These tools can read a second cache. Maven has no variable for its first."""
+        """Give the variables by which some tools read the owner's cache as a second one.
+
+        Maven's first is set here too.
+        """
         found = {}
         if "gradle" in owners and os.path.isdir(owners["gradle"] / "caches/modules-2"):
             found["GRADLE_RO_DEP_CACHE"] = str(owners["gradle"] / "caches")

@@ -59,7 +59,10 @@ class Confinement:
         self._writable = tuple(located(path, self.checkout, env) for path in writable)
 
     def opening(self, more: HostSpec | None = None, *, learns: bool = False) -> "Confinement":
-        """The same with more opened. One that `learns` refuses no address, and so shows in `reached` what is used."""
+        """Give a copy with more opened.
+
+        One that `learns` refuses no address, and so shows in `reached` what is used.
+        """
         other = copy.copy(self)
         other._opened = self._opened.opening(more.network, more.env, more.readable) if more else self._opened
         other._learns, other.reached, other.refused = learns, {}, {}
@@ -95,7 +98,10 @@ class Confinement:
         return is_remote or bool(given and any(given & {each, each.parent} for each in blocked_sockets(self.env)))
 
     def under_stand_in(self, argv: tuple[str, ...], own: Iterable[Path]) -> tuple[str, ...]:
-        """It has no private /tmp to give, so the real one is open unless the state folder lies there."""
+        """Wrap a command in the sandbox that stands in for the wall.
+
+        That has no private /tmp to give, so the real one is open unless the state folder lies there.
+        """
         tmp = () if within(self._state, real("/tmp")) else (Path("/tmp"),)
         return self.stand_in(argv, (*own, *self.shared, *tmp)) if self.stand_in else argv
 
@@ -115,7 +121,7 @@ class Confinement:
         return replace(self.for_turn(tmp, scratch), growing=places.user_folders(self.env))
 
     def for_check(self, tmp: Path, scratch: Path, snapshot: tuple[Mount, ...]) -> Wall:
-        """The snapshot covers the live workspace, so nothing in there is shown but what it mounts."""
+        """Give the wall for a snapshot that is mounted over the workspace, of which nothing else is shown."""
 
         def outside(paths: Iterable[Path]) -> tuple[Path, ...]:
             return tuple(path for path in paths if not path.is_relative_to(self.workspace))

@@ -54,7 +54,7 @@ _NAMED_BY = (
 
 
 def credentials(env: Mapping[str, str]) -> tuple[Path, ...]:
-    """Those that exist, both where the variables say and where they would be without them."""
+    """Find the credentials that exist, both where the variables say and where they would be without them."""
     user, runtime = user_home(env), env.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
     places = [f"{user}/{name}" for name in _IN_THE_HOME] + [f"{runtime}/{name}" for name in _IN_THE_RUNTIME_FOLDER]
     places += [f"{folder}/{name}" for folder in (config_home(env), user / ".config") for name in _IN_THE_SETTINGS]
@@ -74,7 +74,7 @@ def own_credentials(env: Mapping[str, str]) -> set[Path]:
 
 
 def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
-    """Less Goalkeeper's own and GitHub's."""
+    """Give the environment less Goalkeeper's own credentials and GitHub's."""
     return {name: value for name, value in env.items() if name not in _OF_GITHUB and not _is_goalkeepers(name, env)}
 
 
@@ -90,7 +90,7 @@ def split_secrets(env: Mapping[str, str], opened: Iterable[str]) -> tuple[dict[s
 
 
 def is_named(variable: str, patterns: Iterable[str]) -> bool:
-    """GitHub's tokens only by their whole name."""
+    """Say whether a pattern opens this variable. GitHub's tokens are opened only by their whole name."""
     return variable in patterns if variable in _OF_GITHUB else any(fnmatchcase(variable, each) for each in patterns)
 
 

@@ -56,7 +56,7 @@ def _repository_controls(common_dir: Path) -> Iterator[Path]:
 
 
 def _mentions(git_dir: Path, word: bytes) -> bool:
-    """Few configurations do, and asking git takes far longer."""
+    """Say whether the configuration has this word in it. Few do, and asking git takes far longer."""
     with suppress(OSError):
         return word in (git_dir / "config").read_bytes().lower()
     return False

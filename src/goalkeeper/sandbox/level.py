@@ -9,7 +9,7 @@ from goalkeeper.kernel.spec import WallMode
 
 @functools.cache
 def self_test() -> str | None:
-    """None if the wall holds on this machine, else the reason and its fix."""
+    """Return None if the wall holds on this machine, and otherwise the reason and its fix."""
     from goalkeeper.sandbox.wall_test import fault  # it starts processes, which most commands never do
 
     return fault()

@@ -39,13 +39,16 @@ _SOCKET_DIAGNOSIS, _BY_FAMILY, _DUMP_ALL = 4, 20, 0x301  # of Linux's netlink
 
 
 def address_of(host: str, port: int) -> str:
-    """As the owner writes it under `network`."""
+    """Spell an address as the owner writes it under `network`."""
     name = f"[{host}]" if ":" in host else host
     return name if port in (80, 443) and host != LOOPBACK else f"{name}:{port}"
 
 
 def endpoint_of(url: str) -> tuple[str, int] | None:
-    """None unless it plainly names a host. So the name is safe to show, and can never be read as a pattern."""
+    """Give a URL's host and port, or None unless it plainly names a host.
+
+    So the name is safe to show, and can never be read as a pattern.
+    """
     try:
         parts = urlsplit(url)
         host, port = _plain(parts.hostname or ""), parts.port or (443 if parts.scheme in ("https", "wss") else 80)
@@ -55,7 +58,7 @@ def endpoint_of(url: str) -> tuple[str, int] | None:
 
 
 def addresses_in(text: str) -> list[str]:
-    """Of the URLs in it."""
+    """Give the address of each URL in the text."""
     found = map(endpoint_of, re.findall(r"""(?:https?|wss?)://[^\s"'`,|<>(){}\\]+""", text))
     return [address_of(*endpoint) for endpoint in found if endpoint]
 
@@ -109,7 +112,7 @@ def through_proxy(env: Mapping[str, str], port: int, reach: Reach) -> dict[str, 
 
 
 def _listeners(family: int) -> Iterator[int]:
-    """As `ss` asks. Reading /proc/net/tcp takes 10 ms, since the kernel then walks every connection's bucket."""
+    """List listening ports as `ss` does. Reading /proc/net/tcp takes 10 ms, since it walks every connection."""
     request = struct.pack("=BBxxI48x", family, socket.IPPROTO_TCP, 1 << int(_LISTENING, 16))
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, _SOCKET_DIAGNOSIS) as kernel:
         kernel.send(struct.pack("=IHH8x", 16 + len(request), _BY_FAMILY, _DUMP_ALL) + request)

@@ -31,7 +31,7 @@ def is_possible() -> bool:
 
 
 def launching(argv: Sequence[str]) -> tuple[str, ...]:
-    """The command line as it was, on a system that allows no namespace."""
+    """Give the command line that runs a command with no network, or the same one where no namespace is allowed."""
     return (*_LAUNCHER, *argv) if is_possible() else tuple(argv)
 
 
@@ -47,7 +47,7 @@ def _enter_namespace() -> None:
 
 
 def _become(argv: list[str]) -> None:
-    """With the signals and the environment as they were before Python adjusted them."""
+    """Run the command, with the signals and the environment as they were before Python adjusted them."""
     variables = (each.partition(b"=") for each in Path("/proc/self/environ").read_bytes().split(b"\0"))
     env = {name: value for name, _, value in variables if name}
     _enter_namespace()

@@ -38,7 +38,7 @@ def own_code() -> tuple[Path, ...]:
 
 
 def text_of(settings: Path) -> str:
-    """Empty for what is missing, unreadable or no plain file."""
+    """Read a settings file. One that is missing, unreadable or no plain file gives ""."""
     try:
         if not settings.is_file():
             return ""

@@ -40,7 +40,7 @@ def places_in(settings: str) -> list[str]:
 
 
 class Registries:
-    """Of this user. No turn can write these settings, so they are read anew for each run."""
+    """The user's own registries. No turn can write these settings, so they are read anew for each run."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         self._env, user = env, user_home(env)
@@ -81,7 +81,7 @@ class Registries:
 
 
 def of_project(root: Path) -> list[str]:
-    """An agent can edit these settings, so they count only as they are at a goal's start."""
+    """Give the addresses in a project's settings. An agent can edit these, so they count only at a goal's start."""
     return places_in(_settings_of(root))
 
 

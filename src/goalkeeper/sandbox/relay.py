@@ -42,7 +42,7 @@ def relay(handle: Handler) -> Iterator[dict[str, str]]:
 
 
 def abandoned() -> bool:
-    """For a handler that takes long: whether its caller has hung up, or the relay is closing."""
+    """Tell a handler that takes long whether its caller has hung up, or the relay is closing."""
     return (caller := _caller.get()) is not None and bool(_readable([caller], 0))
 
 

@@ -17,7 +17,7 @@ _BUILD_CACHES = ("GOCACHE", "CCACHE_DIR", "npm_config_cache")
 
 
 def sealed(wall: Wall, kept: Collection[Path]) -> Wall:
-    """Only `kept` and /tmp take writes for real. What cannot be overlaid becomes read-only."""
+    """Give a wall in which only `kept` and /tmp take writes for real. What cannot be overlaid becomes read-only."""
     shared = [path for path in wall.writable if path not in kept and not _is_device(real(path))]
     overlaid = [real(path) for path in shared if can_overlay(real(path))]
     mounts = [m if m.source in kept or not m.writable else replace(m, forgetful=True) for m in wall.mounts]
@@ -33,7 +33,7 @@ def sealed(wall: Wall, kept: Collection[Path]) -> Wall:
 
 @functools.cache
 def can_overlay(folder: Path) -> bool:
-    """It takes bubblewrap 0.11, Linux 5.11, and a folder with no other mount inside it."""
+    """Try an overlay. It takes bubblewrap 0.11, Linux 5.11, and a folder with no other mount inside it."""
     trial = [bubblewrap(), "--ro-bind", "/", "/", "--overlay-src", str(folder), "--tmp-overlay", str(folder), "true"]
     try:
         return HAS_MOUNTS and folder.is_dir() and subprocess.run(trial, capture_output=True, timeout=20).returncode == 0

@@ -39,7 +39,7 @@ os.execvp(sys.argv[1], sys.argv[1:])
 
 
 def run_in_terminal(command: Command, wall: Wall, should_stop: Callable[[], bool], traffic: Traffic) -> int:
-    """Until it exits, or the owner's terminal goes. Call it from the main thread, with a terminal."""
+    """Run the program until it exits or the owner's terminal goes. Call it from the main thread, with a terminal."""
     env = marked({**command.env, "PWD": str(real(command.cwd))}, command.marker)
     argv = [sys.executable, "-I", "-S", "-c", _TAKE_TERMINAL, *command.argv]
     outer, inner = os.openpty()

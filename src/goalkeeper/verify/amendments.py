@@ -32,7 +32,7 @@ class Edits:
         return compare(self._known, pinned, edited, lambda name: self._may_change(name, pinned, edited))
 
     def amendments(self, pinned: Run, edited: Run, comparison: Comparison) -> list[Amendment]:
-        """Riskiest first."""
+        """Give what the owner has to approve, with the riskiest first."""
         silenced = self._silenced(pinned, edited)
         found = [self._of_difference(each, comparison.amended, silenced, edited) for each in self._altered]
         unseen = [name for name in sorted(comparison.amended | silenced) if not self._own_differences(name)]
@@ -53,7 +53,7 @@ class Edits:
         return sorted(found, key=lambda each: (get_args(Kind).index(each.kind), not each.broke, each.path, each.name))
 
     def to_put_back(self, unexplained: Iterable[str]) -> tuple[str, ...]:
-        """The files whose edits made these tests of the proof pass or vanish, as closely as that can be told."""
+        """Give the files whose edits made these tests of the proof pass or vanish, as closely as that can be told."""
         paths: set[str] = set()
         for name in unexplained:
             shared = [each for each in self._altered if each.test is None]
@@ -61,6 +61,7 @@ class Edits:
         return tuple(sorted(paths))
 
     def _may_change(self, name: str, pinned: Run, edited: Run) -> bool:
+        """Say whether an edit may change this test's result. A test of the proof needs the agent's explanation."""
         proof = self._target.proof
         is_a_test = name not in (pinned.report.unloaded if pinned.report else ())
         is_guard = proof is None or (name not in proof and (name in self._known.passing or not is_a_test))
@@ -74,7 +75,7 @@ class Edits:
         return is_untouched and name not in pinned.entries and edited.tests.get(name) == "passed"
 
     def _silenced(self, pinned: Run, edited: Run) -> set[str]:
-        """Tests that pass as pinned and do not run as edited, unless they run under another file's or class's name."""
+        """Give the tests that pass as pinned and do not run as edited, unless they run under another file or class."""
         if edited is pinned or not (edited.names_every_test or edited.report is None):
             return set()
         missing = not_run(self._known, edited).intersection(pinned.having("passed"))
@@ -102,7 +103,7 @@ class Edits:
         return [each for each in self._altered if _is_about(each, name)]
 
     def _reason(self, name: str) -> str:
-        """What the agent said of this test, or of an edit that may be what changed its result."""
+        """Give what the agent said of this test, or of an edit that may be what changed its result."""
         causes = self._own_differences(name) or [
             each for each in self._altered if each.test is None or name == WHOLE_CHECK
         ]
@@ -117,12 +118,12 @@ class Edits:
 
 
 def _is_about(difference: Difference, name: str) -> bool:
-    """A file that could not be loaded is reported by its path."""
+    """Say whether the difference concerns this test. A file that could not be loaded is reported by its path."""
     return name == difference.path or (difference.test is not None and difference.test.is_reported_as(name))
 
 
 def _names(named: str, difference: Difference) -> bool:
-    """An agent may name a test by its file, as its runner reports it, or by its bare name."""
+    """Say whether the agent meant this difference. It may name a test's file, its reported id or its bare name."""
     if named.removeprefix("./") in (difference.path, difference.name):
         return True
     test = difference.test

@@ -31,7 +31,7 @@ class Manifest(Value, frozen=True):
 
 
 def find(check: CheckSpec, confinement: Confinement) -> dict[str, Path]:
-    """Each file by its path in the snapshot. Raises BadInput if the check's `hidden` cannot be used."""
+    """Give the source of each hidden file, by its path in the snapshot. Raises BadInput if `hidden` cannot be used."""
     targets = _targets(check)
     files: dict[str, Path] = {}
     for target, written in zip(targets, check.hidden.values(), strict=True):
@@ -42,6 +42,7 @@ def find(check: CheckSpec, confinement: Confinement) -> dict[str, Path]:
 
 
 def keep(check: CheckSpec, confinement: Confinement, store: Store) -> BlobId:
+    """Copy a check's hidden files into the store, and return their manifest."""
     files = {
         path: HiddenFile(store.put(file.read_bytes()), EXECUTABLE if file.stat().st_mode & 0o100 else REGULAR)
         for path, file in find(check, confinement).items()
@@ -57,10 +58,11 @@ class HiddenFiles:
         self._files: Mapping[str, HiddenFile] = kept.files
 
     def replaces(self, path: str) -> bool:
+        """Say whether a hidden file or folder takes this path's place in the snapshot."""
         return any(f"{path}/".startswith(f"{target}/") or target.startswith(f"{path}/") for target in self.targets)
 
     def lay_into(self, root: Path) -> None:
-        """No link is followed: the agent chose where it leads."""
+        """Write the files into a snapshot. No link is followed, since the agent chose where it leads."""
         for target in self.targets:
             for folder in reversed(list(disk.parents(target))):
                 if not disk.is_folder(root / folder):

@@ -10,7 +10,7 @@ _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def value_in(stdout: str, metric: Metric) -> float | None:
-    """Of several matches the worst counts, since the code under test can print too."""
+    """Find the metric's value. Of several matches the worst counts, since the code under test can print too."""
     text = _COLOURS.sub("", stdout)
     if metric.pattern:
         texts = [found[1 if found.re.groups else 0] or "" for found in re.finditer(metric.pattern, text, re.MULTILINE)]

@@ -47,7 +47,10 @@ def _is_installable(found: re.Match[str]) -> bool:
 
 
 def _is_to_be_made(found: re.Match[str], name: str, goal: GoalSpec) -> bool:
-    """A name that the owner has typed twice is no slip. A program on the PATH, or a test runner, is never the work."""
+    """Say whether the goal asks for the missing thing.
+
+    A name that the owner has typed twice is no slip. A program on the PATH, or a test runner, is never the work.
+    """
     if (found["program"] and "/" not in found["program"]) or name in tools.RUNNER_MODULES:
         return False
     texts = [goal.objective, *goal.scope, *(each.text for each in goal.requirements), *(t.title for t in goal.todos)]

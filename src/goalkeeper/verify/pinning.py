@@ -1,4 +1,4 @@
-"""The pins of a goal's checks, with their content in the store and the trees in git."""
+"""Pinning a check's files into the store, and holding git trees to those pins. `pins/` has the rules."""
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
@@ -21,6 +21,8 @@ FILES_PER_COMMIT = 200
 
 
 class GitTree:
+    """A checkpoint's tree, in the form that `pins/` reads."""
+
     def __init__(self, checkpoints: Checkpoints, tree: str) -> None:
         self._checkpoints = checkpoints
         self._tree = tree
@@ -57,7 +59,7 @@ class Pinning:
         return self._save(pins, files)
 
     def pin_files(self, tree: str, paths: Iterable[str]) -> BlobId:
-        """Exactly these, whole."""
+        """Pin exactly these files, whole."""
         files = self._files(tree)
         entries, contents = files.entries(), files.read(paths)
         pins = {
@@ -67,11 +69,12 @@ class Pinning:
         return self._save(Pins(dict(sorted(pins.items()))), files)
 
     def pin_scripts(self, commands: Iterable[str], tree: str) -> dict[str, BlobId]:
-        """For commands that run outside the wall."""
+        """Pin the scripts of each command that runs outside the wall: probes, actions and readbacks."""
         files = self._files(tree)
         return {command: self._save(scripts.pin_scripts(files, command), files) for command in commands}
 
     def tampering(self, all_pins: Iterable[BlobId], tree: str) -> dict[str, File | None]:
+        """Give the edits that would undo every change to such scripts."""
         files = self._files(tree)
         edits = (enforce.overlay(self.load(pins), files, self.store.get) for pins in all_pins)
         return {path: file for each in edits for path, file in each.items()}
@@ -86,7 +89,7 @@ class Pinning:
         return self.store.put_value(pins)
 
     def overlay(self, pins: BlobId | Pins, tree: str) -> dict[str, File | None]:
-        """The edits that turn `tree` into the one that is judged."""
+        """Give the edits that turn `tree` into the one that is judged."""
         return enforce.overlay(self._loaded(pins), self._files(tree), self.store.get)
 
     def as_pinned(self, pins: BlobId | Pins, tree: str) -> str:
@@ -96,14 +99,15 @@ class Pinning:
         return enforce.alterations(self._loaded(pins), self._files(tree), self.store.get)
 
     def altered(self, goal: Goal, tree: str) -> set[str]:
-        """The pinned files in which the tree has more than formatting, moves and additions."""
+        """Give the pinned files in which the tree has more than formatting, moves and additions."""
         return {each.path for pins in self._all(goal) for each in self.alterations(pins, tree)}
 
     def put_back(self, pins: Pins, paths: Iterable[str], earlier: str, tree: str) -> str:
+        """Give `tree` with these pinned files as they were in `earlier`."""
         return self.checkpoints.edit(tree, enforce.put_back(pins, paths, self._files(earlier), self._files(tree)))
 
     def covered(self, goal: Goal, tree: str, paths: Collection[str]) -> set[str]:
-        """Those of the paths that some check does not see as they are in `tree`."""
+        """Give those of the paths that some check does not see as they are in `tree`."""
         return {path for check in goal.checks.values() for path in self.overlay(check.pins, tree) if path in paths}
 
     def draft_files(self, draft: AcceptanceDraft) -> dict[str, Pin]:
@@ -120,6 +124,7 @@ class Pinning:
         return self.all_draft_paths(draft) if is_moot else set(draft.removed)
 
     def remarks(self, goal: Goal) -> list[str]:
+        """Give the sentences that tell the owner, at the end, what the checks ran with or without."""
         tree = goal.work.checkpoint.tree
         sentences = notes_on_additions(self._all(goal), self._files(tree), self.store.get)
         freed = {path for pins in self._all(goal) for path in pins.freed}

@@ -1,4 +1,4 @@
-"""A proof is what fails on the starting tree each time, and passes on the work."""
+"""Confirming proofs. A test is a proof if it fails on the starting tree each time, and passes on the work."""
 
 from collections.abc import Callable, Collection
 
@@ -18,7 +18,10 @@ SHORTEST_RETRIAL_S = 60  # a test of new code may hang on the old, and that is a
 
 
 def with_retrial(before: Callable[[], Verifier], goal: Goal, spec: CheckSpec, verdict: Verdict, lane: str) -> Verdict:
-    """The first time that any of a proof passes, it has to fail again where it came from."""
+    """The first time that any of a proof passes, run it again on the tree where it failed, to rule out chance.
+
+    `before` gives the verifier for that tree.
+    """
     check = goal.checks[spec.id]
     if not check.proof or check.retried or not (verdict.passed or verdict.proved):
         return verdict
@@ -32,9 +35,9 @@ def with_retrial(before: Callable[[], Verifier], goal: Goal, spec: CheckSpec, ve
 
 
 def offer(verifier: Verifier, before: Verifier, goal: Goal, spec: CheckSpec, *, seeks_proof: bool) -> Check | None:
-    """The check with the work's own tests pinned, and those that fail on the starting tree as its proof.
+    """Give the check with the work's own tests pinned, and those that fail on the starting tree as its proof.
 
-    None if the work has done nothing to its tests. `before` runs the starting tree.
+    Returns None if the work has done nothing to its tests. `before` runs the starting tree.
     """
     old, verdict = goal.checks[spec.id], goal.work.verdicts[spec.id]
     target = verifier.target(goal, spec, goal.work.checkpoint.tree)
@@ -67,7 +70,7 @@ def offer(verifier: Verifier, before: Verifier, goal: Goal, spec: CheckSpec, *, 
 
 
 def steady_failures(verifier: Verifier, target: CheckTarget, tree: str, names: Collection[str]) -> frozenset[str]:
-    """Those that never pass on the tree. With no names, it is the check as a whole that has to fail."""
+    """Give the tests that never pass on the tree. With no names, it is the check as a whole that has to fail."""
     steady = frozenset(names) or frozenset([rosters.WHOLE_CHECK])
     for _ in range(RETRIALS):
         run = verifier.execute(target, tree, only=sorted(steady) if names else ()).run.without(target.aside)
@@ -78,7 +81,7 @@ def steady_failures(verifier: Verifier, target: CheckTarget, tree: str, names: C
 
 
 def in_limited_time(target: CheckTarget, seconds: float) -> CheckTarget:
-    """`seconds` is how long the check takes where it passes."""
+    """Shorten the check's time limit. `seconds` is how long it takes where it passes."""
     limit_s = min(target.check.timeout_s or float("inf"), max(SLOWDOWN * seconds, SHORTEST_RETRIAL_S))
     return target._replace(check=replace(target.check, timeout_s=limit_s))
 
@@ -93,7 +96,10 @@ def _fails(name: str, run: Run, target: CheckTarget) -> bool:
 def _failing_before(
     verifier: Verifier, goal: Goal, target: CheckTarget, start: str, known: Roster, now: Run
 ) -> frozenset[str] | None:
-    """The tests that pass now and not on the starting tree. Empty for a check without a report, and None for none."""
+    """Give the tests that pass now and not on the starting tree, or None if there are none.
+
+    The set is empty for a check that has no report and failed as a whole.
+    """
     before = verifier.execute(target, start).run.without(target.aside)
     if now.report is None:
         return frozenset() if _fails(rosters.WHOLE_CHECK, before, target) and now.exit_code == 0 else None

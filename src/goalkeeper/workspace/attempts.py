@@ -6,7 +6,7 @@ from goalkeeper.workspace import disk
 
 
 class AttemptFolder:
-    """It lasts until the attempt's end is in the log."""
+    """The files of one start of a host. The folder lasts until the attempt's end is in the log."""
 
     def __init__(self, workspace_folder: Path, goal: str, start: int) -> None:
         """`start` counts the goal's starts of a host, so that no attempt can be handed another's result."""
@@ -41,12 +41,12 @@ def lane_folder(workspace_folder: Path, goal: str, lane: str) -> Path:
 
 
 def in_place_folder(workspace_folder: Path, goal: str) -> Path:
-    """For the turns whose work lands in the checkout."""
+    """Give the folder of the private tree for turns whose work lands in the checkout."""
     return lanes_folder(workspace_folder, goal) / "checkout"
 
 
 def tree_in(lane_folder: Path, checkout: Path) -> Path:
-    """Some tools go by the folder's name, so it keeps the checkout's."""
+    """Give the place of a lane's tree. It keeps the checkout's name, since some tools go by that."""
     return lane_folder / "work" / checkout.name
 
 

@@ -24,7 +24,7 @@ _WHITESPACE = b" \t\n\r\v\f"
 
 
 class Checkpoints:
-    """The caller holds the workspace's lock for `take`, `scan` and `apply`. The rest need none."""
+    """The trees of one workspace. The caller holds its lock for `take`, `scan` and `apply`, and needs none else."""
 
     def __init__(self, root: Path, folder: Path, ignored: Sequence[str] = (), name: str = "") -> None:
         """`ignored` stays out of every checkpoint, whatever becomes of the ignore rules.
@@ -67,7 +67,7 @@ class Checkpoints:
         return self._scanned
 
     def forget_scan(self) -> None:
-        """Call it after touching the workspace."""
+        """Make the next scan look at the disk again. Call it after touching the workspace."""
         self._scanned = None
 
     @disk_errors()
@@ -93,7 +93,7 @@ class Checkpoints:
         )
 
     def with_live_files(self, tree: str | None, paths: Iterable[str], without: Iterable[str] = ()) -> str:
-        """`tree` with these paths as they are in the workspace. One that cannot be read is left out."""
+        """Give `tree` with these paths as they are in the workspace. A file that cannot be read is left out."""
 
         large = []
 
@@ -135,7 +135,7 @@ class Checkpoints:
         return self.objects.read(oids)
 
     def edit(self, tree: str, edits: Mapping[str, File | Entry | None]) -> str:
-        """A new tree. The workspace is untouched."""
+        """Give a new tree with these edits. The workspace is untouched."""
         return self.objects.edit(tree, edits)
 
     def diff(self, old_tree: str, new_tree: str, *, stat: bool = False, limit_bytes: int = 5_000_000) -> str:

@@ -83,7 +83,7 @@ class Coverage:
                 yield from self.ignored(f"{path}/")
 
     def ignored_here(self) -> set[str]:
-        """Like `ignored` at a fraction of its cost, but blind to nested repositories and to marked folders."""
+        """Do as `ignored` at a fraction of its cost, but overlook nested repositories and marked folders."""
         listed = _list(self._git(""), "", "--others", "--exclude-standard", *_EXCLUDES, "--ignored", "--directory")
         innermost = set(listed) - disk.folders_of(listed)
         return {path for path in innermost - set(OWN_FILES) if path.rpartition("/")[2] not in _NEVER_LENT}

@@ -103,7 +103,7 @@ def create(location: str, mode: str, blob: Blob) -> None:
 
 
 def replace(location: Path, mode: str, blob: Blob) -> None:
-    """Write a file all at once. One that was private stays private."""
+    """Write a file all at once. A file that only its owner could read stays so."""
     partial = location.with_name(PARTIAL_NAME)
     location.parent.mkdir(parents=True, exist_ok=True)
     partial.unlink(missing_ok=True)
@@ -142,7 +142,7 @@ def copy_tree(
 
 
 def copy_plain(source: Path, location: Path) -> None:
-    """Symlinks stay behind: one could fetch a file that the wall hides, or lead a write back out."""
+    """Copy files and folders, but no symlink: one could fetch a file that the wall hides, or lead a write back out."""
     if source.is_symlink():
         return
     with suppress(FileNotFoundError):  # the owner's git may be packing refs

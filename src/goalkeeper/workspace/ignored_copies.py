@@ -43,7 +43,7 @@ class Landed(NamedTuple):
 
 class IgnoredCopies:
     def __init__(self, checkpoints: Checkpoints, file: Path, lent: Sequence[str], *, shares_rules: bool) -> None:
-        """Unless it `shares_rules` with the checkout, a file that the owner ignores later would be committed here."""
+        """With `shares_rules`, what the owner begins to ignore later is copied too, and is not committed here."""
         self._shares_rules = shares_rules
         self._checkpoints = checkpoints
         self._root = checkpoints.root
@@ -54,7 +54,7 @@ class IgnoredCopies:
         return generated_folders(root, self._checkpoints.folders(tree))
 
     def lent(self) -> set[str]:
-        """With what the owner has begun to ignore since the goal was declared."""
+        """Give what is lent, with what the owner has begun to ignore since the goal was declared."""
         return {*self._lent, *self._load().tops}
 
     def was_cleaned(self) -> bool:
@@ -143,7 +143,10 @@ class IgnoredCopies:
                 yield top, changed
 
     def _tops(self, workspace: Checkpoints, tree: str) -> list[str]:
-        """Marked build output, such as Cargo's, is large and tied to its place, so each tree makes its own."""
+        """Give the ignored files and folders to copy.
+
+        Marked build output, such as Cargo's, is large and tied to its place, so each tree makes its own.
+        """
         root = workspace.root
         tops = {*self._lent, *self.generated(root, tree)}
         if self._shares_rules and self._has_more_than(tops, root, tree):
@@ -208,7 +211,7 @@ def _listing(folder: str) -> tuple[Stamps, list[str]]:
 
 
 def _empty_folders(root: Path, top: str) -> Iterator[str]:
-    """No part stands for them, and programs expect to find them: a new `site-packages`, or `log/`."""
+    """Find the empty folders. No part stands for them, and programs expect them, such as `log/`."""
     for folder, folders, files in os.walk(root / top) if disk.is_folder(root / top) else ():
         folders[:] = (name for name in folders if name not in CACHES)
         if not (folders or files):
@@ -234,7 +237,10 @@ def _holds_packages(path: str) -> bool:
 
 
 def _stamp(location: str) -> int:
-    """0 if nothing is there. A package goes by one of its files, since compiling it changes its folder."""
+    """Give a number that changes with a part, or 0 if nothing is there.
+
+    A package goes by one of its files, since compiling it changes its folder.
+    """
     status = disk.status_of(location)
     if status and stat.S_ISDIR(status.st_mode):
         status = next(filter(None, (disk.status_of(f"{location}/{name}") for name in _PACKAGE_MARKERS)), status)

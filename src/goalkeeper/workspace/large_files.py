@@ -20,7 +20,7 @@ def versions(objects: Objects, trees: Iterable[str], paths: Collection[str]) -> 
 
 @disk_errors()
 def let_go(git_dir: Path, oids: Collection[str]) -> None:
-    """A large blob is stored by itself. One that pruning has packed goes with the next pruning."""
+    """Delete these blobs. Each is stored by itself, and one that pruning has packed goes with the next pruning."""
     with (git_dir / _LIST).open("a", encoding="ascii") as listed:
         listed.writelines(f"{oid}\n" for oid in oids)
     for oid in oids:

@@ -16,7 +16,7 @@ _GIVEN_BACK = "\n"  # follows the holder's name in the file
 
 @contextmanager
 def exclusive(path: Path, purpose: str, patience_s: float = 0) -> Iterator[bool]:
-    """Gives whether the last holder finished in good order, so that it can have left nothing running."""
+    """Hold the lock, and give whether its last holder finished in good order, and so left nothing running."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a+", encoding="utf-8", errors="replace") as file:
         deadline = time.monotonic() + max(patience_s, PATIENCE_S)

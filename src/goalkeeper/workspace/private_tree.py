@@ -102,7 +102,7 @@ class PrivateTree:
 
     @disk_errors()
     def take(self) -> Taken:
-        """What was made here, as if it had been made in the owner's repository. No ref of theirs moves."""
+        """Give what was made here, as if it had been made in the owner's repository. No ref of theirs moves."""
         if (state := self._state()).is_moving:
             self.move(state.holds)
             state = self._state()
@@ -140,7 +140,7 @@ class PrivateTree:
 
     @disk_errors()
     def commit(self, parent: str, parent_tree: str, tree: str, message: str, head: str | None = None) -> str:
-        """Commits on top of `parent` with what changed from `parent_tree` to `tree`, where the files are now.
+        """Make commits on top of `parent` for what changed from `parent_tree` to `tree`, where the files are now.
 
         First come those of `head` that the parent lacks, then one with this message for whatever is left.
         """
@@ -151,7 +151,7 @@ class PrivateTree:
         return history.signed(owners, parent, tip)
 
     def rebased(self, head: str | None, onto: str) -> str:
-        """`onto` with the commits of `head` that it lacks. What conflicts stays uncommitted."""
+        """Give `onto` with the commits of `head` that it lacks. What conflicts stays uncommitted."""
         owners = repository_of(self.checkout)
         if head in (None, onto) or owners.objects.missing([head or onto]):
             return onto
@@ -161,7 +161,7 @@ class PrivateTree:
         return tip
 
     def submodules(self) -> Iterator[tuple[Repository, Repository]]:
-        """Each of the owner's, with its counterpart here."""
+        """Give each of the owner's submodules, with its counterpart here."""
         owners = Repository.at(self.checkout)
         for path, submodule in commits.cloned_submodules(owners) if owners else ():
             if disk.is_reachable(self.root, f"{path}/.git/HEAD") and Repository.at(self.root / path):
@@ -183,7 +183,7 @@ class PrivateTree:
         self.checkpoints.forget_scan()
 
     def is_linked_worktree(self) -> bool:
-        """As the first release made them."""
+        """Say whether the tree is one of git's linked worktrees, as the first release made them."""
         return (self._support / "loans").exists() and (self.root / ".git").is_file()
 
     def _protect(self, owners: Repository, head: str | None) -> None:
@@ -222,7 +222,10 @@ class PrivateTree:
         return private_git.head_file(private) == named and private.head() == state.base
 
     def _mended(self, owners: Repository, state: _State) -> tuple[Repository, str | None]:
-        """With its HEAD. Without a git directory, what is ignored could not be told from what is new."""
+        """Mend the private repository, and give it with its HEAD.
+
+        Without it, ignored files could not be told from new.
+        """
         was_whole = Repository.at(self.root) is not None
         private = private_git.make(owners, self.root)
         with suppress(StoreError):

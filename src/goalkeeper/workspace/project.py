@@ -43,7 +43,7 @@ class Place(msgspec.Struct, frozen=True):
 
     @property
     def root(self) -> Path:
-        """The main workspace."""
+        """Give the main workspace, as against a linked worktree."""
         return self.marker_folder.parent if self.worktree else self.workspace
 
     @property

@@ -10,7 +10,7 @@ _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDE
 
 
 def redirected(env: Mapping[str, str], original: Path, copy: Path, helpers: Path) -> dict[str, str]:
-    """`env` for a command that runs in `copy`. It needs the files that this writes to `helpers`."""
+    """Give `env` for a command that runs in `copy`. The command needs the files that this writes to `helpers`."""
     _write_helpers(helpers, original, copy)
     moved = {
         name: os.pathsep.join(_moved(part, original, copy) for part in value.split(os.pathsep))

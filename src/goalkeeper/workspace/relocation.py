@@ -26,7 +26,7 @@ class Relocation:
         self._givers_path = re.compile(re.escape(os.fsencode(giver)) + rb"(?![\w.-])")
 
     def copy(self, path: str, room_bytes: int | None = None) -> int | None:
-        """Make the taker's like the giver's, or link it if it needs more room. Returns the room that is left."""
+        """Copy a path from the giver to the taker, or link it if it needs more room. Returns the room that is left."""
         source, location = f"{self._giver}/{path}", self._taker / path
         if not disk.is_reachable(self._taker, path):
             return room_bytes

@@ -64,7 +64,10 @@ def plan(
 
 @disk_errors()
 def carry_out(checkpoints: Checkpoints, current: Checkpoint, target: Checkpoint) -> list[str]:
-    """Safe to repeat after a kill. Returns the files that were left alone because they changed since the plan."""
+    """Make a planned rollback, which is safe to repeat after a kill.
+
+    Returns the files that were left alone because they changed since the plan.
+    """
     repository = Repository.at(checkpoints.root)
     if repository and _moves_repository(current, target):
         _move_repository(checkpoints.objects, repository, current, target)
@@ -169,7 +172,10 @@ def _move_repository(store: Objects, repository: Repository, current: Checkpoint
 
 
 def _with_revealed_files(checkpoints: Checkpoints, current_tree: str, tree: str) -> tuple[str, set[str]]:
-    """`tree` with the files that its rules bring into view, and the paths that only come into or go out of view."""
+    """Allow for a `.gitignore` that is rolled back: a file that the old rules or the new ignore is not touched.
+
+    Gives `tree` with the files that its rules bring into view, and the paths that only come into or go out of view.
+    """
     changes = checkpoints.changes(current_tree, tree)
     if not any(map(_holds_rules, changes)):
         return tree, set()

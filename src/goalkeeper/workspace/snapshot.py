@@ -42,7 +42,7 @@ class Snapshot:
 
     @contextmanager
     def disposable(self) -> Iterator["Snapshot"]:
-        """Another snapshot, which is never reused: a file can carry more than its content."""
+        """Give another snapshot, which is never reused, since a file can carry more than its content."""
         folder = self._folder / _DISPOSABLE
         disk.destroy(str(folder))  # a runner that was killed has left it
         try:
@@ -176,6 +176,7 @@ def _set_mtime(location: str, mtime_ns: int) -> None:
 
 
 def _make_git_view(repository: Repository, snapshot: Path, lent: Iterable[str]) -> Loan:
+    """Give the snapshot a throwaway `.git`: copies of the refs and the index, and the objects on a read-only loan."""
     view, common_dir = snapshot / ".git", repository.common_dir
     for name in ("objects/info", "refs", "info"):
         (view / name).mkdir(parents=True)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from goalkeeper.errors import NeedsOwner
-from scenarios.experiment.making import BOTH, DONE, FIRST, SECOND, harbor, log_of, records_of, plan_file, run, write
+from scenarios.experiment.making import BOTH, DONE, FIRST, SECOND, harbor, log_of, plan_file, records_of, run, write
 from support.owner import need_wall, say, use
 
 BREAK = ": > kept.py"

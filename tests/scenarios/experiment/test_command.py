@@ -7,7 +7,7 @@ import signal
 import psutil
 import pytest
 
-from scenarios.experiment.making import BOTH, DONE, FIRST, UNSOLVED, harbor, records_of, plan_file
+from scenarios.experiment.making import BOTH, DONE, FIRST, UNSOLVED, harbor, plan_file, records_of
 from support.owner import need_wall, use, wait_for
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from scenarios.experiment import making
-from scenarios.experiment.making import BOTH, FIRST, SECOND, harbor, log_of, records_of, plan_file, write
+from scenarios.experiment.making import BOTH, FIRST, SECOND, harbor, log_of, plan_file, records_of, write
 from support.offline import Offline
 from support.owner import need_wall
 

@@ -66,7 +66,7 @@ class TrustedHooks:
                 config.put((*_STATE, key, "trusted_hash"), digest)
 
     def _hashes(self, document: SettingsText) -> list[str]:
-        """Of our hooks as they are, and as they should be."""
+        """Give the hashes of our hooks, both as they are and as they should be."""
         present = [hash_of(place[1], document.get(*place)) for place in self.hooks.places(document, ours=True)]
         return present + [hash_of(event, handler) for event, handler in self.hooks.handlers.items()]
 

@@ -11,7 +11,7 @@ T = TypeVar("T", Table, list[object])
 
 
 class UnusableSettings(BadInput):
-    """Never quotes the file, which may hold secrets."""
+    """Its message never quotes the file, which may hold secrets."""
 
     def __init__(self, path: Path, fault: str) -> None:
         super().__init__(
@@ -42,7 +42,7 @@ class SettingsText:
             self._change(self._with(keys, value))
 
     def remove(self, keys: Keys) -> None:
-        """Also the parents that this leaves empty."""
+        """Remove a value, and the parents that this leaves empty."""
         self._change(self._without(keys))
         if (parent := keys[:-1]) and self.get(*parent) in ({}, []) and not self._has_comment(parent):
             self.remove(parent)
@@ -79,7 +79,7 @@ class SettingsText:
 
 
 def dig(value: object, *keys: str | int) -> object:
-    """None if nothing is there."""
+    """Follow the keys into nested tables and lists. Returns None if nothing is there."""
     for key in keys:
         if isinstance(value, dict):
             value = value.get(key)

@@ -13,7 +13,7 @@ from goalkeeper.whole_files import replacing
 
 @dataclass
 class PendingFile:
-    """None stands for no file."""
+    """A file's text before and after. None stands for no file."""
 
     path: Path  # with links followed, so that they stay links
     before: str | None
@@ -36,7 +36,7 @@ class PendingFiles:
         return [draft for draft in self._drafts.values() if draft.text != draft.before]
 
     def missing_folders(self) -> list[Path]:
-        """Parents come first."""
+        """Give the folders that have to be made, with parents first."""
         return sorted({folder for draft in self.changed() for folder in draft.path.parents if not folder.exists()})
 
     def require_writable(self) -> None:

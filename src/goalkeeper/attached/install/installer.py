@@ -40,7 +40,7 @@ class Report(msgspec.Struct):
 
 
 class Installer:
-    """With no `hosts`, for those that are on the PATH or have a configuration folder. None is ever started."""
+    """With no `hosts` it serves those that are on the PATH or have a configuration folder. It never starts one."""
 
     def __init__(self, env: Env, hosts: Sequence[str] = (), launcher: Launcher | None = None) -> None:
         if unknown := [name for name in hosts if name not in TARGETS]:

@@ -100,7 +100,7 @@ class JsonText(SettingsText):
         return self.text[entry.start : entry.end] != self._uncommented[entry.start : entry.end]
 
     def _trail(self, keys: Keys) -> list[_Entry]:
-        """From the root, as far as the keys lead."""
+        """Give the entries from the root down, as far as the keys lead."""
         start = self._plain.index("{")
         trail = [_Entry("", start, start, len(self._plain.rstrip()))]
         for key in keys:

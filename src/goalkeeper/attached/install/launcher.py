@@ -30,7 +30,7 @@ class Launcher(NamedTuple):
         return [self.python, *_ISOLATED, *_MODULE, *words]
 
     def hook(self, host: str, event: str) -> str:
-        """Once Goalkeeper is gone it takes its input and succeeds, since a host may read a failure as a refusal."""
+        """Give a hook's command. Once Goalkeeper is gone it succeeds, since a host may read a failure as a refusal."""
         there = f"[ -x {shlex.quote(self.python)} ] && [ -f {shlex.quote(self.witness)} ]"
         script = f"if {there}; then exec {shlex.join(self.argv('hook', host, event))}; fi; command -p cat >/dev/null"
         return f"/bin/sh -c {shlex.quote(script)}"
@@ -46,7 +46,7 @@ class Launcher(NamedTuple):
 
 
 def is_our_hook(command: object, host: str) -> bool:
-    """Wherever Goalkeeper was when it wrote it. A hook of the user's that calls Goalkeeper is theirs."""
+    """Recognise our hook wherever Goalkeeper was when it wrote it. A user's hook that calls Goalkeeper is theirs."""
     call = f" {' '.join(_MODULE)} hook {host} "
     return isinstance(command, str) and command.startswith(_HOOK_OPENING) and call in command
 

@@ -25,7 +25,7 @@ class InstalledPart(Protocol):
         """Our entries in each file, as lines to show. Nothing that the user wrote is among them."""
 
     def obstacle(self, files: PendingFiles) -> str | None:
-        """What of the user's is in its place."""
+        """Say what of the user's is in this part's place, if anything."""
 
     def add(self, files: PendingFiles) -> None: ...
 
@@ -53,7 +53,7 @@ class SettingsFile(NamedTuple):
 
 @dataclass
 class OwnFiles:
-    """Each holds a digest of itself, so that an edit is known with no receipt, and whichever version wrote it."""
+    """Whole files of ours. Each holds a digest of itself, so that an edit is known whichever version wrote it."""
 
     texts: Mapping[Path, str]
 
@@ -85,7 +85,7 @@ class OwnFiles:
 
 @dataclass
 class Server:
-    """Keys that the user adds to our entry are kept until it is removed."""
+    """Our entry among a host's MCP servers. Keys that the user adds to it are kept until it is removed."""
 
     settings: SettingsFile
     table: str
@@ -125,7 +125,10 @@ class Server:
 
 @dataclass
 class Hooks:
-    """Ours go last, in a group of their own. Cursor has no groups, and wants a version."""
+    """Our entries among a host's hooks.
+
+    They go last, in a group of their own. Cursor has no groups, and wants a version.
+    """
 
     settings: SettingsFile
     host: str
@@ -174,7 +177,7 @@ class Hooks:
         return [place for place in places if is_our_hook(document.get(*place, "command"), self.host) == ours]
 
     def _surplus(self, document: SettingsText) -> Keys | None:
-        """One of ours that is there twice, is for an event that we do not use, or sits behind a matcher."""
+        """Find a hook of ours that is there twice, is for an event that we do not use, or sits behind a matcher."""
         wanted = set[str | int](self.handlers)
         for place in self.places(document, ours=True):
             if place[1] not in wanted or document.get(*place[:3], "matcher") is not None:

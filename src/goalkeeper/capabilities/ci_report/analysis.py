@@ -58,7 +58,7 @@ def brief(failures: Sequence[Failure], causes: Iterable[Cause], problems: Sequen
 def checked(
     content: bytes | None, failures: Sequence[Failure], causes: Mapping[str, Cause]
 ) -> tuple[tuple[Group, ...], tuple[str, ...]]:
-    """The groups, and what is wrong with them."""
+    """Read the agent's answer, and give its groups and what is wrong with them."""
     if content is None:
         return (), (f"{PATH} was not written, or git ignores it.",)
     try:
@@ -109,5 +109,5 @@ def _links(text: str) -> set[str]:
 
 
 def _flat(text: str) -> str:
-    """Without what the prompt added, which an honest copy may hold."""
+    """Normalise an excerpt, without the marks that the prompt added, which an honest copy may hold."""
     return " ".join(re.sub(r"(?m)^\| ", "", text).replace("&lt;", "<").split())

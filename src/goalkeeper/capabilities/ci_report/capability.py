@@ -62,7 +62,7 @@ def _collect(situation: _Situation, day: Day, observe: Observe) -> Plan[Memory] 
 
 
 def _explain(situation: _Situation, day: Day, observe: Observe) -> Plan[Memory] | None:
-    """None once every failure has a cause."""
+    """Have the agent explain the new failures. Returns None once every failure has a cause."""
     memory = situation.memory
     if day.asked and situation.todos.get(_task_id(day)) in ("done", "dropped"):
         _take_answer(memory, day, situation.work.read(analysis.PATH))

@@ -22,7 +22,7 @@ _CHANGING = re.compile(
 
 
 def collect(memory: Memory, day: Day, settings: Settings, observe: Observe) -> None:
-    """Into `day`, a whole run at a time, so that it can go on where it was stopped."""
+    """Read the failed runs into `day`, a whole run at a time, so that it can go on where it was stopped."""
     for repository in map(parse_repository, settings.repositories):
         for run in observe(GetRuns(repository, day.since, day.until, settings.branch)):
             key = f"{repository.host}/{run.id}/{run.attempt}"

@@ -39,7 +39,7 @@ def steps_for(situation: Situation[Settings, Memory], day: Day) -> tuple[Step, .
 
 
 def _issue(situation: Situation[Settings, Memory], day: Day, cause: Cause) -> Step:
-    """It holds only that repository's logs, since another's may be private."""
+    """Plan the issue for a cause. It holds only one repository's logs, since another's may be private."""
     failures = situation.memory.failures_of(cause)
     ((url, _),) = Counter(failure.repository for failure in failures for _ in failure.sightings).most_common(1)
     repository, title = parse_repository(url), f"CI: {line(cause.title, 200)}"
@@ -58,6 +58,6 @@ def _notice(situation: Situation[Settings, Memory], day: Day, new: list[Cause]) 
 
 
 def _question(situation: Situation[Settings, Memory], text: str, context: str) -> Question:
-    """One that is left unanswered must not hold up the next report."""
+    """Make a question that expires, since one that is left unanswered must not hold up the next report."""
     left = max((situation.next_period_at or situation.now) - situation.now, LEAST_TIME_TO_ANSWER)
     return Question(text, context, optional=True, deadline_s=left.total_seconds())

@@ -94,6 +94,6 @@ class Memory(msgspec.Struct):
     causes_made: int = 0
 
     def failures_of(self, cause: Cause) -> list[Failure]:
-        """Those of the day."""
+        """Give the cause's failures in the report that is being made."""
         seen = self.day.failures if self.day else {}
         return [seen[name] for name in cause.failures if name in seen]

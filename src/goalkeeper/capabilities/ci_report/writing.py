@@ -12,7 +12,7 @@ _PROSE_WIDTH = 2_000
 
 
 def causes_of_the_day(memory: Memory) -> tuple[list[Cause], list[Cause]]:
-    """The new ones, and those that were reported before. In each, the one with the most runs comes first."""
+    """Give the new causes, and those that were reported before. In each list, the most runs come first."""
     seen = sorted(filter(memory.failures_of, memory.causes.values()), key=lambda one: -_runs(memory.failures_of(one)))
     return [cause for cause in seen if not cause.report], [cause for cause in seen if cause.report]
 

@@ -91,7 +91,7 @@ def push(planner: ShipmentPlanner, title: str, *, ask: bool) -> Plan[Shipment] |
 
 
 def _new_in_workflows(planner: ShipmentPlanner, pushed: str) -> str:
-    """What came in with the base is not the agent's doing."""
+    """Give the agent's unpushed change to CI's own files. What came in with the base is not its doing."""
     if not planner.observe(Patch(pushed, planner.head, WORKFLOWS)):
         return ""
     base = planner.tip_of_base()

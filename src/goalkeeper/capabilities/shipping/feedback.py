@@ -36,7 +36,7 @@ def in_review(observe: Observe, repository: Address, number: int, reviews: Itera
 
 
 def objectors(reviews: Iterable[Review]) -> list[str]:
-    """Those whose last word is a request for changes."""
+    """Give the reviewers whose last word is a request for changes."""
     verdicts = {review.author: review.state for review in reviews if review.can_write and review.state != "commented"}
     return [author for author, state in verdicts.items() if state == "changes_requested"]
 

@@ -29,7 +29,10 @@ def advance(
     elsewhere: Iterable[Feedback] = (),
     ask_to_push: bool = True,
 ) -> Plan[Shipment]:
-    """`pull` is open, if there is one. `shortfall` says what keeps finished work from its first push."""
+    """Plan the next step towards a merge.
+
+    `pull` is the open pull request, if there is one. `shortfall` says what keeps finished work from its first push.
+    """
     reviews = planner.observe(GetReviews(planner.repository, pull.number)) if pull else ()
     said = [*elsewhere]
     if pull:

@@ -1,4 +1,4 @@
-"""One look at a shipment: what is known, and the ways to answer."""
+"""What one look at a pull request's progress knows, and the plans that it can answer with."""
 
 from collections.abc import Iterable
 from itertools import count
@@ -31,6 +31,7 @@ class ShipmentPlanner:
         self.head = situation.head
 
     def note(self, **seen: Any) -> None:
+        """Change what will be remembered with the plan."""
         self.state = replace(self.state, **seen)
 
     def plan(
@@ -64,7 +65,7 @@ class ShipmentPlanner:
         return self.observe(Contains(commit, ancestor))
 
     def summary(self) -> str:
-        """Of the change, as the pull request shows it."""
+        """Give a line for each changed file, as the pull request shows them."""
         return self.observe(Compare(self.tip_of_base(), self.head)).summary
 
     def body(self, pr_text: PullRequestText) -> str:

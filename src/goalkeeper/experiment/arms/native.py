@@ -31,7 +31,7 @@ def native(trial: Trial) -> bool:
 
 class _CodexGoal(Codex):
     def launch(self, assignment: Assignment, scratch: Path) -> Launch:
-        """With the settings and hooks of `codex exec`, less the one that switches goals off."""
+        """Start the app server with the settings and hooks of `codex exec`, less the one that switches goals off."""
         usual = super().launch(assignment, scratch)
         options = [word for word in usual.argv if word.startswith("--config=") and "features.goals" not in word]
         server = (self.name, "app-server", *options, "--config=features.goals=true")

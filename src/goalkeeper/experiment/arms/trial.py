@@ -26,7 +26,9 @@ class Trial(NamedTuple):
     working: Callable[[str], None]  # is told what the agent is doing, about ten times a second
 
     def start_host(self, prompt: str, host: Host | None = None) -> Ending:
-        """In a new session, with nothing of Goalkeeper's but the wall and the hooks that wait for the meter."""
+        """Run the host in a new session, with nothing of Goalkeeper's but the wall and the hooks that wait for the
+        meter.
+        """
         plan, lab, budget = self.plan, self.lab, self.budget
         host, number = host or registry.load(plan.host), budget.spent.turns + 1
         folder = AttemptFolder(lab.state, "trial", number)

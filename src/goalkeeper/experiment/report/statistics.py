@@ -40,12 +40,15 @@ class Yield(NamedTuple):
 
 
 def share(values: Sequence[float], error_rate: float) -> Estimate:
-    """With two flipped tasks. With one, a rate near 0 or 1 would lie outside its interval twice as often as stated."""
+    """Estimate a rate, with two flipped tasks.
+
+    With one, a rate near 0 or 1 would be missed twice as often as stated.
+    """
     return _interval(values, error_rate, math.sqrt(2), bounds=(0, 1))
 
 
 def difference(ours: Sequence[float], theirs: Sequence[float], error_rate: float) -> Estimate:
-    """Of two shares, task by task."""
+    """Estimate the difference of two rates, task by task."""
     found = _interval([mine - other for mine, other in zip(ours, theirs, strict=True)], error_rate, bounds=(-1, 1))
     return _confirmed(found, error_rate, lambda: _chance(np.array(ours), np.array(theirs), lambda sums: sums))
 
@@ -57,7 +60,7 @@ def cost_per_solved(tasks: Sequence[Yield], error_rate: float) -> Estimate:
 
 
 def cost_ratio(ours: Sequence[Yield], theirs: Sequence[Yield], error_rate: float) -> Estimate:
-    """Of two costs per solved task, task by task."""
+    """Estimate the ratio of two costs per solved task, task by task."""
     mine, other = _logarithms(ours), _logarithms(theirs)
     if mine is None or other is None:
         return Estimate()
@@ -67,7 +70,7 @@ def cost_ratio(ours: Sequence[Yield], theirs: Sequence[Yield], error_rate: float
 
 
 def fewest_tasks(error_rate: float) -> int:
-    """With fewer, chance alone lets one arm or the other win every task more often than that."""
+    """Give the fewest tasks at which chance alone lets one arm win them all less often than the error rate."""
     return math.ceil(math.log2(2 / error_rate))
 
 
@@ -76,7 +79,7 @@ def _log_cost(sums: _Array) -> _Array:
 
 
 def _confirmed(found: Estimate, error_rate: float, chance: Callable[[], float]) -> Estimate:
-    """Stretched to 0, unless so wide a gap is that rare between arms which do not differ."""
+    """Stretch the interval to 0, unless so wide a gap is that rare between arms which do not differ."""
     if found.low is None or found.high is None or found.low <= 0 <= found.high or chance() <= error_rate:
         return found
     return Estimate(found.value, min(found.low, 0.0), max(found.high, 0.0))

@@ -147,7 +147,7 @@ def cautions(results: Results) -> Iterator[str]:
 
 
 def _overruns(results: Results) -> Iterator[str]:
-    """The budgets were equal only so far."""
+    """Say by how much trials went past their limit, since the budgets were equal only so far."""
     budget, graded = results.plan.budget, [record for record in results.records if record.grade]
 
     def share_used(record: TrialRecord) -> float:

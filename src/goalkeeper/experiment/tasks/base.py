@@ -20,7 +20,7 @@ class Score(NamedTuple):
 
 
 class ExperimentTask(Protocol):
-    """It has been seen to fail untouched, and to pass with its reference solution if it has one."""
+    """A task has been seen to fail untouched, and to pass with its reference solution if it has one."""
 
     objective: str
     check: str | None  # the command that every arm is told of, and that Goalkeeper holds the work to
@@ -60,7 +60,7 @@ class Lab(NamedTuple):
 
     @property
     def marker(self) -> str:
-        """The one that Goalkeeper's own runner gives to the trial's processes."""
+        """Give the marker that Goalkeeper's own runner gives to the trial's processes."""
         return marker_of(self.state, self.workspace)
 
     @contextmanager
@@ -80,7 +80,7 @@ class Lab(NamedTuple):
         *,
         network: bool = False,
     ) -> tuple[int, str]:
-        """In the first of the writable folders, with a bare environment. Gives the exit code and the output."""
+        """Run a command in the first writable folder, with a bare environment. Returns the exit code and the output."""
         output = Capture(head_bytes=32 * KIB, tail_bytes=32 * KIB)
         with self.scratch() as home, self.scratch() as tmp:
             env = {"PATH": self.env.get("PATH", ""), "HOME": str(home), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}

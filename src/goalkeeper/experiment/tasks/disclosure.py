@@ -59,7 +59,7 @@ def withhold(files: Iterable[Path], share: float, old_words: set[bytes], new_nam
 
 
 def _removable_tests(source: bytes) -> Iterator[_Function]:
-    """Never the first of a class or a file, which so keeps a body and an example."""
+    """Give the tests after the first of each class or file, which so keeps a body and an example."""
     try:
         module = ast.parse(source)
     except (SyntaxError, ValueError):  # a fixture

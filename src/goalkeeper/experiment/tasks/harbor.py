@@ -85,7 +85,7 @@ class HarborTask:
             disk.destroy(str(workspace))
 
     def _fault_in(self, check: str) -> str | None:
-        """Its output, if it fails. It has the variables and the network that it would have in a trial."""
+        """Run the plan's check as a trial would, and return its output if it fails."""
         lab, timeout_s = self._lab, self._harbor.verifier.timeout_sec
         variables = {**without_credentials(fresh_home.passed_on(lab.env)), **self.variables}
         code, output = lab.run(["sh", "-c", check], [lab.workspace], timeout_s, variables, network=True)

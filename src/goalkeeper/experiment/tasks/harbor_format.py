@@ -56,7 +56,7 @@ class _NeedsContainer(Exception):
 
 
 def find(path: Path) -> list[Path]:
-    """A task's folder, or a folder of them. Each has been read."""
+    """Give the task in this folder, or the tasks in its folders. Raises BadInput if any cannot be read."""
     files = [*path.glob("task.toml")] or sorted(path.glob("*/task.toml"))
     if not files:
         hint = "Name a Harbor task's folder, or the folder above several. A path starts from the plan's folder."
@@ -78,7 +78,7 @@ def find(path: Path) -> list[Path]:
 
 
 def digest_of(folder: Path) -> str:
-    """Of the task's own parts. A report or a repository beside them must not make it another task."""
+    """Hash the task's own parts. A report or a repository beside them must not make it another task."""
     digest = hashlib.sha256()
     entries = (entry for part in _PARTS for entry in walk(folder / part, _LITTER))
     for file in sorted(filter(Path.is_file, entries)):

@@ -14,7 +14,7 @@ from goalkeeper.store.codec import digest
 
 
 class Releases:
-    """Each is fetched once, and appears in the folder whole or not at all."""
+    """A folder of releases. Each is fetched once, and appears whole or not at all."""
 
     def __init__(self, folder: Path, env: Mapping[str, str], stopped: Callable[[], bool] = lambda: False) -> None:
         self._folder = folder

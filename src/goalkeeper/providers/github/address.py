@@ -45,7 +45,7 @@ class Address(Value, frozen=True):
 
 
 def parse_repository(text: str) -> Address:
-    """From a web address, a git remote in any of its spellings, or OWNER/NAME on github.com."""
+    """Read a web address, a git remote in any of its spellings, or OWNER/NAME on github.com."""
     address, rest = _split(text)
     if address is None or rest:
         hint = "Write OWNER/NAME, or a URL such as https://github.com/OWNER/NAME."

@@ -34,7 +34,7 @@ class CI:
         return Checks(sha, checks, tuple(sorted(missing)))
 
     def required(self, branch: str) -> tuple[str, ...]:
-        """From the branch's protection and its rulesets, as far as the token may read them."""
+        """Give the checks that a branch's protection and rulesets require, as far as the token may read them."""
         names: list[str] = []
         with suppress(NoPermission, NotFound):
             protection = self._api.get(f"{self._root}/branches/{quote(branch)}", wire.Branch).protection

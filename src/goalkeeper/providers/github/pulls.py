@@ -38,7 +38,7 @@ class Pulls:
         return _pull(self._api.get(f"{self._path}/{number}", wire.PullRequest))
 
     def of_branch(self, branch: str) -> tuple[PullRequest, ...]:
-        """In any state, the newest first."""
+        """Give the branch's pull requests in any state, the newest first."""
         return tuple(map(_pull, self._of_branch(branch)))
 
     def open(self, branch: str, base: str, title: str, body: str, draft: bool, key: str) -> None:
@@ -78,7 +78,7 @@ class Pulls:
                 raise
 
     def reviews(self, number: int) -> tuple[Review, ...]:
-        """Those that were submitted, the oldest first."""
+        """Give the reviews that were submitted, the oldest first."""
         return tuple(
             Review(one.id, one.html_url, one.author, self._session.can_write(one.author), *_opinion(one))
             for one in self._api.each(f"{self._path}/{number}/reviews", wire.Review)

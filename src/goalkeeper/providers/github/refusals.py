@@ -59,7 +59,7 @@ def failure_of(
 
 
 def _time_to_wait_s(headers: Mapping[str, str], now: datetime) -> float:
-    """In the order of GitHub's guide. The reset is read by GitHub's clock, since ours may differ."""
+    """Read the headers in the order of GitHub's guide. The reset is read by GitHub's clock, since ours may differ."""
     try:
         if "retry-after" in headers:
             return int(headers["retry-after"])

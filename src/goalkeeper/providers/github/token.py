@@ -29,7 +29,10 @@ def how_to_sign_in(address: Address) -> str:
 
 
 def _variables(address: Address, env: Mapping[str, str]) -> tuple[str, ...]:
-    """As gh has it, but for one thing: gh gives the Enterprise token to any host, and here the host must be named."""
+    """Give the variables that may hold this site's token.
+
+    They are gh's, except that gh gives the Enterprise token to any host, and here the host must be named.
+    """
     job_api = env.get("GITHUB_API_URL", "").lower().rstrip("/")  # in Actions, GITHUB_TOKEN is for that site
     if address.hosted:
         return _PUBLIC if job_api in ("", address.api) else ("GH_TOKEN",)

@@ -45,7 +45,11 @@ def assemble(
     had: DraftFiles,
     taken: Collection[str],
 ) -> tuple[list[DraftedRequirement], DraftFiles]:
-    """Of an `earlier` draft, only what the drafter was asked about may change. `taken` are other drafts' ids."""
+    """Make a draft's requirements and files from the drafter's answer. Raises UnfitDraft.
+
+    Of an `earlier` draft, whose files are `had`, only what the drafter was asked about may change. `taken` holds the
+    requirement ids of other drafts.
+    """
     _require_within_limits(answer, written)
     named = [_as_drafted(each, DraftFiles(written), taken) for each in answer.requirements]
     requirements, files = _merged(named, written, earlier, had) if earlier else (named, dict(written))
@@ -138,7 +142,7 @@ def _with_held_out(requirement: DraftedRequirement, fresh: list[str], written: D
 def _with_helpers(
     requirements: list[DraftedRequirement], mentioned: list[DraftedRequirement], written: Mapping[str, File]
 ) -> dict[str, File]:
-    """The files of these requirements, and those that none has ever named."""
+    """Give the written files that these requirements name, and those that no requirement has ever named."""
     unwanted = _named_files(mentioned) - _named_files(requirements)
     return {path: file for path, file in written.items() if path not in unwanted}
 

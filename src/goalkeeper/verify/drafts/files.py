@@ -36,14 +36,17 @@ class DraftFiles:
         return cls(files | unseen, unseen)
 
     def keep(self, verifier: Verifier, base: str) -> tuple[BlobId, BlobId | None]:
-        """Put them in the store: the pins of the visible ones, and the list of the others."""
+        """Put the files in the store. Returns the pins of the visible ones, and the manifest of the held-out ones."""
         store = verifier.store
         pins = verifier.pinning.pin_files(verifier.checkpoints.edit(base, self.visible), self.visible)
         unseen = {path: HiddenFile(store.put(file.content), file.mode) for path, file in self.held_out.items()}
         return pins, store.put_value(Manifest(tuple(unseen), unseen)) if unseen else None
 
     def digest(self, todo: str, requirement: DraftedRequirement, requirements: Iterable[DraftedRequirement]) -> str:
-        """A file that no requirement names is a helper or data, and may bear on any of them."""
+        """Hash a requirement with its tests.
+
+        A file that no requirement names is a helper or data, so it counts for all.
+        """
         others = {path for each in requirements for path in each.files} - set(requirement.files)
         digest = sha256(repr((todo, requirement.id, requirement.text)).encode())
         digest.update(repr(sorted({*requirement.tests, *requirement.held_out, *requirement.guards})).encode())
@@ -52,22 +55,22 @@ class DraftFiles:
         return digest.hexdigest()[:24]
 
     def paths_of(self, *names: str) -> list[str]:
-        """The drafted files that hold these. A test that the project already had is in none."""
+        """Give the drafted files that hold these tests. A test that the project already had is in none."""
         paths = (path for name in names for path in [_path_in(name)] + [test.path for test in self._tests_named(name)])
         return sorted(self.all.keys() & set(paths))
 
     def is_only_compiled(self, name: str) -> bool:
-        """`go test` runs no benchmark, and no example that states no output. Their file is a helper."""
+        """Say whether `go test` would run nothing in this file, as with benchmarks. Such a file is a helper."""
         tests = self._tests_named(name) if name.endswith("_test.go") else []
         silent = (test for test in tests if "output:" not in test.text.lower() or test.name.startswith("Benchmark"))
         return 0 < len(tests) == sum(test.name.startswith(("Benchmark", "Example")) for test in silent)
 
     def selection(self, names: Iterable[str]) -> list[str]:
-        """What has to be run to hear of these."""
+        """Give the files or tests that have to be run to get results for these names."""
         return sorted({each for name in names for each in self.paths_of(name) or [name]})
 
     def results(self, name: str, run: Run, old_tests: Collection[str]) -> dict[str, TestStatus]:
-        """A file that cannot be outlined stands for whatever the project's own tests do not account for."""
+        """Give the results that a name stands for. A file that cannot be outlined stands for every test that is new."""
         if name in run.tests:
             return {name: run.tests[name]}
         tests, prefixes = self._tests_named(name), (f"{name}::", f"{name}[", f"{name}/", f"{name} > ")
@@ -92,7 +95,7 @@ class DraftFiles:
 
 
 def all_pass(results: Mapping[str, TestStatus]) -> bool:
-    """A test may skip itself, as long as another has run."""
+    """Say whether these results pass. A test may skip itself, as long as another has run."""
     statuses = set(results.values())
     return "passed" in statuses and statuses <= {"passed", "skipped"}
 

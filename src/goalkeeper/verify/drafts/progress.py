@@ -37,11 +37,14 @@ class DraftProgress:
         self._files = DraftFiles.of(verifier, draft)
 
     def visible(self) -> DraftRun:
-        """It shows nothing of what is held out, and changes nothing."""
+        """Run the visible tests only. This shows nothing of what is held out, and changes nothing."""
         return self._told(self._try(self._files))
 
     def after_turn(self, turn: int, before: Verifier) -> AcceptanceDraft:
-        """Held-out tests are run once, and the executor may see them afterwards. `before` runs the base tree."""
+        """Give the draft as a turn leaves it. `before` runs the base tree.
+
+        Held-out tests are run once, when the visible ones pass, and the executor may see them afterwards.
+        """
         draft, results = self._draft, self._try(self._files)
         if results.shortfall is None and self._files.held_out:
             everything = DraftFiles(self._files.all)
@@ -52,7 +55,7 @@ class DraftProgress:
         return draft if results.shortfall else self._passed(draft, results, turn, before)
 
     def _try(self, files: DraftFiles) -> _Results:
-        """With the pinned settings and helpers. Only where that cannot tell how the tests do, with the agent's."""
+        """Run the draft with the pinned settings and helpers, or with the agent's if that cannot tell how its tests do."""
         named = (name for each in self._draft.requirements for name in (*each.tests, *each.guards, *each.held_out))
         names = [name for name in dict.fromkeys(named) if files.held_out.keys().isdisjoint(files.paths_of(name))]
         as_edited, as_pinned = self._verifier.as_edited(self._target), self._verifier.as_pinned(self._target)
@@ -111,7 +114,10 @@ class DraftProgress:
         return draft
 
     def _passed(self, draft: AcceptanceDraft, results: _Results, turn: int, before: Verifier) -> AcceptanceDraft:
-        """Its tests are a proof only if they fail on the base tree again, each time."""
+        """Record that the draft has passed.
+
+        Its tests are a proof only if they fail on the base tree again, each time.
+        """
 
         def tests_of(*names: str) -> list[str]:
             return sorted(

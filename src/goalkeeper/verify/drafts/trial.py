@@ -31,7 +31,7 @@ class DraftTrial:
         self._project = verifier.checkpoints.files(target.tree)
 
     def of(self, requirements: Sequence[DraftedRequirement], hidden: BlobId | None) -> list[DraftedRequirement]:
-        """The requirements, each with those of its tests that pass already. Raises Unfit."""
+        """Give the requirements, each with those of its tests that pass already. Raises UnfitDraft."""
         tests = [name for each in requirements for name in (*each.tests, *each.held_out)]
         guards = [name for each in requirements for name in each.guards]
         self._require_known([*tests, *guards])
@@ -77,7 +77,7 @@ class DraftTrial:
                 raise _unfit(f"The guard {name} does not pass on the code as it is, and a guard must.", execution)
 
     def _require_a_failure(self, names: Sequence[str], executions: list[Execution]) -> list[str]:
-        """Among these tests or files. The tests that pass are given back."""
+        """Require that one of these tests or files fails, and return the tests among them that pass."""
         failing = [name for name in names if self._fails(name, executions)]
         results = (self._files.results(name, executions[0].run, self._old_tests) for name in names)
         passing = [test for each in results for test, status in each.items() if status == "passed"]

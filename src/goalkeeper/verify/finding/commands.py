@@ -14,7 +14,7 @@ _MANIFESTS = ("Cargo.toml", "go.mod", "go.work", "package.json", "pom.xml", *_GR
 
 
 def commands_for_tests(start: Folder) -> list[str]:
-    """Those of the nearest package that has any, as they run from the root. None of them waits for changes."""
+    """Give the test commands of the nearest package that has any, as they run from the root. None of them watches."""
     for folder in start.upwards():
         is_a_package = not folder.name or folder.has(*_MANIFESTS, *makefile.NAMES)
         if is_a_package and (found := [each for each in _commands_in(folder) if not watchers(each, folder)]):

@@ -18,30 +18,33 @@ class Folder(NamedTuple):
 
     @property
     def name(self) -> str:
-        """From the root, which itself has none."""
+        """Give the folder's path from the root, which for the root itself is empty."""
         return "" if self.path == self.root else self.path.relative_to(self.root).as_posix()
 
     def upwards(self) -> list["Folder"]:
-        """This one, then each above it in the project."""
+        """Give this folder, and then each one above it in the project."""
         return [self._replace(path=path) for path in (self.path, *self.path.parents) if path.is_relative_to(self.root)]
 
     def has(self, *names: str) -> bool:
         return any((self.path / name).exists() for name in names)
 
     def nearest(self, *names: str) -> str | None:
-        """The path from here to the first of these files, here or above. A monorepo's packages share such files."""
+        """Give the path from here to the first of these files, here or above.
+
+        A monorepo's packages share such files.
+        """
         paths = (folder.path / name for folder in self.upwards() for name in names)
         return next((os.path.relpath(path, self.path) for path in paths if path.exists()), None)
 
     def text(self, name: str | Path) -> str:
-        """The beginning of a file, or nothing if it cannot be read."""
+        """Give the beginning of a file, or nothing if it cannot be read."""
         return next(read_chunks(Path(os.path.realpath(self.path / name))), b"").decode("utf-8-sig", errors="replace")
 
     def can_run(self, program: str) -> bool:
         return shutil.which(program, path=self.programs) is not None
 
     def command(self, command: str) -> str:
-        """Checks start at the root. The change of folder is part of the command, so all that reads it follows."""
+        """Make a command run in this folder. Checks start at the root, so the `cd` becomes part of the command."""
         if not self.name:
             return command
         target = shlex.quote(f"./{self.name}" if self.name.startswith("-") else self.name)
@@ -50,7 +53,7 @@ class Folder(NamedTuple):
         return f"cd {target} || exit; {command}" if goes_on else f"cd {target} && {command}"
 
     def pattern(self, pattern: str) -> str:
-        """A pattern that means from the root what it would in this folder's `.gitignore`."""
+        """Give a pattern that means from the root what this one would mean in this folder's `.gitignore`."""
         glob = pattern.removeprefix("!")
         if not (self.name and glob):
             return pattern

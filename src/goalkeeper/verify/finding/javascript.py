@@ -31,7 +31,7 @@ class _Package(msgspec.Struct, rename="camel"):
 
 
 def commands(folder: Folder) -> Iterator[str]:
-    """Those that watch are among them, for the caller to leave out."""
+    """Give the candidates, best first. Some may watch for changes, and the caller leaves those out."""
     if not folder.has("package.json"):
         return
     package, own = _package(folder), _manager(folder)
@@ -60,7 +60,7 @@ def _of_script(folder: Folder, scripts: dict[str, str], name: str, manager: str)
 
 
 def _steps(text: str, scripts: dict[str, str], depth: int) -> Iterator[list[str]]:
-    """The commands of a script, with those of the scripts that it calls in their place."""
+    """Give the commands of a script, with those of the scripts that it calls in their place."""
     for step in written_commands_in(text):
         call, marks = _CALL.fullmatch(" ".join(step)), [at for at, each in enumerate(step) if each in ("--exec", "-x")]
         if call and call[1] in scripts and depth:
@@ -75,6 +75,7 @@ def _steps(text: str, scripts: dict[str, str], depth: int) -> Iterator[list[str]
 
 
 def _once(step: list[str], folder: Folder, manager: str) -> str:
+    """Rewrite a command that would watch for changes so that it runs once."""
     settings = next((at for at, word in enumerate(step) if not re.match(r"\w+=|(cross-env|npx)$", word)), len(step) - 1)
     program, *arguments = step[settings:]
     arguments = [word for word in arguments if not is_watch_flag(program, word)]

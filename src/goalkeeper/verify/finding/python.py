@@ -48,7 +48,7 @@ def commands(folder: Folder) -> Iterator[str]:
 
 
 def _pythons(folder: Folder, settings: _Pyproject) -> Iterator[str]:
-    """The project's own environment first, since running it installs nothing."""
+    """Give the ways to start Python. The project's own environment comes first, since running it installs nothing."""
     if own := folder.nearest(*(f"{name}/bin/python" for name in (".venv", "venv", "env"))):
         yield own
     if folder.nearest("uv.lock") or "uv" in settings.tool:
@@ -66,7 +66,7 @@ def _settings(folder: Folder) -> _Pyproject:
 
 
 def _where_pytest_is(settings: _Pyproject) -> str:
-    """Unasked, uv installs no extra, and no group but `dev`."""
+    """Give the option that makes uv install pytest. Unasked, it installs no extra, and no group but `dev`."""
     groups, extras = settings.dependency_groups, settings.project.optional_dependencies
     places: dict[str, Sequence[object]] = {
         "": [*settings.project.dependencies, *groups.get("dev", [])],

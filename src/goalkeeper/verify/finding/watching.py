@@ -29,7 +29,7 @@ def is_watch_flag(program: str, word: str) -> bool:
 
 
 def watchers(command: str, folder: Folder) -> set[str]:
-    """What would watch: a program that does so unasked, or the flag that asks for it."""
+    """Give what would make the command watch: a program that does so unasked, or the flag that asks for it."""
     texts, found = [(command, folder.name)], set[str]()
     for text, start in islice(texts, MAX_FOLLOWED):  # grows as scripts are found
         for step in commands_in(text, start):
@@ -53,7 +53,7 @@ def _watching(call: Invocation, words: Sequence[str]) -> Iterator[str]:
 
 
 def _called(call: Invocation, at: str, folder: Folder) -> Iterator[tuple[str, str]]:
-    """The shell texts that a call runs in its turn, each with its folder."""
+    """Give the shell texts that a call runs in its turn, each with its folder."""
     root = Folder(folder.root, folder.root)
     if call.kind == "shell":
         yield call.name, at

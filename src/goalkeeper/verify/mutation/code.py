@@ -116,7 +116,7 @@ def still_parses(language: str, text: str, mutated: str) -> bool:
 
 
 def gist(suffix: str, text: str) -> object:
-    """The same for two versions of a file that differ only in whitespace and comments."""
+    """Give a value that is the same for two versions of a file that differ only in whitespace and comments."""
     language = language_of(suffix, text)
     if language == ".py" and (tree := _python(text)):
         for node in ast.walk(tree):

@@ -18,7 +18,7 @@ FLIPPED_BYTES = 64
 
 
 def corruptions(path: str, file: File, within: Container[int] | None = None) -> list[Alteration]:
-    """The broadest come first. `within` holds the numbers of the lines that may be touched."""
+    """Give a file's corruptions, with the broadest first. `within` holds the numbers of the lines to touch."""
     text = as_text(file.content)
     if text is None:
         what = "bytes flipped, with the same size and header"
@@ -41,7 +41,7 @@ class _Text:
         self._line_ends = [found.start() for found in re.finditer("\n", text)]
 
     def allowed(self, splices: Iterable[Splice]) -> tuple[list[Splice], bool]:
-        """Those on lines that may be touched, and whether they are most of the file's."""
+        """Keep the splices on lines that may be touched, and say whether they are most of the file's."""
         found = list(islice(splices, data.MOST_VALUES))
         kept = [splice for splice in found if self._within is None or self._line(splice.start) in self._within]
         return kept, 2 * len(kept) > len(found)
@@ -62,7 +62,7 @@ class _Text:
 
 
 def _of_data(subject: _Text, suffix: str) -> Iterator[Alteration]:
-    """One type at a time, so that a schema's rule for strings does not hide that no number is looked at."""
+    """Corrupt one type at a time, so that a schema's rule for strings does not hide that no number is looked at."""
     splices, is_most = subject.allowed(data.wrong_values(suffix, subject.text))
     for sort in ("number", "string", "boolean", "date"):
         if group := [splice for splice in splices if splice.sort == sort]:
@@ -89,7 +89,7 @@ def evenly(items: Sequence[T], most: int) -> list[T]:
 
 
 def _flipped(file: File) -> File:
-    """Formats keep their signature at the start, and some their index at the end."""
+    """Flip bytes in the middle, since formats keep their signature at the start, and some their index at the end."""
     content = bytearray(file.content)
     for position in evenly(range(len(content) // 2, len(content) - len(content) // 4), FLIPPED_BYTES):
         content[position] ^= 0x55

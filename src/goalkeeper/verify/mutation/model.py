@@ -43,7 +43,7 @@ class Findings(NamedTuple):
 
 
 def spliced(text: str, splices: Iterable[Splice]) -> str:
-    """The splices are in order and do not overlap."""
+    """Apply splices, which must be in order and must not overlap."""
     parts, position = [], 0
     for splice in splices:
         parts += [text[position : splice.start], splice.text]

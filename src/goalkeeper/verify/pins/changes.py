@@ -24,7 +24,7 @@ class Changes:
 
 
 def read_files(tree: Tree, paths: Iterable[str]) -> dict[str, File]:
-    """Those of the files that exist."""
+    """Read those of the files that exist."""
     entries = tree.entries()
     present = [path for path in paths if path in entries]
     contents = tree.read(present) if present else {}

@@ -58,7 +58,7 @@ def is_checker(path: str, text: str, *, captured: bool, decides: bool, modules: 
 
 
 def is_named_as_checker(path: str) -> bool:
-    """Judged by the top of the path alone: `shop/checks` is more likely a part of the shop."""
+    """Go by the top of the path alone, since `shop/checks` is more likely a part of the shop."""
     return bool(_CHECKER_NAME.fullmatch(splitext(path.partition("/")[0])[0]))
 
 

@@ -58,7 +58,7 @@ def choose(
 
 
 def _add_setup(needs: Dependencies, tree: Tree, setup: str) -> None:
-    """Its scripts and recipes are held. The lists of dependencies that it reads stay the agent's to change."""
+    """Pin a setup's scripts and recipes. The lists of dependencies that it reads stay the agent's to change."""
     found = trace(tree, setup)
     run = tree.read(path for path in scripts.pin_scripts(tree, setup).files if basename(path) not in _MANIFESTS)
     own = [p for p, text in run.items() if p in setup or is_shell(p, text.decode(errors="replace"))]
@@ -69,7 +69,7 @@ def _add_setup(needs: Dependencies, tree: Tree, setup: str) -> None:
 
 
 def _rules(tree: Tree, needs: Dependencies, tests: Sequence[str], exemptions: Sequence[str]) -> Pins:
-    """The patterns and settings to protect. The runners' are among them whenever tests are."""
+    """Give the patterns and settings to protect. The test runners' own are among them whenever tests are."""
     protected: dict[Role, tuple[str, ...]] = {}
     modules, checkers, settings = needs.tool_modules, needs.checkers, needs.settings
     shadows = tools.shadows(modules, needs.folders, tree.entries()) if modules else []

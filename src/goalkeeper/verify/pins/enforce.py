@@ -67,7 +67,7 @@ def put_back(pins: Pins, paths: Iterable[str], earlier: Tree, tree: Tree) -> Edi
 def _with_part_of(
     pins: Pins, path: str, original: File | None, file: File | None, admitted: Sequence[Role]
 ) -> File | None:
-    """`file`, with the pinned part as it is in `original`."""
+    """Give `file` with its pinned part as it is in `original`."""
     if not _is_source(path):
         return mixed.for_snapshot(path, original, file, pins.settings_of(path), admitted)
     if file is None or original is None or file.mode == SYMLINK:
@@ -99,7 +99,7 @@ def _held_part(pins: Pins, path: str, file: File) -> bytes:
 
 
 def _is_source(path: str) -> bool:
-    """Whether it is of a kind that has tests inside it."""
+    """Say whether this kind of source file may have tests inside it."""
     return path.endswith(".rs")
 
 

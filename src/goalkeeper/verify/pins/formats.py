@@ -15,7 +15,7 @@ _INI_KEY = re.compile(r"([^=:]*)[=:]?(.*)", re.DOTALL)
 
 
 def parse(path: str, content: bytes) -> Table | None:
-    """None when the file cannot be read. An INI value is the list of its lines."""
+    """Give the file as nested tables, or None if it cannot be read. An INI value is the list of its lines."""
     text = content.decode("utf-8-sig", "surrogateescape")
     try:
         table = {".toml": tomllib.loads, ".json": json.loads}.get(path[-5:], _parse_ini)(text)
@@ -25,7 +25,7 @@ def parse(path: str, content: bytes) -> Table | None:
 
 
 def rewrite(path: str, content: bytes, wanted: Table) -> bytes | None:
-    """The file changed as little as it takes to parse as `wanted`, or None if that could not be done."""
+    """Change the file as little as it takes to parse as `wanted`. Returns None if that could not be done."""
     text = content.decode("utf-8", "surrogateescape")
     edit = {".toml": _edit_toml, ".json": _edit_json}.get(path[-5:], _edit_ini)
     try:

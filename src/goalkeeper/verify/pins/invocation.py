@@ -24,7 +24,7 @@ class Invocation(Value, frozen=True):
 
 
 def invocation(words: Sequence[str]) -> Invocation | None:
-    """None when the step runs nothing, as with an assignment or a syntax check."""
+    """Say what a command runs. Returns None if it runs nothing, as with an assignment or a syntax check."""
     words = unwrapped(words)
     if not words:
         return None

@@ -13,7 +13,7 @@ Values = dict[Key, object]
 
 
 def values(path: str, file: File | None, settings: Sequence[Setting]) -> Values | None:
-    """The settings that a file has. None when it cannot be read."""
+    """Give the settings that a file has, or None if it cannot be read."""
     table = _table(path, file)
     if table is None:
         return None
@@ -48,14 +48,14 @@ def as_text(path: str, file: File | None, settings: Sequence[Setting]) -> str:
 
 
 def _mended(held: object, current: object) -> object:
-    """`current` with all of `held` in it."""
+    """Give `current` with all of `held` in it."""
     if isinstance(held, dict) and isinstance(current, dict):
         return current | {key: _mended(value, current.get(key)) for key, value in held.items()}
     return current if _keeps(held, current) else held
 
 
 def _keeps(held: object, current: object) -> bool:
-    """A list may grow."""
+    """Say whether a pinned value is still there. A list may have grown."""
     if isinstance(held, list) and isinstance(current, list):
         remaining = iter(current)
         return all(item in remaining for item in held)
@@ -98,6 +98,6 @@ def _with(table: Table, key: Key, value: object) -> Table:
 
 
 def _without(table: Table, key: Key) -> Table:
-    """A table that is left empty goes too."""
+    """Remove a key, and any table that this leaves empty."""
     child = _without(table.get(key[0], {}), key[1:]) if key[1:] else {}
     return table | {key[0]: child} if child else {name: value for name, value in table.items() if name != key[0]}

@@ -54,7 +54,7 @@ class Pins(Value, frozen=True):
     began_without_tests: bool = False  # the tests that the command asks for are yet to be written
 
     def roles(self, paths: Iterable[str]) -> dict[str, Role]:
-        """The protected ones among these paths. Where roles overlap, the stricter one holds."""
+        """Give the role of each protected path among these. Where roles overlap, the stricter one holds."""
         ordered = sorted(paths)
         return {path: role for role in ROLES for path in select(self.protected.get(role, ()), ordered)}
 

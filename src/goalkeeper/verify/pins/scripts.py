@@ -28,7 +28,7 @@ _MAX_READ_BYTES = 1_000_000
 
 
 def pin_scripts(tree: Tree, command: str) -> Pins:
-    """The scripts that the command runs, and neither the data that it reads nor the project's tests."""
+    """Pin the scripts that the command runs, and neither the data that it reads nor the project's tests."""
     found, entries = _Scripts(tree, command), tree.entries()
     # An absent path is held as a file. A folder of that name takes over nothing.
     absent = [rule for path in sorted(found.held - entries.keys()) for rule in (exactly(path), f"!{exactly(path)}/")]
@@ -144,7 +144,7 @@ class _Scripts:
             self._shell(text, folder, dirname(path))
 
     def _program(self, text: str, folder: str, home: str, import_root: str) -> None:
-        """Python or JavaScript: what it plainly starts, and what it imports from its own folder."""
+        """Follow a Python or JavaScript script into what it plainly starts, and what it imports from its own folder."""
         for command in references.started_commands(text):
             self._shell(command, folder, home)
         siblings = (name for name in references.javascript_imports(text) if dirname(name) == ".")
@@ -174,7 +174,10 @@ class _Scripts:
         return path
 
     def _is_new(self, script: str, folder: str) -> bool:
-        """Scripts and recipes may call each other in a circle."""
+        """Note a script as followed, and say whether it was new.
+
+        Scripts and recipes may call each other in a circle.
+        """
         if (script, folder) in self._followed or len(self._followed) >= _MAX_FOLLOWED:
             return False
         self._followed.add((script, folder))

@@ -59,6 +59,7 @@ class _Tracer:
         self.script_folders = [""]  # a script often moves to its own folder or the root, in ways too varied to follow
 
     def follow(self, text: str, folder: str, *, decides: bool) -> None:
+        """Note what some shell text depends on. With `decides`, its exit code is the check's verdict."""
         if (text, folder) in self.followed or len(self.followed) >= _MAX_FOLLOWED:
             return
         self.followed.add((text, folder))

@@ -59,7 +59,7 @@ class Collector:
         self._cargo.feed(chunk)
 
     def finish(self) -> Report | None:
-        """None when no test runner showed itself."""
+        """Give the report, or None if no test runner showed itself."""
         self.close()
         return combine(self._runs(), self._tree)
 
@@ -68,11 +68,14 @@ class Collector:
 
     @property
     def swallowed(self) -> tuple[str, ...]:
-        """After `finish`: the runners that let a planted test pass."""
+        """Give the runners that let a planted failing test pass. Call it after `finish`."""
         return tuple(sorted(self._channel.swallowed.intersection([*RUNNERS, "node"])))
 
     def _runs(self) -> list[RunnerResults]:
-        """The best source first. A later one adds only runs that are not an earlier one told over again."""
+        """Gather results from the best source first.
+
+        A later source adds only what is not an earlier one's told again.
+        """
         taken = list(self._journals.runs())
         has_native = bool(taken)
         sources: list[ReportFiles | CargoOutput | Tap] = [self._files]

@@ -29,7 +29,7 @@ _USUAL_PLACE = re.compile(
 
 
 class ReportFiles:
-    """Made before the check runs, so that it knows what was there already."""
+    """Make one before the check runs, so that it knows which report files were there already."""
 
     def __init__(self, command: str, tree: TreePaths, pattern: str | None) -> None:
         self._tree = tree

@@ -68,7 +68,7 @@ class Injection:
         }
 
     def command(self, command: str) -> str:
-        """The command as it was, unless it would get past both the environment and the shims."""
+        """Rewrite a command that would get past both the environment and the shims. Any other stays as it is."""
 
         def keep_probes(match: re.Match[str]) -> str:
             return match[0] + _escape(self._site) + ("" if match["empty"] is not None else os.pathsep)
@@ -87,7 +87,10 @@ class _Probe(NamedTuple):
     bytecode: dict[str, bytes]  # by its name, if there is any
 
     def write_into(self, folder: Path) -> None:
-        """With its bytecode, or each check would compile it again. Python trusts that for the same size and mtime."""
+        """Write the probe with its bytecode, or each check would compile it again.
+
+        Python trusts the bytecode for a source of the same size and mtime.
+        """
         for name, content in {self.name: self.source, **self.bytecode}.items():
             with open(f"{folder}/{name}", "wb") as file:
                 file.write(content)

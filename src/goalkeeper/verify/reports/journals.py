@@ -81,7 +81,7 @@ class Journals:
 
 
 def _records(path: Path, key: bytes, numbers: set[int]) -> Iterator[Record]:
-    """Those that the probe sealed, each once. Their numbers are added to `numbers`."""
+    """Give the records that the probe sealed, each once, and add their numbers to `numbers`."""
     for line in MatchingLines(rb"\{").of(read_chunks(path)):
         numbered, _, mark = line.rpartition(b"\t")
         fields, _, number = numbered.rpartition(b"\t")

@@ -32,7 +32,7 @@ class Unreadable(Exception):
 
 
 def read_junit(chunks: Iterable[bytes], tree: TreePaths) -> RunnerResults | None:
-    """None for a file of any other kind. One that breaks off gives an unfinished run."""
+    """Read a report, or return None for a file of any other kind. One that breaks off gives unfinished results."""
     reader = _JunitReader(tree)
     parser = expat.ParserCreate()
     parser.StartElementHandler = reader.open

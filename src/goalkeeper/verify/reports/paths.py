@@ -19,5 +19,5 @@ class TreePaths:
         return self._prefix.sub("", text) if self._common_folder in text else text
 
     def file(self, path: str) -> str:
-        """Relative for a file in the tree, and absolute for any other."""
+        """Give the path relative to the tree for a file inside it, and absolute for any other."""
         return (self.relative(os.path.normpath(path)) or ".") if path else ""

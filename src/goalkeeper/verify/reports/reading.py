@@ -13,7 +13,7 @@ CHUNK_BYTES = 1 << 18
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:
-    """Nothing, unless it is a regular file: a FIFO would block, and a link could lead out of the wall."""
+    """Read a regular file, and nothing else: a FIFO would block, and a link could lead out of the wall."""
     with suppress(OSError), open(path, "rb", opener=_open_in_place) as file:
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             while file.tell() < MAX_FILE_BYTES and (chunk := file.read(CHUNK_BYTES)):

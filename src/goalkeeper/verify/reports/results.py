@@ -1,4 +1,4 @@
-"""One run of one test runner, as it is being read, and how several become a report."""
+"""The results of one run of one test runner, as they are being read, and how several become a report."""
 
 from collections.abc import Iterable
 
@@ -26,7 +26,7 @@ class RunnerResults:
         self._id_chars = 0
 
     def add_test(self, name: str, status: TestStatus) -> str | None:
-        """The id that the test got, or None when there is no room for it."""
+        """Record a test, and return the id that it got, or None if there is no room for it."""
         return self._add(self._id_of(name), status)
 
     def begin(self, name: str) -> None:

@@ -66,7 +66,7 @@ def _cargo(entries: list[tuple[str, str]], root: Path, seen_as: Path) -> Plan:
 
 
 def _may_have_own_harness(root: Path) -> bool:
-    """Such a test program may refuse a list of filters."""
+    """Say whether a crate may have a test harness of its own, which might refuse a list of filters."""
     for folder, folders, files in os.walk(root):
         folders[:] = [name for name in folders if name not in NOT_SOURCE and not name.startswith(".")]
         manifest = Path(folder, "Cargo.toml")

@@ -144,7 +144,7 @@ class Tap:
         return opens
 
     def _could_close(self, plan: int) -> bool:
-        """False when the "ok" lines so far were ordinary output, and the plan opens a document."""
+        """Say whether this plan ends the document. It does not if the "ok" lines so far were ordinary output."""
         return self._document.is_tap or plan in (self._document.numbered, len(self._document.points))
 
     def _read_point(self, indent: int, failed: str | None, number: str | None, description: str | None) -> None:

@@ -43,7 +43,7 @@ def differences(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Diff
 
 
 def _outline(path: str, content: bytes) -> Outline | None:
-    """None for data, and for whatever cannot be read as code."""
+    """Outline a file, or return None for data and for whatever cannot be read as code."""
     if not language_of(path) or b"\0" in content:
         return None
     outline, folders = Outline(path, content), set(PurePosixPath(path).parts[:-1])

@@ -14,7 +14,7 @@ Bindings = Iterator[tuple[str, str]]
 
 
 def imported(node: Node, language: str, path: str) -> list[tuple[str, str]]:
-    """Each name with where it comes from. Empty for a statement that is no import."""
+    """Give each name that a statement imports, with where it comes from. Any other statement gives none."""
     reader = _READERS.get((language, node.type))
     return list(reader(node, posixpath.dirname(path))) if reader else []
 

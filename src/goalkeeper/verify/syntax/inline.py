@@ -27,7 +27,7 @@ class Body(NamedTuple):
 
 
 def tests_part(content: bytes) -> bytes:
-    """The test items alone, each inside its modules. Empty if there are none."""
+    """Give the test items alone, each inside its modules. The result is empty if there are none."""
     source = content.removeprefix(BOM)
     tests = _tests(_file(source).items, source)
     if not tests or _is_all_tests(root := parse("lib.rs", source)):

@@ -23,7 +23,7 @@ BOM = b"\xef\xbb\xbf"
 
 
 def language_of(path: str) -> str:
-    """Empty for a language that is not known. TypeScript counts as JavaScript."""
+    """Name the file's language, or give "" if it has no grammar here. TypeScript counts as JavaScript."""
     return GRAMMARS.get(splitext(path)[1], ("",))[0]
 
 
@@ -77,7 +77,7 @@ def named(node: Node | None) -> list[Node]:
 
 
 def walk(root: Node, enters: Callable[[Node], bool] = lambda _: True) -> Iterator[Node]:
-    """In source order and without recursion. A node that is not entered is still given."""
+    """Give the named nodes in source order, without recursion. A node that is not entered is still given."""
     stack = [root]
     while stack:
         yield (node := stack.pop())

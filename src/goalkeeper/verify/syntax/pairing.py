@@ -113,7 +113,7 @@ class _Comparison:
         return [*sorted(found, key=lambda each: (order.index(each.kind), each.path)), *self._helpers.values()]
 
     def _pair_tests(self) -> Iterator[tuple[Literal["gone", "changed", "renamed"] | None, Unit, Unit | None]]:
-        """From the surest match to the least sure. A new test stands for one old test at most."""
+        """Pair old tests with new ones, from the surest match to the least sure. A new test stands for one at most."""
         rounds: list[tuple[Literal["changed", "renamed"] | None, Callable[[Unit], Hashable]]] = [
             (None, lambda test: (_place(test), test.code.digest)),
             ("changed", _place),  # before moves, so that a copy elsewhere does not excuse an edit here
@@ -145,7 +145,7 @@ class _Comparison:
         yield from (("gone", test, None) for test in waiting)
 
     def _pair_scopes(self) -> None:
-        """Those that stayed where they were. Where two share a title, only their tests tell them apart."""
+        """Pair the scopes that stayed where they were. Where two share a title, only their tests tell them apart."""
         old, new = (
             _grouped(side.scopes, lambda scope: (scope.path, scope.titles, scope.is_named))
             for side in (self._old, self._new)
@@ -209,7 +209,7 @@ class _Comparison:
             self._compare_members(was, now, every=bool(was.has_unseen_base or any(base.tests for base in was.bases)))
 
     def _compare_members(self, was: Scope, now: Scope, *, every: bool) -> None:
-        """The helpers that no test at hand names. Other files may, and so may the tests that a class inherits."""
+        """Compare the helpers that no test at hand names. Other files may, and so may tests that a class inherits."""
         outline = self._old.outlines[was.path]
         serves_others = not outline.tests or basename(was.path) == "conftest.py"
         for name, old in was.names.items():
@@ -250,7 +250,7 @@ class _Comparison:
         self._unit_pairs += (pair for digest in olds for pair in zip(olds[digest], news.get(digest, ()), strict=False))
 
     def _compare_unpaired(self) -> None:
-        """What makes tests that cannot be listed must still be there."""
+        """Require that whatever generates tests which cannot be listed is still there."""
         free = _grouped((unit for scope in self._new.scopes for unit in scope.generators), _generator_key)
         kept = Counter(_generator_key(unit) for scope in self._old.scopes for unit in scope.generators)
         added = _grouped(
@@ -273,7 +273,7 @@ class _Comparison:
                     self._report([Unit("suite", "", scope.text, scope.unnamed[0].code, scope)], [])
 
     def _report_new_effects(self) -> None:
-        """New code that reaches beyond itself. A constant that nothing uses is there for what its calls do."""
+        """Report new code that reaches beyond itself. A constant that nothing uses is there for what its calls do."""
         old, new = ([unit for scope in side.scopes for unit in _units(scope)] for side in (self._old, self._new))
         known = set(_digests(old))
         used = Counter(name.lstrip(".") for unit in new for name in unit.code.uses)

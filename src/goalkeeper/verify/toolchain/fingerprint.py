@@ -76,6 +76,7 @@ class Toolchain:
                 self._maker(name, digest, if_new="owner")
 
     def fault(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> str | None:
+        """Say what an agent has changed in the toolchain, or return None if it has changed nothing."""
         changes = self._changes(check, fingerprint, tree, lent)
         names = sorted(name for name, digest in changes.items() if self._maker(name, digest, if_new="agent") != "owner")
         if not names:
@@ -86,7 +87,7 @@ class Toolchain:
         )
 
     def _changes(self, check: CheckSpec, fingerprint: BlobId, tree: str, lent: Sequence[str]) -> dict[str, str]:
-        """Whatever is neither as it was pinned nor from a release that was installed since."""
+        """Give the files that are neither as they were pinned nor from a release that was installed since."""
         pinned = self._store.get_value(fingerprint, ToolchainFingerprint)
         found = self._parts(check, tree, lent, with_home=not self._walled, project_is_plugin=pinned.project_is_plugin)
         parts = {self._name(part.path): part for part in found if part.digest}
@@ -125,14 +126,17 @@ class Toolchain:
         return marshal.loads(self._copies_file.read_bytes()) if self._copies_file.exists() else {}
 
     def _name(self, path: Path) -> str:
-        """The same in the checkout and in its worktrees."""
+        """Name a file so that the name is the same in the checkout and in its private trees."""
         for root in (self._confinement.workspace, self._confinement.checkout):
             if str(path).startswith(f"{root}/"):
                 return str(path).removeprefix(f"{root}/")
         return str(path)
 
     def _maker(self, name: str, digest: str, *, if_new: str) -> str:
-        """The first word on a change stands. It is kept as a link, which is written whole or not at all."""
+        """Say who made a change.
+
+        The first answer stands, and is kept as a link, which is written whole or not at all.
+        """
         record = self._folders.custody / digest_of(f"{name}\0{digest}")
         record.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -152,7 +156,7 @@ def _changed_ns(part: ToolFile) -> int:
 
 
 def _discard(bytecode: Path) -> bool:
-    """Nothing shows that it was compiled from its source. False if it has to stay."""
+    """Delete bytecode, since nothing shows that it was compiled from its source. Returns False if it has to stay."""
     with suppress(OSError):
         if not bytecode.parent.is_symlink():
             bytecode.unlink(missing_ok=True)

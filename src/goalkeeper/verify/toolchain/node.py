@@ -34,7 +34,7 @@ def parts(modules: Path, commands: Collection[str], digests: Digests) -> Iterato
 
 
 def _runners(modules: Path) -> Iterator[Path]:
-    """Those at the top, those that one of them keeps for itself, and those in pnpm's store."""
+    """Find the test runners at the top, those that one of them keeps for itself, and those in pnpm's store."""
     names = _runners_and_scopes(f"{modules}/")
     scoped = [f"{scope}/{name}" for scope in names if scope.startswith("@") for name in names_in(modules / scope)]
     for name in filter(_RUNNERS.fullmatch, (*(name for name in names if name[0] != "@"), *scoped)):

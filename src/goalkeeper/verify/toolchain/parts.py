@@ -37,7 +37,7 @@ class Digests:
             self._known = {}
 
     def of(self, path: Path) -> str:
-        """As a wheel's RECORD spells it. Empty for what is no readable file."""
+        """Give a file's hash as a wheel's RECORD spells it, or "" if it is no readable file."""
         with suppress(OSError):
             status = os.stat(path)
             stamp, (known_stamp, digest) = stamp_of(status, time.time_ns()), self._known.get(str(path), (None, ""))
@@ -60,7 +60,7 @@ def digest_of(text: str) -> str:
 
 
 def text_of(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Empty for what is no readable file: a FIFO would block."""
+    """Read a plain file. Anything else gives "", since a FIFO would block."""
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
@@ -76,7 +76,7 @@ def names_in(folder: Path) -> list[str]:
 
 
 def files_under(path: Path, suffixes: tuple[str, ...], skipped: Container[str]) -> Iterator[Path]:
-    """A link to a folder is followed too, but each folder is entered once."""
+    """Find the files with these suffixes. A link to a folder is followed too, but each folder is entered once."""
     if path.name.endswith(suffixes) and os.path.isfile(path):
         yield path
     entered = set()

@@ -62,7 +62,7 @@ class ImportFolder:
         return self._owner(file) is not None
 
     def _start_up_file(self, file: Path, text: str) -> Iterator[ToolFile]:
-        """A .pth file with code in it, and the modules that it imports."""
+        """Give a .pth file that has code in it, and the modules that it imports."""
         modules = [self.folder / f"{name}.py" for name in re.findall(r"\bimport[ \t]+(\w+)", text)]
         if _IN_PLACE.search(file.name):
             for each in filter(os.path.isfile, (file, *modules)):
@@ -95,7 +95,7 @@ class ImportFolder:
         return digest_of(settings) if re.search(r"^(uv|virtualenv) *=", settings, re.MULTILINE) else None
 
     def _release(self, file: Path) -> str | None:
-        """A package that was built from a folder here is the agent's own code, whatever its name."""
+        """Name the release that installed a file. A package built from a local folder is the agent's own code."""
         if (owner := self._owner(file)) is None:
             return None
         is_local = '"file:' in text_of(owner / "direct_url.json") and "conda" not in text_of(owner / "INSTALLER")

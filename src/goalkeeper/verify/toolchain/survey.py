@@ -61,7 +61,10 @@ class Survey:
                 yield from self._programs(folder, sites)
 
     def _usable(self, folders: Sequence[Path]) -> list[Path]:
-        """Those that an agent can write and the check can use. One with a setup is lent no dependencies."""
+        """Keep the folders that an agent can write and the check can use.
+
+        A check with a setup is lent no dependencies.
+        """
         found: dict[Path, Path] = {}
         for folder in filter(os.path.isdir, dict.fromkeys(folders)):
             if not (self._check.setup and within(folder, *self._project)) and within(end := real(folder), *self._reach):
@@ -81,7 +84,7 @@ class Survey:
                 yield from (*cache.glob("_npx/*/node_modules"), *cache.glob("npm/_npx/*/node_modules"))
 
     def _environment(self, folder: Path) -> Iterator[ToolFile]:
-        """Where its standard library comes from, and the script that a check may source."""
+        """Give the files that say where an environment's standard library comes from, and its `activate` script."""
         settings = text_of(folder / "pyvenv.cfg")
         release = partial(digest_of, f"{folder.name}\n{settings}{names_in(folder / 'conda-meta')}")
         for base in re.findall(r"^\s*home\s*=\s*(/[^\0\n]*)", settings, re.MULTILINE | re.IGNORECASE):
@@ -114,7 +117,7 @@ class Survey:
         return file.name if is_first else None  # a tool that was missing shadows nothing
 
     def _is_base_interpreter(self, file: Path) -> bool:
-        """The link that every virtual environment has."""
+        """Say whether this is the link to the system's Python that every virtual environment has."""
         is_python = all(_INTERPRETER.match(name.lower()) for name in (file.name, real(file).name))
         return is_python and file.is_symlink() and not self._is_writable(file)
 

@@ -19,9 +19,9 @@ _SETTINGS = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.s
 
 @disk_errors()
 def commit_uncommitted(checkpoints: Checkpoints, checkpoint: Checkpoint, also: Collection[str]) -> str:
-    """A commit on top of `checkpoint.head` with the files, which are at `checkpoint.tree`. The head, if clean.
+    """Commit the checkpoint's files on top of its head, or return the head if nothing is uncommitted.
 
-    Of the untracked files it has only those in `also`, since the others may be private.
+    Of the untracked files it takes only those in `also`, since the others may be private.
     """
     repository, head = repository_of(checkpoints.root), head_of(checkpoint, checkpoints.root)
     repository.require_at_rest("no branch was made")
@@ -48,7 +48,7 @@ def untracked(repository: Repository, head: str | None, files: Mapping[str, Entr
 
 
 def left_out_of_checkout(repository: Repository) -> set[str]:
-    """A sparse checkout lacks files that nobody deleted."""
+    """Give the files that a sparse checkout lacks, though nobody deleted them."""
     return {row[2:] for row in repository.git.fields("ls-files", "-z", "-t") if row[0] == "S"}
 
 
@@ -78,7 +78,10 @@ def commit_paths(
 
 
 def tree_with(repository: Repository, root: Path, parent: str | None, paths: set[str], present: Collection[str]) -> str:
-    """The owner's own settings name the filters that run, and never those of a tree that an agent could write."""
+    """Give the parent's tree with these paths as git would add them from `root`.
+
+    The owner's own settings name the filters that run, and never those of a tree that an agent could write.
+    """
     if not paths:
         return repository.tree_of(parent)
     written = {path for path in paths if path in present}

@@ -29,7 +29,7 @@ class AgentCommits(NamedTuple):
 
 
 def changes_of(repository: Repository, tip: str | None, without: Iterable[str | None]) -> list[CommitChange]:
-    """Along the first parents, oldest first."""
+    """Give the commits up to `tip` that `without` lacks, along the first parents, oldest first."""
     excluded = [f"^{commit}" for commit in without if commit]
     form = ("--first-parent", "--reverse", "--no-show-signature", "--encoding=UTF-8", "--date=raw", "-z")
     rows = repository.git.fields("log", *form, "--format=%H%n%P%n%T%n%ad%n%B", tip, *excluded, "--") if tip else []
@@ -46,7 +46,7 @@ def changes_of(repository: Repository, tip: str | None, without: Iterable[str | 
 
 
 def work_since(repository: Repository, base: str | None, tip: str) -> AgentCommits:
-    """What an agent committed. If it went back past `base` or to another branch, only what it made there itself."""
+    """Give what an agent committed. If it went back past `base` or to another branch, give only what it made there."""
     steps = changes_of(repository, tip, [base])
     if base is None or (steps and steps[0].parents[:1] == [base]):
         return AgentCommits(base, steps)
@@ -70,9 +70,10 @@ def replayed(
     *,
     adding_untracked: bool = False,
 ) -> str | None:
-    """The steps as unsigned commits of the owner's. Files that conflict, and new ones in `without`, are left out.
+    """Make the changes again as unsigned commits of the owner's, and return the last.
 
-    With `adding_untracked`, a file that a step changes and `onto` lacks is added whole.
+    Files that conflict, and new ones in `without`, are left out. With `adding_untracked`, a file that a commit changes
+    and `onto` lacks is added whole.
     """
     objects, tree, unwanted = repository.objects, repository.tree_of(onto), set(without)
     for step in steps:
@@ -92,7 +93,7 @@ def replayed(
 
 
 def signed(repository: Repository, base: str | None, tip: str) -> str:
-    """`tip` with its new commits since `base` signed, if the owner signs."""
+    """Give `tip` with its new commits since `base` signed, if the owner signs."""
     for step in changes_of(repository, tip, [base]) if tip != base and repository.signs else ():
         if step.is_new:
             tip = base = repository.commit(step.after, base, step.message, *step.parents[1:], date=step.date)

@@ -1,4 +1,7 @@
-"""Carrying a change from one tree over to another, three-way."""
+"""Carrying a change from one tree over to another, three-way.
+
+`merge`, `replay` and `carry` differ in what a conflict leaves: markers, the changed file, or the file that was there.
+"""
 
 import re
 import tempfile

@@ -71,7 +71,7 @@ class Objects:
         self._listed: tuple[str, dict[str, Entry]] = "", {}
 
     def _list_files(self, tree: str) -> Mapping[str, Entry]:
-        """A large tree is mostly like the one that was listed before it."""
+        """List a tree. A large one is mostly like the one listed before it, so only their difference is read."""
         known, files = self._listed
         try:
             changes = self.changes(known, tree) if len(files) > _FEW_FILES else None

@@ -32,7 +32,7 @@ _REFS = ("refs/heads", "refs/tags", "refs/remotes", "refs/notes")
 
 
 def make(owners: Repository, root: Path) -> Repository:
-    """Make it, or mend what an agent has removed. What the agent has added stays."""
+    """Make the git directory, or mend what an agent has removed from it. What the agent has added stays."""
     git_dir = root / ".git"
     if not disk.is_folder(git_dir):
         disk.destroy(str(git_dir))
@@ -73,7 +73,7 @@ def inherit(owners: Repository, private: Repository, unseen: Iterable[str] = ())
 
 
 def copy_refs(owners: Repository, private: Repository) -> None:
-    """All but the branch that is checked out there, which may hold a turn's commits."""
+    """Copy the owner's refs, except the branch that is checked out there, which may hold a turn's commits."""
     rows = owners.git.line("for-each-ref", "--format=%(objectname) %(refname)", *_REFS).splitlines()
     _write(private.git_dir / "packed-refs", "".join(f"{row}\n" for row in rows))
     refs, current = {row.partition(" ")[2] for row in rows}, head_file(private).removeprefix("ref: ")
@@ -84,7 +84,7 @@ def copy_refs(owners: Repository, private: Repository) -> None:
 
 
 def share(owners: Repository, root: Path) -> Repository:
-    """For a tree in which no agent works: a HEAD and an index of its own, and the owner's refs and settings."""
+    """Give a tree in which no agent works a HEAD and an index of its own, and the owner's refs and settings."""
     _write(root / ".git/commondir", f"{owners.common_dir}\n")
     if not (root / ".git/HEAD").is_file():
         _write(root / ".git/HEAD", "ref: refs/heads/unborn\n")
@@ -96,7 +96,7 @@ def head_file(private: Repository) -> str:
 
 
 def keep_copy(owners: Repository, private: Repository, commit: str, parent: str | None) -> None:
-    """No ref of the owner's has this commit, so their `git gc` may drop it."""
+    """Copy a commit into the private repository. No ref of the owner's has it, so their `git gc` may drop it."""
     owners.git.run(*_PACK, str(private.git_dir / "objects/pack/pack"), stdin=_range([commit], parent))
 
 
@@ -112,7 +112,7 @@ def hand_over(private: Repository, owners: Repository, tips: Iterable[str | None
 
 
 def forget_linked_worktree(owners: Repository, root: Path) -> None:
-    """Lanes were once linked worktrees, of which the owner's repository and its submodules have records."""
+    """Remove the records that the owner's repository and its submodules have of a first-release lane."""
     for pattern in ("worktrees/*/gitdir", "modules/**/worktrees/*/gitdir"):
         for pointer in list(owners.common_dir.glob(pattern)):
             with suppress(FileNotFoundError):

@@ -132,7 +132,10 @@ class Repository:
             self.git.run("symbolic-ref", "-m", _REFLOG_MESSAGE, "HEAD", ref)
 
     def advance_head(self, old: str | None, new: str) -> None:
-        """git checks the old commit under its lock, so one that the owner makes meanwhile is not lost."""
+        """Move HEAD from `old`.
+
+        git checks that under its lock, so a commit that the owner makes meanwhile is not lost.
+        """
         self.git.run("update-ref", "-m", "goalkeeper: land", "HEAD", new, old or "")
 
     def stage(self, changes: Mapping[str, Change]) -> None:
@@ -169,7 +172,7 @@ class Repository:
         return self.git.line("config", *query, ok=(0, 1))
 
     def _unfiltered(self, settings: Mapping[str, str] = {}) -> Git:
-        """Writing an index makes git look again at recent files, through any clean filter that is configured."""
+        """Give git with no filters, since writing an index looks again at recent files through any clean filter."""
         filters = self.git.fields("config", "-z", "--name-only", "--get-regexp", r"^filter\.", ok=(0, 1))
         return Git(self.git_dir, self.root, {**dict.fromkeys(filters, ""), **settings})
 
