@@ -23,6 +23,12 @@ class FetchFailed(Exception):
     """Its text is the cause, and never repeats the address, which may hold a secret."""
 
 
+class BadRedirect(FetchFailed):
+    def __init__(self, status: int, flaw: str) -> None:
+        super().__init__(f"it redirects to an address that {flaw}")
+        self.status = status
+
+
 class Page(NamedTuple):
     status: int
     body: bytes = b""
@@ -67,7 +73,7 @@ class _Redirects(HTTPRedirectHandler):
     ) -> Request:
         fp.close()  # urllib would read this body without a bound
         if flaw := flaw_of(newurl):
-            raise FetchFailed(f"it redirects to an address that {flaw}")
+            raise BadRedirect(code, flaw)
         same_origin = urlsplit(newurl)[:2] == urlsplit(req.full_url)[:2]
         return _request(newurl, req.headers if same_origin else {})
 

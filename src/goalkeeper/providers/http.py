@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import OnlyObserves, Query, digest_of, failure, not_offered
-from goalkeeper.providers.fetch import REDIRECTS, FetchFailed, flaw_of, get
+from goalkeeper.providers.fetch import REDIRECTS, BadRedirect, FetchFailed, flaw_of, get
 from goalkeeper.sandbox.capture import KIB, MIB
 
 MAX_BODY_BYTES = 4 * MIB
@@ -38,6 +38,8 @@ def observe_url(url: str, timeout_s: float = 20) -> Observation:
     validate_url(url)
     try:
         status, body, _ = get(url, {}, timeout_s, MAX_BODY_BYTES)
+    except BadRedirect as redirect:
+        status, body = redirect.status, b""
     except FetchFailed as error:
         return failure(f"The request failed: {error}.")
     start = _without_secrets(body[: 64 * KIB].decode(errors="replace"), url)[:_SHOWN_CHARACTERS]

@@ -55,7 +55,7 @@ class DraftProgress:
         return draft if results.shortfall else self._passed(draft, results, turn, before)
 
     def _try(self, files: DraftFiles) -> _Results:
-        """Run the draft with the pinned settings and helpers, or with the agent's if that cannot tell how its tests do."""
+        """Run the draft with the pinned settings and helpers. If that cannot tell how its tests do, use the agent's."""
         named = (name for each in self._draft.requirements for name in (*each.tests, *each.guards, *each.held_out))
         names = [name for name in dict.fromkeys(named) if files.held_out.keys().isdisjoint(files.paths_of(name))]
         as_edited, as_pinned = self._verifier.as_edited(self._target), self._verifier.as_pinned(self._target)
