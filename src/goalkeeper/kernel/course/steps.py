@@ -1,5 +1,6 @@
 """A capability's steps outside. The intent is recorded first, and only a readback says that one happened."""
 
+from goalkeeper.kernel.effects import what_a_readback_means
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -58,14 +59,17 @@ class RecordStepSeen(StepCommand, frozen=True):
     def decide(self, write: PendingWrite) -> None:
         step = self.step(write, "asked", "cleared", "tried")
         patience = PATIENCE_IF_REPEATABLE if step.spec.repeatable else PATIENCE
-        if self.observation.met:
-            _withdraw(write, step, "it has been done")
-            write.emit(StepChanged(replace(step, state="done", tried_at=None, seen=self.observation.text)))
-            write.emit(LookPlanned())
-        elif step.state == "tried" and step.tried_at and step.tried_at + patience <= write.now:
-            if step.spec.repeatable:
+        give_up_at = step.tried_at + patience if step.state == "tried" and step.tried_at else None
+        match what_a_readback_means(
+            seen=self.observation.met, now=write.now, give_up_at=give_up_at, repeatable=step.spec.repeatable
+        ):
+            case "happened":
+                _withdraw(write, step, "it has been done")
+                write.emit(StepChanged(replace(step, state="done", tried_at=None, seen=self.observation.text)))
+                write.emit(LookPlanned())
+            case "try again":
                 write.emit(StepChanged(replace(step, state="cleared", tried_at=None)))
-            else:
+            case "in doubt":
                 text = f"This was tried, and cannot be seen to have happened: {step.spec.title}. Try it again?"
                 _ask(write, step, Question(text, "Look first: it could be done twice. A no leaves it undone."))
 

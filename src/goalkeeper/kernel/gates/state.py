@@ -78,6 +78,9 @@ class Gate(GateSpec, frozen=True):
     def needs_owner(self) -> bool:
         return self.state == "open" and self.probe is None and not self.optional
 
+    def is_to_probe(self, now: datetime) -> bool:
+        return self.state == "open" and self.probe is not None and self.wakes_at is not None and self.wakes_at <= now
+
 
 class Answer(Value, frozen=True):
     """What the owner said, at a gate or unasked, for the agent's prompts."""

@@ -1,5 +1,6 @@
 """An action: its intent is recorded first, and only its readback says that it happened."""
 
+from goalkeeper.kernel.effects import what_a_readback_means
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -60,9 +61,15 @@ class RecordReadback(Command, frozen=True):
         act = replace(todo.act, read_at=read_at, give_up_at=give_up_at, readbacks=todo.act.readbacks + 1)
         inconclusive = self.observation.met and act.seen_before and act.exit_code != 0
         write.emit(ActionReadBack(todo.id, self.observation.met, act))
-        if self.observation.met and not inconclusive:
+        readback = what_a_readback_means(
+            seen=self.observation.met and not inconclusive,
+            now=write.now,
+            give_up_at=write.now if inconclusive and not running else give_up_at,  # waiting could not settle it
+            repeatable=act.may_repeat,
+        )
+        if readback == "happened":
             close_todo(write, todo, "verified", (f"tree:{act.tree}", f"readback:{todo.action.readback}"))
-        elif (write.now >= give_up_at or (inconclusive and not running)) and not act.may_repeat:
+        elif readback == "in doubt":
             how = "was cut off" if act.exit_code is None else f"exited {act.exit_code}"
             why = "passed even before it ran" if inconclusive else "does not see the effect"
             question = f"The action of {todo.id!r} {how}, and its readback {why}. Run it again?"
