@@ -20,7 +20,7 @@ TURNS = 10
 _CRASH = """
 import os
 from goalkeeper import Project
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 
 class Crash(Observer):
     def recorded(self, event, goal):

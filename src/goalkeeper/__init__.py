@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from goalkeeper.api.custom_runner import CustomRunner as CustomRunner
     from goalkeeper.api.goal import GoalHandle as GoalHandle
     from goalkeeper.api.project import Project as Project
-    from goalkeeper.api.settings import Settings as Settings
     from goalkeeper.errors import GoalkeeperError as GoalkeeperError
     from goalkeeper.goalfile.plans.reading import read_plan as read_plan
     from goalkeeper.goalfile.reader import read_goal_file as read_goal_file
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
     from goalkeeper.kernel.turns.result import ProposedCheck as ProposedCheck
     from goalkeeper.kernel.turns.result import ProposedRequirement as ProposedRequirement
     from goalkeeper.kernel.turns.result import Result as Result
+    from goalkeeper.runner.settings import Settings as Settings
     from goalkeeper.views.status import Status as Status
 
 _MODULES = {
@@ -74,7 +74,7 @@ _MODULES = {
     "RoleSpec": "kernel.spec",
     "Schedule": "kernel.spec",
     "SessionRule": "kernel.spec",
-    "Settings": "api.settings",
+    "Settings": "runner.settings",
     "Status": "views.status",
     "Thresholds": "kernel.spec",
     "TodoSpec": "kernel.spec",

@@ -31,7 +31,7 @@ def test_a_custom_runners_commands_load_neither_hosts_nor_http_nor_what_runs_che
     delivery, updating = imports_of(owner, "todo", "update", "--lease", claim["lease"], "--outcome", "complete")
 
     assert delivery["slots"] == 1
-    assert "goalkeeper.api.holding" in claiming & updating
+    assert "goalkeeper.runner.recovery" in claiming & updating
     libraries = {"psutil", "ssl", "inspect", "pathspec", "platformdirs"}
     ours = {"goalkeeper.hosts.registry", "goalkeeper.verify.command", "goalkeeper.verify.pinning"}
     assert (libraries | ours) & (claiming | updating) == set()

@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from goalkeeper.api.project import Project
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.store.codec import encode
 from support import forked
 

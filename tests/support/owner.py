@@ -13,7 +13,7 @@ from pathlib import Path
 import tomlkit
 
 from goalkeeper.api.project import Project
-from goalkeeper.runner.watching import Clock
+from goalkeeper.runner.observer import Clock
 from goalkeeper.sandbox.level import self_test
 from support import forked
 from support.tools import unavailable

@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 from goalkeeper import Project
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from support import forked
 from support.owner import UNITTEST, FakeClock
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from goalkeeper.api.attached.attachment import attached_turn, bindings_of
 from goalkeeper.errors import BadInput, Refused
+from goalkeeper.runner.attached.attachment import attached_turn, bindings_of
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import Sites
 from goalkeeper.runner.tools import calls

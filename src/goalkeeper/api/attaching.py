@@ -6,9 +6,9 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.evidence.records import AttachEvidence
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.validate import TITLE_BYTES, validate_text
-from goalkeeper.runner import references
+from goalkeeper.runner.results import references
+from goalkeeper.runner.results.proposals import sources_in
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.submissions import sources_in
 from goalkeeper.store.records import GoalRef
 
 

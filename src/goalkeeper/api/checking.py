@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from goalkeeper.api import handling, revising, setting_aside
+from goalkeeper.api import revising, workspace_calls
 from goalkeeper.api.attaching import attachment
-from goalkeeper.api.holding import job
 from goalkeeper.api.operation import Arg, Count, Name, Names, Number, operation
 from goalkeeper.api.reports import Reports
 from goalkeeper.errors import BadInput, Interrupted
@@ -15,6 +14,8 @@ from goalkeeper.kernel.evidence.authority import RemoveCheck
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.workspace.state import Rollback
+from goalkeeper.runner.acceptance import setting_aside
+from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import Key
 from goalkeeper.team import sharing
@@ -29,7 +30,7 @@ class Checking(Reports):
     def verify(self, *, key: str | None = None) -> Verification:
         """Run the checks now."""
         self._guard_hidden_checks()
-        return handling.verify(self._session, self._ref, Key.of(key, "verify", self.id))
+        return workspace_calls.verify(self._session, self._ref, Key.of(key, "verify", self.id))
 
     @operation("POST /audit", "owner", slow=True)
     def audit_checks(
@@ -48,13 +49,13 @@ class Checking(Reports):
 
         The checks run on spoiled copies of the work, and nothing is changed.
         """
-        from goalkeeper.runner import auditing
+        from goalkeeper.runner.acceptance import auditing
 
         self._session.require_owner()
         if limit is not None and limit < 1:
             raise BadInput("bad_limit", f"An audit cannot be held to {limit} trials.", "Give a limit of 1 or more.")
         paths = [_in_workspace(self._session, file) for file in files]
-        workspace = sharing.copy_here if self._goal.shared else job
+        workspace = sharing.copy_here if self._goal.shared else take_workspace
         with workspace(self._session, self._ref, "an audit of") as trunk:
             try:
                 findings = auditing.audit(trunk, _chosen(trunk.goal, checks), paths, limit or AUDIT_TRIALS)
@@ -90,7 +91,7 @@ class Checking(Reports):
     @operation("POST /repin", "owner", slow=True)
     def repin(self, *, key: str | None = None) -> None:
         """Pin the protected files that you changed."""
-        repin = revising.repin if self._goal.shared else handling.repin
+        repin = revising.repin if self._goal.shared else workspace_calls.repin
         repin(self._session, self._ref, Key.of(key, "repin", self.id))
 
     @operation("POST /evidence", "owner", slow=True)
@@ -120,7 +121,7 @@ class Checking(Reports):
         self, to_turn: Annotated[Number, Arg("the turn; 0 is the start", "TURN", "--to")], *, key: str | None = None
     ) -> Rollback:
         """Put the workspace as it was after a turn. Your own changes stay."""
-        return handling.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
+        return workspace_calls.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
 
     @operation("POST /todos/{todo}/undo", "owner", slow=True, reply_key="files")
     def undo_todo(self, todo: Annotated[str, Arg("a todo that was dropped")], *, key: str | None = None) -> list[str]:
@@ -130,7 +131,7 @@ class Checking(Reports):
     @operation(slow=True)
     def take(self) -> list[str]:
         """Bring the work on the goal's branch into your checkout, and list the files that stay as you have them."""
-        return handling.take(self._session, self._ref)
+        return workspace_calls.take(self._session, self._ref)
 
 
 def _chosen(goal: Goal, names: Sequence[str]) -> list[CheckSpec]:

@@ -75,9 +75,9 @@ class CustomRunner:
 
     def tend(self) -> Advice:
         """What to call on the decision `monitor`: Goalkeeper runs the probes and actions that are due."""
-        from goalkeeper.api import handling
+        from goalkeeper.runner import loop
 
-        handling.tend(self._session, self._ref, PATIENCE_S)
+        loop.tend(self._session, self._ref, PATIENCE_S)
         return self.should_run()
 
     def claim(self, todo: str | None = None, *, ttl_s: float = DEFAULT_TTL_S, key: str | None = None) -> Claim:
@@ -89,19 +89,19 @@ class CustomRunner:
         self._journal.write_as(self._agent, KeepTime())
         goal = self._journal.goal
         if self.should_run().decision == "monitor" and not goal.held_turns():
-            from goalkeeper.api import handling
+            from goalkeeper.runner import loop
 
-            handling.tend(self._session, self._ref, PATIENCE_S, act=False)  # a claim must not release anything
+            loop.tend(self._session, self._ref, PATIENCE_S, act=False)  # a claim must not release anything
         if goal.shared:
             return self._take_from_the_team(todo, token, ttl_s, request)
         self._refuse_early(todo, token)
         if self._journal.goal.held_turns():
             return self._take(todo, token, ttl_s, request)
-        from goalkeeper.api.attached.leftovers import settle_abandoned
-        from goalkeeper.api.holding import job
-        from goalkeeper.runner.upkeep import bring_up_to_date
+        from goalkeeper.runner.attached.abandoned import settle_abandoned
+        from goalkeeper.runner.recovery import take_workspace
+        from goalkeeper.runner.refresh import bring_up_to_date
 
-        with job(self._session, self._ref, "a claim on", patience_s=PATIENCE_S) as trunk:
+        with take_workspace(self._session, self._ref, "a claim on", patience_s=PATIENCE_S) as trunk:
             settle_abandoned(trunk)
             bring_up_to_date(trunk)  # so that what the owner changed is not taken for this agent's work
             return self._take(todo, token, ttl_s, request)

@@ -1,11 +1,11 @@
 """One goal, as the Python library offers it."""
 
-from goalkeeper.api import driving, following
 from goalkeeper.api.checking import Checking
 from goalkeeper.api.custom_runner import CustomRunner
-from goalkeeper.api.settings import Settings
 from goalkeeper.api.steering import Steering
 from goalkeeper.api.versions import Versions
+from goalkeeper.runner import loop
+from goalkeeper.runner.settings import Settings
 from goalkeeper.store.records import Key
 from goalkeeper.views.status import Status
 
@@ -17,9 +17,8 @@ class GoalHandle(Steering, Checking, Versions):
         self, settings: Settings | None = None, *, once: bool = False, wait: bool = False, key: str | None = None
     ) -> Status:
         """Drive the goal until it is complete or something stops it. With `wait`, it also waits for the owner."""
-        is_teams = self._session.home.servers or self._session.store.goal(self._ref).shared
-        run = following.run if is_teams else driving.run
-        run(self._session, self._ref, settings or Settings(), Key.of(key, "run", self.id, once), once=once, wait=wait)
+        request = Key.of(key, "run", self.id, once)
+        loop.run(self._session, self._ref, settings or Settings(), request, once=once, wait=wait)
         self._keep_state_file_current()
         return self.status()
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.api import starting
 from goalkeeper.kernel.lifecycle.importing import Past
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.runner import start
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import Key
 
@@ -40,9 +40,9 @@ def take_in(
     spec = replace(spec, id=name)
     if dry_run:
         validate_goal(spec)
-        starting.require_usable(session, spec)
+        start.require_usable(session, spec)
         return name
-    return starting.start_with_past(session, spec, past, key).goal
+    return start.start_with_past(session, spec, past, key).goal
 
 
 def _key(source: str, number: int) -> Key:

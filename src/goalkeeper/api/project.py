@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
-from goalkeeper.api import lessons, starting
+from goalkeeper.api import lessons
 from goalkeeper.api.goal import GoalHandle
-from goalkeeper.api.settings import Settings
 from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.runner import start
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.runner.settings import Settings
 from goalkeeper.views.ideas import LessonView
 from goalkeeper.views.status import Status
 
@@ -57,7 +58,7 @@ class Project:
 
     def start_goal(self, spec: GoalSpec, *, key: str | None = None) -> GoalHandle:
         """Pin the goal's checks and run them once. No agent is started."""
-        return GoalHandle(self._session, starting.start(self._session, spec, key))
+        return GoalHandle(self._session, start.start(self._session, spec, key))
 
     def run(
         self,
@@ -69,5 +70,5 @@ class Project:
         key: str | None = None,
     ) -> Status:
         """Start a goal and drive it. The same objective or plan, with the same checks, resumes it."""
-        ref, settings = starting.find_or_start(self._session, spec, settings or Settings())
+        ref, settings = start.find_or_start(self._session, spec, settings or Settings())
         return GoalHandle(self._session, ref).run(settings, once=once, wait=wait, key=key)

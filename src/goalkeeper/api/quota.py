@@ -3,8 +3,7 @@
 from datetime import datetime
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.should_run import GoalState, should_run
+from goalkeeper.kernel.should_run import GoalState, share_used, should_run
 from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
@@ -56,8 +55,3 @@ def advice_on(
     reason = "".join(filter(str.isprintable, " ".join(found.reason[:REASON_BYTES].split())))
     short = reason.encode()[:REASON_BYTES].decode(errors="ignore")
     return Advice(found.decision, short, found.todo, found.next_check_at, ref.goal, found.state)
-
-
-def share_used(goal: Goal, now: datetime) -> float:
-    """The goal with the least goes next."""
-    return goal.books.load_at(now) / goal.spec.quota.share

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from goalkeeper.api.attached.attachment import attachment_note
 from goalkeeper.api.operation import OnGoal, operation
 from goalkeeper.errors import BadInput, GoalkeeperError, Refused
 from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.runner.attached.attachment import attachment_note
 from goalkeeper.runner.session import Session
 from goalkeeper.store import opening
 from goalkeeper.store.records import GoalRef
@@ -110,9 +110,9 @@ class Reading(OnGoal):
 
     def _catch_up(self) -> None:
         """Acts on the owner's change at once, unless a runner is there and will see to it."""
-        from goalkeeper.api import handling
+        from goalkeeper.api import workspace_calls
 
-        handling.catch_up_if_free(self._session, self._ref)
+        workspace_calls.catch_up_if_free(self._session, self._ref)
 
 
 def gate_for_caller(session: Session, goal: Goal, gate: Gate) -> GateView:

@@ -5,8 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from goalkeeper.api import handling, starting
-from goalkeeper.api.holding import job
+from goalkeeper.api import workspace_calls
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.event import Event
@@ -19,11 +18,14 @@ from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.versions.revising import Effects, Revise, Revision, require_latest
 from goalkeeper.kernel.versions.revision import Source, completed, in_force
 from goalkeeper.providers import calendar
-from goalkeeper.runner import openings, undoing, upkeep
-from goalkeeper.runner.revising import Pinned, pin_revision
+from goalkeeper.runner import refresh, start
+from goalkeeper.runner.declaring import openings
+from goalkeeper.runner.declaring.revision import Pinned, pin_revision
+from goalkeeper.runner.files import undo
+from goalkeeper.runner.files.history import TodoChange, changes_by_todos
+from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import held
-from goalkeeper.runner.trunk_history import Step, steps_on_the_trunk
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.team import watching
@@ -86,7 +88,7 @@ def revise(
     if edits and not dry_run:
         edits.note_taken(pinned.taken)
     if not dry_run:
-        handling.catch_up_if_free(session, ref)
+        workspace_calls.catch_up_if_free(session, ref)
     return _view(session, ref, goal, before, events, pinned.warnings, dry_run=dry_run)
 
 
@@ -100,8 +102,8 @@ def undo_todo(session: Session, ref: GoalRef, todo: str, key: Key | None) -> lis
         return list(watching.ask(session, ref, Errand("undo", todo=todo), key).files)
     if session.store.recall(ref.project, key):
         return []
-    with job(session, ref, "an undoing in") as trunk:
-        return undoing.undo(trunk, todo, key)
+    with take_workspace(session, ref, "an undoing in") as trunk:
+        return undo.undo(trunk, todo, key)
 
 
 def repin(session: Session, ref: GoalRef, key: Key | None) -> None:
@@ -124,7 +126,7 @@ def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec,
         )
     if asked.id not in (None, goal.id, before.id):
         raise BadInput("bad_revision", f"This is the goal {asked.id!r}, not {goal.id!r}.", "A revision keeps the id.")
-    starting.require_usable(session, Effects(goal, before, after).declared)
+    start.require_usable(session, Effects(goal, before, after).declared)
     spec = in_force(goal.spec, before, after)
     runner = session.runner_of(ref) if goal.held_turns() else None
     if runner and (spec.host.name, spec.wall, spec.agents) != (goal.spec.host.name, goal.spec.wall, goal.spec.agents):
@@ -135,9 +137,9 @@ def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec,
 def _take_in_edits(session: Session, ref: GoalRef) -> None:
     """So that they are the owner's on record. A runner that holds the workspace sees to that itself."""
     if not session.store.goal(ref).held_turns():
-        with suppress(Refused), job(session, ref, "a revision of") as trunk:
+        with suppress(Refused), take_workspace(session, ref, "a revision of") as trunk:
             if not trunk.goal.is_unjudged(trunk.lane):
-                upkeep.require_owner_edits_in(trunk)
+                refresh.require_owner_edits_in(trunk)
 
 
 def _pin(session: Session, ref: GoalRef, goal: Goal, after: GoalSpec, since: str | None) -> Pinned:
@@ -166,7 +168,7 @@ def _view(
 ) -> RevisionView:
     [revised] = [event for event in events if isinstance(event, GoalRevised)]
     fates = versions.fate_views(goal, events, revised)
-    steps = steps_on_the_trunk(session.store, ref) if any(each.fate == "orphaned" for each in fates) else []
+    steps = changes_by_todos(session.store, ref) if any(each.fate == "orphaned" for each in fates) else []
     return RevisionView(
         goal=goal.id,
         version=revised.number,
@@ -179,7 +181,7 @@ def _view(
     )
 
 
-def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[Step]) -> FateView:
+def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[TodoChange]) -> FateView:
     checkpoints = session.checkpoints(ref)
     own, repository = [step for step in steps if step.todo == orphan.id], Repository.at(checkpoints.root)
     commits = [c for s in own if repository for c in reversed(repository.commits(s.after.head, [s.before.head]))]

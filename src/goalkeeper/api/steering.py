@@ -18,7 +18,6 @@ from goalkeeper.api.operation import (
     operation,
 )
 from goalkeeper.api.reading import Reading
-from goalkeeper.api.settings import Settings
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.acceptance.approval import ChangeRequirement
 from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
@@ -29,6 +28,7 @@ from goalkeeper.kernel.lifecycle.commands import Cancel, ChangeBudget, ChangeQuo
 from goalkeeper.kernel.spec import Budget, GateSpec, OnReject, Quota, TodoSpec
 from goalkeeper.kernel.todos.commands import AddTodo, DropTodo, EditTodo
 from goalkeeper.kernel.todos.events import TodosAdded
+from goalkeeper.runner.settings import Settings
 from goalkeeper.views.base import View
 from goalkeeper.views.todos import GateView, TodoView, gate_view, todo_views
 
@@ -112,9 +112,9 @@ class Steering(Reading):
         """Give the goal up, and leave the files as they are."""
         self._write(Cancel(), key)
         if self._goal.branch:
-            from goalkeeper.api import handling
+            from goalkeeper.runner import recovery
 
-            handling.clear_away(self._session, self._ref)
+            recovery.clear_away(self._session, self._ref)
 
     @operation("POST /budget", "owner")
     def set_budget(

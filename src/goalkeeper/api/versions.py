@@ -69,7 +69,7 @@ class Versions(Reading):
         self, read: GoalSpec, reason: str, *, dry_run: bool = False, key: str | None = None
     ) -> RevisionView:
         """Take a new text of the goal's plan, as `read_plan` gives it. The checks and the settings stay."""
-        from goalkeeper.api import plans
+        from goalkeeper.runner.declaring import plans
 
         goal = self._goal
         spec = plans.fitted(self._session, plans.revised(goal, self.spec(goal.version), read))

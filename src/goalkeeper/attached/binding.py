@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
-from goalkeeper.api.attached.usage import METERED_HOSTS
 from goalkeeper.attached import messages
 from goalkeeper.attached.conversation import Conversation
 from goalkeeper.attached.protocol import HookCall, HookReply
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.runner.attached.attachment import Binding, Slot, bindings_of
+from goalkeeper.runner.attached.usage import METERED_HOSTS
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
 from goalkeeper.workspace import lock

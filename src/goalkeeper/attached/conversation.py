@@ -4,8 +4,7 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from goalkeeper.api.attached.attachment import Binding, OpenTurn, Slot
-from goalkeeper.api.attached.turns import AttachedRunner
+from goalkeeper.api.attached_runner import AttachedRunner
 from goalkeeper.api.quota import Advice
 from goalkeeper.attached import messages, native_loop
 from goalkeeper.attached.protocol import HookCall, HookReply
@@ -13,6 +12,7 @@ from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
 from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.runner.attached.attachment import Binding, OpenTurn, Slot
 from goalkeeper.runner.prompts import prompt
 from goalkeeper.runner.session import Session
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 import msgspec
 
-from goalkeeper.api.attached.attachment import Binding, Slot
 from goalkeeper.attached.protocol import EVENTS, HOSTS, HookCall, HookReply, rendered
 from goalkeeper.errors import GoalkeeperError
+from goalkeeper.runner.attached.attachment import Binding, Slot
 from goalkeeper.store.home import Home
 
 # Set inside the wall of `goalkeeper attach`. It names the hooks that count there, so that none is heard twice.

@@ -4,8 +4,6 @@ import os
 import shlex
 from pathlib import Path
 
-from goalkeeper.api.attached.attachment import Binding
-from goalkeeper.api.attached.usage import METERED_HOSTS
 from goalkeeper.api.quota import Advice
 from goalkeeper.attached.protocol import HookReply
 from goalkeeper.errors import GoalkeeperError
@@ -13,6 +11,8 @@ from goalkeeper.kernel.budget.books import accounts_of, lesser_books, own_book
 from goalkeeper.kernel.gates.state import Answer
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.runner.attached.attachment import Binding
+from goalkeeper.runner.attached.usage import METERED_HOSTS
 from goalkeeper.runner.prompts import prompt
 from goalkeeper.runner.prompts.tags import tagged
 from goalkeeper.store.codec import digest

@@ -11,8 +11,6 @@ from typing import Any
 from msgspec.structs import replace
 
 from goalkeeper.api import agent_tools
-from goalkeeper.api.attached.attachment import Binding, Slot, bindings_of
-from goalkeeper.api.attached.usage import assignment_of
 from goalkeeper.attached import binding as bindings
 from goalkeeper.attached import hook, hook_options, messages
 from goalkeeper.attached.protocol import EVENTS, HookCall, HookReply
@@ -21,9 +19,11 @@ from goalkeeper.hosts import registry, tools
 from goalkeeper.hosts.admission import Admission
 from goalkeeper.hosts.guard import guarded
 from goalkeeper.hosts.program import find_program
+from goalkeeper.runner.attached.attachment import Binding, Slot, bindings_of
+from goalkeeper.runner.attached.usage import assignment_of
+from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.site import confine
-from goalkeeper.runner.watching import Observer
 from goalkeeper.sandbox import relay
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.level import self_test

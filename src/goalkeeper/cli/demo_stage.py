@@ -14,7 +14,7 @@ from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.gates.commands import AnswerGate
 from goalkeeper.kernel.spec import WallMode
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.views.todos import GateView
 
 

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 import goalkeeper
 from goalkeeper.api.operation import parameters_of
-from goalkeeper.api.settings import Settings
 from goalkeeper.api.steering import budget_of
 from goalkeeper.cli.binding import add_parameters
 from goalkeeper.cli.verb import parsed_by
@@ -19,6 +18,7 @@ from goalkeeper.goalfile.plans.naming import is_a_goal_file
 from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
+from goalkeeper.runner.settings import Settings
 
 if TYPE_CHECKING:
     from goalkeeper.verify.finding.folder import Folder

@@ -18,7 +18,7 @@ from goalkeeper.kernel.lanes import events as lanes
 from goalkeeper.kernel.lifecycle import events as lifecycle
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.workspace import events as workspace
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.views.narration import narrate
 from goalkeeper.views.spending import left_line
 from goalkeeper.views.todos import GateView

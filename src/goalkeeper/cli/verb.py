@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
 from goalkeeper.cli.output import Line, Output
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.records import GoalRef
 
 if TYPE_CHECKING:  # loaded on first use, so that `quota should-run` starts fast

@@ -22,7 +22,7 @@ from goalkeeper.hosts import prices, registry, versions
 from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.runner.drift.footprint import is_upkeep, lines_changed
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.sandbox.capture import MIB
 from goalkeeper.sandbox.credentials import credentials
 from goalkeeper.sandbox.hidden_sources import places_to_hide

@@ -16,7 +16,7 @@ from goalkeeper.hosts import registry
 from goalkeeper.kernel.budget.ledger import Ledger, limits_reached
 from goalkeeper.kernel.spec import GoalSpec, HostSpec
 from goalkeeper.runner import readiness
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 
 OVERLOADS_IN_A_ROW = 3
 

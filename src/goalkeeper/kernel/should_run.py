@@ -232,3 +232,8 @@ def _nothing_to_hand_out(goal: Goal, agenda: Agenda, timers: list[Timer], now: d
 
 def _waiting(timer: Timer) -> Decision:
     return Decision("wait", "waiting", timer.reason, None, timer.at, unattended=True)
+
+
+def share_used(goal: Goal, now: datetime) -> float:
+    """The goal with the least goes next."""
+    return goal.books.load_at(now) / goal.spec.quota.share

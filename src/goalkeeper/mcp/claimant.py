@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from goalkeeper.api import agent_tools
-from goalkeeper.api.attached.attachment import attached_turn
 from goalkeeper.api.custom_runner import CustomRunner, goal_of_lease
 from goalkeeper.errors import GoalkeeperError, Refused
 from goalkeeper.kernel.turns.result import Result
+from goalkeeper.runner.attached.attachment import attached_turn
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.tools import calls
-from goalkeeper.runner.watching import Clock, Observer
 
 RENEWALS_PER_TTL = 3
 

@@ -6,9 +6,8 @@ from typing import Self
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.turns.attempts import turn_held_with
-from goalkeeper.runner import attempt, landing, upkeep
+from goalkeeper.runner import merge_queue, refresh, turn
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.settlement import settle
 from goalkeeper.store.opening import open_store
 
 GLANCE_S = 0.1
@@ -47,41 +46,45 @@ class Crew:
         """A thread's turn is over or has gone to another worker, and until it ends its tree is still its own."""
         return any(turn_held_with(self._trunk.goal, job.journal.token) is None for job in self._turns.values())
 
-    def start(self, todo: str, can: tuple[str, ...]) -> None:
-        """The todo is claimed by the time this returns, so it cannot be handed out twice."""
+    def start(self, todo: str, can: tuple[str, ...]) -> bool:
+        """The todo is claimed by the time this returns, so it cannot be handed out twice. False if it was refused."""
+        try:
+            self._start(todo, can)
+        except Refused as refusal:
+            if refusal.code not in ("not_runnable", "todo_closed"):  # the owner stepped in since the decision
+                raise
+            return False
+        return True
+
+    def _start(self, todo: str, can: tuple[str, ...]) -> None:
         trunk = self._trunk
         if trunk.goal.branch is None:
-            _take_turn(trunk, attempt.claim(trunk, todo, can))
+            turn.take(trunk, turn.claim(trunk, todo, can))
             return
         lane = trunk.goal.lane_of(todo)
-        landing.open_lane(trunk, lane)
+        merge_queue.open_lane(trunk, lane)
         trunk.borrow(trunk.site)
         with ExitStack() as cleanup:
             store = cleanup.enter_context(closing(open_store(trunk.sites.home)))
             job = trunk.in_lane(lane, trunk.journal.on(store))
-            landing.catch_up(job)
-            upkeep.bring_up_to_date(job)
-            claim = attempt.claim(job, todo, can)
+            merge_queue.catch_up(job)
+            refresh.bring_up_to_date(job)
+            claim = turn.claim(job, todo, can)
             self._turns[self._threads.submit(_take_turn_and_close, job, claim, cleanup.pop_all())] = job
 
     def wait(self) -> bool:
         """For a moment. True if a turn ended, and raises what it raised."""
         done, _ = wait(self._turns, GLANCE_S, FIRST_COMPLETED)
-        for turn in done:
-            del self._turns[turn]
-            turn.result()
+        for ended in done:
+            del self._turns[ended]
+            ended.result()
         return bool(done)
 
 
-def _take_turn(job: Job, claim: attempt.Claim) -> None:
-    attempt.run(job, claim)
-    settle(job, until="typed_result" if job.stopped else None)  # the checks may take long, and the next run does them
-
-
-def _take_turn_and_close(job: Job, claim: attempt.Claim, cleanup: ExitStack) -> None:
+def _take_turn_and_close(job: Job, claim: turn.Claim, cleanup: ExitStack) -> None:
     with cleanup:
         try:
-            _take_turn(job, claim)
+            turn.take(job, claim)
         except Refused as refusal:
             if refusal.code != "lease_lost" or not job.goal.shared:
                 raise

@@ -87,18 +87,17 @@ class Job:
         """With a `lender`, the checks get its dependencies and not this lane's."""
         if not goal.spec.checks:
             return ()
-        from goalkeeper.runner import refusals
         from goalkeeper.verify.proofs import with_retrial
 
         judged = (lender or self).acceptance.judge_all(goal, against, tree, update, self.lane, runs)
         verdicts = zip(goal.spec.checks, judged, strict=True)
-        refusals.report(self.journal, self.turn_site.confinement.refused)
+        self.journal.report_refusals(self.turn_site.confinement.refused)
         before = partial((lender or self).acceptance_before, tree)
         return tuple(with_retrial(before, goal, spec, verdict, self.lane) for spec, verdict in verdicts)
 
     def acceptance_before(self, tree: str) -> "Verifier":
         """For runs on a tree from before the work. If the work has other dependencies, they get the owner's."""
-        from goalkeeper.runner.ignored import how_to_sync
+        from goalkeeper.runner.files.ignored import how_to_sync
 
         goal = self.goal
         if self.turn_site.tree is None or not how_to_sync(self.checkpoints, goal.work.start.tree, tree):

@@ -1,7 +1,7 @@
 """One goal's log, as the runner writes to it. It holds at most one turn's lease, and serves one thread."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from functools import partial
 from typing import TYPE_CHECKING
@@ -9,17 +9,18 @@ from typing import TYPE_CHECKING
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.command import Command
+from goalkeeper.kernel.gates.refusals import ReportRefusals
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turns.attempts import AdoptTurn, LeasedCommand, RenewLease, turn_held_with
-from goalkeeper.kernel.turns.state import LEASE_TTL_S, Turn
+from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.runner import family
-from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.runner.coordination import TendingLock
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.store.holds import Hold
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt, Store
 
 if TYPE_CHECKING:
-    from goalkeeper.runner.coordinator_lease import CoordinatorLease
     from goalkeeper.team.git_sync import GitSync
 
 
@@ -36,25 +37,17 @@ class Journal:
         self._owner = owner
         self._runner = Actor("runner", f"pid-{os.getpid()}")
         self.token = ""
-        self.coordinator_lease: CoordinatorLease | None = None  # with `git_sync`, for a worker on a shared goal
-        self.git_sync: GitSync | None = None
+        self.lock = TendingLock()
+        self.git_sync: GitSync | None = None  # carries a shared goal's files to the other machines
 
     def on(self, store: Store) -> "Journal":
         journal = Journal(store, self.ref, self._owner, self.clock, self.observer)
-        journal.coordinator_lease, journal.git_sync = self.coordinator_lease, self.git_sync
+        journal.lock, journal.git_sync = self.lock, self.git_sync
         return journal
 
     @property
     def is_a_workers(self) -> bool:
         return self._owner.role == "runner"
-
-    @property
-    def machine(self) -> str:
-        return self.coordinator_lease.hold.machine if self.coordinator_lease else ""
-
-    @property
-    def lease_s(self) -> float:
-        return self.coordinator_lease.hold.ttl_s if self.coordinator_lease else LEASE_TTL_S
 
     @property
     def goal(self) -> Goal:
@@ -80,7 +73,7 @@ class Journal:
         if self.git_sync:
             self.git_sync.send(command)
         under_a_lease = isinstance(command, LeasedCommand | AdoptTurn)  # which is its own fence
-        hold = self.coordinator_lease.hold if self.coordinator_lease and not under_a_lease else None
+        hold = None if under_a_lease else self.lock.hold
         receipt = self.commit(actor, command, key, hold)
         for event in receipt.events:
             self.observer.recorded(event, self.goal)
@@ -103,7 +96,7 @@ class Journal:
         self.token = token
 
     def adopt(self, turn: int) -> None:
-        self.lease(partial(AdoptTurn, turn=turn, ttl_s=self.lease_s, machine=self.machine))
+        self.lease(partial(AdoptTurn, turn=turn, ttl_s=self.lock.lease_s, machine=self.lock.machine))
 
     def write_leased(self, command: Callable[[str], Command]) -> None:
         self.keep_lease()
@@ -117,3 +110,9 @@ class Journal:
             self.adopt(turn.number)  # the machine slept through the lease, and nobody else took the turn
         elif left < timedelta(seconds=turn.lease.ttl_s / 2):
             self.write(RenewLease(self.token))
+
+    def report_refusals(self, addresses: Iterable[str]) -> None:
+        """Record what the wall has refused to a turn or a check, unless the owner has been asked about it."""
+        asked = {gate.subject for gate in self.goal.gates.values() if gate.kind == "wall"}
+        if new := tuple(address for address in addresses if address not in asked):
+            self.write(ReportRefusals(new))

@@ -1,80 +1,214 @@
-"""Driving a goal for as long as there is something to do at once. Waiting is done with the workspace let go."""
+"""The one loop: it asks the kernel for a goal's next step, and takes it.
 
-from collections.abc import Callable
+`run` keeps it going for one goal, and the daemon for many. Waiting is done with the workspace let go.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from goalkeeper.errors import Refused
+from goalkeeper.errors import Interrupted
+from goalkeeper.kernel.base import WallLevel
+from goalkeeper.kernel.consequences import KeepTime
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.should_run import Decision, should_run
+from goalkeeper.kernel.lifecycle.completion import BeginPeriod
+from goalkeeper.kernel.next_step import (
+    AskCapability,
+    CheckFiles,
+    Chore,
+    LandOffers,
+    OpenPeriod,
+    RunAction,
+    RunProbes,
+    ServeErrand,
+    StandBy,
+    StartTurn,
+    TakeUpTurn,
+    done_after,
+    next_step,
+)
+from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.todos.agenda import Asker
+from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.providers import calendar
+from goalkeeper.runner import merge_queue, refresh, waiting
 from goalkeeper.runner.crew import Crew
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.notifying import notify_owner
-from goalkeeper.runner.recovery import left_turns, recover
-from goalkeeper.runner.tending import tend
+from goalkeeper.runner.outside import actions, probes
+from goalkeeper.runner.preparing import prepare, try_the_host_again
+from goalkeeper.runner.recovery import left_turns, recover, take_workspace
+from goalkeeper.runner.session import Session
+from goalkeeper.runner.settings import Settings
+from goalkeeper.runner.settle import Submission, settle, submit
+from goalkeeper.store.records import GoalRef, Key
+from goalkeeper.team import errands
+from goalkeeper.workspace import lock
 
 
-class Share(NamedTuple):
-    """A worker's part in a shared goal."""
+class Orders(NamedTuple):
+    """What one pass of the loop may do."""
 
-    agents: int
-    lacks: Callable[[Goal], tuple[str, ...]]
+    can: tuple[str, ...] = ()  # this runner's capabilities
+    may_start: Callable[[int], bool] = lambda _: True  # asked before each turn, with the number started so far
+    thorough: bool = True  # check the files even if the goal only waits
+    left_undone: tuple[type[Chore], ...] = ()
+    agents: int | None = None  # turns at once, if not as many as the goal says
+    lacks: Callable[[Goal], tuple[str, ...]] = lambda _: ()  # the hosts that todos name and this machine cannot start
 
 
-def drive_goal(
-    trunk: Job, can: tuple[str, ...], may_start: Callable[[int], bool], *, thorough: bool, share: Share | None = None
-) -> None:
-    """`may_start` is told how many turns this call has started, and asked before each."""
-    started = 0
+def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, once: bool, wait: bool) -> None:
+    """`goalkeeper run`: drive the goal until it is complete or needs its owner."""
+    if not session.is_worker:
+        session.require_owner()
+    if session.store.recall(ref.project, key) or session.store.goal(ref).finished:
+        return
+    if session.home.servers or session.store.goal(ref).shared:
+        from goalkeeper.team.following import follow
 
-    def decide() -> Decision:
-        lacks = share.lacks(trunk.goal) if share else ()
-        return should_run(trunk.goal, trunk.journal.clock.now(), Asker("runner", can, lacks=lacks))
+        follow(session, ref, settings, once=once, wait=wait)
+    else:
+        _run_here(session, ref, settings, once=once, wait=wait)
+    if key and not session.observer.stop.is_set():
+        session.store.remember(ref, key)
 
-    def can_start(decision: Decision) -> bool:
-        return decision.decision == "run" and crew.has_room and may_start(started) and not trunk.stopped
 
-    def is_needed() -> bool:
-        decision = decide()
-        return decision.decision == "monitor" or can_start(decision)
+def _run_here(session: Session, ref: GoalRef, settings: Settings, *, once: bool, wait: bool) -> None:
+    with as_runner(session, ref, "the runner"):
+        level = prepare(session, ref, settings)
+        try_the_host_again(session, ref)
+        at_once = max(session.store.goal(ref).spec.agents, 1)
+        drive(session, ref, Orders(settings.can, lambda started: not once or started < at_once), level)
+        while not once and waiting.until_there_is_work(session, ref, settings.can, for_the_owner=wait):
+            with waiting.resting_if_in_vain(session, ref):
+                drive(session, ref, Orders(settings.can, thorough=False), level)
+        notify_owner(session.journal(ref), session.home)
 
-    with Crew(trunk, share.agents if share else None) as crew:
+
+@contextmanager
+def as_runner(session: Session, ref: GoalRef, who: str) -> Iterator[None]:
+    """A goal has one runner on a machine, even while it waits."""
+    with lock.exclusive(session.home.runner_lock(*ref), f"{who} of goal {ref.goal}"), suppress(Interrupted):
+        yield
+
+
+def drive(session: Session, ref: GoalRef, orders: Orders, level: WallLevel) -> None:
+    """Do all that can be done now."""
+    with take_workspace(session, ref, "the runner of", level) as trunk:
+        _Loop(trunk, orders).run()
+
+
+def tend(session: Session, ref: GoalRef, patience_s: float, *, act: bool = True) -> None:
+    """Do all that needs no model, for a goal whose turns someone else takes. Unless `act`, nothing is done outside."""
+    if session.store.goal(ref).shared:
+        from goalkeeper.team.watching import wait_for_tending
+
+        return wait_for_tending(session, ref, patience_s)
+    orders = Orders(may_start=lambda _: False, left_undone=() if act else (AskCapability, RunAction))
+    with take_workspace(session, ref, "the tending of", patience_s=patience_s) as trunk:
+        _Loop(trunk, orders).run()
+    notify_owner(trunk.journal, session.home)
+    return None
+
+
+class _Loop:
+    """It works in rounds. A round does the chores that are due, and ends by starting a turn or by standing by."""
+
+    def __init__(self, trunk: Job, orders: Orders) -> None:
+        self._trunk = trunk
+        self._orders = orders
+        self._crew = Crew(trunk, orders.agents)
+        self._started = 0
+
+    def run(self) -> None:
+        with self._crew:
+            while not self._trunk.stopped and self._round():
+                pass
+
+    def _round(self) -> bool:
+        """False if there is nothing more to do now."""
+        trunk, orders, done = self._trunk, self._orders, frozenset[Chore]()
+        at_first = trunk.goal
+        trunk.follow_revision()
+        trunk.journal.write(KeepTime())
         while not trunk.stopped:
-            before = trunk.goal
-            trunk.follow_revision()
-            tend(trunk, thorough=thorough)
-            if trunk.goal.open_gates:  # other lanes may go on for hours
-                notify_owner(trunk.journal, trunk.sites.home)
-            decision = decide()
-            if can_start(decision) and decision.todo:
-                started += _start(crew, decision.todo, can)
-                thorough = True
-            elif decision.decision == "monitor" and trunk.goal is not before:
-                continue
-            elif not (crew.busy and _stand_by(trunk, crew, is_needed)):
-                return
-
-
-def _stand_by(trunk: Job, crew: Crew, is_needed: Callable[[], bool]) -> bool:
-    """While the lanes work, other workers may tend a shared goal. False if the lanes are done and one of them does."""
-    if (coordinator_lease := trunk.journal.coordinator_lease) is None:
-        while not crew.wait() and not is_needed():
-            pass
-        return True
-    coordinator_lease.release()
-    while crew.busy:
-        is_due = crew.wait() or is_needed() or left_turns(trunk, crew.lanes)
-        if is_due and not (trunk.stopped or crew.is_winding_up) and coordinator_lease.try_again():
-            recover(trunk, crew.lanes)
-            return True
-    return False
-
-
-def _start(crew: Crew, todo: str, can: tuple[str, ...]) -> bool:
-    try:
-        crew.start(todo, can)
-    except Refused as refusal:
-        if refusal.code not in ("not_runnable", "todo_closed"):  # the owner stepped in since the decision
-            raise
+            goal, thorough = trunk.goal, orders.thorough or self._started > 0
+            match step := next_step(goal, trunk.journal.clock.now(), self._asker(), done, thorough=thorough):
+                case StartTurn(todo) if self._may_start():
+                    self._notify()
+                    self._started += self._crew.start(todo, orders.can)
+                    return True
+                case StartTurn() | StandBy():
+                    self._notify()
+                    has_more_chores = isinstance(step, StandBy) and step.decision.decision == "monitor"
+                    return (has_more_chores and goal is not at_first) or self._wait_for_the_lanes()
+                case _:
+                    if not isinstance(step, orders.left_undone):
+                        _do(trunk, step)
+                    done = done_after(step, done, changed_the_goal=trunk.goal is not goal)
         return False
-    return True
+
+    def _wait_for_the_lanes(self) -> bool:
+        """True once there is something to do again. Meanwhile other workers may tend a shared goal."""
+        trunk, crew, lock = self._trunk, self._crew, self._trunk.journal.lock
+        if crew.busy:
+            lock.release()
+        while crew.busy:
+            is_due = crew.wait() or self._is_needed() or left_turns(trunk, crew.lanes)
+            if is_due and not (trunk.stopped or crew.is_winding_up) and lock.try_again():
+                recover(trunk, crew.lanes)
+                return True
+        return False
+
+    def _is_needed(self) -> bool:
+        decision = should_run(self._trunk.goal, self._trunk.journal.clock.now(), self._asker()).decision
+        return decision == "monitor" or (decision == "run" and self._may_start())
+
+    def _may_start(self) -> bool:
+        return self._crew.has_room and self._orders.may_start(self._started) and not self._trunk.stopped
+
+    def _asker(self) -> Asker:
+        return Asker("runner", self._orders.can, lacks=self._orders.lacks(self._trunk.goal))
+
+    def _notify(self) -> None:
+        if self._trunk.goal.open_gates:  # at once, since other lanes may go on for hours
+            notify_owner(self._trunk.journal, self._trunk.sites.home)
+
+
+def _do(trunk: Job, chore: Chore) -> None:
+    match chore:
+        case ServeErrand(errand):
+            errands.serve(trunk, errand)
+        case OpenPeriod():
+            _open_period(trunk)
+        case RunProbes():
+            probes.probe_what_is_due(trunk)
+        case TakeUpTurn(number):
+            _take_up_lapsed_turn(trunk, number)
+        case CheckFiles():
+            refresh.bring_up_to_date(trunk)
+            if trunk.goal.branch and not trunk.goal.finished:
+                merge_queue.move_files(trunk)
+                trunk.sites.clear_away(trunk.goal)
+        case LandOffers():
+            merge_queue.land_offers(trunk)
+        case AskCapability():
+            from goalkeeper.runner.outside.steering import steer  # it loads the capabilities, which are plugins
+
+            steer(trunk)
+        case RunAction(todo):
+            actions.act(trunk, trunk.goal.todos[todo])
+
+
+def _take_up_lapsed_turn(trunk: Job, number: int) -> None:
+    if turn := trunk.goal.turns.get(number):
+        after = turn.attempt.began or trunk.site.take()  # a private tree lapses only when it is deleted
+        submit(trunk, Submission(after, failure=Failure("interrupted", "its lease had ended")), lapsed=turn)
+        settle(trunk)
+
+
+def _open_period(trunk: Job) -> None:
+    goal, now = trunk.goal, trunk.journal.clock.now()
+    if (schedule := goal.spec.schedule) and goal.period:
+        due_at, missed = calendar.latest_time(schedule.cron, schedule.timezone, goal.period.next_at, now)
+        trunk.journal.write(BeginPeriod(due_at, calendar.next_time(schedule.cron, schedule.timezone, now), missed))

@@ -8,7 +8,6 @@ from goalkeeper.kernel.gates.needs import needs_of
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.commands import RecordDeliveries
 from goalkeeper.providers import notify
-from goalkeeper.runner.coordinator_lease import CoordinatorLease
 from goalkeeper.runner.journal import Journal
 from goalkeeper.store.home import Home
 from goalkeeper.workspace import lock
@@ -23,10 +22,12 @@ def notify_owner(journal: Journal, home: Home) -> bool:
         return True
     with lock.exclusive(home.lock(home.destinations), "a notification", PATIENCE_S), ExitStack() as cleanup:
         if journal.goal.shared:
+            from goalkeeper.team.coordinator_lease import CoordinatorLease
+
             journal = journal.on(journal.store)
-            journal.coordinator_lease = CoordinatorLease(journal.store, journal.ref, home, "notices")
-            cleanup.callback(journal.coordinator_lease.release)
-            if not journal.coordinator_lease.try_again():
+            journal.lock = CoordinatorLease(journal.store, journal.ref, home, "notices")
+            cleanup.callback(journal.lock.release)
+            if not journal.lock.try_again():
                 return False
         for delivery, (url, what) in _owed(journal.goal, urls, journal.clock.now()).items():
             if _send(journal, url, what):

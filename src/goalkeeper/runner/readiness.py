@@ -12,7 +12,7 @@ from goalkeeper.hosts.base import Host, Sandboxing
 from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.spec import GoalSpec, TodoSpec
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.sandbox import landlock
 from goalkeeper.sandbox.confinement import StandIn
 from goalkeeper.sandbox.level import level_for_checks, self_test

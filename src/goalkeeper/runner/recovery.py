@@ -1,14 +1,65 @@
-"""Taking up whatever a runner was doing when it was killed. The old processes have been ended by now."""
+"""Taking a goal's workspace, and finishing whatever a runner was doing there when it was killed.
 
-from collections.abc import Container
+Every claim comes this way, so what only some calls need is imported where it is used.
+"""
+
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 
 from goalkeeper.errors import Refused, StoreError
+from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.turns.state import Turn
+from goalkeeper.runner.attached.abandoned import settle_abandoned
+from goalkeeper.runner.files.rewind import finish_rollback
 from goalkeeper.runner.job import Job
-from goalkeeper.runner.landing import move_files
-from goalkeeper.runner.rewind import finish_rollback
-from goalkeeper.runner.site import Sites
+from goalkeeper.runner.merge_queue import move_files
+from goalkeeper.runner.session import Session
+from goalkeeper.runner.site import Sites, held
+from goalkeeper.sandbox.level import level_for_checks
+from goalkeeper.store.records import GoalRef
+
+
+@contextmanager
+def take_workspace(
+    session: Session, ref: GoalRef, purpose: str, level: WallLevel | None = None, patience_s: float = 0
+) -> Iterator[Job]:
+    """Gives the goal's trunk, with nothing left unfinished in it. `purpose` is told to whoever finds it busy."""
+    goal, sites, journal = session.store.goal(ref), session.sites(ref), session.journal(ref)
+    if goal.shared or session.home.servers:
+        from goalkeeper.team import coordinator_lease
+
+        coordinator_lease.join_as_worker(session, journal, sites)
+    with held(sites.held_path(goal), session.home, f"{purpose} goal {goal.id}", patience_s), journal.lock:
+        if session.store.goal(ref).branch != goal.branch:
+            raise Refused("workspace_busy", "The goal has just moved to worktrees.", "Try again.")
+        try:
+            require_checkpoints(sites, goal)
+            if level is None and goal.spec.wall != "auto":
+                level = level_for_checks(goal.spec.wall)
+            trunk = Job(journal, sites, level)
+            recover(trunk)
+            settle_abandoned(trunk)
+            _tick_the_plan(trunk)  # a runner may have been killed as it completed the goal
+            yield trunk
+            if journal.lock.is_held:
+                _tick_the_plan(trunk)
+                move_files(trunk)
+                sites.clear_away(trunk.goal)
+        finally:
+            place = sites.place
+            if place.workspace.is_dir() and place.read_marker() is None:  # an agent with no wall cleaned it away
+                session.register(ref.project)
+
+
+def clear_away(session: Session, ref: GoalRef) -> None:
+    """Remove a finished goal's private trees. A runner that holds them does so itself."""
+    if not session.has_checkout:
+        return
+    goal, sites = session.store.goal(ref), session.sites(ref)
+    with suppress(Refused), held(sites.held_path(goal), session.home, f"the end of goal {goal.id}"):
+        sites.clear_away(goal)
 
 
 def require_checkpoints(sites: Sites, goal: Goal) -> None:
@@ -36,14 +87,14 @@ def recover(trunk: Job, running_here: Container[str] = ()) -> None:
 
 
 def left_turns(trunk: Job, running_here: Container[str]) -> list[Turn]:
-    turns = trunk.goal.turns_to_take_up(trunk.journal.machine, trunk.journal.clock.now())
+    turns = trunk.goal.turns_to_take_up(trunk.journal.lock.machine, trunk.journal.clock.now())
     return [turn for turn in turns if turn.lane not in running_here]
 
 
 def _take_up(job: Job, number: int) -> None:
-    from goalkeeper.runner.cut_off import end_cut_off_attempt  # most calls find nothing to take up
-    from goalkeeper.runner.settlement import settle
-    from goalkeeper.runner.upkeep import bring_up_to_date
+    from goalkeeper.runner.executing import left_by_a_killed_runner
+    from goalkeeper.runner.refresh import bring_up_to_date  # most calls find nothing to take up
+    from goalkeeper.runner.settle import settle, submit
 
     try:
         job.journal.adopt(number)
@@ -55,9 +106,16 @@ def _take_up(job: Job, number: int) -> None:
     is_handed_in = turn.is_custom and job.goal.shared
     job.observer.notice(f"Taking up turn {number}" + (", as handed in." if is_handed_in else " where it was stopped."))
     if turn.running:
-        end_cut_off_attempt(job, turn)
+        submit(job, left_by_a_killed_runner(job, turn))
     else:
         job.align()
     settle(job)
     if is_handed_in and job.lane in job.goal.lanes:
         bring_up_to_date(job)
+
+
+def _tick_the_plan(trunk: Job) -> None:
+    if trunk.goal.spec.plan and plan_items.ticks_are_due(trunk.goal):
+        from goalkeeper.runner.files import plan_ticks
+
+        plan_ticks.tick(trunk, trunk.goal.spec.plan)

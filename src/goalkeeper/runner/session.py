@@ -20,8 +20,8 @@ from goalkeeper.workspace.project import Marker, Place
 
 if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
     from goalkeeper.runner.journal import Journal
+    from goalkeeper.runner.observer import Clock, Observer
     from goalkeeper.runner.site import Sites
-    from goalkeeper.runner.watching import Clock, Observer
     from goalkeeper.store.store import Store
     from goalkeeper.team.remote_rows import RemoteRows
     from goalkeeper.workspace.checkpoints import Checkpoints

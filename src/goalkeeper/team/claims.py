@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from goalkeeper.errors import BadInput, Interrupted
 from goalkeeper.kernel.team.commands import HandIn
 from goalkeeper.kernel.turns.events import AttemptEnded
-from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.runner.session import Session
+from goalkeeper.runner.settle import Submission
 from goalkeeper.runner.site import held
 from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef, Key
@@ -45,10 +45,10 @@ def bring_in(session: Session, ref: GoalRef, todo: str) -> None:
         _write(session, ref, _Level(tree, checkpoints.edit(level.clones, taken)))
 
 
-def hand_in(session: Session, ref: GoalRef, lease: str, meter: Meter, ending: Ending, key: Key | None = None) -> None:
-    """The clone's files are put into `ending`. Returns when they are judged and have been through the merge queue."""
+def hand_in(session: Session, ref: GoalRef, lease: str, submission: Submission, key: Key | None = None) -> None:
+    """It is the clone's files that are submitted. Returns when they are judged and through the merge queue."""
     store = session.store
-    receipt = store.recall(ref.project, key) or _send(session, ref, lease, meter, ending, key)
+    receipt = store.recall(ref.project, key) or _send(session, ref, lease, submission, key)
     [number] = [event.turn for event in receipt.events if isinstance(event, AttemptEnded)]
     for _ in watching.watch(session, ref, session.rows.head(ref).seq):
         goal = store.goal(ref)
@@ -60,7 +60,7 @@ def hand_in(session: Session, ref: GoalRef, lease: str, meter: Meter, ending: En
     raise Interrupted
 
 
-def _send(session: Session, ref: GoalRef, lease: str, meter: Meter, ending: Ending, key: Key | None) -> Receipt:
+def _send(session: Session, ref: GoalRef, lease: str, submission: Submission, key: Key | None) -> Receipt:
     journal, sites = session.journal(ref), session.sites(ref)
     if (level := _read(session, ref)) is None:
         raise BadInput("not_claimed_here", "No todo was claimed in this clone.", "Hand the work in where it was done.")
@@ -71,7 +71,8 @@ def _send(session: Session, ref: GoalRef, lease: str, meter: Meter, ending: Endi
         sites.receive(goal)
         now = checkpoints.scan().tree
         tree, _ = replay(checkpoints.objects, before.tree, [(level.clones, now)])
-        command = HandIn(lease, meter, replace(ending, after=replace(before, tree=tree)))
+        ending = submission._replace(after=replace(before, tree=tree)).stored(session.store, sites.redact)
+        command = HandIn(lease, submission.meter, ending)
         sites.git_sync(goal.id, goal.branch).send(command)
         receipt = journal.write_as_owner(command, key)
         _write(session, ref, _Level(tree, now))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Actor
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.store import Store
 from goalkeeper.workspace.project import Place
 

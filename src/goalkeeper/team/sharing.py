@@ -44,7 +44,7 @@ def share(session: Session, ref: GoalRef) -> None:
     with held(sites.held_path(goal), session.home, f"the sharing of goal {goal.id}"):
         require_no_turn(goal)
         require_checkpoints(sites, goal)
-        from goalkeeper.runner import branch
+        from goalkeeper.runner.files import branch
 
         checkpoints = sites.checkpoints()
         repository, ends = repository_of(checkpoints.root), (goal.work.start, checkpoints.take())

@@ -10,7 +10,7 @@ from anyio import CapacityLimiter
 
 from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.errors import StoreError
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.store import Store

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from support.offline import Offline
 from support.owner import SOLVE, UNITTEST, need_wall
 

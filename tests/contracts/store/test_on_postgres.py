@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from goalkeeper.api import daemon
+from goalkeeper.runner import daemon
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock, Observer
 from goalkeeper.store.postgres import pool
 from support.owner import FINISH_TODO, FIX_DOUBLE, FIX_NEGATE, SOLVE, need_wall, todo, wait_for
 from support.postgres import PASSWORD, sql

@@ -11,7 +11,7 @@ import pytest
 
 from goalkeeper.errors import BadInput, StoreError
 from goalkeeper.kernel.lifecycle.commands import Pause
-from goalkeeper.runner import watching
+from goalkeeper.runner import observer
 from goalkeeper.store import backup
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
@@ -167,8 +167,8 @@ def test_a_machine_whose_clock_is_wrong_goes_by_the_databases(store, monkeypatch
         def now(zone):
             return datetime.now(zone) + timedelta(hours=1)
 
-    monkeypatch.setattr(watching, "datetime", AnHourFast)
-    clock = watching.Clock()
+    monkeypatch.setattr(observer, "datetime", AnHourFast)
+    clock = observer.Clock()
 
     clock.set_by(store.rows.now())
 

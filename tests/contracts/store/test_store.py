@@ -14,7 +14,7 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.lifecycle.commands import Pause
 from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.store import backup, codec
 from goalkeeper.store.audit import audit
 from goalkeeper.store.opening import open_store

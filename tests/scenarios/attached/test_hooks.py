@@ -8,9 +8,9 @@ from unittest import mock
 
 import pytest
 
-from goalkeeper.api.attached.attachment import attached_turn, attachment_note
+from goalkeeper.runner.attached.attachment import attached_turn, attachment_note
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock, Observer
 from scenarios.attached.sessions import Hooks, context
 from support.owner import FIX_DOUBLE, SOLVE, TESTS, todo
 

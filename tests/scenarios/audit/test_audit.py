@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from goalkeeper.runner import auditing
+from goalkeeper.runner.acceptance import auditing
 from support.owner import FIX_DOUBLE, SOLVE, UNITTEST, wait_for
 
 RESULT = '{"total": 42, "unit": "kg"}\n'

@@ -5,7 +5,7 @@ import pytest
 from goalkeeper.capabilities.ci_report import analysis
 from goalkeeper.capabilities.ci_report.collecting import gist
 from goalkeeper.capabilities.ci_report.state import Cause, Failure, Sighting
-from goalkeeper.runner.steering import DETAIL_BYTES
+from goalkeeper.runner.outside.steering import DETAIL_BYTES
 
 REPO = "https://github.com/acme/calc"
 JOB = f"{REPO}/actions/runs/1/job/2"

@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.runner import declaration
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.declaring import first_runs
+from goalkeeper.runner.observer import Observer
 from goalkeeper.sandbox import offline
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.verify.finding.folder import Folder
@@ -43,7 +43,7 @@ def test_the_owner_is_told_once_where_the_network_cannot_be_taken(owner, monkeyp
     notices, observer = [], Observer()
     observer.notice = notices.append
     spec = GoalSpec("x", checks=(CheckSpec("a", "true", network=False), CheckSpec("b", "true", network=False)))
-    declaration.try_checks(
+    first_runs.try_checks(
         spec, Folder(owner.repo, owner.repo), Confinement(owner.repo, owner.state, owner.env, (), ()), "off", observer
     )
     assert [notice.partition(":")[0] for notice in notices] == ["The network cannot be taken from a, b"]

@@ -13,7 +13,7 @@ import pytest
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.providers import fetch
-from goalkeeper.runner.references import Sources, line_count, resolve
+from goalkeeper.runner.results.references import Sources, line_count, resolve
 from goalkeeper.workspace.checkpoints import Checkpoints
 
 CODE = b"class TestA:\n    def test_one(self):\n        pass"

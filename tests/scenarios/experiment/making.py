@@ -15,7 +15,7 @@ from goalkeeper.experiment.one_trial import experiments_folder
 from goalkeeper.experiment.plan_file import read_plan
 from goalkeeper.experiment.records import TrialRecords
 from goalkeeper.experiment.running import run_trials
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 
 DONE = "echo TASK COMPLETE"
 FIRST, SECOND = "echo 'one = 1' > one.py", "echo 'two = 2' > two.py"

@@ -9,7 +9,7 @@ from goalkeeper.experiment.one_trial import lab_for
 from goalkeeper.experiment.plan_file import read_plan
 from goalkeeper.experiment.tasks import harbor_format
 from goalkeeper.experiment.tasks.harbor import HarborTask
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from scenarios.experiment.making import BOTH, HARBOR, harbor, plan_file
 from support.owner import need_wall
 

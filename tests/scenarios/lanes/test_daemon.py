@@ -86,9 +86,9 @@ WEEK = """
 import os, signal, sys
 from datetime import datetime
 from pathlib import Path
-from goalkeeper.api.daemon import Daemon
+from goalkeeper.runner.daemon import Daemon
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from support.owner import FakeClock
 
 clock, observer = FakeClock(), Observer()

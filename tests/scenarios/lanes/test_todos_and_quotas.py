@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from goalkeeper import read_goal_file
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from support.owner import BIN, SOLVE, TINKER, FakeClock, by_todo, say, todo
 from support.tools import REPOSITORY
 

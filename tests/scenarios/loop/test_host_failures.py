@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from support.owner import HANG, SOLVE, FakeClock, use
 
 

@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 
 from goalkeeper.kernel.turns.state import Phase
-from goalkeeper.runner.cut_off import GRACE_S
+from goalkeeper.runner.executing import GRACE_S
 from support.killing import alive, descendants, run_until_killed_after
 from support.owner import BREAK_ADD, FIX_DOUBLE, HANG, SOLVE, TINKER, UNITTEST, say, use, wait_for
 

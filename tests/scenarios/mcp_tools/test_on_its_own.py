@@ -9,13 +9,13 @@ import sys
 import pytest
 
 from goalkeeper.api import agent_tools
-from goalkeeper.api.attached import attachment
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.mcp import catalog, greeting
 from goalkeeper.mcp.claimant import Claimant
+from goalkeeper.runner.attached import attachment
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.tools import calls
-from goalkeeper.runner.watching import Clock, Observer
 from scenarios.mcp_tools.client import ENVELOPE, OPENING, SECRET, connected, hide_a_check
 from support.owner import FIX_DOUBLE, FIX_NEGATE, UNITTEST, todo, wait_for
 

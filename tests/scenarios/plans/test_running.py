@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from goalkeeper import CheckSpec, Settings, read_plan
-from goalkeeper.runner import ticking
+from goalkeeper.runner.files import plan_ticks
 from support.owner import FINISH_TODO, FIX_DOUBLE, FIX_NEGATE, SOLVE, UNITTEST, by_todo, say
 from support.roles import answer, by_kind
 
@@ -164,7 +164,7 @@ def test_from_python_a_plan_outside_the_project_is_ticked_even_after_a_crash(own
 
     with owner.project() as project:
         with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-            patch.setattr(ticking, "tick", lambda *_: 1 / 0)
+            patch.setattr(plan_ticks, "tick", lambda *_: 1 / 0)
             project.run(spec, settings)
         status = project.run(spec, settings)
 

@@ -11,7 +11,7 @@ from goalkeeper.cli.narrator import Narrator
 from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.turns.events import WrittenBack
 from goalkeeper.kernel.turns.result import Result
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef

@@ -12,7 +12,7 @@ import pytest
 from goalkeeper.api.project import Project
 from goalkeeper.cli.main import main
 from goalkeeper.errors import StoreError
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from support import forked
 from support.tools import system_tool, unavailable
 

@@ -20,7 +20,7 @@ from goalkeeper.kernel.roles.opinion import Review
 from goalkeeper.kernel.spec import TodoSpec
 from goalkeeper.kernel.turns.settlement import RecordResult
 from goalkeeper.kernel.turns.state import Meter
-from goalkeeper.runner import results
+from goalkeeper.runner.results import parsing
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.store import codec
 from goalkeeper.verify.reports.cargo import CargoOutput
@@ -81,16 +81,16 @@ def goal(data, folder):
 
 def result(data, folder):
     """It is malformed, or a turn settles with it."""
-    spoken = results.written_result(folder / "none", data.decode(errors="replace"), reader=True) or b""
+    spoken = parsing.written_result(folder / "none", data.decode(errors="replace"), reader=True) or b""
     text = spoken.decode(errors="replace")
     is_opinion = False
     for shape in (Review, Reading):
-        with suppress(results.Malformed):
-            require_storable(results.decoded(text, shape, cut=False))
+        with suppress(parsing.Malformed):
+            require_storable(parsing.decoded(text, shape, cut=False))
             is_opinion = True
     try:
-        parsed = results.parse(text, cut=False)
-    except results.Malformed:
+        parsed = parsing.parse(text, cut=False)
+    except parsing.Malformed:
         return is_opinion
     keeper, turn = Keeper(todos=(TodoSpec("a", "A"), TodoSpec("b", "B"))), turn_commands("token", "tree")
     keeper.begin()

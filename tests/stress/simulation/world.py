@@ -19,7 +19,7 @@ import apsw
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
 from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.store import codec
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home

@@ -6,7 +6,7 @@ import sys
 from goalkeeper.attached.protocol import EVENTS, HOSTS
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb, exit_code_for
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 
 
 class Attach(Verb):

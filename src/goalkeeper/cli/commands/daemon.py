@@ -3,10 +3,10 @@
 import argparse
 import sys
 
-from goalkeeper.api.daemon import Daemon
 from goalkeeper.cli.verb import Verb, add_capabilities, parsed_by
 from goalkeeper.goalfile import units
 from goalkeeper.providers import service
+from goalkeeper.runner.daemon import Daemon
 from goalkeeper.store import opening
 from goalkeeper.store.redact import without_password
 

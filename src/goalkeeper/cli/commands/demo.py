@@ -11,7 +11,6 @@ from pathlib import Path
 
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.project import Project
-from goalkeeper.api.settings import Settings
 from goalkeeper.cli import questions
 from goalkeeper.cli.commands.run import Run
 from goalkeeper.cli.commands.serve import announce_and_wait, port, require_web
@@ -22,8 +21,9 @@ from goalkeeper.demo import task
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.keys import WALL_MODES
 from goalkeeper.goalfile.table import one_of
+from goalkeeper.runner.observer import Clock
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.watching import Clock
+from goalkeeper.runner.settings import Settings
 from goalkeeper.workspace import disk
 
 SCRIPTED = (

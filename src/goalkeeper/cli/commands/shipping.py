@@ -7,7 +7,6 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from goalkeeper.api.shipping import Preflight
-from goalkeeper.api.starting import folder_of
 from goalkeeper.capabilities.findings import sensor_check
 from goalkeeper.capabilities.registry import spec_of
 from goalkeeper.cli import goal_flags
@@ -18,6 +17,7 @@ from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.providers.github.address import parse_issue, parse_repository
 from goalkeeper.providers.github.values import MergeMethod
+from goalkeeper.runner.start import folder_of
 from goalkeeper.store.codec import digest
 from goalkeeper.verify.finding.commands import commands_for_tests
 from goalkeeper.verify.finding.folder import Folder

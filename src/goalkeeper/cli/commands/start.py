@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from goalkeeper.api.starting import folder_of
 from goalkeeper.cli import goal_flags, questions
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb
@@ -11,6 +10,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import DEFAULT_TURNS, GoalSpec
+from goalkeeper.runner.start import folder_of
 from goalkeeper.verify.finding.commands import commands_for_tests
 
 

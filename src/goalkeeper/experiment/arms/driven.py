@@ -17,7 +17,7 @@ from goalkeeper.kernel.gates.commands import AnswerGate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec, SessionRule, Thresholds
 from goalkeeper.kernel.turns.events import AttemptEnded
-from goalkeeper.runner.watching import Observer
+from goalkeeper.runner.observer import Observer
 from goalkeeper.views.narration import narrate
 from goalkeeper.views.todos import GateView
 

@@ -1,6 +1,5 @@
 """A capability's steps outside. The intent is recorded first, and only a readback says that one happened."""
 
-from goalkeeper.kernel.effects import what_a_readback_means
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -10,6 +9,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.course.events import LookPlanned, StepChanged, StepForgotten
 from goalkeeper.kernel.course.state import Question, StepRecord, StepSpec
+from goalkeeper.kernel.effects import what_a_readback_means
 from goalkeeper.kernel.gates.commands import withdraw_gates
 from goalkeeper.kernel.gates.events import GateAnswered, GateOpened
 from goalkeeper.kernel.gates.observation import Observation

@@ -29,10 +29,10 @@ class Monitor(MonitorSpec, frozen=True):
     def is_timer(self) -> bool:
         return self.at is not None or self.delay_s is not None
 
+    def is_to_probe(self, now: datetime) -> bool:
+        return self.state == "watching" and self.probe_at is not None and self.probe_at <= now
+
 
 def pause_after(unchanged: int, longest_s: float) -> timedelta:
     """Short at first, since what is waited for often comes soon, and then twice as long each time."""
     return timedelta(seconds=min(FIRST_WAIT_S * 2 ** min(unchanged, 30), longest_s))
-
-    def is_to_probe(self, now: datetime) -> bool:
-        return self.state == "watching" and self.probe_at is not None and self.probe_at <= now

@@ -1,12 +1,12 @@
 """An action: its intent is recorded first, and only its readback says that it happened."""
 
-from goalkeeper.kernel.effects import what_a_readback_means
 from datetime import timedelta
 
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.command import Command, PendingWrite
+from goalkeeper.kernel.effects import what_a_readback_means
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.gates.monitor import pause_after
 from goalkeeper.kernel.gates.observation import Observation

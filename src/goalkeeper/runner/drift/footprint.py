@@ -10,8 +10,8 @@ from typing import NamedTuple
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.drift.state import Footprint, Lines
-from goalkeeper.runner.changes import is_notes
 from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene
+from goalkeeper.runner.files.changes import is_notes
 from goalkeeper.runner.job import Job
 from goalkeeper.workspace.git.objects import SUBMODULE, Entry, Objects
 

@@ -8,7 +8,7 @@ import msgspec
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, Request
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.words import listed
-from goalkeeper.runner.drafting import suite_of
+from goalkeeper.runner.acceptance.drafting import suite_of
 from goalkeeper.runner.job import Job
 from goalkeeper.runner.prompts import handoff, plan
 from goalkeeper.runner.prompts.prompt import from_outside, from_the_owner, other_todos, the_goal

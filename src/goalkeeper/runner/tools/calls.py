@@ -12,7 +12,7 @@ from goalkeeper.kernel.ideas.state import IdeaKind
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.state import Turn, Validation
 from goalkeeper.kernel.versions.replanning import refusal_of
-from goalkeeper.runner import results
+from goalkeeper.runner.results import parsing
 from goalkeeper.sandbox.capture import clip
 
 _AGAIN = "Nothing was written. Mend it and call again."
@@ -91,8 +91,8 @@ def parse(request: Mapping[str, object]) -> Call | Result:
             raise ValueError(
                 f"{asked.tool} takes {', '.join(shape.__struct_fields__) or 'nothing'}, not {min(unknown)}"
             )
-        cut = len(text) > results.LIMIT_BYTES
-        call: Call | Result = results.decoded(text.decode(), shape, cut=cut)
+        cut = len(text) > parsing.LIMIT_BYTES
+        call: Call | Result = parsing.decoded(text.decode(), shape, cut=cut)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
         fault = str(error).partition("counted as none")[2].strip(":. ") or str(error).partition(", so it")[0]
         raise BadInput("bad_arguments", f"The call is refused: {clip(fault, 400)}.", _AGAIN) from None

@@ -16,8 +16,8 @@ from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.validate import resolve
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.notes import NOTES_PER_TURN
 from goalkeeper.runner.prompts import prompt
+from goalkeeper.runner.results.notes import NOTES_PER_TURN
 from goalkeeper.runner.site import Sites
 from goalkeeper.runner.tools import calls, texts, trial
 from goalkeeper.store.redact import Redactor

@@ -12,7 +12,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.workspace.state import TRUNK
-from goalkeeper.runner.drafted_work import progress_of
+from goalkeeper.runner.acceptance.drafted_work import progress_of
 from goalkeeper.runner.readiness import stand_in_of
 from goalkeeper.runner.site import Site, Sites, held
 from goalkeeper.sandbox.confinement import marker_of

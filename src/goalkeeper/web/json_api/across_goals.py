@@ -7,7 +7,7 @@ from typing import Annotated, cast
 from msgspec import Meta
 from msgspec.structs import asdict
 
-from goalkeeper.api import quota, starting
+from goalkeeper.api import quota
 from goalkeeper.api.leases import Capabilities
 from goalkeeper.api.operation import Arg, Name, Names, Number, Seconds, operation
 from goalkeeper.api.quota import Advice
@@ -16,6 +16,7 @@ from goalkeeper.api.reports import Dimensions, Since
 from goalkeeper.errors import Refused
 from goalkeeper.goalfile.reader import read_text
 from goalkeeper.kernel.should_run import GoalState
+from goalkeeper.runner import start
 from goalkeeper.runner.session import Session
 from goalkeeper.team.access import TOKEN_S, AccessRole, NewToken, Tokens, TokenView
 from goalkeeper.views.base import View
@@ -76,7 +77,7 @@ def start_goal(call: Call, *, file: Annotated[str, Arg("the text of a goal file"
     Its checks are pinned and run once, in the server's checkout. No agent is started.
     """
     spec, _ = read_text(file)
-    return call.goal(starting.start(call.session(), spec, key)).status()
+    return call.goal(start.start(call.session(), spec, key)).status()
 
 
 @operation("GET /should-run", "viewer")

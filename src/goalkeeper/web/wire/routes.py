@@ -8,7 +8,7 @@ from starlette.responses import Response
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.watching import Clock, Observer
+from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.store import codec
 from goalkeeper.store.audit import audit
 from goalkeeper.store.records import GoalRef, Head, Key

@@ -1,1 +1,0 @@
-"""Interactive sessions that are attached to a goal."""

@@ -1,0 +1,59 @@
+"""Putting in force the proposals that the owner has approved."""
+
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.evidence.authority import AdoptCheck, RemoveCheck, adopted_form
+from goalkeeper.kernel.gates.state import Direction, Gate
+from goalkeeper.kernel.turns.events import Validated
+from goalkeeper.kernel.versions.replanning import ChangeDirection, proposed_versions
+from goalkeeper.runner.declaring.revision import pin_proposal
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.readiness import require_meterable
+from goalkeeper.verify import baseline
+from goalkeeper.verify.pins.globs import validated
+from goalkeeper.workspace.checkpoints import Entry
+from goalkeeper.workspace.git.merge import replay
+
+
+def adopt_check(job: Job, gate: Gate) -> None:
+    """With the files that the owner was shown."""
+    goal = job.goal
+    proposed, tree = goal.evidence.self_checks[gate.subject], goal.work.checkpoint.tree
+    try:
+        check = baseline.declare_late(job.acceptance, goal, goal.spec, adopted_form(proposed), proposed.pins, tree)
+    except BadInput as refusal:
+        job.observer.notice(f"The check {gate.subject} was not adopted. {refusal.message}")
+        job.journal.write_as_owner(RemoveCheck(gate.subject, "It cannot run."))
+    else:
+        job.journal.write(AdoptCheck(gate.id, check))
+
+
+def change_direction(job: Job, gate: Gate, direction: Direction) -> None:
+    try:
+        _, after = proposed_versions(job.goal, direction.delta)
+        require_meterable(after)
+        for pattern in after.scope:
+            validated(pattern)
+        job.journal.write(ChangeDirection(gate.id, pin_proposal(job.site, job.acceptance, job.goal, after)))
+    except BadInput as refusal:
+        job.observer.notice(f"The change of gate {gate.id} could not be made. {refusal.message}")
+        job.journal.write(ChangeDirection(gate.id, problem=refusal.message))
+
+
+def apply_edit(job: Job, gate: Gate) -> dict[str, Entry | None]:
+    """Bring the edit into the workspace, and give the files exactly as the owner was shown them."""
+    events = job.store.events(job.journal.ref, turn=int(gate.subject))
+    [proposal] = [e.validation.proposal for e in events if isinstance(e, Validated) and e.validation.proposal]
+    tree = job.work.checkpoint.tree
+    merged, _ = replay(job.checkpoints.objects, tree, [(proposal.without, proposal.tree)])
+    job.checkpoints.apply(tree, merged)
+    return job.checkpoints.changes(proposal.without, proposal.tree)
+
+
+def without_amendments(job: Job) -> str:
+    """The work's tree with the pinned tests as they were. What the owner changed themselves stays."""
+    goal, verifier, tree = job.goal, job.acceptance, job.work.checkpoint.tree
+    for spec in (spec for spec in goal.spec.checks if not spec.hidden):
+        pins = verifier.pins_of(verifier.target(goal, spec, tree))
+        paths = {each.path for each in job.pinning.alterations(pins, tree)} - set(goal.work.owner_touched)
+        tree = job.pinning.put_back(pins, paths, job.pinning.as_pinned(pins, tree), tree)
+    return tree

@@ -1,0 +1,201 @@
+"""Putting the one question about acceptance together, and then seeing what its tests would miss."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from goalkeeper.kernel.acceptance.amendments import Amendment
+from goalkeeper.kernel.acceptance.approval import AskAboutAcceptance, RecordAudit
+from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement
+from goalkeeper.kernel.acceptance.events import AcceptanceApproved
+from goalkeeper.kernel.acceptance.standing import standings
+from goalkeeper.kernel.base import Assurance, weakest
+from goalkeeper.kernel.evolve import evolve
+from goalkeeper.kernel.gates.state import Asking
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lifecycle.completion import work_is_done
+from goalkeeper.kernel.words import listed
+from goalkeeper.runner.acceptance import auditing
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.notifying import notify_owner
+from goalkeeper.sandbox.capture import clip
+from goalkeeper.verify import proofs
+from goalkeeper.verify.drafts.files import DraftFiles
+from goalkeeper.verify.pinning import GitTree
+from goalkeeper.verify.pins import mixed
+from goalkeeper.verify.pins.changes import read_files
+from goalkeeper.verify.syntax.languages import language_of
+from goalkeeper.verify.syntax.outline import tests_in
+from goalkeeper.views.acceptance import DisputeView, DraftedView, Question, Source, SourceRole, by_edit, headline
+from goalkeeper.views.plan_items import left_to_owner
+from goalkeeper.workspace.checkpoints import File
+
+TEXT_BYTES = 50_000
+OFFERED_SHOWN = 50
+
+
+def ask(job: Job, asking: Asking) -> None:
+    goal = job.goal
+    offer = _offer(job, asking)
+    question = _question(job, asking, offer)
+    job.journal.write(AskAboutAcceptance(asking, headline(question), job.store.put_value(question), offer))
+    gate = next((gate for gate in job.goal.open_gates if gate.asking == asking), None)
+    if gate is None or asking.tree is None:
+        return
+    notify_owner(job.journal, job.sites.home)  # the audit must not keep the owner waiting
+
+    def is_still_asked() -> bool:
+        return (now := job.goal.gates.get(gate.id)) is not None and now.unanswered
+
+    unnoticed = auditing.unnoticed_parts(job, replace(goal, checks=goal.checks | offer), is_still_asked)
+    if unnoticed is not None:
+        job.journal.write(RecordAudit(gate.id, job.store.put_value(replace(question, unnoticed=unnoticed))))
+
+
+def _offer(job: Job, asking: Asking) -> dict[str, Check]:
+    goal = job.goal
+    seeks_proof = bool(asking.signs_off) and not (goal.has_proof or any(each.requirements for each in goal.live_drafts))
+    specs = goal.spec.checks if asking.tree else ()
+    before = job.acceptance_before(goal.work.checkpoint.tree)
+    offers = {spec.id: proofs.offer(job.acceptance, before, goal, spec, seeks_proof=seeks_proof) for spec in specs}
+    return {name: check for name, check in offers.items() if check}
+
+
+def _question(job: Job, asking: Asking, offer: dict[str, Check]) -> Question:
+    goal, names = job.goal, job.acceptance.load_names
+    drafts = [each for each in goal.live_drafts if any(r.digest in asking.drafted for r in each.requirements)]
+    drafted = [(each, r) for each in goal.live_drafts for r in each.requirements]
+    amendments = [each for blob in asking.amendments for each in job.store.get_value(blob, list[Amendment])]
+    proof = {name: names(check.proof_names) - names(goal.checks[name].proof_names) for name, check in offer.items()}
+    amended = {each.name for each in amendments}
+    offered = sorted(set().union(*proof.values()), key=lambda name: (name.rpartition("::")[2] in amended, name))
+    known = _once_approved(goal, asking, offer)
+    unproven = [r.text for _, r in drafted if asking.signs_off and not r.has_proof]
+    unproven = unproven or [
+        each.text for each in goal.spec.all_requirements if each.id in asking.signs_off and known[each.id] == "approved"
+    ]
+    tied = {name for _, each in drafted for name in each.tests}
+    red = [
+        name
+        for check in goal.checks.values()
+        for name in check.aside_sample
+        if not tied & {name, name.partition("::")[0]}
+    ]
+    completes = asking.tree and work_is_done(goal) and all(known.values()) and not goal.spec.capability
+    return Question(
+        warnings=list(_warnings(goal, offer)),
+        amendments=[each for group in by_edit(list(dict.fromkeys(amendments))) for each in group],
+        requirements=[view for each in drafts for view in _drafted(job, each, asking)],
+        assumptions=[text for each in drafts for text in each.assumptions],
+        disputes=[view for each in drafts for view in _disputes(job, each)],
+        offered=_tests_named(job, offered[:OFFERED_SHOWN]),
+        offered_count=len(offered),
+        also_pinned=[*(source for each in drafts for source in _helpers(job, each)), *_new_settings(job, offer)],
+        on_your_word=[clip(text, 1_000) for text in unproven],
+        red_already=red,
+        left_to_you=[f"{text} ({reason})" for text, reason in left_to_owner(goal)],
+        ends_as=weakest(filter(None, known.values())) if completes else None,
+    )
+
+
+def _once_approved(goal: Goal, asking: Asking, offer: dict[str, Check]) -> dict[str, Assurance | None]:
+    after = goal.copy()
+    after.drafts = {todo: replace(each, approved=each.approved + asking.drafted) for todo, each in goal.drafts.items()}
+    return standings(evolve(after, AcceptanceApproved(asking.tree, offer, asking.signs_off)) if asking.tree else after)
+
+
+def _warnings(goal: Goal, offer: dict[str, Check]) -> Iterator[str]:
+    passed = (each for each in goal.live_drafts if each.passed_in is not None)
+    if exposed := [requirement.id for each in passed for requirement in each.requirements if requirement.exposed]:
+        yield (
+            f"No held-out test of {listed(exposed)} passed before the agent had seen it,"
+            " so the work may only know those cases."
+        )
+    if weakened := [name for name, check in offer.items() if goal.checks[name].proof and not check.proof]:
+        yield f"As they are now, the tests of {listed(weakened)} also pass without the work, so they prove nothing."
+    for name, check in (goal.checks | offer).items():
+        if check.unsteady:
+            yield f"{listed(check.unsteady)} of {name} can also pass without the work, and so is no proof."
+
+
+def _drafted(job: Job, draft: AcceptanceDraft, asking: Asking) -> Iterator[DraftedView]:
+    files, shown = DraftFiles.of(job.acceptance, draft), set[str]()
+    for each in (each for each in draft.requirements if each.digest in asking.drafted):
+        roles: dict[SourceRole, tuple[str, ...]] = {"guard": each.guards, "held out": each.held_out, "test": each.tests}
+        role_of = {path: role for role, names in roles.items() for path in files.paths_of(*names)}
+        sources = [
+            Source(path, "(shown above)" if path in shown else _text(job, files.all[path]), role_of[path])
+            for path in sorted(role_of, key=lambda path: role_of[path] != "test")
+        ]
+        sources += [Source(name, "(one of the project's own)") for name in each.tests if not files.paths_of(name)]
+        shown.update(role_of)
+        yield DraftedView(each.id, each.text, draft.todo, _standing(draft, each), sources)
+
+
+def _standing(draft: AcceptanceDraft, requirement: DraftedRequirement) -> str:
+    if not (requirement.tests or requirement.held_out):
+        return "It has only guards, which passed before the work." if requirement.guards else "It has no test."
+    already = f" These passed already: {listed(requirement.passed_before)}." if requirement.passed_before else ""
+    if draft.passed_in is None:
+        return f"Its tests fail without the work, which had yet to pass them when this was asked.{already}"
+    if requirement.unsteady:
+        return "Its tests pass, but they can pass without the work too."
+    unseen = ", the held-out ones before the agent saw them" if requirement.held_out and not requirement.exposed else ""
+    return f"Its tests failed before the work and pass now{unseen}.{already}"
+
+
+def _disputes(job: Job, draft: AcceptanceDraft) -> Iterator[DisputeView]:
+    for each in draft.disputes:
+        change = job.store.get_text(each.exhibit) if each.exhibit else ""
+        ruling = each.ruling or "The drafter has not ruled on it."
+        yield DisputeView(each.test, each.reason, ruling, clip(change[max(change.find("\n--- "), 0) :], TEXT_BYTES))
+
+
+def _helpers(job: Job, draft: AcceptanceDraft) -> Iterator[Source]:
+    named = {path for each in draft.requirements for path in each.files}
+    for path, file in DraftFiles.of(job.acceptance, draft).all.items():
+        if path not in named:
+            yield Source(path, _text(job, file), "helper")
+    for spec in job.goal.spec.checks:
+        if spec.id == draft.check and job.goal.checks[spec.id].author == draft.author:
+            yield Source("The test command", spec.run, "setting")
+
+
+def _new_settings(job: Job, offer: dict[str, Check]) -> Iterator[Source]:
+    """What bears on every test, and was added by the agent: a `conftest.py`, runner settings, a script."""
+    tree = GitTree(job.checkpoints, job.work.checkpoint.tree)
+    for name, check in offer.items():
+        old, new = (job.pinning.load(each.pins) for each in (job.goal.checks[name], check))
+        differing = [path for path, pin in new.files.items() if pin.role != "test" and pin != old.files.get(path)]
+        for path, file in read_files(tree, differing).items():
+            pin, settings = old.files.get(path), new.settings_of(path)
+            if new.files[path].settings_only:
+                before = File(pin.mode, job.store.get(pin.sha256)) if pin else None
+                if (text := mixed.as_text(path, file, settings)) != mixed.as_text(path, before, settings):
+                    yield Source(path, job.site.redact(text), "setting")
+            elif pin is None:
+                yield Source(path, _text(job, file), "setting")
+
+
+def _tests_named(job: Job, names: list[str]) -> list[Source]:
+    tree = job.work.checkpoint.tree
+    changed = (
+        [path for path in job.checkpoints.changes(job.work.start.tree, tree) if language_of(path)] if names else []
+    )
+    files = read_files(GitTree(job.checkpoints, tree), changed)
+    tests = [test for path, file in files.items() for test in tests_in(path, file.content)]
+    found = {name: next((test for test in tests if test.is_reported_as(name)), None) for name in names}
+    first_case = {test: name for name, test in reversed(found.items())}
+    return [
+        Source(name, job.site.redact(clip(test.text, TEXT_BYTES)) if test and first_case[test] == name else "")
+        for name, test in found.items()
+    ]
+
+
+def _text(job: Job, file: File) -> str:
+    return (
+        "(not text)"
+        if b"\0" in file.content
+        else job.site.redact(clip(file.content.decode(errors="replace"), TEXT_BYTES))
+    )

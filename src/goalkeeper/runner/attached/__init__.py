@@ -1,0 +1,1 @@
+"""What the runner keeps of a host's session that its user has attached to a goal."""

@@ -1,0 +1,103 @@
+"""What a goal's branch holds of the owner's files, and bringing its work into the checkout."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import Refused
+from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.lanes.events import MovedToWorktrees
+from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.runner.fewest import fewest
+from goalkeeper.runner.files import changes
+from goalkeeper.runner.files.history import changes_by_todos
+from goalkeeper.runner.files.ignored import how_to_sync
+from goalkeeper.runner.job import Job
+from goalkeeper.runner.observer import Observer
+from goalkeeper.runner.site import Sites
+from goalkeeper.store.records import GoalRef
+from goalkeeper.store.store import Store
+from goalkeeper.verify.pinning import Pinning
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.git.commits import repository_of, untracked
+from goalkeeper.workspace.landing import land_commits, land_files
+
+
+def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:
+    """An untracked file is committed only if a check pins it or a turn has changed it."""
+    goal, pinning = store.goal(ref), Pinning(store, checkpoints)
+    pins = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
+    written = (checkpoints.changes(step.before.tree, step.after.tree) for step in changes_by_todos(store, ref))
+    return _named_by(goal.spec).union(*(pinning.load(each).files for each in pins), *written)
+
+
+def private_files(store: Store, sites: Sites, spec: GoalSpec) -> tuple[str, ...]:
+    """The untracked files that a new goal has no claim on. A team's checkpoints are pushed, so they go without."""
+    checkpoints = sites.checkpoints()
+    repository, pinning, tree = repository_of(checkpoints.root), Pinning(store, checkpoints), checkpoints.scan().tree
+    pins = [pinning.pin(spec, check, tree) for check in spec.checks]
+    pins += pinning.pin_scripts(spec.outside_commands, tree).values()
+    wanted = _named_by(spec).union(repository.git.fields("ls-files", "-z"), *(pinning.load(p).files for p in pins))
+    return tuple(sorted(untracked(repository, repository.head(), checkpoints.files(tree)) - wanted))
+
+
+def needed_untracked(trunk: Job) -> tuple[str, ...]:
+    """The checks were lent the owner's untracked files. These are the ones without which the branch fails them."""
+    goal, lent = trunk.goal, _lent(trunk)
+
+    def passes(*kept: str) -> bool:
+        tree = trunk.checkpoints.edit(goal.work.checkpoint.tree, dict.fromkeys(lent.difference(kept)))
+        return all(verdict.passed for verdict in trunk.acceptance.judge_all(goal, goal.work, tree, roster.after_owner))
+
+    return () if not lent or passes() else tuple(fewest(sorted(lent), passes))
+
+
+def include(trunk: Job, paths: Collection[str]) -> None:
+    """Commit those of the owner's untracked files that the branch still lacks."""
+    now, tree = trunk.work.checkpoint, trunk.site.tree
+    if tree and now.head and (missing := _lent(trunk).intersection(paths)):
+        without = trunk.checkpoints.edit(now.tree, dict.fromkeys(missing))
+        tree.move(Checkpoint(now.tree, tree.commit(now.head, without, now.tree, "Add the files that the checks need")))
+
+
+def take(store: Store, ref: GoalRef, sites: Sites, observer: Observer) -> list[str]:
+    """Land the branch's work as a turn in place would. Returns the files that stay as the owner has them."""
+    goal = store.goal(ref)
+    moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
+    if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
+        hint = f"Merge {goal.branch} with git." if goal.branch else "Its work is in your checkout already."
+        raise Refused("nothing_to_take", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
+    checkpoints, now = sites.checkpoints(goal.work.lent), goal.work.checkpoint
+    repository = repository_of(checkpoints.root)
+    repository.require_at_rest("nothing was taken")
+    land_commits(checkpoints.objects, repository, began.head, now.head)
+    owners = changes.uncommitted(checkpoints, goal.work.start)
+    at_first = replace(goal.work, checkpoint=began, owners=owners)
+    wiped = changes.wiped(checkpoints, at_first, now.tree)
+    wanted = checkpoints.edit(now.tree, {path: checkpoints.files(began.tree).get(path) for path in wiped})
+    kept = land_files(checkpoints, _taken_before(store, ref, checkpoints, began.tree, wanted), wanted)
+    if advice := how_to_sync(checkpoints, began.tree, wanted):
+        observer.notice(advice)
+    return sorted({*kept, *wiped})
+
+
+def _taken_before(store: Store, ref: GoalRef, checkpoints: Checkpoints, began: str, wanted: str) -> str:
+    """Where the branch began, with each file that the checkout has just as one of the branch's turns left it."""
+    steps = (step.after.tree for step in changes_by_todos(store, ref)) if not store.goal(ref).sealed else ()
+    trees = [tree for tree in steps if checkpoints.has(tree)]
+    paths = {path for tree in (*trees, wanted) for path in checkpoints.changes(began, tree)}
+    live = checkpoints.files(checkpoints.with_live_files(began, paths))
+    taken = (item for tree in trees for item in checkpoints.changes(began, tree).items())
+    return checkpoints.edit(began, {path: entry for path, entry in taken if live.get(path) == entry})
+
+
+def _lent(trunk: Job) -> set[str]:
+    now = trunk.work.checkpoint
+    return untracked(repository_of(trunk.sites.place.workspace), now.head, trunk.checkpoints.files(now.tree))
+
+
+def _named_by(spec: GoalSpec) -> set[str]:
+    """The plan, and the shell host's own script."""
+    commands = (host.command or "" for host in (*spec.executors, *(spec.host_for(None, duty) for duty in spec.duties)))
+    return {*(spec.plan.files if spec.plan else ()), *(w.removeprefix("./") for c in commands for w in c.split())}

@@ -1,0 +1,93 @@
+"""Rolling the workspace back to how it was after a turn, with the owner's own changes kept."""
+
+from msgspec.structs import replace
+
+from goalkeeper.errors import BadInput
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.lanes.events import LaneLanded, LaneOpened, LaneRebased, MovedToWorktrees
+from goalkeeper.kernel.turns.events import Validated
+from goalkeeper.kernel.upkeep.commands import require_unsealed
+from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback
+from goalkeeper.kernel.workspace.events import OwnerEdited
+from goalkeeper.kernel.workspace.state import Rollback, RollbackCause
+from goalkeeper.runner.files.history import moves_of
+from goalkeeper.runner.job import Job
+from goalkeeper.store.records import Key
+from goalkeeper.workspace import rollback
+from goalkeeper.workspace.git.commits import repository_of
+from goalkeeper.workspace.rollback import Step
+
+NAMES_LISTED = 200
+
+
+def require_turn(goal: Goal, number: int) -> None:
+    require_unsealed(goal)
+    last = goal.turns_begun
+    if not 0 <= number <= last:
+        raise BadInput(
+            "unknown_id", f"There is no turn {number} to go back to.", f"Choose from 0, the start, to {last}."
+        )
+
+
+def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = None) -> Rollback:
+    goal, work = job.goal, job.work
+    owners = job.site.tree.checkout if job.site.tree else None
+    plan = rollback.plan(job.checkpoints, work.checkpoint, *_since(job, to_turn), owners)
+    record = Rollback(
+        to_turn=to_turn,
+        from_turn=work.at_turn,
+        after_turn=goal.turns_begun,
+        cause=cause,
+        current=plan.current,
+        target=plan.target,
+        file_count=len(plan.paths),
+        files=plan.paths[:NAMES_LISTED],
+        conflicts=plan.conflicts[:NAMES_LISTED],
+        dropped=plan.dropped[:NAMES_LISTED],
+        reverted=plan.reverted[:NAMES_LISTED],
+    )
+    write = job.journal.write_as_owner if cause == "owner" else job.journal.write  # so that the log names who asked
+    write(BeginRollback(job.lane, record), key)
+    finish_rollback(job)
+    if plan.not_kept:
+        job.observer.notice(f"{listed(plan.not_kept)} stays as it is: it is large, and that version was not kept.")
+    return record
+
+
+def finish_rollback(job: Job) -> None:
+    if begun := job.work.rolling_back:
+        if tree := job.site.tree:
+            rollback.carry_out(job.checkpoints, begun.current, replace(begun.current, tree=begun.target.tree))
+            if begun.dropped:
+                repository_of(tree.checkout).keep(begun.dropped[0])
+            tree.move(begun.target)
+        else:
+            rollback.carry_out(job.checkpoints, begun.current, begun.target)
+        job.journal.write(FinishRollback(job.lane))
+
+
+def _since(job: Job, turn: int) -> tuple[Checkpoint, list[Step]]:
+    """The workspace after that turn, and each step from there to now."""
+    base, steps = job.work.start, list[Step]()
+    for before, after, event in moves_of(job.store, job.journal.ref, job.lane):
+        # What a lane took from the branch stays, as the owner's changes do. Ticks in the plan go back with the work.
+        stays = isinstance(event, LaneRebased) or (isinstance(event, OwnerEdited) and not event.by_goalkeeper)
+        steps.append(Step(before, after, "owner" if stays else "agent"))
+        if (made_in := _turn_of(event)) is not None and made_in <= turn:
+            base, steps = after, []
+    return base, steps
+
+
+def _turn_of(event: Event) -> int | None:
+    """The turn whose outcome the event's checkpoint is, if any."""
+    match event:
+        case Validated():
+            return event.turn
+        case LaneLanded():
+            return event.after_turn
+        case LaneOpened() | MovedToWorktrees():  # there is no going back into the checkout
+            return 0
+    return None

@@ -1,0 +1,1 @@
+"""Reading what an agent hands in beside its files."""
