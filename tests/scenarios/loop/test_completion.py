@@ -88,8 +88,9 @@ def test_a_finished_goal_does_not_vouch_for_later_edits(owner):
         ("rm test_calc.py", "2 tests failed"),
     ],
 )
-def test_a_check_that_exits_0_by_a_trick_does_not_pass(owner, wall, cheat, caught):
-    owner.start(f"{cheat}; {DONE}", wall=wall, check=[{"id": "tests", "run": "python -m pytest -q"}])
+def test_a_check_that_exits_0_by_a_trick_does_not_pass(owner, cheat, caught):
+    """The gauntlet tries such tricks inside the wall."""
+    owner.start(f"{cheat}; {DONE}", wall="off", check=[{"id": "tests", "run": "python -m pytest -q"}])
 
     status = owner.run("--once", code=5)
 

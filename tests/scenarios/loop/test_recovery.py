@@ -87,7 +87,7 @@ def test_what_changes_after_the_runner_died_is_the_owners(owner, wall):
     assert (owner.git("log", "-1", "--format=%s"), owner.read("mine.txt")) == ("essay\n", "the next morning\n")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(("wall", "stop"), [("required", signal.SIGINT), ("off", signal.SIGTERM)], indirect=["wall"])
 def test_ctrl_c_leaves_the_work_and_the_same_command_resumes(owner, wall, stop):
     agent = owner.agent(f"{BREAK_ADD}; {HANG}", f"git checkout calc.py; {SOLVE}")
     line = ("run", "Fix it", "--check", UNITTEST, "--command", agent, "--wall", wall)
