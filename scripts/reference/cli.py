@@ -1,6 +1,7 @@
 """The command line's page, from the argparse parsers."""
 
 import argparse
+import re
 
 from goalkeeper.cli.parsing import load, parser_for
 from goalkeeper.cli.table import COMMANDS
@@ -11,9 +12,14 @@ COMMON = ("--goal-id", "--key", "--project", "--json", "--help")  # the introduc
 
 def page():
     parsers = {name: parser_for(name, load(name)) for name in sorted(COMMANDS)}
-    index = [(f"[`{name}`](#{name.replace(' ', '-')})", parser.description) for name, parser in parsers.items()]
+    index = [_entry(name, parser) for name, parser in parsers.items()]
     sections = (part for name, parser in parsers.items() for part in _command(name, parser))
     return document("cli.md", ["## Commands", table(("Command", "What it does"), index), *sections])
+
+
+def _entry(name, parser):
+    first_sentence = re.split(r"(?<=\.)\s", parser.description)[0]
+    return f"[`{name}`](#{name.replace(' ', '-')})", first_sentence
 
 
 def _command(name, parser):
