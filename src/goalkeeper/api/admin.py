@@ -11,9 +11,10 @@ from goalkeeper.kernel.upkeep.commands import NoteRestored
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.runner.session import Session
 from goalkeeper.store import backup, connection, moving, opening
-from goalkeeper.store.audit import Audit, audit
+from goalkeeper.store.audit import audit
 from goalkeeper.store.export import PublicEvent, public_log
 from goalkeeper.store.home import on_the_server
+from goalkeeper.store.records import StoreAudit
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
 from goalkeeper.workspace import lock
@@ -33,12 +34,12 @@ class Connection(View, frozen=True):
 
 
 class Restoration(View, frozen=True):
-    restored: Audit
+    restored: StoreAudit
     previous: str | None  # where the store that was there has been kept
 
 
 class Move(View, frozen=True):
-    moved: Audit
+    moved: StoreAudit
     store: str
     previous: str | None  # where the SQLite store has been kept; none if it was moved before
 
@@ -72,15 +73,15 @@ def connect(
 
 
 @operation()
-def check_store(session: Session) -> Audit:
+def check_store(session: Session) -> StoreAudit:
     """Verify the hash chain, and that replaying the log gives the stored state."""
     if session.home.servers:
         return cast("RemoteStore", session.store).audit()
-    return audit(session.store) if has_store(session) else Audit(goals=0, events=0, blobs=0)
+    return audit(session.store) if has_store(session) else StoreAudit(goals=0, events=0, blobs=0)
 
 
 @operation()
-def back_up(session: Session, file: BackupFile) -> Audit:
+def back_up(session: Session, file: BackupFile) -> StoreAudit:
     """Write the store and its checkpoints to one file."""
     _require_the_database(session)
     if not has_store(session):

@@ -1,27 +1,18 @@
 """`store check`: the hash chain holds, replay equals state, and every blob is whole or rightly pruned."""
 
 from goalkeeper.errors import StoreError
-from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.upkeep.events import Pruned
 from goalkeeper.store import connection
 from goalkeeper.store.entries import event_in
-from goalkeeper.store.records import PRUNED, GoalRef, Head
+from goalkeeper.store.records import PRUNED, GoalRef, Head, StoreAudit
 from goalkeeper.store.references import references
 from goalkeeper.store.rows import Rows
 from goalkeeper.store.store import Store
 
 
-class Audit(Value, frozen=True, omit_defaults=False):
-    goals: int
-    events: int
-    blobs: int
-    pruned: int = 0  # blobs
-    ok: bool = True
-
-
-def audit(store: Store, copy_of: Rows | None = None) -> Audit:
+def audit(store: Store, copy_of: Rows | None = None) -> StoreAudit:
     """Raises a StoreError that names what is wrong. Of a copy, it checks just what the original has."""
     rows, listed = store.rows, copy_of or store.rows
     with rows.transaction():
@@ -34,7 +25,7 @@ def audit(store: Store, copy_of: Rows | None = None) -> Audit:
         faults += [f"blob {digest[:12]} is altered" for digest in absent - pruned]
         if faults:
             raise connection.damaged(rows.name, "; ".join(faults[:10]))
-        return Audit(len(refs), sum(rows.head(ref).seq for ref in refs), len(blobs - pruned), len(pruned))
+        return StoreAudit(len(refs), sum(rows.head(ref).seq for ref in refs), len(blobs - pruned), len(pruned))
 
 
 def _fault_in(store: Store, ref: GoalRef, blobs: set[str], pruned: set[str]) -> str | None:

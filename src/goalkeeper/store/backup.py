@@ -12,9 +12,10 @@ import apsw
 
 from goalkeeper.errors import BadInput, StoreError
 from goalkeeper.store import connection, opening
-from goalkeeper.store.audit import Audit, audit
+from goalkeeper.store.audit import audit
 from goalkeeper.store.copying import copy
 from goalkeeper.store.home import Home
+from goalkeeper.store.records import StoreAudit
 from goalkeeper.store.sqlite import Sqlite
 from goalkeeper.store.store import Store
 
@@ -22,7 +23,7 @@ PIECE_BYTES = 8 * 1024 * 1024
 _CHECKPOINT_FILES = ("*/git/HEAD", "*/git/config", "*/git/let-go", "*/git/objects/??/*", "*/git/objects/pack/pack-*")
 
 
-def back_up(home: Home, target: Path) -> Audit:
+def back_up(home: Home, target: Path) -> StoreAudit:
     """Safe while goals run. The copy is checked before it gets its name."""
     if os.path.lexists(target) or not target.parent.is_dir():
         why = "already exists" if os.path.lexists(target) else "is in a folder that does not exist"
@@ -38,7 +39,7 @@ def back_up(home: Home, target: Path) -> Audit:
     return found
 
 
-def restore(home: Home, source: Path, now: datetime) -> tuple[Audit, Path | str | None]:
+def restore(home: Home, source: Path, now: datetime) -> tuple[StoreAudit, Path | str | None]:
     """Nothing is touched until the backup has passed its check. Returns where the old store was put, too."""
     if not source.is_file():
         raise BadInput("no_file", f"There is no file {source}.", "Name a file that `goalkeeper store backup` wrote.")
@@ -102,7 +103,7 @@ def _pieces(home: Home) -> Iterator[tuple[str, int, bytes]]:
                 yield file.relative_to(home.workspaces).as_posix(), opened.tell() - len(piece), piece
 
 
-def _unpack(draft: Path, source: Path, home: Home) -> Audit:
+def _unpack(draft: Path, source: Path, home: Home) -> StoreAudit:
     try:
         with closing(Sqlite(draft)) as backup:
             found = audit(Store(backup))

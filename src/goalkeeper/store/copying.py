@@ -6,15 +6,15 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.store import codec
-from goalkeeper.store.audit import Audit, audit
-from goalkeeper.store.records import PRUNED, GoalRef, Head
+from goalkeeper.store.audit import audit
+from goalkeeper.store.records import PRUNED, GoalRef, Head, StoreAudit
 from goalkeeper.store.rows import Database, Rows
 from goalkeeper.store.store import Store
 
 ENTRIES_AT_ONCE = 500
 
 
-def copy(source: Database, target: Database) -> Audit:
+def copy(source: Database, target: Database) -> StoreAudit:
     """All or nothing, and checked before it is committed. What the target has already is left as it is."""
     with source.transaction(), target.transaction(write=True):
         projects, blobs, tokens = target.projects(), set(target.blob_ids()), target.tokens()

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from goalkeeper.kernel.base import Value
 from goalkeeper.store import codec
 
 PRUNED = b"pruned"  # in place of a blob's content; nothing deflates to this
@@ -65,3 +66,13 @@ class Entry(NamedTuple):
     @property
     def head(self) -> Head:
         return Head(self.seq, self.hash)
+
+
+class StoreAudit(Value, frozen=True, omit_defaults=False):
+    """What a store was found to hold when it passed its check."""
+
+    goals: int
+    events: int
+    blobs: int
+    pruned: int = 0  # blobs
+    ok: bool = True

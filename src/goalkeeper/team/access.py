@@ -214,3 +214,9 @@ class RemoteTokens:
     def _send(self, path: str, body: bytes | None, reply: type[T]) -> T:
         with closing(Link(self._servers)) as link:
             return link.send(path, body, reply)
+
+
+def unknown_project(project: str) -> BadInput:
+    return BadInput(
+        "unknown_id", f"There is no project {project[:80]!r}.", "/api/projects lists those that you may see."
+    )

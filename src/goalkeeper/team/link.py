@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from goalkeeper import errors
 from goalkeeper.kernel.base import Value
 from goalkeeper.store import codec
+from goalkeeper.team.protocol import Asked, Route
 from goalkeeper.team.servers import Servers
 
 T = TypeVar("T")
@@ -56,12 +57,12 @@ class Link:
             self._connection.close()
         self._connection = None
 
-    def call(self, route: str, request: object, reply: type[T], *, takes_s: float = 0) -> T:
-        """Gives up after half a lease, which is the least that a running turn has left of its own."""
-        return self.send(f"/wire/{route}", codec.encode(request).encode(), reply, takes_s=takes_s)
+    def call(self, route: Route[Asked, T], request: Asked, project: str = "", *, takes_s: float = 0) -> T:
+        path = "/wire/" + route.path.format(project=project)
+        return self.send(path, codec.encode(request).encode(), route.reply, takes_s=takes_s)
 
     def send(self, path: str, body: bytes | None, reply: type[T], *, takes_s: float = 0) -> T:
-        """To any route of the server. With no body it is a GET."""
+        """A POST, or with no body a GET. It gives up after half a lease, the least that a running turn has left."""
         patience_s = self._servers.lease_s / 2
         began, failures = time.monotonic(), 0
         while True:

@@ -84,7 +84,7 @@ class RemoteRows:
 
     def wait_for_change(self, seen: int, timeout_s: float) -> bool:
         wait = protocol.Wait(seen, min(max(timeout_s, 0), protocol.LONGEST_WAIT_S))
-        self._changes = self.link.call("changes", wait, int, takes_s=wait.timeout_s)
+        self._changes = self.link.call(protocol.CHANGES, wait, takes_s=wait.timeout_s)
         self._changes_at = time.monotonic()
         if self._changes != seen:  # or whoever is woken might read a copy from before the change, and sleep again
             with self._mirror.lock:
@@ -99,17 +99,17 @@ class RemoteRows:
 
     def save_project(self, project: str, root: Path) -> None:
         shown = os.fsencode(root).decode(errors="replace")
-        self.link.call(f"{project}/connect", protocol.Connect(shown), type(None))
+        self.link.call(protocol.CONNECT, protocol.Connect(shown), project)
 
     def goals(self, project: str) -> dict[str, str]:
-        return self.link.call(f"{project}/goals", None, dict[str, str])
+        return self.link.call(protocol.GOALS, None, project)
 
     def open_goals(self) -> list[GoalRef]:
         """With those at rest that have something for a worker to do."""
-        return self.link.call("open-goals", None, list[GoalRef])
+        return self.link.call(protocol.OPEN_GOALS, None)
 
     def standings(self) -> list[Standing]:
-        return self.link.call("standings", None, list[Standing])
+        return self.link.call(protocol.STANDINGS, None)
 
     def head(self, ref: GoalRef) -> Head:
         copy = self._mirror.goals.get(ref, _Copy())
@@ -128,7 +128,7 @@ class RemoteRows:
 
     def look(self, ref: GoalRef) -> _Copy:
         def ask(known: Head) -> protocol.State:
-            return self.link.call(f"{ref.project}/look", protocol.Look(ref.goal, known), protocol.State)
+            return self.link.call(protocol.LOOK, protocol.Look(ref.goal, known), ref.project)
 
         return self.keep_up(ref, ask)
 
@@ -150,13 +150,13 @@ class RemoteRows:
         self._recent.setdefault(ref, _Copy())
         while True:
             read = protocol.Read(ref.goal, after, turn, tuple(types))
-            yield from (page := self.link.call(f"{ref.project}/read", read, list[Entry]))
+            yield from (page := self.link.call(protocol.READ, read, ref.project))
             if len(page) < protocol.PAGE_ENTRIES:
                 return
             after = page[-1].seq
 
     def reply(self, project: str, key: Key) -> Reply | None:
-        found = self.link.call(f"{project}/recall", protocol.Recall(key.name), list[Reply])
+        found = self.link.call(protocol.RECALL, protocol.Recall(key.name), project)
         return found[0] if found else None
 
     def blob(self, digest: str) -> bytes:
@@ -164,7 +164,7 @@ class RemoteRows:
         if (deflated := self._blobs.get(digest)) is None:
             refs = list(reversed(self._recent))
             goals = tuple(ref.goal for ref in refs if ref.project == refs[0].project)[: protocol.GOALS_NAMED]
-            deflated = self.link.call(f"{refs[0].project}/download", protocol.Download(digest, goals), bytes)
+            deflated = self.link.call(protocol.DOWNLOAD, protocol.Download(digest, goals), refs[0].project)
             self.keep(digest, deflated)
         return deflated
 
@@ -175,7 +175,7 @@ class RemoteRows:
             self._blob_bytes -= len(self._blobs.pop(next(iter(self._blobs))))
 
     def _welcome(self) -> protocol.Welcome:
-        welcome = self.link.call("welcome", None, protocol.Welcome)
+        welcome = self.link.call(protocol.WELCOME, None)
         self._set_clock(welcome.now)
         self._mirror.caller = welcome.caller
         return welcome

@@ -10,9 +10,8 @@ from goalkeeper.kernel.base import Actor, BlobId
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.evolve import EVENT_TYPES
 from goalkeeper.store import codec
-from goalkeeper.store.audit import Audit
 from goalkeeper.store.holds import Hold, Move
-from goalkeeper.store.records import GoalRef, Head, Key
+from goalkeeper.store.records import GoalRef, Head, Key, StoreAudit
 from goalkeeper.store.rows import Rows
 from goalkeeper.store.store import Receipt, Store
 from goalkeeper.team import protocol
@@ -49,7 +48,7 @@ class RemoteStore(Store):
 
         def ask(known: Head) -> protocol.State:
             write = protocol.Write(ref.goal, known, type(command).__name__, body, key, as_agent, hold, blobs, is_large)
-            replies.append(self._link.call(f"{ref.project}/write", write, protocol.Written))
+            replies.append(self._link.call(protocol.WRITE, write, ref.project))
             return replies[0].state
 
         self.rows.keep_up(ref, ask)
@@ -57,24 +56,24 @@ class RemoteStore(Store):
         return Receipt(replies[0].goal, [codec.decode(body, EVENT_TYPES[kind]) for kind, body in replies[0].events])
 
     def remember(self, ref: GoalRef, key: Key) -> None:
-        self._link.call(f"{ref.project}/remember", protocol.Remember(ref.goal, key), type(None))
+        self._link.call(protocol.REMEMBER, protocol.Remember(ref.goal, key), ref.project)
 
     def move_hold(self, ref: GoalRef, move: Move, hold: Hold, holder: str = "") -> None:
-        self._link.call(f"{ref.project}/hold", protocol.MoveHold(ref.goal, move, hold), type(None))
+        self._link.call(protocol.HOLD, protocol.MoveHold(ref.goal, move, hold), ref.project)
         if move == "take":
             self.rows.look(ref)  # for all that the last holder wrote
 
     def is_tended(self, ref: GoalRef) -> bool:
-        return self._link.call(f"{ref.project}/tended", protocol.OfGoal(ref.goal), bool)
+        return self._link.call(protocol.TENDED, protocol.OfGoal(ref.goal), ref.project)
 
     def live_log(self, ref: GoalRef, turn: int) -> bytes:
-        return self._link.call(f"{ref.project}/log", protocol.LiveLog(ref.goal, turn), bytes)
+        return self._link.call(protocol.LOG, protocol.LiveLog(ref.goal, turn), ref.project)
 
     def show_log(self, ref: GoalRef, turn: int, text: bytes | None) -> None:
-        self._link.call(f"{ref.project}/show-log", protocol.ShowLog(ref.goal, turn, text), type(None))
+        self._link.call(protocol.SHOW_LOG, protocol.ShowLog(ref.goal, turn, text), ref.project)
 
-    def audit(self) -> Audit:
-        return self._link.call("audit", None, Audit, takes_s=AUDIT_S)
+    def audit(self) -> StoreAudit:
+        return self._link.call(protocol.AUDIT, None, takes_s=AUDIT_S)
 
     def put(self, content: bytes) -> BlobId:
         digest = sha256(content).hexdigest()
@@ -95,4 +94,4 @@ class RemoteStore(Store):
             yield sha256(part).hexdigest()
 
     def _upload(self, upload: protocol.Upload) -> None:
-        self._link.call("upload", upload, type(None))
+        self._link.call(protocol.UPLOAD, upload)

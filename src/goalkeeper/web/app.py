@@ -12,13 +12,12 @@ from starlette.responses import Response
 from starlette.types import ASGIApp
 
 from goalkeeper.errors import BadInput, GoalkeeperError, StoreError
-from goalkeeper.web import json_api, monitoring, replies, signing_in
+from goalkeeper.web import json_api, monitoring, replies, signing_in, wire
 from goalkeeper.web.pages.rendering import error_page
 from goalkeeper.web.pages.routes import routes as pages
 from goalkeeper.web.perimeter import Perimeter
 from goalkeeper.web.routing import Guarded
 from goalkeeper.web.service import Service
-from goalkeeper.web.wire import routes as wire
 
 ROUTES: list[Guarded] = [*json_api.routes, *monitoring.routes, *signing_in.routes, *pages, *wire.routes]
 

@@ -18,7 +18,7 @@ from goalkeeper.api.operation import OnGoal
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
-from goalkeeper.team.access import AccessRole, Caller, Kind, NotSignedIn, Tokens
+from goalkeeper.team.access import AccessRole, Caller, Kind, NotSignedIn, Tokens, unknown_project
 from goalkeeper.team.served import ServedSession
 from goalkeeper.web.service import Service
 
@@ -95,7 +95,7 @@ class Call:
     def require_project(self, project: str) -> None:
         """The answer is the same as for a project that does not exist."""
         if not self.caller.sees(project):
-            raise _unknown_project(project)
+            raise unknown_project(project)
 
     def session(self, project: str | None = None) -> ServedSession:
         """The application's API as the caller, for this project or the one in the path."""
@@ -106,7 +106,7 @@ class Call:
         """For each project that the caller may see."""
         roots, service = self.projects(), self.service
         if only is not None and only not in roots:
-            raise _unknown_project(only)
+            raise unknown_project(only)
         return {
             project: ServedSession(
                 self.store, project, roots[project], self.caller.actor, service.env, service.observer
@@ -162,9 +162,3 @@ class Call:
 def store_is_away(code: str = "store_unreachable") -> StoreError:
     """For a stranger, who is not told where the store is."""
     return StoreError(code, "The server cannot use its store.", "Try again, or run `goalkeeper doctor` on the server.")
-
-
-def _unknown_project(project: str) -> BadInput:
-    return BadInput(
-        "unknown_id", f"There is no project {project[:80]!r}.", "/api/projects lists those that you may see."
-    )

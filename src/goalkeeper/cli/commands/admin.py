@@ -6,7 +6,7 @@ from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Output, Styled, table
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput, StoreError
-from goalkeeper.store.audit import Audit
+from goalkeeper.store.records import StoreAudit
 from goalkeeper.views.words import counted
 
 _FINDING_STYLES = {"ok": "green", "warning": "yellow", "broken": "bold red"}
@@ -27,12 +27,12 @@ def doctor(cli: Bound, diagnosis: Diagnosis) -> int:
 
 
 @binds(admin.check_store)
-def check(cli: Bound, found: Audit) -> None:
+def check(cli: Bound, found: StoreAudit) -> None:
     cli.show(found, [f"The hash chain holds, and replay equals state: {_contents(found)}."])
 
 
 @binds(admin.back_up)
-def back_up(cli: Bound, found: Audit) -> None:
+def back_up(cli: Bound, found: StoreAudit) -> None:
     cli.show(found, [f"Wrote and checked {cli.args.file}: {_contents(found)}."])
 
 
@@ -77,7 +77,7 @@ class Export(Verb):
         return 0
 
 
-def _contents(found: Audit) -> str:
+def _contents(found: StoreAudit) -> str:
     pruned = f" ({found.pruned:,} more pruned)" if found.pruned else ""
     return f"{counted(found.goals, 'goal')}, {counted(found.events, 'event')}, {counted(found.blobs, 'blob')}{pruned}"
 
