@@ -20,7 +20,7 @@ from goalkeeper.kernel.turns import attempts, settlement, writeback
 from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
 from goalkeeper.kernel.turns.state import Ending, Meter, Validation
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from goalkeeper.runner.drift.footprint import Edit, Scene, footprint_in
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -35,7 +35,7 @@ class Replay:
         self.goal, self.tree, self.rosters = None, "0", {}
         start = Checkpoint(self.tree)
         checks = {v.check: Check(BLOB, 0, v, True, v.failing, v.tests.failed) for v in self._verdicts(Move())}
-        self.do(StartGoal("g", replace(self.project.spec, drift=limits), Work(start, start), "off", checks))
+        self.do(StartGoal("g", replace(self.project.spec, drift=limits), LaneState(start, start), "off", checks))
 
     def do(self, command: Command) -> None:
         for event in decide(self.goal, command, Actor(command.role or "runner", "script"), NOW):

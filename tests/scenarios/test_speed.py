@@ -80,6 +80,6 @@ def test_the_benchmarks_long_history_is_a_valid_one(owner, long_lived):
 def test_a_reviewers_brief_reads_only_the_last_turns(long_lived, monkeypatch):
     store, ref = long_lived
     monkeypatch.setattr(briefs, "TURNS_READ", 3)
-    job = SimpleNamespace(store=store, goal=store.goal(ref), journal=SimpleNamespace(ref=ref))
+    lane = SimpleNamespace(store=store, goal=store.goal(ref), journal=SimpleNamespace(ref=ref))
 
-    assert [event.turn for event in briefs._latest_events(job, AttemptStarted)] == [8, 9, 10]
+    assert [event.turn for event in briefs._latest_events(lane, AttemptStarted)] == [8, 9, 10]

@@ -14,7 +14,7 @@ from goalkeeper.kernel.turns import attempts, settlement, writeback
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.state import Ending, Meter, Validation
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.state import Work
+from goalkeeper.kernel.workspace.state import LaneState
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 EMPTY = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"  # the blob of no bytes
@@ -28,7 +28,7 @@ def start_command(goal="g", **fields):
     spec = GoalSpec("Make it work.", host=HostSpec("shell"), checks=(CheckSpec("tests", "true"),), **fields)
     start = Checkpoint("start")
     return StartGoal(
-        goal, spec, Work(start, start, seen=("start",)), "off", {"tests": Check(EMPTY, 0, verdict("start"), True)}
+        goal, spec, LaneState(start, start, seen=("start",)), "off", {"tests": Check(EMPTY, 0, verdict("start"), True)}
     )
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.runner.attached.attachment import attached_turn, bindings_of
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import Sites
 from goalkeeper.runner.tools import calls
 from goalkeeper.runner.tools.toolbox import Toolbox
+from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.sandbox import relay
 from goalkeeper.store.records import GoalRef
 
@@ -44,5 +44,7 @@ def toolbox(
     session: Session, ref: GoalRef, lease: str | None, result_file: Path | None, stopped: Callable[[], bool]
 ) -> Toolbox:
     journal = session.journal(ref)
-    sites = Sites(session.place.in_worktree(journal.goal.work.worktree), session.home, session.env, ref.project)
-    return Toolbox(journal, sites, lease, result_file, stopped)
+    workspaces = Workspaces(
+        session.place.in_worktree(journal.goal.work.worktree), session.home, session.env, ref.project
+    )
+    return Toolbox(journal, workspaces, lease, result_file, stopped)

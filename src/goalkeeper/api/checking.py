@@ -61,7 +61,9 @@ class Checking(Reports):
                 findings = auditing.audit(trunk, _chosen(trunk.goal, checks), paths, limit or AUDIT_TRIALS)
                 return audit_of(trunk.goal, findings, trunk.level)
             except (BadInput, Interrupted) as error:
-                stopped = error  # the job has to end normally, or a finished goal's worktree would be left behind
+                stopped = (
+                    error  # the workspace has to be let go normally, or a finished goal's worktree would be left behind
+                )
         raise stopped
 
     @operation("POST /checks/{check}/remove", "owner", slow=True)

@@ -9,7 +9,7 @@ from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner import refresh
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.results import parsing
@@ -40,11 +40,11 @@ def hand_in(session: Session, ref: GoalRef, lease: str, result: Result, usage: U
     with take_workspace(session, ref, "the checking of", patience_s=PATIENCE_S) as trunk:
         if store.recall(ref.project, key):
             return  # it was sent before, and taking the workspace has finished whatever was left of it
-        deliver(trunk, lease, submission(trunk.site.take()), key)
+        deliver(trunk, lease, submission(trunk.workspace.take()), key)
     notify_owner(journal, session.home)
 
 
-def deliver(trunk: Job, lease: str, submission: Submission, key: Key | None = None) -> None:
+def deliver(trunk: HeldLane, lease: str, submission: Submission, key: Key | None = None) -> None:
     submit(trunk, submission, lease=lease, key=key)
     settle(trunk)
     refresh.bring_up_to_date(trunk)

@@ -105,7 +105,7 @@ class Reports(Reading):
             except StoreError as error:
                 if error.code != "git_failed":
                     raise
-                session.sites(self._ref).git_sync(goal.id, goal.branch).fetch()
+                session.workspaces(self._ref).git_sync(goal.id, goal.branch).fetch()
         return view(session.checkpoints(self._ref))
 
 
@@ -115,9 +115,11 @@ def _files_so_far(session: Session, ref: GoalRef, number: int) -> str | None:
     turn = goal.turns.get(number)
     if not (turn and turn.running and session.has_checkout) or turn.reads_only:
         return None
-    sites = session.sites(ref)
-    root = sites.tree(goal, turn.lane).root if turn.attempt.began else sites.place.workspace
+    workspaces = session.workspaces(ref)
+    root = workspaces.tree(goal, turn.lane).root if turn.attempt.began else workspaces.checkout_root
     with suppress(GoalkeeperError):  # the turn may end meanwhile, and its tree be removed
         if root.is_dir() and (turn.attempt.began or not goal.branch):
-            return Checkpoints(root, sites.folder, goal.work.lent, name=f"/watched.{goal.id}.{turn.lane}").scan().tree
+            return (
+                Checkpoints(root, workspaces.folder, goal.work.lent, name=f"/watched.{goal.id}.{turn.lane}").scan().tree
+            )
     return None

@@ -11,7 +11,7 @@ from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos.commands import known_todo
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.kernel.versions.events import GoalRevised
@@ -25,7 +25,7 @@ from goalkeeper.runner.files import undo
 from goalkeeper.runner.files.history import TodoChange, changes_by_todos
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import held
+from goalkeeper.runner.workspaces import locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.team import watching
@@ -62,8 +62,8 @@ def revise(
     if not (dry_run or goal.shared):
         _take_in_edits(session, ref)
     goal = session.store.goal(ref)
-    session.sites(ref).receive(goal)
-    edits = OwnEdits(session.sites(ref), goal.id, goal.work.checkpoint) if goal.shared else None
+    session.workspaces(ref).receive(goal)
+    edits = OwnEdits(session.workspaces(ref), goal.id, goal.work.checkpoint) if goal.shared else None
     pinned = _pin(session, ref, goal, Effects(goal, before, after).declared, edits.since if edits else None)
     if after == before and not pinned.checks and pinned.scripts == goal.scripts:
         hint = "Edit the goal, then revise it." if source == "file" else _REVERT_KEEPS_FILES
@@ -79,7 +79,7 @@ def revise(
     )
     goal = session.store.goal(ref)
     if goal.shared and not dry_run:
-        session.sites(ref).git_sync(goal.id, goal.branch).send(command)
+        session.workspaces(ref).git_sync(goal.id, goal.branch).send(command)
     events = (
         decide(goal, command, session.caller, now)
         if dry_run
@@ -99,7 +99,7 @@ def undo_todo(session: Session, ref: GoalRef, todo: str, key: Key | None) -> lis
             "todo_live", f"Todo {todo!r} is still part of the goal.", "Drop it first, or use `goalkeeper rollback`."
         )
     if session.store.goal(ref).shared:
-        return list(watching.ask(session, ref, Errand("undo", todo=todo), key).files)
+        return list(watching.ask(session, ref, WorkerRequest("undo", todo=todo), key).files)
     if session.store.recall(ref.project, key):
         return []
     with take_workspace(session, ref, "an undoing in") as trunk:
@@ -138,7 +138,7 @@ def _take_in_edits(session: Session, ref: GoalRef) -> None:
     """So that they are the owner's on record. A runner that holds the workspace sees to that itself."""
     if not session.store.goal(ref).held_turns():
         with suppress(Refused), take_workspace(session, ref, "a revision of") as trunk:
-            if not trunk.goal.is_unjudged(trunk.lane):
+            if not trunk.goal.is_unjudged(trunk.name):
                 refresh.require_owner_edits_in(trunk)
 
 
@@ -147,12 +147,12 @@ def _pin(session: Session, ref: GoalRef, goal: Goal, after: GoalSpec, since: str
         session.observer.working(None, f"checking: {check.run}")
         return not session.observer.stop.is_set()
 
-    site = session.sites(ref).aside(after, goal.work.lent)
-    with held(site.folder, session.home, f"a revision of goal {goal.id}", patience_s=600):
-        acceptance = site.acceptance(session.store, level_for_checks(goal.spec.wall), keep_going)
-        pinned = pin_revision(site, acceptance, goal, after, since)
+    workspace = session.workspaces(ref).aside(after, goal.work.lent)
+    with locked(workspace.folder, session.home, f"a revision of goal {goal.id}", patience_s=600):
+        acceptance = workspace.acceptance(session.store, level_for_checks(goal.spec.wall), keep_going)
+        pinned = pin_revision(workspace, acceptance, goal, after, since)
     if any(check.proof for check in pinned.checks.values()):
-        openings.require_nothing_refused(site.confinement)
+        openings.require_nothing_refused(workspace.confinement)
     return pinned
 
 

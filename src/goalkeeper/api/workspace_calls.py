@@ -1,14 +1,14 @@
 """The calls that take a goal's workspace for a moment: checking it, rolling it back, pinning it again."""
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.workspace.events import RollbackBegun
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner import merge_queue, refresh
 from goalkeeper.runner.files import rewind
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import held
+from goalkeeper.runner.workspaces import locked
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.team import watching
 from goalkeeper.views.checks import Verification, verification_of
@@ -32,7 +32,7 @@ def catch_up_if_free(session: Session, ref: GoalRef) -> None:
 
 def verify(session: Session, ref: GoalRef, key: Key | None) -> Verification:
     if session.store.goal(ref).shared:
-        watching.ask(session, ref, Errand("verify"), key)
+        watching.ask(session, ref, WorkerRequest("verify"), key)
     elif not session.store.recall(ref.project, key):
         with take_workspace(session, ref, "a check of") as trunk:
             refresh.require_owner_edits_in(trunk)
@@ -44,7 +44,7 @@ def rollback(session: Session, ref: GoalRef, to_turn: int, key: Key | None) -> R
     session.require_owner()
     rewind.require_turn(session.store.goal(ref), to_turn)
     if session.store.goal(ref).shared and (
-        done := watching.ask(session, ref, Errand("rollback", to_turn), key).rollback
+        done := watching.ask(session, ref, WorkerRequest("rollback", to_turn), key).rollback
     ):
         return done
     with take_workspace(session, ref, "a rollback of") as trunk:
@@ -59,9 +59,9 @@ def take(session: Session, ref: GoalRef) -> list[str]:
     from goalkeeper.runner.files import branch
 
     session.require_owner()
-    sites = session.sites(ref)
-    with held(sites.place.workspace, session.home, f"the taking of goal {ref.goal}"):
-        return branch.take(session.store, ref, sites, session.observer)
+    workspaces = session.workspaces(ref)
+    with locked(workspaces.checkout_root, session.home, f"the taking of goal {ref.goal}"):
+        return branch.take(session.store, ref, workspaces, session.observer)
 
 
 def repin(session: Session, ref: GoalRef, key: Key | None) -> None:

@@ -23,7 +23,7 @@ from goalkeeper.runner.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.runner.attached.usage import assignment_of
 from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import confine
+from goalkeeper.runner.workspaces import confine
 from goalkeeper.sandbox import relay
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.sandbox.level import self_test

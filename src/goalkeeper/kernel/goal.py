@@ -30,11 +30,11 @@ from goalkeeper.kernel.parts import (
 )
 from goalkeeper.kernel.plans.state import Placement
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.result import Outcome
 from goalkeeper.kernel.turns.state import Turn
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 
 Lifecycle = Literal["open", "paused", "complete", "cancelled"]
 
@@ -60,7 +60,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     id: str
     spec: GoalSpec
-    lanes: dict[str, Work]
+    lanes: dict[str, LaneState]
     wall: WallLevel  # the level of the latest turn, or of the first checks
     version: int = 1
     lifecycle: Lifecycle = "open"
@@ -84,7 +84,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     branch: str | None = None  # once the goal works in worktrees
     branch_has_uncommitted: bool = False  # it began with a commit of what the owner had not committed
     shared: bool = False  # a team's workers run it, and its files travel through a git remote
-    errands: tuple[Errand, ...] = ()
+    worker_requests: tuple[WorkerRequest, ...] = field(default=(), name="errands")
 
     books: Books = field(default_factory=Books)
     hosts: HostRecord = field(default_factory=HostRecord)
@@ -100,7 +100,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return copy_of(self)
 
     @property
-    def work(self) -> Work:
+    def work(self) -> LaneState:
         return self.lanes[TRUNK]
 
     @property

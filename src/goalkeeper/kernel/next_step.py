@@ -6,15 +6,15 @@ from datetime import datetime
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.should_run import Decision, next_look, period_is_over, ready_to_land, should_run
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos.agenda import Agenda, Asker
 from goalkeeper.kernel.workspace.state import TRUNK
 
 
-class ServeErrand(Value, frozen=True):
+class ServeRequest(Value, frozen=True):
     """Do what a member of the team has asked of a worker."""
 
-    errand: Errand
+    request: WorkerRequest
 
 
 class OpenPeriod(Value, frozen=True):
@@ -61,7 +61,7 @@ class StandBy(Value, frozen=True):
     decision: Decision
 
 
-Chore = ServeErrand | OpenPeriod | RunProbes | TakeUpTurn | CheckFiles | LandOffers | AskCapability | RunAction
+Chore = ServeRequest | OpenPeriod | RunProbes | TakeUpTurn | CheckFiles | LandOffers | AskCapability | RunAction
 NextStep = Chore | StartTurn | StandBy
 
 
@@ -92,7 +92,7 @@ def done_after(chore: Chore, done: frozenset[Chore], *, changed_the_goal: bool) 
 
 def _chores(goal: Goal, now: datetime, *, thorough: bool) -> Iterator[Chore]:
     """In order: the goal learns how things stand before anything is landed or done outside."""
-    yield from map(ServeErrand, goal.errands)
+    yield from map(ServeRequest, goal.worker_requests)
     if goal.lifecycle != "open":
         return
     if period_is_over(goal):

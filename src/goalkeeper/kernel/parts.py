@@ -48,7 +48,7 @@ class Books(Part):
         return float(self.load * 0.5 ** (age_s / LOAD_HALF_LIFE_S))
 
 
-class Wait(Value, frozen=True):
+class HostWait(Value, frozen=True):
     until: datetime
     cause: Failure
 
@@ -60,7 +60,7 @@ class HostRecord(Part):
     attached: bool = False  # that turn was an attached session's
     failures: int = field(default=0, name="host_failures")  # in a row
     limited: dict[str, datetime] = {}  # hosts at their usage limit, and until when
-    wait: Wait | None = None
+    wait: HostWait | None = None
 
 
 class AgentReports(Part):

@@ -46,9 +46,9 @@ class Timer(NamedTuple):
 
 def should_run(goal: Goal, now: datetime, asker: Asker = ANYONE) -> Decision:
     goal = _without_expired_claims(goal, now)
-    if goal.errands:
+    if goal.worker_requests:
         state = "active" if goal.lifecycle == "open" else goal.lifecycle
-        return Decision("monitor", state, f"A worker has been asked for: {goal.errands[0].kind}.")
+        return Decision("monitor", state, f"A worker has been asked for: {goal.worker_requests[0].kind}.")
     if closed := _closed_for_now(goal, now, asker):
         return closed
     agenda = Agenda(goal)

@@ -20,7 +20,7 @@ from goalkeeper.kernel.next_step import (
     OpenPeriod,
     RunAction,
     RunProbes,
-    ServeErrand,
+    ServeRequest,
     StandBy,
     StartTurn,
     TakeUpTurn,
@@ -32,17 +32,17 @@ from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.providers import calendar
 from goalkeeper.runner import merge_queue, refresh, waiting
-from goalkeeper.runner.crew import Crew
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.outside import actions, probes
 from goalkeeper.runner.preparing import prepare, try_the_host_again
 from goalkeeper.runner.recovery import left_turns, recover, take_workspace
+from goalkeeper.runner.running_turns import RunningTurns
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
 from goalkeeper.runner.settle import Submission, settle, submit
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.team import errands
+from goalkeeper.team import requests
 from goalkeeper.workspace import lock
 
 
@@ -114,14 +114,14 @@ def tend(session: Session, ref: GoalRef, patience_s: float, *, act: bool = True)
 class _Loop:
     """It works in rounds. A round does the chores that are due, and ends by starting a turn or by standing by."""
 
-    def __init__(self, trunk: Job, orders: Orders) -> None:
+    def __init__(self, trunk: HeldLane, orders: Orders) -> None:
         self._trunk = trunk
         self._orders = orders
-        self._crew = Crew(trunk, orders.agents)
+        self._turns = RunningTurns(trunk, orders.agents)
         self._started = 0
 
     def run(self) -> None:
-        with self._crew:
+        with self._turns:
             while not self._trunk.stopped and self._round():
                 pass
 
@@ -136,7 +136,7 @@ class _Loop:
             match step := next_step(goal, trunk.journal.clock.now(), self._asker(), done, thorough=thorough):
                 case StartTurn(todo) if self._may_start():
                     self._notify()
-                    self._started += self._crew.start(todo, orders.can)
+                    self._started += self._turns.start(todo, orders.can)
                     return True
                 case StartTurn() | StandBy():
                     self._notify()
@@ -150,13 +150,13 @@ class _Loop:
 
     def _wait_for_the_lanes(self) -> bool:
         """True once there is something to do again. Meanwhile other workers may tend a shared goal."""
-        trunk, crew, lock = self._trunk, self._crew, self._trunk.journal.lock
-        if crew.busy:
+        trunk, turns, lock = self._trunk, self._turns, self._trunk.journal.lock
+        if turns.busy:
             lock.release()
-        while crew.busy:
-            is_due = crew.wait() or self._is_needed() or left_turns(trunk, crew.lanes)
-            if is_due and not (trunk.stopped or crew.is_winding_up) and lock.try_again():
-                recover(trunk, crew.lanes)
+        while turns.busy:
+            is_due = turns.wait() or self._is_needed() or left_turns(trunk, turns.lanes)
+            if is_due and not (trunk.stopped or turns.is_winding_up) and lock.try_again():
+                recover(trunk, turns.lanes)
                 return True
         return False
 
@@ -165,20 +165,20 @@ class _Loop:
         return decision == "monitor" or (decision == "run" and self._may_start())
 
     def _may_start(self) -> bool:
-        return self._crew.has_room and self._orders.may_start(self._started) and not self._trunk.stopped
+        return self._turns.has_room and self._orders.may_start(self._started) and not self._trunk.stopped
 
     def _asker(self) -> Asker:
         return Asker("runner", self._orders.can, lacks=self._orders.lacks(self._trunk.goal))
 
     def _notify(self) -> None:
         if self._trunk.goal.open_gates:  # at once, since other lanes may go on for hours
-            notify_owner(self._trunk.journal, self._trunk.sites.home)
+            notify_owner(self._trunk.journal, self._trunk.workspaces.home)
 
 
-def _do(trunk: Job, chore: Chore) -> None:
+def _do(trunk: HeldLane, chore: Chore) -> None:
     match chore:
-        case ServeErrand(errand):
-            errands.serve(trunk, errand)
+        case ServeRequest(request):
+            requests.serve(trunk, request)
         case OpenPeriod():
             _open_period(trunk)
         case RunProbes():
@@ -189,7 +189,7 @@ def _do(trunk: Job, chore: Chore) -> None:
             refresh.bring_up_to_date(trunk)
             if trunk.goal.branch and not trunk.goal.finished:
                 merge_queue.move_files(trunk)
-                trunk.sites.clear_away(trunk.goal)
+                trunk.workspaces.clear_away(trunk.goal)
         case LandOffers():
             merge_queue.land_offers(trunk)
         case AskCapability():
@@ -200,14 +200,14 @@ def _do(trunk: Job, chore: Chore) -> None:
             actions.act(trunk, trunk.goal.todos[todo])
 
 
-def _take_up_lapsed_turn(trunk: Job, number: int) -> None:
+def _take_up_lapsed_turn(trunk: HeldLane, number: int) -> None:
     if turn := trunk.goal.turns.get(number):
-        after = turn.attempt.began or trunk.site.take()  # a private tree lapses only when it is deleted
+        after = turn.attempt.began or trunk.workspace.take()  # a private tree lapses only when it is deleted
         submit(trunk, Submission(after, failure=Failure("interrupted", "its lease had ended")), lapsed=turn)
         settle(trunk)
 
 
-def _open_period(trunk: Job) -> None:
+def _open_period(trunk: HeldLane) -> None:
     goal, now = trunk.goal, trunk.journal.clock.now()
     if (schedule := goal.spec.schedule) and goal.period:
         due_at, missed = calendar.latest_time(schedule.cron, schedule.timezone, goal.period.next_at, now)

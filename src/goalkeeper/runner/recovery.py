@@ -13,10 +13,10 @@ from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.runner.attached.abandoned import settle_abandoned
 from goalkeeper.runner.files.rewind import finish_rollback
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.merge_queue import move_files
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import Sites, held
+from goalkeeper.runner.workspaces import Workspaces, locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
 
@@ -24,21 +24,21 @@ from goalkeeper.store.records import GoalRef
 @contextmanager
 def take_workspace(
     session: Session, ref: GoalRef, purpose: str, level: WallLevel | None = None, patience_s: float = 0
-) -> Iterator[Job]:
+) -> Iterator[HeldLane]:
     """Gives the goal's trunk, with nothing left unfinished in it. `purpose` is told to whoever finds it busy."""
-    goal, sites, journal = session.store.goal(ref), session.sites(ref), session.journal(ref)
+    goal, workspaces, journal = session.store.goal(ref), session.workspaces(ref), session.journal(ref)
     if goal.shared or session.home.servers:
         from goalkeeper.team import coordinator_lease
 
-        coordinator_lease.join_as_worker(session, journal, sites)
-    with held(sites.held_path(goal), session.home, f"{purpose} goal {goal.id}", patience_s), journal.lock:
+        coordinator_lease.join_as_worker(session, journal, workspaces)
+    with locked(workspaces.lock_path(goal), session.home, f"{purpose} goal {goal.id}", patience_s), journal.lock:
         if session.store.goal(ref).branch != goal.branch:
             raise Refused("workspace_busy", "The goal has just moved to worktrees.", "Try again.")
         try:
-            require_checkpoints(sites, goal)
+            require_checkpoints(workspaces, goal)
             if level is None and goal.spec.wall != "auto":
                 level = level_for_checks(goal.spec.wall)
-            trunk = Job(journal, sites, level)
+            trunk = HeldLane(journal, workspaces, level)
             recover(trunk)
             settle_abandoned(trunk)
             _tick_the_plan(trunk)  # a runner may have been killed as it completed the goal
@@ -46,9 +46,9 @@ def take_workspace(
             if journal.lock.is_held:
                 _tick_the_plan(trunk)
                 move_files(trunk)
-                sites.clear_away(trunk.goal)
+                workspaces.clear_away(trunk.goal)
         finally:
-            place = sites.place
+            place = workspaces.place
             if place.workspace.is_dir() and place.read_marker() is None:  # an agent with no wall cleaned it away
                 session.register(ref.project)
 
@@ -57,64 +57,64 @@ def clear_away(session: Session, ref: GoalRef) -> None:
     """Remove a finished goal's private trees. A runner that holds them does so itself."""
     if not session.has_checkout:
         return
-    goal, sites = session.store.goal(ref), session.sites(ref)
-    with suppress(Refused), held(sites.held_path(goal), session.home, f"the end of goal {goal.id}"):
-        sites.clear_away(goal)
+    goal, workspaces = session.store.goal(ref), session.workspaces(ref)
+    with suppress(Refused), locked(workspaces.lock_path(goal), session.home, f"the end of goal {goal.id}"):
+        workspaces.clear_away(goal)
 
 
-def require_checkpoints(sites: Sites, goal: Goal) -> None:
-    sites.receive(goal, "")
-    checkpoints = sites.checkout(goal.spec).checkpoints
+def require_checkpoints(workspaces: Workspaces, goal: Goal) -> None:
+    workspaces.receive(goal, "")
+    checkpoints = workspaces.checkout(goal.spec).checkpoints
     if checkpoints.objects.missing([goal.work.start.tree, goal.work.checkpoint.tree]):
         raise StoreError(
             "checkpoints_missing",
-            f"The checkpoints of goal {goal.id!r} are missing from {sites.folder}.",
+            f"The checkpoints of goal {goal.id!r} are missing from {workspaces.folder}.",
             "Bring them back with `goalkeeper store restore FILE`, or cancel the goal and start it again.",
         )
 
 
-def recover(trunk: Job, running_here: Container[str] = ()) -> None:
+def recover(trunk: HeldLane, running_here: Container[str] = ()) -> None:
     """Of a shared goal, other workers' turns are left to them for as long as their leases last."""
     goal = trunk.goal
     trunk.align()
     move_files(trunk)
-    for lane in [lane for lane, work in goal.lanes.items() if work.rolling_back]:
-        job = trunk.in_lane(lane)
-        job.align()
-        finish_rollback(job)
+    for name in [name for name, work in goal.lanes.items() if work.rolling_back]:
+        lane = trunk.in_lane(name)
+        lane.align()
+        finish_rollback(lane)
     for turn in left_turns(trunk, running_here):
         _take_up(trunk.in_lane(turn.lane), turn.number)
 
 
-def left_turns(trunk: Job, running_here: Container[str]) -> list[Turn]:
+def left_turns(trunk: HeldLane, running_here: Container[str]) -> list[Turn]:
     turns = trunk.goal.turns_to_take_up(trunk.journal.lock.machine, trunk.journal.clock.now())
     return [turn for turn in turns if turn.lane not in running_here]
 
 
-def _take_up(job: Job, number: int) -> None:
+def _take_up(lane: HeldLane, number: int) -> None:
     from goalkeeper.runner.executing import left_by_a_killed_runner
     from goalkeeper.runner.refresh import bring_up_to_date  # most calls find nothing to take up
     from goalkeeper.runner.settle import settle, submit
 
     try:
-        job.journal.adopt(number)
+        lane.journal.adopt(number)
     except Refused as refusal:
         if refusal.code != "lease_lost":
             raise
         return  # its worker came back just in time
-    turn = job.journal.turn
-    is_handed_in = turn.is_custom and job.goal.shared
-    job.observer.notice(f"Taking up turn {number}" + (", as handed in." if is_handed_in else " where it was stopped."))
+    turn = lane.journal.turn
+    is_handed_in = turn.is_custom and lane.goal.shared
+    lane.observer.notice(f"Taking up turn {number}" + (", as handed in." if is_handed_in else " where it was stopped."))
     if turn.running:
-        submit(job, left_by_a_killed_runner(job, turn))
+        submit(lane, left_by_a_killed_runner(lane, turn))
     else:
-        job.align()
-    settle(job)
-    if is_handed_in and job.lane in job.goal.lanes:
-        bring_up_to_date(job)
+        lane.align()
+    settle(lane)
+    if is_handed_in and lane.name in lane.goal.lanes:
+        bring_up_to_date(lane)
 
 
-def _tick_the_plan(trunk: Job) -> None:
+def _tick_the_plan(trunk: HeldLane) -> None:
     if trunk.goal.spec.plan and plan_items.ticks_are_due(trunk.goal):
         from goalkeeper.runner.files import plan_ticks
 

@@ -16,7 +16,7 @@ from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordOwnerEdit,
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.files import changes
 from goalkeeper.runner.files.rewind import roll_back
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
 from goalkeeper.workspace.checkpoints import Entry
 from goalkeeper.workspace.git.merge import replay
@@ -25,174 +25,174 @@ from goalkeeper.workspace.git.repository import Repository
 RECHECKS = 3  # a file that never stops changing must not stop the goal
 
 
-def bring_up_to_date(job: Job) -> None:
+def bring_up_to_date(lane: HeldLane) -> None:
     """Afterwards the goal is complete, waits for something, or has a todo and fresh verdicts for the next prompt."""
-    if job.goal.lifecycle != "open" or job.goal.is_unjudged(job.lane) or not _refresh(job):
+    if lane.goal.lifecycle != "open" or lane.goal.is_unjudged(lane.name) or not _refresh(lane):
         return
-    if cause := rollback_due(job.goal, job.lane):
-        roll_back(job, job.work.best_turn, cause)
-        _refresh(job)
-    if job.lane == TRUNK:
-        job.journal.write(_conclusion(job) if work_is_done(job.goal) else Conclude())
-        if (asking := to_ask(job.goal)) and all(
-            gate.asking != asking or not gate.unanswered for gate in job.goal.gates.values()
+    if cause := rollback_due(lane.goal, lane.name):
+        roll_back(lane, lane.work.best_turn, cause)
+        _refresh(lane)
+    if lane.name == TRUNK:
+        lane.journal.write(_conclusion(lane) if work_is_done(lane.goal) else Conclude())
+        if (asking := to_ask(lane.goal)) and all(
+            gate.asking != asking or not gate.unanswered for gate in lane.goal.gates.values()
         ):
             from goalkeeper.runner.acceptance import question as question  # most turns end with nothing to ask
 
-            question.ask(job, asking)
+            question.ask(lane, asking)
 
 
-def take_in_owner_edits(job: Job, *, pinning_follows: bool = False, by_goalkeeper: bool = False) -> bool:
+def take_in_owner_edits(lane: HeldLane, *, pinning_follows: bool = False, by_goalkeeper: bool = False) -> bool:
     """False if the workspace is on another branch, and the owner has yet to allow that."""
-    now, tree = job.site.take(), job.site.tree
+    now, tree = lane.workspace.take(), lane.workspace.tree
     if tree is None:
-        job.journal.write(ObserveBranch(now.branch))
-        if (gate := job.goal.gate_of("branch")) and gate.unanswered:
+        lane.journal.write(ObserveBranch(now.branch))
+        if (gate := lane.goal.gate_of("branch")) and gate.unanswered:
             return False
-    elif job.lane == TRUNK and now.head and now.tree != job.work.checkpoint.tree:
+    elif lane.name == TRUNK and now.head and now.tree != lane.work.checkpoint.tree:
         # Only what is committed reaches the branch, and the tree does not last.
-        commit = tree.commit(now.head, job.work.checkpoint.tree, now.tree, "Keep what changed between turns")
+        commit = tree.commit(now.head, lane.work.checkpoint.tree, now.tree, "Keep what changed between turns")
         tree.move(now := Checkpoint(now.tree, commit))
-    elif now != job.work.checkpoint:
+    elif now != lane.work.checkpoint:
         tree.move(now)
-    if now != job.work.checkpoint:
-        edit = _owner_edit(job, now)
+    if now != lane.work.checkpoint:
+        edit = _owner_edit(lane, now)
         if by_goalkeeper:
             edit = replace(edit, replaced={}, by_goalkeeper=True)
-        job.journal.write(replace(edit, protected=(), altered=()) if pinning_follows or by_goalkeeper else edit)
+        lane.journal.write(replace(edit, protected=(), altered=()) if pinning_follows or by_goalkeeper else edit)
     return True
 
 
-def require_owner_edits_in(job: Job) -> None:
-    if not take_in_owner_edits(job):
-        gate = job.goal.gate_of("branch")
+def require_owner_edits_in(lane: HeldLane) -> None:
+    if not take_in_owner_edits(lane):
+        gate = lane.goal.gate_of("branch")
         hint = f"Switch back, or run `goalkeeper gate approve {gate and gate.id}`."
         raise NeedsOwner("branch_changed", "The workspace is no longer on the goal's branch.", hint)
 
 
-def require_on_its_branch(job: Job) -> None:
+def require_on_its_branch(lane: HeldLane) -> None:
     """A finished goal has no gate to ask with."""
-    repository, branch = Repository.at(job.site.root), job.work.checkpoint.branch
+    repository, branch = Repository.at(lane.workspace.root), lane.work.checkpoint.branch
     is_elsewhere = repository and branch and repository.branch() != branch and repository.tip(branch)
-    if job.goal.finished and job.site.tree is None and branch and is_elsewhere:
+    if lane.goal.finished and lane.workspace.tree is None and branch and is_elsewhere:
         hint = f"Switch back with `git switch {shlex.quote(branch)}`, and try again."
         raise NeedsOwner("branch_changed", f"The goal's work is on {branch}, and your checkout is not.", hint)
 
 
-def run_checks(job: Job, key: Key | None = None) -> None:
-    goal = job.goal
-    work = goal.lanes[job.lane]
-    if job.turn_site.tree and not goal.is_unjudged(job.lane):
-        job.prepare_tree(work.checkpoint)
+def run_checks(lane: HeldLane, key: Key | None = None) -> None:
+    goal = lane.goal
+    work = goal.lanes[lane.name]
+    if lane.turn_workspace.tree and not goal.is_unjudged(lane.name):
+        lane.prepare_tree(work.checkpoint)
     update = roster.after_rollback if work.recheck in ("rollback", "landing") else roster.after_owner
-    verdicts = job.judge_all(goal, work, work.checkpoint.tree, update)
+    verdicts = lane.judge_all(goal, work, work.checkpoint.tree, update)
     try:
-        job.journal.write(RecordVerdicts(job.lane, verdicts), key)
+        lane.journal.write(RecordVerdicts(lane.name, verdicts), key)
     except Refused as refusal:
         if refusal.code != "stale_evidence":
             raise
-        run_checks(job, key)  # the goal was revised while they ran
+        run_checks(lane, key)  # the goal was revised while they ran
 
 
-def pin_again(job: Job, key: Key | None = None) -> None:
-    job.journal.write_as_owner(_new_pins(job, {}), key)
+def pin_again(lane: HeldLane, key: Key | None = None) -> None:
+    lane.journal.write_as_owner(_new_pins(lane, {}), key)
 
 
-def _conclusion(job: Job) -> Conclude:
-    goal, remarks = job.goal, tuple(job.pinning.remarks(job.goal))
+def _conclusion(lane: HeldLane) -> Conclude:
+    goal, remarks = lane.goal, tuple(lane.pinning.remarks(lane.goal))
     is_closing = goal.checks and to_ask(goal) is None and all(standings(goal).values())
     if not (goal.branch and is_closing) or goal.shared or goal.spec.capability or goal.period:
         return Conclude(remarks)
     from goalkeeper.runner.files import branch
 
     if (gate := goal.gate_of("untracked")) and gate.state == "approved":
-        branch.include(job, gate.paths)
-        take_in_owner_edits(job, by_goalkeeper=True)
-    return Conclude(remarks, branch.needed_untracked(job))
+        branch.include(lane, gate.paths)
+        take_in_owner_edits(lane, by_goalkeeper=True)
+    return Conclude(remarks, branch.needed_untracked(lane))
 
 
-def _new_pins(job: Job, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:
+def _new_pins(lane: HeldLane, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:
     from goalkeeper.verify import baseline
 
-    goal = job.goal
-    checks = {spec.id: baseline.repin(job.acceptance, goal, spec, approved) for spec in goal.spec.checks}
+    goal = lane.goal
+    checks = {spec.id: baseline.repin(lane.acceptance, goal, spec, approved) for spec in goal.spec.checks}
     if edit:  # the owner was shown files, and not what may have become of the toolchain
         checks = {name: replace(check, toolchain=goal.checks[name].toolchain) for name, check in checks.items()}
-    scripts = job.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)
+    scripts = lane.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)
     return Repin(checks, scripts, edit)
 
 
-def _bring_in_pinned_files(job: Job) -> None:
-    if incoming := job.goal.revision.incoming:
-        tree = job.work.checkpoint.tree
-        job.checkpoints.apply(tree, replay(job.checkpoints.objects, tree, [incoming])[0])
+def _bring_in_pinned_files(lane: HeldLane) -> None:
+    if incoming := lane.goal.revision.incoming:
+        tree = lane.work.checkpoint.tree
+        lane.checkpoints.apply(tree, replay(lane.checkpoints.objects, tree, [incoming])[0])
 
 
-def _carry_out_approvals(job: Job) -> None:
-    while gate := next((gate for gate in job.goal.gates.values() if gate.awaits_carrying_out), None):
+def _carry_out_approvals(lane: HeldLane) -> None:
+    while gate := next((gate for gate in lane.goal.gates.values() if gate.awaits_carrying_out), None):
         from goalkeeper.runner.acceptance import approvals
 
         if gate.direction:
-            approvals.change_direction(job, gate, gate.direction)
+            approvals.change_direction(lane, gate, gate.direction)
         elif gate.kind == "acceptance":
-            _change_files(job, approvals.without_amendments(job))
-            job.journal.write(ConfirmRestored(gate.id))
+            _change_files(lane, approvals.without_amendments(lane))
+            lane.journal.write(ConfirmRestored(gate.id))
         elif gate.kind == "check":
-            approvals.adopt_check(job, gate)
+            approvals.adopt_check(lane, gate)
         else:
-            approved = approvals.apply_edit(job, gate)
-            take_in_owner_edits(job, pinning_follows=True)
-            job.journal.write_as_owner(_new_pins(job, approved, gate.id))
+            approved = approvals.apply_edit(lane, gate)
+            take_in_owner_edits(lane, pinning_follows=True)
+            lane.journal.write_as_owner(_new_pins(lane, approved, gate.id))
 
 
-def _lay_drafts(job: Job) -> None:
+def _lay_drafts(lane: HeldLane) -> None:
     from goalkeeper.runner.acceptance.drafted_work import with_drafts_laid
 
-    tree, confirmation = with_drafts_laid(job)
-    _change_files(job, tree)
+    tree, confirmation = with_drafts_laid(lane)
+    _change_files(lane, tree)
     if confirmation:
-        job.journal.write(confirmation)
+        lane.journal.write(confirmation)
 
 
-def _change_files(job: Job, tree: str) -> None:
-    if tree != job.work.checkpoint.tree:
-        job.checkpoints.apply(job.work.checkpoint.tree, tree)
-        take_in_owner_edits(job, by_goalkeeper=True)
+def _change_files(lane: HeldLane, tree: str) -> None:
+    if tree != lane.work.checkpoint.tree:
+        lane.checkpoints.apply(lane.work.checkpoint.tree, tree)
+        take_in_owner_edits(lane, by_goalkeeper=True)
 
 
-def _owner_edit(job: Job, now: Checkpoint) -> RecordOwnerEdit:
-    goal, pinning, before = job.goal, job.pinning, job.work.checkpoint.tree
-    paths = job.checkpoints.changes(before, now.tree)
+def _owner_edit(lane: HeldLane, now: Checkpoint) -> RecordOwnerEdit:
+    goal, pinning, before = lane.goal, lane.pinning, lane.work.checkpoint.tree
+    paths = lane.checkpoints.changes(before, now.tree)
     pinned = {path for check in goal.checks.values() for path in pinning.load(check.pins).files if path in paths}
     altered = pinning.altered(goal, now.tree) & pinned if pinned else set()
     scripts = pinning.tampering(goal.scripts.values(), now.tree).keys() & paths
     return RecordOwnerEdit(
-        lane=job.lane,
+        lane=lane.name,
         checkpoint=now,
-        essence=changes.essence(job.checkpoints, goal.spec, job.work.start.tree, now.tree),
+        essence=changes.essence(lane.checkpoints, goal.spec, lane.work.start.tree, now.tree),
         paths=tuple(paths),
         protected=tuple(sorted(pinning.covered(goal, now.tree, paths).union(scripts))),
         altered=tuple(sorted(scripts | altered)),
-        replaced=changes.written(job.checkpoints, before, now.tree),
+        replaced=changes.written(lane.checkpoints, before, now.tree),
     )
 
 
-def _refresh(job: Job) -> bool:
+def _refresh(lane: HeldLane) -> bool:
     """The owner may edit while the checks run, so the workspace is looked at again after them."""
-    if job.lane == TRUNK:
-        _bring_in_pinned_files(job)
+    if lane.name == TRUNK:
+        _bring_in_pinned_files(lane)
     for _ in range(RECHECKS):
-        if not take_in_owner_edits(job):
+        if not take_in_owner_edits(lane):
             return False
-        if job.lane == TRUNK:
-            _carry_out_approvals(job)
-        if job.goal.drafts:
-            _lay_drafts(job)
-        goal = job.goal
-        if job.lane == TRUNK and (gate := goal.gate_of("repin")) and gate.state == "approved":
-            pin_again(job)
-        elif all(goal.is_current(check, job.lane) for check in goal.checks):
+        if lane.name == TRUNK:
+            _carry_out_approvals(lane)
+        if lane.goal.drafts:
+            _lay_drafts(lane)
+        goal = lane.goal
+        if lane.name == TRUNK and (gate := goal.gate_of("repin")) and gate.state == "approved":
+            pin_again(lane)
+        elif all(goal.is_current(check, lane.name) for check in goal.checks):
             break
         else:
-            run_checks(job)
+            run_checks(lane)
     return True

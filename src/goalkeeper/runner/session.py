@@ -21,7 +21,7 @@ from goalkeeper.workspace.project import Marker, Place
 if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
     from goalkeeper.runner.journal import Journal
     from goalkeeper.runner.observer import Clock, Observer
-    from goalkeeper.runner.site import Sites
+    from goalkeeper.runner.workspaces import Workspaces
     from goalkeeper.store.store import Store
     from goalkeeper.team.remote_rows import RemoteRows
     from goalkeeper.workspace.checkpoints import Checkpoints
@@ -112,10 +112,10 @@ class Session:
 
         return Journal(self.store, ref, self.caller, self.clock, self.observer)
 
-    def sites(self, ref: GoalRef) -> Sites:
-        from goalkeeper.runner.site import Sites
+    def workspaces(self, ref: GoalRef) -> Workspaces:
+        from goalkeeper.runner.workspaces import Workspaces
 
-        return Sites(self.place.in_worktree(self.store.goal(ref).work.worktree), self.home, self.env, ref.project)
+        return Workspaces(self.place.in_worktree(self.store.goal(ref).work.worktree), self.home, self.env, ref.project)
 
     def checkpoints(self, ref: GoalRef) -> Checkpoints:
         """The checkpoints of the goal's checkout, with whatever a team's other machines have added."""
@@ -123,7 +123,7 @@ class Session:
 
         goal = self.store.goal(ref)
         if goal.shared:  # `sites` loads the wall, which a status has no need of
-            self.sites(ref).receive(goal)
+            self.workspaces(ref).receive(goal)
         root = self.place.in_worktree(goal.work.worktree).workspace
         return Checkpoints(root, self.home.workspace(ref.project, goal.work.worktree), goal.work.lent)
 

@@ -26,7 +26,7 @@ from goalkeeper.kernel.turns.state import Conflict, Ending, Meter, Phase, Turn
 from goalkeeper.kernel.turns.writeback import WriteBack
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.files.thinning import thin_out
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.results import opinions, parsing, summaries
 from goalkeeper.runner.validation import stored_patch, validate
 from goalkeeper.store.records import Key
@@ -65,89 +65,96 @@ class Submission(NamedTuple):
 
 
 def submit(
-    job: Job, submission: Submission, *, lease: str | None = None, lapsed: Turn | None = None, key: Key | None = None
+    lane: HeldLane,
+    submission: Submission,
+    *,
+    lease: str | None = None,
+    lapsed: Turn | None = None,
+    key: Key | None = None,
 ) -> None:
     """End an attempt in the log: the journal's own, the one that another's `lease` holds, or one that has `lapsed`.
 
     Afterwards the journal holds its turn, unless the attempt was cut off before any work and waits for another try.
     """
-    journal, meter = job.journal, submission.meter
-    ending = submission.stored(job.store, job.site.redact)
+    journal, meter = lane.journal, submission.meter
+    ending = submission.stored(lane.store, lane.redact)
     if lapsed:
         journal.lease(partial(TakeUpLapsedTurn, turn=lapsed.number, unpaid=meter, ending=ending))
     elif lease:
         journal.write(EndAttempt(lease, meter, ending), key)
-        if turn := turn_held_with(job.goal, lease):
+        if turn := turn_held_with(lane.goal, lease):
             journal.adopt(turn.number)
     else:
         number = journal.turn.number
         journal.write_leased(partial(EndAttempt, meter=meter, ending=ending))
-        if job.goal.shared:
-            job.store.show_log(journal.ref, number, None)
+        if lane.goal.shared:
+            lane.store.show_log(journal.ref, number, None)
     if submission.scratch:
         disk.destroy(str(submission.scratch))
 
 
-def settle(job: Job, until: Phase | None = None) -> None:
-    while (turn := job.journal.held) and turn.ending and turn.phase not in (None, until):
-        job.follow_revision()
+def settle(lane: HeldLane, until: Phase | None = None) -> None:
+    while (turn := lane.journal.held) and turn.ending and turn.phase not in (None, until):
+        lane.follow_revision()
         try:
-            job.journal.write_leased(_next_phase(job, turn, turn.ending))
+            lane.journal.write_leased(_next_phase(lane, turn, turn.ending))
         except Refused as refusal:
             if refusal.code != "stale_evidence":  # the goal was revised while the checks ran, so they run again
                 raise
 
 
-def _next_phase(job: Job, turn: Turn, ending: Ending) -> Callable[[str], Command]:
+def _next_phase(lane: HeldLane, turn: Turn, ending: Ending) -> Callable[[str], Command]:
     """Do the next phase's work, and give the command that records it."""
     match turn.phase:
         case "host_execute":
-            return partial(_typed_result(job, turn, ending), conflict=_land(job, turn, ending))
+            return partial(_typed_result(lane, turn, ending), conflict=_land(lane, turn, ending))
         case "typed_result":
-            return partial(RecordValidation, validation=validate(job, turn, ending))
+            return partial(RecordValidation, validation=validate(lane, turn, ending))
         case "validation" if turn.validation:
-            _keep(job, turn, ending.after, turn.validation.kept)
+            _keep(lane, turn, ending.after, turn.validation.kept)
             return WriteBack
         case "writeback" if turn.validation:
-            thin_out(job, turn.attempt.before.tree, turn.validation.kept.tree)
+            thin_out(lane, turn.attempt.before.tree, turn.validation.kept.tree)
             return SpendSlot
         case "quota_spend":
             return ApplySchedule
         case _:
-            return partial(AcknowledgeTurn, distortions=summaries.distortions_in(job, turn))
+            return partial(AcknowledgeTurn, distortions=summaries.distortions_in(lane, turn))
 
 
-def _land(job: Job, turn: Turn, ending: Ending) -> Conflict | None:
+def _land(lane: HeldLane, turn: Turn, ending: Ending) -> Conflict | None:
     """Work in place reaches the checkout before it is judged, so that stopping the checks holds nothing back."""
     if turn.reads_only or (began := turn.attempt.began) is None:
         return None
     from goalkeeper.runner.files import in_place  # work that is handed in has no need of it
 
-    conflicts = set(ending.conflicts).union(in_place.land(job, began, ending.after) if job.site.tree is None else ())
+    conflicts = set(ending.conflicts).union(
+        in_place.land(lane, began, ending.after) if lane.workspace.tree is None else ()
+    )
     if not conflicts:
         return None
-    changes = job.checkpoints.changes(began.tree, ending.after.tree)
-    wanted = job.checkpoints.edit(began.tree, {path: entry for path, entry in changes.items() if path in conflicts})
-    return Conflict(turn.number, tuple(sorted(conflicts)), stored_patch(job, began.tree, wanted))
+    changes = lane.checkpoints.changes(began.tree, ending.after.tree)
+    wanted = lane.checkpoints.edit(began.tree, {path: entry for path, entry in changes.items() if path in conflicts})
+    return Conflict(turn.number, tuple(sorted(conflicts)), stored_patch(lane, began.tree, wanted))
 
 
-def _keep(job: Job, turn: Turn, after: Checkpoint, kept: Checkpoint) -> None:
+def _keep(lane: HeldLane, turn: Turn, after: Checkpoint, kept: Checkpoint) -> None:
     """Take out of the files what the validation undid."""
-    tree = job.turn_site.tree
-    if job.site.tree is None and not (tree and turn.reads_only):
-        land_files(job.checkpoints, after.tree, kept.tree)
+    tree = lane.turn_workspace.tree
+    if lane.workspace.tree is None and not (tree and turn.reads_only):
+        land_files(lane.checkpoints, after.tree, kept.tree)
     if tree and tree.exists():
         tree.move(kept)
 
 
-def _typed_result(job: Job, turn: Turn, ending: Ending) -> Callable[..., Command]:
+def _typed_result(lane: HeldLane, turn: Turn, ending: Ending) -> Callable[..., Command]:
     if ending.result is None:
         silent = turn.reads_only and ending.failure is None
         return partial(RecordResult, complaint="It gave no answer." if silent else None)
-    text = job.store.get_text(ending.result)
+    text = lane.store.get_text(ending.result)
     try:
         if turn.reads_only and turn.kind not in ("plan", "draft"):
-            return partial(RecordResult, opinion=opinions.parse(job, turn, text, cut=ending.result_cut))
+            return partial(RecordResult, opinion=opinions.parse(lane, turn, text, cut=ending.result_cut))
         return partial(RecordResult, result=parsing.parse(text, cut=ending.result_cut))
     except parsing.Malformed as malformed:
         return partial(RecordResult, complaint=str(malformed))

@@ -23,7 +23,7 @@ from goalkeeper.runner.files import branch
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
-from goalkeeper.runner.site import Sites, confine, held
+from goalkeeper.runner.workspaces import Workspaces, confine, locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.shell import commands_in
 from goalkeeper.store.records import GoalRef, Key
@@ -107,7 +107,7 @@ def require_usable(session: Session, spec: GoalSpec) -> None:
 
 
 def _workspace_held(session: Session) -> AbstractContextManager[None]:
-    return held(session.place.workspace, session.home, "a goal that is being started")
+    return locked(session.place.workspace, session.home, "a goal that is being started")
 
 
 def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | None = None) -> GoalRef:
@@ -124,11 +124,11 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     confinement = confine(place, session.home, session.env, spec)
     spec, live = first_runs.try_checks(spec, folder, confinement, level, session.observer)
     ref = GoalRef(session.connect(), goal_id)
-    sites = Sites(place, session.home, session.env, ref.project)
-    if private := branch.private_files(session.store, sites, spec) if session.home.servers else ():
+    workspaces = Workspaces(place, session.home, session.env, ref.project)
+    if private := branch.private_files(session.store, workspaces, spec) if session.home.servers else ():
         session.observer.notice(f"These untracked files stay here, and the team works without them: {listed(private)}.")
-    site = sites.checkout(spec, private)
-    command = first_runs.declare(goal_id, spec, live, site, session.store, level, session.observer)
+    workspace = workspaces.checkout(spec, private)
+    command = first_runs.declare(goal_id, spec, live, workspace, session.store, level, session.observer)
     command = replace(command, work=replace(command.work, lent=(*command.work.lent, *private)))
     if schedule := spec.schedule:
         now = session.clock.now()
@@ -136,8 +136,8 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
         command = replace(command, first_period_at=first_at)
     handover = None
     if session.home.servers:
-        files = site.checkpoints.files(command.work.start.tree)
-        handover = sharing.handover(session, sites, goal_id, command.work, files)
+        files = workspace.checkpoints.files(command.work.start.tree)
+        handover = sharing.handover(session, workspaces, goal_id, command.work, files)
     session.journal(ref).write_as_owner(ImportGoal(**asdict(command), past=past) if past else command, key)
     if handover and not session.store.goal(ref).finished:
         session.journal(ref).write_as_owner(handover)

@@ -9,10 +9,10 @@ from goalkeeper.kernel.acceptance import roster
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turns.state import Ending, Turn, Validation
-from goalkeeper.runner.acceptance.judged import Judged
+from goalkeeper.runner.acceptance.beside_drafts import BesideDrafts
 from goalkeeper.runner.drift.footprint import footprint
 from goalkeeper.runner.files import changes, ignored
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.results import proposals
 
 if TYPE_CHECKING:
@@ -21,84 +21,84 @@ if TYPE_CHECKING:
 PATCH_BYTES = 1_000_000
 
 
-def validate(job: Job, turn: Turn, ending: Ending) -> Validation:
+def validate(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     if turn.kind == "draft":
         from goalkeeper.runner.acceptance import drafting  # what runs checks is slow to import
 
-        return drafting.validate(job, turn, ending)
-    return (_undo_writes if turn.reads_only else _judge_work)(job, turn, ending)
+        return drafting.validate(lane, turn, ending)
+    return (_undo_writes if turn.reads_only else _judge_work)(lane, turn, ending)
 
 
-def _undo_writes(job: Job, turn: Turn, ending: Ending) -> Validation:
+def _undo_writes(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     """Only without the wall can a reader have written. What it wrote is kept as a patch."""
     before = turn.attempt.before
-    return Validation(before, essence="", proposal=proposals.proposed_edit(job, turn, before.tree, ending.after.tree))
+    return Validation(before, essence="", proposal=proposals.proposed_edit(lane, turn, before.tree, ending.after.tree))
 
 
-def _judge_work(job: Job, turn: Turn, ending: Ending) -> Validation:
+def _judge_work(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     """Judge the recorded tree, not the live one, which the owner may have changed since."""
-    if not job.turn_site.is_there():
-        job.prepare_tree(ending.after)
-    goal, checkpoints, began = job.goal, job.checkpoints, time.monotonic()
-    work = goal.lanes[job.lane]
+    if not lane.turn_workspace.is_there():
+        lane.prepare_tree(ending.after)
+    goal, checkpoints, began = lane.goal, lane.checkpoints, time.monotonic()
+    work = goal.lanes[lane.name]
     before, after = work.checkpoint.tree, ending.after.tree
     if goal.spec.plan and goal.spec.plan.files:
         from goalkeeper.runner.files.plan_ticks import less_agents_ticks  # the Markdown parser is slow to import
 
-        after = less_agents_ticks(job, goal.spec.plan, before, after)
-    drafted = _beside_drafts(job, turn, before, after)
+        after = less_agents_ticks(lane, goal.spec.plan, before, after)
+    drafted = _beside_drafts(lane, turn, before, after)
     if drafted.update:
         goal = replace(goal, drafts=goal.drafts | {drafted.update.draft.todo: drafted.update.draft})
     offered = checkpoints.edit(drafted.tree, drafted.revealed)
-    kept, verdicts = _judged(job, goal, before, _with_scripts_as_they_were(job, before, offered))
+    kept, verdicts = _judged(lane, goal, before, _with_scripts_as_they_were(lane, before, offered))
     own = checkpoints.edit(kept, dict.fromkeys(drafted.revealed))
-    self_checks, unfit_checks = proposals.self_checks(job, turn, kept)
-    sources = proposals.sources_of(job, kept, (*verdicts, *(each.verdict for each in self_checks)))
-    references, dangling = proposals.resolved(job, turn.result.evidence_refs if turn.result else (), sources)
+    self_checks, unfit_checks = proposals.self_checks(lane, turn, kept)
+    sources = proposals.sources_of(lane, kept, (*verdicts, *(each.verdict for each in self_checks)))
+    references, dangling = proposals.resolved(lane, turn.result.evidence_refs if turn.result else (), sources)
     return Validation(
         kept=replace(ending.after, tree=kept),
         essence=changes.essence(checkpoints, goal.spec, work.start.tree, kept),
         verdicts=verdicts,
         strays=changes.strays(checkpoints, work, own, [goal.spec.scope, goal.root_of(turn.todo).scope]),
-        proposal=proposals.proposed_edit(job, turn, kept, offered),
+        proposal=proposals.proposed_edit(lane, turn, kept, offered),
         self_checks=self_checks,
         unfit_checks=(*unfit_checks, *drafted.complaints),
         draft=drafted.update,
         references=references,
         dangling=dangling,
-        footprint=footprint(job, before, own),
-        ignored=ignored.changed(job.turn_site.root, goal.work.lent_digests),
+        footprint=footprint(lane, before, own),
+        ignored=ignored.changed(lane.turn_workspace.root, goal.work.lent_digests),
         wiped=changes.wiped(checkpoints, work, kept),
         seconds=round(time.monotonic() - began, 3),
-        patch=stored_patch(job, turn.attempt.before.tree, kept) if goal.shared else None,
+        patch=stored_patch(lane, turn.attempt.before.tree, kept) if goal.shared else None,
     )
 
 
-def _beside_drafts(job: Job, turn: Turn, before: str, after: str) -> Judged:
-    if not any(each.is_open for each in job.goal.live_drafts):
-        return Judged(after)
+def _beside_drafts(lane: HeldLane, turn: Turn, before: str, after: str) -> BesideDrafts:
+    if not any(each.is_open for each in lane.goal.live_drafts):
+        return BesideDrafts(after)
     from goalkeeper.runner.acceptance import drafted_work
 
-    return drafted_work.judge(job, turn, before, after)
+    return drafted_work.judge(lane, turn, before, after)
 
 
-def _with_scripts_as_they_were(job: Job, before: str, after: str) -> str:
+def _with_scripts_as_they_were(lane: HeldLane, before: str, after: str) -> str:
     """What runs outside the wall is never the agent's to change."""
-    tampered = job.pinning.tampering(job.goal.scripts.values(), after) if job.goal.scripts else {}
-    changed = job.checkpoints.objects.changes(before, after) if tampered else {}
-    return job.checkpoints.edit(after, {path: old for path, (old, _) in changed.items() if path in tampered})
+    tampered = lane.pinning.tampering(lane.goal.scripts.values(), after) if lane.goal.scripts else {}
+    changed = lane.checkpoints.objects.changes(before, after) if tampered else {}
+    return lane.checkpoints.edit(after, {path: old for path, (old, _) in changed.items() if path in tampered})
 
 
-def _judged(job: Job, goal: Goal, before: str, tree: str) -> tuple[str, tuple[Verdict, ...]]:
+def _judged(lane: HeldLane, goal: Goal, before: str, tree: str) -> tuple[str, tuple[Verdict, ...]]:
     """The tree that is kept, with its verdicts. An edit that lets a proof pass is undone unless it has a reason."""
-    work = goal.lanes[job.lane]
+    work = goal.lanes[lane.name]
     runs: Runs = {}
-    verdicts, kept = job.judge_all(goal, work, tree, roster.after_turn, runs), tree
+    verdicts, kept = lane.judge_all(goal, work, tree, roster.after_turn, runs), tree
     for verdict in (verdict for verdict in verdicts if verdict.unexplained):
-        pins = job.pinning.load(goal.checks[verdict.check].pins)
-        kept = job.pinning.put_back(pins, verdict.unexplained, before, kept)
-    return kept, verdicts if kept == tree else job.judge_all(goal, work, kept, roster.after_turn, runs)
+        pins = lane.pinning.load(goal.checks[verdict.check].pins)
+        kept = lane.pinning.put_back(pins, verdict.unexplained, before, kept)
+    return kept, verdicts if kept == tree else lane.judge_all(goal, work, kept, roster.after_turn, runs)
 
 
-def stored_patch(job: Job, before: str, after: str) -> str:
-    return job.store.put_text(job.site.redact(job.checkpoints.diff(before, after, limit_bytes=PATCH_BYTES)))
+def stored_patch(lane: HeldLane, before: str, after: str) -> str:
+    return lane.store.put_text(lane.redact(lane.checkpoints.diff(before, after, limit_bytes=PATCH_BYTES)))

@@ -67,7 +67,9 @@ class Store(Goals):
                 self.rows.append(ref, entries, after.lifecycle, state, _changed_todos(before, after))
                 self._loaded[ref] = entries[-1].head, after  # if the commit fails, the head will not match
                 if after.shared and after.lifecycle != "open":
-                    self.rows.save_slot(ref, CALLS_A_WORKER, b"yes" if after.errands or after.held_turns() else None)
+                    self.rows.save_slot(
+                        ref, CALLS_A_WORKER, b"yes" if after.worker_requests or after.held_turns() else None
+                    )
             if key:
                 self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, head.seq, head.seq + len(entries)))
         return Receipt(ref.goal, events)

@@ -10,7 +10,7 @@ from goalkeeper.kernel.team.commands import HandIn
 from goalkeeper.kernel.turns.events import AttemptEnded
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settle import Submission
-from goalkeeper.runner.site import held
+from goalkeeper.runner.workspaces import locked
 from goalkeeper.store import codec
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt
@@ -32,13 +32,13 @@ class _Level(NamedTuple):
 
 def bring_in(session: Session, ref: GoalRef, todo: str) -> None:
     """Give the clone the work that the goal has so far. A file that has other changes here is left as it is."""
-    goal, sites = session.store.goal(ref), session.sites(ref)
-    lane, checkpoints = goal.lane_of(todo), sites.checkpoints(goal.work.lent)
-    with held(sites.place.workspace, session.home, f"a claim on goal {goal.id}", PATIENCE_S):
-        sites.receive(goal, lane)
+    goal, workspaces = session.store.goal(ref), session.workspaces(ref)
+    lane, checkpoints = goal.lane_of(todo), workspaces.checkpoints(goal.work.lent)
+    with locked(workspaces.checkout_root, session.home, f"a claim on goal {goal.id}", PATIENCE_S):
+        workspaces.receive(goal, lane)
         tree = goal.lanes[lane].checkpoint.tree
         level = _read(session, ref) or _Level(
-            OwnEdits(sites, goal.id, goal.work.checkpoint).since, checkpoints.scan().tree
+            OwnEdits(workspaces, goal.id, goal.work.checkpoint).since, checkpoints.scan().tree
         )
         left = checkpoints.apply(level.goals, tree)
         taken = {path: entry for path, entry in checkpoints.changes(level.goals, tree).items() if path not in left}
@@ -61,27 +61,27 @@ def hand_in(session: Session, ref: GoalRef, lease: str, submission: Submission, 
 
 
 def _send(session: Session, ref: GoalRef, lease: str, submission: Submission, key: Key | None) -> Receipt:
-    journal, sites = session.journal(ref), session.sites(ref)
+    journal, workspaces = session.journal(ref), session.workspaces(ref)
     if (level := _read(session, ref)) is None:
         raise BadInput("not_claimed_here", "No todo was claimed in this clone.", "Hand the work in where it was done.")
     journal.token = lease
     goal, before = journal.goal, journal.turn.attempt.before
-    checkpoints = sites.checkpoints(goal.work.lent)
-    with held(sites.place.workspace, session.home, f"the handing in of goal {goal.id}", PATIENCE_S):
-        sites.receive(goal)
+    checkpoints = workspaces.checkpoints(goal.work.lent)
+    with locked(workspaces.checkout_root, session.home, f"the handing in of goal {goal.id}", PATIENCE_S):
+        workspaces.receive(goal)
         now = checkpoints.scan().tree
         tree, _ = replay(checkpoints.objects, before.tree, [(level.clones, now)])
-        ending = submission._replace(after=replace(before, tree=tree)).stored(session.store, sites.redact)
+        ending = submission._replace(after=replace(before, tree=tree)).stored(session.store, workspaces.redact)
         command = HandIn(lease, submission.meter, ending)
-        sites.git_sync(goal.id, goal.branch).send(command)
+        workspaces.git_sync(goal.id, goal.branch).send(command)
         receipt = journal.write_as_owner(command, key)
         _write(session, ref, _Level(tree, now))
     return receipt
 
 
 def _file(session: Session, ref: GoalRef) -> Path:
-    sites = session.sites(ref)
-    return sites.folder / "claims" / f"{ref.goal}.{sites.clone}"
+    workspaces = session.workspaces(ref)
+    return workspaces.folder / "claims" / f"{ref.goal}.{workspaces.clone}"
 
 
 def _read(session: Session, ref: GoalRef) -> _Level | None:

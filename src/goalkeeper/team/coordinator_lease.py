@@ -12,7 +12,7 @@ from goalkeeper.kernel.turns.state import LEASE_TTL_S
 from goalkeeper.runner.coordination import TendingLock
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import Sites
+from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.store.holds import Hold, HoldName
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
@@ -75,7 +75,7 @@ class CoordinatorLease(TendingLock):
                     store.move_hold(self._ref, "renew", hold)
 
 
-def join_as_worker(session: Session, journal: Journal, sites: Sites) -> None:
+def join_as_worker(session: Session, journal: Journal, workspaces: Workspaces) -> None:
     """Give a journal the lock and the transport of a shared goal. Only a worker may have them."""
     goal = journal.goal
     if not goal.shared:
@@ -84,4 +84,4 @@ def join_as_worker(session: Session, journal: Journal, sites: Sites) -> None:
         hint = "Use `goalkeeper run` to follow it, or `goalkeeper todo claim` to work on it."
         raise Refused("for_workers", f"Goal {goal.id!r} is a team's, and only its workers can do this.", hint)
     journal.lock = CoordinatorLease(session.store, journal.ref, session.home, "trunk")
-    journal.git_sync = sites.git_sync(goal.id, goal.branch)
+    journal.git_sync = workspaces.git_sync(goal.id, goal.branch)

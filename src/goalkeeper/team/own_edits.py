@@ -4,20 +4,20 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.runner.site import Sites
+from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.commits import checked_out, repository_of
 from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry
 
 
 class OwnEdits:
-    def __init__(self, sites: Sites, goal: str, trunk: Checkpoint) -> None:
-        self._checkpoints = sites.checkpoints()
-        self._repository = repository_of(sites.place.workspace)
+    def __init__(self, workspaces: Workspaces, goal: str, trunk: Checkpoint) -> None:
+        self._checkpoints = workspaces.checkpoints()
+        self._repository = repository_of(workspaces.checkout_root)
         self._trunk = trunk
         head = self._repository.head()
         self._parted_at = head and self._repository.git.line("merge-base", head, trunk.head or head, ok=(0, 1))
-        self._file = sites.folder / "edits" / f"{goal}.{sites.clone}.{self._parted_at}"
+        self._file = workspaces.folder / "edits" / f"{goal}.{workspaces.clone}.{self._parted_at}"
 
     @cached_property
     def since(self) -> str:

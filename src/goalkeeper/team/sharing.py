@@ -7,11 +7,11 @@ from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel.team.commands import ShareGoal, require_no_turn
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.state import Work
-from goalkeeper.runner.job import Job
+from goalkeeper.kernel.workspace.state import LaneState
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.recovery import require_checkpoints
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import Sites, held
+from goalkeeper.runner.workspaces import Workspaces, locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
 from goalkeeper.team.git_sync import team_remote
@@ -21,32 +21,37 @@ from goalkeeper.workspace.landing import free_branch
 
 
 def handover(
-    session: Session, sites: Sites, goal: str, work: Work, wanted: Collection[str], also_sent: Collection[str] = ()
+    session: Session,
+    workspaces: Workspaces,
+    goal: str,
+    work: LaneState,
+    wanted: Collection[str],
+    also_sent: Collection[str] = (),
 ) -> ShareGoal:
     """Push the checkout as it is, with what is not committed there, for a branch to start from."""
-    checkpoints, checkout = sites.checkpoints(work.lent), sites.place.workspace
+    checkpoints, checkout = workspaces.checkpoints(work.lent), workspaces.checkout_root
     now = checkpoints.take()
     commit = commit_uncommitted(checkpoints, now, wanted)
     repository, files = repository_of(checkout), checkpoints.files(now.tree)
     in_checkpoints = uncommitted(repository, now.head, files) & overlooked(repository) & files.keys()
     _require_consent(session, {*repository.objects.changes(now.head or commit, commit), *in_checkpoints, *also_sent})
-    taken = [ref.removeprefix("refs/heads/") for ref in team_remote(checkout, sites.env).tips("refs/heads/*")]
+    taken = [ref.removeprefix("refs/heads/") for ref in team_remote(checkout, workspaces.env).tips("refs/heads/*")]
     command = ShareGoal(free_branch(checkout, f"goalkeeper/{goal}", taken), Checkpoint(now.tree, commit))
-    sites.git_sync(goal, command.branch).send(work, command)
-    OwnEdits(sites, goal, command.checkpoint).count_from(work.checkpoint.tree)  # as it was last recorded
+    workspaces.git_sync(goal, command.branch).send(work, command)
+    OwnEdits(workspaces, goal, command.checkpoint).count_from(work.checkpoint.tree)  # as it was last recorded
     return command
 
 
 def share(session: Session, ref: GoalRef) -> None:
     """For a goal that began on one machine. Its earlier checkpoints go too, for its turns' diffs."""
     goal = session.store.goal(ref)
-    sites = session.sites(ref)
-    with held(sites.held_path(goal), session.home, f"the sharing of goal {goal.id}"):
+    workspaces = session.workspaces(ref)
+    with locked(workspaces.lock_path(goal), session.home, f"the sharing of goal {goal.id}"):
         require_no_turn(goal)
-        require_checkpoints(sites, goal)
+        require_checkpoints(workspaces, goal)
         from goalkeeper.runner.files import branch
 
-        checkpoints = sites.checkpoints()
+        checkpoints = workspaces.checkpoints()
         repository, ends = repository_of(checkpoints.root), (goal.work.start, checkpoints.take())
         earlier = {path for end in ends for path in uncommitted(repository, end.head, checkpoints.files(end.tree))}
         if goal.branch:
@@ -54,8 +59,8 @@ def share(session: Session, ref: GoalRef) -> None:
             command = ShareGoal(goal.branch, goal.work.checkpoint)
         else:
             wanted = branch.wanted_on_it(session.store, ref, checkpoints)
-            command = handover(session, sites, goal.id, goal.work, wanted, earlier)
-        sites.git_sync(goal.id, command.branch).send(*session.store.events(ref))
+            command = handover(session, workspaces, goal.id, goal.work, wanted, earlier)
+        workspaces.git_sync(goal.id, command.branch).send(*session.store.events(ref))
         session.journal(ref).write_as_owner(command)
 
 
@@ -69,13 +74,13 @@ def _require_consent(session: Session, paths: Collection[str]) -> None:
 
 
 @contextmanager
-def copy_here(session: Session, ref: GoalRef, purpose: str) -> Iterator[Job]:
+def copy_here(session: Session, ref: GoalRef, purpose: str) -> Iterator[HeldLane]:
     """The trunk in a worktree of this machine's, for what records nothing."""
-    goal, sites = session.store.goal(ref), session.sites(ref)
-    with held(sites.held_path(goal), session.home, f"{purpose} goal {goal.id}"):
+    goal, workspaces = session.store.goal(ref), session.workspaces(ref)
+    with locked(workspaces.lock_path(goal), session.home, f"{purpose} goal {goal.id}"):
         try:
-            trunk = Job(session.journal(ref), sites, level_for_checks(goal.spec.wall))
+            trunk = HeldLane(session.journal(ref), workspaces, level_for_checks(goal.spec.wall))
             trunk.align()
             yield trunk
         finally:
-            sites.clear_away(goal, wholly=True)
+            workspaces.clear_away(goal, wholly=True)

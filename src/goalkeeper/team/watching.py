@@ -9,8 +9,8 @@ from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.should_run import Decision, should_run
 from goalkeeper.kernel.team.commands import AskWorker
-from goalkeeper.kernel.team.errand import Errand
-from goalkeeper.kernel.team.events import ErrandAsked, ErrandDone
+from goalkeeper.kernel.team.events import WorkerAnswered, WorkerAsked
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Key
 
@@ -23,21 +23,21 @@ NO_WORKER = (
 )
 
 
-def ask(session: Session, ref: GoalRef, errand: Errand, key: Key | None = None) -> ErrandDone:
+def ask(session: Session, ref: GoalRef, request: WorkerRequest, key: Key | None = None) -> WorkerAnswered:
     """Have a worker do it, and wait. It stays asked if the wait is given up."""
     store, seq = session.store, session.rows.head(ref).seq
-    session.journal(ref).write_as_owner(AskWorker(errand), key)
+    session.journal(ref).write_as_owner(AskWorker(request), key)
     if key and (reply := session.rows.reply(ref.project, key)):
         seq = reply.after_seq
     asked, began = False, time.monotonic()
     for events in watch(session, ref, seq):
         for event in events:
-            if asked and isinstance(event, ErrandDone) and event.errand == errand:
+            if asked and isinstance(event, WorkerAnswered) and event.request == request:
                 if event.refusal:
                     raise Refused(*event.refusal)
                 return event
-            asked |= isinstance(event, ErrandAsked) and event.errand == errand
-        if time.monotonic() - began > session.longest_wait_s and errand in store.goal(ref).errands:
+            asked |= isinstance(event, WorkerAsked) and event.request == request
+        if time.monotonic() - began > session.longest_wait_s and request in store.goal(ref).worker_requests:
             raise NothingToDo("not_yet", "A worker has been asked, and has not finished yet.", "Look again later.")
     raise Interrupted
 

@@ -11,9 +11,9 @@ from goalkeeper.errors import BadInput, GoalkeeperError, NeedsOwner, Refused, St
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner import loop, preparing, readiness, recovery
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.session import Session
-from goalkeeper.runner.site import held
+from goalkeeper.runner.workspaces import locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
 from goalkeeper.team import identity
@@ -129,14 +129,14 @@ class Worker:
 
 def _ready(session: Session, ref: GoalRef) -> WallLevel:
     """The shell host's program may be among the goal's files, and newer than this clone."""
-    goal, sites = session.store.goal(ref), session.sites(ref)
+    goal, workspaces = session.store.goal(ref), session.workspaces(ref)
     try:
         return preparing.ready(session, goal, goal.spec, choose_host=False)[1]
     except BadInput as error:
         hosts = (goal.spec.host, *(goal.spec.host_for(None, duty) for duty in goal.spec.duties))
         if error.code != "host_missing" or not any(host.command for host in hosts):
             raise
-    with held(sites.held_path(goal), session.home, f"the runner of goal {goal.id}"):
-        trunk = Job(session.journal(ref), sites, None)
+    with locked(workspaces.lock_path(goal), session.home, f"the runner of goal {goal.id}"):
+        trunk = HeldLane(session.journal(ref), workspaces, None)
         trunk.align()
-        return preparing.ready(session, goal, goal.spec, choose_host=False, workspace=trunk.site.root)[1]
+        return preparing.ready(session, goal, goal.spec, choose_host=False, workspace=trunk.workspace.root)[1]

@@ -22,7 +22,7 @@ from goalkeeper.kernel.acceptance.roster import Roster, Run
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.amendments import Edits
@@ -62,7 +62,7 @@ class Verifier:
         self._snapshot = snapshot
 
     def judge_all(
-        self, goal: Goal, against: Work, tree: str, update: Update, lane: str = TRUNK, runs: Runs | None = None
+        self, goal: Goal, against: LaneState, tree: str, update: Update, lane: str = TRUNK, runs: Runs | None = None
     ) -> tuple[Verdict, ...]:
         """Judge a tree from `lane` by each of the goal's checks. It has to keep the passes that `against` has."""
         verdicts: dict[str, Verdict] = {}

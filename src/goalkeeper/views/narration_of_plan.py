@@ -73,10 +73,10 @@ def _of_lane(event: Event) -> list[str]:
             return [f"Agents work in worktrees, and their work lands on {event.branch}. Your checkout is left alone."]
         case team.GoalShared():
             return ["The team's workers run it from here on."]
-        case team.ErrandAsked(errand=errand):
-            what = {"verify": "run the checks", "rollback": f"roll back to turn {errand.to_turn}"}
-            return [f"A worker is asked to {what.get(errand.kind, f'undo {errand.todo}')}."]
-        case team.ErrandDone(refusal=(_, message, _)):
+        case team.WorkerAsked(request=request):
+            what = {"verify": "run the checks", "rollback": f"roll back to turn {request.to_turn}"}
+            return [f"A worker is asked to {what.get(request.kind, f'undo {request.todo}')}."]
+        case team.WorkerAnswered(refusal=(_, message, _)):
             return [f"The worker could not: {message}"]
         case lanes.LaneSentBack():
             return [f"The work on {event.lane} goes back to its lane: {event.merge.problem}."]

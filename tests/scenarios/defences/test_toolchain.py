@@ -8,7 +8,7 @@ from importlib import metadata
 import pytest
 
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.runner.site import Sites
+from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.verify.toolchain.parts import digest_of
 from support.owner import SOLVE, TINKER
 from support.tools import NODE_MODULES, pinned_tool
@@ -56,7 +56,7 @@ def fingerprinted(owner):
     owner("connect")
     with owner.project() as project:
         session = project._session
-        site = Sites(session.place, session.home, owner.env, "p").checkout(GoalSpec("x"))
+        site = Workspaces(session.place, session.home, owner.env, "p").checkout(GoalSpec("x"))
         toolchain, tree = site.acceptance(session.store, "off", bool).toolchain, site.checkpoints.take().tree
 
         def take():

@@ -11,7 +11,7 @@ from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.gates.commands import AnswerGate, SendNote
 from goalkeeper.kernel.team.commands import AskWorker, OpenLaneToClaim
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.turns.attempts import AdoptTurn, EndAttempt, StartAttempt
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Ending, Meter
@@ -96,7 +96,7 @@ def test_only_a_worker_records_a_verdict_and_it_cannot_steer(world):
         assert (entry.type, entry.actor) == ("checks_run", "runner:wanda")
         assert abs(datetime.fromisoformat(entry.at) - datetime.now(UTC)) < timedelta(hours=1)
 
-        for command in (AnswerGate("go", True), Repin(goal.checks), AskWorker(Errand("rollback"))):
+        for command in (AnswerGate("go", True), Repin(goal.checks), AskWorker(WorkerRequest("rollback"))):
             assert refusal(worker.write, command, "owner") == "no_authority"
 
 

@@ -18,7 +18,7 @@ from goalkeeper.kernel.lifecycle.completion import Conclude
 from goalkeeper.kernel.lifecycle.importing import ImportGoal, Past
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.team.commands import AskWorker, ShareGoal
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos import commands as todos
 from goalkeeper.kernel.todos.actions import IntendAction
 from goalkeeper.kernel.turns import attempts, settlement
@@ -29,7 +29,7 @@ from goalkeeper.kernel.versions.reconciling import DoubtFinishedWork
 from goalkeeper.kernel.versions.revising import Revise, Revision
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordVerdicts
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.versions import versions_of
 from stress.simulation import goals
@@ -45,7 +45,7 @@ class Owner(Runner):
     def start(self, **kind):
         spec, start = self.spec(**kind), Checkpoint(goals.START, branch="main")
         checks = {check.id: goals.pinned(check) for check in spec.checks}
-        fields = self.id, spec, Work(start, start, seen=(start.tree,)), "off", checks, {}
+        fields = self.id, spec, LaneState(start, start, seen=(start.tree,)), "off", checks, {}
         first_period_at = spec.schedule and self.world.time
         if self.chance(0.15):
             finished = self.some([todo for todo in spec.todos if not todo.action], 1)
@@ -126,7 +126,7 @@ class Owner(Runner):
             SetAside(
                 check := self.pick(goal.checks), goal.checks[check].version if goal.checks else 1, EMPTY, (), 1, EMPTY
             ),
-            AskWorker(Errand("verify")),
+            AskWorker(WorkerRequest("verify")),
             Prune(self.world.time, seal=self.chance(0.3)),
             ObserveBranch("other"),
         ]

@@ -12,8 +12,8 @@ from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.lanes import commands as lanes
 from goalkeeper.kernel.lifecycle.completion import BeginPeriod, Conclude
 from goalkeeper.kernel.should_run import period_is_over, ready_to_land, rollback_due, should_run
-from goalkeeper.kernel.team.commands import FinishErrand
-from goalkeeper.kernel.team.events import ErrandDone
+from goalkeeper.kernel.team.commands import AnswerRequest
+from goalkeeper.kernel.team.events import WorkerAnswered
 from goalkeeper.kernel.todos import actions
 from goalkeeper.kernel.todos.agenda import Agenda, Asker
 from goalkeeper.kernel.turns import attempts
@@ -61,8 +61,8 @@ class Runner(Worker):
         in_use = {attempts.token_digest(token) for token in self.world.alive}
         for lane in [lane for lane, work in self.goal.lanes.items() if work.rolling_back]:
             yield self.ask(workspace.FinishRollback(lane))
-        for errand in self.goal.errands:
-            yield self.ask(FinishErrand(ErrandDone(errand)))
+        for request in self.goal.worker_requests:
+            yield self.ask(AnswerRequest(WorkerAnswered(request)))
         for turn in self.goal.turns_to_take_up(self.machine, self.world.time):
             if turn.lease.digest not in in_use or self.errs(0.02):
                 yield self.ask(attempts.AdoptTurn(token := self.token(), turn.number, machine=self.machine))

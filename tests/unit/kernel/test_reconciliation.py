@@ -14,7 +14,7 @@ from goalkeeper.kernel.todos.events import TodoClosed
 from goalkeeper.kernel.versions.revising import Effects, Revise, Revision
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import RecordVerdicts
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from support.kernel import EMPTY, NOW, Keeper
 
 
@@ -59,7 +59,7 @@ def half_done(rng, spec):
     keeper = Keeper.__new__(Keeper)
     keeper.goal, keeper.now, keeper.events = None, NOW, []
     checks = {check.id: Check(EMPTY, 0, verdict(check, 1, 1), proof=True) for check in spec.checks}
-    keeper.do(StartGoal("g", spec, Work(Checkpoint("tree"), Checkpoint("tree")), "off", checks))
+    keeper.do(StartGoal("g", spec, LaneState(Checkpoint("tree"), Checkpoint("tree")), "off", checks))
     keeper.goal.turns_begun = 1
     for todo in reversed(spec.todos):
         children_done = all(t.state == "done" for t in keeper.goal.todos.values() if t.parent == todo.id)

@@ -7,7 +7,7 @@ from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.events import LaneEvent, by_check
-from goalkeeper.kernel.workspace.state import SEEN_TREES, TRUNK, Merge, Work
+from goalkeeper.kernel.workspace.state import SEEN_TREES, TRUNK, LaneState, Merge
 
 
 class MovedToWorktrees(Event, frozen=True):
@@ -29,7 +29,7 @@ class LaneOpened(LaneEvent, frozen=True):
     essence: str
 
     def apply(self, goal: Goal) -> None:
-        goal.lanes[self.lane] = Work(
+        goal.lanes[self.lane] = LaneState(
             start=self.checkpoint,
             checkpoint=self.checkpoint,
             seen=(self.essence,),

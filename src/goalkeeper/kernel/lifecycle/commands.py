@@ -28,14 +28,14 @@ from goalkeeper.kernel.todos.commands import whole_goal_todo
 from goalkeeper.kernel.todos.events import TodoDropped, TodosAdded
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.validate import validate_agents, validate_goal
-from goalkeeper.kernel.workspace.state import Work
+from goalkeeper.kernel.workspace.state import LaneState
 
 
 class StartGoal(Command, frozen=True):
     role = "owner"
     goal: str
     spec: GoalSpec
-    work: Work
+    work: LaneState
     wall: WallLevel
     checks: dict[str, Check]
     scripts: dict[str, BlobId] = {}

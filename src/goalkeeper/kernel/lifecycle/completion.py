@@ -28,7 +28,7 @@ from goalkeeper.kernel.todos.commands import unused_id, whole_goal_todo, whole_g
 from goalkeeper.kernel.todos.events import TodoClosed, TodoDropped, TodoReopened, TodosAdded
 from goalkeeper.kernel.turns.result import PlanDelta
 from goalkeeper.kernel.words import listed
-from goalkeeper.kernel.workspace.state import Work
+from goalkeeper.kernel.workspace.state import LaneState
 
 ON_TIME = timedelta(minutes=10)  # a period that is noticed later than this was missed
 
@@ -194,7 +194,7 @@ def _ask_for_a_last_review(write: PendingWrite) -> None:
     write.emit(DutyChanged(todo.id, None if owes_notes(write.goal) else "review"))
 
 
-def _has_unlanded_work(work: Work) -> bool:
+def _has_unlanded_work(work: LaneState) -> bool:
     return work.merge is not None and work.checkpoint.tree != work.merge.base
 
 

@@ -11,14 +11,14 @@ from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal, Period
 from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
 from goalkeeper.kernel.todos.state import Stall
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 
 
 class GoalStarted(Event, frozen=True):
     type = "goal_started"
     goal: str
     spec: GoalSpec
-    work: Work
+    work: LaneState
     wall: WallLevel
     checks: dict[str, Check]
     scripts: dict[str, BlobId] = {}

@@ -10,8 +10,8 @@ from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.commands import move_to_worktrees
 from goalkeeper.kernel.lanes.events import LaneOpened
-from goalkeeper.kernel.team.errand import Errand
-from goalkeeper.kernel.team.events import ErrandAsked, ErrandDone, GoalShared
+from goalkeeper.kernel.team.events import GoalShared, WorkerAnswered, WorkerAsked
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.kernel.todos.commands import open_todo
 from goalkeeper.kernel.turns import retries
@@ -40,20 +40,20 @@ class ShareGoal(Command, frozen=True):
 
 class AskWorker(Command, frozen=True):
     role = None
-    errand: Errand
+    request: WorkerRequest
 
     def decide(self, write: PendingWrite) -> None:
         _require_shared(write.goal)
-        if self.errand != Errand("verify"):
+        if self.request != WorkerRequest("verify"):
             if write.actor.role != "owner":
                 raise Refused("no_authority", "Only the owner may do this.", "Ask the goal's owner.")
             require_no_turn(write.goal)
-        write.emit(ErrandAsked(self.errand))
+        write.emit(WorkerAsked(self.request))
 
 
-class FinishErrand(Command, frozen=True):
+class AnswerRequest(Command, frozen=True):
     role = "runner"
-    done: ErrandDone
+    done: WorkerAnswered
 
     def decide(self, write: PendingWrite) -> None:
         write.emit(self.done)

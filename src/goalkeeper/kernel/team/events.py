@@ -1,10 +1,11 @@
 """A goal that a team's workers run, on any of their machines."""
 
+from msgspec import field
 from msgspec.structs import replace
 
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.team.errand import Errand
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 
 
@@ -18,20 +19,20 @@ class GoalShared(Event, frozen=True):
         goal.await_a_workers_verdicts()
 
 
-class ErrandAsked(Event, frozen=True):
+class WorkerAsked(Event, frozen=True):
     type = "errand_asked"
-    errand: Errand
+    request: WorkerRequest = field(name="errand")
 
     def apply(self, goal: Goal) -> None:
-        goal.errands = tuple(dict.fromkeys([*goal.errands, self.errand]))
+        goal.worker_requests = tuple(dict.fromkeys([*goal.worker_requests, self.request]))
 
 
-class ErrandDone(Event, frozen=True):
+class WorkerAnswered(Event, frozen=True):
     type = "errand_done"
-    errand: Errand
+    request: WorkerRequest = field(name="errand")
     rollback: Rollback | None = None
     files: tuple[str, ...] = ()
     refusal: tuple[str, str, str] | None = None  # its code, message and hint
 
     def apply(self, goal: Goal) -> None:
-        goal.errands = tuple(errand for errand in goal.errands if errand != self.errand)
+        goal.worker_requests = tuple(request for request in goal.worker_requests if request != self.request)

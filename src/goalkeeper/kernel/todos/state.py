@@ -22,7 +22,7 @@ class Stall(Value, frozen=True):
     replanned: tuple[StallLimit, ...] = ()  # limits that have had their replan turn since the last progress
 
 
-class Session(Value, frozen=True):
+class HostSession(Value, frozen=True):
     """A host's conversation, and what decides whether it is worth resuming."""
 
     host: str
@@ -66,7 +66,7 @@ class Todo(TodoSpec, frozen=True):
     detail: BlobId | None = None  # text from outside, such as an issue or a log, which is data
     blocker: str = ""
     note: str = ""  # the latest summary that matched the record, or a note for whoever goes on with it
-    session: Session | None = None
+    session: HostSession | None = None
     stall: Stall = Stall()
     act: Act | None = None
     may_have_acted: bool = False  # the store was restored from a backup that is older than its action could be

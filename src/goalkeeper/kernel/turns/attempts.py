@@ -10,7 +10,7 @@ from goalkeeper.kernel.budget.books import accounts_of, is_all_reserved, reserva
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.parts import Wait
+from goalkeeper.kernel.parts import HostWait
 from goalkeeper.kernel.should_run import brake_on, spent_book
 from goalkeeper.kernel.todos.agenda import Agenda, Asker
 from goalkeeper.kernel.todos.commands import open_todo
@@ -254,7 +254,7 @@ def respond_to_failure(write: PendingWrite, turn: Turn, failure: Failure) -> Non
             if not (turn.reads_only or goal.root_of(turn.todo).host):
                 until = min(free_at(goal, each, write.now) for each in goal.spec.executors)
         if until > write.now:
-            write.emit(WaitBegun(Wait(until, failure)))
+            write.emit(WaitBegun(HostWait(until, failure)))
 
 
 def _host_question(host: str, failure: Failure, failures_in_a_row: int) -> str:

@@ -11,9 +11,9 @@ from goalkeeper.kernel.evidence.proposal import SelfCheck
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.gates.state import Answer
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.parts import Wait
+from goalkeeper.kernel.parts import HostWait
 from goalkeeper.kernel.roles.opinion import Opinion
-from goalkeeper.kernel.todos.state import Session, Stall
+from goalkeeper.kernel.todos.state import HostSession, Stall
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.retries import is_hosts_fault
@@ -56,7 +56,7 @@ class TurnEvent(Event, frozen=True):
             return
         attempt, meter, known = turn.attempt, turn.meter, goal.root_of(turn.todo).session
         resumed = known if known and known.id == session else None
-        kept = session and Session(
+        kept = session and HostSession(
             attempt.host,
             session,
             used_at=attempt.started_at + timedelta(seconds=meter.seconds),
@@ -144,7 +144,7 @@ class AttemptFailed(AttemptEnded, frozen=True):
 
 class WaitBegun(Event, frozen=True):
     type = "wait_begun"
-    wait: Wait
+    wait: HostWait
 
     def apply(self, goal: Goal) -> None:
         if (

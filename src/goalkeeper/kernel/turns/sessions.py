@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from goalkeeper.kernel.base import DUTIES
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.todos.state import Session
+from goalkeeper.kernel.todos.state import HostSession
 from goalkeeper.kernel.turns.staffing import next_kind
 
 USUAL_WINDOW = 200_000  # where the host names none
@@ -45,7 +45,7 @@ def choose_session(goal: Goal, todo_id: str, host: str, model: str | None, now: 
     return Choice(session.id, "nothing speaks against it", session.compactions)
 
 
-def _reasons_to_leave(goal: Goal, session: Session, model: str | None, now: datetime) -> Iterator[str]:
+def _reasons_to_leave(goal: Goal, session: HostSession, model: str | None, now: datetime) -> Iterator[str]:
     rule, used = goal.spec.session, session.context / (session.window or USUAL_WINDOW)
     if session.goal_version != goal.version:
         yield f"the goal is now at version {goal.version}"

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.state import Stall, StallLimit, Todo
 from goalkeeper.kernel.turns.state import Grade, Turn, Validation
-from goalkeeper.kernel.workspace.state import Work
+from goalkeeper.kernel.workspace.state import LaneState
 
 
 def regressed(validation: Validation) -> bool:
     return bool(validation.strays) or any(verdict.lost for verdict in validation.verdicts)
 
 
-def grade(work: Work, validation: Validation, closing: Todo | None, *, draft_gained: bool = False) -> Grade:
+def grade(work: LaneState, validation: Validation, closing: Todo | None, *, draft_gained: bool = False) -> Grade:
     if regressed(validation):
         return "regressed"
     new_tree = validation.essence not in work.seen

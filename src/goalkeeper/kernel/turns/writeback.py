@@ -29,7 +29,7 @@ from goalkeeper.kernel.turns.state import Turn, Validation
 from goalkeeper.kernel.versions.replanning import change_plan, is_empty, refusal_of
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import by_check
-from goalkeeper.kernel.workspace.state import Regression, Work
+from goalkeeper.kernel.workspace.state import LaneState, Regression
 
 NO_REPLAN = "A replan turn must change the plan, make progress or ask. It did none of these, so it was not accepted."
 NOT_LANDED = "Its change to {} did not land: it conflicts with what the owner has there, and theirs stays."
@@ -118,7 +118,7 @@ def _take_work(write: PendingWrite, turn: Turn, found: Validation) -> None:
         keep_ideas(write, turn, turn.result)
 
 
-def _fails_only_on_the_branch(goal: Goal, todo: Todo, work: Work, found: Validation) -> list[str]:
+def _fails_only_on_the_branch(goal: Goal, todo: Todo, work: LaneState, found: Validation) -> list[str]:
     """The checks that pass in a lane whose files are those of the branch, where they fail."""
     if work.merge is None or found.kept.tree != goal.work.checkpoint.tree:
         return []
@@ -189,7 +189,7 @@ def _take_proposals(write: PendingWrite, turn: Turn, found: Validation) -> None:
             offer_check(write, check)
 
 
-def _regression(work: Work, turn: Turn) -> Regression:
+def _regression(work: LaneState, turn: Turn) -> Regression:
     standing = work.regression
     if standing is None:
         return Regression(since=turn.number)

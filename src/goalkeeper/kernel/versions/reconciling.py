@@ -32,7 +32,7 @@ class DoubtFinishedWork(Command, frozen=True):
     role = "owner"
 
     def is_approved(self, goal: Goal) -> bool:
-        return any(errand.kind == "undo" for errand in goal.errands)
+        return any(request.kind == "undo" for request in goal.worker_requests)
 
     def decide(self, write: PendingWrite) -> None:
         goal, agenda = write.goal, Agenda(write.goal)

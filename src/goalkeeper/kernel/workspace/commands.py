@@ -117,7 +117,7 @@ class BeginRollback(Command, frozen=True):
     rollback: Rollback
 
     def is_approved(self, goal: Goal) -> bool:
-        """A runner rolls back by the owner's rules for a regression, or on the owner's errand."""
+        """A runner rolls back by the owner's rules for a regression, or at the owner's request."""
         return True
 
     def decide(self, write: PendingWrite) -> None:

@@ -45,7 +45,7 @@ class Merge(Value, frozen=True):
     resolving: bool = False  # it was sent back with a conflict, and so is the next to land
 
 
-class Work(Value, frozen=True):
+class LaneState(Value, frozen=True):
     start: Checkpoint
     checkpoint: Checkpoint  # anything that differs from this between turns is the owner's
     worktree: str | None = None  # the linked worktree that the goal was started in

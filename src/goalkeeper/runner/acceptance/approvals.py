@@ -6,7 +6,7 @@ from goalkeeper.kernel.gates.state import Direction, Gate
 from goalkeeper.kernel.turns.events import Validated
 from goalkeeper.kernel.versions.replanning import ChangeDirection, proposed_versions
 from goalkeeper.runner.declaring.revision import pin_proposal
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.readiness import require_meterable
 from goalkeeper.verify import baseline
 from goalkeeper.verify.pins.globs import validated
@@ -14,46 +14,46 @@ from goalkeeper.workspace.checkpoints import Entry
 from goalkeeper.workspace.git.merge import replay
 
 
-def adopt_check(job: Job, gate: Gate) -> None:
+def adopt_check(lane: HeldLane, gate: Gate) -> None:
     """With the files that the owner was shown."""
-    goal = job.goal
+    goal = lane.goal
     proposed, tree = goal.evidence.self_checks[gate.subject], goal.work.checkpoint.tree
     try:
-        check = baseline.declare_late(job.acceptance, goal, goal.spec, adopted_form(proposed), proposed.pins, tree)
+        check = baseline.declare_late(lane.acceptance, goal, goal.spec, adopted_form(proposed), proposed.pins, tree)
     except BadInput as refusal:
-        job.observer.notice(f"The check {gate.subject} was not adopted. {refusal.message}")
-        job.journal.write_as_owner(RemoveCheck(gate.subject, "It cannot run."))
+        lane.observer.notice(f"The check {gate.subject} was not adopted. {refusal.message}")
+        lane.journal.write_as_owner(RemoveCheck(gate.subject, "It cannot run."))
     else:
-        job.journal.write(AdoptCheck(gate.id, check))
+        lane.journal.write(AdoptCheck(gate.id, check))
 
 
-def change_direction(job: Job, gate: Gate, direction: Direction) -> None:
+def change_direction(lane: HeldLane, gate: Gate, direction: Direction) -> None:
     try:
-        _, after = proposed_versions(job.goal, direction.delta)
+        _, after = proposed_versions(lane.goal, direction.delta)
         require_meterable(after)
         for pattern in after.scope:
             validated(pattern)
-        job.journal.write(ChangeDirection(gate.id, pin_proposal(job.site, job.acceptance, job.goal, after)))
+        lane.journal.write(ChangeDirection(gate.id, pin_proposal(lane.workspace, lane.acceptance, lane.goal, after)))
     except BadInput as refusal:
-        job.observer.notice(f"The change of gate {gate.id} could not be made. {refusal.message}")
-        job.journal.write(ChangeDirection(gate.id, problem=refusal.message))
+        lane.observer.notice(f"The change of gate {gate.id} could not be made. {refusal.message}")
+        lane.journal.write(ChangeDirection(gate.id, problem=refusal.message))
 
 
-def apply_edit(job: Job, gate: Gate) -> dict[str, Entry | None]:
+def apply_edit(lane: HeldLane, gate: Gate) -> dict[str, Entry | None]:
     """Bring the edit into the workspace, and give the files exactly as the owner was shown them."""
-    events = job.store.events(job.journal.ref, turn=int(gate.subject))
+    events = lane.store.events(lane.journal.ref, turn=int(gate.subject))
     [proposal] = [e.validation.proposal for e in events if isinstance(e, Validated) and e.validation.proposal]
-    tree = job.work.checkpoint.tree
-    merged, _ = replay(job.checkpoints.objects, tree, [(proposal.without, proposal.tree)])
-    job.checkpoints.apply(tree, merged)
-    return job.checkpoints.changes(proposal.without, proposal.tree)
+    tree = lane.work.checkpoint.tree
+    merged, _ = replay(lane.checkpoints.objects, tree, [(proposal.without, proposal.tree)])
+    lane.checkpoints.apply(tree, merged)
+    return lane.checkpoints.changes(proposal.without, proposal.tree)
 
 
-def without_amendments(job: Job) -> str:
+def without_amendments(lane: HeldLane) -> str:
     """The work's tree with the pinned tests as they were. What the owner changed themselves stays."""
-    goal, verifier, tree = job.goal, job.acceptance, job.work.checkpoint.tree
+    goal, verifier, tree = lane.goal, lane.acceptance, lane.work.checkpoint.tree
     for spec in (spec for spec in goal.spec.checks if not spec.hidden):
         pins = verifier.pins_of(verifier.target(goal, spec, tree))
-        paths = {each.path for each in job.pinning.alterations(pins, tree)} - set(goal.work.owner_touched)
-        tree = job.pinning.put_back(pins, paths, job.pinning.as_pinned(pins, tree), tree)
+        paths = {each.path for each in lane.pinning.alterations(pins, tree)} - set(goal.work.owner_touched)
+        tree = lane.pinning.put_back(pins, paths, lane.pinning.as_pinned(pins, tree), tree)
     return tree

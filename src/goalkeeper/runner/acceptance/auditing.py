@@ -14,7 +14,7 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import OwnerEdited
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.files.history import moves_of
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify.check import Update
 from goalkeeper.verify.mutation import plan
 from goalkeeper.verify.mutation.model import AlterationResult, Findings
@@ -32,41 +32,41 @@ QUESTION_AUDIT_S = 60
 LARGEST_READ_BYTES = 20_000_000
 
 
-def audit(job: Job, checks: Sequence[CheckSpec], files: Sequence[str], limit: int) -> Findings:
+def audit(lane: HeldLane, checks: Sequence[CheckSpec], files: Sequence[str], limit: int) -> Findings:
     """`files` are relative to the workspace. The untouched tree is the first of the `limit` trials."""
-    tree, notes = _as_it_stands(job)
-    subjects = _subjects(job, tree, _named(job, tree, files, notes))
-    alterations = plan.alterations(subjects, _contents(job, subjects, notes))
+    tree, notes = _as_it_stands(lane)
+    subjects = _subjects(lane, tree, _named(lane, tree, files, notes))
+    alterations = plan.alterations(subjects, _contents(lane, subjects, notes))
 
-    bench, start = _Bench(job), job.work.start.tree
+    bench, start = _Bench(lane), lane.work.start.tree
     standing = {check.id: bench.calibrate(check, tree) for check in checks}
     untouched = standing if tree == start else bench.judge(list(standing), start, "the untouched tree")
     passing = [check for check, verdict in standing.items() if verdict.passed]
     chosen, trials = alterations[: limit - 1] if passing else [], []
     for number, alteration in enumerate(chosen, 2):
-        altered = job.checkpoints.edit(tree, {alteration.path: alteration.make()})
-        told = alteration._replace(what=job.site.redact(alteration.what))
+        altered = lane.checkpoints.edit(tree, {alteration.path: alteration.make()})
+        told = alteration._replace(what=lane.redact(alteration.what))
         doing = f"trial {number} of {len(chosen) + 1}, {told.path}: {told.what}"
         trials.append(AlterationResult(told, bench.judge(passing, altered, doing)))
     deliverables = sorted({alteration.path for alteration in alterations if alteration.kind == "emptied"})
     return Findings(standing, untouched, trials, alterations[len(chosen) :], deliverables, notes)
 
 
-def unnoticed_parts(job: Job, goal: Goal, is_wanted: Callable[[], bool]) -> list[str] | None:
+def unnoticed_parts(lane: HeldLane, goal: Goal, is_wanted: Callable[[], bool]) -> list[str] | None:
     """The parts of the work's code that can be taken back with no proof test failing. None if there is no such test."""
-    tree, deadline = job.work.checkpoint.tree, time.monotonic() + QUESTION_AUDIT_S
+    tree, deadline = lane.work.checkpoint.tree, time.monotonic() + QUESTION_AUDIT_S
 
     def keep_going(_check: CheckSpec) -> bool:
-        job.observer.working(None, "you can answer now; meanwhile, seeing what the tests would miss")
-        return time.monotonic() < deadline and is_wanted() and not job.stopped
+        lane.observer.working(None, "you can answer now; meanwhile, seeing what the tests would miss")
+        return time.monotonic() < deadline and is_wanted() and not lane.stopped
 
-    acceptance = job.turn_site.acceptance(job.store, job.level, keep_going, job.pinning)
+    acceptance = lane.turn_workspace.acceptance(lane.store, lane.level, keep_going, lane.pinning)
     cases = (acceptance.target(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
     proofs = [(case, names) for case in cases if (names := (case.proof or frozenset()) | case.drafted)]
-    subjects = [each for each in _subjects(job, tree, None) if language_of(each.path)] if proofs else []
+    subjects = [each for each in _subjects(lane, tree, None) if language_of(each.path)] if proofs else []
     if not subjects:
         return None
-    alterations = plan.alterations(subjects, _contents(job, subjects, []))
+    alterations = plan.alterations(subjects, _contents(lane, subjects, []))
     in_parts = {each.path for each in alterations if each.kind == "hunk_reverted"}
     parts = [
         each
@@ -75,7 +75,7 @@ def unnoticed_parts(job: Job, goal: Goal, is_wanted: Callable[[], bool]) -> list
     ]
     found: list[str] = []
     for done, part in enumerate(parts):
-        altered = job.checkpoints.edit(tree, {part.path: part.make()})
+        altered = lane.checkpoints.edit(tree, {part.path: part.make()})
         try:
             runs = (acceptance.execute(case, altered, sorted(names)).run.without(case.aside) for case, names in proofs)
             if not keep_going(goal.spec.checks[0]):
@@ -90,10 +90,10 @@ def unnoticed_parts(job: Job, goal: Goal, is_wanted: Callable[[], bool]) -> list
 class _Bench:
     """Judges each tree as if a turn had made it from the work as it stands."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._goal = job.goal
-        self._acceptance = job.turn_site.acceptance(job.store, job.level, self._keep_going)
+    def __init__(self, lane: HeldLane) -> None:
+        self._lane = lane
+        self._goal = lane.goal
+        self._acceptance = lane.turn_workspace.acceptance(lane.store, lane.level, self._keep_going)
         self._calibrated: dict[str, tuple[CheckSpec, Verdict]] = {}
         self._doing = ""
 
@@ -118,28 +118,28 @@ class _Bench:
         return self._acceptance.judge(case, self._acceptance.roster_of(last), update)[0]
 
     def _keep_going(self, _check: CheckSpec) -> bool:
-        self._job.observer.working(None, self._doing)
-        return not self._job.stopped
+        self._lane.observer.working(None, self._doing)
+        return not self._lane.stopped
 
 
-def _as_it_stands(job: Job) -> tuple[str, list[str]]:
-    goal, notes = job.goal, []
-    if lanes := [lane for lane in goal.lanes if lane != TRUNK]:
+def _as_it_stands(lane: HeldLane) -> tuple[str, list[str]]:
+    goal, notes = lane.goal, []
+    if lanes := [name for name in goal.lanes if name != TRUNK]:
         notes.append(f"Only what has landed on {goal.branch} is audited, and not the work on {listed(lanes)}.")
     if goal.is_unjudged(TRUNK):
-        return job.work.checkpoint.tree, [*notes, "Work that an agent has not handed in is left out."]
-    now = job.checkpoints.take()
-    if goal.branch is None and now.branch != job.work.checkpoint.branch:
+        return lane.work.checkpoint.tree, [*notes, "Work that an agent has not handed in is left out."]
+    now = lane.checkpoints.take()
+    if goal.branch is None and now.branch != lane.work.checkpoint.branch:
         notes.append("The workspace is on another branch than the goal last saw, and is audited as it is now.")
     return now.tree, notes
 
 
-def _named(job: Job, tree: str, files: Sequence[str], notes: list[str]) -> set[str] | None:
-    present, named = job.checkpoints.files(tree), set()
+def _named(lane: HeldLane, tree: str, files: Sequence[str], notes: list[str]) -> set[str] | None:
+    present, named = lane.checkpoints.files(tree), set()
     for name in files:
         inside = (path for path in present if name in (path, ".") or path.startswith(f"{name}/"))
         found = {path for path in inside if plan.is_plain_file(present[path])}
-        if not found and (job.goal.turns_begun or (job.site.root / name).exists()):
+        if not found and (lane.goal.turns_begun or (lane.workspace.root / name).exists()):
             hint = "Name a file or folder that is there, and is neither ignored by git nor a link."
             raise BadInput("no_such_file", f"The work as it stands has no file {name}.", hint)
         if not found:
@@ -148,13 +148,13 @@ def _named(job: Job, tree: str, files: Sequence[str], notes: list[str]) -> set[s
     return named if files else None
 
 
-def _subjects(job: Job, tree: str, named: set[str] | None) -> list[Subject]:
-    checkpoints, start = job.checkpoints, job.work.start.tree
-    without_agent = replay(checkpoints.objects, start, _owner_edits(job, tree))[0]
+def _subjects(lane: HeldLane, tree: str, named: set[str] | None) -> list[Subject]:
+    checkpoints, start = lane.checkpoints, lane.work.start.tree
+    without_agent = replay(checkpoints.objects, start, _owner_edits(lane, tree))[0]
     changes = checkpoints.objects.changes(without_agent, tree)
     subjects = {
         path: Subject(path, *changes[path], is_deliverable=named is None)
-        for path in changes.keys() - _tests_and_pins(job, tree, set(changes))
+        for path in changes.keys() - _tests_and_pins(lane, tree, set(changes))
     }
     for path in named or ():
         before = changes[path].old if path in changes else checkpoints.files(start).get(path)
@@ -162,31 +162,31 @@ def _subjects(job: Job, tree: str, named: set[str] | None) -> list[Subject]:
     return sorted(subjects.values(), key=lambda subject: (not subject.is_named, subject.path))
 
 
-def _owner_edits(job: Job, now: str) -> Iterator[tuple[str, str]]:
+def _owner_edits(lane: HeldLane, now: str) -> Iterator[tuple[str, str]]:
     """The trees before and after each, with the one that is not in the log yet."""
-    for before, after, event in moves_of(job.store, job.journal.ref, TRUNK):
+    for before, after, event in moves_of(lane.store, lane.journal.ref, TRUNK):
         if isinstance(event, OwnerEdited):
             yield before.tree, after.tree
-    yield job.work.checkpoint.tree, now
+    yield lane.work.checkpoint.tree, now
 
 
-def _tests_and_pins(job: Job, tree: str, paths: set[str]) -> set[str]:
+def _tests_and_pins(lane: HeldLane, tree: str, paths: set[str]) -> set[str]:
     """They do the checking, so no check could be expected to miss them."""
-    files = GitTree(job.checkpoints, tree)
+    files = GitTree(lane.checkpoints, tree)
     found = select(layout.patterns_for_tests(paths.union(files.entries())), paths)
     found -= layout.lookalikes(files) if found else set()
-    for check in job.goal.checks.values():
-        pins = job.acceptance.pinning.load(check.pins)
+    for check in lane.goal.checks.values():
+        pins = lane.acceptance.pinning.load(check.pins)
         found.update(path for path, pin in pins.files.items() if not pin.settings_only)
         found.update(pins.roles(paths).keys() - set(pins.free) - pins.files.keys())
     return found | select(layout.CACHES, paths)
 
 
-def _contents(job: Job, subjects: Sequence[Subject], notes: list[str]) -> dict[str, bytes]:
+def _contents(lane: HeldLane, subjects: Sequence[Subject], notes: list[str]) -> dict[str, bytes]:
     entries = ((entry, subject.path) for subject in subjects for entry in (subject.before, subject.now))
     paths = {entry.oid: path for entry, path in entries if entry and plan.is_plain_file(entry)}
     contents = {}
-    for oid, blob in zip(paths, job.checkpoints.objects.blobs(paths), strict=True):
+    for oid, blob in zip(paths, lane.checkpoints.objects.blobs(paths), strict=True):
         if blob.size_bytes <= LARGEST_READ_BYTES:
             contents[oid] = b"".join(blob.chunks)
     if large := sorted({path for oid, path in paths.items() if oid not in contents}):

@@ -11,8 +11,8 @@ from goalkeeper.kernel.turns.result import Explanation
 from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import TRUNK
-from goalkeeper.runner.acceptance.judged import Judged
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.acceptance.beside_drafts import BesideDrafts
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify.check import Verifier
 from goalkeeper.verify.drafts.files import DraftFiles
 from goalkeeper.verify.drafts.progress import DraftProgress
@@ -24,49 +24,51 @@ DISPUTES_KEPT = 20
 _HOW_TO_DISPUTE = "If a drafted test is wrong, name it in `amendments` with the reason."
 
 
-def with_drafts_laid(job: Job) -> tuple[str, ConfirmDraftsLaid | None]:
+def with_drafts_laid(lane: HeldLane) -> tuple[str, ConfirmDraftsLaid | None]:
     """The workspace's tree with each new draft's files in it, and none that a draft has given up."""
-    goal, tree, pinning = job.goal, job.work.checkpoint.tree, job.acceptance.pinning
-    present, editions = job.checkpoints.files(tree), {}
+    goal, tree, pinning = lane.goal, lane.work.checkpoint.tree, lane.acceptance.pinning
+    present, editions = lane.checkpoints.files(tree), {}
     edits: dict[str, File | None] = {}
     for draft in goal.drafts.values():
-        is_own, is_dropped = goal.lane_of(draft.todo) == job.lane, goal.todos[draft.todo].state == "dropped"
-        if (is_own or job.lane == TRUNK) and (draft.laid != draft.edition or is_dropped):
+        is_own, is_dropped = goal.lane_of(draft.todo) == lane.name, goal.todos[draft.todo].state == "dropped"
+        if (is_own or lane.name == TRUNK) and (draft.laid != draft.edition or is_dropped):
             edits |= dict.fromkeys(pinning.draft_leftovers(goal, draft) & present.keys())
         if is_own and draft.is_open and not (is_dropped or draft.requests):
-            files = DraftFiles.of(job.acceptance, draft).visible.items()
+            files = DraftFiles.of(lane.acceptance, draft).visible.items()
             edits |= {path: file for path, file in files if draft.laid != draft.edition or path not in present}
         if is_own and draft.laid != draft.edition and not draft.requests:
             editions[draft.todo] = draft.edition
-    return job.checkpoints.edit(tree, edits), ConfirmDraftsLaid(editions) if editions else None
+    return lane.checkpoints.edit(tree, edits), ConfirmDraftsLaid(editions) if editions else None
 
 
-def judge(job: Job, turn: Turn, before: str, after: str) -> Judged:
-    goal = job.goal
+def judge(lane: HeldLane, turn: Turn, before: str, after: str) -> BesideDrafts:
+    goal = lane.goal
     unfinished = [each for each in goal.live_drafts if each.is_open]
     own = next((each for each in unfinished if each.todo == goal.root_of(turn.todo).id), None)
-    files = DraftFiles.of(job.acceptance, own)
+    files = DraftFiles.of(lane.acceptance, own)
     disputed = [each for each in (turn.result.amendments if turn.result else ()) if own and _is_about(each, own, files)]
-    drafted = {path for each in unfinished for path in job.acceptance.pinning.draft_files(each)}
-    edited = {path: old for path, (old, _) in job.checkpoints.objects.changes(before, after).items() if path in drafted}
+    drafted = {path for each in unfinished for path in lane.acceptance.pinning.draft_files(each)}
+    edited = {
+        path: old for path, (old, _) in lane.checkpoints.objects.changes(before, after).items() if path in drafted
+    }
     # Once the draft is the owner's, an edit with a reason is an amendment like any other.
     explained = set(files.paths_of(*(each.test for each in disputed))) if own and not own.unapproved else set()
-    amended = read_files(GitTree(job.checkpoints, after), explained & edited.keys())
+    amended = read_files(GitTree(lane.checkpoints, after), explained & edited.keys())
     undone = sorted(edited.keys() - amended.keys())
-    tree = job.checkpoints.edit(after, {path: edited[path] for path in undone})
+    tree = lane.checkpoints.edit(after, {path: edited[path] for path in undone})
     complaints = (f"Its edit to drafted tests was undone: {listed(undone)}. {_HOW_TO_DISPUTE}",) * bool(
         undone and not disputed
     )
     if own is None or own.requests:
-        return Judged(tree, complaints=complaints)
+        return BesideDrafts(tree, complaints=complaints)
 
-    draft = _amended(job, own, files, amended, disputed) if amended else own
-    progress = progress_of(job.acceptance, goal, draft, tree, job.lane)
-    draft = progress.after_turn(turn.number, job.acceptance_before(tree))
+    draft = _amended(lane, own, files, amended, disputed) if amended else own
+    progress = progress_of(lane.acceptance, goal, draft, tree, lane.name)
+    draft = progress.after_turn(turn.number, lane.acceptance_before(tree))
     if disputed and not amended and draft.is_open:
         draft = _disputed(draft, disputed)
     revealed = files.held_out if draft.hidden is None else {}
-    return Judged(tree, DraftUpdate(own.edition, draft), revealed, complaints)
+    return BesideDrafts(tree, DraftUpdate(own.edition, draft), revealed, complaints)
 
 
 def progress_of(acceptance: Verifier, goal: Goal, draft: AcceptanceDraft, tree: str, lane: str) -> DraftProgress:
@@ -93,17 +95,17 @@ def _disputed(draft: AcceptanceDraft, disputed: Sequence[Explanation]) -> Accept
 
 
 def _amended(
-    job: Job, draft: AcceptanceDraft, had: DraftFiles, edited: dict[str, File], disputed: Sequence[Explanation]
+    lane: HeldLane, draft: AcceptanceDraft, had: DraftFiles, edited: dict[str, File], disputed: Sequence[Explanation]
 ) -> AcceptanceDraft:
     """Its requirements get other digests, so the owner is asked about them again."""
-    files, tree = DraftFiles(had.all | edited, had.held_out), job.work.checkpoint.tree
-    change = job.checkpoints.diff(*(job.checkpoints.edit(tree, each.visible) for each in (had, files)))
-    exhibit = job.store.put_text(job.site.redact(change))
+    files, tree = DraftFiles(had.all | edited, had.held_out), lane.work.checkpoint.tree
+    change = lane.checkpoints.diff(*(lane.checkpoints.edit(tree, each.visible) for each in (had, files)))
+    exhibit = lane.store.put_text(lane.redact(change))
     ruling = "The executor changed it after you had approved it."
     disputes = (Dispute(each.test, each.reason, ruling, exhibit) for each in disputed)
     return replace(
         draft,
-        pins=files.keep(job.acceptance, tree)[0],
+        pins=files.keep(lane.acceptance, tree)[0],
         requirements=tuple(
             replace(r, digest=files.digest(draft.todo, r, draft.requirements)) for r in draft.requirements
         ),

@@ -14,7 +14,7 @@ from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.turns.state import Ending, Turn, Validation
 from goalkeeper.kernel.validate import validate_check
 from goalkeeper.kernel.words import listed
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.results import parsing
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify import baseline
@@ -38,34 +38,34 @@ ASSUMPTIONS_KEPT = 20
 TEXT_BYTES = 1_000
 
 
-def stage_for(job: Job, todo: str, folder: AttemptFolder, level: WallLevel) -> CheckEnvironment:
+def stage_for(lane: HeldLane, todo: str, folder: AttemptFolder, level: WallLevel) -> CheckEnvironment:
     """It lies in the attempt's folder, and so is destroyed with all that was built in it."""
-    tree = job.checkpoints.edit(base_of(job, todo), DraftFiles.of(job.acceptance, job.goal.drafts.get(todo)).all)
-    stages = Environments(job.turn_site.confinement, folder.path, walled=level == "enforced")
-    stage = stages.private(Snapshot(job.turn_site.checkpoints, folder.path / "copy"), tree, job.goal.work.lent)
-    return stage._replace(wall=stage.wall and replace(stage.wall, network=job.turn_site.confinement.network))
+    tree = lane.checkpoints.edit(base_of(lane, todo), DraftFiles.of(lane.acceptance, lane.goal.drafts.get(todo)).all)
+    stages = Environments(lane.turn_workspace.confinement, folder.path, walled=level == "enforced")
+    stage = stages.private(Snapshot(lane.turn_workspace.checkpoints, folder.path / "copy"), tree, lane.goal.work.lent)
+    return stage._replace(wall=stage.wall and replace(stage.wall, network=lane.turn_workspace.confinement.network))
 
 
-def tree_left_in(job: Job, stage: CheckEnvironment) -> str:
+def tree_left_in(lane: HeldLane, stage: CheckEnvironment) -> str:
     disk.destroy(str(stage.tree / ".git"))  # the drafter could write its settings, and git would obey them
-    name = f"/draft.{job.goal.id}.{job.lane}"
-    return Checkpoints(stage.tree, job.sites.folder, job.goal.work.lent, name=name).scan().tree
+    name = f"/draft.{lane.goal.id}.{lane.name}"
+    return Checkpoints(stage.tree, lane.workspaces.folder, lane.goal.work.lent, name=name).scan().tree
 
 
-def base_of(job: Job, todo: str) -> str:
+def base_of(lane: HeldLane, todo: str) -> str:
     """The tree before any work on the todo, without the tests of other unfinished drafts."""
-    goal, tree = job.goal, job.work.checkpoint.tree
-    if (earlier := goal.drafts.get(todo)) and job.checkpoints.has(earlier.base):
+    goal, tree = lane.goal, lane.work.checkpoint.tree
+    if (earlier := goal.drafts.get(todo)) and lane.checkpoints.has(earlier.base):
         return earlier.base
     unfinished = (each for each in goal.live_drafts if each.is_open or each.todo == todo)
-    return job.checkpoints.edit(
-        tree, dict.fromkeys(p for each in unfinished for p in job.acceptance.pinning.draft_files(each))
+    return lane.checkpoints.edit(
+        tree, dict.fromkeys(p for each in unfinished for p in lane.acceptance.pinning.draft_files(each))
     )
 
 
-def suite_of(job: Job, todo: str) -> CheckSpec | None:
+def suite_of(lane: HeldLane, todo: str) -> CheckSpec | None:
     """The check whose command runs the todo's tests."""
-    goal = job.goal
+    goal = lane.goal
     earlier = goal.drafts.get(todo)
 
     def fitness(spec: CheckSpec) -> tuple[bool, ...]:
@@ -74,44 +74,44 @@ def suite_of(job: Job, todo: str) -> CheckSpec | None:
 
     plain = (spec for spec in goal.spec.checks if not (spec.hidden or spec.metric))
     with_tests = (
-        spec for spec in plain if spec.found or "test" in job.pinning.load(goal.checks[spec.id].pins).protected
+        spec for spec in plain if spec.found or "test" in lane.pinning.load(goal.checks[spec.id].pins).protected
     )
     return max(with_tests, key=fitness, default=None)
 
 
-def validate(job: Job, turn: Turn, ending: Ending) -> Validation:
+def validate(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     nothing = Validation(turn.attempt.before, essence="")
     if turn.result is None or turn.outcome == "ask" or ending.result is None:
         return nothing
-    if ending.drafted is None or not job.checkpoints.has(ending.drafted):
+    if ending.drafted is None or not lane.checkpoints.has(ending.drafted):
         return replace(nothing, unfit_draft="Its files were lost when its turn was cut off.")
     try:
-        answer = parsing.decoded(job.store.get_text(ending.result), DrafterAnswer, cut=ending.result_cut)
-        return replace(nothing, draft=_tried(job, turn, answer, ending.drafted))
+        answer = parsing.decoded(lane.store.get_text(ending.result), DrafterAnswer, cut=ending.result_cut)
+        return replace(nothing, draft=_tried(lane, turn, answer, ending.drafted))
     except (UnfitDraft, parsing.Malformed) as unfit:
-        return replace(nothing, unfit_draft=job.site.redact(f"Its draft was refused. {unfit}"))
+        return replace(nothing, unfit_draft=lane.redact(f"Its draft was refused. {unfit}"))
 
 
-def _tried(job: Job, turn: Turn, answer: DrafterAnswer, left: str) -> DraftUpdate:
-    goal, acceptance, base = job.goal, job.acceptance, base_of(job, turn.todo)
+def _tried(lane: HeldLane, turn: Turn, answer: DrafterAnswer, left: str) -> DraftUpdate:
+    goal, acceptance, base = lane.goal, lane.acceptance, base_of(lane, turn.todo)
     earlier = goal.drafts.get(turn.todo)
     had = DraftFiles.of(acceptance, earlier)
     taken = {each.id for draft in goal.drafts.values() if draft is not earlier for each in draft.requirements}
-    written = _new_tests(job, turn.todo, base, left, had.all)
+    written = _new_tests(lane, turn.todo, base, left, had.all)
     requirements, files = assemble(answer, written, earlier if earlier and earlier.requirements else None, had, taken)
     pins, hidden = files.keep(acceptance, base)
 
-    spec, first_run = suite_of(job, turn.todo), None
+    spec, first_run = suite_of(lane, turn.todo), None
     has_tests = any(each.tests or each.held_out or each.guards for each in requirements)
     if has_tests and answer.test_command and answer.test_command.strip() not in (each.run for each in goal.spec.checks):
-        spec, first_run = _named_check(job, answer.test_command.strip())
+        spec, first_run = _named_check(lane, answer.test_command.strip())
         goal = replace(goal, checks=goal.checks | {spec.id: first_run})
     if has_tests and spec is None:
         raise UnfitDraft("The project has no test command. Name the one that runs these tests in `test_command`.")
     if has_tests and spec:
         limit_s = spec.timeout_s or max(SHORTEST_TRIAL_S, SLOWDOWN * goal.checks[spec.id].baseline.seconds)
-        case = acceptance.target(goal, replace(spec, timeout_s=limit_s), base, job.lane)
-        known = acceptance.roster_of(job.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
+        case = acceptance.target(goal, replace(spec, timeout_s=limit_s), base, lane.name)
+        known = acceptance.roster_of(lane.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
         old_tests = (known.held | known.excused | known.passing | case.aside) - (known.drafted if earlier else set())
         requirements = DraftTrial(acceptance, case._replace(joined={}), files, old_tests).of(requirements, hidden)
 
@@ -125,17 +125,17 @@ def _tried(job: Job, turn: Turn, answer: DrafterAnswer, left: str) -> DraftUpdat
         pins=pins,
         hidden=hidden,
     )
-    draft = _after(job, turn, draft, had, files)
+    draft = _after(lane, turn, draft, had, files)
     return DraftUpdate(draft.edition - 1, draft, spec if first_run else None, first_run)
 
 
-def _after(job: Job, turn: Turn, draft: AcceptanceDraft, had: DraftFiles, files: DraftFiles) -> AcceptanceDraft:
+def _after(lane: HeldLane, turn: Turn, draft: AcceptanceDraft, had: DraftFiles, files: DraftFiles) -> AcceptanceDraft:
     """The next edition, with the drafter's word on each dispute that waited for it."""
-    trees = (job.checkpoints.edit(draft.base, each.all) for each in (had, files))
+    trees = (lane.checkpoints.edit(draft.base, each.all) for each in (had, files))
     waiting = any(each.ruling is None for each in draft.disputes)
-    change = job.site.redact(job.checkpoints.diff(*trees)) if waiting else ""
+    change = lane.redact(lane.checkpoints.diff(*trees)) if waiting else ""
     said = (turn.result.summary or turn.result.reason) if turn.result else ""
-    ruled = {"ruling": said or "It gave no reason.", "exhibit": job.store.put_text(change) if change else None}
+    ruled = {"ruling": said or "It gave no reason.", "exhibit": lane.store.put_text(change) if change else None}
     return replace(
         draft,
         edition=draft.edition + 1,
@@ -148,14 +148,14 @@ def _after(job: Job, turn: Turn, draft: AcceptanceDraft, had: DraftFiles, files:
     )
 
 
-def _new_tests(job: Job, todo: str, base: str, left: str, own: Collection[str]) -> dict[str, File]:
+def _new_tests(lane: HeldLane, todo: str, base: str, left: str, own: Collection[str]) -> dict[str, File]:
     """Whatever else it wrote, such as the work itself, is dropped."""
-    goal, checkpoints = job.goal, job.checkpoints
+    goal, checkpoints = lane.goal, lane.checkpoints
     entries = checkpoints.files(left)
     added = [path for path in entries.keys() - checkpoints.files(base).keys() if entries[path].mode != SYMLINK]
     tests = select([*layout.patterns_for_tests(entries), "conftest.py"], added)
     for check in goal.checks.values():
-        tests |= {path for path, role in job.pinning.load(check.pins).roles(added).items() if role == "test"}
+        tests |= {path for path, role in lane.pinning.load(check.pins).roles(added).items() if role == "test"}
     tests -= select(layout.CACHES, tests)
     edited = (path for path, (old, new) in checkpoints.objects.changes(base, left).items() if old and new)
     if settings := [path for path in edited if basename(path) == "conftest.py"]:
@@ -163,9 +163,9 @@ def _new_tests(job: Job, todo: str, base: str, left: str, own: Collection[str]) 
             f"A change to {listed(settings)} is not kept. Put what the new tests need into their own files."
         )
     others = (
-        path for each in goal.live_drafts if each.todo != todo for path in DraftFiles.of(job.acceptance, each).all
+        path for each in goal.live_drafts if each.todo != todo for path in DraftFiles.of(lane.acceptance, each).all
     )
-    in_use = {*others, *checkpoints.files(job.work.checkpoint.tree)}.difference(own)
+    in_use = {*others, *checkpoints.files(lane.work.checkpoint.tree)}.difference(own)
     in_use -= set(goal.drafts[todo].removed if todo in goal.drafts else ())
     files = read_files(GitTree(checkpoints, left), tests)
     if clashes := sorted(path for path in tests & in_use if files[path].content.strip()):  # an `__init__.py` is none
@@ -173,9 +173,9 @@ def _new_tests(job: Job, todo: str, base: str, left: str, own: Collection[str]) 
     return {path: file for path, file in files.items() if path not in in_use}
 
 
-def _named_check(job: Job, command: str) -> tuple[CheckSpec, Check]:
+def _named_check(lane: HeldLane, command: str) -> tuple[CheckSpec, Check]:
     """Like a command that Goalkeeper found, it is no proof by itself. The owner reads it in the question."""
-    goal = job.goal
+    goal = lane.goal
     spec = CheckSpec(
         "tests" if "tests" not in goal.checks else unused_id("tests", goal.checks, first=2), command, found=True
     )
@@ -185,6 +185,6 @@ def _named_check(job: Job, command: str) -> tuple[CheckSpec, Check]:
         raise UnfitDraft(refusal.message) from None
     if not command.isprintable():
         raise UnfitDraft("Its `test_command` holds characters that the owner could not see. Write it on one line.")
-    tree, lent = job.work.checkpoint.tree, list(goal.work.lent)
+    tree, lent = lane.work.checkpoint.tree, list(goal.work.lent)
     # What it runs may be yet to be written, so whether it can run at all is left to the trial.
-    return spec, baseline.declare(job.acceptance, goal.spec, spec, tree, lent, None, must_run=False)
+    return spec, baseline.declare(lane.acceptance, goal.spec, spec, tree, lent, None, must_run=False)

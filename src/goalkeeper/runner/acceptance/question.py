@@ -17,7 +17,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.completion import work_is_done
 from goalkeeper.kernel.words import listed
 from goalkeeper.runner.acceptance import auditing
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify import proofs
@@ -35,38 +35,38 @@ TEXT_BYTES = 50_000
 OFFERED_SHOWN = 50
 
 
-def ask(job: Job, asking: Asking) -> None:
-    goal = job.goal
-    offer = _offer(job, asking)
-    question = _question(job, asking, offer)
-    job.journal.write(AskAboutAcceptance(asking, headline(question), job.store.put_value(question), offer))
-    gate = next((gate for gate in job.goal.open_gates if gate.asking == asking), None)
+def ask(lane: HeldLane, asking: Asking) -> None:
+    goal = lane.goal
+    offer = _offer(lane, asking)
+    question = _question(lane, asking, offer)
+    lane.journal.write(AskAboutAcceptance(asking, headline(question), lane.store.put_value(question), offer))
+    gate = next((gate for gate in lane.goal.open_gates if gate.asking == asking), None)
     if gate is None or asking.tree is None:
         return
-    notify_owner(job.journal, job.sites.home)  # the audit must not keep the owner waiting
+    notify_owner(lane.journal, lane.workspaces.home)  # the audit must not keep the owner waiting
 
     def is_still_asked() -> bool:
-        return (now := job.goal.gates.get(gate.id)) is not None and now.unanswered
+        return (now := lane.goal.gates.get(gate.id)) is not None and now.unanswered
 
-    unnoticed = auditing.unnoticed_parts(job, replace(goal, checks=goal.checks | offer), is_still_asked)
+    unnoticed = auditing.unnoticed_parts(lane, replace(goal, checks=goal.checks | offer), is_still_asked)
     if unnoticed is not None:
-        job.journal.write(RecordAudit(gate.id, job.store.put_value(replace(question, unnoticed=unnoticed))))
+        lane.journal.write(RecordAudit(gate.id, lane.store.put_value(replace(question, unnoticed=unnoticed))))
 
 
-def _offer(job: Job, asking: Asking) -> dict[str, Check]:
-    goal = job.goal
+def _offer(lane: HeldLane, asking: Asking) -> dict[str, Check]:
+    goal = lane.goal
     seeks_proof = bool(asking.signs_off) and not (goal.has_proof or any(each.requirements for each in goal.live_drafts))
     specs = goal.spec.checks if asking.tree else ()
-    before = job.acceptance_before(goal.work.checkpoint.tree)
-    offers = {spec.id: proofs.offer(job.acceptance, before, goal, spec, seeks_proof=seeks_proof) for spec in specs}
+    before = lane.acceptance_before(goal.work.checkpoint.tree)
+    offers = {spec.id: proofs.offer(lane.acceptance, before, goal, spec, seeks_proof=seeks_proof) for spec in specs}
     return {name: check for name, check in offers.items() if check}
 
 
-def _question(job: Job, asking: Asking, offer: dict[str, Check]) -> Question:
-    goal, names = job.goal, job.acceptance.load_names
+def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> Question:
+    goal, names = lane.goal, lane.acceptance.load_names
     drafts = [each for each in goal.live_drafts if any(r.digest in asking.drafted for r in each.requirements)]
     drafted = [(each, r) for each in goal.live_drafts for r in each.requirements]
-    amendments = [each for blob in asking.amendments for each in job.store.get_value(blob, list[Amendment])]
+    amendments = [each for blob in asking.amendments for each in lane.store.get_value(blob, list[Amendment])]
     proof = {name: names(check.proof_names) - names(goal.checks[name].proof_names) for name, check in offer.items()}
     amended = {each.name for each in amendments}
     offered = sorted(set().union(*proof.values()), key=lambda name: (name.rpartition("::")[2] in amended, name))
@@ -86,12 +86,12 @@ def _question(job: Job, asking: Asking, offer: dict[str, Check]) -> Question:
     return Question(
         warnings=list(_warnings(goal, offer)),
         amendments=[each for group in by_edit(list(dict.fromkeys(amendments))) for each in group],
-        requirements=[view for each in drafts for view in _drafted(job, each, asking)],
+        requirements=[view for each in drafts for view in _drafted(lane, each, asking)],
         assumptions=[text for each in drafts for text in each.assumptions],
-        disputes=[view for each in drafts for view in _disputes(job, each)],
-        offered=_tests_named(job, offered[:OFFERED_SHOWN]),
+        disputes=[view for each in drafts for view in _disputes(lane, each)],
+        offered=_tests_named(lane, offered[:OFFERED_SHOWN]),
         offered_count=len(offered),
-        also_pinned=[*(source for each in drafts for source in _helpers(job, each)), *_new_settings(job, offer)],
+        also_pinned=[*(source for each in drafts for source in _helpers(lane, each)), *_new_settings(lane, offer)],
         on_your_word=[clip(text, 1_000) for text in unproven],
         red_already=red,
         left_to_you=[f"{text} ({reason})" for text, reason in left_to_owner(goal)],
@@ -119,13 +119,13 @@ def _warnings(goal: Goal, offer: dict[str, Check]) -> Iterator[str]:
             yield f"{listed(check.unsteady)} of {name} can also pass without the work, and so is no proof."
 
 
-def _drafted(job: Job, draft: AcceptanceDraft, asking: Asking) -> Iterator[DraftedView]:
-    files, shown = DraftFiles.of(job.acceptance, draft), set[str]()
+def _drafted(lane: HeldLane, draft: AcceptanceDraft, asking: Asking) -> Iterator[DraftedView]:
+    files, shown = DraftFiles.of(lane.acceptance, draft), set[str]()
     for each in (each for each in draft.requirements if each.digest in asking.drafted):
         roles: dict[SourceRole, tuple[str, ...]] = {"guard": each.guards, "held out": each.held_out, "test": each.tests}
         role_of = {path: role for role, names in roles.items() for path in files.paths_of(*names)}
         sources = [
-            Source(path, "(shown above)" if path in shown else _text(job, files.all[path]), role_of[path])
+            Source(path, "(shown above)" if path in shown else _text(lane, files.all[path]), role_of[path])
             for path in sorted(role_of, key=lambda path: role_of[path] != "test")
         ]
         sources += [Source(name, "(one of the project's own)") for name in each.tests if not files.paths_of(name)]
@@ -145,57 +145,55 @@ def _standing(draft: AcceptanceDraft, requirement: DraftedRequirement) -> str:
     return f"Its tests failed before the work and pass now{unseen}.{already}"
 
 
-def _disputes(job: Job, draft: AcceptanceDraft) -> Iterator[DisputeView]:
+def _disputes(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[DisputeView]:
     for each in draft.disputes:
-        change = job.store.get_text(each.exhibit) if each.exhibit else ""
+        change = lane.store.get_text(each.exhibit) if each.exhibit else ""
         ruling = each.ruling or "The drafter has not ruled on it."
         yield DisputeView(each.test, each.reason, ruling, clip(change[max(change.find("\n--- "), 0) :], TEXT_BYTES))
 
 
-def _helpers(job: Job, draft: AcceptanceDraft) -> Iterator[Source]:
+def _helpers(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[Source]:
     named = {path for each in draft.requirements for path in each.files}
-    for path, file in DraftFiles.of(job.acceptance, draft).all.items():
+    for path, file in DraftFiles.of(lane.acceptance, draft).all.items():
         if path not in named:
-            yield Source(path, _text(job, file), "helper")
-    for spec in job.goal.spec.checks:
-        if spec.id == draft.check and job.goal.checks[spec.id].author == draft.author:
+            yield Source(path, _text(lane, file), "helper")
+    for spec in lane.goal.spec.checks:
+        if spec.id == draft.check and lane.goal.checks[spec.id].author == draft.author:
             yield Source("The test command", spec.run, "setting")
 
 
-def _new_settings(job: Job, offer: dict[str, Check]) -> Iterator[Source]:
+def _new_settings(lane: HeldLane, offer: dict[str, Check]) -> Iterator[Source]:
     """What bears on every test, and was added by the agent: a `conftest.py`, runner settings, a script."""
-    tree = GitTree(job.checkpoints, job.work.checkpoint.tree)
+    tree = GitTree(lane.checkpoints, lane.work.checkpoint.tree)
     for name, check in offer.items():
-        old, new = (job.pinning.load(each.pins) for each in (job.goal.checks[name], check))
+        old, new = (lane.pinning.load(each.pins) for each in (lane.goal.checks[name], check))
         differing = [path for path, pin in new.files.items() if pin.role != "test" and pin != old.files.get(path)]
         for path, file in read_files(tree, differing).items():
             pin, settings = old.files.get(path), new.settings_of(path)
             if new.files[path].settings_only:
-                before = File(pin.mode, job.store.get(pin.sha256)) if pin else None
+                before = File(pin.mode, lane.store.get(pin.sha256)) if pin else None
                 if (text := mixed.as_text(path, file, settings)) != mixed.as_text(path, before, settings):
-                    yield Source(path, job.site.redact(text), "setting")
+                    yield Source(path, lane.redact(text), "setting")
             elif pin is None:
-                yield Source(path, _text(job, file), "setting")
+                yield Source(path, _text(lane, file), "setting")
 
 
-def _tests_named(job: Job, names: list[str]) -> list[Source]:
-    tree = job.work.checkpoint.tree
+def _tests_named(lane: HeldLane, names: list[str]) -> list[Source]:
+    tree = lane.work.checkpoint.tree
     changed = (
-        [path for path in job.checkpoints.changes(job.work.start.tree, tree) if language_of(path)] if names else []
+        [path for path in lane.checkpoints.changes(lane.work.start.tree, tree) if language_of(path)] if names else []
     )
-    files = read_files(GitTree(job.checkpoints, tree), changed)
+    files = read_files(GitTree(lane.checkpoints, tree), changed)
     tests = [test for path, file in files.items() for test in tests_in(path, file.content)]
     found = {name: next((test for test in tests if test.is_reported_as(name)), None) for name in names}
     first_case = {test: name for name, test in reversed(found.items())}
     return [
-        Source(name, job.site.redact(clip(test.text, TEXT_BYTES)) if test and first_case[test] == name else "")
+        Source(name, lane.redact(clip(test.text, TEXT_BYTES)) if test and first_case[test] == name else "")
         for name, test in found.items()
     ]
 
 
-def _text(job: Job, file: File) -> str:
+def _text(lane: HeldLane, file: File) -> str:
     return (
-        "(not text)"
-        if b"\0" in file.content
-        else job.site.redact(clip(file.content.decode(errors="replace"), TEXT_BYTES))
+        "(not text)" if b"\0" in file.content else lane.redact(clip(file.content.decode(errors="replace"), TEXT_BYTES))
     )

@@ -9,21 +9,21 @@ from goalkeeper.kernel.turns.state import Meter, Turn
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.runner.files.late_changes import as_of
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 
 
-def agents_part(trunk: Job, binding: Binding, turn: Turn, now: Checkpoint) -> Checkpoint:
+def agents_part(trunk: HeldLane, binding: Binding, turn: Turn, now: Checkpoint) -> Checkpoint:
     """The files as they were at the session's last hook. What changed later is the owner's."""
-    moment = Slot(trunk.sites.home, binding.host, binding.session).last_beat()
+    moment = Slot(trunk.workspaces.home, binding.host, binding.session).last_beat()
     return as_of(trunk, turn.attempt.before, now, moment)
 
 
-def settle_abandoned(trunk: Job, session: str | None = None) -> None:
+def settle_abandoned(trunk: HeldLane, session: str | None = None) -> None:
     """Left to the next claim, a lapsed turn would have the owner's later edits judged as the agent's.
 
     `session` is the one that is handing in, if any.
     """
-    for binding in bindings_of(trunk.sites.home, *trunk.journal.ref):
+    for binding in bindings_of(trunk.workspaces.home, *trunk.journal.ref):
         if (own := binding.turn) is None:
             continue
         if binding.session != session and own.expires_at > trunk.journal.clock.now():
@@ -35,7 +35,7 @@ def settle_abandoned(trunk: Job, session: str | None = None) -> None:
             from goalkeeper.runner.settle import Submission, settle, submit
 
             after = agents_part(trunk, binding, turn, trunk.checkpoints.take())
-            unpaid = _beyond(meter_of(binding, own, trunk.sites.home, trunk.sites.env, 0), turn.meter)
+            unpaid = _beyond(meter_of(binding, own, trunk.workspaces.home, trunk.workspaces.env, 0), turn.meter)
             submit(trunk, Submission(after, unpaid, Failure("interrupted", turn.released.detail)), lapsed=turn)
             settle(trunk)
 

@@ -12,13 +12,13 @@ from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.lifecycle.commands import StartGoal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
 from goalkeeper.kernel.words import listed
-from goalkeeper.kernel.workspace.state import Work
+from goalkeeper.kernel.workspace.state import LaneState
 from goalkeeper.runner.declaring import found_check, openings
 from goalkeeper.runner.files import ignored
 from goalkeeper.runner.files.changes import essence, uncommitted
 from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.readiness import drafts_by_default
-from goalkeeper.runner.site import Site
+from goalkeeper.runner.workspaces import Workspace
 from goalkeeper.sandbox import offline
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
@@ -59,16 +59,16 @@ def declare(
     goal: str,
     spec: GoalSpec,
     live: Mapping[str, Run | None],
-    site: Site,
+    workspace: Workspace,
     store: Store,
     level: WallLevel,
     observer: Observer,
 ) -> StartGoal:
-    lent = site.checkpoints.ignored_now()
-    start = site.checkpoints.take()
-    require_scripts(spec, site, start.tree)
-    learner = openings.learner_of(site.confinement, spec, level)
-    acceptance = site._replace(confinement=learner).acceptance(store, level, _reporting_to(observer, "checking"))
+    lent = workspace.checkpoints.ignored_now()
+    start = workspace.checkpoints.take()
+    require_scripts(spec, workspace, start.tree)
+    learner = openings.learner_of(workspace.confinement, spec, level)
+    acceptance = workspace._replace(confinement=learner).acceptance(store, level, _reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
     for check in spec.checks:
         if (run := live[check.id]) and checks[check.id].difference:
@@ -79,15 +79,15 @@ def declare(
         spec = replace(spec, drafter=RoleSpec())
     if spec.drafter:
         checks = {name: check.with_red_tests_aside() for name, check in checks.items()}
-    seen = (essence(site.checkpoints, spec, start.tree, start.tree),)
-    work = Work(
+    seen = (essence(workspace.checkpoints, spec, start.tree, start.tree),)
+    work = LaneState(
         start,
         start,
-        site.place.worktree,
+        workspace.place.worktree,
         tuple(lent),
-        ignored.digests(site.root, lent),
+        ignored.digests(workspace.root, lent),
         seen,
-        owners=uncommitted(site.checkpoints, start),
+        owners=uncommitted(workspace.checkpoints, start),
     )
     scripts = acceptance.pinning.pin_scripts(spec.outside_commands, start.tree)
     return StartGoal(goal, spec, work, level, checks, scripts)
@@ -102,11 +102,11 @@ def _warn_of_network(spec: GoalSpec, level: WallLevel, observer: Observer) -> No
         )
 
 
-def require_scripts(spec: GoalSpec, site: Site, tree: str) -> None:
+def require_scripts(spec: GoalSpec, workspace: Workspace, tree: str) -> None:
     """Otherwise an agent could write what is then run outside the wall."""
     for command in spec.outside_commands:
-        for path in missing_scripts(GitTree(site.checkpoints, tree), command):
-            why = "is ignored, so it cannot be pinned" if (site.root / path).exists() else "does not exist"
+        for path in missing_scripts(GitTree(workspace.checkpoints, tree), command):
+            why = "is ignored, so it cannot be pinned" if (workspace.root / path).exists() else "does not exist"
             hint = "Create it as an ordinary file of the project, or keep it outside and give its full path."
             raise BadInput("script_not_found", f"`{command}` runs outside the wall, and {path} {why}.", hint)
 

@@ -86,7 +86,7 @@ def _owner_has_edited(session: Session, ref: GoalRef, goal: Goal, plan: PlanSpec
         edited = isinstance(event, OwnerEdited) and (edited or not event.replaced.keys().isdisjoint(plan.files))
     if edited or goal.sealed or goal.shared:
         return True
-    checkpoints = session.sites(ref).checkpoints(goal.work.lent)
+    checkpoints = session.workspaces(ref).checkpoints(goal.work.lent)
     known = checkpoints.files((goal.work.start if goal.branch else goal.work.checkpoint).tree)
     if not known.keys() >= set(plan.files):
         return True

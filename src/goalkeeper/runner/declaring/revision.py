@@ -10,7 +10,7 @@ from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.declaring.first_runs import require_scripts
-from goalkeeper.runner.site import Site
+from goalkeeper.runner.workspaces import Workspace
 from goalkeeper.verify import baseline, hidden
 from goalkeeper.verify.check import Verifier
 from goalkeeper.workspace.checkpoints import Entry
@@ -25,13 +25,15 @@ class Pinned(NamedTuple):
     taken: Mapping[str, Entry | None]  # of the owner's changes
 
 
-def pin_revision(site: Site, acceptance: Verifier, goal: Goal, after: GoalSpec, since: str | None = None) -> Pinned:
+def pin_revision(
+    workspace: Workspace, acceptance: Verifier, goal: Goal, after: GoalSpec, since: str | None = None
+) -> Pinned:
     """What the owner has changed in a check's files is part of the revision. What an agent has changed is not.
 
     Where the work is on a branch, the owner's changes count from the tree `since`, or else from the goal's start.
     """
-    checkpoints, pinning, base = site.checkpoints, acceptance.pinning, goal.work.checkpoint.tree
-    own = _written_by_the_owner(site, goal, after, since)
+    checkpoints, pinning, base = workspace.checkpoints, acceptance.pinning, goal.work.checkpoint.tree
+    own = _written_by_the_owner(workspace, goal, after, since)
     waiting = (
         checkpoints.changes(*goal.revision.incoming) if since and goal.revision.incoming else {}
     )  # for a worker to bring in
@@ -53,7 +55,7 @@ def pin_revision(site: Site, acceptance: Verifier, goal: Goal, after: GoalSpec, 
         ):
             pins = pinning.pin(after, spec, clean)
             checks[spec.id] = baseline.declare_late(acceptance, goal, after, spec, pins, tree)
-    require_scripts(after, site, clean)
+    require_scripts(after, workspace, clean)
     scripts = pinning.pin_scripts(after.outside_commands, clean)
     pinned = {
         path for pins in (*(c.pins for c in checks.values()), *scripts.values()) for path in pinning.load(pins).files
@@ -62,7 +64,7 @@ def pin_revision(site: Site, acceptance: Verifier, goal: Goal, after: GoalSpec, 
     arrived = checkpoints.edit(base, {path: entry for path, entry in written.items() if path in covered})
     incoming = (base, arrived) if goal.branch and arrived != base else None
     repinned = {name: _differing(acceptance, goal.checks[name], checks[name]) for name in checks.keys() & goal.checks}
-    warnings = _warnings(site, acceptance, goal, clean, pinned - owners)
+    warnings = _warnings(workspace, acceptance, goal, clean, pinned - owners)
     return Pinned(checks, scripts, repinned, incoming, warnings, {path: own[path] for path in covered & own.keys()})
 
 
@@ -72,19 +74,21 @@ def _differing(acceptance: Verifier, old: Check, new: Check) -> tuple[str, ...]:
     return acceptance.sample(files + ["its hidden files"] * (old.hidden != new.hidden))
 
 
-def pin_proposal(site: Site, acceptance: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
+def pin_proposal(workspace: Workspace, acceptance: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
     """The owner was shown other commands, and no files, so each keeps the files as they are pinned."""
     tree, checks = goal.work.checkpoint.tree, {}
     for spec in [spec for spec in after.checks if spec not in goal.spec.checks]:
-        clean = site.checkpoints.edit(tree, acceptance.pinning.overlay(goal.checks[spec.id].pins, tree))
+        clean = workspace.checkpoints.edit(tree, acceptance.pinning.overlay(goal.checks[spec.id].pins, tree))
         pins = acceptance.pinning.pin(goal.spec, spec, clean)
         checks[spec.id] = baseline.declare_late(acceptance, goal, after, spec, pins, tree)
     return checks
 
 
-def _written_by_the_owner(site: Site, goal: Goal, after: GoalSpec, since: str | None) -> Mapping[str, Entry | None]:
+def _written_by_the_owner(
+    workspace: Workspace, goal: Goal, after: GoalSpec, since: str | None
+) -> Mapping[str, Entry | None]:
     """While an agent works in the checkout, only a new file that the revision names is surely the owner's."""
-    checkpoints, now = site.checkpoints, site.checkpoints.scan().tree
+    checkpoints, now = workspace.checkpoints, workspace.checkpoints.scan().tree
     if goal.branch:
         return checkpoints.changes(since or goal.work.start.tree, now)
     changes = checkpoints.objects.changes(goal.work.checkpoint.tree, now)
@@ -102,10 +106,10 @@ def _has_new_sources(acceptance: Verifier, goal: Goal, spec: CheckSpec) -> bool:
     return files != goal.checks[spec.id].hidden
 
 
-def _warnings(site: Site, acceptance: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
+def _warnings(workspace: Workspace, acceptance: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
     old = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     known = {path for pins in old for path in acceptance.pinning.load(pins).files}
     unread = sorted(
-        pinned.intersection(site.checkpoints.changes(goal.work.start.tree, tree)) - known - goal.work.owners.keys()
+        pinned.intersection(workspace.checkpoints.changes(goal.work.start.tree, tree)) - known - goal.work.owners.keys()
     )
     return [f"Read {listed(unread, 10)}: now pinned, and written since the goal began."] if unread else []

@@ -12,7 +12,7 @@ from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.drift.state import Footprint, Lines
 from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene
 from goalkeeper.runner.files.changes import is_notes
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.workspace.git.objects import SUBMODULE, Entry, Objects
 
 __all__ = ["Edit", "Scene", "footprint", "footprint_in", "is_upkeep", "lines_changed"]
@@ -38,8 +38,8 @@ class Edit(NamedTuple):
     new: str | None
 
 
-def footprint(job: Job, before: str, after: str) -> Footprint:
-    goal, objects, turn = job.goal, job.checkpoints.objects, job.journal.held
+def footprint(lane: HeldLane, before: str, after: str) -> Footprint:
+    goal, objects, turn = lane.goal, lane.checkpoints.objects, lane.journal.held
     if turn is None:
         return Footprint()
     edits = _edits(objects, before, after)
@@ -51,13 +51,13 @@ def footprint(job: Job, before: str, after: str) -> Footprint:
         return {path: found.get(entry.oid, "") for path, entry in entries.items()}
 
     def failing(verdict: Verdict) -> set[str]:
-        roster = job.store.get_value(verdict.roster, Roster)
+        roster = lane.store.get_value(verdict.roster, Roster)
         return {*verdict.failing, *(roster.held - roster.passing), *roster.lost}
 
-    pins = (job.pinning.load(blob) for blob in {check.pins for check in goal.checks.values()})
+    pins = (lane.pinning.load(blob) for blob in {check.pins for check in goal.checks.values()})
     tests = {path for each in pins for path, pin in each.files.items() if pin.role == "test"}
     added = {path for path, (old, _) in objects.changes(goal.work.start.tree, after).items() if old is None}
-    return footprint_in(Scene(goal, job.lane, turn.todo, files, tests, added, read, failing), edits)
+    return footprint_in(Scene(goal, lane.name, turn.todo, files, tests, added, read, failing), edits)
 
 
 def lines_changed(objects: Objects, before: str, after: str) -> Counter[str]:

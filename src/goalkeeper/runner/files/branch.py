@@ -13,9 +13,9 @@ from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.files import changes
 from goalkeeper.runner.files.history import changes_by_todos
 from goalkeeper.runner.files.ignored import how_to_sync
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.observer import Observer
-from goalkeeper.runner.site import Sites
+from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
@@ -32,9 +32,9 @@ def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[st
     return _named_by(goal.spec).union(*(pinning.load(each).files for each in pins), *written)
 
 
-def private_files(store: Store, sites: Sites, spec: GoalSpec) -> tuple[str, ...]:
+def private_files(store: Store, workspaces: Workspaces, spec: GoalSpec) -> tuple[str, ...]:
     """The untracked files that a new goal has no claim on. A team's checkpoints are pushed, so they go without."""
-    checkpoints = sites.checkpoints()
+    checkpoints = workspaces.checkpoints()
     repository, pinning, tree = repository_of(checkpoints.root), Pinning(store, checkpoints), checkpoints.scan().tree
     pins = [pinning.pin(spec, check, tree) for check in spec.checks]
     pins += pinning.pin_scripts(spec.outside_commands, tree).values()
@@ -42,7 +42,7 @@ def private_files(store: Store, sites: Sites, spec: GoalSpec) -> tuple[str, ...]
     return tuple(sorted(untracked(repository, repository.head(), checkpoints.files(tree)) - wanted))
 
 
-def needed_untracked(trunk: Job) -> tuple[str, ...]:
+def needed_untracked(trunk: HeldLane) -> tuple[str, ...]:
     """The checks were lent the owner's untracked files. These are the ones without which the branch fails them."""
     goal, lent = trunk.goal, _lent(trunk)
 
@@ -53,22 +53,22 @@ def needed_untracked(trunk: Job) -> tuple[str, ...]:
     return () if not lent or passes() else tuple(fewest(sorted(lent), passes))
 
 
-def include(trunk: Job, paths: Collection[str]) -> None:
+def include(trunk: HeldLane, paths: Collection[str]) -> None:
     """Commit those of the owner's untracked files that the branch still lacks."""
-    now, tree = trunk.work.checkpoint, trunk.site.tree
+    now, tree = trunk.work.checkpoint, trunk.workspace.tree
     if tree and now.head and (missing := _lent(trunk).intersection(paths)):
         without = trunk.checkpoints.edit(now.tree, dict.fromkeys(missing))
         tree.move(Checkpoint(now.tree, tree.commit(now.head, without, now.tree, "Add the files that the checks need")))
 
 
-def take(store: Store, ref: GoalRef, sites: Sites, observer: Observer) -> list[str]:
+def take(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer) -> list[str]:
     """Land the branch's work as a turn in place would. Returns the files that stay as the owner has them."""
     goal = store.goal(ref)
     moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
     if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
         hint = f"Merge {goal.branch} with git." if goal.branch else "Its work is in your checkout already."
         raise Refused("nothing_to_take", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
-    checkpoints, now = sites.checkpoints(goal.work.lent), goal.work.checkpoint
+    checkpoints, now = workspaces.checkpoints(goal.work.lent), goal.work.checkpoint
     repository = repository_of(checkpoints.root)
     repository.require_at_rest("nothing was taken")
     land_commits(checkpoints.objects, repository, began.head, now.head)
@@ -92,9 +92,9 @@ def _taken_before(store: Store, ref: GoalRef, checkpoints: Checkpoints, began: s
     return checkpoints.edit(began, {path: entry for path, entry in taken if live.get(path) == entry})
 
 
-def _lent(trunk: Job) -> set[str]:
+def _lent(trunk: HeldLane) -> set[str]:
     now = trunk.work.checkpoint
-    return untracked(repository_of(trunk.sites.place.workspace), now.head, trunk.checkpoints.files(now.tree))
+    return untracked(repository_of(trunk.workspaces.checkout_root), now.head, trunk.checkpoints.files(now.tree))
 
 
 def _named_by(spec: GoalSpec) -> set[str]:

@@ -6,7 +6,7 @@ from posixpath import basename
 
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.state import OWNERS_FILES, Work
+from goalkeeper.kernel.workspace.state import OWNERS_FILES, LaneState
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 from goalkeeper.workspace.git.merge import lacks
@@ -28,7 +28,7 @@ def is_notes(path: str) -> bool:
     return basename(path).lower() in _NOTES
 
 
-def strays(checkpoints: Checkpoints, work: Work, after: str, scopes: Iterable[Sequence[str]]) -> dict[str, str]:
+def strays(checkpoints: Checkpoints, work: LaneState, after: str, scopes: Iterable[Sequence[str]]) -> dict[str, str]:
     """The files outside a scope that an agent has changed and not put back, each with what it held before."""
     allowed = [matcher(scope) for scope in scopes if scope]
     found = dict(work.strays)
@@ -54,7 +54,7 @@ def written(checkpoints: Checkpoints, before: str, after: str) -> dict[str, str]
     return dict(islice(found, OWNERS_FILES))
 
 
-def wiped(checkpoints: Checkpoints, work: Work, after: str) -> tuple[str, ...]:
+def wiped(checkpoints: Checkpoints, work: LaneState, after: str) -> tuple[str, ...]:
     """The owner's files that a turn deleted, or from which it took the owner's uncommitted work."""
     changes = checkpoints.objects.changes(work.checkpoint.tree, after) if work.owners else {}
     moved = {new.oid for _, new in changes.values() if new}

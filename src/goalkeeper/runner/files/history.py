@@ -15,7 +15,7 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 
 
-class Move(NamedTuple):
+class CheckpointMove(NamedTuple):
     """From one of a lane's checkpoints to the next."""
 
     before: Checkpoint
@@ -30,14 +30,14 @@ class TodoChange(NamedTuple):
     after: Checkpoint
 
 
-def moves_of(store: Store, ref: GoalRef, lane: str) -> Iterator[Move]:
+def moves_of(store: Store, ref: GoalRef, lane: str) -> Iterator[CheckpointMove]:
     goal = store.goal(ref)
     require_unsealed(goal)
     latest = goal.lanes[lane].start
     kinds = (Validated, OwnerEdited, RolledBack, LaneOpened, LaneRebased, MovedToWorktrees, LaneLanded, PlanTicked)
     for event in store.events(ref, only=kinds):
         if after := _checkpoint_after(event, lane):
-            yield Move(latest, after, event)
+            yield CheckpointMove(latest, after, event)
             latest = after
 
 

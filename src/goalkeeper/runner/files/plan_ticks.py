@@ -13,22 +13,22 @@ from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.plans.commands import RecordTicks
 from goalkeeper.kernel.plans.state import PlanSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.results.parsing import read_plain
 from goalkeeper.whole_files import write_whole
 from goalkeeper.workspace.checkpoints import File
 
 
-def less_agents_ticks(job: Job, plan: PlanSpec, before: str, after: str) -> str:
+def less_agents_ticks(lane: HeldLane, plan: PlanSpec, before: str, after: str) -> str:
     """So that they are no progress, cause no conflict, and claim nothing in the delivered file."""
-    old = job.checkpoints.files(before).get(plan.files[0])
-    if old is None or old == job.checkpoints.files(after).get(plan.files[0]):
+    old = lane.checkpoints.files(before).get(plan.files[0])
+    if old is None or old == lane.checkpoints.files(after).get(plan.files[0]):
         return after
-    content = job.checkpoints.read([old.oid])[old.oid]
-    return _edited(job, plan, after, lambda file: file.with_ticks_of(PlanFile(content, plan.files[0], plan.tag)))
+    content = lane.checkpoints.read([old.oid])[old.oid]
+    return _edited(lane, plan, after, lambda file: file.with_ticks_of(PlanFile(content, plan.files[0], plan.tag)))
 
 
-def tick(trunk: Job, plan: PlanSpec) -> None:
+def tick(trunk: HeldLane, plan: PlanSpec) -> None:
     """The files come before the record. Each step can be taken again, so one that is cut off is finished later."""
     goal, done = trunk.goal, plan_items.done(trunk.goal)
     trunk.align()
@@ -36,16 +36,16 @@ def tick(trunk: Job, plan: PlanSpec) -> None:
     if in_the_tree := plan.files[0] in trunk.checkpoints.files(was.tree):
         now = replace(was, tree=_edited(trunk, plan, was.tree, lambda file: file.with_ticks(done)))
         trunk.checkpoints.apply(was.tree, now.tree)
-    if (tree := trunk.site.tree) and was.head and now != was:
+    if (tree := trunk.workspace.tree) and was.head and now != was:
         committed = Checkpoint(now.tree, tree.commit(was.head, was.tree, now.tree, "Tick what is done in the plan"))
         tree.move(committed)
         now = committed
     elif not (goal.shared or (goal.branch and in_the_tree)):
-        _tick_on_disk(trunk, plan, trunk.sites.place.workspace / plan.files[0], done)
+        _tick_on_disk(trunk, plan, trunk.workspaces.checkout_root / plan.files[0], done)
     trunk.journal.write(RecordTicks(was.tree, now))
 
 
-def _tick_on_disk(trunk: Job, plan: PlanSpec, path: Path, done: set[str]) -> None:
+def _tick_on_disk(trunk: HeldLane, plan: PlanSpec, path: Path, done: set[str]) -> None:
     """For a plan that no checkpoint has: it is ignored, lies outside the project, or has just been edited."""
     if os.path.realpath(path) != str(path):  # an agent may have left a link on the way
         return
@@ -58,14 +58,14 @@ def _tick_on_disk(trunk: Job, plan: PlanSpec, path: Path, done: set[str]) -> Non
         trunk.observer.notice(f"The boxes in {path} were not ticked: it is gone, read-only, or no longer a plan.")
 
 
-def _edited(job: Job, plan: PlanSpec, tree: str, edit: Callable[[PlanFile], bytes]) -> str:
+def _edited(lane: HeldLane, plan: PlanSpec, tree: str, edit: Callable[[PlanFile], bytes]) -> str:
     """The same tree, if the plan has gone from it or can no longer be read."""
     path = plan.files[0]
-    if (entry := job.checkpoints.files(tree).get(path)) is None:
+    if (entry := lane.checkpoints.files(tree).get(path)) is None:
         return tree
-    content = job.checkpoints.read([entry.oid])[entry.oid]
+    content = lane.checkpoints.read([entry.oid])[entry.oid]
     try:
         edited = edit(PlanFile(content, path, plan.tag)) if len(content) <= LIMIT_BYTES else content
     except BadInput:
         return tree
-    return tree if edited == content else job.checkpoints.edit(tree, {path: File(entry.mode, edited)})
+    return tree if edited == content else lane.checkpoints.edit(tree, {path: File(entry.mode, edited)})

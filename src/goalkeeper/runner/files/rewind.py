@@ -14,7 +14,7 @@ from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback
 from goalkeeper.kernel.workspace.events import OwnerEdited
 from goalkeeper.kernel.workspace.state import Rollback, RollbackCause
 from goalkeeper.runner.files.history import moves_of
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
 from goalkeeper.workspace import rollback
 from goalkeeper.workspace.git.commits import repository_of
@@ -32,10 +32,10 @@ def require_turn(goal: Goal, number: int) -> None:
         )
 
 
-def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = None) -> Rollback:
-    goal, work = job.goal, job.work
-    owners = job.site.tree.checkout if job.site.tree else None
-    plan = rollback.plan(job.checkpoints, work.checkpoint, *_since(job, to_turn), owners)
+def roll_back(lane: HeldLane, to_turn: int, cause: RollbackCause, key: Key | None = None) -> Rollback:
+    goal, work = lane.goal, lane.work
+    owners = lane.workspace.tree.checkout if lane.workspace.tree else None
+    plan = rollback.plan(lane.checkpoints, work.checkpoint, *_since(lane, to_turn), owners)
     record = Rollback(
         to_turn=to_turn,
         from_turn=work.at_turn,
@@ -49,30 +49,30 @@ def roll_back(job: Job, to_turn: int, cause: RollbackCause, key: Key | None = No
         dropped=plan.dropped[:NAMES_LISTED],
         reverted=plan.reverted[:NAMES_LISTED],
     )
-    write = job.journal.write_as_owner if cause == "owner" else job.journal.write  # so that the log names who asked
-    write(BeginRollback(job.lane, record), key)
-    finish_rollback(job)
+    write = lane.journal.write_as_owner if cause == "owner" else lane.journal.write  # so that the log names who asked
+    write(BeginRollback(lane.name, record), key)
+    finish_rollback(lane)
     if plan.not_kept:
-        job.observer.notice(f"{listed(plan.not_kept)} stays as it is: it is large, and that version was not kept.")
+        lane.observer.notice(f"{listed(plan.not_kept)} stays as it is: it is large, and that version was not kept.")
     return record
 
 
-def finish_rollback(job: Job) -> None:
-    if begun := job.work.rolling_back:
-        if tree := job.site.tree:
-            rollback.carry_out(job.checkpoints, begun.current, replace(begun.current, tree=begun.target.tree))
+def finish_rollback(lane: HeldLane) -> None:
+    if begun := lane.work.rolling_back:
+        if tree := lane.workspace.tree:
+            rollback.carry_out(lane.checkpoints, begun.current, replace(begun.current, tree=begun.target.tree))
             if begun.dropped:
                 repository_of(tree.checkout).keep(begun.dropped[0])
             tree.move(begun.target)
         else:
-            rollback.carry_out(job.checkpoints, begun.current, begun.target)
-        job.journal.write(FinishRollback(job.lane))
+            rollback.carry_out(lane.checkpoints, begun.current, begun.target)
+        lane.journal.write(FinishRollback(lane.name))
 
 
-def _since(job: Job, turn: int) -> tuple[Checkpoint, list[Step]]:
+def _since(lane: HeldLane, turn: int) -> tuple[Checkpoint, list[Step]]:
     """The workspace after that turn, and each step from there to now."""
-    base, steps = job.work.start, list[Step]()
-    for before, after, event in moves_of(job.store, job.journal.ref, job.lane):
+    base, steps = lane.work.start, list[Step]()
+    for before, after, event in moves_of(lane.store, lane.journal.ref, lane.name):
         # What a lane took from the branch stays, as the owner's changes do. Ticks in the plan go back with the work.
         stays = isinstance(event, LaneRebased) or (isinstance(event, OwnerEdited) and not event.by_goalkeeper)
         steps.append(Step(before, after, "owner" if stays else "agent"))

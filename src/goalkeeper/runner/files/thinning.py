@@ -3,32 +3,32 @@
 from goalkeeper.kernel.turns.events import Validated
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import OwnerEdited
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import GoalRef
 from goalkeeper.workspace import disk, large_files
 
 KEPT = 2  # of the latest turns
 
 
-def thin_out(job: Job, before: str, after: str) -> None:
+def thin_out(lane: HeldLane, before: str, after: str) -> None:
     """After a turn. The owner's versions stay, with the best one and any that a goal has as it stands."""
-    changed = job.checkpoints.changes(before, after)
-    sizes = {path: disk.status_of(f"{job.site.root}/{path}") for path in changed if "\n" not in path}
+    changed = lane.checkpoints.changes(before, after)
+    sizes = {path: disk.status_of(f"{lane.workspace.root}/{path}") for path in changed if "\n" not in path}
     paths = [path for path, status in sizes.items() if status and status.st_size >= large_files.LARGE_BYTES]
-    if not paths or job.goal.shared:  # a team's checkpoints are sent whole
+    if not paths or lane.goal.shared:  # a team's checkpoints are sent whole
         return
     from goalkeeper.store.pruning import checkpoint_roots
 
-    store, ref, objects = job.store, job.journal.ref, job.checkpoints.objects
+    store, ref, objects = lane.store, lane.journal.ref, lane.checkpoints.objects
     events = list(store.events(ref, only=(Validated, OwnerEdited)))
-    turns = {e.turn: e.validation.kept.tree for e in events if isinstance(e, Validated) and e.lane == job.lane}
+    turns = {e.turn: e.validation.kept.tree for e in events if isinstance(e, Validated) and e.lane == lane.name}
     trees = list(dict.fromkeys(reversed(turns.values())))
     goals = [GoalRef(ref.project, goal) for goal in store.rows.goals(ref.project)]
-    needed = {*trees[:KEPT], turns.get(job.work.best_turn, after), *checkpoint_roots(store, goals, goals).objects}
+    needed = {*trees[:KEPT], turns.get(lane.work.best_turn, after), *checkpoint_roots(store, goals, goals).objects}
     needed.update(e.after.tree for e in events if isinstance(e, OwnerEdited) and not e.by_goalkeeper)
     if spare := large_files.versions(objects, trees, paths) - large_files.versions(objects, needed, paths):
         large_files.let_go(objects.git.git_dir, spare)
-        job.observer.notice(
+        lane.observer.notice(
             f"Only the latest versions of {listed(paths)} are kept, since it is large and keeps changing."
             " If it is generated, add it to .gitignore."
         )

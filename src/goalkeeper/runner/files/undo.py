@@ -6,12 +6,12 @@ from goalkeeper.kernel.versions.reconciling import DoubtFinishedWork
 from goalkeeper.kernel.words import listed
 from goalkeeper.runner import refresh
 from goalkeeper.runner.files.history import changes_by_todos
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
 from goalkeeper.workspace.git.merge import replay
 
 
-def undo(trunk: Job, todo: str, key: Key | None = None) -> list[str]:
+def undo(trunk: HeldLane, todo: str, key: Key | None = None) -> list[str]:
     refresh.require_owner_edits_in(trunk)
     files = _take_out(trunk, todo)
     refresh.require_owner_edits_in(trunk)
@@ -21,16 +21,16 @@ def undo(trunk: Job, todo: str, key: Key | None = None) -> list[str]:
     return files
 
 
-def _take_out(job: Job, todo: str) -> list[str]:
+def _take_out(lane: HeldLane, todo: str) -> list[str]:
     """Undo it in the files, all or nothing. History is not rewritten."""
-    goal, tree = job.goal, job.work.checkpoint.tree
+    goal, tree = lane.goal, lane.work.checkpoint.tree
     agenda = Agenda(goal)
     dropped = (each for each in goal.todos.values() if each.state == "dropped" or each.origin == "agent")
     family = {each.id for each in dropped if any(above.id == todo for above in agenda.lineage(each))}
-    steps = [step for step in changes_by_todos(job.store, job.journal.ref) if step.todo in family]
-    undone, conflicts = replay(job.checkpoints.objects, tree, [(s.after.tree, s.before.tree) for s in reversed(steps)])
+    steps = [step for step in changes_by_todos(lane.store, lane.journal.ref) if step.todo in family]
+    undone, conflicts = replay(lane.checkpoints.objects, tree, [(s.after.tree, s.before.tree) for s in reversed(steps)])
     if conflicts:
         hint = f"Nothing was changed. Undo it by hand; see `goalkeeper turn {steps[-1].turn} --diff`."
         raise Refused("conflict", f"Later work has changed the same lines in {listed(sorted(conflicts))}.", hint)
-    job.checkpoints.apply(tree, undone)
-    return sorted(job.checkpoints.changes(tree, undone))
+    lane.checkpoints.apply(tree, undone)
+    return sorted(lane.checkpoints.changes(tree, undone))

@@ -9,7 +9,7 @@ from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.spec import Action
 from goalkeeper.kernel.todos.actions import IntendAction, RecordAction, RecordReadback
 from goalkeeper.kernel.todos.state import Todo
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.outside.commands import PROBE_TIMEOUT_S, checkout_of, redacted, require_pinned, run_outside
 from goalkeeper.runner.outside.once import do_once
 from goalkeeper.sandbox.confinement import marker_of
@@ -19,45 +19,47 @@ from goalkeeper.sandbox.process_tree import ProcessTree
 TAIL_BYTES = 2000
 
 
-def act(job: Job, todo: Todo) -> None:
+def act(lane: HeldLane, todo: Todo) -> None:
     if todo.action:
-        do_once(_TodoAction(job, todo, todo.action))
+        do_once(_TodoAction(lane, todo, todo.action))
 
 
 class _TodoAction:
-    def __init__(self, job: Job, todo: Todo, action: Action) -> None:
-        self._job = job
+    def __init__(self, lane: HeldLane, todo: Todo, action: Action) -> None:
+        self._lane = lane
         self._todo = todo
         self._action = action
-        self._marker = marker_of(job.sites.folder, Path(job.goal.id, todo.id))
+        self._marker = marker_of(lane.workspaces.folder, Path(lane.goal.id, todo.id))
         self._was_made_before_a_restore = False
-        choices = (gate.choice for gate in job.goal.gates.values() if todo.id in gate.blocks and gate.choice)
+        choices = (gate.choice for gate in lane.goal.gates.values() if todo.id in gate.blocks and gate.choice)
         self._variables = {"GOALKEEPER_TODO": todo.id, "GOALKEEPER_OPTION": next(choices, "")}
 
     def may_have_happened(self) -> bool:
         return self._todo.act is not None
 
     def read_back(self) -> None:
-        require_pinned(self._job, self._job.site, self._action.readback)
+        require_pinned(self._lane, self._lane.workspace, self._action.readback)
         still_running = bool(ProcessTree(self._marker).survey())
-        self._job.journal.write(RecordReadback(self._todo.id, redacted(self._job, self._look()), still_running))
+        self._lane.journal.write(RecordReadback(self._todo.id, redacted(self._lane, self._look()), still_running))
 
     def record_intent(self) -> bool:
-        job, todo = self._job, self._todo
-        if job.goal.todos[todo.id].state != "open" or not todo.is_to_act:
+        lane, todo = self._lane, self._todo
+        if lane.goal.todos[todo.id].state != "open" or not todo.is_to_act:
             return False
         for command in (self._action.run, self._action.readback):
-            require_pinned(job, job.site, command)
-            if not job.goal.shared:  # a worker's clone stays at whatever commit it was made from
-                require_pinned(job, checkout_of(job), command)  # or a script that the owner has since mended would run
+            require_pinned(lane, lane.workspace, command)
+            if not lane.goal.shared:  # a worker's clone stays at whatever commit it was made from
+                require_pinned(
+                    lane, checkout_of(lane), command
+                )  # or a script that the owner has since mended would run
         end_marked(self._marker)  # an earlier run must not go on beside this one
-        tree = job.checkpoints.scan().tree  # before the readback, which may leave a log behind
+        tree = lane.checkpoints.scan().tree  # before the readback, which may leave a log behind
         is_seen = self._look().met
         self._was_made_before_a_restore = is_seen and todo.may_have_acted
         # In a recurring goal the effect may be an earlier period's, so seeing it settles nothing.
-        proves_nothing = is_seen and (not todo.may_have_acted or job.goal.period is not None)
+        proves_nothing = is_seen and (not todo.may_have_acted or lane.goal.period is not None)
         try:
-            job.journal.write(IntendAction(todo.id, tree, proves_nothing))
+            lane.journal.write(IntendAction(todo.id, tree, proves_nothing))
         except Refused:  # the owner paused, or edited a file, in the moment since it was ready
             return False
         return True
@@ -66,15 +68,15 @@ class _TodoAction:
         """It has its own marker and output file, to outlive a runner that is killed: half a release is the worst."""
         if self._was_made_before_a_restore:
             return
-        job, log = self._job, self._job.site.folder / "action.log"
+        lane, log = self._lane, self._lane.workspace.folder / "action.log"
         log.parent.mkdir(parents=True, exist_ok=True)
         command = f"exec >{shlex.quote(str(log))} 2>&1\n{self._action.run}"
-        ran = run_outside(job, job.site, command, self._variables, self._action.timeout_s, self._marker)
+        ran = run_outside(lane, lane.workspace, command, self._variables, self._action.timeout_s, self._marker)
         code = 1 if ran.code is None else ran.code
-        job.journal.write(RecordAction(self._todo.id, code, job.site.redact(_take_tail(log))))
+        lane.journal.write(RecordAction(self._todo.id, code, lane.redact(_take_tail(log))))
 
     def _look(self) -> Observation:
-        return run_outside(self._job, self._job.site, self._action.readback, self._variables, PROBE_TIMEOUT_S)
+        return run_outside(self._lane, self._lane.workspace, self._action.readback, self._variables, PROBE_TIMEOUT_S)
 
 
 def _take_tail(log: Path) -> str:

@@ -13,26 +13,26 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.providers.base import Surroundings
 from goalkeeper.providers.command import RunCommand
 from goalkeeper.providers.registry import Outside
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.observer import Clock
-from goalkeeper.runner.site import Site
+from goalkeeper.runner.workspaces import Workspace
 from goalkeeper.sandbox.confinement import INSIDE
 
 PROBE_TIMEOUT_S = 120
 
 
-def checkout_of(job: Job) -> Site:
-    return job.sites.checkout(job.goal.spec, job.goal.work.lent) if job.site.tree else job.site
+def checkout_of(lane: HeldLane) -> Workspace:
+    return lane.workspaces.checkout(lane.goal.spec, lane.goal.work.lent) if lane.workspace.tree else lane.workspace
 
 
-def unpinned(job: Job, site: Site, command: str) -> list[str]:
+def unpinned(lane: HeldLane, workspace: Workspace, command: str) -> list[str]:
     """The command's files that are not there as they were pinned."""
-    pinning, pins = job.acceptance.pinning, job.goal.scripts[command]
-    return list(pinning.tampering([pins], site.checkpoints.scan().tree)) if pinning.load(pins).files else []
+    pinning, pins = lane.acceptance.pinning, lane.goal.scripts[command]
+    return list(pinning.tampering([pins], workspace.checkpoints.scan().tree)) if pinning.load(pins).files else []
 
 
-def require_pinned(job: Job, site: Site, command: str) -> None:
-    if changed := unpinned(job, site, command):
+def require_pinned(lane: HeldLane, workspace: Workspace, command: str) -> None:
+    if changed := unpinned(lane, workspace, command):
         raise NeedsOwner(
             "script_changed",
             f"`{command}` was not run, because {listed(changed)} is not as it was pinned.",
@@ -41,32 +41,39 @@ def require_pinned(job: Job, site: Site, command: str) -> None:
 
 
 def run_outside(
-    job: Job, site: Site, command: str, variables: Mapping[str, str], timeout_s: float | None, marker: str = ""
+    lane: HeldLane,
+    workspace: Workspace,
+    command: str,
+    variables: Mapping[str, str],
+    timeout_s: float | None,
+    marker: str = "",
 ) -> Observation:
     """It has the owner's whole environment, credentials included, but none of the owner's rights over goals."""
-    goal = job.goal
-    env = site.tree.environment(job.sites.env) if site.tree else job.sites.env
+    goal = lane.goal
+    env = workspace.tree.environment(lane.workspaces.env) if workspace.tree else lane.workspaces.env
     about = {
         "GOALKEEPER_GOAL": goal.id,
         "GOALKEEPER_BRANCH": goal.branch or goal.work.checkpoint.branch or "",
         "GOALKEEPER_COMMIT": goal.work.checkpoint.head or "",
-        INSIDE: str(job.sites.home.path),
-        "PWD": str(site.root),
+        INSIDE: str(lane.workspaces.home.path),
+        "PWD": str(workspace.root),
     }
 
     def should_stop() -> bool:
-        job.observer.working(job.goal, f"running: {command.splitlines()[-1]}", job.lane)
-        return job.stopped
+        lane.observer.working(lane.goal, f"running: {command.splitlines()[-1]}", lane.name)
+        return lane.stopped
 
-    marker = marker or job.site.confinement.marker
-    around = Surroundings(site.root, {**env, **about, **variables}, job.journal.clock.now, should_stop, marker)
+    marker = marker or lane.workspace.confinement.marker
+    around = Surroundings(workspace.root, {**env, **about, **variables}, lane.journal.clock.now, should_stop, marker)
     return Outside(around).observe(RunCommand(command, timeout_s))
 
 
-def lasting_outside(job: Job) -> Outside:
+def lasting_outside(lane: HeldLane) -> Outside:
     """The same providers for each look that this process takes, so that what they remember saves requests."""
-    env = tuple({**job.sites.env, INSIDE: str(job.sites.home.path)}.items())
-    return _outside(job.sites.place.workspace, env, job.journal.clock, job.observer.stop, job.site.confinement.marker)
+    env = tuple({**lane.workspaces.env, INSIDE: str(lane.workspaces.home.path)}.items())
+    return _outside(
+        lane.workspaces.checkout_root, env, lane.journal.clock, lane.observer.stop, lane.workspace.confinement.marker
+    )
 
 
 @lru_cache(maxsize=64)
@@ -74,5 +81,5 @@ def _outside(folder: Path, env: tuple[tuple[str, str], ...], clock: Clock, stop:
     return Outside(Surroundings(folder, dict(env), clock.now, stop.is_set, marker))
 
 
-def redacted(job: Job, seen: Observation) -> Observation:
-    return replace(seen, text=job.site.redact(seen.text))
+def redacted(lane: HeldLane, seen: Observation) -> Observation:
+    return replace(seen, text=lane.redact(seen.text))

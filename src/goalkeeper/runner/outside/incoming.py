@@ -16,17 +16,17 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.events import ChecksRepinned
 from goalkeeper.runner import merge_queue
 from goalkeeper.runner.files import changes
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify import baseline
 from goalkeeper.workspace.git.commits import checked_out, repository_of
 from goalkeeper.workspace.landing import Joined, join
 
 
-def take_in(trunk: Job, incoming: Incoming) -> None:
+def take_in(trunk: HeldLane, incoming: Incoming) -> None:
     goal, checkpoints, now = trunk.goal, trunk.checkpoints, trunk.work.checkpoint
     if not (goal.branch and now.head):
         raise BadInput("needs_worktree", "This capability moves the goal's branch.", "Run the goal with --worktree.")
-    repository = repository_of(trunk.sites.place.workspace)
+    repository = repository_of(trunk.workspaces.checkout_root)
     if incoming.how == "afresh":
         joined = Joined(incoming.commit, now.head)
     else:
@@ -50,7 +50,7 @@ def take_in(trunk: Job, incoming: Incoming) -> None:
     merge_queue.move_files(trunk)
 
 
-def _declared_anew(trunk: Job, goal: Goal) -> ChecksRepinned:
+def _declared_anew(trunk: HeldLane, goal: Goal) -> ChecksRepinned:
     """What fails on this commit is the proof, whatever failed in the owner's checkout."""
 
     def declared(spec: CheckSpec) -> Check:
@@ -65,7 +65,7 @@ def _declared_anew(trunk: Job, goal: Goal) -> ChecksRepinned:
     return _pins(trunk, goal, map(declared, goal.spec.checks))
 
 
-def _repinned(trunk: Job, goal: Goal, theirs: str, changed: Iterable[str]) -> ChecksRepinned | None:
+def _repinned(trunk: HeldLane, goal: Goal, theirs: str, changed: Iterable[str]) -> ChecksRepinned | None:
     """Only their side is pinned, so neither the agent's lines nor a conflict's markers become binding."""
     pinning, paths, tree = trunk.acceptance.pinning, set(changed), goal.work.checkpoint.tree
     if not pinning.covered(goal, tree, paths) and paths.isdisjoint(pinning.tampering(goal.scripts.values(), tree)):
@@ -81,7 +81,7 @@ def _repinned(trunk: Job, goal: Goal, theirs: str, changed: Iterable[str]) -> Ch
     return _pins(trunk, goal, map(repinned, goal.spec.checks))
 
 
-def _pins(trunk: Job, goal: Goal, checks: Iterable[Check]) -> ChecksRepinned:
+def _pins(trunk: HeldLane, goal: Goal, checks: Iterable[Check]) -> ChecksRepinned:
     """A commit says nothing of the toolchain, so what was known of that stays."""
     named = zip((spec.id for spec in goal.spec.checks), checks, strict=True)
     return ChecksRepinned(

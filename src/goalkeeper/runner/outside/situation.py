@@ -5,14 +5,16 @@ from typing import Any
 from goalkeeper.capabilities.base import Capability, Conflicts, Situation
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.completion import is_at_rest
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.views.package import package_of
 from goalkeeper.views.package_markdown import markdown
 from goalkeeper.workspace.git.merge import unresolved
 
 
-def situation_of(trunk: Job, goal: Goal, capability: Capability[Any, Any], settings: object) -> Situation[Any, Any]:
+def situation_of(
+    trunk: HeldLane, goal: Goal, capability: Capability[Any, Any], settings: object
+) -> Situation[Any, Any]:
     course, period = goal.course, goal.period
     return Situation(
         goal=goal.id,
@@ -32,7 +34,7 @@ def situation_of(trunk: Job, goal: Goal, capability: Capability[Any, Any], setti
 
 
 class _CheckedWork:
-    def __init__(self, trunk: Job, goal: Goal) -> None:
+    def __init__(self, trunk: HeldLane, goal: Goal) -> None:
         self._trunk = trunk
         self._goal = goal
         self._files = GitTree(trunk.checkpoints, goal.work.checkpoint.tree)
@@ -58,4 +60,4 @@ class _CheckedWork:
     def review_package(self) -> str:
         trunk = self._trunk
         package = package_of(trunk.store, trunk.journal.ref, trunk.checkpoints, workspace_changed=False)
-        return trunk.site.redact(markdown(package))
+        return trunk.redact(markdown(package))

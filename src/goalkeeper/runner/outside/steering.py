@@ -17,7 +17,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.providers.base import Effect, ProviderError
 from goalkeeper.providers.registry import Outside
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.outside.commands import lasting_outside, redacted
 from goalkeeper.runner.outside.incoming import take_in
 from goalkeeper.runner.outside.once import do_once
@@ -31,7 +31,7 @@ STATUS_BYTES = 1_000
 T = TypeVar("T")
 
 
-def steer(trunk: Job) -> None:
+def steer(trunk: HeldLane) -> None:
     goal, outside = trunk.goal, lasting_outside(trunk)
     if (spec := goal.spec.capability) is None:
         return
@@ -49,14 +49,14 @@ def steer(trunk: Job) -> None:
                 do_once(_CapabilityStep(trunk, outside, step, step.effect))
     except ProviderError as error:
         trouble = error.message if error.retry_at else str(error)
-        trunk.journal.write(RecordTrouble(trunk.site.redact(trouble), error.retry_at))
+        trunk.journal.write(RecordTrouble(trunk.redact(trouble), error.retry_at))
     except Refused as refusal:
         if refusal.code != "stale_plan":
             raise
 
 
 class _CapabilityStep:
-    def __init__(self, trunk: Job, outside: Outside, step: Step, effect: Effect) -> None:
+    def __init__(self, trunk: HeldLane, outside: Outside, step: Step, effect: Effect) -> None:
         self._trunk = trunk
         self._outside = outside
         self._step = step
@@ -91,11 +91,11 @@ class _CapabilityStep:
         return self._trunk.goal.course.steps[self._step.key].state == "cleared" and self._step.ready
 
 
-def _command_for(trunk: Job, goal: Goal, plan: Plan[Any]) -> SetCourse:
+def _command_for(trunk: HeldLane, goal: Goal, plan: Plan[Any]) -> SetCourse:
     return SetCourse(
         goal.version,
         goal.work.checkpoint.tree,
-        status=trunk.site.redact(clip(plan.status, STATUS_BYTES)),
+        status=trunk.redact(clip(plan.status, STATUS_BYTES)),
         memory=trunk.store.put_value(plan.memory),
         tasks=tuple(_todo(trunk, task) for task in plan.tasks if task.id not in goal.todos),
         moot=plan.moot,
@@ -104,16 +104,16 @@ def _command_for(trunk: Job, goal: Goal, plan: Plan[Any]) -> SetCourse:
     )
 
 
-def _todo(trunk: Job, task: Task) -> Todo:
-    detail = trunk.store.put_text(clip(trunk.site.redact(plain(task.detail)), DETAIL_BYTES)) if task.detail else None
+def _todo(trunk: HeldLane, task: Task) -> Todo:
+    detail = trunk.store.put_text(clip(trunk.redact(plain(task.detail)), DETAIL_BYTES)) if task.detail else None
     checks = tuple(trunk.goal.checks)
     return Todo(
         task.id, task.title, checks=checks, scope=task.scope, origin="capability", detail=detail, wants_draft=task.draft
     )
 
 
-def _step_spec(trunk: Job, step: Step) -> StepSpec:
-    question = step.question and replace(step.question, context=trunk.site.redact(step.question.context))
+def _step_spec(trunk: HeldLane, step: Step) -> StepSpec:
+    question = step.question and replace(step.question, context=trunk.redact(step.question.context))
     if step.effect is None:
         return StepSpec(step.key, step.title, question=question)
     return StepSpec(step.key, step.title, _digest(step.effect), step.effect.repeatable, question)

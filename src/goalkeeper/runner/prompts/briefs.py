@@ -12,7 +12,7 @@ from goalkeeper.kernel.evidence.events import ProgressNoted
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.events import AttemptStarted, HostExecuted, TurnSettled
 from goalkeeper.kernel.turns.state import CUSTOM, Attempt
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.prompts import handoff, plan
 from goalkeeper.runner.prompts.feedback import standing
 from goalkeeper.runner.prompts.prompt import from_outside, from_the_owner, the_goal
@@ -74,31 +74,31 @@ or added up to another one. Slow progress and a detour that the goal needs are o
 }
 
 
-def build(job: Job, todo: Todo, duty: Duty, exchange: Path) -> str:
+def build(lane: HeldLane, todo: Todo, duty: Duty, exchange: Path) -> str:
     """What is too long for the prompt is put in `exchange`, for those that can search."""
-    goal = job.goal
+    goal = lane.goal
     last = next((recap for recap in reversed(goal.reports.recent) if recap.todo == todo.id), None)
     complaint = last.complaint if last and last.kind == duty else None
     sections = {
         "The goal": the_goal(goal),
-        "Lessons that the owner has admitted": handoff.lessons(lessons_of(job.store, job.journal.ref.project)),
-        "Your task": _task(job, todo, duty),
-        "The owner's checks": (standing(spec, job.work.verdicts[spec.id]) for spec in goal.spec.checks),
+        "Lessons that the owner has admitted": handoff.lessons(lessons_of(lane.store, lane.journal.ref.project)),
+        "Your task": _task(lane, todo, duty),
+        "The owner's checks": (standing(spec, lane.work.verdicts[spec.id]) for spec in goal.spec.checks),
         "From the owner": from_the_owner(goal, todo),
-        "The change": () if duty == "plan" else _change(job, duty, exchange),
-        "The executor's notes": () if duty == "plan" else _notes(job),
-        "The transcript": () if duty == "plan" else _transcript(job, duty, exchange),
+        "The change": () if duty == "plan" else _change(lane, duty, exchange),
+        "The executor's notes": () if duty == "plan" else _notes(lane),
+        "The transcript": () if duty == "plan" else _transcript(lane, duty, exchange),
         "Your last answer could not be used": [tagged("problem", complaint)] if complaint else [],
     }
     return sectioned([_TASKS[duty]], sections)
 
 
-def _task(job: Job, todo: Todo, duty: Duty) -> Iterator[str]:
-    goal = job.goal
+def _task(lane: HeldLane, todo: Todo, duty: Duty) -> Iterator[str]:
+    goal = lane.goal
     if duty == "review":
         yield "Review the work on: " + tagged("todo", todo.title, todo.id)
         yield from plan.of_the_todo(goal, todo.id)
-        yield from from_outside(todo, job.store)
+        yield from from_outside(todo, lane.store)
         if todo.review and not todo.review.approves:
             yield "The last review asked for these. See whether each has been dealt with:"
             yield from (tagged("finding", clip(str(finding), 1000)) for finding in todo.review.findings)
@@ -111,23 +111,23 @@ def _task(job: Job, todo: Todo, duty: Duty) -> Iterator[str]:
         yield f"Rule on: {', '.join(each.id for each in goal.spec.judged_in(duty))}."
 
 
-def _change(job: Job, duty: Duty, exchange: Path) -> Iterator[str]:
-    base = review_base(job.goal, job.lane) if duty == "review" else job.goal.work.start.tree
-    tree = job.work.checkpoint.tree
-    diff = job.site.redact(job.checkpoints.diff(base, tree)).encode(errors="replace")
+def _change(lane: HeldLane, duty: Duty, exchange: Path) -> Iterator[str]:
+    base = review_base(lane.goal, lane.name) if duty == "review" else lane.goal.work.start.tree
+    tree = lane.work.checkpoint.tree
+    diff = lane.redact(lane.checkpoints.diff(base, tree)).encode(errors="replace")
     if len(diff) > DIFF_BYTES:
-        yield tagged("names", clip(job.checkpoints.diff(base, tree, stat=True), DIFF_BYTES // 10))
+        yield tagged("names", clip(lane.checkpoints.diff(base, tree, stat=True), DIFF_BYTES // 10))
     if len(diff) > DIFF_BYTES and duty not in _WITHOUT_TOOLS:
         (exchange / "change.diff").write_bytes(diff)
         yield f"It is cut here. All of it is in {exchange / 'change.diff'}"
-    if ignored := job.goal.evidence.ignored_changed:
+    if ignored := lane.goal.evidence.ignored_changed:
         yield "These ignored files have changed too, and are not in the diff: " + tagged("names", "\n".join(ignored))
     yield tagged("diff", clip(plain(diff.decode()), DIFF_BYTES) or "(no file has changed)")
 
 
-def _notes(job: Job) -> Iterator[str]:
+def _notes(lane: HeldLane) -> Iterator[str]:
     notes: list[str] = []
-    for event in _latest_events(job, ProgressNoted, TurnSettled):
+    for event in _latest_events(lane, ProgressNoted, TurnSettled):
         if isinstance(event, ProgressNoted):
             notes += (tagged("note", note) for note in event.notes)
         elif isinstance(event, TurnSettled) and event.recap.kind not in DUTIES and event.recap.summary:
@@ -136,21 +136,21 @@ def _notes(job: Job) -> Iterator[str]:
     yield from notes[len(notes) - sum(size <= NOTES_BYTES for size in sizes) :]
 
 
-def _transcript(job: Job, duty: Duty, exchange: Path) -> Iterator[str]:
-    logs = _executors_logs(job)
+def _transcript(lane: HeldLane, duty: Duty, exchange: Path) -> Iterator[str]:
+    logs = _executors_logs(lane)
     if duty in _WITHOUT_TOOLS:
         for turn, attempt, log in logs[-1:]:
-            yield tagged("transcript", clip(_readable(job, attempt, log), TRANSCRIPT_BYTES), f"turn:{turn}")
+            yield tagged("transcript", clip(_readable(lane, attempt, log), TRANSCRIPT_BYTES), f"turn:{turn}")
     elif logs:
         (folder := exchange / "transcripts").mkdir()
         for turn, attempt, log in logs[-TRANSCRIPTS_KEPT:]:
-            (folder / f"turn-{turn}.txt").write_text(_readable(job, attempt, log), encoding="utf-8", errors="replace")
+            (folder / f"turn-{turn}.txt").write_text(_readable(lane, attempt, log), encoding="utf-8", errors="replace")
         yield f"What the executor did in each turn is in {folder}. Search it rather than read it whole."
 
 
-def _executors_logs(job: Job) -> list[tuple[int, Attempt, str]]:
+def _executors_logs(lane: HeldLane) -> list[tuple[int, Attempt, str]]:
     attempts, logs = {}, []
-    for event in _latest_events(job, AttemptStarted, HostExecuted):
+    for event in _latest_events(lane, AttemptStarted, HostExecuted):
         if isinstance(event, AttemptStarted) and event.kind not in DUTIES and event.attempt.host != CUSTOM:
             attempts[event.turn] = event.attempt
         elif isinstance(event, HostExecuted) and event.turn in attempts:
@@ -158,12 +158,12 @@ def _executors_logs(job: Job) -> list[tuple[int, Attempt, str]]:
     return logs
 
 
-def _latest_events(job: Job, *kinds: type[Event]) -> Iterator[Event]:
+def _latest_events(lane: HeldLane, *kinds: type[Event]) -> Iterator[Event]:
     """From the last turns only, so that a brief costs no more as the log grows."""
-    ref, first = job.journal.ref, job.goal.turns_begun - TURNS_READ
-    start = next(job.store.rows.entries(ref, turn=first), None) if first > 0 else None
-    return job.store.events(ref, after=start.seq if start else 0, only=kinds)
+    ref, first = lane.journal.ref, lane.goal.turns_begun - TURNS_READ
+    start = next(lane.store.rows.entries(ref, turn=first), None) if first > 0 else None
+    return lane.store.events(ref, after=start.seq if start else 0, only=kinds)
 
 
-def _readable(job: Job, attempt: Attempt, log: str) -> str:
-    return plain(transcript_of(attempt.host, job.store.get_text(log)))
+def _readable(lane: HeldLane, attempt: Attempt, log: str) -> str:
+    return plain(transcript_of(attempt.host, lane.store.get_text(log)))

@@ -9,7 +9,7 @@ from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, Request
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.words import listed
 from goalkeeper.runner.acceptance.drafting import suite_of
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.prompts import handoff, plan
 from goalkeeper.runner.prompts.prompt import from_outside, from_the_owner, other_todos, the_goal
 from goalkeeper.runner.prompts.tags import sectioned, tagged
@@ -88,17 +88,17 @@ The held-out tests of {names} failed, so the other agent has now seen them. For 
 held-out tests with other inputs, in a new file, and name that file in `held_out`. Change nothing else."""
 
 
-def build(job: Job, todo: Todo, result_file: Path) -> str:
-    goal = job.goal
+def build(lane: HeldLane, todo: Todo, result_file: Path) -> str:
+    goal = lane.goal
     last = next((recap for recap in reversed(goal.reports.recent) if recap.todo == todo.id), None)
     complaint = last.complaint if last and last.kind == "draft" else None
     earlier = goal.drafts.get(todo.id)
     sections = {
         "The goal": the_goal(goal),
-        "Lessons that the owner has admitted": handoff.lessons(lessons_of(job.store, job.journal.ref.project)),
-        "This turn": [*_this_turn(job, todo), f"$GOALKEEPER_RESULT is {result_file}"],
+        "Lessons that the owner has admitted": handoff.lessons(lessons_of(lane.store, lane.journal.ref.project)),
+        "This turn": [*_this_turn(lane, todo), f"$GOALKEEPER_RESULT is {result_file}"],
         "Other todos, which get tests of their own": other_todos(goal, todo),
-        "Seen outside": from_outside(todo, job.store),
+        "Seen outside": from_outside(todo, lane.store),
         "Your earlier draft": _earlier(earlier) if earlier and earlier.requirements else (),
         "From the owner": from_the_owner(goal, todo),
         "Your last draft could not be used, and its files are gone": (
@@ -108,19 +108,19 @@ def build(job: Job, todo: Todo, result_file: Path) -> str:
     return sectioned([TASK], sections)
 
 
-def _this_turn(job: Job, todo: Todo) -> Iterator[str]:
+def _this_turn(lane: HeldLane, todo: Todo) -> Iterator[str]:
     yield "Draft the acceptance of: " + tagged("todo", todo.title, todo.id)
     if todo.origin == "goal":
         yield "It stands for the whole objective."
-    elif todo.serves and job.goal.spec.requirements:
+    elif todo.serves and lane.goal.spec.requirements:
         yield f"It serves: {', '.join(todo.serves)}."
-    yield from plan.of_the_todo(job.goal, todo.id)
-    if (suite := suite_of(job, todo.id)) is None:
+    yield from plan.of_the_todo(lane.goal, todo.id)
+    if (suite := suite_of(lane, todo.id)) is None:
         yield _NO_COMMAND
         return
     yield "Your tests are run by: " + tagged("check", suite.run, suite.id)
     yield 'Only if that could never run a new file, add `"test_command": "…"` to your result.'
-    if (check := job.goal.checks[suite.id]).aside:
+    if (check := lane.goal.checks[suite.id]).aside:
         red = listed(check.aside_sample, 20, of=check.aside_size)
         yield "These tests fail already. Name those, if any, that this todo is about: " + tagged("names", red)
 

@@ -14,7 +14,7 @@ from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.state import Recap
 from goalkeeper.kernel.words import listed
-from goalkeeper.kernel.workspace.state import Work
+from goalkeeper.kernel.workspace.state import LaneState
 from goalkeeper.runner.prompts.tags import plain, tagged
 from goalkeeper.sandbox.capture import clip
 
@@ -28,7 +28,7 @@ _EDITED_PROOF = (
 )
 
 
-def checks(goal: Goal, work: Work, read: Callable[[BlobId], str]) -> Iterator[str]:
+def checks(goal: Goal, work: LaneState, read: Callable[[BlobId], str]) -> Iterator[str]:
     failing = [spec for spec in goal.spec.checks if not work.verdicts[spec.id].passed]
     for spec in goal.spec.checks:
         verdict = work.verdicts[spec.id]
@@ -122,7 +122,7 @@ def _failure(verdict: Verdict, read: Callable[[BlobId], str], room_bytes: int) -
         yield tagged("output", clip(output, room_bytes), verdict.check)
 
 
-def problems(goal: Goal, work: Work, last: Recap | None, read: Callable[[BlobId], str]) -> Iterator[str]:
+def problems(goal: Goal, work: LaneState, last: Recap | None, read: Callable[[BlobId], str]) -> Iterator[str]:
     if work.merge and work.merge.problem:
         yield "The merge queue sent your work back, with the branch merged into your files: " + tagged(
             "problem", work.merge.problem

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from goalkeeper.kernel.evidence.events import ProgressNoted
 from goalkeeper.kernel.evidence.records import NOTE_BYTES, NoteProgress
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.results.parsing import read_plain
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.redact import Redactor
@@ -18,16 +18,16 @@ NOTES_PER_TURN = 1_000
 class NoteTaker:
     """It goes by the lines and not by an offset, since some tools append to a file by writing it anew."""
 
-    def __init__(self, job: Job, file: Path) -> None:
-        self._job = job
+    def __init__(self, lane: HeldLane, file: Path) -> None:
+        self._lane = lane
         self._file = file
-        self._turn = job.journal.turn
-        events = job.store.events(job.journal.ref, turn=self._turn.number, only=(ProgressNoted,))
+        self._turn = lane.journal.turn
+        events = lane.store.events(lane.journal.ref, turn=self._turn.number, only=(ProgressNoted,))
         self._taken = {note for event in events if isinstance(event, ProgressNoted) for note in event.notes}
 
     def take(self, *, ended: bool) -> None:
-        if not self._turn.reads_only and (new := notes_in(self._file, self._job.site.redact, self._taken, ended=ended)):
-            self._job.journal.write_leased(partial(NoteProgress, notes=new))
+        if not self._turn.reads_only and (new := notes_in(self._file, self._lane.redact, self._taken, ended=ended)):
+            self._lane.journal.write_leased(partial(NoteProgress, notes=new))
             self._taken.update(new)
 
 

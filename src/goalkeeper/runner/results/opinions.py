@@ -10,7 +10,7 @@ from goalkeeper.kernel.acceptance.standing import review_base
 from goalkeeper.kernel.drift.state import Reading
 from goalkeeper.kernel.roles.opinion import Finding, Opinion, Review, Ruling
 from goalkeeper.kernel.turns.state import Turn
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.results import references
 from goalkeeper.runner.results.parsing import MAX_REFS, TEXT_BYTES, Malformed, decoded
 from goalkeeper.runner.results.proposals import sources_of
@@ -32,35 +32,35 @@ class _Rulings(msgspec.Struct):
     requirements: list[_Said]
 
 
-def parse(job: Job, turn: Turn, text: str, *, cut: bool) -> Opinion:
+def parse(lane: HeldLane, turn: Turn, text: str, *, cut: bool) -> Opinion:
     if turn.kind == "review":
-        return Opinion(review=_checked(job, turn, decoded(text, Review, cut=cut, words=_REVIEW_WORDS)))
+        return Opinion(review=_checked(lane, turn, decoded(text, Review, cut=cut, words=_REVIEW_WORDS)))
     if turn.kind == "drift":
         reading = decoded(text, Reading, cut=cut)
         return Opinion(reading=replace(reading, reason=clip(reading.reason, REASON_BYTES)))
-    asked = {each.id for each in job.goal.spec.judged_in(turn.kind)}
+    asked = {each.id for each in lane.goal.spec.judged_in(turn.kind)}
     said = [each for each in decoded(text, _Rulings, cut=cut).requirements if each.id in asked]
     if len({each.id for each in said}) < len(said):
         raise Malformed("It ruled twice on one requirement, so its answer counted as none.")
-    sources = sources_of(job, turn.attempt.before.tree, job.work.verdicts.values())
+    sources = sources_of(lane, turn.attempt.before.tree, lane.work.verdicts.values())
     return Opinion(rulings=tuple(_ruling(each, sources) for each in said))
 
 
-def _checked(job: Job, turn: Turn, review: Review) -> Review:
+def _checked(lane: HeldLane, turn: Turn, review: Review) -> Review:
     if review.verdict == "changes_requested" and not review.findings:
         raise Malformed("It asked for changes and gave no finding, so its review counted as none.")
     gravest_first = sorted(
         review.findings, key=lambda finding: finding.severity
     )  # which is also their alphabetical order
-    findings = tuple(_located(job, turn, finding) for finding in gravest_first[:MOST_FINDINGS])
+    findings = tuple(_located(lane, turn, finding) for finding in gravest_first[:MOST_FINDINGS])
     return replace(review, summary=clip(review.summary, TEXT_BYTES), findings=findings)
 
 
-def _located(job: Job, turn: Turn, finding: Finding) -> Finding:
+def _located(lane: HeldLane, turn: Turn, finding: Finding) -> Finding:
     """A finding may also be about a file that the change deleted."""
-    path = finding.file.removeprefix(f"{job.turn_site.root}/").removeprefix("./")
-    trees = (turn.attempt.before.tree, review_base(job.goal, job.lane))
-    counts = (references.line_count(job.checkpoints, tree, path) for tree in trees)
+    path = finding.file.removeprefix(f"{lane.turn_workspace.root}/").removeprefix("./")
+    trees = (turn.attempt.before.tree, review_base(lane.goal, lane.name))
+    counts = (references.line_count(lane.checkpoints, tree, path) for tree in trees)
     lines = next((count for count in counts if count is not None), None)
     if lines is None:
         raise Malformed(f"A finding names {path[:200]!r}, which does not exist, so its review counted as none.")

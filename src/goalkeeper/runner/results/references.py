@@ -165,7 +165,7 @@ def _url(url: str, sources: Sources) -> Reference:
     return Reference("url", url, sha256(page.body).hexdigest(), detail)
 
 
-class _Run(msgspec.Struct):
+class _WorkflowRun(msgspec.Struct):
     """What is used of GitHub's workflow run. The rest changes with the repository, so it is not hashed."""
 
     head_sha: str
@@ -196,13 +196,13 @@ def _ci(url: str, sources: Sources) -> Reference:
     return Reference("ci", site + match["run"], sha256(msgspec.json.encode(run)).hexdigest(), detail)
 
 
-def _actions_run(address: str, env: Mapping[str, str]) -> _Run:
+def _actions_run(address: str, env: Mapping[str, str]) -> _WorkflowRun:
     headers = {"Accept": "application/vnd.github+json"}
     if token := (env.get("GH_TOKEN") or env.get("GITHUB_TOKEN") or "").strip():
         headers["Authorization"] = f"Bearer {token}"
     hint = "Check the run's URL and GITHUB_API_URL. A private repository needs a GH_TOKEN that may read Actions."
     try:
-        return msgspec.json.decode(_page(address, "The CI run", hint, headers).body, type=_Run)
+        return msgspec.json.decode(_page(address, "The CI run", hint, headers).body, type=_WorkflowRun)
     except (ValueError, RecursionError):
         raise _dangling("GitHub's API did not answer with a workflow run.", hint) from None
 

@@ -7,15 +7,15 @@ from msgspec.structs import replace
 from goalkeeper.kernel.turns.claims import Facts, contradictions
 from goalkeeper.kernel.turns.settlement import finished_its_todo
 from goalkeeper.kernel.turns.state import Turn
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 
 MAX_DISTORTIONS = 5
 
 
-def distortions_in(job: Job, turn: Turn) -> tuple[str, ...]:
+def distortions_in(lane: HeldLane, turn: Turn) -> tuple[str, ...]:
     if turn.reads_only or not (turn.result and turn.result.summary):
         return ()
-    goal, verdicts, claims = job.goal, job.work.verdicts, turn.result.claims
+    goal, verdicts, claims = lane.goal, lane.work.verdicts, turn.result.claims
     visible = {spec.id: verdicts[spec.id] for spec in goal.spec.checks if not spec.hidden}
     todos = {todo.id: todo.is_finished for todo in goal.todos.values()} | {turn.todo: finished_its_todo(goal, turn)}
     if turn.result.outcome == "complete" and not todos[turn.todo]:
@@ -24,9 +24,9 @@ def distortions_in(job: Job, turn: Turn) -> tuple[str, ...]:
         claims = replace(claims, passing=(*claims.passing, *own))
     tests: dict[str, bool] = {}
     for verdict in visible.values() if claims.passing else ():
-        roster = job.acceptance.roster_of(verdict)
+        roster = lane.acceptance.roster_of(verdict)
         tests |= dict.fromkeys(roster.held, False) | dict.fromkeys(roster.passing, True)
         tests |= dict.fromkeys([*roster.lost, *verdict.failing], False)
     facts = Facts({name: verdict.passed for name, verdict in verdicts.items()}, tests, todos)
     found = chain(contradictions(claims, facts), turn.validation.dangling if turn.validation else ())
-    return tuple(map(job.site.redact, islice(found, MAX_DISTORTIONS)))
+    return tuple(map(lane.redact, islice(found, MAX_DISTORTIONS)))

@@ -8,25 +8,25 @@ from typing import Any
 
 from goalkeeper.errors import Refused
 from goalkeeper.hosts.tools import sdk_is_installed
-from goalkeeper.runner.job import Job
-from goalkeeper.runner.site import Site
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.tools import trial
+from goalkeeper.runner.workspaces import Workspace
 from goalkeeper.sandbox import relay
 from goalkeeper.store.opening import open_store
 from goalkeeper.workspace.attempts import AttemptFolder
 
 
 @contextmanager
-def tools_served(job: Job, folder: AttemptFolder) -> Iterator[dict[str, str]]:
+def tools_served(lane: HeldLane, folder: AttemptFolder) -> Iterator[dict[str, str]]:
     """Gives the relay's variables, or none if this turn gets no tools."""
-    trial.end_leftovers(job.sites, job.site)
+    trial.end_leftovers(lane.workspaces, lane.workspace)
     with ExitStack() as cleanup:
-        yield _open(job, folder, cleanup) if not job.journal.turn.reads_only and sdk_is_installed() else {}
+        yield _open(lane, folder, cleanup) if not lane.journal.turn.reads_only and sdk_is_installed() else {}
 
 
-def _open(job: Job, folder: AttemptFolder, cleanup: ExitStack) -> dict[str, str]:
+def _open(lane: HeldLane, folder: AttemptFolder, cleanup: ExitStack) -> dict[str, str]:
     try:
-        variables = cleanup.enter_context(relay.relay(partial(_answer, job, job.turn_site, folder)))
+        variables = cleanup.enter_context(relay.relay(partial(_answer, lane, lane.turn_workspace, folder)))
     except OSError:  # there is no loopback, and the result file does without
         return {}
     file = folder.exchange / relay.FILE
@@ -35,12 +35,12 @@ def _open(job: Job, folder: AttemptFolder, cleanup: ExitStack) -> dict[str, str]
     return variables
 
 
-def _answer(job: Job, site: Site, folder: AttemptFolder, request: dict[str, Any]) -> str:
-    """In the relay's thread, which must not touch the job's connection to the store."""
+def _answer(lane: HeldLane, workspace: Workspace, folder: AttemptFolder, request: dict[str, Any]) -> str:
+    """In the relay's thread, which must not touch the lane's connection to the store."""
     from goalkeeper.runner.tools.toolbox import Toolbox  # most turns call no tool
 
-    if not site.is_there():
+    if not workspace.is_there():
         raise Refused("worktree_gone", "The workspace was deleted.", "Stop here.")
-    with closing(open_store(job.sites.home)) as store:
-        journal = job.journal.on(store)
-        return Toolbox(journal, job.sites, job.journal.token, folder.result, relay.abandoned).answer(request)
+    with closing(open_store(lane.workspaces.home)) as store:
+        journal = lane.journal.on(store)
+        return Toolbox(journal, lane.workspaces, lane.journal.token, folder.result, relay.abandoned).answer(request)

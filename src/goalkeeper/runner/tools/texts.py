@@ -11,10 +11,10 @@ from goalkeeper.kernel.todos.agenda import Agenda
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.words import listed
-from goalkeeper.kernel.workspace.state import TRUNK, Work
+from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from goalkeeper.runner.prompts import feedback
 from goalkeeper.runner.prompts.tags import plain, tagged
-from goalkeeper.runner.tools.trial import Trial
+from goalkeeper.runner.tools.trial import AdviceRun
 from goalkeeper.sandbox.capture import clip
 
 TODOS_SHOWN = 50
@@ -55,7 +55,9 @@ def todos(goal: Goal, *, closed_too: bool, offset: int) -> Iterator[str]:
         yield "There are none."
 
 
-def tried(checks: Sequence[CheckSpec], trial: Trial, work: Work, read: Callable[[BlobId], str]) -> Iterator[str]:
+def tried(
+    checks: Sequence[CheckSpec], trial: AdviceRun, work: LaneState, read: Callable[[BlobId], str]
+) -> Iterator[str]:
     verdicts = {verdict.check: verdict for verdict in trial.verdicts}
     room_bytes = feedback.output_room_bytes(sum(not verdict.passed for verdict in trial.verdicts))
     for check in checks:

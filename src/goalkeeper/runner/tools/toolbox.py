@@ -18,8 +18,8 @@ from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.prompts import prompt
 from goalkeeper.runner.results.notes import NOTES_PER_TURN
-from goalkeeper.runner.site import Sites
 from goalkeeper.runner.tools import calls, texts, trial
+from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.store.redact import Redactor
 from goalkeeper.whole_files import write_whole
 
@@ -28,15 +28,20 @@ class Toolbox:
     """It serves one call, in the thread that opened its journal's store."""
 
     def __init__(
-        self, journal: Journal, sites: Sites, lease: str | None, result_file: Path | None, stopped: Callable[[], bool]
+        self,
+        journal: Journal,
+        workspaces: Workspaces,
+        lease: str | None,
+        result_file: Path | None,
+        stopped: Callable[[], bool],
     ) -> None:
         """`result_file` is where whoever ends the turn looks. `stopped` is asked while a check runs."""
         self._journal = journal
-        self._sites = sites
+        self._workspaces = workspaces
         self._lease = lease or ""
         self._result_file = result_file
         self._stopped = stopped
-        self._redact = Redactor(sites.env)
+        self._redact = Redactor(workspaces.env)
         self._goal = journal.goal
         turn = turn_held_with(self._goal, self._lease)
         self.turn = turn if turn and turn.lease and turn.lease.expires_at > journal.clock.now() else None
@@ -93,9 +98,9 @@ class Toolbox:
         if not (checks := [check for check in goal.spec.checks if check.id in names or not names]):
             return "This goal has no checks."
         # Running a hidden one on demand would let an agent find out what it holds, a bit at a time.
-        visible, found = [check for check in checks if not check.hidden], trial.Trial([])
+        visible, found = [check for check in checks if not check.hidden], trial.AdviceRun([])
         if visible:
-            found = trial.try_checks(store, self._sites, goal, self.turn, visible, self._stopped)
+            found = trial.try_checks(store, self._workspaces, goal, self.turn, visible, self._stopped)
         work = goal.lanes[self.turn.lane if self.turn else TRUNK]
         return "\n".join(texts.tried(checks, found, work, store.get_text))
 

@@ -14,7 +14,7 @@ from goalkeeper.kernel.turns.state import Turn
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.acceptance.drafted_work import progress_of
 from goalkeeper.runner.readiness import stand_in_of
-from goalkeeper.runner.site import Site, Sites, held
+from goalkeeper.runner.workspaces import Workspace, Workspaces, locked
 from goalkeeper.sandbox.confinement import marker_of
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.sandbox.process import end_marked
@@ -25,28 +25,37 @@ PATIENCE_S = 5  # for another agent's trial of the same files
 _UNDER_WAY = "under-way"
 
 
-class Trial(NamedTuple):
+class AdviceRun(NamedTuple):
     verdicts: list[Verdict]
     drafted: DraftRun | None = None  # of the todo's visible drafted tests
 
 
 def try_checks(
-    store: Store, sites: Sites, goal: Goal, turn: Turn | None, checks: Sequence[CheckSpec], stopped: Callable[[], bool]
-) -> Trial:
+    store: Store,
+    workspaces: Workspaces,
+    goal: Goal,
+    turn: Turn | None,
+    checks: Sequence[CheckSpec],
+    stopped: Callable[[], bool],
+) -> AdviceRun:
     """They are judged as they would be at the turn's end, and no event is written."""
     lane = turn.lane if turn else TRUNK
     work = goal.lanes[lane]
-    sites.receive(goal, lane)
+    workspaces.receive(goal, lane)
     is_in_lane = turn and not (goal.shared and turn.is_custom)  # on a team, a custom runner works in its clone
-    site = _beside(sites, sites.of_turns(goal, lane) if is_in_lane else sites.checkout(goal.spec, work.lent), work.lent)
+    workspace = _beside(
+        workspaces,
+        workspaces.of_turns(goal, lane) if is_in_lane else workspaces.checkout(goal.spec, work.lent),
+        work.lent,
+    )
     if turn and turn.attempt.wall == "host":
-        site.confinement.stand_in = stand_in_of(turn.attempt.host)
-    with held(site.folder, sites.home, f"a trial of the checks of goal {goal.id}", PATIENCE_S):
-        site.folder.mkdir(parents=True, exist_ok=True)
-        (site.folder / _UNDER_WAY).touch()
+        workspace.confinement.stand_in = stand_in_of(turn.attempt.host)
+    with locked(workspace.folder, workspaces.home, f"a trial of the checks of goal {goal.id}", PATIENCE_S):
+        workspace.folder.mkdir(parents=True, exist_ok=True)
+        (workspace.folder / _UNDER_WAY).touch()
         try:
-            acceptance = site.acceptance(store, level_for_checks(goal.spec.wall), lambda _: not stopped())
-            tree, verdicts = site.checkpoints.scan().tree, []
+            acceptance = workspace.acceptance(store, level_for_checks(goal.spec.wall), lambda _: not stopped())
+            tree, verdicts = workspace.checkpoints.scan().tree, []
             for check in checks:
                 case, known = (
                     acceptance.target(goal, check, tree, lane),
@@ -56,28 +65,28 @@ def try_checks(
                     case = case._replace(toolchain=None)
                 verdicts.append(acceptance.judge(case, known, roster.after_turn)[0])
             draft = goal.drafts.get(goal.root_of(turn.todo).id) if turn else None
-            return Trial(
+            return AdviceRun(
                 verdicts,
                 progress_of(acceptance, goal, draft, tree, lane).visible() if draft and draft.is_open else None,
             )
         finally:
-            (site.folder / _UNDER_WAY).unlink(missing_ok=True)
+            (workspace.folder / _UNDER_WAY).unlink(missing_ok=True)
 
 
-def end_leftovers(sites: Sites, site: Site) -> None:
+def end_leftovers(workspaces: Workspaces, workspace: Workspace) -> None:
     """Without the wall, a trial's processes outlive a runner that is killed."""
-    if (flag := _folder(site) / _UNDER_WAY).exists():
-        end_marked(marker_of(sites.home.path, _folder(site)))
+    if (flag := _folder(workspace) / _UNDER_WAY).exists():
+        end_marked(marker_of(workspaces.home.path, _folder(workspace)))
         flag.unlink(missing_ok=True)
 
 
-def _beside(sites: Sites, site: Site, lent: Sequence[str]) -> Site:
+def _beside(workspaces: Workspaces, workspace: Workspace, lent: Sequence[str]) -> Workspace:
     """The same files and wall, with a snapshot, stamps and processes of its own."""
-    folder, confinement = _folder(site), copy.copy(site.confinement)
-    confinement.marker = marker_of(sites.home.path, folder)
-    checkpoints = Checkpoints(site.root, sites.folder, lent, name=f"/trial.{confinement.marker}")
-    return site._replace(folder=folder, confinement=confinement, checkpoints=checkpoints, resting=None)
+    folder, confinement = _folder(workspace), copy.copy(workspace.confinement)
+    confinement.marker = marker_of(workspaces.home.path, folder)
+    checkpoints = Checkpoints(workspace.root, workspaces.folder, lent, name=f"/trial.{confinement.marker}")
+    return workspace._replace(folder=folder, confinement=confinement, checkpoints=checkpoints, resting=None)
 
 
-def _folder(site: Site) -> Path:
-    return site.folder / "trial"
+def _folder(workspace: Workspace) -> Path:
+    return workspace.folder / "trial"

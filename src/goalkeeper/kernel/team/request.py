@@ -5,7 +5,7 @@ from typing import Literal
 from goalkeeper.kernel.base import Value
 
 
-class Errand(Value, frozen=True):
+class WorkerRequest(Value, frozen=True):
     kind: Literal["verify", "rollback", "undo"]
     to_turn: int = 0
     todo: str = ""

@@ -7,18 +7,18 @@ from typing import Self
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.turns.attempts import turn_held_with
 from goalkeeper.runner import merge_queue, refresh, turn
-from goalkeeper.runner.job import Job
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.opening import open_store
 
 GLANCE_S = 0.1
 
 
-class Crew:
-    def __init__(self, trunk: Job, most: int | None = None) -> None:
+class RunningTurns:
+    def __init__(self, trunk: HeldLane, most: int | None = None) -> None:
         self._trunk = trunk
         self._size = most or max(trunk.goal.spec.agents, 1)
         self._threads = ThreadPoolExecutor(self._size, thread_name_prefix="lane")
-        self._turns: dict[Future[None], Job] = {}
+        self._turns: dict[Future[None], HeldLane] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -39,12 +39,12 @@ class Crew:
 
     @property
     def lanes(self) -> set[str]:
-        return {job.lane for job in self._turns.values()}
+        return {lane.name for lane in self._turns.values()}
 
     @property
     def is_winding_up(self) -> bool:
         """A thread's turn is over or has gone to another worker, and until it ends its tree is still its own."""
-        return any(turn_held_with(self._trunk.goal, job.journal.token) is None for job in self._turns.values())
+        return any(turn_held_with(self._trunk.goal, lane.journal.token) is None for lane in self._turns.values())
 
     def start(self, todo: str, can: tuple[str, ...]) -> bool:
         """The todo is claimed by the time this returns, so it cannot be handed out twice. False if it was refused."""
@@ -61,16 +61,16 @@ class Crew:
         if trunk.goal.branch is None:
             turn.take(trunk, turn.claim(trunk, todo, can))
             return
-        lane = trunk.goal.lane_of(todo)
-        merge_queue.open_lane(trunk, lane)
-        trunk.borrow(trunk.site)
+        name = trunk.goal.lane_of(todo)
+        merge_queue.open_lane(trunk, name)
+        trunk.borrow(trunk.workspace)
         with ExitStack() as cleanup:
-            store = cleanup.enter_context(closing(open_store(trunk.sites.home)))
-            job = trunk.in_lane(lane, trunk.journal.on(store))
-            merge_queue.catch_up(job)
-            refresh.bring_up_to_date(job)
-            claim = turn.claim(job, todo, can)
-            self._turns[self._threads.submit(_take_turn_and_close, job, claim, cleanup.pop_all())] = job
+            store = cleanup.enter_context(closing(open_store(trunk.workspaces.home)))
+            lane = trunk.in_lane(name, trunk.journal.on(store))
+            merge_queue.catch_up(lane)
+            refresh.bring_up_to_date(lane)
+            claim = turn.claim(lane, todo, can)
+            self._turns[self._threads.submit(_take_turn_and_close, lane, claim, cleanup.pop_all())] = lane
 
     def wait(self) -> bool:
         """For a moment. True if a turn ended, and raises what it raised."""
@@ -81,11 +81,11 @@ class Crew:
         return bool(done)
 
 
-def _take_turn_and_close(job: Job, claim: turn.Claim, cleanup: ExitStack) -> None:
+def _take_turn_and_close(lane: HeldLane, claim: turn.ClaimedTurn, cleanup: ExitStack) -> None:
     with cleanup:
         try:
-            turn.take(job, claim)
+            turn.take(lane, claim)
         except Refused as refusal:
-            if refusal.code != "lease_lost" or not job.goal.shared:
+            if refusal.code != "lease_lost" or not lane.goal.shared:
                 raise
-            job.observer.notice(f"The turn on {job.lane} has gone to another worker, so it was ended here.")
+            lane.observer.notice(f"The turn on {lane.name} has gone to another worker, so it was ended here.")

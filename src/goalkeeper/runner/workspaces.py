@@ -61,19 +61,19 @@ def _hidden_sources(spec: GoalSpec) -> list[str]:
 
 
 @contextmanager
-def held(workspace: Path, home: Home, purpose: str, patience_s: float = 0) -> Iterator[None]:
-    """Take the workspace, and end whatever a runner that was killed left running in it."""
+def locked(folder: Path, home: Home, purpose: str, patience_s: float = 0) -> Iterator[None]:
+    """Take a folder's lock, and end whatever a runner that was killed left running in it."""
     with disk_errors():
         home.make()
-        with lock.exclusive(home.lock(workspace), purpose, patience_s) as was_given_back:
+        with lock.exclusive(home.lock(folder), purpose, patience_s) as was_given_back:
             if not was_given_back:
                 from goalkeeper.sandbox.process import end_marked
 
-                end_marked(marker_of(home.path, workspace))
+                end_marked(marker_of(home.path, folder))
             yield
 
 
-class Site(NamedTuple):
+class Workspace(NamedTuple):
     place: Place
     folder: Path  # for its snapshot
     confinement: Confinement
@@ -116,11 +116,12 @@ class Site(NamedTuple):
         return acceptance
 
 
-class Sites:
+class Workspaces:
     """The owner's checkout, and a goal's private trees. All share one checkpoint store."""
 
     def __init__(self, place: Place, home: Home, env: Mapping[str, str], project: str) -> None:
         self.place = place
+        self.checkout_root = place.workspace
         self.home = home
         self.env = {name: value for name, value in env.items() if name not in _OF_THE_SERVER}
         self.folder = home.workspace(project, place.worktree)
@@ -129,43 +130,43 @@ class Sites:
     @property
     def clone(self) -> str:
         """Tells this checkout from other clones of the project, which share its folder."""
-        return digest(bytes(self.place.workspace))[:16]
+        return digest(bytes(self.checkout_root))[:16]
 
     def checkpoints(self, lent: tuple[str, ...] = ()) -> Checkpoints:
         """Of the checkout."""
-        return Checkpoints(self.place.workspace, self.folder, lent)
+        return Checkpoints(self.checkout_root, self.folder, lent)
 
     def git_sync(self, goal: str, branch: str | None) -> GitSync:
         from goalkeeper.team.git_sync import GitSync
 
         objects = self.checkpoints().objects
-        return GitSync(self.place.workspace, objects, self.env, goal, branch or "", self.home.machine())
+        return GitSync(self.checkout_root, objects, self.env, goal, branch or "", self.home.machine())
 
     def receive(self, goal: Goal, lane: str | None = None) -> None:
         """Fetch what other machines have added to the trunk and to that lane, or to any."""
         if goal.shared:
             self.git_sync(goal.id, goal.branch).receive(goal, lane)
 
-    def checkout(self, spec: GoalSpec, lent: tuple[str, ...] = ()) -> Site:
+    def checkout(self, spec: GoalSpec, lent: tuple[str, ...] = ()) -> Workspace:
         confinement = confine(self.place, self.home, self.env, spec)
-        return Site(self.place, self.folder, confinement, self.checkpoints(lent), self.redact, self.folder)
+        return Workspace(self.place, self.folder, confinement, self.checkpoints(lent), self.redact, self.folder)
 
-    def aside(self, spec: GoalSpec, lent: tuple[str, ...]) -> Site:
+    def aside(self, spec: GoalSpec, lent: tuple[str, ...]) -> Workspace:
         """The checkout, with a snapshot and processes of its own, so that checks can run there beside a runner."""
         folder = self.folder / "aside"
         confinement = confine(self.place, self.home, self.env, spec, marker_of(self.home.path, folder))
-        checkpoints = Checkpoints(self.place.workspace, self.folder, lent, name="/aside")
-        return Site(self.place, folder, confinement, checkpoints, self.redact, self.folder)
+        checkpoints = Checkpoints(self.checkout_root, self.folder, lent, name="/aside")
+        return Workspace(self.place, folder, confinement, checkpoints, self.redact, self.folder)
 
-    def beside(self, goal: Goal, site: Site) -> Site:
+    def beside(self, goal: Goal, workspace: Workspace) -> Workspace:
         """The checkout, for checks that belong to a private tree's run and need the owner's dependencies."""
-        confinement = confine(self.place, self.home, self.env, goal.spec, site.confinement.marker)
-        name = f"/before.{digest(bytes(site.root))[:16]}"
-        checkpoints = Checkpoints(self.place.workspace, self.folder, goal.work.lent, name=name)
-        folder = site.root.parents[1] / "before"
-        return Site(self.place, folder, confinement, checkpoints, self.redact, self.folder, keeps_no_writes=True)
+        confinement = confine(self.place, self.home, self.env, goal.spec, workspace.confinement.marker)
+        name = f"/before.{digest(bytes(workspace.root))[:16]}"
+        checkpoints = Checkpoints(self.checkout_root, self.folder, goal.work.lent, name=name)
+        folder = workspace.root.parents[1] / "before"
+        return Workspace(self.place, folder, confinement, checkpoints, self.redact, self.folder, keeps_no_writes=True)
 
-    def of(self, goal: Goal, lane: str) -> Site:
+    def of(self, goal: Goal, lane: str) -> Workspace:
         """Where a lane's work is kept. A tree that is missing is made again from the log."""
         machine = self.home.machine() if goal.shared else ""  # each has a toolchain of its own
         here = [turn.lane for turn in goal.turns.values() if turn.attempt.machine == machine]
@@ -180,14 +181,14 @@ class Sites:
             tree.create(target)
             tree.checkpoints.apply(target.tree, left)
             copied = tree.borrow(self.lender(goal, lane))
-        site = self._private(goal, tree, lane_folder(self.folder, goal.id, lane))
-        return site._replace(resting=resting, copied=copied)
+        workspace = self._private(goal, tree, lane_folder(self.folder, goal.id, lane))
+        return workspace._replace(resting=resting, copied=copied)
 
-    def in_place(self, goal: Goal) -> Site:
+    def in_place(self, goal: Goal) -> Workspace:
         """The private tree whose work lands in the checkout. It may be yet to be made. They share a snapshot."""
         return self._private(goal, self.tree(goal, TRUNK), self.folder)
 
-    def of_turns(self, goal: Goal, lane: str) -> Site:
+    def of_turns(self, goal: Goal, lane: str) -> Workspace:
         return self.in_place(goal) if self.works_apart(goal) else self.of(goal, lane)
 
     def works_apart(self, goal: Goal) -> bool:
@@ -208,9 +209,9 @@ class Sites:
             return trunk.checkpoints
         return self.checkpoints(goal.work.lent)
 
-    def held_path(self, goal: Goal) -> Path:
+    def lock_path(self, goal: Goal) -> Path:
         """What is locked. A goal on a branch leaves the checkout to others."""
-        return lanes_folder(self.folder, goal.id) if goal.branch else self.place.workspace
+        return lanes_folder(self.folder, goal.id) if goal.branch else self.checkout_root
 
     def clear_away(self, goal: Goal, *, wholly: bool = False) -> None:
         """Remove the trees of lanes that are closed, and all of them once the goal is finished."""
@@ -226,16 +227,16 @@ class Sites:
     def _tree(self, goal: Goal, folder: Path) -> PrivateTree:
         from goalkeeper.workspace.private_tree import PrivateTree
 
-        root = tree_in(folder, self.place.workspace)
+        root = tree_in(folder, self.checkout_root)
         checkpoints = Checkpoints(root, self.folder, goal.work.lent, name=f"{goal.id}.{folder.name}")
         uses: dict[Path, Use] = {
             in_place_folder(self.folder, goal.id): "in place",
             lane_folder(self.folder, goal.id, TRUNK): "branch",
         }
-        return PrivateTree(self.place.workspace, checkpoints, goal.work.lent, uses.get(folder, "lane"))
+        return PrivateTree(self.checkout_root, checkpoints, goal.work.lent, uses.get(folder, "lane"))
 
-    def _private(self, goal: Goal, tree: PrivateTree, folder: Path) -> Site:
-        checkout = self.place.workspace
+    def _private(self, goal: Goal, tree: PrivateTree, folder: Path) -> Workspace:
+        checkout = self.checkout_root
 
         def in_both(paths: Iterable[str]) -> list[str]:
             """A path in the project means the private copy too."""
@@ -249,14 +250,14 @@ class Sites:
             tree.environment(self.env),
             in_both(goal.spec.host.writable),
             read_only=[self.place.marker_folder / MARKER, tree.root.parent],
-            marker=marker_of(self.home.path, self.held_path(goal)),
+            marker=marker_of(self.home.path, self.lock_path(goal)),
             checkout=checkout,
             hidden_sources=_hidden_sources(goal.spec),
             hidden=in_both(goal.spec.host.hidden),
             opened=goal.spec.host,
         )
         place = Place(tree.root, self.place.marker_folder)
-        return Site(place, folder, confinement, tree.checkpoints, self.redact, self.folder, tree)
+        return Workspace(place, folder, confinement, tree.checkpoints, self.redact, self.folder, tree)
 
 
 def last_seen(goal: Goal, lane: str) -> Checkpoint:
