@@ -33,7 +33,7 @@ class PendingWrite:
             )
 
     def require_lane(self, lane: str) -> None:
-        """The owner may have dropped its todo since the runner looked."""
+        """Refuses if the lane is closed. The owner may have dropped its todo since the runner looked."""
         if lane not in self.goal.lanes:
             raise Refused("lane_closed", f"The lane of {lane!r} is closed.", "See `goalkeeper status`.")
 

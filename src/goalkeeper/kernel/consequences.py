@@ -68,7 +68,7 @@ def of_state(write: PendingWrite) -> None:
 
 
 def _waiting_behind(write: PendingWrite, blocks: tuple[str, ...]) -> list[Todo]:
-    """With those under a settled todo, where a revision can add them."""
+    """The unsettled todos that are blocked, including those that a revision added under a settled one."""
     goal = write.goal
     settled = {name for name in blocks if goal.todos[name].is_settled}
     below = (todo for todo in goal.todos.values() if todo.parent and not todo.is_settled) if settled else ()
@@ -137,7 +137,7 @@ def _follow_gates(write: PendingWrite) -> None:
 
 
 def _held_back(write: PendingWrite, agenda: Agenda, blocks: tuple[str, ...]) -> Iterator[Todo]:
-    """An action may be waiting for checks that only the work under it can make pass."""
+    """The blocked todos, and the work under a blocked action whose checks only that work can make pass."""
     waiting = _waiting_behind(write, blocks)
     yield from waiting
     if actions := {todo.id for todo in waiting if agenda.awaits_checks(todo)}:

@@ -146,7 +146,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def awaits_approval(self) -> bool:
-        """While it does, the goal cannot complete and nothing is done outside."""
+        """Whether tests wait for the owner. Until then the goal cannot complete, and nothing is done outside."""
         return self.is_amended or bool(self.unapproved_drafts)
 
     @property
@@ -156,13 +156,13 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def holds_tests_out(self) -> bool:
-        """Until they have run, the question and the drafter's turns would show them."""
+        """Whether some drafted tests are still secret, so that the question and the drafter's turns are too."""
         is_drafting = any(turn.kind == "draft" for turn in self.held_turns())
         return is_drafting or any(each.hidden and each.is_open for each in self.live_drafts)
 
     @property
     def open_gates(self) -> list[Gate]:
-        """Those that have stopped work come first."""
+        """The gates that wait for the owner. Those that have stopped work come first."""
         return sorted((gate for gate in self.gates.values() if gate.needs_owner), key=lambda gate: not gate.holds_work)
 
     @property
@@ -179,7 +179,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return set(self.revision.unconfirmed) - {gate.subject for gate in self.gates.values() if gate.kind == "fit"}
 
     def charge(self, turn: Turn, *, turns: int = 0, usage: Usage | None = None, seconds: float = 0) -> None:
-        """To the goal, to the turn's todo and those above it, and to its agent. Only events call this."""
+        """Charges the goal, the turn's todo, the todos above that, and the turn's agent. Only events call this."""
         amount = Ledger().plus(turns=turns, usage=usage, seconds=seconds)
         self.books.ledger += amount
         for todo in list(self.lineage(self.root_of(turn.todo))):
@@ -188,7 +188,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
             self.books.accounts[name] = self.books.accounts.get(name, Ledger()) + amount
 
     def await_a_workers_verdicts(self) -> None:
-        """A shared goal's check first runs on the owner's machine, which proves nothing. Only events call this."""
+        """Has a shared goal's checks run again, since a run on the owner's machine proves nothing to a team."""
         for lane, work in self.lanes.items() if self.shared and self.checks else ():
             self.lanes[lane] = msgspec.structs.replace(work, recheck=work.recheck or "owner")
 
@@ -223,7 +223,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return self.todos[todo_id].root if self.branch else TRUNK
 
     def word_of(self, turn: Turn) -> Outcome | None:
-        """A `complete` that was said of an earlier text counts as nothing, so that only the checks decide."""
+        """The turn's outcome. A `complete` about an earlier text of the goal counts as none, so the checks decide."""
         outdated = (
             max(self.todos[turn.todo].reworded_in, self.root_of(turn.todo).reworded_in) > turn.attempt.goal_version
         )
@@ -236,17 +236,17 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return [turn for turn in self.turns.values() if turn.lease and lane in (None, turn.lane)]
 
     def expired_claims(self, now: datetime) -> list[Turn]:
-        """A driven turn is not given up so: whoever next holds its workspace settles it."""
+        """Custom runners' turns whose lease has run out. A driven turn is settled by the next runner instead."""
         claims = (turn for turn in self.turns.values() if turn.is_custom and turn.running)
         return [turn for turn in claims if turn.lease and turn.lease.expires_at <= now]
 
     def turns_to_take_up(self, machine: str, now: datetime) -> list[Turn]:
-        """For whoever holds the workspace. A custom runner's claim is its own until it hands in its work."""
+        """The turns that whoever holds the workspace has to settle. A custom runner must hand its own in first."""
         driven = (turn for turn in self.turns.values() if not (turn.is_custom and turn.running))
         return [turn for turn in driven if turn.lease and turn.lease.yields_to(machine, now)]
 
     def is_unjudged(self, lane: str) -> bool:
-        """An agent is at work there, or left work behind with its lease. Neither is the owner's, nor checked."""
+        """Whether an agent is at work in the lane or has left work there, which is then not the owner's edit."""
         return any(turn.lane == lane and (turn.lease or turn.released) for turn in self.turns.values())
 
 

@@ -92,7 +92,10 @@ def spent_book(goal: Goal, todo: Todo, now: datetime, asker: Asker = ANYONE, hol
 
 
 def ready_to_land(goal: Goal, now: datetime) -> list[str]:
-    """In order. All wait for a lane that is resolving a conflict, or it would have to resolve the next one too."""
+    """The lanes to merge, in order.
+
+    While a lane is resolving a conflict the others wait, or it would have to resolve the next one too.
+    """
     merges = {lane: work.merge for lane, work in goal.lanes.items() if work.merge}
     offers = sorted((merge.offered, lane) for lane, merge in merges.items() if merge.offered)
     resolving = [lane for lane, merge in merges.items() if merge.resolving and offers and _gets_on(goal, lane, now)]
@@ -107,7 +110,7 @@ def _gets_on(goal: Goal, lane: str, now: datetime) -> bool:
 
 
 def period_is_over(goal: Goal) -> bool:
-    """One that still has budget goes on until it is done, however late that makes the next."""
+    """Whether a recurring goal is between periods. A period with budget left goes on until its work is done."""
     if goal.period is None or not goal.period.running:
         return goal.period is not None
     free = [] if goal.held_turns() else list(Agenda(goal).free_todos())
@@ -137,7 +140,7 @@ def rollback_due(goal: Goal, lane: str = TRUNK) -> RollbackCause | None:
 
 
 def _without_expired_claims(goal: Goal, now: datetime) -> Goal:
-    """Their todos can be claimed at once, although the log says so only with the next write."""
+    """The goal with expired claims freed, as the log will show them with the next write."""
     freed = {turn.number: replace(turn, lease=None, released=turn.expiry) for turn in goal.expired_claims(now)}
     return replace(goal, turns=goal.turns | freed) if freed else goal
 
@@ -164,7 +167,7 @@ def _at_rest(goal: Goal) -> Decision:
 
 
 def _holder_of_the_workspace(goal: Goal, now: datetime, asker: Asker) -> Decision | None:
-    """A driven turn has the goal's own workspace to itself. Custom runners may share it with each other."""
+    """Waits for a turn that has the goal's workspace. Only custom runners may share it with each other."""
     for turn in goal.held_turns(TRUNK):
         if turn.lease and turn.lease.expires_at > now and (asker.kind == "runner" or not turn.is_custom):
             reason = f"Turn {turn.number} is under way."
@@ -235,5 +238,5 @@ def _waiting(timer: Timer) -> Decision:
 
 
 def share_used(goal: Goal, now: datetime) -> float:
-    """The goal with the least goes next."""
+    """How much of its fair share of turns a goal has had lately. The goal with the least goes next."""
     return goal.books.load_at(now) / goal.spec.quota.share

@@ -107,7 +107,7 @@ class CheckSpec(Value, frozen=True):
 
     @property
     def is_sought(self) -> bool:
-        """It asks for a command to be found when the goal is started."""
+        """Whether its command is still to be found, when the goal is started."""
         return self.found and not self.run
 
 
@@ -218,7 +218,7 @@ class GoalSpec(Value, frozen=True):
     plan: PlanSpec | None = None  # the owner's plan, which the objective was read from
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
-        """Another host than the goal's keeps its limits, but not its model, which it would not know."""
+        """The host for a kind of turn. Another host than the goal's keeps the limits, but not the model."""
         role = self.role_for(kind)
         name = role.host if role else name
         host = self.host if name in (None, self.host.name) else replace(self.host, name=name, model=None)
@@ -246,7 +246,7 @@ class GoalSpec(Value, frozen=True):
         return [self.host, *(replace(self.host, name=name.lower(), model=model or None) for name, _, model in others)]
 
     def role_for(self, kind: TurnKind) -> RoleSpec | None:
-        """None for the executor's turns."""
+        """Who takes that kind of turn, or None if it is the executor's."""
         roles = {"plan": self.planner, "draft": self.drafter, "review": self.reviewer}
         return roles.get(kind, self.judge) if kind in DUTIES else None
 
@@ -265,7 +265,7 @@ class GoalSpec(Value, frozen=True):
 
     @property
     def outside_commands(self) -> list[str]:
-        """Those that run outside the wall."""
+        """The commands of actions, readbacks and probes, which run outside the wall."""
         actions = [command for t in self.todos if t.action for command in (t.action.run, t.action.readback)]
         probes = [*(gate.probe for gate in self.gates), *(monitor.until for monitor in self.monitors)]
         return list(dict.fromkeys(command for command in (*actions, *probes) if command))

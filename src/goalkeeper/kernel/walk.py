@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 
 def values_in(value: object) -> Iterator[Struct]:
-    """At any depth, and `value` itself."""
+    """Every record in `value` at any depth, and `value` itself if it is one."""
     if isinstance(value, Struct):
         yield value
         value = astuple(value)

@@ -4,6 +4,6 @@ from collections.abc import Collection
 
 
 def listed(names: Collection[str], most: int = 3, *, of: int = 0) -> str:
-    """`of` is how many there are in all, where `names` is a sample."""
+    """The first few names, and how many more there are. `of` is the total, where `names` is only a sample."""
     shown, total = ", ".join(list(names)[:most]), max(len(names), of)
     return shown if total <= most else f"{shown} and {total - most:,} more"

@@ -26,7 +26,7 @@ class Tightest(NamedTuple):
 
 
 def tightest(store: Store, ref: GoalRef, turn: Turn, meter: Meter) -> Tightest:
-    """`meter` may be ahead of the turn's recorded one."""
+    """The limit that a running turn is nearest to. `meter` may be ahead of the turn's recorded one."""
     unrecorded = Ledger(usage=meter.usage - turn.meter.usage, seconds=meter.seconds - turn.meter.seconds)
     shares: list[tuple[Book, Limit, float]] = [
         (book, limit, share)

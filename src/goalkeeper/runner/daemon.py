@@ -60,7 +60,7 @@ class Daemon:
 
     @contextmanager
     def _outlasting_outages(self) -> Iterator[None]:
-        """A database server comes back. A file that cannot be reached needs its owner."""
+        """Waits out a database server's outage. A file that cannot be reached needs its owner, and ends the daemon."""
         try:
             yield
         except StoreError as error:
@@ -134,7 +134,7 @@ class Daemon:
                 session.observer.notice(str(error))
 
     def _work(self, session: Session, ref: GoalRef, may_turn: bool) -> timedelta | None:
-        """Gives how long a worker has to stay away from the goal."""
+        """Drives one goal as far as it can go now. A team's worker may answer with a time to stay away from it."""
         goal = session.store.goal(ref)
         is_due = self._has_turn_to_take_up(goal) or should_run(goal, session.clock.now()).decision == "monitor"
         if not (may_turn or is_due):
@@ -159,7 +159,7 @@ class Daemon:
         return None
 
     def _has_turn_to_take_up(self, goal: Goal) -> bool:
-        """If its runner is alive the step is turned away at the lock. If not, the turn is taken up at once."""
+        """Whether a turn may have lost its runner. If the runner is alive, its lock turns the daemon away."""
         machine = self._session.home.machine() if goal.shared else ""
         return bool(goal.turns_to_take_up(machine, self._session.clock.now()))
 

@@ -67,7 +67,7 @@ def execute(lane: HeldLane, host_spec: HostSpec, level: WallLevel, text: str, fo
 
 
 def left_by_a_killed_runner(lane: HeldLane, turn: Turn) -> Submission:
-    """Its files are judged and its usage is charged. Its result is not read: it may have come after the lease."""
+    """What a host left when its runner was killed. Its result is not read, since it may have come too late."""
     folder = AttemptFolder(lane.workspaces.folder, lane.goal.id, turn.attempt.start)
     if turn.attempt.machine != lane.journal.lock.machine:  # its files are out of reach, so the turn is tried again
         lost = Failure("interrupted", "its worker stopped answering")

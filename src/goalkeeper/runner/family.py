@@ -13,7 +13,7 @@ _KEEPER = Actor("runner", "family")
 
 
 def ancestors(store: Store, ref: GoalRef) -> Iterator[Goal]:
-    """A parent is older than its child, so this ends."""
+    """The goals above this one, nearest first."""
     goal = store.goal(ref)
     while goal.spec.parent:
         goal = store.goal(GoalRef(ref.project, goal.spec.parent))

@@ -7,7 +7,7 @@ T = TypeVar("T")
 
 
 def fewest(candidates: Sequence[T], passes: Callable[..., bool], given: Sequence[T] = ()) -> list[T]:
-    """`passes` takes some of the candidates. It is known to hold with all of them, and not with none."""
+    """The candidates that `passes` cannot do without. It must hold with all of them, and not with none."""
     if len(candidates) == 1:
         return list(candidates)
     first, second = candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :]

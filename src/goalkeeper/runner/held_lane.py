@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class HeldLane:
+    """All that the runner needs to work on one lane of a goal. It exists only while the workspace is locked."""
+
     def __init__(
         self,
         journal: Journal,
@@ -29,7 +31,7 @@ class HeldLane:
         name: str = TRUNK,
         halt: threading.Event | None = None,
     ) -> None:
-        """Without a level it is the best that holds here, which is tried once a check or a host is to run."""
+        """Without a `level` the wall is the best that holds here, which is found out when something is to run."""
         self.journal = journal
         self.store = journal.store
         self.observer = journal.observer
@@ -41,7 +43,7 @@ class HeldLane:
         self._take_workspace()
 
     def follow_revision(self) -> None:
-        """A new version, or an answer about the wall, may hide or open other things."""
+        """Rebuilds the wall if a new version of the goal, or an answer of the owner's, has changed it."""
         if self._version != (self.goal.version, self.goal.spec.host.network):
             self._take_workspace()
 
@@ -69,7 +71,7 @@ class HeldLane:
 
     @property
     def turn_workspace(self) -> Workspace:
-        """Where the agent works, and whose dependencies the checks are lent. In place, `site` is where that lands."""
+        """Where the agent works, and whose dependencies the checks borrow. In place, it lands in `workspace`."""
         return self._in_place if self.workspaces.works_apart(self.goal) else self.workspace
 
     @property
@@ -85,7 +87,7 @@ class HeldLane:
         runs: "Runs | None" = None,
         lender: "HeldLane | None" = None,
     ) -> tuple[Verdict, ...]:
-        """With a `lender`, the checks get its dependencies and not this lane's."""
+        """Runs every check on a tree. With a `lender`, the checks get its dependencies and not this lane's."""
         if not goal.spec.checks:
             return ()
         from goalkeeper.verify.proofs import with_retrial
@@ -97,11 +99,11 @@ class HeldLane:
         return tuple(with_retrial(before, goal, spec, verdict, self.name) for spec, verdict in verdicts)
 
     def acceptance_before(self, tree: str) -> "Verifier":
-        """For runs on a tree from before the work. If the work has other dependencies, they get the owner's."""
-        from goalkeeper.runner.files.ignored import how_to_sync
+        """Runs checks on trees from before the work. If the work changed dependencies, they get the owner's."""
+        from goalkeeper.runner.files.ignored import sync_commands
 
         goal = self.goal
-        if self.turn_workspace.tree is None or not how_to_sync(self.checkpoints, goal.work.start.tree, tree):
+        if self.turn_workspace.tree is None or not sync_commands(self.checkpoints, goal.work.start.tree, tree):
             return self.acceptance
         return self._acceptance_in(self.workspaces.beside(goal, self.turn_workspace))
 
@@ -111,7 +113,7 @@ class HeldLane:
         return HeldLane(journal or self.journal, self.workspaces, self._level, name, self.halt)
 
     def align(self) -> None:
-        """Other machines move a shared goal on, so a tree that was left here is brought to where the log is."""
+        """Brings this machine's tree of a shared goal to where the log is, since other machines move it on."""
         if (goal := self.goal).shared and self.workspace.tree:
             self.workspaces.receive(goal, self.name)
             self.workspace.tree.move(last_seen(goal, self.name))
@@ -132,7 +134,7 @@ class HeldLane:
             self.vouch_for(workspace, copied)
 
     def vouch_for(self, workspace: Workspace, copied: list[str]) -> None:
-        """A copy of an environment names its new place, and that is no change that an agent made to it."""
+        """Accepts freshly copied dependencies as they are. A copy names its new place, which no agent did."""
         if self.goal.checks:
             self._acceptance_in(workspace).take_in_owner_changes(self.goal, within=copied)
 

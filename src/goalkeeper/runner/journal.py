@@ -80,7 +80,7 @@ class Journal:
         return receipt
 
     def commit(self, actor: Actor, command: Command, key: Key | None, hold: Hold | None) -> Receipt:
-        """A server does this again for its client, and keeps the family's books in its own transaction."""
+        """Makes one write, and keeps the books of the goal's family in the same transaction."""
         with self.store.rows.transaction(lock=self.ref):
             self.clock.set_by(self.store.rows.now())
             now = self.clock.now()

@@ -20,7 +20,7 @@ from goalkeeper.workspace.landing import folded, free_branch, publish
 
 
 def move_to_worktrees(checkout: HeldLane) -> None:
-    """The branch starts from the checkout as it is, with what is not committed there."""
+    """Gives the goal a branch, which starts from the checkout as it is, with its uncommitted work."""
     from goalkeeper.runner.files import branch  # slow to import, and every claim imports this module
 
     goal, wanted = checkout.goal, branch.wanted_on_it(checkout.store, checkout.journal.ref, checkout.checkpoints)
@@ -104,7 +104,7 @@ def _land(trunk: HeldLane, lane: HeldLane) -> None:
     commit = private.commit(onto.head or "", onto.tree, tree, goal.todos[lane.name].title, lane.work.checkpoint.head)
     if onto.head and goal.course.conflicts and unresolved(objects, onto.tree, goal.course.conflicts):
         commit = folded(repository_of(private.checkout), onto.head, commit)
-    if not any(verdict.lost for verdict in verdicts):
+    if lender is None and not any(verdict.lost for verdict in verdicts):
         _pass_on_dependencies(trunk, lane)
     if lane.goal.version == goal.version:  # after a revision it is checked again, if it is still on offer
         lane.journal.write(Land(lane.name, commit, verdicts))
@@ -112,15 +112,14 @@ def _land(trunk: HeldLane, lane: HeldLane) -> None:
 
 
 def _pass_on_dependencies(trunk: HeldLane, lane: HeldLane) -> None:
-    """So that the branch's checks, and the lanes after this one, have what it installed."""
+    """Gives the trunk what a lane has installed, for the branch's checks and for later lanes."""
     goal, tree, private = lane.goal, lane.work.checkpoint.tree, lane.workspace.tree
     if private is None or not (installed := private.ignored.changed_dependencies(tree)):
         return
-    if not _has_changed_its_toolchain(lane):
-        private.ignored.pass_on(installed, trunk.workspace.root)
-        trunk.vouch_for(trunk.workspace, installed)
-        if advice := how_to_sync(lane.checkpoints, goal.work.checkpoint.tree, tree):
-            trunk.observer.notice(advice)
+    private.ignored.pass_on(installed, trunk.workspace.root)
+    trunk.vouch_for(trunk.workspace, installed)
+    if advice := how_to_sync(lane.checkpoints, goal.work.checkpoint.tree, tree):
+        trunk.observer.notice(advice)
 
 
 def _has_changed_its_toolchain(lane: HeldLane) -> bool:

@@ -16,7 +16,7 @@ PATIENCE_S = 120
 
 
 def notify_owner(journal: Journal, home: Home) -> bool:
-    """False if something could not be delivered, and has to be tried again."""
+    """Sends each notification that is owed. False if one could not be delivered, and has to be tried again."""
     urls = notify.Destinations(home.destinations).urls()
     if not _owed(journal.goal, urls, journal.clock.now()) or (journal.goal.shared and not journal.is_a_workers):
         return True

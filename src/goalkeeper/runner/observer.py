@@ -51,7 +51,7 @@ class Observer:
 
     @cached_property
     def stop(self) -> threading.Event:
-        """Set it to end the run cleanly."""
+        """Setting this ends the run cleanly."""
         import threading  # a command that only reads never asks
 
         return threading.Event()
@@ -63,7 +63,7 @@ class Observer:
         """What a host or a check is doing. It is called about ten times a second, and with "" at the end."""
 
     def notice(self, text: str) -> None:
-        """Something that the owner should know."""
+        """Tells of something that the owner should know."""
 
     def consents(self, question: str) -> bool:
         return False

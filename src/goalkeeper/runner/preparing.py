@@ -23,7 +23,7 @@ from goalkeeper.views.roles import family_warnings
 
 
 def try_the_host_again(session: Session, ref: GoalRef) -> None:
-    """Running again is the owner's word that the host is worth another try."""
+    """Closes the gate of a host that failed. Running again is the owner's word that it is worth a try."""
     for gate in session.store.goal(ref).open_gates:
         if gate.kind == "host":
             session.journal(ref).write_as_owner(AnswerGate(gate.id, approve=True))
@@ -48,7 +48,7 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
 def ready(
     session: Session, goal: Goal, spec: GoalSpec, *, choose_host: bool, workspace: Path | None = None
 ) -> tuple[GoalSpec, WallLevel]:
-    """Raises unless this machine can run the goal's hosts."""
+    """The goal with its host chosen, and the wall's level. Raises unless this machine can run its hosts."""
     workspace, level = workspace or session.place.in_worktree(goal.work.worktree).workspace, None
     validate_agents(spec.agents)
     if (spec.host.name or choose_host) and has_work_for_its_host(goal):

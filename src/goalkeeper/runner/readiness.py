@@ -35,7 +35,7 @@ def with_host(spec: GoalSpec, env: Mapping[str, str], workspace: Path, observer:
 
 
 def drafts_by_default(spec: GoalSpec, checks: Mapping[str, Check]) -> bool:
-    """On a model's host, unless the owner's own check already fails or they have chosen another way to judge."""
+    """Whether tests are drafted unasked: on a model's host, unless the owner has a proof or another judge."""
     if spec.drafter or not spec.draft or spec.schedule or spec.judged_by not in ("checks", "draft"):
         return False
     if spec.capability and not getattr(capabilities.load(spec.capability)[0], "drafts", False):
@@ -93,7 +93,7 @@ def stand_in_of(name: str | None) -> StandIn | None:
 
 
 def own_sandbox_works(host: Host, env: Mapping[str, str], workspace: Path, home: Home) -> bool:
-    """It counts only if checks can be held too, since they run the agent's code."""
+    """Whether the host's sandbox can stand in. It must hold checks too, since they run the agent's code."""
     home.make()  # a write into a missing folder fails under any sandbox, and under none
     return stand_in_of(host.name) is not None and host.own_sandbox_works(env, workspace, home.path)
 

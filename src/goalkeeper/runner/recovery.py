@@ -74,7 +74,7 @@ def require_checkpoints(workspaces: Workspaces, goal: Goal) -> None:
 
 
 def recover(trunk: HeldLane, running_here: Container[str] = ()) -> None:
-    """Of a shared goal, other workers' turns are left to them for as long as their leases last."""
+    """Finishes the rollbacks and turns that were cut off. Other workers keep theirs while their leases last."""
     goal = trunk.goal
     trunk.align()
     move_files(trunk)

@@ -26,7 +26,10 @@ RECHECKS = 3  # a file that never stops changing must not stop the goal
 
 
 def bring_up_to_date(lane: HeldLane) -> None:
-    """Afterwards the goal is complete, waits for something, or has a todo and fresh verdicts for the next prompt."""
+    """Takes in the owner's edits, runs the checks that are out of date, and acts on what they say.
+
+    Afterwards the goal is complete, waits for something, or has a todo and fresh verdicts for the next prompt.
+    """
     if lane.goal.lifecycle != "open" or lane.goal.is_unjudged(lane.name) or not _refresh(lane):
         return
     if cause := rollback_due(lane.goal, lane.name):
@@ -43,7 +46,7 @@ def bring_up_to_date(lane: HeldLane) -> None:
 
 
 def take_in_owner_edits(lane: HeldLane, *, pinning_follows: bool = False, by_goalkeeper: bool = False) -> bool:
-    """False if the workspace is on another branch, and the owner has yet to allow that."""
+    """Records what changed between turns. False if the checkout is on a branch that the owner has not allowed."""
     now, tree = lane.workspace.take(), lane.workspace.tree
     if tree is None:
         lane.journal.write(ObserveBranch(now.branch))
@@ -71,7 +74,7 @@ def require_owner_edits_in(lane: HeldLane) -> None:
 
 
 def require_on_its_branch(lane: HeldLane) -> None:
-    """A finished goal has no gate to ask with."""
+    """Refuses if a finished goal's work is on another branch. Such a goal has no gate to ask with."""
     repository, branch = Repository.at(lane.workspace.root), lane.work.checkpoint.branch
     is_elsewhere = repository and branch and repository.branch() != branch and repository.tip(branch)
     if lane.goal.finished and lane.workspace.tree is None and branch and is_elsewhere:
@@ -178,7 +181,7 @@ def _owner_edit(lane: HeldLane, now: Checkpoint) -> RecordOwnerEdit:
 
 
 def _refresh(lane: HeldLane) -> bool:
-    """The owner may edit while the checks run, so the workspace is looked at again after them."""
+    """Brings the verdicts up to date. The owner may edit while the checks run, so it looks again after them."""
     if lane.name == TRUNK:
         _bring_in_pinned_files(lane)
     for _ in range(RECHECKS):

@@ -43,11 +43,11 @@ class RunningTurns:
 
     @property
     def is_winding_up(self) -> bool:
-        """A thread's turn is over or has gone to another worker, and until it ends its tree is still its own."""
+        """Whether a thread still has the tree of a turn that is over, or that has gone to another worker."""
         return any(turn_held_with(self._trunk.goal, lane.journal.token) is None for lane in self._turns.values())
 
     def start(self, todo: str, can: tuple[str, ...]) -> bool:
-        """The todo is claimed by the time this returns, so it cannot be handed out twice. False if it was refused."""
+        """Claims the todo before it returns, so that none is handed out twice. False if the claim was refused."""
         try:
             self._start(todo, can)
         except Refused as refusal:
@@ -73,7 +73,7 @@ class RunningTurns:
             self._turns[self._threads.submit(_take_turn_and_close, lane, claim, cleanup.pop_all())] = lane
 
     def wait(self) -> bool:
-        """For a moment. True if a turn ended, and raises what it raised."""
+        """Waits for a moment. True if a turn has ended, and if that turn raised an error, it is raised here."""
         done, _ = wait(self._turns, GLANCE_S, FIRST_COMPLETED)
         for ended in done:
             del self._turns[ended]

@@ -50,7 +50,7 @@ class Session:
 
     @cached_property
     def has_checkout(self) -> bool:
-        """A server may have none."""
+        """Whether the project's files are on this machine. A server may have none."""
         return True
 
     @cached_property
@@ -142,13 +142,13 @@ class Session:
         return [GoalRef(project, goal) for goal in self.rows.goals(project)] if project else []
 
     def goals_in_question(self) -> list[str]:
-        """The unfinished ones, or all if none is."""
+        """The unfinished goals, or all of them if none is."""
         project = self.known_project()
         lifecycles = self.rows.goals(project) if project else {}
         return [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")] or list(lifecycles)
 
     def ref_of(self, goal_id: str | None) -> GoalRef:
-        """Without an id: the only goal, or the only unfinished one."""
+        """The goal with that id. Without one, it is the only goal or the only unfinished one."""
         candidates = self.goals_in_question()
         if not candidates:
             hint = 'Start one: goalkeeper run "OBJECTIVE" --check "COMMAND"'

@@ -64,7 +64,7 @@ class Supervisor:
             self._notes.take(ended=False)
 
     def _show_log(self, meter: Meter) -> None:
-        """To the rest of the team, who cannot read this machine's files."""
+        """Shows the end of the log to the rest of the team, who cannot read this machine's files."""
         lane = self._lane
         if lane.goal.shared and meter.seconds - self._shown_at_s >= LOG_EVERY_S:
             self._shown_at_s = meter.seconds

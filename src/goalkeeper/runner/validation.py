@@ -30,7 +30,7 @@ def validate(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
 
 
 def _undo_writes(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
-    """Only without the wall can a reader have written. What it wrote is kept as a patch."""
+    """Takes back what a reader wrote, which it can only without the wall. That is kept as a patch."""
     before = turn.attempt.before
     return Validation(before, essence="", proposal=proposals.proposed_edit(lane, turn, before.tree, ending.after.tree))
 
@@ -83,7 +83,7 @@ def _beside_drafts(lane: HeldLane, turn: Turn, before: str, after: str) -> Besid
 
 
 def _with_scripts_as_they_were(lane: HeldLane, before: str, after: str) -> str:
-    """What runs outside the wall is never the agent's to change."""
+    """Undoes changes to the scripts that run outside the wall, which are never the agent's to make."""
     tampered = lane.pinning.tampering(lane.goal.scripts.values(), after) if lane.goal.scripts else {}
     changed = lane.checkpoints.objects.changes(before, after) if tampered else {}
     return lane.checkpoints.edit(after, {path: old for path, (old, _) in changed.items() if path in tampered})

@@ -17,7 +17,10 @@ RETRY_S = 30  # between tries at a notification
 
 
 def until_there_is_work(session: Session, ref: GoalRef, can: tuple[str, ...], *, for_the_owner: bool) -> bool:
-    """False if there will be none. What only the owner can bring about is waited for only with `for_the_owner`."""
+    """Sleeps until there is work, or returns False if there will be none.
+
+    What only the owner can bring about is waited for only with `for_the_owner`.
+    """
     journal, asked = session.journal(ref), set[str]()
     while not session.observer.stop.is_set() and not journal.goal.finished:
         delivered = notify_owner(journal, session.home)
@@ -34,7 +37,7 @@ def until_there_is_work(session: Session, ref: GoalRef, can: tuple[str, ...], *,
 
 @contextmanager
 def resting_if_in_vain(session: Session, ref: GoalRef) -> Iterator[None]:
-    """Around a try at the work. If the workspace was busy or nothing came of it, the next try must not come at once."""
+    """Wraps a try at the work. If the workspace was busy or nothing came of it, it rests before the next."""
     before, reason = session.store.goal(ref), "There is nothing to do just now."
     try:
         yield
@@ -62,7 +65,7 @@ def ask_at_a_gate(session: Session, ref: GoalRef, asked: set[str]) -> bool:
 
 
 def _sleep(session: Session, ref: GoalRef, decision: Decision, longest_s: float | None) -> None:
-    """In naps against the clock, since one long sleep would not count the time that the machine is suspended."""
+    """Sleeps in naps against the clock, since one long sleep would not count a machine's suspension."""
     clock, goal = session.clock, session.store.goal(ref)
     ends = [decision.next_check_at, longest_s and clock.now() + timedelta(seconds=longest_s)]
     until = min((end for end in ends if isinstance(end, datetime) and end > clock.now()), default=None)

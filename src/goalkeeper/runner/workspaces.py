@@ -74,6 +74,8 @@ def locked(folder: Path, home: Home, purpose: str, patience_s: float = 0) -> Ite
 
 
 class Workspace(NamedTuple):
+    """A folder in which an agent works or checks run, with its wall and its checkpoints."""
+
     place: Place
     folder: Path  # for its snapshot
     confinement: Confinement
@@ -133,7 +135,7 @@ class Workspaces:
         return digest(bytes(self.checkout_root))[:16]
 
     def checkpoints(self, lent: tuple[str, ...] = ()) -> Checkpoints:
-        """Of the checkout."""
+        """The checkpoints of the owner's checkout."""
         return Checkpoints(self.checkout_root, self.folder, lent)
 
     def git_sync(self, goal: str, branch: str | None) -> GitSync:
@@ -185,7 +187,7 @@ class Workspaces:
         return workspace._replace(resting=resting, copied=copied)
 
     def in_place(self, goal: Goal) -> Workspace:
-        """The private tree whose work lands in the checkout. It may be yet to be made. They share a snapshot."""
+        """The private tree whose work lands in the checkout. It may not exist yet. The two share a snapshot."""
         return self._private(goal, self.tree(goal, TRUNK), self.folder)
 
     def of_turns(self, goal: Goal, lane: str) -> Workspace:
@@ -210,7 +212,7 @@ class Workspaces:
         return self.checkpoints(goal.work.lent)
 
     def lock_path(self, goal: Goal) -> Path:
-        """What is locked. A goal on a branch leaves the checkout to others."""
+        """The folder that a runner locks. A goal on a branch leaves the checkout to others."""
         return lanes_folder(self.folder, goal.id) if goal.branch else self.checkout_root
 
     def clear_away(self, goal: Goal, *, wholly: bool = False) -> None:

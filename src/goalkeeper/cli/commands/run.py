@@ -10,7 +10,7 @@ from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb, add_capabilities, exit_code_for
 from goalkeeper.errors import Interrupted
 from goalkeeper.goalfile.plans.naming import is_a_path
-from goalkeeper.runner.start import folder_of
+from goalkeeper.runner.declaring.found_check import folder_of
 from goalkeeper.views.status import Status
 
 

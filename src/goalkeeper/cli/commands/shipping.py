@@ -17,7 +17,7 @@ from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.providers.github.address import parse_issue, parse_repository
 from goalkeeper.providers.github.values import MergeMethod
-from goalkeeper.runner.start import folder_of
+from goalkeeper.runner.declaring.found_check import folder_of
 from goalkeeper.store.codec import digest
 from goalkeeper.verify.finding.commands import commands_for_tests
 from goalkeeper.verify.finding.folder import Folder

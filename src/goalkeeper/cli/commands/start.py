@@ -10,7 +10,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import DEFAULT_TURNS, GoalSpec
-from goalkeeper.runner.start import folder_of
+from goalkeeper.runner.declaring.found_check import folder_of
 from goalkeeper.verify.finding.commands import commands_for_tests
 
 

@@ -38,12 +38,15 @@ class Comparison(NamedTuple):
 
 
 def leniently(known: Roster) -> Roster:
-    """For a run of the files as the agent left them, in which no particular test has to be."""
+    """The known tests, relaxed for a run of the files as the agent left them: no particular test has to be there."""
     return Roster(excused=known.excused, may_be_empty=True, rewrites=known.rewrites, swallows=True, metric=known.metric)
 
 
 def compare(known: Roster, pinned: Run, edited: Run, may_change: Callable[[str], bool]) -> Comparison:
-    """`may_change` tells a guard, or a proof that the agent has given a reason for, from the rest."""
+    """Sorts the tests that fail as pinned into those that the agent amended and those that it merely got rid of.
+
+    `may_change` is true of a guard, and of a test of the proof whose change the agent has given a reason for.
+    """
     troubled = not_run(known, pinned).union(pinned.having("failed"))
     edited_passes = shortfall(leniently(known), edited) is None
     if not troubled:
@@ -70,7 +73,10 @@ def compare(known: Roster, pinned: Run, edited: Run, may_change: Callable[[str],
 
 
 def _as_amended(pinned: Run, edited: Run, amended: frozenset[str], also_passing: list[str]) -> Run:
-    """What is wrong with the run as edited is judged apart, so that an agent's own failing test is no regression."""
+    """The pinned run with the amended tests passing.
+
+    What is wrong with the edited run is judged apart, so that an agent's own failing test is no regression.
+    """
     report = pinned.report or edited.report
     if report is None:
         return replace(edited, exit_code=0) if not amended else replace(pinned, exit_code=edited.exit_code)

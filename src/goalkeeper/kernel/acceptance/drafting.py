@@ -98,7 +98,7 @@ def take_draft(write: PendingWrite, turn: Turn, found: Validation) -> None:
 
 
 def take_update(write: PendingWrite, change: DraftChange, update: DraftUpdate) -> None:
-    """The owner may have approved the draft meanwhile, and that stands for whatever is unchanged."""
+    """Records a new state of a draft. An approval that came meanwhile stands for whatever is unchanged."""
     if _follows_on(write.goal, update):
         known = write.goal.drafts.get(update.draft.todo)
         write.emit(DraftChanged(change, replace(update.draft, approved=known.approved if known else ())))

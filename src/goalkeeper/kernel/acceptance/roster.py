@@ -49,7 +49,7 @@ class Run(Value, frozen=True):
         return [name for name, status in self.entries.items() if status in statuses]
 
     def without(self, aside: frozenset[str]) -> "Run":
-        """As if those tests were not there. Where they are all that failed, they explain the exit code."""
+        """The run as if those tests were not there. If only they failed, the exit code counts as 0."""
         if self.report is None or aside.isdisjoint(self.entries):
             return self
         tests = {name: status for name, status in self.report.tests.items() if name not in aside}
@@ -91,7 +91,7 @@ def first_roster(run: Run, metric: Metric | None = None) -> Roster:
 
 
 def adjusted(roster: Roster, aside: frozenset[str], drafted: frozenset[str]) -> Roster:
-    """Less the tests that are set aside, and with those of the drafts that have joined the suite."""
+    """The known tests without those that are set aside, and with those of the drafts that have joined the suite."""
     gone = aside | (roster.drafted - drafted)
     return replace(
         roster,
@@ -104,13 +104,13 @@ def adjusted(roster: Roster, aside: frozenset[str], drafted: frozenset[str]) -> 
 
 
 def as_a_whole(roster: Roster) -> Roster:
-    """For a hidden check. Its tests must still all run, but progress or a regression in one would tell of it."""
+    """A hidden check counts as one test, since progress or a regression in a single test would tell of it."""
     whole = frozenset([WHOLE_CHECK])
     return replace(roster, opaque=True, passing=roster.passing & whole, lost=roster.lost & whole, best=None)
 
 
 def after_turn(roster: Roster, run: Run) -> Roster:
-    """While something is lost nothing is banked, so that gains count once the tree is whole again."""
+    """Updates the known tests after an agent's turn. While a test is lost, gains wait until the tree is whole."""
     lost = losses(roster, run)
     updated = _record(roster, run)
     if lost:
@@ -120,7 +120,10 @@ def after_turn(roster: Roster, run: Run) -> Roster:
 
 
 def after_owner(roster: Roster, run: Run) -> Roster:
-    """What newly fails, skips or vanishes between turns is the owner's doing. What the agent lost is still owed."""
+    """Updates the known tests after the owner's edit.
+
+    What newly fails, is skipped or vanishes is the owner's doing. What the agent had lost is still owed.
+    """
     removed: frozenset[str] = frozenset()
     if run.names_every_test:
         removed = not_run(roster, run).difference(roster.absent, roster.amended, run.having("dodged"))
@@ -130,12 +133,15 @@ def after_owner(roster: Roster, run: Run) -> Roster:
 
 
 def after_rollback(roster: Roster, run: Run) -> Roster:
-    """The older tree sets what must go on passing, but it is the agent's work, so it excuses no test."""
+    """Updates the known tests after a rollback.
+
+    The older tree sets what must go on passing. It is still the agent's work, so it excuses no test.
+    """
     return _record(roster, run)
 
 
 def after_repin(roster: Roster, run: Run) -> Roster:
-    """The owner has named the suite anew. Skips from the code under test stay as suspect as they were."""
+    """Updates the known tests for new pins. Skips that come from the code under test stay suspect."""
     fresh = first_roster(run, roster.metric)
     dodges = frozenset(run.having("dodged")) - roster.excused
     renamed = replace(

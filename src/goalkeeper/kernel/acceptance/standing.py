@@ -11,7 +11,7 @@ JUDGES: tuple[Duty, ...] = ("judge", "inspect", "drift")
 
 
 def standings(goal: Goal) -> dict[str, Assurance | None]:
-    """None for a requirement that nothing shows to be met."""
+    """How each requirement is known to be met, or None where nothing shows that it is."""
     actions = [todo for todo in goal.todos.values() if todo.action and todo.state == "done"]
     read_back = {name for todo in actions for name in todo.serves} | ({"objective"} if actions else set())
     read_back |= {"objective"} if goal.finding == "verified" else set()
@@ -33,7 +33,7 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
 
 
 def is_outdated(goal: Goal, draft: AcceptanceDraft) -> bool:
-    """It was written for an earlier text."""
+    """Whether the draft was written for an earlier text of its todo."""
     return goal.todos[draft.todo].reworded_in > draft.goal_version
 
 
@@ -44,12 +44,12 @@ def _shown_by(goal: Goal, drafts: list[AcceptanceDraft]) -> Assurance | None:
 
 
 def rests_on_ignored_files(goal: Goal) -> bool:
-    """Nothing else has changed, so there is no work for a proof to be about."""
+    """Whether only ignored files have changed, so that there is no work for a proof to be about."""
     return bool(goal.evidence.ignored_changed) and goal.work.checkpoint.tree == goal.work.start.tree
 
 
 def judgement_of(goal: Goal, requirement: str) -> Judgement | None:
-    """The one that holds for the work as it stands."""
+    """The judge's ruling on a requirement, if it is about the work as it stands."""
     found = goal.evidence.judgements.get(requirement)
     return found if found and (found.tree, found.goal_version) == (goal.work.checkpoint.tree, goal.version) else None
 

@@ -36,7 +36,7 @@ class Book(NamedTuple):
 
 
 def accounts_of(goal: Goal, kind: TurnKind, host: str | None, holder: str | None = None) -> tuple[str, ...]:
-    """Custom agents may have a new id each time, so only those with a limit get an account."""
+    """The accounts that a turn is charged to. Custom agents may use a new id each time, so they need a limit."""
     named = holder if holder in goal.spec.agent_budgets else None
     return tuple(dict.fromkeys(filter(None, [_ROLES.get(kind, "executor"), host, named])))
 
@@ -47,7 +47,7 @@ def own_book(goal: Goal, *, from_below: bool = False) -> Book:
 
 
 def lesser_books(goal: Goal, todo_id: str, accounts: Iterable[str]) -> Iterator[Book]:
-    """Those of the todo, the todos above it, and its agent."""
+    """The budgets below the goal's own: those of the todo, of the todos above it, and of its agent."""
     running = [turn for turn in goal.turns.values() if turn.running]
     for todo in goal.lineage(goal.root_of(todo_id)):
         if todo.budget != Budget():
@@ -68,7 +68,7 @@ def books_of(goal: Goal, turn: Turn, ancestors: Iterable[Goal] = ()) -> list[Boo
 
 
 def escapes_a_dollar_limit(goal: Goal, turn: Turn) -> bool:
-    """The owner is asked about that once."""
+    """Whether the turn used tokens that have no price under a dollar limit. The owner is asked once."""
     unasked = goal.gate_of("unpriced") is None
     return turn.meter.usage.unpriced and unasked and any(book.budget.usd for book in books_of(goal, turn))
 

@@ -87,7 +87,7 @@ def _as_labelled(goal: Goal, turn: Turn, lines: Lines) -> Lines:
 
 
 def _count_churn(write: PendingWrite, turn: Turn) -> None:
-    """From the events, since a plan change that was refused changed nothing."""
+    """Counts changes of plan from the events, since one that was refused changed nothing."""
     delta = turn.result.plan_delta if turn.result and not turn.reads_only else None
     if delta is None or write.goal.root_of(turn.todo).state != "open":
         return

@@ -24,7 +24,7 @@ class Measure(Value, frozen=True):
 
 
 def is_met(goal: Goal, requirement: Requirement, lane: str = TRUNK) -> bool:
-    """By the latest verdicts. Guards alone show nothing in a goal that has no proof."""
+    """Whether the latest verdicts show a requirement to be met. Guards alone show nothing in a goal with no proof."""
     judgement, verdicts = goal.evidence.judgements.get(requirement.id), goal.lanes[lane].verdicts
     if not all(verdicts[name].passed for name in requirement.checks if name in verdicts):
         return False

@@ -50,7 +50,7 @@ class RemoveCheck(Command, frozen=True):
     reason: str
 
     def is_approved(self, goal: Goal) -> bool:
-        """An adoption, which has found that the check cannot run."""
+        """A worker may remove a check that it was adopting and has found unable to run."""
         gates = ((gate.kind, gate.subject, gate.state) for gate in goal.gates.values())
         return self.check in goal.evidence.self_checks and ("check", self.check, "approved") in gates
 
@@ -72,7 +72,7 @@ class RemoveCheck(Command, frozen=True):
 
 
 def adopted_form(proposed: SelfCheck) -> CheckSpec:
-    """As the owner's it gets every defence, and no time limit."""
+    """An agent's check as the owner adopts it: with every defence, and with no time limit."""
     return replace(proposed.spec, timeout_s=None, canary=True)
 
 
@@ -102,7 +102,7 @@ def offer_check(write: PendingWrite, check: SelfCheck) -> None:
 
 
 def offer_edit(write: PendingWrite, proposal: Proposal) -> None:
-    """It takes the place of earlier proposals for the same files."""
+    """Asks the owner about an edit to pinned files, in place of earlier proposals for the same files."""
     paths = {str(each.turn): set(each.paths) for each in write.goal.evidence.proposals}
     waiting = [gate for gate in gates_of(write, "edit") if gate.unanswered]
     if any(gate.exhibit == proposal.exhibit for gate in waiting):

@@ -174,7 +174,7 @@ class MonitorStopped(MonitorEvent, frozen=True):
 
 
 def _tell(goal: Goal, answer: Answer) -> None:
-    """What no agent has heard yet is never dropped."""
+    """Keeps an answer for the agent's prompts. One that no agent has heard yet is never dropped."""
     stale = [each for each in goal.inbox.answers if each.heard][:-HEARD_ANSWERS_KEPT]
     goal.inbox.answers = (*(each for each in goal.inbox.answers if each not in stale), answer)
 

@@ -34,5 +34,5 @@ class Monitor(MonitorSpec, frozen=True):
 
 
 def pause_after(unchanged: int, longest_s: float) -> timedelta:
-    """Short at first, since what is waited for often comes soon, and then twice as long each time."""
+    """The pause before the next probe. It starts short, since the awaited thing often comes soon, and doubles."""
     return timedelta(seconds=min(FIRST_WAIT_S * 2 ** min(unchanged, 30), longest_s))

@@ -20,7 +20,7 @@ def validate_address(entry: str) -> None:
 
 
 def refusal_of(address: str) -> str:
-    """For the agent."""
+    """What the agent is told when the wall refuses it this address."""
     if address == PUSH:
         return PUSH_REFUSAL
     return (

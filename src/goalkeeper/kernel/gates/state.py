@@ -63,7 +63,7 @@ class Gate(GateSpec, frozen=True):
 
     @property
     def holds(self) -> bool:
-        """Back the goal's completion. A change of direction does so until it is carried out."""
+        """Whether it holds back the goal's completion. A change of direction does so until it is carried out."""
         return (self.unanswered and not self.optional) or (self.kind, self.state) == ("direction", "approved")
 
     @property

@@ -111,7 +111,7 @@ class ConfirmFilesMoved(Command, frozen=True):
 
 
 def move_to_worktrees(write: PendingWrite, branch: str, checkpoint: Checkpoint) -> None:
-    """No turn works on the trunk afterwards, so none could mend it."""
+    """Refuses while there is a regression, because no turn works on the trunk afterwards to mend it."""
     if (work := write.goal.work).regression:
         problem = f"Turn {work.regression.since} regressed, and the goal cannot move to worktrees until that is mended."
         hint = f"Let it run on in place, or go back with `goalkeeper rollback --to {work.best_turn}`."

@@ -168,7 +168,7 @@ def _holds_back_an_action(goal: Goal) -> bool:
 
 
 def _has_tests_to_show(goal: Goal) -> bool:
-    """Without any, the question is a plain sign-off."""
+    """Whether the question would show any test. If not, it is a plain sign-off."""
     pairs = ((check, goal.work.verdicts[name]) for name, check in goal.checks.items() if not check.hidden)
     return bool(goal.drafts or plan_items.left(goal)) or any(
         now.left_out or check.aside or (now.tests.passed > check.baseline.tests.passed and not check.retried)
@@ -177,7 +177,7 @@ def _has_tests_to_show(goal: Goal) -> bool:
 
 
 def is_at_rest(goal: Goal) -> bool:
-    """Nothing is left to do here, so the files are ready to go outside."""
+    """Whether nothing is left to do here, so that the files are ready to go outside."""
     return goal.course.rested == goal.work.checkpoint.tree and not goal.held_turns() and work_is_done(goal)
 
 
@@ -187,7 +187,7 @@ def _is_about_more_turns(gate: Gate) -> bool:
 
 
 def _ask_for_a_last_review(write: PendingWrite) -> None:
-    """For work that closed no todo of its own, such as what was left by one that was dropped."""
+    """Calls the reviewer for work that closed no todo, such as what a dropped todo left behind."""
     todo = whole_goal_work(write, "Have the rest of the work reviewed")
     if todo.state != "open":
         write.emit(TodoReopened(todo.id, "there is work that has not been reviewed"))

@@ -9,7 +9,7 @@ OPTIONAL = "The plan marks it as optional."
 
 
 def placed(goal: Goal) -> Iterator[tuple[PlanItem, Placement | None]]:
-    """None for an item that waits for the planner. A planner's word goes before the plan's own structure."""
+    """Each item with its place, or None while it waits for the planner, whose word goes before the plan's layout."""
     for item in goal.spec.plan.items if goal.spec.plan else ():
         todo = goal.todos.get(item.todo)
         if item.wording in goal.placements:
@@ -29,12 +29,12 @@ def of_todo(goal: Goal, todo_id: str) -> list[PlanItem]:
 
 
 def required(goal: Goal) -> list[PlanItem]:
-    """Those that are no piece of work, but must hold for all of it."""
+    """The items that are no piece of work, but must hold for all of it."""
     return [item for item, placement in placed(goal) if placement and placement.requirement]
 
 
 def left(goal: Goal) -> list[tuple[PlanItem, str]]:
-    """Those that no agent is to do, each with the reason."""
+    """The items that no agent is to do, each with the reason."""
     found = []
     for item, placement in placed(goal):
         if placement and placement.left:

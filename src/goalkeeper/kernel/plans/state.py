@@ -13,7 +13,7 @@ class PlanItem(Value, frozen=True):
 
     @property
     def wording(self) -> str:
-        """Changes with its text, so that a planner's word on an earlier text does not hold for it."""
+        """A key that changes with the item's text, so that a planner's word on an earlier text does not hold."""
         return f"{self.id}:{crc32(self.text.encode()):x}"
 
 

@@ -23,7 +23,7 @@ _NAME = re.compile("|".join(rf"(?<![a-z0-9])(?P<{family}>{name})(?![a-z])" for f
 
 
 def family_of(host: str, model: str | None) -> str | None:
-    """By the model's name, else by the host. None if neither tells."""
+    """Who made the model, going by its name and else by the host. None if neither tells."""
     for part in reversed((model or "").lower().split("/")):  # what comes before a slash may be a mere route
         if found := _NAME.search(part):
             return found.lastgroup

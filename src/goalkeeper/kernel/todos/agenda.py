@@ -114,7 +114,7 @@ class Agenda:
         return has_host and set(root.needs) <= {*asker.can, *host.capabilities}
 
     def free_todos(self) -> Iterator[Todo]:
-        """By priority. Within one, work that is begun goes first, and then the order in which todos were added."""
+        """The todos that an agent could be given, by priority. Within one, begun work goes first, then the oldest."""
         retried = [self._goal.todos[turn.todo] for turn in self._goal.turns.values()]
         steps = [todo for todo in self.open if todo.origin == "agent"]
         ranked = sorted([*retried, *steps, *self.open], key=attrgetter("priority"), reverse=True)
@@ -128,11 +128,11 @@ class Agenda:
         return [todo for todo in self.open if todo.action and self.is_ready(todo)]
 
     def is_quiet(self) -> bool:
-        """No agent works or is about to, so the tree will stay as it is."""
+        """Whether no agent works or is about to, so that the tree will stay as it is."""
         return not self._taken and not any(self.free_todos())
 
     def stranded_turn(self) -> Turn | None:
-        """A lapsed claim holds up the checks until it is claimed again. Here no claim can come before they have run."""
+        """A lapsed turn that would hold up the checks for ever, because no claim can come before they have run."""
         lapsed = (turn for turn in self._goal.turns.values() if turn.lane == TRUNK and turn.released)
         return next(lapsed, None) if not self._goal.open_gates and self.is_quiet() else None
 

@@ -111,7 +111,7 @@ def closes_as(goal: Goal, todo: Todo, outcome: Outcome | None, passing: Containe
 
 
 def unmet_checks(goal: Goal, todo: Todo, passing: Container[str]) -> list[str]:
-    """A check that other todos still need is met once a test of its proof has newly passed for this one."""
+    """The todo's checks that still fail. One that it shares with other todos needs only a newly passing proof."""
     drafted = goal.drafts.get(todo.id)
     its_suite = [drafted.check] if drafted and drafted.check in goal.checks and drafted.requirements else []
     failing = [check for check in dict.fromkeys([*todo.checks, *its_suite]) if check and check not in passing]
@@ -120,7 +120,7 @@ def unmet_checks(goal: Goal, todo: Todo, passing: Container[str]) -> list[str]:
 
 
 def checks_of_others(goal: Goal, todo: Todo) -> set[str]:
-    """Those that other open work has to pass too."""
+    """The checks that other open todos have to pass too."""
     above = {each.id for each in goal.lineage(todo)}
     others = (each for each in goal.open_todos() if each.is_binding and each.action is None and each.id not in above)
     return {check for each in others for check in each.checks}

@@ -93,7 +93,7 @@ class Todo(TodoSpec, frozen=True):
 
     @property
     def is_binding(self) -> bool:
-        """The executor can neither drop it nor finish the goal without it."""
+        """Whether the executor can neither drop it nor finish the goal without it."""
         return self.origin in ("owner", "planner")
 
     @property
@@ -106,7 +106,7 @@ class Todo(TodoSpec, frozen=True):
 
     @property
     def root(self) -> str:
-        """An agent's steps share their todo's lane, session and stall counts, so planning sheds none of them."""
+        """The todo whose lane, session and stall counts it uses. An agent's steps use their parent's, to shed none."""
         return self.parent if self.origin == "agent" and self.parent else self.id
 
 

@@ -296,5 +296,5 @@ class TurnSettled(TurnEvent, frozen=True):
 
 
 def _is_live(goal: Goal, check: SelfCheck, turn: int) -> bool:
-    """The owner may have adopted or declined it while it ran."""
+    """Whether a self-check is still one. The owner may have adopted or declined it while it ran."""
     return check.spec.id not in goal.checks and (check.turn == turn or check.spec.id in goal.evidence.self_checks)

@@ -33,7 +33,10 @@ class Lease(Value, frozen=True):
     machine: str = ""  # of a team's worker
 
     def yields_to(self, machine: str, now: datetime) -> bool:
-        """On its own machine a file lock shows that the holder has ended. From another, only time can."""
+        """Whether that machine may take the turn over.
+
+        On the holder's own machine a file lock shows that the holder has ended. From another, only time can.
+        """
         return self.machine in ("", machine) or self.expires_at <= now
 
 

@@ -75,7 +75,7 @@ class Reconciliation:
         self.orphans = {name for name in self._specs if self._why_orphaned(name)}
 
     def tidied(self, todo: TodoSpec) -> TodoSpec:
-        """Without its references to what is gone."""
+        """The todo without its references to what the revision has removed."""
         parents = (each.id for each in self._lineage(todo.id) if each.id != todo.id and each.id not in self.orphans)
         return replace(
             todo,

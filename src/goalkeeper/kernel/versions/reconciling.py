@@ -123,7 +123,7 @@ def _restate(write: PendingWrite, todo: Todo, spec: TodoSpec, fate: Fate | None)
 
 
 def _revive(write: PendingWrite, name: str) -> None:
-    """Whatever held it back before holds it back again."""
+    """Brings a dropped todo back, behind whatever held it back before."""
     goal = write.goal
     write.emit(TodoReopened(name, "it is declared again"))
     lineage = {todo.id for todo in Agenda(goal).lineage(goal.todos[name])}

@@ -64,7 +64,7 @@ def refusal_of(goal: Goal, turn: Turn, found: Validation) -> str | None:
 
 
 def is_empty(goal: Goal, delta: PlanDelta) -> bool:
-    """Models repeat what they do not mean to change."""
+    """Whether a change of plan changes nothing. Models repeat what they do not mean to change."""
     return not (delta.add or delta.drop) and not _touches_the_goal(goal, delta)
 
 
@@ -159,7 +159,7 @@ def _effects(goal: Goal, delta: PlanDelta) -> Effects:
 
 
 def _ask_the_owner(write: PendingWrite, root: Todo, direction: Direction, found: Validation) -> None:
-    """It blocks only the work that it would change."""
+    """Opens a gate for a change of direction, which blocks only the work that it would change."""
     goal = write.goal
     differences = changes(*proposed_versions(goal, direction.delta))
     only_budget = all(change.part == "budget" for change in differences)

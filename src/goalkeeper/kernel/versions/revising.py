@@ -165,6 +165,6 @@ def revise(write: PendingWrite, revision: Revision, author: str, approved_by: st
 
 
 def _has_new_check(impact: Impact, requirement: str) -> bool:
-    """Or is gone, which settles the question too."""
+    """Whether the requirement has a new check, or is gone, which settles the question too."""
     now = impact.requirements.get(requirement)
     return now is None or not now.checks or bool(impact.checks.intersection(now.checks))

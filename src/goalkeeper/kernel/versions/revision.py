@@ -91,7 +91,7 @@ def with_head_of(head: GoalSpec, declared: GoalSpec, orphans: Collection[str]) -
 
 
 def less_orphans(holds: tuple[Hold, ...], orphans: Collection[str]) -> tuple[Hold, ...]:
-    """One that has nothing left to block goes too, or it would block the whole goal."""
+    """Takes dropped todos out of what each blocks. One with nothing left goes, or it would block the whole goal."""
     left = ((hold, tuple(name for name in hold.blocks if name not in orphans)) for hold in holds)
     return tuple(replace(hold, blocks=blocks) for hold, blocks in left if blocks or not hold.blocks)
 
@@ -102,7 +102,7 @@ def in_force(current: GoalSpec, before: GoalSpec, after: GoalSpec) -> GoalSpec:
 
 
 def _drafter(before: GoalSpec, after: GoalSpec) -> RoleSpec | None:
-    """One that was appointed by default is in no goal file, so only `draft = false` takes it away."""
+    """The drafter after a revision. A default one is in no goal file, so only `draft = false` takes it away."""
     return after.drafter or (before.drafter if after.draft else None)
 
 

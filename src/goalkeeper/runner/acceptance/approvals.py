@@ -15,7 +15,7 @@ from goalkeeper.workspace.git.merge import replay
 
 
 def adopt_check(lane: HeldLane, gate: Gate) -> None:
-    """With the files that the owner was shown."""
+    """Makes an agent's check the owner's, pinned with exactly the files that the owner was shown."""
     goal = lane.goal
     proposed, tree = goal.evidence.self_checks[gate.subject], goal.work.checkpoint.tree
     try:

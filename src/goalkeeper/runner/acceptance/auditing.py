@@ -163,7 +163,7 @@ def _subjects(lane: HeldLane, tree: str, named: set[str] | None) -> list[Subject
 
 
 def _owner_edits(lane: HeldLane, now: str) -> Iterator[tuple[str, str]]:
-    """The trees before and after each, with the one that is not in the log yet."""
+    """The trees before and after each of the owner's edits, including the one that is not in the log yet."""
     for before, after, event in moves_of(lane.store, lane.journal.ref, TRUNK):
         if isinstance(event, OwnerEdited):
             yield before.tree, after.tree
@@ -171,7 +171,7 @@ def _owner_edits(lane: HeldLane, now: str) -> Iterator[tuple[str, str]]:
 
 
 def _tests_and_pins(lane: HeldLane, tree: str, paths: set[str]) -> set[str]:
-    """They do the checking, so no check could be expected to miss them."""
+    """The paths that do the checking themselves, which no check could be expected to miss."""
     files = GitTree(lane.checkpoints, tree)
     found = select(layout.patterns_for_tests(paths.union(files.entries())), paths)
     found -= layout.lookalikes(files) if found else set()

@@ -97,7 +97,7 @@ def _disputed(draft: AcceptanceDraft, disputed: Sequence[Explanation]) -> Accept
 def _amended(
     lane: HeldLane, draft: AcceptanceDraft, had: DraftFiles, edited: dict[str, File], disputed: Sequence[Explanation]
 ) -> AcceptanceDraft:
-    """Its requirements get other digests, so the owner is asked about them again."""
+    """The draft with the executor's edits. Its requirements get new digests, so the owner is asked again."""
     files, tree = DraftFiles(had.all | edited, had.held_out), lane.work.checkpoint.tree
     change = lane.checkpoints.diff(*(lane.checkpoints.edit(tree, each.visible) for each in (had, files)))
     exhibit = lane.store.put_text(lane.redact(change))

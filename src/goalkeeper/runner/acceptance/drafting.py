@@ -39,7 +39,7 @@ TEXT_BYTES = 1_000
 
 
 def stage_for(lane: HeldLane, todo: str, folder: AttemptFolder, level: WallLevel) -> CheckEnvironment:
-    """It lies in the attempt's folder, and so is destroyed with all that was built in it."""
+    """The drafter's own copy of the files. It lies in the attempt's folder, and is destroyed with it."""
     tree = lane.checkpoints.edit(base_of(lane, todo), DraftFiles.of(lane.acceptance, lane.goal.drafts.get(todo)).all)
     stages = Environments(lane.turn_workspace.confinement, folder.path, walled=level == "enforced")
     stage = stages.private(Snapshot(lane.turn_workspace.checkpoints, folder.path / "copy"), tree, lane.goal.work.lent)
@@ -149,7 +149,7 @@ def _after(lane: HeldLane, turn: Turn, draft: AcceptanceDraft, had: DraftFiles, 
 
 
 def _new_tests(lane: HeldLane, todo: str, base: str, left: str, own: Collection[str]) -> dict[str, File]:
-    """Whatever else it wrote, such as the work itself, is dropped."""
+    """The new test files that the drafter wrote. Anything else, such as the work itself, is dropped."""
     goal, checkpoints = lane.goal, lane.checkpoints
     entries = checkpoints.files(left)
     added = [path for path in entries.keys() - checkpoints.files(base).keys() if entries[path].mode != SYMLINK]
@@ -174,7 +174,7 @@ def _new_tests(lane: HeldLane, todo: str, base: str, left: str, own: Collection[
 
 
 def _named_check(lane: HeldLane, command: str) -> tuple[CheckSpec, Check]:
-    """Like a command that Goalkeeper found, it is no proof by itself. The owner reads it in the question."""
+    """Declares the test command that the drafter named. It is no proof by itself, and the owner is shown it."""
     goal = lane.goal
     spec = CheckSpec(
         "tests" if "tests" not in goal.checks else unused_id("tests", goal.checks, first=2), command, found=True

@@ -15,7 +15,7 @@ from goalkeeper.store.store import Store
 
 
 def set_aside(session: Session, ref: GoalRef, wanted: Sequence[str], key_name: str | None) -> list[str]:
-    """A name may also be a file, which stands for its red tests."""
+    """Sets the named tests aside, or all that are still red. A file's name stands for its red tests."""
     store, goal, key = session.store, session.store.goal(ref), Key.of(key_name, "set-aside", ref.goal, list(wanted))
     if store.recall(ref.project, key):
         return []
@@ -34,7 +34,7 @@ def set_aside(session: Session, ref: GoalRef, wanted: Sequence[str], key_name: s
 
 
 def _still_red(store: Store, goal: Goal, check: str) -> set[str]:
-    """Work in a lane may have mended a test that has yet to land."""
+    """The tests of the proof that pass in no lane. One may have been mended by work that has yet to land."""
     rosters = [store.get_value(work.verdicts[check].roster, Roster) for work in goal.lanes.values()]
     passing = set().union(*(roster.passing for roster in rosters))
     loaded = {name.partition("::")[0] for name in passing}

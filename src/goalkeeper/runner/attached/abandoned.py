@@ -19,9 +19,9 @@ def agents_part(trunk: HeldLane, binding: Binding, turn: Turn, now: Checkpoint) 
 
 
 def settle_abandoned(trunk: HeldLane, session: str | None = None) -> None:
-    """Left to the next claim, a lapsed turn would have the owner's later edits judged as the agent's.
+    """Settles the lapsed turns of attached sessions, so that the owner's later edits are not taken for theirs.
 
-    `session` is the one that is handing in, if any.
+    `session` is the one that is handing in now, if any.
     """
     for binding in bindings_of(trunk.workspaces.home, *trunk.journal.ref):
         if (own := binding.turn) is None:

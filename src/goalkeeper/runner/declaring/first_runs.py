@@ -103,7 +103,7 @@ def _warn_of_network(spec: GoalSpec, level: WallLevel, observer: Observer) -> No
 
 
 def require_scripts(spec: GoalSpec, workspace: Workspace, tree: str) -> None:
-    """Otherwise an agent could write what is then run outside the wall."""
+    """Refuses a probe or action whose script is missing, or an agent could write what runs outside the wall."""
     for command in spec.outside_commands:
         for path in missing_scripts(GitTree(workspace.checkpoints, tree), command):
             why = "is ignored, so it cannot be pinned" if (workspace.root / path).exists() else "does not exist"

@@ -1,5 +1,6 @@
 """Choosing a goal's check from the commands that its project suggests, by trying them."""
 
+import os
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.runner.observer import Observer
+from goalkeeper.runner.session import Session
 from goalkeeper.verify.command import Execution
 from goalkeeper.verify.finding.commands import commands_for_tests
 from goalkeeper.verify.finding.folder import Folder
@@ -37,10 +39,16 @@ def choose(
 
 
 def _why_unusable(execution: Execution) -> str | None:
-    """A failure that names no test cannot be set aside, so it would hold the goal up for something unrelated."""
+    """Why a command cannot be the check. A failure that names no test could never be set aside."""
     if execution.run.timed_out:
         return "did not end"
     if execution.run.exit_code == 0 or execution.run.entries:
         return None
     last = [line.strip() for line in execution.output.splitlines() if line.strip()][-1:]
     return f"cannot run here, or fails before it reports a test: {''.join(last)[:200].rstrip('.') or 'it said nothing'}"
+
+
+def folder_of(session: Session) -> Folder:
+    """Where in the project the owner is."""
+    root, here = session.place.workspace, session.folder.resolve()
+    return Folder(root, here if here.is_relative_to(root) else root, session.env.get("PATH", os.defpath))

@@ -32,12 +32,12 @@ _TRIES = 4  # a test that fails by the toss of a coin is taken for the wall's do
 
 
 def wide_open(confinement: Confinement) -> Confinement:
-    """As the owner would run a check by hand, except that little can be written and Goalkeeper's own stays hidden."""
+    """A wall as open as a run by hand, except that little can be written and Goalkeeper's files stay hidden."""
     return confinement.opening(HostSpec(network=(OPEN,), env=("*",), readable=("/",)))
 
 
 def learner_of(confinement: Confinement, spec: GoalSpec, level: WallLevel) -> Confinement:
-    """What will hold the goal's checks, except that it refuses no address."""
+    """The wall that will hold the goal's checks, except that it records addresses and refuses none."""
     learner = confinement.opening(learns=True)
     name = spec.host.name or ""
     if level != "enforced" and spec.wall != "off" and registry.has(name) and (stand_in := stand_in_of(name)):
@@ -56,7 +56,7 @@ def with_what_was_reached(spec: GoalSpec, learner: Confinement, observer: Observ
 
 
 def with_registry_tokens(spec: GoalSpec, confinement: Confinement, observer: Observer) -> GoalSpec:
-    """Such a token can often publish too, so only the owner can give it."""
+    """Asks the owner for a private registry's token. It can often publish too, so it is never assumed."""
     access = confinement.access
     hidden = [*access.credentials(), *access.settings_with_tokens()]
     files, variables = access.registries.tokens(confinement.checkout, hidden, access.withheld)
@@ -73,7 +73,7 @@ def with_registry_tokens(spec: GoalSpec, confinement: Confinement, observer: Obs
 def require_passable(
     check: CheckSpec, live: Run, confinement: Confinement, level: WallLevel, keep_going: Callable[[CheckSpec], bool]
 ) -> None:
-    """For a check that did otherwise in a snapshot than in the live tree. Stops the start if the wall is why."""
+    """Stops the start if the wall is why a check did worse in a snapshot than in the live tree."""
 
     def passes(*openings: Opening) -> bool:
         with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
@@ -97,7 +97,10 @@ def require_passable(
 
 
 def require_nothing_refused(confinement: Confinement) -> None:
-    """For a check that comes later, and fails. It runs the agent's code, so it is never tried with the wall open."""
+    """Refuses a new check that fails after the wall refused it something.
+
+    Such a check runs the agent's code, so it is never tried with the wall open.
+    """
     if refused := list(confinement.refused):
         problem = f"A new check fails, and the wall refused it {listed(refused)}, so its failure would prove nothing."
         raise NeedsOwner("check_walled_in", problem, f"To open it, add under [host]: network = {json.dumps(refused)}")

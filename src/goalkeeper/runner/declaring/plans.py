@@ -20,7 +20,7 @@ from goalkeeper.store.records import GoalRef
 
 
 def fitted(session: Session, spec: GoalSpec) -> GoalSpec:
-    """With paths that hold when the project moves. A planner makes todos of its own in place of the plan's."""
+    """The goal with plan paths that survive a move of the project, and without the todos that a planner replaces."""
     if (plan := spec.plan) is None:
         return spec
     root, sections = session.place.workspace, {item.todo for item in plan.items} if spec.planner else set()
@@ -37,7 +37,7 @@ def require_work(plan: PlanSpec | None) -> None:
 
 
 def is_the_plan_of(session: Session, ref: GoalRef, goal: Goal, plan: PlanSpec) -> bool:
-    """Raises if it is that of an unfinished goal, and the owner has changed its text since."""
+    """Whether the goal was started from this plan. Raises if it is unfinished and the owner has edited the plan."""
     if (pinned := goal.spec.plan) is None or (pinned.files[:1], pinned.tag) != (plan.files[:1], plan.tag):
         return False
     if pinned.digest == plan.digest or (plan.files and not _owner_has_edited(session, ref, goal, plan)):
@@ -70,7 +70,7 @@ def revised(goal: Goal, declared: GoalSpec, read: GoalSpec) -> GoalSpec:
 
 
 def _contents(plan: PlanSpec) -> dict[tuple[object, ...], str]:
-    """Each todo, by all that it holds."""
+    """Each todo's id, keyed by all the items that it holds."""
     held: dict[str, list[object]] = {}
     for item in plan.items:
         held.setdefault(item.todo, []).append(replace(item, todo=""))
@@ -78,7 +78,7 @@ def _contents(plan: PlanSpec) -> dict[tuple[object, ...], str]:
 
 
 def _owner_has_edited(session: Session, ref: GoalRef, goal: Goal, plan: PlanSpec) -> bool:
-    """An agent may write in the plan too, as Ralph's do in `notes`. That changes nothing for the goal."""
+    """Whether the owner has changed the plan's text. An agent's notes in it change nothing for the goal."""
     if goal.is_unjudged(TRUNK) and not goal.branch:
         return False
     edited = False

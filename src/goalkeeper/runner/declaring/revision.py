@@ -75,7 +75,7 @@ def _differing(acceptance: Verifier, old: Check, new: Check) -> tuple[str, ...]:
 
 
 def pin_proposal(workspace: Workspace, acceptance: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
-    """The owner was shown other commands, and no files, so each keeps the files as they are pinned."""
+    """Pins the checks whose commands an agent has changed. The owner saw no files, so those stay as pinned."""
     tree, checks = goal.work.checkpoint.tree, {}
     for spec in [spec for spec in after.checks if spec not in goal.spec.checks]:
         clean = workspace.checkpoints.edit(tree, acceptance.pinning.overlay(goal.checks[spec.id].pins, tree))

@@ -25,7 +25,7 @@ from goalkeeper.workspace.landing import land_commits, land_files
 
 
 def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:
-    """An untracked file is committed only if a check pins it or a turn has changed it."""
+    """The untracked files that a goal's branch gets: those that a check pins or a turn has changed."""
     goal, pinning = store.goal(ref), Pinning(store, checkpoints)
     pins = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     written = (checkpoints.changes(step.before.tree, step.after.tree) for step in changes_by_todos(store, ref))
@@ -98,6 +98,6 @@ def _lent(trunk: HeldLane) -> set[str]:
 
 
 def _named_by(spec: GoalSpec) -> set[str]:
-    """The plan, and the shell host's own script."""
+    """The files that the goal itself names: its plan, and the shell host's script."""
     commands = (host.command or "" for host in (*spec.executors, *(spec.host_for(None, duty) for duty in spec.duties)))
     return {*(spec.plan.files if spec.plan else ()), *(w.removeprefix("./") for c in commands for w in c.split())}

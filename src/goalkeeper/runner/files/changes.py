@@ -18,7 +18,7 @@ _ABSENT = ""
 
 
 def essence(checkpoints: Checkpoints, spec: GoalSpec, start: str, tree: str) -> str:
-    """The same for trees that differ only in whitespace and in the agent's notes, unless a scope names those."""
+    """A digest that ignores whitespace and the agent's notes, unless a scope names those."""
     patterns = (*spec.scope, *(pattern for todo in spec.todos for pattern in todo.scope))
     is_named = matcher(named) if (named := list(filter(is_notes, patterns))) else lambda _: False
     return checkpoints.essence(start, tree, skip=lambda path: is_notes(path) and not is_named(path))
@@ -75,7 +75,7 @@ def wiped(checkpoints: Checkpoints, work: LaneState, after: str) -> tuple[str, .
 
 
 def _can_read(checkpoints: Checkpoints, blob: str) -> bool:
-    """One that only a commit has is first copied from the repository."""
+    """Whether the checkpoints have a blob, after copying it from the repository if only a commit has it."""
     objects, repository = checkpoints.objects, Repository.at(checkpoints.root)
     if repository:
         objects.copy_from(repository.objects, [blob])

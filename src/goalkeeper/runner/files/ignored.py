@@ -44,6 +44,12 @@ def changed(root: Path, at_the_start: Mapping[str, str]) -> tuple[str, ...]:
 
 def how_to_sync(checkpoints: Checkpoints, before: str, after: str) -> str | None:
     """What to tell the owner when a change names other dependencies, since their own are never written."""
+    commands = " && ".join(sync_commands(checkpoints, before, after))
+    return f"The dependencies have changed, and yours are as they were. To sync: {commands}" if commands else None
+
+
+def sync_commands(checkpoints: Checkpoints, before: str, after: str) -> list[str]:
+    """The commands that install the dependencies which a change has altered. Empty if it altered none."""
     changed, files = checkpoints.changes(before, after), checkpoints.files(after)
     commands = []
     for path in changed:
@@ -52,9 +58,7 @@ def how_to_sync(checkpoints: Checkpoints, before: str, after: str) -> str | None
             if name in (lock, manifest) and posixpath.join(folder, lock) in files:
                 commands.append(f"(cd {shlex.quote(folder)} && {command})" if folder else command)
                 break
-    if not commands:
-        return None
-    return f"The dependencies have changed, and yours are as they were. To sync: {' && '.join(dict.fromkeys(commands))}"
+    return list(dict.fromkeys(commands))
 
 
 def _digest(path: Path) -> str | None:

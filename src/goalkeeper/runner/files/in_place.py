@@ -8,7 +8,7 @@ from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import ObserveBranch
-from goalkeeper.runner.files.ignored import how_to_sync
+from goalkeeper.runner.files.ignored import how_to_sync, sync_commands
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.git import history
@@ -23,7 +23,7 @@ def require_at_rest(lane: HeldLane, consequence: str) -> None:
 
 
 def signed(lane: HeldLane, after: Checkpoint) -> Checkpoint:
-    """With the turn's commits signed, if the owner signs. A locked key does not hold the work back."""
+    """The checkpoint with the turn's commits signed, if the owner signs. A locked key holds nothing back."""
     began = lane.journal.turn.attempt.began
     if began and after.head and (repository := Repository.at(lane.workspace.root)):
         try:
@@ -34,7 +34,7 @@ def signed(lane: HeldLane, after: Checkpoint) -> Checkpoint:
 
 
 def land(lane: HeldLane, began: Checkpoint, after: Checkpoint) -> list[str]:
-    """Returns the files that stay as the owner has them, because both have changed the same lines."""
+    """Lands a turn in the checkout. Returns the files that stay as they are, where both changed the same lines."""
     checkout, tree, files = lane.checkpoints, lane.turn_workspace.tree, after.tree
     if after != began and (repository := Repository.at(checkout.root)):
         repository.require_at_rest("the turn's work has not landed yet")
@@ -75,7 +75,7 @@ def _land_ignored_files(lane: HeldLane, tree: PrivateTree, before: str, after: s
         lane.observer.notice(f"The agent changed its own copy of {listed(landed.kept_back)}, and not yours. {where}")
     if landed.dependencies and (advice := how_to_sync(lane.checkpoints, before, after)):
         lane.observer.notice(advice)
-    elif landed.dependencies and not how_to_sync(lane.checkpoints, goal.work.start.tree, after):
+    elif landed.dependencies and not sync_commands(lane.checkpoints, goal.work.start.tree, after):
         folders = listed(landed.dependencies)
         lane.observer.notice(f"The agent changed packages in its own {folders}, and no manifest. Yours are untouched.")
 

@@ -10,7 +10,7 @@ from goalkeeper.workspace import disk
 
 
 def as_of(lane: HeldLane, before: Checkpoint, now: Checkpoint, moment: float) -> Checkpoint:
-    """What changed after the runner died is taken for the owner's, since that is the mistake that loses nothing."""
+    """The checkout as it was at that moment. Later changes count as the owner's, the mistake that loses nothing."""
 
     def is_later(path: Path) -> bool:
         status = disk.status_of(str(path))

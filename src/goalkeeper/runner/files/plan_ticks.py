@@ -20,7 +20,7 @@ from goalkeeper.workspace.checkpoints import File
 
 
 def less_agents_ticks(lane: HeldLane, plan: PlanSpec, before: str, after: str) -> str:
-    """So that they are no progress, cause no conflict, and claim nothing in the delivered file."""
+    """The tree without the agent's ticks in the plan, which would pass for progress and cause conflicts."""
     old = lane.checkpoints.files(before).get(plan.files[0])
     if old is None or old == lane.checkpoints.files(after).get(plan.files[0]):
         return after
@@ -29,7 +29,7 @@ def less_agents_ticks(lane: HeldLane, plan: PlanSpec, before: str, after: str) -
 
 
 def tick(trunk: HeldLane, plan: PlanSpec) -> None:
-    """The files come before the record. Each step can be taken again, so one that is cut off is finished later."""
+    """Ticks the finished items, in the files and then in the log. If it is cut off, it can safely run again."""
     goal, done = trunk.goal, plan_items.done(trunk.goal)
     trunk.align()
     was = now = goal.work.checkpoint
@@ -46,7 +46,7 @@ def tick(trunk: HeldLane, plan: PlanSpec) -> None:
 
 
 def _tick_on_disk(trunk: HeldLane, plan: PlanSpec, path: Path, done: set[str]) -> None:
-    """For a plan that no checkpoint has: it is ignored, lies outside the project, or has just been edited."""
+    """Ticks a plan that no checkpoint has: one that is ignored, outside the project, or just edited."""
     if os.path.realpath(path) != str(path):  # an agent may have left a link on the way
         return
     content = read_plain(path, LIMIT_BYTES + 1)
@@ -59,7 +59,7 @@ def _tick_on_disk(trunk: HeldLane, plan: PlanSpec, path: Path, done: set[str]) -
 
 
 def _edited(lane: HeldLane, plan: PlanSpec, tree: str, edit: Callable[[PlanFile], bytes]) -> str:
-    """The same tree, if the plan has gone from it or can no longer be read."""
+    """The tree with its plan edited, or as it is if the plan has gone or can no longer be read."""
     path = plan.files[0]
     if (entry := lane.checkpoints.files(tree).get(path)) is None:
         return tree

@@ -11,7 +11,7 @@ KEPT = 2  # of the latest turns
 
 
 def thin_out(lane: HeldLane, before: str, after: str) -> None:
-    """After a turn. The owner's versions stay, with the best one and any that a goal has as it stands."""
+    """Lets go of old versions of large files. The owner's stay, and so do the best and the current ones."""
     changed = lane.checkpoints.changes(before, after)
     sizes = {path: disk.status_of(f"{lane.workspace.root}/{path}") for path in changed if "\n" not in path}
     paths = [path for path, status in sizes.items() if status and status.st_size >= large_files.LARGE_BYTES]

@@ -22,7 +22,7 @@ def undo(trunk: HeldLane, todo: str, key: Key | None = None) -> list[str]:
 
 
 def _take_out(lane: HeldLane, todo: str) -> list[str]:
-    """Undo it in the files, all or nothing. History is not rewritten."""
+    """Undoes a todo's work in the files, all or nothing. History is not rewritten."""
     goal, tree = lane.goal, lane.work.checkpoint.tree
     agenda = Agenda(goal)
     dropped = (each for each in goal.todos.values() if each.state == "dropped" or each.origin == "agent")

@@ -48,7 +48,7 @@ def run_outside(
     timeout_s: float | None,
     marker: str = "",
 ) -> Observation:
-    """It has the owner's whole environment, credentials included, but none of the owner's rights over goals."""
+    """Runs a command with the owner's environment and credentials, but without their rights over goals."""
     goal = lane.goal
     env = workspace.tree.environment(lane.workspaces.env) if workspace.tree else lane.workspaces.env
     about = {

@@ -51,7 +51,7 @@ def take_in(trunk: HeldLane, incoming: Incoming) -> None:
 
 
 def _declared_anew(trunk: HeldLane, goal: Goal) -> ChecksRepinned:
-    """What fails on this commit is the proof, whatever failed in the owner's checkout."""
+    """Pins the checks anew on a commit. What fails there is the proof, whatever failed in the checkout."""
 
     def declared(spec: CheckSpec) -> Check:
         old, work = goal.checks[spec.id], goal.work
@@ -66,7 +66,7 @@ def _declared_anew(trunk: HeldLane, goal: Goal) -> ChecksRepinned:
 
 
 def _repinned(trunk: HeldLane, goal: Goal, theirs: str, changed: Iterable[str]) -> ChecksRepinned | None:
-    """Only their side is pinned, so neither the agent's lines nor a conflict's markers become binding."""
+    """Pins their side of the tests only, so that neither the agent's lines nor conflict markers become binding."""
     pinning, paths, tree = trunk.acceptance.pinning, set(changed), goal.work.checkpoint.tree
     if not pinning.covered(goal, tree, paths) and paths.isdisjoint(pinning.tampering(goal.scripts.values(), tree)):
         return None
@@ -82,7 +82,7 @@ def _repinned(trunk: HeldLane, goal: Goal, theirs: str, changed: Iterable[str]) 
 
 
 def _pins(trunk: HeldLane, goal: Goal, checks: Iterable[Check]) -> ChecksRepinned:
-    """A commit says nothing of the toolchain, so what was known of that stays."""
+    """The event for new pins. A commit says nothing of the toolchain, so what was known of that stays."""
     named = zip((spec.id for spec in goal.spec.checks), checks, strict=True)
     return ChecksRepinned(
         {name: replace(check, toolchain=goal.checks[name].toolchain) for name, check in named},

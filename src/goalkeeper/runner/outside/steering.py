@@ -65,7 +65,7 @@ class _CapabilityStep:
         self._marker = codec.digest(codec.encode([*trunk.journal.ref, step.key]).encode())[:32]
 
     def may_have_happened(self) -> bool:
-        """Even before its first try, since a person may have done it by hand."""
+        """True even before the first try, since a person may have done it by hand."""
         return self._trunk.goal.course.steps[self._step.key].tried_at is not None or self._is_cleared()
 
     def read_back(self) -> None:
@@ -120,7 +120,7 @@ def _step_spec(trunk: HeldLane, step: Step) -> StepSpec:
 
 
 def _readable(value: T, kind: type[T]) -> T:
-    """Constructors check no types, and a wrong one that got into the log would leave the goal unreadable."""
+    """Checks a plugin's value against its type. A wrong one in the log would leave the goal unreadable."""
     return codec.decode(codec.encode(value), kind)
 
 

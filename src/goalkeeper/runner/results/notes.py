@@ -32,7 +32,7 @@ class NoteTaker:
 
 
 def notes_in(file: Path, redact: Redactor, taken: Collection[str] = (), *, ended: bool = True) -> tuple[str, ...]:
-    """Those that are not `taken` yet. Until the turn has `ended`, the last line may be only half written."""
+    """The notes in a file that are not `taken` yet. Until the turn has `ended`, its last line may be partial."""
     lines = read_plain(file, FILE_BYTES).decode(errors="replace").replace("\0", "").split("\n")
     notes = (clip(redact(line.strip()), NOTE_BYTES) for line in (lines if ended else lines[:-1]))
     new = [note for note in dict.fromkeys(notes) if note and note not in taken]

@@ -57,7 +57,7 @@ def _checked(lane: HeldLane, turn: Turn, review: Review) -> Review:
 
 
 def _located(lane: HeldLane, turn: Turn, finding: Finding) -> Finding:
-    """A finding may also be about a file that the change deleted."""
+    """Checks that a finding names a real line. It may be in a file that the change deleted."""
     path = finding.file.removeprefix(f"{lane.turn_workspace.root}/").removeprefix("./")
     trees = (turn.attempt.before.tree, review_base(lane.goal, lane.name))
     counts = (references.line_count(lane.checkpoints, tree, path) for tree in trees)

@@ -30,7 +30,7 @@ class Malformed(ValueError):
 
 
 def read_plain(file: Path, limit_bytes: int) -> bytes:
-    """The agent may have left a link to a file that it cannot read itself, or a pipe that never ends."""
+    """Reads an agent's file if it is a plain one. It may be a link to something hidden, or an endless pipe."""
     try:
         with os.fdopen(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as opened:
             return opened.read(limit_bytes) if stat.S_ISREG(os.fstat(opened.fileno()).st_mode) else b""
@@ -39,7 +39,7 @@ def read_plain(file: Path, limit_bytes: int) -> bytes:
 
 
 def written_result(file: Path, answer: str, *, reader: bool) -> bytes | None:
-    """Up to one byte past the limit. A model that ends with the JSON instead of writing it is understood too."""
+    """The agent's result, up to one byte past the limit: from its file, or from the end of its last message."""
     if (content := read_plain(file, LIMIT_BYTES + 1)).strip():
         return content
     spoken = _closing_object(answer)

@@ -54,7 +54,7 @@ def resolve(text: str, sources: Sources) -> Reference:
 
 
 def line_count(checkpoints: Checkpoints, tree: str, path: str) -> int | None:
-    """None if the tree has no such file."""
+    """The number of lines in a file, or None if the tree has no such file."""
     entry = _entry(checkpoints, tree, _relative(path, checkpoints.root))
     return _survey(checkpoints, entry).lines if entry else None
 
@@ -119,7 +119,7 @@ def _place(target: str, sources: Sources) -> _Place | None:
 
 
 def _relative(path: str, root: Path) -> str:
-    """As a tree would spell it. What lies outside stays absolute or keeps its `..`, so no tree has it."""
+    """A path as a tree spells it. One outside the project stays absolute or keeps its `..`, so no tree has it."""
     path = posixpath.normpath(re.sub("^/+", "/", path))
     for top in (root, os.path.realpath(root)):
         if Path(path).is_relative_to(top):

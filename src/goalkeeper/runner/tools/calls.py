@@ -83,7 +83,7 @@ SHAPES: Mapping[str, type[Call] | type[Result]] = {
 
 
 def parse(request: Mapping[str, object]) -> Call | Result:
-    """A question is a result too."""
+    """Checks a tool call. A question comes back as a result with the outcome `ask`."""
     try:
         asked = msgspec.convert(request, _Request)
         shape, text = SHAPES[asked.tool], msgspec.json.encode(asked.arguments)

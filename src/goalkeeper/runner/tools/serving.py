@@ -36,7 +36,7 @@ def _open(lane: HeldLane, folder: AttemptFolder, cleanup: ExitStack) -> dict[str
 
 
 def _answer(lane: HeldLane, workspace: Workspace, folder: AttemptFolder, request: dict[str, Any]) -> str:
-    """In the relay's thread, which must not touch the lane's connection to the store."""
+    """Answers one call in the relay's thread, which must not touch the lane's connection to the store."""
     from goalkeeper.runner.tools.toolbox import Toolbox  # most turns call no tool
 
     if not workspace.is_there():

@@ -38,7 +38,7 @@ def try_checks(
     checks: Sequence[CheckSpec],
     stopped: Callable[[], bool],
 ) -> AdviceRun:
-    """They are judged as they would be at the turn's end, and no event is written."""
+    """Judges the files as the turn's end would, and writes no event."""
     lane = turn.lane if turn else TRUNK
     work = goal.lanes[lane]
     workspaces.receive(goal, lane)
@@ -74,7 +74,7 @@ def try_checks(
 
 
 def end_leftovers(workspaces: Workspaces, workspace: Workspace) -> None:
-    """Without the wall, a trial's processes outlive a runner that is killed."""
+    """Ends the processes of an earlier try. Without the wall they outlive a runner that is killed."""
     if (flag := _folder(workspace) / _UNDER_WAY).exists():
         end_marked(marker_of(workspaces.home.path, _folder(workspace)))
         flag.unlink(missing_ok=True)
