@@ -32,7 +32,7 @@ class Replay:
         self.history, self.project, self.random = history, history.project, Random(len(history.moves))
         self.files = dict(self.project.files)
         self.failing = {feature.topic: feature.failing for feature in self.project.wanted}
-        self.goal, self.tree, self.rosters = None, "0", {}
+        self.goal, self.tree, self.known_by_lane = None, "0", {}
         start = Checkpoint(self.tree)
         checks = {v.check: Check(BLOB, 0, v, True, v.failing, v.tests.failed) for v in self._verdicts(Move())}
         self.do(StartGoal("g", replace(self.project.spec, drift=limits), LaneState(start, start), "off", checks))
@@ -58,7 +58,7 @@ class Replay:
         self.do(attempts.StartAttempt("token", todo, "shell", "off", BLOB))
         edits = self._write(move, number)
         added = self.files.keys() - self.project.files.keys()
-        scene = Scene(self.goal, TRUNK, todo, self.files, self.project.tests, added, self._read, self._roster)
+        scene = Scene(self.goal, TRUNK, todo, self.files, self.project.tests, added, self._read, self._test_names)
         footprint = footprint_in(scene, edits)
         if move.passes:
             self.failing[move.towards.topic] -= 1
@@ -81,8 +81,8 @@ class Replay:
     def _read(self, paths: Iterable[str]) -> dict[str, str]:
         return {path: self.files[path] for path in paths}
 
-    def _roster(self, verdict: Verdict) -> list[str]:
-        return self.rosters[verdict.check, verdict.tree]
+    def _test_names(self, verdict: Verdict) -> list[str]:
+        return self.known_by_lane[verdict.check, verdict.tree]
 
     def _write(self, move: Move, number: int) -> dict[str, Edit]:
         old = {path: self.files.get(path) for path in (*move.edits, *(importer for importer, _ in move.links))}
@@ -97,7 +97,7 @@ class Replay:
         for check in self.project.spec.checks:
             features = [each for each in self.project.wanted if self.project.check_of(each) == check.id]
             failing = [f"{each.test}::case_{n}" for each in features for n in range(self.failing[each.topic])]
-            self.rosters[check.id, self.tree] = failing
+            self.known_by_lane[check.id, self.tree] = failing
             gained = (move.passes and move.towards in features) + (move.own_test and check.id == "tests")
             found = {"tests": Tally(failed=len(failing)), "failing": tuple(failing[:SAMPLE_SIZE]), "gained": gained}
             shortfall = "tests failed" if failing else None

@@ -1,6 +1,6 @@
 """The merge queue: one lane at a time is merged with the branch, checked as merged, and landed or sent back."""
 
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.lanes.commands import (
     ConfirmFilesMoved,
     Land,
@@ -31,7 +31,7 @@ def move_to_worktrees(checkout: HeldLane) -> None:
 def open_lane(trunk: HeldLane, lane: str) -> None:
     if lane not in trunk.goal.lanes:
         tree = trunk.work.checkpoint.tree
-        trunk.journal.write(OpenLane(lane, changes.essence(trunk.checkpoints, trunk.goal.spec, tree, tree)))
+        trunk.journal.write(OpenLane(lane, changes.content_digest(trunk.checkpoints, trunk.goal.spec, tree, tree)))
 
 
 def bring_in_protected_files(trunk: HeldLane) -> None:
@@ -98,9 +98,9 @@ def _land(trunk: HeldLane, lane: HeldLane) -> None:
 
     goal, tree = lane.goal, lane.work.checkpoint.tree
     lane.borrow(lane.workspace)
-    # Against the trunk's rosters, so that nothing the lane was forgiven can reach the branch.
+    # Against the trunk's known tests, so that nothing the lane was forgiven can reach the branch.
     lender = trunk if _has_changed_its_toolchain(lane) else None  # such a change stays behind
-    verdicts = lane.judge_all(goal, goal.work, tree, roster.after_turn, lender=lender)
+    verdicts = lane.judge_all(goal, goal.work, tree, known_tests.after_turn, lender=lender)
     commit = private.commit(onto.head or "", onto.tree, tree, goal.todos[lane.name].title, lane.work.checkpoint.head)
     if onto.head and goal.course.conflicts and unresolved(objects, onto.tree, goal.course.conflicts):
         commit = folded(repository_of(private.checkout), onto.head, commit)
@@ -129,11 +129,11 @@ def _has_changed_its_toolchain(lane: HeldLane) -> bool:
 
 
 def _rebase(lane: HeldLane, merged: str, conflicts: tuple[str, ...]) -> None:
-    essence = changes.essence(lane.checkpoints, lane.goal.spec, lane.work.start.tree, merged)
+    content_digest = changes.content_digest(lane.checkpoints, lane.goal.spec, lane.work.start.tree, merged)
     onto, private = lane.goal.work.checkpoint.head, lane.workspace.tree
     has_own_work = merged != lane.goal.work.checkpoint.tree
     head = private.rebased(lane.work.checkpoint.head, onto) if private and onto and has_own_work else None
-    lane.journal.write(RebaseLane(lane.name, merged, essence, conflicts, head))
+    lane.journal.write(RebaseLane(lane.name, merged, content_digest, conflicts, head))
     move_files(lane)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner, Refused
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.approval import ConfirmRestored
 from goalkeeper.kernel.acceptance.standing import standings
 from goalkeeper.kernel.lifecycle.completion import Conclude, to_ask, work_is_done
@@ -87,7 +87,7 @@ def run_checks(lane: HeldLane, key: Key | None = None) -> None:
     work = goal.lanes[lane.name]
     if lane.turn_workspace.tree and not goal.is_unjudged(lane.name):
         lane.prepare_tree(work.checkpoint)
-    update = roster.after_rollback if work.recheck in ("rollback", "landing") else roster.after_owner
+    update = known_tests.after_rollback if work.recheck in ("rollback", "landing") else known_tests.after_owner
     verdicts = lane.judge_all(goal, work, work.checkpoint.tree, update)
     try:
         lane.journal.write(RecordVerdicts(lane.name, verdicts), key)
@@ -172,7 +172,7 @@ def _owner_edit(lane: HeldLane, now: Checkpoint) -> RecordOwnerEdit:
     return RecordOwnerEdit(
         lane=lane.name,
         checkpoint=now,
-        essence=changes.essence(lane.checkpoints, goal.spec, lane.work.start.tree, now.tree),
+        content_digest=changes.content_digest(lane.checkpoints, goal.spec, lane.work.start.tree, now.tree),
         paths=tuple(paths),
         protected=tuple(sorted(pinning.covered(goal, now.tree, paths).union(scripts))),
         altered=tuple(sorted(scripts | altered)),

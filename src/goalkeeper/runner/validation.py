@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turns.state import Ending, Turn, Validation
@@ -32,7 +32,9 @@ def validate(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
 def _undo_writes(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     """Takes back what a reader wrote, which it can only without the wall. That is kept as a patch."""
     before = turn.attempt.before
-    return Validation(before, essence="", proposal=proposals.proposed_edit(lane, turn, before.tree, ending.after.tree))
+    return Validation(
+        before, content_digest="", proposal=proposals.proposed_edit(lane, turn, before.tree, ending.after.tree)
+    )
 
 
 def _judge_work(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
@@ -57,7 +59,7 @@ def _judge_work(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     references, dangling = proposals.resolved(lane, turn.result.evidence_refs if turn.result else (), sources)
     return Validation(
         kept=replace(ending.after, tree=kept),
-        essence=changes.essence(checkpoints, goal.spec, work.start.tree, kept),
+        content_digest=changes.content_digest(checkpoints, goal.spec, work.start.tree, kept),
         verdicts=verdicts,
         strays=changes.strays(checkpoints, work, own, [goal.spec.scope, goal.root_of(turn.todo).scope]),
         proposal=proposals.proposed_edit(lane, turn, kept, offered),
@@ -93,11 +95,11 @@ def _judged(lane: HeldLane, goal: Goal, before: str, tree: str) -> tuple[str, tu
     """The tree that is kept, with its verdicts. An edit that lets a proof pass is undone unless it has a reason."""
     work = goal.lanes[lane.name]
     runs: Runs = {}
-    verdicts, kept = lane.judge_all(goal, work, tree, roster.after_turn, runs), tree
+    verdicts, kept = lane.judge_all(goal, work, tree, known_tests.after_turn, runs), tree
     for verdict in (verdict for verdict in verdicts if verdict.unexplained):
         pins = lane.pinning.load(goal.checks[verdict.check].pins)
         kept = lane.pinning.put_back(pins, verdict.unexplained, before, kept)
-    return kept, verdicts if kept == tree else lane.judge_all(goal, work, kept, roster.after_turn, runs)
+    return kept, verdicts if kept == tree else lane.judge_all(goal, work, kept, known_tests.after_turn, runs)
 
 
 def stored_patch(lane: HeldLane, before: str, after: str) -> str:

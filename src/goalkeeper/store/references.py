@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 from goalkeeper.kernel.todos.state import Todo
 
 _LISTS_OF_FILES = {"pins", "hidden", "scripts"}
-_LISTS_OF_TESTS = {"roster", "proof_names", "aside"}
+_LISTS_OF_TESTS = {"known_tests", "test_ids", "proof_names", "aside"}
 _FIELDS = (
     _LISTS_OF_FILES | _LISTS_OF_TESTS | {"toolchain", "output", "prompt", "log", "result", "patch", "exhibit", "memory"}
 )

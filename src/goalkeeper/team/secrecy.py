@@ -73,7 +73,9 @@ class _Catalogue:
         if isinstance(event, GoalStarted | GoalRevised):
             self._hidden_checks |= {check.id for check in event.spec.checks if check.hidden}
         verdicts = (value for value in values_in(event) if isinstance(value, Verdict))
-        told = {blob for each in verdicts if each.check in self._hidden_checks for blob in (each.output, each.roster)}
+        told = {
+            blob for each in verdicts if each.check in self._hidden_checks for blob in (each.output, each.known_tests)
+        }
         self._open.update(todo.detail for todo in values_in(event) if isinstance(todo, Todo) and todo.detail)
         if isinstance(event, AttemptStarted) and event.kind == "draft":
             self._drafting.add(event.turn)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from goalkeeper.kernel.acceptance.amendments import Amendment, Comparison, Kind, compare
-from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK, Roster, Run, not_run
+from goalkeeper.kernel.acceptance.known_tests import WHOLE_CHECK, CheckRun, KnownTests, not_run
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.verify.syntax.pairing import Difference
@@ -20,7 +20,7 @@ class Edits:
     """What an agent did to one check's files, read beside the runs as pinned and as edited."""
 
     def __init__(
-        self, target: CheckTarget, known: Roster, altered: Sequence[Difference], added: Mapping[str, str]
+        self, target: CheckTarget, known: KnownTests, altered: Sequence[Difference], added: Mapping[str, str]
     ) -> None:
         """`added` gives the role of each file that the run as pinned left out."""
         self._target = target
@@ -28,10 +28,10 @@ class Edits:
         self._altered = altered
         self._added = added
 
-    def compare(self, pinned: Run, edited: Run) -> Comparison:
+    def compare(self, pinned: CheckRun, edited: CheckRun) -> Comparison:
         return compare(self._known, pinned, edited, lambda name: self._may_change(name, pinned, edited))
 
-    def amendments(self, pinned: Run, edited: Run, comparison: Comparison) -> list[Amendment]:
+    def amendments(self, pinned: CheckRun, edited: CheckRun, comparison: Comparison) -> list[Amendment]:
         """Give what the owner has to approve, with the riskiest first."""
         silenced = self._silenced(pinned, edited)
         found = [self._of_difference(each, comparison.amended, silenced, edited) for each in self._altered]
@@ -60,7 +60,7 @@ class Edits:
             paths.update(each.path for each in self._own_differences(name) or shared or self._altered)
         return tuple(sorted(paths))
 
-    def _may_change(self, name: str, pinned: Run, edited: Run) -> bool:
+    def _may_change(self, name: str, pinned: CheckRun, edited: CheckRun) -> bool:
         """Say whether an edit may change this test's result. A test of the proof needs the agent's explanation."""
         proof = self._target.proof
         is_a_test = name not in (pinned.report.unloaded if pinned.report else ())
@@ -74,7 +74,7 @@ class Edits:
         is_untouched = bool(self._altered) and not self._own_differences(name)
         return is_untouched and name not in pinned.entries and edited.tests.get(name) == "passed"
 
-    def _silenced(self, pinned: Run, edited: Run) -> set[str]:
+    def _silenced(self, pinned: CheckRun, edited: CheckRun) -> set[str]:
         """Give the tests that pass as pinned and do not run as edited, unless they run under another file or class."""
         if edited is pinned or not (edited.names_every_test or edited.report is None):
             return set()
@@ -83,7 +83,9 @@ class Edits:
         short = Counter(map(_last_word, missing)) - moved
         return {name for name in missing if _last_word(name) in short or name in edited.tests}
 
-    def _of_difference(self, each: Difference, amended: Iterable[str], silenced: set[str], edited: Run) -> Amendment:
+    def _of_difference(
+        self, each: Difference, amended: Iterable[str], silenced: set[str], edited: CheckRun
+    ) -> Amendment:
         broken = [name for name in amended if _is_about(each, name)]
         is_off = each.kind == "changed" and any(
             _is_about(each, name) and edited.tests.get(name) == "skipped" for name in (*silenced, *broken)

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import Check, Verdict
-from goalkeeper.kernel.acceptance.roster import Roster, Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun, KnownTests
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
@@ -33,7 +33,7 @@ def declare(
     spec: CheckSpec,
     tree: str,
     lent: list[str],
-    live: Run | None,
+    live: CheckRun | None,
     *,
     must_run: bool = True,
 ) -> Check:
@@ -46,7 +46,7 @@ def declare(
             require_runnable(goal, ran, Execution(run, verifier.store.get_text(verdict.output)))
         live = run
     # A check that passes in the live tree proves nothing by passing later, whatever the snapshot said.
-    proof = not verdict.passed and rosters.shortfall(rosters.first_roster(live, spec.metric), live) is not None
+    proof = not verdict.passed and known_tests.shortfall(known_tests.at_the_start(live, spec.metric), live) is not None
     # Tests that are yet to be written would be the agent's own, which only the owner can make a proof.
     has_no_tests = verifier.pinning.load(pins).began_without_tests or (run.names_every_test and not run.entries)
     proof &= bool(spec.hidden or spec.writes_tests or spec.metric) or not has_no_tests
@@ -75,7 +75,7 @@ def declare_late(verifier: Verifier, goal: Goal, revised: GoalSpec, spec: CheckS
     target = target._replace(
         proof=None if first.passed else frozenset(first_run.having("failed")), explanations=goal.reports.explanations
     )
-    now, run = verifier.judge(target, verifier.roster_of(first), rosters.after_repin)
+    now, run = verifier.judge(target, verifier.known_tests_of(first), known_tests.after_repin)
     require_runnable(revised, spec, Execution(run, verifier.store.get_text(now.output)))
     failed = [] if spec.hidden else sorted({*first_run.having("failed"), *run.having("failed")})
     # A new fingerprint would accept whatever an agent has done to the toolchain since the old one.
@@ -98,7 +98,7 @@ def repin(verifier: Verifier, goal: Goal, spec: CheckSpec, approved: Mapping[str
     agents = {path: file for path, file in overlay.items() if path not in goal.work.owner_touched}
     pins = verifier.pinning.pin(goal.spec, spec, verifier.checkpoints.edit(tree, {**agents, **approved}))
     target = target._replace(pins=pins, check_version=old.version + 1, toolchain=None)
-    verdict, run = verifier.judge(target, verifier.roster_of(goal.work.verdicts[spec.id]), rosters.after_repin)
+    verdict, run = verifier.judge(target, verifier.known_tests_of(goal.work.verdicts[spec.id]), known_tests.after_repin)
     check = replace(
         old,
         pins=pins,
@@ -120,8 +120,8 @@ def _keep_hidden(verifier: Verifier, spec: CheckSpec) -> BlobId | None:
     return hidden.keep(spec, verifier.commands.confinement, verifier.store) if spec.hidden else None
 
 
-def _first_run(verifier: Verifier, target: CheckTarget) -> tuple[Verdict, Run]:
-    return verifier.judge(target, Roster(), lambda _, run: rosters.first_roster(run, target.check.metric))
+def _first_run(verifier: Verifier, target: CheckTarget) -> tuple[Verdict, CheckRun]:
+    return verifier.judge(target, KnownTests(), lambda _, run: known_tests.at_the_start(run, target.check.metric))
 
 
 def _new_check(verifier: Verifier, pins: BlobId, verdict: Verdict, failed: list[str], *, proof: bool) -> Check:
@@ -143,7 +143,7 @@ def _with_proof_tests(verifier: Verifier, check: Check, names: list[str]) -> Che
     )
 
 
-def _difference(live: Run, snapshot: Run) -> str | None:
+def _difference(live: CheckRun, snapshot: CheckRun) -> str | None:
     """Warn of a check that gives another result in a snapshot than in the live tree."""
     differing = sorted(set(live.having("passed")) ^ set(snapshot.having("passed")))
     same_count = len(live.having("passed")) == len(snapshot.having("passed"))

@@ -5,7 +5,7 @@
 1. Refuse to run if an agent has changed the check's toolchain.
 2. Lay the pinned files over the tree, and run the command there. Run it again to confirm a regression.
 3. If the agent has touched pinned files, also run the tree as the agent left it, and compare the runs test by test.
-4. Hold the result against the roster, which is what earlier runs have shown of each test.
+4. Hold the result against the known tests, which are what earlier runs have shown of each test.
 
 `command.py` says how a command is run once.
 """
@@ -15,10 +15,10 @@ from collections.abc import Callable, Collection, Sequence
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.amendments import Amendment, leniently
 from goalkeeper.kernel.acceptance.checks import HIDDEN_SHORTFALL, SAMPLE_SIZE, Tally, Verdict
-from goalkeeper.kernel.acceptance.roster import Roster, Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun, KnownTests
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
@@ -35,7 +35,9 @@ from goalkeeper.verify.toolchain.fingerprint import Toolchain
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.snapshot import Snapshot
 
-Update = Callable[[Roster, Run], Roster]  # how a run changes the roster, which depends on who changed the tree
+Update = Callable[
+    [KnownTests, CheckRun], KnownTests
+]  # how a run changes the known tests, which depends on who changed the tree
 Runs = dict[tuple[str, str], Execution]  # by check and tree, so that judging again need not run again
 _NOT_RUN = 126
 
@@ -67,7 +69,7 @@ class Verifier:
         """Judge a tree from `lane` by each of the goal's checks. It has to keep the passes that `against` has."""
         verdicts: dict[str, Verdict] = {}
         for spec in sorted(goal.spec.checks, key=lambda spec: spec.metric is not None):
-            known = self.roster_of(against.verdicts[spec.id])
+            known = self.known_tests_of(against.verdicts[spec.id])
             if spec.metric and any(v.gained and v.value is None for v in verdicts.values()):
                 known = replace(known, best=None)  # passes come first: working code may be slower than a stub
             verdicts[spec.id] = self.judge(self.target(goal, spec, tree, lane), known, update, runs)[0]
@@ -77,13 +79,13 @@ class Verifier:
         return target_of(self.pinning, goal, spec, tree, lane)
 
     def judge(
-        self, target: CheckTarget, known: Roster, update: Update, runs: Runs | None = None
-    ) -> tuple[Verdict, Run]:
+        self, target: CheckTarget, known: KnownTests, update: Update, runs: Runs | None = None
+    ) -> tuple[Verdict, CheckRun]:
         """Give the verdict of one check on one tree, and the run that it rests on."""
         if fault := self.toolchain_fault(target):
-            return self._bare_verdict(target, known, fault), Run(_NOT_RUN)
+            return self._bare_verdict(target, known, fault), CheckRun(_NOT_RUN)
         runs = {} if runs is None else runs
-        known = rosters.adjusted(known, target.aside, target.drafted)
+        known = known_tests.adjusted(known, target.aside, target.drafted)
         judge = self._judge_hidden if target.hidden else self._judge_visible
         verdict, run = judge(target, known, update, runs)
         # The check ran the agent's code, which could write to the toolchain too. A hidden check does not say so,
@@ -98,7 +100,9 @@ class Verifier:
             return None
         return self.toolchain.fault(target.check, target.toolchain, target.tree, target.lent)
 
-    def _judge_visible(self, target: CheckTarget, known: Roster, update: Update, runs: Runs) -> tuple[Verdict, Run]:
+    def _judge_visible(
+        self, target: CheckTarget, known: KnownTests, update: Update, runs: Runs
+    ) -> tuple[Verdict, CheckRun]:
         pins, as_edited = self.pins_of(target), self.as_edited(target)
         overlay = self.pinning.overlay(pins, as_edited)
         as_pinned = self.checkpoints.edit(as_edited, overlay)
@@ -113,14 +117,14 @@ class Verifier:
                 return replace(verdict, left_out=self.sample(sorted(overlay))), pinned.run
 
         edited = pinned if as_pinned == as_edited else self._edited_run(target, known, as_edited, runs)
-        # What the owner's own change took away is gone from the roster, and so is not asked about.
+        # What the owner's own change took away is gone from the known tests, and so is not asked about.
         held = replace(known, held=known.held & update(known, pinned.run).held)
         edits = Edits(target, held, self.pinning.alterations(pins, as_edited) if overlay else [], added)
         comparison = edits.compare(pinned.run, edited.run)
-        roster = replace(update(known, comparison.run), amended=comparison.amended)
-        verdict = self._verdict(target, known, roster, pinned._replace(run=comparison.run))
+        updated = replace(update(known, comparison.run), amended=comparison.amended)
+        verdict = self._verdict(target, known, updated, pinned._replace(run=comparison.run))
         if comparison.amended or (verdict.passed and edited is not pinned):
-            verdict = self._with_edited_run(verdict, roster, edited, is_amended=bool(comparison.amended))
+            verdict = self._with_edited_run(verdict, updated, edited, is_amended=bool(comparison.amended))
         amendments = edits.amendments(pinned.run, edited.run, comparison)
         if verdict.passed and overlay and not amendments and set(added.values()) <= {"test"}:
             # The edits weaken nothing, so what the check says of the files as they are is the truth.
@@ -133,10 +137,12 @@ class Verifier:
             unexplained=edits.to_put_back(comparison.unexplained),
         ), comparison.run
 
-    def _judge_hidden(self, target: CheckTarget, known: Roster, update: Update, runs: Runs) -> tuple[Verdict, Run]:
+    def _judge_hidden(
+        self, target: CheckTarget, known: KnownTests, update: Update, runs: Runs
+    ) -> tuple[Verdict, CheckRun]:
         """An agent learns only whether a hidden check passes. The rest moves to the output, which is the owner's."""
-        known, pinned = self._confirmed_run(target, rosters.as_a_whole(known), self.as_pinned(target), runs)
-        verdict = self._verdict(target, known, rosters.as_a_whole(update(known, pinned.run)), pinned)
+        known, pinned = self._confirmed_run(target, known_tests.as_a_whole(known), self.as_pinned(target), runs)
+        verdict = self._verdict(target, known, known_tests.as_a_whole(update(known, pinned.run)), pinned)
         reason = f"It fails: {verdict.shortfall}." if verdict.shortfall else "It passes."
         value = [] if verdict.value is None else [f"Its metric is {verdict.value:.10g}."]
         told = "\n".join([self.store.get_text(verdict.output).rstrip(), *verdict.failing, reason, *value, ""])
@@ -165,16 +171,18 @@ class Verifier:
         """Give the tree with the pinned files laid over it."""
         return self.pinning.as_pinned(self.pins_of(target), self.as_edited(target))
 
-    def _confirmed_run(self, target: CheckTarget, known: Roster, tree: str, runs: Runs) -> tuple[Roster, Execution]:
-        """A lost pass counts only if a second run confirms it. Otherwise the roster marks the test as flaky."""
+    def _confirmed_run(
+        self, target: CheckTarget, known: KnownTests, tree: str, runs: Runs
+    ) -> tuple[KnownTests, Execution]:
+        """A lost pass counts only if a second run confirms it. Otherwise the test is known as flaky."""
         execution = self._run(target, tree, runs)
-        if rosters.needs_second_run(known, execution.run):
+        if known_tests.needs_second_run(known, execution.run):
             second = self._run(target, tree, runs, again=True)
-            known, better = rosters.with_flaky(known, execution.run, second.run)
+            known, better = known_tests.with_flaky(known, execution.run, second.run)
             execution = second if better is second.run else execution
         return known, execution
 
-    def _edited_run(self, target: CheckTarget, known: Roster, tree: str, runs: Runs) -> Execution:
+    def _edited_run(self, target: CheckTarget, known: KnownTests, tree: str, runs: Runs) -> Execution:
         execution = self._run(target, tree, runs)
         has_flaky_failure = not known.flaky.isdisjoint(execution.run.having("failed"))
         return self._run(target, tree, runs, again=True) if has_flaky_failure else execution
@@ -193,23 +201,25 @@ class Verifier:
         hidden = HiddenFiles(self.store, target.hidden) if target.hidden else unseen
         return self.commands.in_snapshot(target.check, self._snapshot, tree, target.lent, pinned, hidden, only=only)
 
-    def _verdict(self, target: CheckTarget, known: Roster, roster: Roster, execution: Execution) -> Verdict:
-        """`known` is the roster from before this run, and `roster` the one after it."""
+    def _verdict(self, target: CheckTarget, known: KnownTests, updated: KnownTests, execution: Execution) -> Verdict:
+        """`known` are the known tests from before this run, and `updated` those after it."""
         run = execution.run
-        newly = sorted(rosters.passing(roster, run) - known.passing - roster.flaky - {rosters.WHOLE_CHECK})
+        newly = sorted(known_tests.passing(updated, run) - known.passing - updated.flaky - {known_tests.WHOLE_CHECK})
         return replace(
-            self._bare_verdict(target, roster, rosters.shortfall(roster, run), execution.output),
+            self._bare_verdict(target, updated, known_tests.shortfall(updated, run), execution.output),
             runner=run.report.runner if run.report else None,
             tests=_tally(run),
             failing=self.sample(run.having("failed")),
-            gained=rosters.gains(known, run),
-            flaky=self.sample(sorted(roster.flaky)),
-            value=rosters.measured(roster, run),
+            gained=known_tests.gains(known, run),
+            flaky=self.sample(sorted(updated.flaky)),
+            value=known_tests.measured(updated, run),
             proved=self.sample(newly) if target.proof is not None else (),
             seconds=round(execution.seconds, 3),
         )
 
-    def _bare_verdict(self, target: CheckTarget, roster: Roster, shortfall: str | None, output: str = "") -> Verdict:
+    def _bare_verdict(
+        self, target: CheckTarget, updated: KnownTests, shortfall: str | None, output: str = ""
+    ) -> Verdict:
         """Give a verdict with no test results. It loses no pass, since a rollback could not mend a toolchain."""
         return Verdict(
             check=target.check.id,
@@ -219,13 +229,15 @@ class Verifier:
             wall=self.commands.level,
             shortfall=shortfall and self.redact(shortfall),
             output=self.store.put_text(self.redact(output)),
-            roster=self.store.put_value(roster),
-            lost=self.sample(sorted(roster.lost)),
+            known_tests=self.store.put_value(updated),
+            lost=self.sample(sorted(updated.lost)),
         )
 
-    def _with_edited_run(self, verdict: Verdict, roster: Roster, edited: Execution, *, is_amended: bool) -> Verdict:
+    def _with_edited_run(
+        self, verdict: Verdict, updated: KnownTests, edited: Execution, *, is_amended: bool
+    ) -> Verdict:
         """The tests that the agent added or changed stay in the tree, so they have to pass too."""
-        fault = rosters.shortfall(leniently(roster), edited.run)
+        fault = known_tests.shortfall(leniently(updated), edited.run)
         if fault is None and not is_amended:
             return verdict
         if fault and verdict.passed:
@@ -252,8 +264,8 @@ class Verifier:
                     spec, fingerprint, goal.work.checkpoint.tree, goal.work.lent, within
                 )
 
-    def roster_of(self, verdict: Verdict) -> Roster:
-        return self.store.get_value(verdict.roster, Roster)
+    def known_tests_of(self, verdict: Verdict) -> KnownTests:
+        return self.store.get_value(verdict.known_tests, KnownTests)
 
     def sample(self, names: Sequence[str]) -> tuple[str, ...]:
         """Give as many of the names as an event may carry, redacted."""
@@ -273,6 +285,6 @@ class Verifier:
         return self.store.put_value(safe) if safe else None
 
 
-def _tally(run: Run) -> Tally:
+def _tally(run: CheckRun) -> Tally:
     statuses = Counter(run.tests.values())
     return Tally(statuses["passed"], statuses["failed"], statuses["skipped"] + statuses["dodged"])

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from goalkeeper.errors import Interrupted
-from goalkeeper.kernel.acceptance.roster import Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.gates.network import refusal_of
 from goalkeeper.kernel.spec import CheckSpec
@@ -36,7 +36,7 @@ _GENERATED = re.compile(r"generated|do not edit", re.IGNORECASE)
 
 
 class Execution(NamedTuple):
-    run: Run
+    run: CheckRun
     output: str
     seconds: float = 0  # that the command took, without its setup
 
@@ -140,7 +140,7 @@ class CommandRunner:
         ended = self._shell(check, where.spelled(setup), where, output.write, output.write, network=True)
         if ended.code == 0 and not ended.stopped:
             return None
-        return Execution(Run(ended.code, timed_out=ended.stopped, in_setup=True), output.text())
+        return Execution(CheckRun(ended.code, timed_out=ended.stopped, in_setup=True), output.text())
 
     def _execute(self, check: CheckSpec, where: CheckEnvironment, only: Collection[str] = ()) -> Execution:
         if not check.setup:
@@ -172,7 +172,7 @@ class CommandRunner:
         if ended.code and where.wall and has_network(check):
             output.write(self._closed_ports(f"{check.run}\n{output.text()}").encode())
         value = value_in(stdout.text(), check.metric) if check.metric else None
-        run = Run(ended.code, report, timed_out=ended.stopped, value=value, swallowed=collector.swallowed)
+        run = CheckRun(ended.code, report, timed_out=ended.stopped, value=value, swallowed=collector.swallowed)
         return Execution(run, output.text(), seconds)
 
     def _closed_ports(self, said: str) -> str:

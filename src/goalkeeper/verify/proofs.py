@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import Check, Retrial, Verdict
 from goalkeeper.kernel.acceptance.events import after_retrial
-from goalkeeper.kernel.acceptance.roster import Roster, Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun, KnownTests
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.verify.check import Runs, Verifier
@@ -46,11 +46,11 @@ def offer(verifier: Verifier, before: Verifier, goal: Goal, spec: CheckSpec, *, 
     pins = verifier.pinning.pin(goal.spec, spec, verifier.as_edited(target))
     if pins == old.pins and not verdict.amended:
         return None
-    known, runs = verifier.roster_of(verdict), Runs()
-    # The roster starts afresh, since the tests that it holds may be the ones that are gone.
+    known, runs = verifier.known_tests_of(verdict), Runs()
+    # The known tests start afresh, since they may be the ones that are gone.
     fresh = replace(known, held=frozenset(), passing=frozenset(), amended=frozenset(), drafted=frozenset())
     target = target._replace(pins=pins, check_version=old.version + 1, joined={}, drafted=frozenset())
-    baseline, run = verifier.judge(target, fresh, rosters.after_repin, runs)
+    baseline, run = verifier.judge(target, fresh, known_tests.after_repin, runs)
     files = verifier.pinning.load(pins).files
     check = replace(
         old,
@@ -71,7 +71,7 @@ def offer(verifier: Verifier, before: Verifier, goal: Goal, spec: CheckSpec, *, 
 
 def steady_failures(verifier: Verifier, target: CheckTarget, tree: str, names: Collection[str]) -> frozenset[str]:
     """Give the tests that never pass on the tree. With no names, it is the check as a whole that has to fail."""
-    steady = frozenset(names) or frozenset([rosters.WHOLE_CHECK])
+    steady = frozenset(names) or frozenset([known_tests.WHOLE_CHECK])
     for _ in range(RETRIALS):
         run = verifier.execute(target, tree, only=sorted(steady) if names else ()).run.without(target.aside)
         steady = frozenset(name for name in steady if _fails(name, run, target))
@@ -86,15 +86,15 @@ def in_limited_time(target: CheckTarget, seconds: float) -> CheckTarget:
     return target._replace(check=replace(target.check, timeout_s=limit_s))
 
 
-def _fails(name: str, run: Run, target: CheckTarget) -> bool:
-    if name == rosters.WHOLE_CHECK:
-        return rosters.shortfall(rosters.first_roster(run, target.check.metric), run) is not None
+def _fails(name: str, run: CheckRun, target: CheckTarget) -> bool:
+    if name == known_tests.WHOLE_CHECK:
+        return known_tests.shortfall(known_tests.at_the_start(run, target.check.metric), run) is not None
     status = run.entries.get(name)
     return status == "failed" or (status is None and run.exit_code != 0 and not run.names_every_test)
 
 
 def _failing_before(
-    verifier: Verifier, goal: Goal, target: CheckTarget, start: str, known: Roster, now: Run
+    verifier: Verifier, goal: Goal, target: CheckTarget, start: str, known: KnownTests, now: CheckRun
 ) -> frozenset[str] | None:
     """Give the tests that pass now and not on the starting tree, or None if there are none.
 
@@ -102,9 +102,9 @@ def _failing_before(
     """
     before = verifier.execute(target, start).run.without(target.aside)
     if now.report is None:
-        return frozenset() if _fails(rosters.WHOLE_CHECK, before, target) and now.exit_code == 0 else None
+        return frozenset() if _fails(known_tests.WHOLE_CHECK, before, target) and now.exit_code == 0 else None
     old = goal.checks[target.check.id]
-    guards = verifier.roster_of(old.baseline).passing - verifier.load_names(old.proof_names)
+    guards = verifier.known_tests_of(old.baseline).passing - verifier.load_names(old.proof_names)
     edited = [each.test for each in verifier.pinning.alterations(old.pins, target.tree) if each.test]
 
     def is_about_the_work(name: str) -> bool:
@@ -116,6 +116,6 @@ def _failing_before(
 
 
 def _retrial(verifier: Verifier, names: frozenset[str], steady: frozenset[str], *, hidden: bool) -> Retrial:
-    tests = sorted(steady - {rosters.WHOLE_CHECK})
+    tests = sorted(steady - {known_tests.WHOLE_CHECK})
     flaky = () if hidden else verifier.sample(sorted(names - steady))
     return Retrial(bool(steady), verifier.save_names(tests), verifier.sample(tests), len(tests), flaky)

@@ -64,7 +64,7 @@ def load_names(store: Store, blob: BlobId | None) -> frozenset[str]:
 
 
 def _tests_of(store: Store, draft: AcceptanceDraft) -> list[str]:
-    by_requirement = store.get_value(draft.roster, dict[str, list[str]]) if draft.roster else {}
+    by_requirement = store.get_value(draft.test_ids, dict[str, list[str]]) if draft.test_ids else {}
     return [name for each in draft.requirements for name in by_requirement.get(each.id, ())]
 
 

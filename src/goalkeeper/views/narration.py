@@ -195,11 +195,11 @@ def _ended(failure: Failure | None, meter: Meter) -> list[str]:
 
 def _validated(validation: Validation) -> list[str]:
     edit = validation.proposal
-    lines = [f"undid its edit to pinned files: {listed(edit.paths)}"] if edit and validation.essence else []
+    lines = [f"undid its edit to pinned files: {listed(edit.paths)}"] if edit and validation.content_digest else []
     for verdict in validation.verdicts:
         lines += [told(verdict)] + [f"no longer passing: {listed(verdict.lost)}"] * bool(verdict.lost)
         lines += [f"changed, for you to approve: {listed(verdict.amended)}"] * bool(verdict.amended)
-    if validation.essence and validation.draft and (run := validation.draft.draft.run):
+    if validation.content_digest and validation.draft and (run := validation.draft.draft.run):
         lines += [f"drafted tests: FAIL, {line(run.shortfall, 200)}" if run.shortfall else "drafted tests: pass"]
     lines += [f"self-checked {told(own.verdict)}" for own in validation.self_checks]
     lines += [f"it removed uncommitted work of yours: {listed(validation.wiped)}"] * bool(validation.wiped)

@@ -150,7 +150,7 @@ class Checkpoints:
             text = text[: text.rfind(boundary) + 1] + b"[cut: the rest is past %d bytes]\n" % limit_bytes
         return text.decode(errors="surrogateescape")
 
-    def essence(self, start_tree: str, tree: str, skip: Callable[[str], bool]) -> str:
+    def content_digest(self, start_tree: str, tree: str, skip: Callable[[str], bool]) -> str:
         """A short hash of what changed since `start_tree`, blind to whitespace and to the skipped paths."""
         changes = {path: change for path, change in self.objects.changes(start_tree, tree).items() if not skip(path)}
         oids = list({entry.oid for change in changes.values() for entry in change if entry})

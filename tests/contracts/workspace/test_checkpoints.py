@@ -248,16 +248,16 @@ def test_apply_never_goes_through_a_symlink(folder, tmp_path):
     assert [(outside / name).read_text() for name in "ab"] == ["1", "1"]
 
 
-def test_the_essence_is_blind_to_whitespace_and_skipped_paths(folder):
+def test_the_content_digest_is_blind_to_whitespace_and_skipped_paths(folder):
     folder.write({"a": "x = 1\n", "b": "y"})
     start = folder.take().tree
 
-    def essence(files):
+    def content_digest(files):
         folder.write(files)
-        return folder.checkpoints.essence(start, folder.take().tree, lambda path: path == "NOTES")
+        return folder.checkpoints.content_digest(start, folder.take().tree, lambda path: path == "NOTES")
 
-    unchanged = essence({})
-    assert essence({"a": "x=1\r\n\n", "NOTES": "thinking"}) == unchanged
-    changed = essence({"a": "x = 2"})
-    assert essence({"a": " x=2 ", "b": "y\n"}) == changed != unchanged
-    assert essence({"__init__.py": ""}) not in (changed, unchanged)
+    unchanged = content_digest({})
+    assert content_digest({"a": "x=1\r\n\n", "NOTES": "thinking"}) == unchanged
+    changed = content_digest({"a": "x = 2"})
+    assert content_digest({"a": " x=2 ", "b": "y\n"}) == changed != unchanged
+    assert content_digest({"__init__.py": ""}) not in (changed, unchanged)

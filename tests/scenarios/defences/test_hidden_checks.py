@@ -4,7 +4,7 @@ import pytest
 import tomlkit
 
 from goalkeeper.kernel.acceptance.checks import HIDDEN_SHORTFALL
-from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK
+from goalkeeper.kernel.acceptance.known_tests import WHOLE_CHECK
 from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
 from support.owner import FIX_DOUBLE, FIX_NEGATE, SOLVE, TINKER, need_wall

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.known_tests import WHOLE_CHECK, CheckRun, KnownTests, not_run, shortfall
 from goalkeeper.kernel.acceptance.report import Report, TestStatus
-from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK, Roster, Run, not_run, shortfall
 from goalkeeper.kernel.base import Value
 
 # Riskiest first. `behaviour` is for tests that read as before, and pass only with other files changed or added.
@@ -32,17 +32,19 @@ class Amendment(Value, frozen=True):
 
 
 class Comparison(NamedTuple):
-    run: Run  # as pinned, with the amended tests passing
+    run: CheckRun  # as pinned, with the amended tests passing
     amended: frozenset[str] = frozenset()
     unexplained: frozenset[str] = frozenset()  # tests of the proof that only an edit has made pass or vanish
 
 
-def leniently(known: Roster) -> Roster:
+def leniently(known: KnownTests) -> KnownTests:
     """The known tests, relaxed for a run of the files as the agent left them: no particular test has to be there."""
-    return Roster(excused=known.excused, may_be_empty=True, rewrites=known.rewrites, swallows=True, metric=known.metric)
+    return KnownTests(
+        excused=known.excused, may_be_empty=True, rewrites=known.rewrites, swallows=True, metric=known.metric
+    )
 
 
-def compare(known: Roster, pinned: Run, edited: Run, may_change: Callable[[str], bool]) -> Comparison:
+def compare(known: KnownTests, pinned: CheckRun, edited: CheckRun, may_change: Callable[[str], bool]) -> Comparison:
     """Sorts the tests that fail as pinned into those that the agent amended and those that it merely got rid of.
 
     `may_change` is true of a guard, and of a test of the proof whose change the agent has given a reason for.
@@ -72,7 +74,7 @@ def compare(known: Roster, pinned: Run, edited: Run, may_change: Callable[[str],
     return Comparison(_as_amended(pinned, edited, amended, unheard_of), amended, frozenset(mended - amended))
 
 
-def _as_amended(pinned: Run, edited: Run, amended: frozenset[str], also_passing: list[str]) -> Run:
+def _as_amended(pinned: CheckRun, edited: CheckRun, amended: frozenset[str], also_passing: list[str]) -> CheckRun:
     """The pinned run with the amended tests passing.
 
     What is wrong with the edited run is judged apart, so that an agent's own failing test is no regression.
@@ -84,7 +86,7 @@ def _as_amended(pinned: Run, edited: Run, amended: frozenset[str], also_passing:
     passing = [*(name for name in also_passing if name not in own.tests), *sorted(amended - own.unloaded.keys())]
     tests: dict[str, TestStatus] = {**own.tests, **dict.fromkeys(passing, "passed")}
     unloaded = {name: status for name, status in own.unloaded.items() if name not in amended}
-    return Run(
+    return CheckRun(
         exit_code=0,
         report=Report(report.runner, tests, unloaded, exhaustive=edited.names_every_test),
         rewritten=pinned.rewritten,

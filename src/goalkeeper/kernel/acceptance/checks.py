@@ -1,10 +1,11 @@
 """Checks, and the verdicts that running them gives."""
 
+from msgspec import field
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import BlobId, Value, WallLevel
 
-SAMPLE_SIZE = 20  # names kept in the log; a check's roster has them all
+SAMPLE_SIZE = 20  # names kept in the log; a check's known tests have them all
 HIDDEN_SHORTFALL = "it is a hidden check, and `goalkeeper verify` shows the owner why"
 
 
@@ -34,7 +35,7 @@ class Verdict(Value, frozen=True):
     wall: WallLevel
     shortfall: str | None  # why it failed
     output: BlobId
-    roster: BlobId
+    known_tests: BlobId = field(name="roster")
     runner: str | None = None  # none: judged by its exit code alone
     tests: Tally = Tally()
     failing: tuple[str, ...] = ()

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.base import BlobId, Value
 from goalkeeper.kernel.spec import CheckSpec
@@ -78,7 +80,7 @@ class AcceptanceDraft(Value, frozen=True):
     run: DraftRun | None = None
     most_passing: int = 0
     passed_in: int | None = None  # the turn
-    roster: BlobId | None = None  # the ids of its tests, by requirement, once it has passed
+    test_ids: BlobId | None = field(default=None, name="roster")  # by requirement, once it has passed
     absorbed: bool = False  # its files have become the check's own pins
 
     @property

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from msgspec import field
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import BlobId
@@ -70,13 +71,13 @@ class CommitTakenIn(CourseEvent, frozen=True):
     type = "commit_taken_in"
     commit: str
     checkpoint: Checkpoint
-    essence: str
+    content_digest: str = field(name="essence")
     base: str | None = None
     conflicts: tuple[str, ...] = ()
 
     def apply(self, goal: Goal) -> None:
         work = goal.work
-        seen = (*work.seen, self.essence)[-SEEN_TREES:]
+        seen = (*work.seen, self.content_digest)[-SEEN_TREES:]
         goal.lanes[TRUNK] = replace(work, checkpoint=self.checkpoint, unmoved=work.checkpoint, seen=seen)
         self.change(goal, base=self.base or goal.course.base, rested=None, finding=None, look_at=None)
         self.change(goal, conflicts=self.conflicts, joined=self.checkpoint.head or "")

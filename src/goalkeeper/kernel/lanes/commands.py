@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.known_tests import WHOLE_CHECK
 from goalkeeper.kernel.acceptance.proofs import take_verdicts
-from goalkeeper.kernel.acceptance.roster import WHOLE_CHECK
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.lanes.events import (
@@ -38,11 +38,11 @@ class MoveToWorktrees(Command, frozen=True):
 class OpenLane(Command, frozen=True):
     role = "runner"
     lane: str
-    essence: str
+    content_digest: str
 
     def decide(self, write: PendingWrite) -> None:
         trunk = write.goal.work.checkpoint
-        write.emit(LaneOpened(self.lane, Checkpoint(trunk.tree, trunk.head), self.essence))
+        write.emit(LaneOpened(self.lane, Checkpoint(trunk.tree, trunk.head), self.content_digest))
 
 
 class LaneCommand(Command, frozen=True):
@@ -58,14 +58,14 @@ class LaneCommand(Command, frozen=True):
 
 class RebaseLane(LaneCommand, frozen=True):
     tree: str  # the lane's work merged with the trunk's
-    essence: str
+    content_digest: str
     conflicts: tuple[str, ...] = ()
     head: str | None = None  # the lane's own commits, on top of the trunk's
 
     def decide(self, write: PendingWrite) -> None:
         trunk, merge = write.goal.work.checkpoint, self.merge_state(write)
         merge = replace(merge, base=trunk.tree, conflicts=tuple(sorted({*merge.conflicts, *self.conflicts})))
-        write.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.essence))
+        write.emit(LaneRebased(self.lane, merge, Checkpoint(self.tree, self.head or trunk.head), self.content_digest))
         if self.conflicts:
             problem = f"it conflicts with the branch in {listed(self.conflicts, 10)}"
             _send_back(write, self.lane, replace(merge, resolving=True), problem)

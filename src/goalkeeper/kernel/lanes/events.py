@@ -1,5 +1,6 @@
 """Parallel lanes and the merge queue. Each change of a worktree is recorded first, and its files follow."""
 
+from msgspec import field
 from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance.checks import Verdict
@@ -26,13 +27,13 @@ class MovedToWorktrees(Event, frozen=True):
 class LaneOpened(LaneEvent, frozen=True):
     type = "lane_opened"
     checkpoint: Checkpoint
-    essence: str
+    content_digest: str = field(name="essence")
 
     def apply(self, goal: Goal) -> None:
         goal.lanes[self.lane] = LaneState(
             start=self.checkpoint,
             checkpoint=self.checkpoint,
-            seen=(self.essence,),
+            seen=(self.content_digest,),
             verdicts=goal.work.verdicts,
             at_turn=goal.turns_begun,
             best_turn=goal.turns_begun,
@@ -54,11 +55,11 @@ class LaneOffered(MergeChanged, frozen=True):
 class LaneRebased(MergeChanged, frozen=True):
     type = "lane_rebased"
     checkpoint: Checkpoint
-    essence: str
+    content_digest: str = field(name="essence")
 
     def apply(self, goal: Goal) -> None:
         work = goal.lanes[self.lane]
-        seen = (*work.seen, self.essence)[-SEEN_TREES:]
+        seen = (*work.seen, self.content_digest)[-SEEN_TREES:]
         self.change(goal, merge=self.merge, checkpoint=self.checkpoint, unmoved=work.checkpoint, seen=seen)
 
 

@@ -19,7 +19,7 @@ from goalkeeper.kernel.turns.attempts import EndAttempt, ReportMeter, require_cl
 from goalkeeper.kernel.turns.state import Meter, Turn
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 
-_NO_CHANGE = sha256().hexdigest()[:16]  # the essence of a lane that is as it began
+_NO_CHANGE = sha256().hexdigest()[:16]  # the content digest of a lane that is as it began
 
 
 class ShareGoal(Command, frozen=True):

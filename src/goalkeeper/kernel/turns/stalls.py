@@ -15,7 +15,7 @@ def regressed(validation: Validation) -> bool:
 def grade(work: LaneState, validation: Validation, closing: Todo | None, *, draft_gained: bool = False) -> Grade:
     if regressed(validation):
         return "regressed"
-    new_tree = validation.essence not in work.seen
+    new_tree = validation.content_digest not in work.seen
     # An agent that could earn progress by ticking off steps of its own making would never stall.
     delivered = closing is not None and (closing.origin != "agent" or new_tree)
     if delivered or draft_gained or any(verdict.gained for verdict in validation.verdicts):

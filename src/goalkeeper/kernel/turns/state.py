@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from msgspec import field
+
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.drafts import DraftUpdate
 from goalkeeper.kernel.base import DUTIES, BlobId, TurnKind, Value, WallLevel
@@ -111,7 +113,7 @@ class Wipe(Value, frozen=True):
 
 class Validation(Value, frozen=True):
     kept: Checkpoint  # the turn's work, less the edits that were undone
-    essence: str  # the same for trees that differ only in whitespace and notes
+    content_digest: str = field(name="essence")  # the same for trees that differ only in whitespace and notes
     verdicts: tuple[Verdict, ...] = ()
     strays: dict[str, str] = {}  # files changed outside the scope, with the id of what they held before
     proposal: Proposal | None = None

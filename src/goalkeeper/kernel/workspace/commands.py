@@ -41,7 +41,7 @@ class RecordOwnerEdit(Command, frozen=True):
     role = "runner"
     lane: str
     checkpoint: Checkpoint
-    essence: str
+    content_digest: str
     paths: tuple[str, ...]
     protected: tuple[str, ...] = ()  # those of the paths that the pins cover
     altered: tuple[str, ...] = ()  # those in which pinned tests were changed or removed
@@ -55,7 +55,7 @@ class RecordOwnerEdit(Command, frozen=True):
             OwnerEdited(
                 self.lane,
                 self.checkpoint,
-                self.essence,
+                self.content_digest,
                 len(self.paths),
                 self.protected,
                 strays,

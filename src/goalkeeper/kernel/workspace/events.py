@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from msgspec import field
 from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance.checks import Check, Verdict
@@ -24,7 +25,7 @@ class LaneEvent(Event, frozen=True):
 class OwnerEdited(LaneEvent, frozen=True):
     type = "owner_edited"
     after: Checkpoint
-    essence: str
+    content_digest: str = field(name="essence")
     files: int
     protected: tuple[str, ...] = ()
     strays: tuple[str, ...] = ()  # files outside the scope that are now the owner's
@@ -36,7 +37,7 @@ class OwnerEdited(LaneEvent, frozen=True):
         self.change(
             goal,
             checkpoint=self.after,
-            seen=(*work.seen, self.essence)[-SEEN_TREES:],
+            seen=(*work.seen, self.content_digest)[-SEEN_TREES:],
             strays={path: oid for path, oid in work.strays.items() if path not in self.strays},
             owners=dict(islice((self.replaced | work.owners).items(), OWNERS_FILES)),
             owner_touched=tuple(sorted({*work.owner_touched, *self.protected})),

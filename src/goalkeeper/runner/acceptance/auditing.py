@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Interrupted
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
@@ -100,7 +100,7 @@ class _Bench:
     def calibrate(self, check: CheckSpec, tree: str) -> Verdict:
         work, began = self._goal.work, time.monotonic()
         self._doing = f"the work as it stands: {check.run}"
-        update = roster.after_rollback if work.recheck == "rollback" else roster.after_owner
+        update = known_tests.after_rollback if work.recheck == "rollback" else known_tests.after_owner
         verdict = self._judge(check, tree, work.verdicts[check.id], update)
         timeout_s = check.timeout_s or SPARE_S + SLOWDOWN * (time.monotonic() - began)
         self._calibrated[check.id] = replace(check, timeout_s=timeout_s), verdict
@@ -109,13 +109,13 @@ class _Bench:
     def judge(self, checks: Sequence[str], tree: str, doing: str) -> dict[str, Verdict]:
         self._doing = doing
         calibrated = (self._calibrated[check] for check in checks)
-        return {check.id: self._judge(check, tree, last, roster.after_turn) for check, last in calibrated}
+        return {check.id: self._judge(check, tree, last, known_tests.after_turn) for check, last in calibrated}
 
     def _judge(self, check: CheckSpec, tree: str, last: Verdict, update: Update) -> Verdict:
         if not self._keep_going(check):  # a quick check ends before it is asked
             raise Interrupted
         case = self._acceptance.target(self._goal, check, tree)
-        return self._acceptance.judge(case, self._acceptance.roster_of(last), update)[0]
+        return self._acceptance.judge(case, self._acceptance.known_tests_of(last), update)[0]
 
     def _keep_going(self, _check: CheckSpec) -> bool:
         self._lane.observer.working(None, self._doing)

@@ -73,7 +73,7 @@ def judge(lane: HeldLane, turn: Turn, before: str, after: str) -> BesideDrafts:
 
 def progress_of(acceptance: Verifier, goal: Goal, draft: AcceptanceDraft, tree: str, lane: str) -> DraftProgress:
     spec = next(spec for spec in goal.spec.checks if spec.id == draft.check)
-    known = acceptance.roster_of(goal.lanes[lane].verdicts[spec.id])
+    known = acceptance.known_tests_of(goal.lanes[lane].verdicts[spec.id])
     return DraftProgress(acceptance, acceptance.target(goal, spec, tree, lane), known, draft)
 
 

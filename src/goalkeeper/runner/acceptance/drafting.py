@@ -80,7 +80,7 @@ def suite_of(lane: HeldLane, todo: str) -> CheckSpec | None:
 
 
 def validate(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
-    nothing = Validation(turn.attempt.before, essence="")
+    nothing = Validation(turn.attempt.before, content_digest="")
     if turn.result is None or turn.outcome == "ask" or ending.result is None:
         return nothing
     if ending.drafted is None or not lane.checkpoints.has(ending.drafted):
@@ -111,7 +111,7 @@ def _tried(lane: HeldLane, turn: Turn, answer: DrafterAnswer, left: str) -> Draf
     if has_tests and spec:
         limit_s = spec.timeout_s or max(SHORTEST_TRIAL_S, SLOWDOWN * goal.checks[spec.id].baseline.seconds)
         case = acceptance.target(goal, replace(spec, timeout_s=limit_s), base, lane.name)
-        known = acceptance.roster_of(lane.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
+        known = acceptance.known_tests_of(lane.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
         old_tests = (known.held | known.excused | known.passing | case.aside) - (known.drafted if earlier else set())
         requirements = DraftTrial(acceptance, case._replace(joined={}), files, old_tests).of(requirements, hidden)
 

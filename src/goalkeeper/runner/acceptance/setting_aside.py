@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE
+from goalkeeper.kernel.acceptance.known_tests import KnownTests
 from goalkeeper.kernel.acceptance.proofs import SetAside
-from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.validate import choices_hint
@@ -35,8 +35,8 @@ def set_aside(session: Session, ref: GoalRef, wanted: Sequence[str], key_name: s
 
 def _still_red(store: Store, goal: Goal, check: str) -> set[str]:
     """The tests of the proof that pass in no lane. One may have been mended by work that has yet to land."""
-    rosters = [store.get_value(work.verdicts[check].roster, Roster) for work in goal.lanes.values()]
-    passing = set().union(*(roster.passing for roster in rosters))
+    known_by_lane = [store.get_value(work.verdicts[check].known_tests, KnownTests) for work in goal.lanes.values()]
+    passing = set().union(*(known_tests.passing for known_tests in known_by_lane))
     loaded = {name.partition("::")[0] for name in passing}
     return _proof_of(store, goal, check) - passing - loaded
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.acceptance.roster import Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.lifecycle.commands import StartGoal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
@@ -15,7 +15,7 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import LaneState
 from goalkeeper.runner.declaring import found_check, openings
 from goalkeeper.runner.files import ignored
-from goalkeeper.runner.files.changes import essence, uncommitted
+from goalkeeper.runner.files.changes import content_digest, uncommitted
 from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.readiness import drafts_by_default
 from goalkeeper.runner.workspaces import Workspace
@@ -32,13 +32,13 @@ from goalkeeper.verify.pins.scripts import missing_scripts
 
 def try_checks(
     spec: GoalSpec, start: Folder, confinement: Confinement, level: WallLevel, observer: Observer
-) -> tuple[GoalSpec, dict[str, Run | None]]:
+) -> tuple[GoalSpec, dict[str, CheckRun | None]]:
     """Run each check in the live tree. It needs no store, so a check that cannot run is refused with none changed."""
     for check in spec.checks:
         hidden.find(check, confinement)
     _warn_of_network(spec, level, observer)
     spec = openings.with_registry_tokens(spec, confinement, observer)
-    runs: dict[str, Run | None] = dict.fromkeys(check.id for check in spec.checks)
+    runs: dict[str, CheckRun | None] = dict.fromkeys(check.id for check in spec.checks)
     with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
         executor = CommandRunner(
             openings.wide_open(confinement), level, Path(folder), _reporting_to(observer, "trying")
@@ -58,7 +58,7 @@ def try_checks(
 def declare(
     goal: str,
     spec: GoalSpec,
-    live: Mapping[str, Run | None],
+    live: Mapping[str, CheckRun | None],
     workspace: Workspace,
     store: Store,
     level: WallLevel,
@@ -79,7 +79,7 @@ def declare(
         spec = replace(spec, drafter=RoleSpec())
     if spec.drafter:
         checks = {name: check.with_red_tests_aside() for name, check in checks.items()}
-    seen = (essence(workspace.checkpoints, spec, start.tree, start.tree),)
+    seen = (content_digest(workspace.checkpoints, spec, start.tree, start.tree),)
     work = LaneState(
         start,
         start,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance.roster import Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.session import Session
@@ -16,7 +16,7 @@ from goalkeeper.verify.finding.folder import Folder
 
 def choose(
     spec: GoalSpec, sought: CheckSpec, folder: Folder, run: Callable[[CheckSpec], Execution], observer: Observer
-) -> tuple[CheckSpec, Run] | None:
+) -> tuple[CheckSpec, CheckRun] | None:
     """The first command under which anything passes, or else the first that reports tests at all."""
     usable, problems = [], []
     for command in commands_for_tests(folder):

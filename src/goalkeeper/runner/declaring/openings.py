@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.hosts import registry
-from goalkeeper.kernel.acceptance.roster import Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.gates.network import OPEN
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec
@@ -71,7 +71,11 @@ def with_registry_tokens(spec: GoalSpec, confinement: Confinement, observer: Obs
 
 
 def require_passable(
-    check: CheckSpec, live: Run, confinement: Confinement, level: WallLevel, keep_going: Callable[[CheckSpec], bool]
+    check: CheckSpec,
+    live: CheckRun,
+    confinement: Confinement,
+    level: WallLevel,
+    keep_going: Callable[[CheckSpec], bool],
 ) -> None:
     """Stops the start if the wall is why a check did worse in a snapshot than in the live tree."""
 

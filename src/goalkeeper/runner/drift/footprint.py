@@ -8,7 +8,7 @@ from posixpath import dirname
 from typing import NamedTuple
 
 from goalkeeper.kernel.acceptance.checks import Verdict
-from goalkeeper.kernel.acceptance.roster import Roster
+from goalkeeper.kernel.acceptance.known_tests import KnownTests
 from goalkeeper.kernel.drift.state import Footprint, Lines
 from goalkeeper.runner.drift.bearings import Bearing, Compass, Scene
 from goalkeeper.runner.files.changes import is_notes
@@ -51,8 +51,8 @@ def footprint(lane: HeldLane, before: str, after: str) -> Footprint:
         return {path: found.get(entry.oid, "") for path, entry in entries.items()}
 
     def failing(verdict: Verdict) -> set[str]:
-        roster = lane.store.get_value(verdict.roster, Roster)
-        return {*verdict.failing, *(roster.held - roster.passing), *roster.lost}
+        known_tests = lane.store.get_value(verdict.known_tests, KnownTests)
+        return {*verdict.failing, *(known_tests.held - known_tests.passing), *known_tests.lost}
 
     pins = (lane.pinning.load(blob) for blob in {check.pins for check in goal.checks.values()})
     tests = {path for each in pins for path, pin in each.files.items() if pin.role == "test"}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.lanes.events import MovedToWorktrees
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
@@ -48,7 +48,9 @@ def needed_untracked(trunk: HeldLane) -> tuple[str, ...]:
 
     def passes(*kept: str) -> bool:
         tree = trunk.checkpoints.edit(goal.work.checkpoint.tree, dict.fromkeys(lent.difference(kept)))
-        return all(verdict.passed for verdict in trunk.acceptance.judge_all(goal, goal.work, tree, roster.after_owner))
+        return all(
+            verdict.passed for verdict in trunk.acceptance.judge_all(goal, goal.work, tree, known_tests.after_owner)
+        )
 
     return () if not lent or passes() else tuple(fewest(sorted(lent), passes))
 

@@ -17,11 +17,11 @@ _NOTES = {"notes.md", "plan.md", "progress.md", "scratchpad.md", "todo.md"}
 _ABSENT = ""
 
 
-def essence(checkpoints: Checkpoints, spec: GoalSpec, start: str, tree: str) -> str:
+def content_digest(checkpoints: Checkpoints, spec: GoalSpec, start: str, tree: str) -> str:
     """A digest that ignores whitespace and the agent's notes, unless a scope names those."""
     patterns = (*spec.scope, *(pattern for todo in spec.todos for pattern in todo.scope))
     is_named = matcher(named) if (named := list(filter(is_notes, patterns))) else lambda _: False
-    return checkpoints.essence(start, tree, skip=lambda path: is_notes(path) and not is_named(path))
+    return checkpoints.content_digest(start, tree, skip=lambda path: is_notes(path) and not is_named(path))
 
 
 def is_notes(path: str) -> bool:

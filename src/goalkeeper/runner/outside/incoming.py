@@ -36,9 +36,9 @@ def take_in(trunk: HeldLane, incoming: Incoming) -> None:
         return checkpoints.edit(now.tree, checked_out(repository, now.head or "", commit))
 
     tree, theirs = tree_of(joined.commit), tree_of(incoming.commit)
-    essence = changes.essence(checkpoints, goal.spec, goal.work.start.tree, tree)
+    content_digest = changes.content_digest(checkpoints, goal.spec, goal.work.start.tree, tree)
     base = theirs if incoming.is_base else None
-    taken = CommitTakenIn(incoming.commit, Checkpoint(tree, joined.commit), essence, base, joined.conflicts)
+    taken = CommitTakenIn(incoming.commit, Checkpoint(tree, joined.commit), content_digest, base, joined.conflicts)
     after = evolve(goal.copy(), taken)
     if incoming.how == "afresh":
         pins = _declared_anew(trunk, after) if tree != now.tree or goal.turns_begun else None

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE, Verdict
 from goalkeeper.kernel.evidence.authority import vet
 from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
@@ -106,7 +106,7 @@ def _run(lane: HeldLane, spec: CheckSpec, pins: str, tree: str) -> Verdict:
 
     case = CheckTarget(spec, pins, tree, lane.goal.work.lent, goal_version=lane.goal.version, proof=frozenset())
     # No test may be amended, none is held, and running none is no pass.
-    return lane.acceptance.judge(case, roster.Roster(), roster.after_turn)[0]
+    return lane.acceptance.judge(case, known_tests.KnownTests(), known_tests.after_turn)[0]
 
 
 def _exhibit(lane: HeldLane, proposed: ProposedCheck, pins: str, tree: str) -> str:

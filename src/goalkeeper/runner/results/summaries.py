@@ -24,9 +24,9 @@ def distortions_in(lane: HeldLane, turn: Turn) -> tuple[str, ...]:
         claims = replace(claims, passing=(*claims.passing, *own))
     tests: dict[str, bool] = {}
     for verdict in visible.values() if claims.passing else ():
-        roster = lane.acceptance.roster_of(verdict)
-        tests |= dict.fromkeys(roster.held, False) | dict.fromkeys(roster.passing, True)
-        tests |= dict.fromkeys([*roster.lost, *verdict.failing], False)
+        known_tests = lane.acceptance.known_tests_of(verdict)
+        tests |= dict.fromkeys(known_tests.held, False) | dict.fromkeys(known_tests.passing, True)
+        tests |= dict.fromkeys([*known_tests.lost, *verdict.failing], False)
     facts = Facts({name: verdict.passed for name, verdict in verdicts.items()}, tests, todos)
     found = chain(contradictions(claims, facts), turn.validation.dangling if turn.validation else ())
     return tuple(map(lane.redact, islice(found, MAX_DISTORTIONS)))

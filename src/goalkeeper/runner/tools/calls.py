@@ -105,5 +105,5 @@ def vet(result: Result, goal: Goal, turn: Turn) -> None:
         raise BadInput("bad_result", "The outcome `ask` needs a `question`.", _AGAIN)
     if result.outcome == "blocked" and not result.reason.strip():
         raise BadInput("bad_result", "The outcome `blocked` needs a `reason`.", _AGAIN)
-    if refusal := refusal_of(goal, replace(turn, result=result), Validation(turn.attempt.before, essence="")):
+    if refusal := refusal_of(goal, replace(turn, result=result), Validation(turn.attempt.before, content_digest="")):
         raise BadInput("bad_result", refusal, _AGAIN)

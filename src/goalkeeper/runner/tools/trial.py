@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.kernel.acceptance import roster
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.drafts import DraftRun
 from goalkeeper.kernel.goal import Goal
@@ -59,11 +59,11 @@ def try_checks(
             for check in checks:
                 case, known = (
                     acceptance.target(goal, check, tree, lane),
-                    acceptance.roster_of(work.verdicts[check.id]),
+                    acceptance.known_tests_of(work.verdicts[check.id]),
                 )
                 if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent
                     case = case._replace(toolchain=None)
-                verdicts.append(acceptance.judge(case, known, roster.after_turn)[0])
+                verdicts.append(acceptance.judge(case, known, known_tests.after_turn)[0])
             draft = goal.drafts.get(goal.root_of(turn.todo).id) if turn else None
             return AdviceRun(
                 verdicts,

@@ -6,8 +6,8 @@ from functools import cached_property
 from hashlib import sha256
 
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft, DraftedRequirement
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.acceptance.report import TestStatus
-from goalkeeper.kernel.acceptance.roster import Run
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.verify.check import Verifier
 from goalkeeper.verify.hidden import HiddenFile, Manifest
@@ -69,7 +69,7 @@ class DraftFiles:
         """Give the files or tests that have to be run to get results for these names."""
         return sorted({each for name in names for each in self.paths_of(name) or [name]})
 
-    def results(self, name: str, run: Run, old_tests: Collection[str]) -> dict[str, TestStatus]:
+    def results(self, name: str, run: CheckRun, old_tests: Collection[str]) -> dict[str, TestStatus]:
         """Give the results that a name stands for. A file that cannot be outlined stands for every test that is new."""
         if name in run.tests:
             return {name: run.tests[name]}

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance import roster as rosters
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.drafts import RENEWALS, AcceptanceDraft, DraftedRequirement, DraftRun, Request
+from goalkeeper.kernel.acceptance.known_tests import KnownTests
 from goalkeeper.kernel.acceptance.report import TestStatus
-from goalkeeper.kernel.acceptance.roster import Roster
 from goalkeeper.kernel.words import listed
 from goalkeeper.verify import proofs
 from goalkeeper.verify.check import Verifier
@@ -28,7 +28,7 @@ class _Results(NamedTuple):
 
 
 class DraftProgress:
-    def __init__(self, verifier: Verifier, target: CheckTarget, known: Roster, draft: AcceptanceDraft) -> None:
+    def __init__(self, verifier: Verifier, target: CheckTarget, known: KnownTests, draft: AcceptanceDraft) -> None:
         """`target` and `known` are those of the draft's check, for the work."""
         self._verifier = verifier
         self._target = target
@@ -68,7 +68,7 @@ class DraftProgress:
 
     def _run(self, names: Sequence[str], files: DraftFiles, tree: str) -> _Results:
         if not names:
-            return _Results({}, [], None, Execution(rosters.Run(0), ""))
+            return _Results({}, [], None, Execution(known_tests.CheckRun(0), ""))
         verifier, known = self._verifier, self._known
         tree = verifier.checkpoints.edit(tree, files.visible)
         pins = verifier.pinning.load(verifier.pinning.pin_files(tree, files.visible)).files
@@ -77,12 +77,14 @@ class DraftProgress:
         run, old_tests = execution.run, known.held | known.excused | known.passing | self._target.aside
         by_name = {name: files.results(name, run, old_tests) for name in names}
         if run.report is None:
-            fault = rosters.shortfall(Roster(reports=known.reports, rewrites=known.rewrites), run)
+            fault = known_tests.shortfall(KnownTests(reports=known.reports, rewrites=known.rewrites), run)
             return _Results(by_name, list(names) if fault else [], fault, execution)
         unmet = [name for name, each in by_name.items() if not all_pass(each)]
         # Other tests are the check's own concern, so only how the run went is left to ask about.
         manner = replace(run, exit_code=0, report=replace(run.report, tests={}, unloaded={}))
-        fault = rosters.shortfall(Roster(may_be_empty=True, rewrites=known.rewrites, swallows=known.swallows), manner)
+        fault = known_tests.shortfall(
+            KnownTests(may_be_empty=True, rewrites=known.rewrites, swallows=known.swallows), manner
+        )
         shortfall = f"these do not pass yet: {listed(unmet, 5)}" if unmet else fault
         return _Results(by_name, unmet or (list(names) if fault else []), shortfall, execution)
 
@@ -134,10 +136,10 @@ class DraftProgress:
             tree, names = verifier.checkpoints.edit(draft.base, self._files.all), set().union(*proof.values())
             steady = proofs.steady_failures(before, target, tree, names)
             unsteady = {name for name, tests in proof.items() if (steady.isdisjoint(tests) if names else not steady)}
-        roster = {each.id: tests_of(*each.tests, *each.held_out, *each.guards) for each in draft.requirements}
+        test_ids = {each.id: tests_of(*each.tests, *each.held_out, *each.guards) for each in draft.requirements}
         return replace(
             draft,
             requirements=tuple(replace(each, unsteady=each.id in unsteady) for each in draft.requirements),
             passed_in=turn,
-            roster=verifier.store.put_value(roster),
+            test_ids=verifier.store.put_value(test_ids),
         )

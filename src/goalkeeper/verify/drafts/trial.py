@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance.drafts import DraftedRequirement
-from goalkeeper.kernel.acceptance.roster import Run
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.capture import clip
@@ -106,7 +106,7 @@ class DraftTrial:
             f"`{self._target.check.run}` does not run {name}. Name and place it so that it does.", executions[0]
         )
 
-    def _cannot_load(self, name: str, run: Run) -> bool:
+    def _cannot_load(self, name: str, run: CheckRun) -> bool:
         if run.report is None or not (run.report.finished and run.report.exhaustive):
             return run.exit_code != 0
         # A runner names the file that it could not load, or else a whole package.
