@@ -17,9 +17,8 @@ from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.state import CUSTOM, Ending, Meter, Validation
 from goalkeeper.kernel.turns.writeback import WriteBack
 from goalkeeper.store import codec
-from goalkeeper.store.entries import entry_after
 from goalkeeper.store.records import Entry, GoalRef
-from goalkeeper.store.store import Store
+from goalkeeper.store.store import Store, entry_after
 
 RENEWALS = 192  # with its start and its seven phases, a turn is 200 events
 EVENTS_PER_COMMIT = 20_000

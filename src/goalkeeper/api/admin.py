@@ -10,7 +10,7 @@ from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.upkeep.commands import NoteRestored
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.runner.session import Session
-from goalkeeper.store import backup, connection, moving, opening
+from goalkeeper.store import backup, connection, opening
 from goalkeeper.store.audit import audit
 from goalkeeper.store.export import PublicEvent, public_log
 from goalkeeper.store.home import on_the_server
@@ -116,7 +116,7 @@ def move(session: Session) -> Move:
         raise BadInput("no_store", "GOALKEEPER_STORE does not name a database to move the store to.", hint)
     if home.database.exists():
         _require_no_runner(session)
-        moved, previous = moving.move(home, session.clock.now())
+        moved, previous = backup.move(home, session.clock.now())
         return Move(moved, opening.name(home), str(previous))
     if not connection.elsewhere(home):
         raise BadInput("no_store", f"There is no SQLite store in {home.path}.", "Check GOALKEEPER_HOME.")

@@ -80,6 +80,8 @@ def _level(session: Session, name: str) -> WallLevel:
 
 
 def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Finding]:
+    """One agent is enough, so those that are not installed are named only if none is."""
+    ways_to_install = []
     for name in registry.names():
         try:
             host = registry.load(name)
@@ -88,8 +90,10 @@ def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Finding]:
             continue
         if name in levels:
             yield _installed(session, host, levels[name])
-        elif host.uses_model and not levels:  # one is enough
-            yield Finding(name, "warning", _how_to_install(session, host))
+        elif host.uses_model and not levels:
+            ways_to_install.append(f"\n  {name}: {_how_to_install(session, host)}")
+    if ways_to_install:
+        yield Finding("agent", "warning", "none is installed, and one is enough:" + "".join(ways_to_install))
 
 
 def _installed(session: Session, host: Host, level: WallLevel) -> Finding:
@@ -125,5 +129,5 @@ def _how_to_install(session: Session, host: Host) -> str:
     try:
         host.require(session.env, session.place.workspace, None)
     except GoalkeeperError as error:
-        return str(error)
+        return error.hint
     return "not on the PATH"

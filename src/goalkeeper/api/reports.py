@@ -13,10 +13,9 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.verify.pins.model import Pins
 from goalkeeper.views.cost import Cost, Dimension, cost_of
 from goalkeeper.views.drift import DriftView, drift_of
-from goalkeeper.views.history import HistoryEntry, history_of
 from goalkeeper.views.metrics import Metrics, metrics_of
 from goalkeeper.views.package import Package, package_of
-from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
+from goalkeeper.views.records import EvidenceView, HistoryEntry, NoteView, evidence_of, history_of, notes_in
 from goalkeeper.views.turn import TurnView, turn_view
 from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.checkpoints import Checkpoints

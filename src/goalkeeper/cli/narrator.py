@@ -1,9 +1,11 @@
 """The terminal during a run: a line for what has happened, and beneath them one for what is happening."""
 
+import math
 import shutil
 import signal
 import sys
 import threading
+import time
 from contextlib import ExitStack, suppress
 from typing import Self
 
@@ -20,10 +22,11 @@ from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.runner.observer import Observer
 from goalkeeper.views.narration import narrate
-from goalkeeper.views.spending import left_line
+from goalkeeper.views.spending import budget_used, left_line
 from goalkeeper.views.todos import GateView
-from goalkeeper.views.words import line
+from goalkeeper.views.words import fitted, line
 
+SAID_AGAIN_AFTER_S = 5
 _ERASE_LINE = "\r\x1b[K"
 _GRADE_STYLES = {"progress": "green", "activity": "", "idle": "yellow", "regressed": "red", "answered": ""}
 
@@ -37,6 +40,9 @@ class Narrator(Observer):
         self._doing: dict[str, str] = {}  # by lane
         self._showing = ""
         self._noticed: set[str] = set()
+        self._said_doing: set[str] = set()
+        self._due: dict[str, float] = {}  # by lane, when to say in a log what it is doing
+        self.told: set[type[Event]] = set()
         self._one_at_a_time = threading.RLock()
         self._cleanup = ExitStack()
 
@@ -53,6 +59,7 @@ class Narrator(Observer):
     def recorded(self, event: Event, goal: Goal, prefix: str = "") -> None:
         if isinstance(event, self._silent_on):
             return
+        self.told.add(type(event))
         indent = ""
         if isinstance(event, turns.TurnEvent) and not isinstance(event, turns.AttemptStarted):
             # Whoever follows a team reads of a turn that may be settled by now.
@@ -65,7 +72,8 @@ class Narrator(Observer):
                 self._say(f"{prefix}{indent or '  ' * bool(number)}{text}", "" if number else _style(event))
             if isinstance(event, turns.TurnSettled):
                 self._doing.pop(goal.lane_of(event.recap.todo), None)
-                self._say(f"{prefix}{indent}left: {left_line(goal)}", "dim")
+                if budget_used(goal) >= 0.5 and not goal.finished:
+                    self._say(f"{prefix}{indent}left in the budget: {left_line(goal)}", "dim")
 
     def working(self, goal: Goal | None, doing: str, lane: str = "") -> None:
         with self._one_at_a_time:
@@ -79,8 +87,17 @@ class Narrator(Observer):
                 busy = [text for name, text in self._doing.items() if goal and name and goal.held_turns(name)]
                 room = (shutil.get_terminal_size().columns - len(_standing(goal))) // max(len(busy), 1) - 3
                 self._show(_standing(goal) + " | ".join([line(text, max(room, 6)) for text in busy] or [doing]))
-            elif is_news:
-                self._say(f"  … {line(doing, 160)}")
+            else:
+                self._log(doing, lane, is_news)
+
+    def _log(self, doing: str, lane: str, is_news: bool) -> None:
+        """What has been said before, such as the same check after each turn, is said again only if it takes long."""
+        if is_news:
+            self._due[lane] = time.monotonic() + SAID_AGAIN_AFTER_S * (doing in self._said_doing)
+        if time.monotonic() >= self._due.get(lane, math.inf):
+            del self._due[lane]
+            self._said_doing.add(doing)
+            self._say(f"  … {line(doing, 160)}")
 
     def notice(self, text: str) -> None:
         with self._one_at_a_time:
@@ -105,12 +122,10 @@ class Narrator(Observer):
         self.stop.set()
 
     def _show(self, text: str) -> None:
-        from rich.cells import set_cell_size  # a wide character must not wrap the line
-
-        fitted = set_cell_size(line(text, 400), shutil.get_terminal_size().columns - 1).rstrip()
-        if fitted != self._showing:
-            self._write(_ERASE_LINE + rendered(Styled(fitted, "cyan"), sys.stderr))
-        self._showing = fitted
+        text = fitted(text, shutil.get_terminal_size().columns - 1)  # it could not be erased if it wrapped
+        if text != self._showing:
+            self._write(_ERASE_LINE + rendered(Styled(text, "cyan"), sys.stderr))
+        self._showing = text
 
     def _rest(self) -> None:
         if self._showing:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TextIO
 
 from goalkeeper.errors import GoalkeeperError
 from goalkeeper.store import codec
-from goalkeeper.views.words import inert
+from goalkeeper.views.words import cells, inert
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "blue": "34", "cyan": "36"}
 
@@ -65,16 +65,14 @@ def table(
     rows: Iterable[Sequence[str | Styled]], *, aligned: int | None = None, numbers_from: int | None = None
 ) -> Iterator[Line]:
     """Lines up the first `aligned` columns, or all. Those from `numbers_from` on are lined up on the right."""
-    from rich.cells import cell_len  # a Chinese character takes two cells, and --json never gets this far
-
-    cells = [[Styled(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
-    widths = [max(cell_len(inert(cell.text)) for cell in column) for column in zip(*cells, strict=True)][:aligned]
-    for row in cells:
+    styled = [[Styled(cell, "") if isinstance(cell, str) else cell for cell in row] for row in rows]
+    widths = [max(cells(inert(cell.text)) for cell in column) for column in zip(*styled, strict=True)][:aligned]
+    for row in styled:
         while row and not row[-1].text:
             row.pop()
         parts: list[str | Styled] = []
         for place, cell in enumerate(row):
-            gap = " " * (widths[place] - cell_len(inert(cell.text))) if place < len(widths) else ""
+            gap = " " * (widths[place] - cells(inert(cell.text))) if place < len(widths) else ""
             is_number = numbers_from is not None and place >= numbers_from
             parts += [gap, cell, "  "] if is_number else [cell, gap + "  "]
         yield parts[:-1]

@@ -13,7 +13,7 @@ from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import BookView, spent_line
 from goalkeeper.views.status import PeriodView, Status, TurnSummary
 from goalkeeper.views.todos import MonitorView
-from goalkeeper.views.words import assured, line, marked, moment
+from goalkeeper.views.words import assured, cells, fitted, line, marked, moment
 
 SCREEN_LINES = 23
 LABEL_WIDTH = 11
@@ -35,13 +35,16 @@ _CHECK_MARKS = {
     "stale": Styled("stale", "yellow"),
 }
 _WALLS = {
-    "enforced": "",
-    "host": " (the host's own sandbox; checks run without one)",
-    "off": " (pins hold against accident, not intent)",
+    "enforced": " (in a sandbox)",
+    "host": " (only the host's own sandbox)",
+    "off": " (no sandbox, so an agent could cheat)",
 }
+_AT_THE_START = {"proof": "failed at the start", "guard": "passed at the start", "self-checked": "written by the agent"}
+_GRADES = {"progress": "made progress", "activity": "changed files", "idle": "nothing new", "regressed": "got worse"}
 
 
-def screen(status: Status) -> list[Line]:
+def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
+    """After a run it leaves out the objective and the turns, which the run has just told."""
     width = max(min(shutil.get_terminal_size((100, 24)).columns, 120), 50)
     room = width - LABEL_WIDTH
     reason = status.reason + (f" Next look: {moment(status.next_check_at)}." if status.next_check_at else "")
@@ -50,28 +53,30 @@ def screen(status: Status) -> list[Line]:
     lines: list[Line] = [headline(status), *_wrapped(reason, width, 4)]
     lines += [Styled(f"  {command}", "bold") for command in status.next]
     others = status.gates[1:]
-    lines += ["", *_section("Gates", [line(f"{gate.id}: {gate.question}", room) for gate in others], 2, "gate list")]
-    lines += _section("Objective", [line(status.plan_title or status.objective, room)])
+    lines += ["", *_section("Gates", [fitted(f"{gate.id}: {gate.question}", room) for gate in others], 2, "gate list")]
+    lines += _section("Objective", [] if after_a_run else [fitted(status.plan_title or status.objective, room)])
     failing_first = sorted(status.checks, key=lambda check: check.state == "pass")
     lines += _section("Checks", [check_line(check, room) for check in failing_first], 4, "verify")
     judged = [each for each in status.requirements if each.judged_by != "checks"]
-    lines += _section("Judged", [line(_judged(each), room) for each in judged], 3, "review-package")
+    lines += _section("Judged", [fitted(_judged(each), room) for each in judged], 3, "review-package")
     lines += _section("Todos", [_todos(status)] if sum(status.todos.values()) > 1 else [])
-    left = [line(f"{item.text} ({item.reason})", room) for item in status.left_to_owner]
+    left = [fitted(f"{item.text} ({item.reason})", room) for item in status.left_to_owner]
     lines += _section("For you", left, 3, "status --json")
-    lines += _section("Working", [line(", ".join(status.working), room)] if status.working else [])
-    lines += _section("Monitors", [line(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list")
+    lines += _section("Working", [fitted(", ".join(status.working), room)] if status.working else [])
+    lines += _section(
+        "Monitors", [fitted(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list"
+    )
     lines += _section("Period", [_period(status.period)] if status.period else [])
     lines += _section("Branch", [status.branch] if status.branch else [])
-    branches = [line(book_line(book), room) for book in status.budgets]
+    branches = [fitted(book_line(book), room) for book in status.budgets]
     lines += _section("Spent", [spent_line(status.charged, status.budget), *branches], 4, "goal budget")
     lines += _section("Host", [f"{_hosts(status)} · wall: {status.wall}{_WALLS[status.wall]}"])
     lines += _section("Roles", [" · ".join(map(": ".join, status.roles.items()))] if status.roles else [])
     notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
-    recent = status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
+    recent = [] if after_a_run else status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
     turns = [f"{turn.turn} {_how_it_went(turn)}: {marked(turn.summary, turn.distortions)}" for turn in recent]
-    return lines + _section("Turns", [line(text, room).rstrip(":") for text in turns])
+    return lines + _section("Turns", [fitted(text, room).rstrip(":") for text in turns])
 
 
 def headline(status: Status) -> list[str | Styled]:
@@ -99,7 +104,7 @@ def check_line(check: CheckView, width: int) -> Line:
         detail = "judged by its exit code alone"
     else:
         detail = f"{tests_passing(check.passed, check.failed, check.skipped)} ({check.judged_by})"
-    return [_CHECK_MARKS[check.state], " ", line(f"{check.id}, {check.role}: {detail}", width - 6)]
+    return [_CHECK_MARKS[check.state], " ", fitted(f"{check.id}: {detail}; {_AT_THE_START[check.role]}", width - 6)]
 
 
 def book_line(book: BookView) -> str:
@@ -128,7 +133,7 @@ def _judged(requirement: RequirementView) -> str:
 
 
 def _how_it_went(turn: TurnSummary) -> str:
-    what = turn.grade if turn.kind in ("work", "replan") else turn.kind
+    what = _GRADES.get(turn.grade, turn.grade) if turn.kind in ("work", "replan") else turn.kind
     return f"{what} ({turn.failure})" if turn.failure else what
 
 
@@ -162,4 +167,7 @@ def _note(note: str, width: int) -> list[str]:
 
 
 def _wrapped(text: str, width: int, most: int) -> list[str]:
-    return textwrap.wrap(line(text, 2000), width, max_lines=most, placeholder=" …", break_on_hyphens=False)
+    """`textwrap` counts characters, so each wide one is given a second while it is wrapped."""
+    padded = "".join(c + "\0" * (cells(c) > 1) for c in line(text, 2000))
+    rows = textwrap.wrap(padded, width - (not text.isascii()), max_lines=most, placeholder=" …", break_on_hyphens=False)
+    return [row.replace("\0", "") for row in rows]

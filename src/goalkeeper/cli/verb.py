@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from functools import cached_property
@@ -36,6 +37,7 @@ class Verb:
         self.output = output
         self.observer = Observer()
         self._cleanup = ExitStack()
+        self._told: set[type[Event]] = set()
 
     @classmethod
     def configure(cls, parser: argparse.ArgumentParser) -> None:
@@ -59,11 +61,16 @@ class Verb:
         self.observer.working(None, "")
         self.output.show(document, lines)
 
+    def has_just_told(self, kind: type[Event]) -> bool:
+        """Whether the narration has told of such an event, on the terminal that the result goes to."""
+        return kind in self._told and sys.stdout.isatty() and sys.stderr.isatty()
+
     def __enter__(self) -> Self:
         if self.narrates:
             from goalkeeper.cli.narrator import Narrator
 
             self.observer = self._cleanup.enter_context(Narrator(silent_on=self.tells_itself))
+            self._told = self.observer.told
         return self
 
     def __exit__(self, *_: object) -> None:

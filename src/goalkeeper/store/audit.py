@@ -5,11 +5,10 @@ from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.upkeep.events import Pruned
 from goalkeeper.store import connection
-from goalkeeper.store.entries import event_in
 from goalkeeper.store.records import PRUNED, GoalRef, Head, StoreAudit
 from goalkeeper.store.references import references
 from goalkeeper.store.rows import Rows
-from goalkeeper.store.store import Store
+from goalkeeper.store.store import Store, event_in
 
 
 def audit(store: Store, copy_of: Rows | None = None) -> StoreAudit:

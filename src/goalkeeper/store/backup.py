@@ -1,4 +1,7 @@
-"""Backup and restore. A backup is one SQLite file: the store, and a table with the checkpoints' files."""
+"""Backing a store up, restoring it, and moving it into PostgreSQL.
+
+A backup is one SQLite file: the store, and a table with the checkpoints' files.
+"""
 
 import os
 import shutil
@@ -133,3 +136,16 @@ def _write_checkpoint_files(database: apsw.Connection, staging: Path, home: Home
         (home.workspaces / relative.parts[0] / "git" / "refs").mkdir(parents=True, exist_ok=True)
         (home.workspaces / relative).parent.mkdir(parents=True, exist_ok=True)
         staged.replace(home.workspaces / relative)
+
+
+def move(home: Home, now: datetime) -> tuple[StoreAudit, Path | None]:
+    """Moves the SQLite store into PostgreSQL, and also returns where it is kept. If cut short, it can be run again."""
+    target = opening.postgres(home)
+    # The write lock is held to the end, so that no write is made that the copy lacks.
+    with closing(Sqlite(home.database)) as source, source.transaction(write=True):
+        audit(Store(source))
+        with target.transaction(write=True):
+            target.create()
+            moved = copy(source, target)
+        target.bind_home()
+        return moved, set_aside(home, now, "moved")

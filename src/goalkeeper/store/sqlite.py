@@ -1,8 +1,7 @@
 """The store's rows in SQLite. It knows SQL and nothing of the rules."""
 
-import os
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,16 @@ from goalkeeper.errors import StoreError
 from goalkeeper.store import codec, connection
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import PRUNED, Entry, GoalRef, Head, Key, Reply, Standing
+from goalkeeper.store.sql import SqlRows
 
-PAGE_ROWS = 500
 GLANCE_S = 0.02
 
 _IDLE = "deflated != ? AND coalesce(reused_at, 0) < unixepoch('now', '-1 day')"
 
 
-class Sqlite:
+class Sqlite(SqlRows):
+    _AGE = "rowid"
+
     def __init__(self, path: Path, home: Home | None = None) -> None:
         """`home` is given for the live store, which is then watched for damage."""
         self.path = path
@@ -51,28 +52,12 @@ class Sqlite:
                 yield
             self._verify()
 
-    def projects(self) -> dict[str, Path]:
-        return {project: Path(os.fsdecode(root)) for project, root in self._rows("SELECT id, root FROM projects")}
-
-    def save_project(self, project: str, root: Path) -> None:
-        self._write("INSERT OR REPLACE INTO projects VALUES (?, ?)", [(project, os.fsencode(root))])
-
-    def goals(self, project: str) -> dict[str, str]:
-        return dict(self._rows("SELECT goal, lifecycle FROM goals WHERE project = ? ORDER BY rowid", project))
-
-    def open_goals(self) -> list[GoalRef]:
-        return [GoalRef(*row) for row in self._rows("SELECT project, goal FROM goals WHERE lifecycle = 'open'")]
-
     def standings(self) -> list[Standing]:
         rows = self._rows(
             "SELECT project, goal, seq, g.hash, lifecycle, at"
             " FROM goals g CROSS JOIN events USING (project, goal, seq) ORDER BY g.rowid"
         )
         return [Standing(GoalRef(*row[:2]), Head(*row[2:4]), *row[4:]) for row in rows]
-
-    def head(self, ref: GoalRef) -> Head:
-        rows = self._rows("SELECT seq, hash FROM goals WHERE project = ? AND goal = ?", *ref)
-        return Head(*rows[0]) if rows else Head()
 
     def state(self, ref: GoalRef) -> tuple[str, str]:
         [(goal,)] = self._rows("SELECT state FROM goals WHERE project = ? AND goal = ?", *ref)
@@ -105,26 +90,15 @@ class Sqlite:
         return True
 
     def append(self, ref: GoalRef, entries: Sequence[Entry], lifecycle: str, state: str, todos: dict[int, str]) -> None:
-        self._write("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*ref, *row) for row in entries])
-        self._write(
-            "INSERT INTO goals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
-            " seq = excluded.seq, hash = excluded.hash, lifecycle = excluded.lifecycle, state = excluded.state",
-            [(*ref, *entries[-1].head, lifecycle, state)],
-        )
-        self._write("INSERT OR REPLACE INTO todos VALUES (?, ?, ?, ?)", [(*ref, *todo) for todo in todos.items()])
-
-    def entries(
-        self, ref: GoalRef, *, after: int = 0, turn: int | None = None, types: Collection[str] = ()
-    ) -> Iterator[Entry]:
-        of_turn = "AND turn = ?4" if turn is not None else "AND ?4 IS NULL"
-        of_types = "AND type IN (SELECT value FROM json_each(?5))" if types else "AND ?5 IS NULL"
-        query = (
-            "SELECT seq, type, version, at, actor, privacy, turn, body, hash FROM events"
-            f" WHERE project = ?1 AND goal = ?2 AND seq > ?3 {of_turn} {of_types} ORDER BY seq LIMIT {PAGE_ROWS}"
-        )
-        while page := self._rows(query, *ref, after, turn, codec.encode(list(types)) if types else None):
-            yield from map(Entry._make, page)
-            after = page[-1][0]
+        with self.transaction(write=True):
+            write_all = self.connection.executemany
+            write_all("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*ref, *row) for row in entries])
+            write_all("INSERT OR REPLACE INTO todos VALUES (?, ?, ?, ?)", [(*ref, *todo) for todo in todos.items()])
+            self.connection.execute(
+                "INSERT INTO goals VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                " seq = excluded.seq, hash = excluded.hash, lifecycle = excluded.lifecycle, state = excluded.state",
+                (*ref, *entries[-1].head, lifecycle, state),
+            )
 
     def reply(self, project: str, key: Key) -> Reply | None:
         query = "SELECT request, goal, after_seq, last_seq FROM replies WHERE project = ? AND key = ?"
@@ -132,55 +106,20 @@ class Sqlite:
         return Reply(*rows[0]) if rows else None
 
     def save_reply(self, project: str, key: Key, reply: Reply) -> None:
-        self._write("INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?)", [(project, key.name, *reply)])
-
-    def blob(self, digest: str) -> bytes | None:
-        rows = self._rows("SELECT deflated FROM blobs WHERE sha256 = ?", digest)
-        return bytes(rows[0][0]) if rows else None
+        self._write("INSERT INTO replies VALUES (?, ?, ?, ?, ?, ?)", project, key.name, *reply)
 
     def save_blob(self, digest: str, deflated: bytes) -> None:
-        self._write(
+        statement = (
             "INSERT INTO blobs VALUES (?, NULL, ?) ON CONFLICT DO UPDATE"
             " SET deflated = excluded.deflated, reused_at = unixepoch()"
-            " WHERE coalesce(reused_at, 0) < unixepoch('now', '-1 hour') OR deflated = ?",
-            [(digest, deflated, PRUNED)],
+            " WHERE coalesce(reused_at, 0) < unixepoch('now', '-1 hour') OR deflated = ?"
         )
-
-    def blob_ids(self) -> list[str]:
-        return [digest for (digest,) in self._rows("SELECT sha256 FROM blobs")]
-
-    def slot(self, ref: GoalRef, name: str) -> bytes | None:
-        rows = self._rows("SELECT value FROM slots WHERE project = ? AND goal = ? AND name = ?", *ref, name)
-        return bytes(rows[0][0]) if rows else None
-
-    def save_slot(self, ref: GoalRef, name: str, value: bytes | None) -> None:
-        if value is None:
-            self._write("DELETE FROM slots WHERE project = ? AND goal = ? AND name = ?", [(*ref, name)])
-        else:
-            self._write("INSERT OR REPLACE INTO slots VALUES (?, ?, ?, ?)", [(*ref, name, value)])
-
-    def goals_with_slot(self, name: str) -> list[GoalRef]:
-        return [GoalRef(*row) for row in self._rows("SELECT project, goal FROM slots WHERE name = ?", name)]
-
-    def token(self, digest: str) -> str | None:
-        rows = self._rows("SELECT body FROM tokens WHERE sha256 = ?", digest)
-        return str(rows[0][0]) if rows else None
-
-    def tokens(self) -> dict[str, str]:
-        return dict(self._rows("SELECT sha256, body FROM tokens ORDER BY rowid"))
-
-    def save_token(self, digest: str, body: str) -> None:
-        self._write("INSERT INTO tokens VALUES (?, ?) ON CONFLICT DO UPDATE SET body = excluded.body", [(digest, body)])
-
-    def delete_token(self, digest: str) -> bool:
-        with self.transaction(write=True):
-            return bool(self._rows("DELETE FROM tokens WHERE sha256 = ? RETURNING 1", digest))
+        self._write(statement, digest, deflated, PRUNED)
 
     def faults(self) -> list[str]:
         if pages := [fault for (fault,) in self._rows("PRAGMA integrity_check(10)") if fault != "ok"]:
             raise connection.damaged(self.name, "; ".join(pages))  # its rows may hold anything, so none is read
-        orphans = self._rows("SELECT project, goal FROM events EXCEPT SELECT project, goal FROM goals")
-        return [f"goal {goal!r} has events but no state" for _, goal in orphans]
+        return super().faults()
 
     def replies(self) -> Iterator[tuple[str, Key, Reply]]:
         for project, key, *reply in self._rows("SELECT * FROM replies"):
@@ -206,9 +145,9 @@ class Sqlite:
             except UnicodeDecodeError as error:  # SQLite keeps no checksum of a page
                 raise connection.damaged(self.name, "a row holds bytes that are not text") from error
 
-    def _write(self, statement: str, rows: Iterable[tuple[Any, ...]]) -> None:
+    def _write(self, statement: str, *values: str | bytes | int | None) -> list[Any]:
         with self.transaction(write=True):
-            self.connection.executemany(statement, rows)
+            return self._rows(statement, *values)
 
     @contextmanager
     def _guarded(self) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import chain, islice, repeat
 from typing import NamedTuple, TypeVar
@@ -14,13 +14,12 @@ from goalkeeper.kernel.base import Actor, BlobId
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.event import Event
-from goalkeeper.kernel.evolve import evolve
+from goalkeeper.kernel.evolve import EVENT_TYPES, evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.store import codec, connection
-from goalkeeper.store.entries import entry_after, event_in
 from goalkeeper.store.goals import Goals
 from goalkeeper.store.holds import Hold, Move, is_held, move_hold, require_hold
-from goalkeeper.store.records import PRUNED, Entry, GoalRef, Key, Reply
+from goalkeeper.store.records import PRUNED, Entry, GoalRef, Head, Key, Reply
 
 T = TypeVar("T")
 
@@ -157,3 +156,14 @@ def _changed_todos(before: Goal | None, after: Goal) -> dict[int, str]:
     known = before.todos if before else {}
     pairs = enumerate(zip(chain(known.values(), repeat(None)), after.todos.values(), strict=False))
     return {position: codec.encode(todo) for position, (old, todo) in pairs if old is not todo}
+
+
+def entry_after(head: Head, ref: GoalRef, event: Event, actor: Actor, now: datetime) -> Entry:
+    at = now.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    turn = getattr(event, "turn", None)
+    entry = Entry(head.seq + 1, event.type, event.version, at, str(actor), event.privacy, turn, codec.encode(event), "")
+    return entry._replace(hash=entry.chained_to(head, ref))
+
+
+def event_in(entry: Entry) -> Event:
+    return codec.decode(entry.body, EVENT_TYPES[entry.type])

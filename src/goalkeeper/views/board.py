@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from goalkeeper.kernel.base import Assurance, TurnKind
-from goalkeeper.kernel.budget.ledger import Ledger, shares_spent
+from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.gates.kinds import GateKind
 from goalkeeper.kernel.goal import Goal
@@ -16,7 +16,7 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.views.base import View
 from goalkeeper.views.ideas import waiting_ideas
 from goalkeeper.views.roles import requirement_views
-from goalkeeper.views.spending import Spent, spent_of
+from goalkeeper.views.spending import Spent, budget_used, spent_of
 from goalkeeper.views.todos import listed_todos
 from goalkeeper.views.words import line
 
@@ -146,10 +146,6 @@ def tests_of(goal: Goal) -> tuple[int, int]:
         passing += verdict.tests.passed if reported else verdict.passed
         total += reported or 1
     return passing, total
-
-
-def budget_used(goal: Goal) -> float:
-    return max(shares_spent(goal.spec.budget, goal.charged).values(), default=0)
 
 
 def _asked(goal: Goal) -> list[Need]:

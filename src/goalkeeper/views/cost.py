@@ -1,21 +1,57 @@
 """The bill: tokens and dollars of five kinds, in total and by whatever the owner asks for."""
 
+import csv
+import io
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
-from goalkeeper.kernel.budget.usage import Dollars, Usage
+from msgspec.structs import replace
+
+from goalkeeper.kernel.base import DUTIES
+from goalkeeper.kernel.budget.usage import Dollars, Spend, Usage
+from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.turns import events as turns
+from goalkeeper.kernel.turns.state import Grade, Meter
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
-from goalkeeper.views.cost_charges import Charge, charges_of
+from goalkeeper.views.roles import ROLE_NAMES
 
 Dimension = Literal["goal", "todo", "turn", "agent", "model", "day"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
 KINDS = ("input", "cache_read", "cache_write", "output", "reasoning")
 
 _Key = tuple[str | int, ...]
+
+
+# `neither` is for turns that only read, and for those that have no grade yet.
+Fate = Literal["accepted", "not_accepted", "neither"]
+
+_NOTHING = Spend(Usage())
+
+
+_FIGURES = (
+    *("tokens", "usd", "unsplit_usd", "unpriced", "cache_hit_rate"),
+    *("not_accepted_tokens", "not_accepted_usd", "not_accepted_share"),
+)
+_FORMULA_OPENERS = (*"=+-@＝＋－＠", "\t", "\r", "\n")
+
+
+class Charge(NamedTuple):
+    """What one reading of the meter added, and for whom."""
+
+    project: str
+    goal: str
+    todo: str
+    turn: int
+    role: str
+    host: str
+    fate: Fate
+    at: datetime
+    spend: Spend  # negative in part where a later reading corrects an earlier one
 
 
 class Amount(View, frozen=True):
@@ -149,3 +185,102 @@ def cost_of_projects(
         for charge in charges_in(store, GoalRef(project, goal), str(name))
     )
     return bill(charges, by, since)
+
+
+@dataclass
+class _Attempt:
+    start: turns.AttemptStarted
+    readings: list[tuple[datetime, Spend]] = field(default_factory=list)
+    latest: dict[tuple[str, str], Spend] = field(default_factory=dict)
+    failed: bool = False
+    grade: Grade | None = None
+
+    def read(self, at: datetime, meter: Meter) -> None:
+        spends = _spends_of(meter, self.start.attempt.model or "")
+        for key in spends | self.latest:
+            now, before = spends.get(key, _NOTHING), self.latest.get(key, _NOTHING)
+            if now != before:
+                self.readings.append((at, Spend(now.usage - before.usage, *key, now.dollars + before.dollars * -1)))
+        self.latest = spends
+
+    @property
+    def fate(self) -> Fate:
+        if self.start.kind in DUTIES or not (self.failed or self.grade):
+            return "neither"
+        return "accepted" if self.grade in ("progress", "activity") and not self.failed else "not_accepted"
+
+    def charges(self, project: str, goal: str) -> Iterator[Charge]:
+        start = self.start
+        payer = (
+            project,
+            goal,
+            start.todo,
+            start.turn,
+            ROLE_NAMES.get(start.kind, "executor"),
+            start.attempt.through or start.attempt.host,
+        )
+        for at, spend in self.readings:
+            # The last reading decides, since a host may name its price only at the end.
+            unpriced = self.latest.get((spend.model, spend.agent), _NOTHING).usage.unpriced
+            yield Charge(*payer, self.fate, at, replace(spend, usage=replace(spend.usage, unpriced=unpriced)))
+
+
+def charges_of(project: str, goal: str, events: Iterable[tuple[datetime, Event]]) -> Iterator[Charge]:
+    """Of the goal's own turns, whatever its children spent."""
+    attempts: defaultdict[int, list[_Attempt]] = defaultdict(list)
+    for at, event in events:
+        match event:
+            case turns.AttemptStarted():
+                attempts[event.turn].append(_Attempt(event))
+            case turns.Metered() | turns.AttemptEnded():
+                attempts[event.turn][-1].read(at, event.meter)
+                attempts[event.turn][-1].failed = isinstance(event, turns.AttemptFailed)
+            case turns.LeaseEnded():
+                attempts[event.turn][-1].failed = True
+                attempts[event.turn].append(_Attempt(attempts[event.turn][-1].start))  # for what is found unpaid later
+            case turns.WrittenBack():
+                attempts[event.turn][-1].grade = event.grade
+    return (charge for tries in attempts.values() for each in tries for charge in each.charges(project, goal))
+
+
+def _spends_of(meter: Meter, model: str) -> dict[tuple[str, str], Spend]:
+    """What the host did not tell apart goes to the main conversation, so that the parts add up to the ledger."""
+    rest = meter.usage - sum((spend.usage for spend in meter.spends), Usage())
+    unexplained = [Spend(rest)] if any(rest.counts) or round(rest.usd, 8) else []
+    spends: dict[tuple[str, str], Spend] = {}
+    for spend in (*meter.spends, *unexplained):
+        key = spend.model or model, spend.agent
+        known = spends.get(key, _NOTHING)
+        spends[key] = Spend(known.usage + spend.usage, *key, known.dollars + spend.dollars)
+    return spends
+
+
+def as_csv(cost: Cost) -> str:
+    """With no row for the total, unless it is the only one, so that a column can be summed."""
+    text = io.StringIO()
+    writer = csv.writer(text, quoting=csv.QUOTE_ALL)  # some spreadsheets split on semicolons too
+    writer.writerow([*cost.by, *(f"{kind}_{unit}" for kind in KINDS for unit in ("tokens", "usd")), *_FIGURES])
+    writer.writerows(map(_cell, _values(row, cost.by)) for row in (cost.rows if cost.by else [cost.total]))
+    return text.getvalue()
+
+
+def _values(row: CostRow, by: list[str]) -> list[object]:
+    amounts: list[Amount] = [getattr(row, kind) for kind in KINDS]
+    return [
+        *(getattr(row, name) for name in by),
+        *(value for amount in amounts for value in (amount.tokens, amount.usd)),
+        *(getattr(row, name) for name in _FIGURES),
+    ]
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case bool():
+            return str(value).lower()
+        case float():
+            return f"{value:.6f}"
+        case str() if value.startswith(_FORMULA_OPENERS) or value.lstrip().startswith(_FORMULA_OPENERS):
+            return f"'{value}"
+    return str(value)

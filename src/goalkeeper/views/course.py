@@ -20,9 +20,10 @@ from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.store.records import Entry, GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
-from goalkeeper.views.board import budget_used, tests_of
+from goalkeeper.views.board import tests_of
 from goalkeeper.views.metrics import Metrics, Tally, metrics_from
 from goalkeeper.views.narration import narrate, rolled_back
+from goalkeeper.views.spending import budget_used
 from goalkeeper.views.words import line
 
 HAPPENINGS_KEPT = 30

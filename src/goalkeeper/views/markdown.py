@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.views.markup import escaped, fenced
 from goalkeeper.views.spending import spent_line
 from goalkeeper.views.status import Status
 from goalkeeper.views.todos import todo_views
-from goalkeeper.views.words import assured, marked
+from goalkeeper.views.words import assured, escaped, fenced, marked
 
 HEADER = "<!-- Written by `goalkeeper refresh-state`. Editing it changes nothing. -->"
 TODOS_SHOWN = 200

@@ -1,29 +1,55 @@
 """Events in plain words, for the history and for the terminal during a run."""
 
+from goalkeeper.kernel.acceptance import events as acceptance
 from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
+from goalkeeper.kernel.course import events as course
+from goalkeeper.kernel.course.state import StepRecord
 from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.evidence import events as evidence
+from goalkeeper.kernel.gates import events as gates
+from goalkeeper.kernel.ideas import events as ideas
+from goalkeeper.kernel.lanes import events as lanes
 from goalkeeper.kernel.lifecycle import events as lifecycle
+from goalkeeper.kernel.plans import events as plans
+from goalkeeper.kernel.roles import events as roles
+from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.team import events as team
+from goalkeeper.kernel.todos import events as todos
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.sessions import UNREMARKABLE
 from goalkeeper.kernel.turns.state import CUSTOM, Meter, Validation
 from goalkeeper.kernel.upkeep import events as upkeep
+from goalkeeper.kernel.versions import events as versions
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import told
-from goalkeeper.views.narration_of_acceptance import of_acceptance
-from goalkeeper.views.narration_of_course import of_course
-from goalkeeper.views.narration_of_plan import of_plan
-from goalkeeper.views.narration_of_roles import of_roles
 from goalkeeper.views.words import assured, counted, duration, line, moment
 
 _GRADES = {
-    "progress": "progress: the work is kept",
-    "activity": "activity: the work is kept, and nothing newly passes",
-    "idle": "idle: nothing new",
-    "regressed": "regressed: kept for now, and rolled back unless it is mended",
+    "progress": "that is progress, and the work is kept",
+    "activity": "the work is kept, though nothing newly passes",
+    "idle": "that brought nothing new",
+    "regressed": "that made things worse: it will be rolled back unless the agent mends it",
+}
+_STARTS = {
+    "work": "starts",
+    "replan": "tries a new approach",
+    "plan": "plans the work",
+    "draft": "drafts the acceptance tests",
+    "review": "reviews the work",
+    "judge": "judges the work",
+    "inspect": "inspects the work",
+    "drift": "judges whether the work is on course",
+}
+_CLAIMS = {
+    "complete": "says that it is done",
+    "progress": "reports progress",
+    "blocked": "says that it is blocked",
+    "ask": "asks a question",
 }
 _CAUSES = {
     "owner": "at the owner's wish",
@@ -33,12 +59,13 @@ _CAUSES = {
 }
 
 
+_ANSWERERS = {"owner": "", "probe": " by the outside system", "deadline": " at its deadline"}
+_STOPS = {"met": "saw what it waited for", "overdue": "reached its deadline"}
+
+
 def narrate(event: Event) -> list[str]:
-    """Nothing, for bookkeeping that would tell a person nothing."""
-    if isinstance(event, turns.TurnEvent):
-        return _of_turn(event) or of_roles(event)
-    tellers = (of_roles, of_acceptance, _of_goal, _of_period, of_plan, of_course, _of_workspace)
-    return next((lines for tell in tellers if (lines := tell(event))), [])
+    """The lines that tell of an event. There are none for bookkeeping that would tell a person nothing."""
+    return next((lines for tell in _TELLERS if (lines := tell(event))), [])
 
 
 def _of_goal(event: Event) -> list[str]:
@@ -120,7 +147,7 @@ def _of_workspace(event: Event) -> list[str]:
     return []
 
 
-def _of_turn(event: turns.TurnEvent) -> list[str]:
+def _of_turn(event: Event) -> list[str]:
     match event:
         case turns.AttemptStarted(attempt=attempt) if attempt.host == CUSTOM:
             return [f"Turn {event.turn}: {event.lease.holder} claims {event.todo}"]
@@ -129,16 +156,16 @@ def _of_turn(event: turns.TurnEvent) -> list[str]:
         case turns.ClaimRefused():
             return [line(event.reason, 300)]
         case turns.AttemptStarted(attempt=attempt):
-            kind = "" if event.kind == "work" else f" ({event.kind})"
+            wall = "" if attempt.wall == "enforced" else f" (wall: {attempt.wall})"
             again = f", attempt {attempt.number}" if attempt.number > 1 else ""
             on = "" if event.todo in ("goal", event.kind) else f" on {event.todo}"
             fresh = f", in a fresh session because {attempt.why}" if attempt.why not in UNREMARKABLE else ""
             resuming = ", resuming its session" if attempt.resumes else fresh
-            return [f"Turn {event.turn}{kind}{again}: {attempt.host} starts{on}{resuming} (wall: {attempt.wall})"]
+            return [f"Turn {event.turn}{again}: {attempt.host} {_STARTS[event.kind]}{on}{resuming}{wall}"]
         case turns.AttemptEnded():
             return _ended(event.ending.failure, event.meter)
         case turns.ResultTyped(result=result) if result:
-            return [f"the agent says {result.outcome}: {line(result.summary or result.reason, 160)}".rstrip(": ")]
+            return [f"the agent {_CLAIMS[result.outcome]}: {line(result.summary or result.reason, 160)}".rstrip(": ")]
         case turns.ResultTyped(complaint=complaint) if complaint:
             return [line(complaint, 200)]
         case turns.Validated():
@@ -164,18 +191,22 @@ def rolled_back(rollback: Rollback) -> list[str]:
 
 def _declared(spec: CheckSpec, check: Check) -> list[str]:
     if check.aside:
-        role = f"is a guard. Red already, and set aside: {listed(check.aside_sample, 5, of=check.aside_size)}"
+        role = f"has to keep passing. Red already, and set aside: {listed(check.aside_sample, 5, of=check.aside_size)}"
     elif not check.proof:
         role = (
-            "passes now, so it is a guard"
+            "passes now, and has to keep passing"
             if check.baseline.passed
             else f"proves nothing by itself, and has to pass: {check.baseline.shortfall}"
         )
     elif check.proof_size:
-        role = f"fails now, so it is a proof. To pass: {listed(check.proof_tests, 5, of=check.proof_size)}"
+        role = f"fails now. These have to pass: {listed(check.proof_tests, 5, of=check.proof_size)}"
     else:
-        role = f"fails now, so it is a proof: {check.baseline.shortfall}"
-    lines = [f"{spec.id}: {role}", f"pinned: {listed(check.pinned_sample, 5, of=check.pinned_files) or 'nothing'}"]
+        role = f"fails now, and has to pass: {check.baseline.shortfall}"
+    pinned = listed(check.pinned_sample, 5, of=check.pinned_files)
+    lines = [
+        f"{spec.id}: {role}",
+        f"pinned: {pinned} (edits to these count only if you approve them)" if pinned else "pinned: nothing",
+    ]
     if check.freed:
         lines += [f"NOT pinned, because the scope lists it: {listed(check.freed)}"]
     if spec.hidden:
@@ -204,3 +235,190 @@ def _validated(validation: Validation) -> list[str]:
     lines += [f"self-checked {told(own.verdict)}" for own in validation.self_checks]
     lines += [f"it removed uncommitted work of yours: {listed(validation.wiped)}"] * bool(validation.wiped)
     return lines + [f"outside the scope: {listed(validation.strays)}"] * bool(validation.strays)
+
+
+def _of_todo(event: Event) -> list[str]:
+    match event:
+        case todos.TodosAdded(todos=added) if [todo.id for todo in added] != ["goal"] and added[0].origin != "role":
+            return [f"Added {counted(len(added), 'todo')}: {listed([todo.id for todo in added], 6)}"]
+        case todos.TodoClosed() if event.todo != "goal":
+            return [f"Todo {event.todo} is done: {assured(event.assurance)}"]
+        case todos.TodoDropped() | todos.TodoReopened() if event.reason:
+            return [f"Todo {event.todo} was {event.type.removeprefix('todo_')}: {event.reason}."]
+        case plans.ItemsPlaced() if left := sum(len(each.items) for each in event.placements if each.left):
+            return [f"The planner leaves {counted(left, 'item')} of the plan to you."]
+        case plans.PlanTicked():
+            return [f"Ticked in the plan: {counted(event.count, 'item')}."]
+        case todos.ActionIntended():
+            return [f"The action of {event.todo} begins, on tree {event.tree[:10]}."]
+        case todos.ActionRan():
+            return [f"The action of {event.todo} exited {event.exit_code}.", *line(event.tail, 200).splitlines()]
+        case todos.ActionReadBack(seen=False) if not event.act.may_repeat:
+            return [f"The readback of {event.todo} does not see the effect yet."]
+    return []
+
+
+def _of_gate(event: Event) -> list[str]:
+    match event:
+        case gates.GateOpened(gate=gate):
+            whose = "an outside system" if gate.probe else "you"
+            return [f"A question for {whose}, at gate {gate.id}: {line(gate.question, 300)}"]
+        case gates.GateLapsed():
+            return [f"Gate {event.gate} will be asked again: {event.reason}."]
+        case gates.GateDeferred():
+            return [f"Gate {event.gate} was deferred until {moment(event.until)}."]
+        case gates.GateAnswered():
+            said = line(" ".join(filter(None, [event.choice, event.note])))
+            verb = f"{'approved' if event.approved else 'rejected'}{_ANSWERERS[event.by]}"
+            return [f"Gate {event.gate} was {verb}: {said}" if said else f"Gate {event.gate} was {verb}."]
+        case gates.NoteSent():
+            return [f"A note for the agent: {line(event.text)}"]
+    return []
+
+
+def _of_monitor(event: Event) -> list[str]:
+    match event:
+        case gates.MonitorStarted():
+            until = f", until {moment(event.expires_at)} at the latest" if event.expires_at else ""
+            return [f"Monitor {event.monitor} is watching{until}."]
+        case gates.MonitorGivenDeadline():
+            return [f"Monitor {event.monitor} keeps seeing the same, so it now ends at {moment(event.expires_at)}."]
+        case gates.MonitorStopped() if event.state in _STOPS:
+            return [f"Monitor {event.monitor} {_STOPS[event.state]}."]
+    return []
+
+
+def _of_lane(event: Event) -> list[str]:
+    match event:
+        case lanes.MovedToWorktrees():
+            return [f"Agents work in worktrees, and their work lands on {event.branch}. Your checkout is left alone."]
+        case team.GoalShared():
+            return ["The team's workers run it from here on."]
+        case team.WorkerAsked(request=request):
+            what = {"verify": "run the checks", "rollback": f"roll back to turn {request.to_turn}"}
+            return [f"A worker is asked to {what.get(request.kind, f'undo {request.todo}')}."]
+        case team.WorkerAnswered(refusal=(_, message, _)):
+            return [f"The worker could not: {message}"]
+        case lanes.LaneSentBack():
+            return [f"The work on {event.lane} goes back to its lane: {event.merge.problem}."]
+        case lanes.LaneLanded():
+            commit = (event.checkpoint.head or "")[:10]
+            return [f"The work on {event.lane} breaks nothing when merged, and landed as {commit}."]
+    return []
+
+
+def told_of(opinion: Opinion | None) -> list[str]:
+    if opinion and (review := opinion.review):
+        said = f"The reviewer {'approves' if review.approves else 'asks for changes'}: {line(review.summary, 160)}"
+        return [said.rstrip(": "), *(line(str(finding), 200) for finding in review.findings[:10])]
+    rulings = opinion.rulings if opinion else ()
+    return [f"The judge finds {r.requirement} {r.verdict}: {line(r.reason, 160)}".rstrip(": ") for r in rulings]
+
+
+def _of_opinion(event: Event) -> list[str]:
+    match event:
+        case roles.DutyChanged(duty="review"):
+            return [f"Todo {event.todo} goes to the reviewer."]
+        case roles.Reviewed(review=review):
+            return told_of(Opinion(review))
+        case roles.ReviewPassed(overruled=True):
+            return [f"The owner accepted {event.todo} without the reviewer's approval."]
+        case roles.WorkSentBack():
+            return [f"Todo {event.todo} is open again: {event.reason}."]
+        case roles.Judged():
+            return told_of(Opinion(rulings=tuple(judgement.ruling for judgement in event.judgements)))
+    return []
+
+
+def _of_record(event: Event) -> list[str]:
+    match event:
+        case evidence.CheckDeclined():
+            return [f"The agent's check {event.check} was declined."]
+        case evidence.ProgressNoted():
+            return [f"note: {line(note, 160)}" for note in event.notes]
+        case evidence.EvidenceAttached():
+            return [f"Evidence for {event.todo}: {line(str(reference), 160)}" for reference in event.references]
+        case evidence.RequirementSupported():
+            return [f"Evidence for {event.requirement}: {line(str(event.reference), 160)}"]
+    return []
+
+
+def _of_version(event: Event) -> list[str]:
+    match event:
+        case versions.GoalRevised():
+            roles_of_checks = (
+                f"{told(c.baseline)}; it has to {'pass' if c.proof else 'keep passing'}"
+                if c.proof or c.baseline.passed
+                else f"{c.baseline.check}: proves nothing by itself, and has to pass"
+                for c in event.checks.values()
+            )
+            return [f"Version {event.number}, by {event.author}: {line(event.reason)}", *roles_of_checks]
+        case versions.TodoDoubted():
+            return [f"Todo {event.todo} is stale: {event.reason}."]
+        case turns.PlanChanged():
+            return [f"it changed its plan: {line(event.reason, 160)}"]
+        case turns.TurnSettled(recap=recap) if recap.distortions:
+            return [f"its summary is distorted: {line(' '.join(recap.distortions), 300)}"]
+        case ideas.IdeaRaised(idea=idea):
+            return [f"{'Added' if idea.admitted_at else 'Proposed'} {idea.id}: {line(idea.text, 160)}"]
+        case ideas.LessonAdmitted():
+            return [f"{event.lesson} was admitted."]
+        case ideas.IdeaClosed():
+            return [f"{event.idea} was {event.how}."]
+    return []
+
+
+def _of_acceptance(event: Event) -> list[str]:
+    match event:
+        case acceptance.DraftChanged():
+            return _of_draft(event.change, event.draft)
+        case acceptance.DrafterAppointed():
+            return ["Acceptance tests will be drafted before the work."]
+        case acceptance.AcceptanceApproved(checks=checks) if checks:
+            return ["The tests are pinned as they were approved."]
+        case acceptance.ProofRetried(retrial=retrial) if retrial.flaky or not retrial.holds:
+            what = listed(retrial.flaky) or f"The check {event.check}"
+            return [f"{what} also passed on the starting tree, and so is no proof."]
+        case acceptance.TestsSetAside(check=check):
+            return [f"Set aside in {event.name}: {listed(check.aside_sample, 5, of=check.aside_size)}"]
+    return []
+
+
+def _of_draft(change: acceptance.DraftChange, draft: AcceptanceDraft) -> list[str]:
+    of = "" if draft.todo == "goal" else f" for {draft.todo}"
+    match change:
+        case "drafted":
+            listing = [f"{each.id}: {line(each.text, 160)}" for each in draft.requirements[:10]]
+            covered = f"The draft{of} covers {counted(len(draft.requirements), 'requirement')}"
+            return [covered + (", and some of its tests are kept from the agent." if draft.hidden else "."), *listing]
+        case "judged" if any(request.cause == "held_out" for request in draft.requests):
+            return ["  tests that were kept from the agent failed, so it is shown them and fresh ones are drafted"]
+        case "judged" if draft.requests:
+            return ["  it disputes a drafted test, and the drafter will rule on that"]
+        case "sent_back":
+            return [f"The draft{of} goes back to the drafter."]
+        case "kept":
+            return [f"The draft{of} stays as it was."]
+        case "waived":
+            return [f"Todo {draft.todo} goes on without a draft."]
+    return []
+
+
+def _of_course(event: Event) -> list[str]:
+    match event:
+        case course.CourseSet(is_news=True):
+            return [line(event.status, 300)]
+        case course.StepChanged(step=StepRecord(state="tried") as step):
+            return [f"Outside: {line(step.spec.title, 200)}"]
+        case course.StepChanged(step=StepRecord(state="done") as step) if step.spec.digest:
+            return [f"Read back: {line(step.seen or step.spec.title, 300)}"]
+        case course.CommitTakenIn():
+            conflicts = f", with conflicts in {line(listed(event.conflicts), 200)}" if event.conflicts else ""
+            return [f"The goal's branch took in {event.commit[:10]}{conflicts}."]
+    return []
+
+
+_TELLERS = (
+    *(_of_turn, _of_opinion, _of_record, _of_version, _of_acceptance, _of_goal, _of_period),
+    *(_of_todo, _of_gate, _of_monitor, _of_lane, _of_course, _of_workspace),
+)

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from goalkeeper.views import acceptance
 from goalkeeper.views.checks import CheckView, tests_passing
-from goalkeeper.views.markup import fenced, quiet
 from goalkeeper.views.package import Package
 from goalkeeper.views.records import EvidenceView
 from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import Limits, spent_line
-from goalkeeper.views.words import assured, counted
+from goalkeeper.views.words import assured, counted, fenced, quiet
 
 BODY_CHARACTERS = 65_000  # GitHub takes 65,536
 SECTION_CHARACTERS = 6_000

@@ -1,6 +1,8 @@
-"""The progress notes and the evidence that are on record, from the log."""
+"""What is on record in a goal's log: its history, its progress notes and its evidence."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+
+import msgspec
 
 from goalkeeper.kernel.base import DUTIES
 from goalkeeper.kernel.event import Event
@@ -10,6 +12,7 @@ from goalkeeper.kernel.turns.events import AttemptStarted, TurnSettled
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
+from goalkeeper.views.narration import narrate
 from goalkeeper.views.words import marked
 
 
@@ -60,3 +63,20 @@ def evidence_of(store: Store, ref: GoalRef) -> list[EvidenceView]:
             case RequirementSupported(requirement=name, reference=r):
                 views.append(EvidenceView(r.kind, r.target, r.digest, r.detail, None, name, by, entry.at))
     return views
+
+
+class HistoryEntry(View, frozen=True):
+    seq: int
+    type: str
+    at: str
+    actor: str
+    turn: int | None
+    text: list[str]
+    data: dict[str, object]  # the event as it is stored; its keys may change with the event's version
+
+
+def history_of(store: Store, ref: GoalRef, after: int = 0) -> Iterator[HistoryEntry]:
+    for entry in store.rows.entries(ref, after=after):
+        event = store.decoded(entry)
+        data = msgspec.to_builtins(event)
+        yield HistoryEntry(entry.seq, entry.type, entry.at, entry.actor, entry.turn, narrate(event), data)

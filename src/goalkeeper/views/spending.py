@@ -3,7 +3,7 @@
 from typing import Literal
 
 from goalkeeper.kernel.budget.books import Book, agents_book, lesser_books
-from goalkeeper.kernel.budget.ledger import Ledger
+from goalkeeper.kernel.budget.ledger import Ledger, shares_spent
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.views.base import View
@@ -95,3 +95,7 @@ def left_line(goal: Goal) -> str:
         budget.time_s and duration(max(budget.time_s - spent.seconds, 0)),
     ]
     return ", ".join(part for part in left if part)
+
+
+def budget_used(goal: Goal) -> float:
+    return max(shares_spent(goal.spec.budget, goal.charged).values(), default=0)

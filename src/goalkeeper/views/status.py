@@ -10,6 +10,7 @@ from goalkeeper.kernel.base import Assurance, TurnKind, WallLevel
 from goalkeeper.kernel.budget.books import own_book
 from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.should_run import Decision, GoalState, should_run, spent_book
 from goalkeeper.kernel.turns.result import Outcome
 from goalkeeper.kernel.turns.state import Grade
@@ -17,7 +18,6 @@ from goalkeeper.views.advice import notes_on
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
-from goalkeeper.views.plan_items import LeftItem, left_to_owner
 from goalkeeper.views.roles import RequirementView, requirement_views, roles_of
 from goalkeeper.views.spending import BookView, Limits, Spent, book_views, doubling_flags, limits_of, spent_of
 from goalkeeper.views.todos import GateView, MonitorView, gate_view, listed_todos, monitor_view
@@ -52,6 +52,11 @@ class PeriodView(View, frozen=True):
     running: bool
     next_at: datetime
     last_assurance: Assurance | None
+
+
+class LeftItem(View, frozen=True):
+    text: str
+    reason: str
 
 
 class Status(View, frozen=True):
@@ -226,3 +231,8 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f'gate reject {gate.id} --note "what to change"'
     if gate.kind == "signoff":
         yield f'gate reject {gate.id} --note "what is missing"'
+
+
+def left_to_owner(goal: Goal) -> list[tuple[str, str]]:
+    """The first line of each item that is left to the owner, optional or dropped, with the reason."""
+    return [(item.text.partition("\n")[0], reason) for item, reason in plan_items.left(goal)]

@@ -13,8 +13,7 @@ from goalkeeper.kernel.turns.state import Grade
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import PRUNED_TEXT, Store
 from goalkeeper.views.base import View
-from goalkeeper.views.narration import narrate
-from goalkeeper.views.narration_of_roles import told_of
+from goalkeeper.views.narration import narrate, told_of
 from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.checkpoints import Checkpoints
 

@@ -1,4 +1,4 @@
-"""Numbers and text, put short for people."""
+"""Numbers and text, put short for people, and made safe for a terminal or for Markdown."""
 
 import re
 from datetime import datetime
@@ -26,6 +26,23 @@ def line(text: str, width: int = 100) -> str:
     return flat if len(flat) <= width else flat[: width - 1] + "…"
 
 
+def cells(text: str) -> int:
+    """How wide the text is on a terminal, where a Chinese character takes two cells and an accent none."""
+    if text.isascii():
+        return len(text)
+    from unicodedata import combining, east_asian_width
+
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def fitted(text: str, width: int) -> str:
+    """One line that takes at most `width` cells of a terminal."""
+    flat = line(text, width)
+    while cells(flat) > width:
+        flat = flat[:-2] + "…"
+    return flat
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
@@ -47,3 +64,18 @@ def moment(when: datetime) -> str:
 
 def marked(summary: str, distortions: tuple[str, ...]) -> str:
     return f"[distorted: {' '.join(distortions)}] {summary}" if distortions else summary
+
+
+def escaped(text: str, width: int = 1000) -> str:
+    """One line of a user's or an agent's text, in which nothing can be taken for Markdown."""
+    return re.sub(r"[\\`*_\[\]<>&|~#]", r"\\\g<0>", line(text, width))
+
+
+def quiet(text: str, width: int = 1000) -> str:
+    """For a pull request, where a name would notify someone and a number could close an issue."""
+    return re.sub(r"[@#](?=\w)|://", "\\g<0><!-- -->", escaped(text, width))
+
+
+def fenced(text: str, language: str = "text") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{language}\n{inert(text).rstrip()}\n{fence}"

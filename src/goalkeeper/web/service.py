@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from anyio import CapacityLimiter
 
-from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.errors import StoreError
 from goalkeeper.runner.observer import Observer
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.store import Store
 from goalkeeper.web.limits import Rates
+from goalkeeper.web.pages.contents import Dashboard
 
 THREADS = 12
 SLOW_THREADS = 32  # for requests that wait for a workspace or a check, so that those hold up no others

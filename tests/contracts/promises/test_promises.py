@@ -13,7 +13,7 @@ from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
-from goalkeeper.views.history import history_of
+from goalkeeper.views.records import history_of
 
 HERE = Path(__file__).parent
 

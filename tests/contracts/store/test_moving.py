@@ -6,7 +6,7 @@ import pytest
 
 from goalkeeper.errors import Refused, StoreError
 from goalkeeper.kernel.lifecycle.commands import Pause
-from goalkeeper.store import backup, moving
+from goalkeeper.store import backup
 from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
@@ -43,7 +43,7 @@ def test_keys_and_tokens_move_too_and_the_teams_goals_stay(store, target, tmp_pa
     receipt = execute(store, add_todo("Mine"), key="k")
     store.rows.save_token("digest", "{}")
 
-    moved, _ = moving.move(target, NOW)
+    moved, _ = backup.move(target, NOW)
 
     assert (moved.goals, moved.events, audit(team).goals) == (1, 12, 2)
     assert (execute(team, add_todo("Mine"), key="k"), team.rows.tokens()) == (receipt, {"digest": "{}"})
@@ -55,7 +55,7 @@ def test_a_damaged_store_is_not_moved(home, target):
     tamper(home, "UPDATE events SET actor = 'owner:x' WHERE seq = 3")
 
     with pytest.raises(StoreError, match="chain breaks"):
-        moving.move(target, NOW)
+        backup.move(target, NOW)
 
     assert (home.database.exists(), has_tables(target)) == (True, False)
 
@@ -65,7 +65,7 @@ def test_a_copy_that_came_out_wrong_is_not_committed(store, target, monkeypatch)
     monkeypatch.setattr(Postgres, "save_blob", lambda rows, digest, _: save(rows, digest, b"garbled"))
 
     with pytest.raises(StoreError, match=f"blob {EMPTY[:12]} is altered"):
-        moving.move(target, NOW)
+        backup.move(target, NOW)
 
     assert (audit(store).events, has_tables(target)) == (11, False)
 
@@ -77,7 +77,7 @@ def test_a_goal_with_another_history_stops_the_whole_move(store, target, tmp_pat
     store.put(b"mine")
 
     with pytest.raises(Refused, match="a different history"):
-        moving.move(target, NOW)
+        backup.move(target, NOW)
 
     assert (audit(team).blobs, audit(store).blobs) == (1, 2)
 
@@ -86,16 +86,16 @@ def test_a_move_that_was_killed_is_run_again_with_what_was_written_since(home, t
     with monkeypatch.context() as patch:
         patch.setattr(Postgres, "bind_home", killed)
         with pytest.raises(KeyboardInterrupt):
-            moving.move(target, NOW)
+            backup.move(target, NOW)
     with closing(open_store(home)) as store:
         execute(store, add_todo("Since"))
     with monkeypatch.context() as patch:
         patch.setattr(backup, "set_aside", killed)
         with pytest.raises(KeyboardInterrupt):
-            moving.move(target, NOW)
+            backup.move(target, NOW)
     with pytest.raises(StoreError, match="GOALKEEPER_STORE is not set"):
         open_store(home)
 
-    moving.move(target, NOW)
+    backup.move(target, NOW)
 
     assert [todo.title for todo in open_store(target).goal(REF).todos.values()][1:] == ["Since"]

@@ -5,6 +5,7 @@ import shutil
 import sys
 
 import pytest
+from rich.cells import cell_len
 
 from goalkeeper.cli.parsing import load, parser_for
 from goalkeeper.cli.table import COMMANDS
@@ -105,6 +106,25 @@ def test_status_fits_one_screen_and_leads_with_what_needs_the_owner(owner):
     assert lines[0] == "g: needs you"
     assert "gate approve ask-1" in lines[5]
     assert (len(lines) <= 24, max(map(len, lines)) <= 80) == (True, True)
+
+
+def test_wide_characters_fit_the_screen_and_line_up_in_tables(owner):
+    todos = [{"id": name, "title": "标题"} for name in ("first", "导出报表")]
+    owner.start(check=[], objective="导出所有的报表。" * 50, todo=todos, gate=[{"id": "go", "question": "可以吗" * 99}])
+    owner.env["COLUMNS"] = "80"
+
+    assert 78 <= max(map(cell_len, owner("status").stdout.splitlines())) <= 80
+    assert len({cell_len(row.partition("标题")[0]) for row in owner("todo", "list").stdout.splitlines()}) == 1
+
+
+def test_a_log_of_a_run_says_each_thing_once(owner):
+    owner.start(FIX_DOUBLE, SOLVE)
+
+    done = owner("run")
+
+    assert done.stderr.count("the agent is working") == 1
+    assert "left in the budget" not in done.stderr
+    assert ("Turns" in done.stdout, "Turns" in owner("status").stdout) == (False, True)
 
 
 def test_a_key_makes_a_write_idempotent(owner):
@@ -236,7 +256,8 @@ def test_doctor_says_what_is_missing(owner):
     findings = {finding["subject"]: finding for finding in diagnosis["findings"]}
     assert (diagnosis["wall"], findings["git"]["state"]) == ("off", "ok")
     assert "bubblewrap" in findings["wall"]["detail"]
-    assert "npm install" in findings["claude"]["detail"]
+    assert "@anthropic-ai/claude-code" in findings["agent"]["detail"]
+    assert "claude" not in findings
 
 
 def test_the_demo_tells_its_whole_story_and_leaves_no_trace(owner):
@@ -244,10 +265,10 @@ def test_the_demo_tells_its_whole_story_and_leaves_no_trace(owner):
 
     story = [
         "is a script, not a model",
-        "says complete",
-        "held-out tests failed",
+        "says that it is done",
+        "kept from the agent failed",
         "was undone",
-        "regressed",
+        "made things worse",
         "Rolled back",
         "old (-) beside new (+)",
         "✔ verified",

@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
-from goalkeeper.api.dashboard import Dashboard
 from goalkeeper.kernel.drift.state import DriftLimits, Footprint, Lines
 from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
 from goalkeeper.kernel.turns.attempts import StartAttempt
@@ -19,6 +18,7 @@ from goalkeeper.views.metrics import metrics_of
 from goalkeeper.views.plan import plan_of
 from goalkeeper.views.todos import todo_views
 from goalkeeper.web.pages import diffs, graph
+from goalkeeper.web.pages.contents import Dashboard
 from support.kernel import EMPTY, NOW, Keeper, actor_for, start_command, turn_commands
 
 REF = GoalRef("p", "g")

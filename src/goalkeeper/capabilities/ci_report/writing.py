@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from goalkeeper.capabilities.ci_report.state import Cause, Day, Failure, Memory, Sighting
-from goalkeeper.views.markup import escaped, fenced, quiet
-from goalkeeper.views.words import counted
+from goalkeeper.views.words import counted, escaped, fenced, quiet
 
 LINKS_IN_AN_ISSUE = 20
 FAILURES_IN_AN_ISSUE = 5

@@ -1,7 +1,7 @@
 """`goalkeeper cost`."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -10,8 +10,7 @@ from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.units import duration_s
 from goalkeeper.store import opening
-from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow, bill, cost_of, cost_of_projects
-from goalkeeper.views.cost_csv import as_csv
+from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow, as_csv, bill, cost_of, cost_of_projects
 from goalkeeper.views.words import line, moment
 
 _TITLES = ("uncached input", "cache reads", "cache writes", "output", "reasoning")
@@ -69,15 +68,19 @@ def _screen(cost: Cost) -> Iterator[Line]:
     if not (total.tokens or total.cache_read.tokens or total.usd):
         yield f"No usage is recorded{since}. A child goal's turns are on its own bill, and in the project's."
         return
+    used = {kind: title for kind, title in zip(KINDS, _TITLES, strict=True) if getattr(total, kind).tokens}
     if cost.rows:
-        heading = [*cost.by, *_TITLES, "total", "cached", "not accepted"]
-        yield from _table([heading, *(cells for row in cost.rows for cells in _row_lines(row, cost.by))], len(cost.by))
+        heading = [*cost.by, *used.values(), "total", "cached", "not accepted"]
+        rows = (cells for row in cost.rows for cells in _row_lines(row, cost.by, used))
+        yield from _table([heading, *rows], len(cost.by))
         yield ""
-    kinds = [
-        [title, f"{each.tokens:,}", _money(each.usd)] for title, each in zip(_TITLES, _amounts(total), strict=True)
-    ]
+    kinds = [[used[kind], f"{each.tokens:,}", _money(each.usd)] for kind, each in _amounts(total, used).items()]
     unsplit = [["not split by kind", "", _money(total.unsplit_usd)]] if total.unsplit_usd else []
-    charged = ["total, less cache reads' tokens", f"{total.tokens:,}", _total_money(total)]
+    charged = [
+        "total" + ", less cache reads' tokens" * ("cache_read" in used),
+        f"{total.tokens:,}",
+        _total_money(total),
+    ]
     yield from _table([[since.strip(), "tokens", "dollars"], *kinds, *unsplit, charged], 1)
     yield ""
     yield f"Cache hit rate: {_percent(total.cache_hit_rate)}"
@@ -89,21 +92,22 @@ def _screen(cost: Cost) -> Iterator[Line]:
         yield Styled("Some models have no known rates. Add them to prices.toml in the state folder.", "yellow")
 
 
-def _row_lines(row: CostRow, by: list[str]) -> Iterator[list[str]]:
-    """Tokens, and under them dollars."""
+def _row_lines(row: CostRow, by: list[str], kinds: Iterable[str]) -> Iterator[list[str]]:
+    """A line of tokens, and under it a line of dollars if any are known."""
+    amounts = _amounts(row, kinds).values()
     names = [line(str(getattr(row, field)), 200) or "(not named)" for field in by]
     shares = [_percent(row.cache_hit_rate), _percent(row.not_accepted_share)]
-    yield [*names, *(f"{each.tokens:,}" for each in _amounts(row)), f"{row.tokens:,}", *shares]
+    yield [*names, *(f"{each.tokens:,}" for each in amounts), f"{row.tokens:,}", *shares]
     if row.usd:
-        yield [*("" for _ in by), *(_money(each.usd) for each in _amounts(row)), _total_money(row), "", ""]
+        yield [*("" for _ in by), *(_money(each.usd) for each in amounts), _total_money(row), "", ""]
 
 
 def _table(rows: list[list[str]], names: int) -> Iterator[Line]:
     return table([[Styled(title, "bold") for title in rows[0]], *rows[1:]], numbers_from=names)
 
 
-def _amounts(row: CostRow) -> list[Amount]:
-    return [getattr(row, kind) for kind in KINDS]
+def _amounts(row: CostRow, kinds: Iterable[str]) -> dict[str, Amount]:
+    return {kind: getattr(row, kind) for kind in kinds}
 
 
 def _total_money(row: CostRow) -> str:

@@ -13,11 +13,10 @@ from goalkeeper.cli.verb import Verb
 from goalkeeper.kernel.drift.measures import amount
 from goalkeeper.kernel.words import listed
 from goalkeeper.views.drift import DriftView
-from goalkeeper.views.history import HistoryEntry
 from goalkeeper.views.metrics import Metrics
 from goalkeeper.views.package import Package
 from goalkeeper.views.package_markdown import markdown
-from goalkeeper.views.records import EvidenceView, NoteView
+from goalkeeper.views.records import EvidenceView, HistoryEntry, NoteView
 from goalkeeper.views.turn import TurnView
 from goalkeeper.views.words import counted, line
 

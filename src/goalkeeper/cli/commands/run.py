@@ -10,6 +10,7 @@ from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb, add_capabilities, exit_code_for
 from goalkeeper.errors import Interrupted
 from goalkeeper.goalfile.plans.naming import is_a_path
+from goalkeeper.kernel.lifecycle.events import GoalCompleted
 from goalkeeper.runner.declaring.found_check import folder_of
 from goalkeeper.views.status import Status
 
@@ -48,7 +49,8 @@ class Run(Verb):
         return self.report(status)
 
     def report(self, status: Status) -> int:
-        self.show(status, ["", *screen(status)])
+        lines = screen(status, after_a_run=True)
+        self.show(status, lines[1:] if self.has_just_told(GoalCompleted) else ["", *lines])
         if self.observer.stop.is_set() and status.state in ("active", "waiting"):
             return Interrupted.exit_code
         return 0 if status.state == "complete" else exit_code_for(status.state)

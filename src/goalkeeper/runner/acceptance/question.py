@@ -28,7 +28,7 @@ from goalkeeper.verify.pins.changes import read_files
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.outline import tests_in
 from goalkeeper.views.acceptance import DisputeView, DraftedView, Question, Source, SourceRole, by_edit, headline
-from goalkeeper.views.plan_items import left_to_owner
+from goalkeeper.views.status import left_to_owner
 from goalkeeper.workspace.checkpoints import File
 
 TEXT_BYTES = 50_000

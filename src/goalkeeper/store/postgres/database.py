@@ -19,7 +19,7 @@ from goalkeeper.store.postgres.pool import pool_for
 from goalkeeper.store.postgres.rows import PostgresRows
 from goalkeeper.store.records import PRUNED, Key, Reply
 
-_IDLE = "deflated <> %s AND (reused_at IS NULL OR reused_at < now() - interval '1 day')"
+_IDLE = "deflated <> ? AND (reused_at IS NULL OR reused_at < now() - interval '1 day')"
 
 
 class Postgres(PostgresRows):
@@ -80,7 +80,7 @@ class Postgres(PostgresRows):
         return dict(self._rows(f"SELECT sha256, length(deflated) FROM blobs WHERE {_IDLE}", PRUNED))
 
     def prune_blob(self, digest: str) -> bool:
-        statement = f"UPDATE blobs SET deflated = %s, reused_at = NULL WHERE sha256 = %s AND {_IDLE} RETURNING 1"
+        statement = f"UPDATE blobs SET deflated = ?, reused_at = NULL WHERE sha256 = ? AND {_IDLE} RETURNING 1"
         return bool(self._write(statement, PRUNED, digest, PRUNED))
 
     def reclaim(self) -> None:

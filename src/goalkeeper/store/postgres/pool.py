@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+from psycopg.conninfo import conninfo_to_dict
 
+from goalkeeper.errors import BadInput
 from goalkeeper.store.postgres import failures
-from goalkeeper.store.postgres.address import Address
 from goalkeeper.store.postgres.listener import Listener
 
 SIZE = 16
@@ -36,7 +37,7 @@ class Connection(psycopg.Connection[tuple[Any, ...]]):
 
 class Pool:
     def __init__(self, url: str) -> None:
-        self._address = Address(url)
+        self._address = DatabaseAddress(url)
         self.name = self._address.name
         self.store_id: str | None = None  # known once the tables have been checked
         self.listener = Listener(self.connect)
@@ -113,3 +114,36 @@ def pool_for(url: str) -> Pool:
 def close_all() -> None:
     while _pools:
         _pools.popitem()[1].close()
+
+
+# A cable that is pulled gives no error, so without these a call would wait for hours.
+_DEFAULTS = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+
+
+class DatabaseAddress:
+    """Where the database is. Nothing else sees the password."""
+
+    def __init__(self, url: str) -> None:
+        self._settings = _parsed(url)
+        user, host, port, database = (self._settings.get(key, "") for key in ("user", "host", "port", "dbname"))
+        self.name = f"postgresql://{user and f'{user}@'}{host}{port and f':{port}'}/{database}"
+
+    def settings(self, label: str) -> dict[str, Any]:
+        return _DEFAULTS | self._settings | {"client_encoding": "UTF8", "application_name": label}
+
+
+def _parsed(url: str) -> dict[str, Any]:
+    """libpq's complaints quote the URL, and it takes the end of a password with `@` or `/` for a host or a name."""
+    authority, _, rest = url.partition("://")[2].partition("/")
+    try:
+        if url.startswith(("postgresql://", "postgres://")) and authority.count("@") < 2 and "@" not in rest:
+            settings = conninfo_to_dict(url)
+            if not str(settings.get("port", "")).strip("0123456789,"):
+                return settings
+    except (psycopg.Error, UnicodeError):
+        pass
+    raise BadInput(
+        "bad_store_url",
+        "GOALKEEPER_STORE is not a PostgreSQL URL. It is not shown, since it may hold a password.",
+        "Write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with %40 for @, %2F for / and %25 for % in each part.",
+    )

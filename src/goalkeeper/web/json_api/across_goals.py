@@ -21,7 +21,7 @@ from goalkeeper.runner.session import Session
 from goalkeeper.team.access import TOKEN_S, AccessRole, NewToken, Tokens, TokenView
 from goalkeeper.views.base import View
 from goalkeeper.views.cost import Cost, cost_of_projects
-from goalkeeper.views.history import HistoryEntry
+from goalkeeper.views.records import HistoryEntry
 from goalkeeper.views.status import Status, by_urgency
 from goalkeeper.web.call import Call
 from goalkeeper.web.json_api.endpoint import GOAL, PROJECT

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from goalkeeper.api.dashboard import GoalPage
 from goalkeeper.views.course import Mark, Point
+from goalkeeper.web.pages.contents import GoalPage
 from goalkeeper.web.pages.wording import dollars, percent, short
 
 MOST_COLUMNS = 80

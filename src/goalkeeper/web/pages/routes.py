@@ -6,10 +6,9 @@ from collections.abc import Callable
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
-from goalkeeper.api import dashboard
 from goalkeeper.errors import BadInput, GoalkeeperError, Refused
 from goalkeeper.web.call import Call
-from goalkeeper.web.pages import assets, charts, forms, graph
+from goalkeeper.web.pages import assets, charts, contents, forms, graph
 from goalkeeper.web.pages.rendering import error_page, goal_url, page
 from goalkeeper.web.replies import status_for
 from goalkeeper.web.routing import Routes
@@ -59,7 +58,7 @@ def turn(call: Call) -> Response:
         raise HTTPException(404)
 
     def render(call: Call) -> Response:
-        return page(call, "turn.html", **dashboard.turn_page(call.session(), call.ref, int(number))._asdict())
+        return page(call, "turn.html", **contents.turn_page(call.session(), call.ref, int(number))._asdict())
 
     call.goal()
     has_live_log = int(number) in call.store.goal(call.ref).turns
@@ -79,7 +78,7 @@ def _goal_page(call: Call, error: GoalkeeperError | None = None) -> Response:
 
 
 def _gate_page(call: Call, error: GoalkeeperError | None = None) -> Response:
-    shown = dashboard.gate_page(call.session(), call.ref, call.request.path_params["gate"])
+    shown = contents.gate_page(call.session(), call.ref, call.request.path_params["gate"])
     return page(call, "gate.html", error, **shown._asdict())
 
 
