@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Sequence
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated
 
-from goalkeeper.api import revising, workspace_calls
-from goalkeeper.api.attaching import attachment
 from goalkeeper.api.operation import Arg, Count, Name, Names, Number, operation
 from goalkeeper.api.reports import Reports
-from goalkeeper.errors import BadInput, Interrupted
+from goalkeeper.api.workspace_calls import OnThisMachine, workspace_calls
+from goalkeeper.errors import BadInput, Interrupted, Refused
 from goalkeeper.kernel.evidence.authority import RemoveCheck
+from goalkeeper.kernel.evidence.records import AttachEvidence
+from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.todos.commands import known_todo
+from goalkeeper.kernel.validate import TITLE_BYTES, validate_text
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner.acceptance import setting_aside
-from goalkeeper.runner.recovery import take_workspace
+from goalkeeper.runner.files import rewind
+from goalkeeper.runner.results import references
+from goalkeeper.runner.results.proposals import sources_in
 from goalkeeper.runner.session import Session
-from goalkeeper.store.records import Key
-from goalkeeper.team import sharing
+from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views.audit import Audit, audit_of
-from goalkeeper.views.checks import Verification
+from goalkeeper.views.checks import Verification, verification_of
 
 AUDIT_TRIALS = 40
 
@@ -30,7 +35,8 @@ class Checking(Reports):
     def verify(self, *, key: str | None = None) -> Verification:
         """Run the checks now."""
         self._guard_hidden_checks()
-        return workspace_calls.verify(self._session, self._ref, Key.of(key, "verify", self.id))
+        self._workspace.verify(Key.of(key, "verify", self.id))
+        return verification_of(self._goal, self._session.store.get_text)
 
     @operation("POST /audit", "owner", slow=True)
     def audit_checks(
@@ -38,10 +44,7 @@ class Checking(Reports):
         checks: Annotated[Names, Arg("the ids of the checks (default: all)", "CHECK")] = (),
         *,
         files: Annotated[
-            Names,
-            Arg(
-                "a file or folder to empty and corrupt (default: what the agent wrote)", "PATH", "--file", several=True
-            ),
+            Names, Arg("a file or folder to spoil (default: what the agent wrote)", "PATH", "--file", several=True)
         ] = (),
         limit: Annotated[Count | None, Arg(f"the most trials to run (default: {AUDIT_TRIALS})")] = None,
     ) -> Audit:
@@ -55,16 +58,13 @@ class Checking(Reports):
         if limit is not None and limit < 1:
             raise BadInput("bad_limit", f"An audit cannot be held to {limit} trials.", "Give a limit of 1 or more.")
         paths = [_in_workspace(self._session, file) for file in files]
-        workspace = sharing.copy_here if self._goal.shared else take_workspace
-        with workspace(self._session, self._ref, "an audit of") as trunk:
+        with self._workspace.for_reading("an audit of") as trunk:
             try:
                 findings = auditing.audit(trunk, _chosen(trunk.goal, checks), paths, limit or AUDIT_TRIALS)
                 return audit_of(trunk.goal, findings, trunk.level)
             except (BadInput, Interrupted) as error:
-                stopped = (
-                    error  # the workspace has to be let go normally, or a finished goal's worktree would be left behind
-                )
-        raise stopped
+                stopped = error
+        raise stopped  # only now, since a workspace that an error lets go of leaves a finished goal's worktree behind
 
     @operation("POST /checks/{check}/remove", "owner", slow=True)
     def remove_check(
@@ -93,8 +93,8 @@ class Checking(Reports):
     @operation("POST /repin", "owner", slow=True)
     def repin(self, *, key: str | None = None) -> None:
         """Pin the protected files that you changed."""
-        repin = revising.repin if self._goal.shared else workspace_calls.repin
-        repin(self._session, self._ref, Key.of(key, "repin", self.id))
+        self._session.require_owner()
+        self._workspace.repin(Key.of(key, "repin", self.id))
 
     @operation("POST /evidence", "owner", slow=True)
     def attach_evidence(
@@ -113,7 +113,7 @@ class Checking(Reports):
             raise BadInput("usage", "Evidence is for a requirement or for a todo.", "Name one of them.")
         request = Key.of(key, "attach", self.id, reference, todo, requirement)
         if not self._session.store.recall(self._ref.project, request):
-            command = attachment(self._session, self._ref, reference, todo, requirement)
+            command = _attachment(self._session, self._ref, reference, todo, requirement)
             self._session.journal(self._ref).write_as_owner(command, request)
             if command.reference.kind == "owner":
                 self._catch_up()
@@ -123,17 +123,28 @@ class Checking(Reports):
         self, to_turn: Annotated[Number, Arg("the turn; 0 is the start", "TURN", "--to")], *, key: str | None = None
     ) -> Rollback:
         """Put the workspace as it was after a turn. Your own changes stay."""
-        return workspace_calls.rollback(self._session, self._ref, to_turn, Key.of(key, "rollback", self.id, to_turn))
+        self._session.require_owner()
+        rewind.require_turn(self._goal, to_turn)
+        return self._workspace.roll_back(to_turn, Key.of(key, "rollback", self.id, to_turn))
 
     @operation("POST /todos/{todo}/undo", "owner", slow=True, reply_key="files")
     def undo_todo(self, todo: Annotated[str, Arg("a todo that was dropped")], *, key: str | None = None) -> list[str]:
         """Revert the changes of a todo that was dropped, and list their files."""
-        return revising.undo_todo(self._session, self._ref, todo, Key.of(key, "undo", self.id, todo))
+        self._session.require_owner()
+        if known_todo(self._goal, todo).state != "dropped":
+            hint = "Drop it first, or use `goalkeeper rollback`."
+            raise Refused("todo_live", f"Todo {todo!r} is still part of the goal.", hint)
+        return self._workspace.undo(todo, Key.of(key, "undo", self.id, todo))
 
     @operation(slow=True)
     def take(self) -> list[str]:
         """Bring the work on the goal's branch into your checkout, and list the files that stay as you have them."""
-        return workspace_calls.take(self._session, self._ref)
+        self._session.require_owner()
+        return self._workspace.take_branch()
+
+    @property
+    def _workspace(self) -> OnThisMachine:
+        return workspace_calls(self._session, self._ref)
 
 
 def _chosen(goal: Goal, names: Sequence[str]) -> list[CheckSpec]:
@@ -150,3 +161,19 @@ def _in_workspace(session: Session, file: str) -> str:
     if not path.is_relative_to(root):
         raise BadInput("no_such_file", f"{file} is outside the project in {root}.", "Name a file of the project.")
     return path.relative_to(root).as_posix()
+
+
+def _attachment(session: Session, ref: GoalRef, text: str, todo: str | None, requirement: str | None) -> AttachEvidence:
+    """The reference is resolved against the files as they are, also while a runner holds them."""
+    session.require_owner()
+    goal, checkpoints = session.store.goal(ref), session.checkpoints(ref)
+    if not (todo or requirement) and len(goal.spec.all_requirements) > 1:
+        raise BadInput("usage", "Evidence is for a requirement or a todo.", "Name one with --requirement or --todo.")
+    requirement = requirement or (None if todo else goal.spec.all_requirements[0].id)
+    tree = goal.work.checkpoint.tree if goal.branch else checkpoints.scan().tree
+    if text.startswith("owner:"):
+        validate_text("The confirmation", words := text.removeprefix("owner:").strip(), TITLE_BYTES)
+        digest = sha256(f"{session.caller}\0{tree}\0{words}".encode()).hexdigest()
+        return AttachEvidence(Reference("owner", session.caller.name, digest, words), tree, todo, requirement)
+    sources = sources_in(session.journal(ref), checkpoints, session.env, tree, goal.work.verdicts.values())
+    return AttachEvidence(references.resolve(text, sources), tree, todo, requirement)

@@ -1,8 +1,8 @@
 """Declaring an operation once, for the Python library, the command line, HTTP and the dashboard's forms.
 
 An operation is a function under `@operation`. Its first parameter is its subject: `self` in a class of one goal's
-operations, a `Session` for a project's, or a `Call` for a server's. The other parameters are its request, its return
-type is its reply, and its docstring is its help. A parameter called `key` is an idempotency key.
+operations, a `Session` for a project's, a `TokenAdmin`, or a `Call` for what only a server has. The other
+parameters are its request, its return type is its reply, and its docstring is its help. `key` is an idempotency key.
 
 Every claim of a todo loads this module, so it reads signatures without `inspect`, which is slow to import. A module
 that declares operations therefore cannot postpone its annotations.

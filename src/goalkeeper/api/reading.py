@@ -109,10 +109,9 @@ class Reading(OnGoal):
             raise Refused(refusal.code, message, refusal.hint) from None
 
     def _catch_up(self) -> None:
-        """Acts on the owner's change at once, unless a runner is there and will see to it."""
-        from goalkeeper.api import workspace_calls
+        from goalkeeper.api.workspace_calls import workspace_calls  # it loads the runner
 
-        workspace_calls.catch_up_if_free(self._session, self._ref)
+        workspace_calls(self._session, self._ref).catch_up()
 
 
 def gate_for_caller(session: Session, goal: Goal, gate: Gate) -> GateView:

@@ -1,18 +1,15 @@
-"""Revising a goal, going back to an earlier version, and undoing the work of a todo that was dropped."""
+"""Making a new version of a goal: pinning its checks, and working out what becomes of its todos."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
-from goalkeeper.api import workspace_calls
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
-from goalkeeper.kernel.team.request import WorkerRequest
-from goalkeeper.kernel.todos.commands import known_todo
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.versions.revising import Effects, Revise, Revision, require_latest
@@ -21,14 +18,12 @@ from goalkeeper.providers import calendar
 from goalkeeper.runner import refresh, start
 from goalkeeper.runner.declaring import openings
 from goalkeeper.runner.declaring.revision import Pinned, pin_revision
-from goalkeeper.runner.files import undo
 from goalkeeper.runner.files.history import TodoChange, changes_by_todos
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.workspaces import locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.team import watching
 from goalkeeper.team.own_edits import OwnEdits
 from goalkeeper.views import versions
 from goalkeeper.views.versions import FateView, RevisionView
@@ -62,8 +57,7 @@ def revise(
     if not (dry_run or goal.shared):
         _take_in_edits(session, ref)
     goal = session.store.goal(ref)
-    session.workspaces(ref).receive(goal)
-    edits = OwnEdits(session.workspaces(ref), goal.id, goal.work.checkpoint) if goal.shared else None
+    edits = _edits_in_the_clone(session, goal, ref) if goal.shared else None
     pinned = _pin(session, ref, goal, Effects(goal, before, after).declared, edits.since if edits else None)
     if after == before and not pinned.checks and pinned.scripts == goal.scripts:
         hint = "Edit the goal, then revise it." if source == "file" else _REVERT_KEEPS_FILES
@@ -78,43 +72,16 @@ def revise(
         next_at,
     )
     goal = session.store.goal(ref)
-    if goal.shared and not dry_run:
-        session.workspaces(ref).git_sync(goal.id, goal.branch).send(command)
-    events = (
-        decide(goal, command, session.caller, now)
-        if dry_run
-        else session.journal(ref).write_as_owner(command, key).events
-    )
-    if edits and not dry_run:
-        edits.note_taken(pinned.taken)
-    if not dry_run:
-        workspace_calls.catch_up_if_free(session, ref)
-    return _view(session, ref, goal, before, events, pinned.warnings, dry_run=dry_run)
-
-
-def undo_todo(session: Session, ref: GoalRef, todo: str, key: Key | None) -> list[str]:
-    session.require_owner()
-    if known_todo(session.store.goal(ref), todo).state != "dropped":
-        raise Refused(
-            "todo_live", f"Todo {todo!r} is still part of the goal.", "Drop it first, or use `goalkeeper rollback`."
+    if dry_run:
+        return _view(
+            session, ref, goal, before, decide(goal, command, session.caller, now), pinned.warnings, dry_run=True
         )
-    if session.store.goal(ref).shared:
-        return list(watching.ask(session, ref, WorkerRequest("undo", todo=todo), key).files)
-    if session.store.recall(ref.project, key):
-        return []
-    with take_workspace(session, ref, "an undoing in") as trunk:
-        return undo.undo(trunk, todo, key)
-
-
-def repin(session: Session, ref: GoalRef, key: Key | None) -> None:
-    """A shared goal takes the owner's changes to pinned files as a revision does."""
-    latest = versions.versions_of(session.store, ref)[-1]
-    try:
-        revise(session, ref, latest.spec, "file", "Pin the files again.", latest.view.version, dry_run=False, key=key)
-    except BadInput as error:
-        if error.code != "no_change":
-            raise
-        raise BadInput(error.code, "No pinned file has been changed in this clone.", "Edit it first.") from None
+    if edits:
+        session.workspaces(ref).git_sync(goal.id, goal.branch).send(command)
+    events = session.journal(ref).write_as_owner(command, key).events
+    if edits:
+        edits.note_taken(pinned.taken)
+    return _view(session, ref, goal, before, events, pinned.warnings, dry_run=False)
 
 
 def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec, after: GoalSpec, reason: str) -> None:
@@ -134,8 +101,14 @@ def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec,
         raise Refused("turn_open", "The host, the wall and `agents` cannot change while a turn runs.", hint)
 
 
+def _edits_in_the_clone(session: Session, goal: Goal, ref: GoalRef) -> OwnEdits:
+    workspaces = session.workspaces(ref)
+    workspaces.receive(goal)
+    return OwnEdits(workspaces, goal.id, goal.work.checkpoint)
+
+
 def _take_in_edits(session: Session, ref: GoalRef) -> None:
-    """So that they are the owner's on record. A runner that holds the workspace sees to that itself."""
+    """Records the owner's edits as theirs. A runner that holds the workspace sees to that itself."""
     if not session.store.goal(ref).held_turns():
         with suppress(Refused), take_workspace(session, ref, "a revision of") as trunk:
             if not trunk.goal.is_unjudged(trunk.name):

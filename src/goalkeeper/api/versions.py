@@ -93,4 +93,7 @@ class Versions(Reading):
     ) -> RevisionView:
         from goalkeeper.api import revising
 
-        return revising.revise(self._session, self._ref, spec, source, reason, base, dry_run=dry_run, key=key)
+        revision = revising.revise(self._session, self._ref, spec, source, reason, base, dry_run=dry_run, key=key)
+        if not dry_run:
+            self._catch_up()
+        return revision

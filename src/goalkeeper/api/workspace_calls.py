@@ -1,74 +1,111 @@
-"""The calls that take a goal's workspace for a moment: checking it, rolling it back, pinning it again."""
+"""The calls that need a goal's workspace. This machine takes it for a moment, unless a team's workers have it."""
 
-from goalkeeper.errors import Refused
+from contextlib import AbstractContextManager
+
+from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.workspace.events import RollbackBegun
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner import merge_queue, refresh
-from goalkeeper.runner.files import rewind
+from goalkeeper.runner.files import branch, rewind, undo
+from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.workspaces import locked
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.team import watching
-from goalkeeper.views.checks import Verification, verification_of
+from goalkeeper.team import sharing, watching
+from goalkeeper.views.versions import versions_of
 
 
-def catch_up(session: Session, ref: GoalRef) -> None:
-    with take_workspace(session, ref, "a check of") as trunk:
-        refresh.bring_up_to_date(trunk)
+def workspace_calls(session: Session, ref: GoalRef) -> "OnThisMachine":
+    return (ThroughWorkers if session.store.goal(ref).shared else OnThisMachine)(session, ref)
 
 
-def catch_up_if_free(session: Session, ref: GoalRef) -> None:
-    """A runner that is there sees to it itself, and so does the next one where there is no checkout."""
-    is_elsewhere = session.home.servers or session.store.goal(ref).shared
-    if session.has_checkout and not is_elsewhere and not session.runner_of(ref):
+class OnThisMachine:
+    def __init__(self, session: Session, ref: GoalRef) -> None:
+        self._session = session
+        self._ref = ref
+
+    def catch_up(self) -> None:
+        """Acts on a change of the owner's now, unless a runner will: the one that is there, or the next one."""
+        session = self._session
+        if session.has_checkout and not session.home.servers and not session.runner_of(self._ref):
+            try:
+                with take_workspace(session, self._ref, "a check of") as trunk:
+                    refresh.bring_up_to_date(trunk)
+            except Refused as refusal:
+                if refusal.code != "workspace_busy":
+                    raise
+
+    def verify(self, key: Key | None) -> None:
+        if not self._was_done(key):
+            with take_workspace(self._session, self._ref, "a check of") as trunk:
+                refresh.require_owner_edits_in(trunk)
+                refresh.run_checks(trunk, key)
+
+    def roll_back(self, to_turn: int, key: Key | None) -> Rollback:
+        with take_workspace(self._session, self._ref, "a rollback of") as trunk:
+            if receipt := self._session.store.recall(self._ref.project, key):
+                return next(event.rollback for event in receipt.events if isinstance(event, RollbackBegun))
+            refresh.require_on_its_branch(trunk)
+            refresh.require_owner_edits_in(trunk)
+            return rewind.roll_back(trunk, to_turn, "owner", key)
+
+    def undo(self, todo: str, key: Key | None) -> list[str]:
+        if self._was_done(key):
+            return []
+        with take_workspace(self._session, self._ref, "an undoing in") as trunk:
+            return undo.undo(trunk, todo, key)
+
+    def repin(self, key: Key | None) -> None:
+        if not self._was_done(key):
+            with take_workspace(self._session, self._ref, "the pinning of") as trunk:
+                if trunk.goal.branch:
+                    merge_queue.bring_in_protected_files(trunk)
+                refresh.require_owner_edits_in(trunk)
+                refresh.pin_again(trunk, key)
+
+    def for_reading(self, purpose: str) -> AbstractContextManager[HeldLane]:
+        """The goal's files, for work that records nothing."""
+        return take_workspace(self._session, self._ref, purpose)
+
+    def take_branch(self) -> list[str]:
+        session, workspaces = self._session, self._session.workspaces(self._ref)
+        with locked(workspaces.checkout_root, session.home, f"the taking of goal {self._ref.goal}"):
+            return branch.take(session.store, self._ref, workspaces, session.observer)
+
+    def _was_done(self, key: Key | None) -> bool:
+        return self._session.store.recall(self._ref.project, key) is not None
+
+
+class ThroughWorkers(OnThisMachine):
+    """Only a worker may record a verdict or change a shared goal's files, so one is asked and waited for."""
+
+    def catch_up(self) -> None:
+        """The workers see the change in the log."""
+
+    def verify(self, key: Key | None) -> None:
+        watching.ask(self._session, self._ref, WorkerRequest("verify"), key)
+
+    def roll_back(self, to_turn: int, key: Key | None) -> Rollback:
+        done = watching.ask(self._session, self._ref, WorkerRequest("rollback", to_turn), key).rollback
+        return done or super().roll_back(to_turn, key)
+
+    def undo(self, todo: str, key: Key | None) -> list[str]:
+        return list(watching.ask(self._session, self._ref, WorkerRequest("undo", todo=todo), key).files)
+
+    def repin(self, key: Key | None) -> None:
+        """The owner's changes to pinned files reach the workers as a revision that changes nothing else."""
+        from goalkeeper.api import revising  # it loads all that starting a goal needs
+
+        spec, latest = versions_of(self._session.store, self._ref)[-1]
+        reason = "Pin the files again."
         try:
-            catch_up(session, ref)
-        except Refused as refusal:
-            if refusal.code != "workspace_busy":
+            revising.revise(self._session, self._ref, spec, "file", reason, latest.version, dry_run=False, key=key)
+        except BadInput as error:
+            if error.code != "no_change":
                 raise
+            raise BadInput(error.code, "No pinned file has been changed in this clone.", "Edit it first.") from None
 
-
-def verify(session: Session, ref: GoalRef, key: Key | None) -> Verification:
-    if session.store.goal(ref).shared:
-        watching.ask(session, ref, WorkerRequest("verify"), key)
-    elif not session.store.recall(ref.project, key):
-        with take_workspace(session, ref, "a check of") as trunk:
-            refresh.require_owner_edits_in(trunk)
-            refresh.run_checks(trunk, key)
-    return verification_of(session.store.goal(ref), session.store.get_text)
-
-
-def rollback(session: Session, ref: GoalRef, to_turn: int, key: Key | None) -> Rollback:
-    session.require_owner()
-    rewind.require_turn(session.store.goal(ref), to_turn)
-    if session.store.goal(ref).shared and (
-        done := watching.ask(session, ref, WorkerRequest("rollback", to_turn), key).rollback
-    ):
-        return done
-    with take_workspace(session, ref, "a rollback of") as trunk:
-        if receipt := session.store.recall(ref.project, key):
-            return next(event.rollback for event in receipt.events if isinstance(event, RollbackBegun))
-        refresh.require_on_its_branch(trunk)
-        refresh.require_owner_edits_in(trunk)
-        return rewind.roll_back(trunk, to_turn, "owner", key)
-
-
-def take(session: Session, ref: GoalRef) -> list[str]:
-    from goalkeeper.runner.files import branch
-
-    session.require_owner()
-    workspaces = session.workspaces(ref)
-    with locked(workspaces.checkout_root, session.home, f"the taking of goal {ref.goal}"):
-        return branch.take(session.store, ref, workspaces, session.observer)
-
-
-def repin(session: Session, ref: GoalRef, key: Key | None) -> None:
-    session.require_owner()
-    if not session.store.recall(ref.project, key):
-        with take_workspace(session, ref, "the pinning of") as trunk:
-            if trunk.goal.branch:
-                merge_queue.bring_in_protected_files(trunk)
-            refresh.require_owner_edits_in(trunk)
-            refresh.pin_again(trunk, key)
+    def for_reading(self, purpose: str) -> AbstractContextManager[HeldLane]:
+        return sharing.copy_here(self._session, self._ref, purpose)

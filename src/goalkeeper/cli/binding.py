@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_origin
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 from msgspec import NODEFAULT
 
@@ -75,7 +75,8 @@ def add_parameters(parser: "argparse._ActionsContainer", parameters: Iterable[Pa
         options: dict[str, Any] = {"help": arg.help, "metavar": arg.metavar}
         if written:
             options["type"] = parsed_by(written.parse)
-        is_list = any(get_origin(part) is tuple for part in parts_of(parameter.annotation))
+        generics = {get_origin(part): get_args(part) for part in parts_of(parameter.annotation)}
+        options["choices"], is_list = generics.get(Literal), tuple in generics
         if parameter.is_positional and not arg.flag:
             parser.add_argument(parameter.name, nargs="*" if is_list else None if is_required else "?", **options)
         elif parameter.default is False:

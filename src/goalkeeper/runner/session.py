@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any
 
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
@@ -15,7 +15,6 @@ from goalkeeper.store.goals import Goals
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.rows import Rows
-from goalkeeper.team import clones
 from goalkeeper.workspace.project import Marker, Place
 
 if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
@@ -23,14 +22,21 @@ if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only
     from goalkeeper.runner.observer import Clock, Observer
     from goalkeeper.runner.workspaces import Workspaces
     from goalkeeper.store.store import Store
-    from goalkeeper.team.remote_rows import RemoteRows
     from goalkeeper.workspace.checkpoints import Checkpoints
 
 
 class Session:
     longest_wait_s = float("inf")  # for a worker to do what it was asked
 
-    def __init__(self, folder: Path, env: Mapping[str, str], clock: Clock, observer: Observer) -> None:
+    def __new__(cls, *args: Any) -> Session:
+        """With GOALKEEPER_URL in the environment, `Session(…)` makes a `TeamSession`."""
+        if cls is Session and args[1].get("GOALKEEPER_URL"):
+            from goalkeeper.team.session import TeamSession
+
+            return super().__new__(TeamSession)
+        return super().__new__(cls)
+
+    def __init__(self, folder: Path, env: Mapping[str, str], clock: Clock, observer: Observer, /) -> None:
         self.env = env
         self.clock = clock
         self.observer = observer
@@ -72,8 +78,6 @@ class Session:
         """Whoever can open the store is its owner, unless they present a lease, which is an agent's credential."""
         import pwd
 
-        if self.home.servers:  # they know it by its token
-            return cast("RemoteRows", self.rows).caller()
         if self.env.get("GOALKEEPER_TOKEN"):
             return Actor("agent", "lease-holder")
         try:
@@ -83,7 +87,7 @@ class Session:
 
     @property
     def is_worker(self) -> bool:
-        return self.home.servers is not None and self.caller.role == "runner"
+        return False
 
     def require_checkout(self) -> None:
         if not self.has_checkout:
@@ -92,10 +96,8 @@ class Session:
 
     def require_owner(self) -> None:
         if self.caller.role != "owner":
-            whose = "not an owner's" if self.home.servers else "an agent's"
-            raise Refused(
-                "no_authority", f"Only the owner may do this, and GOALKEEPER_TOKEN is {whose}.", "Ask the owner."
-            )
+            message = "Only the owner may do this, and GOALKEEPER_TOKEN is not an owner's."
+            raise Refused("no_authority", message, "Ask the owner.")
 
     def at(self, folder: Path, observer: Observer) -> Session:
         """A session of its own, for another thread."""
@@ -122,7 +124,7 @@ class Session:
         from goalkeeper.workspace.checkpoints import Checkpoints
 
         goal = self.store.goal(ref)
-        if goal.shared:  # `sites` loads the wall, which a status has no need of
+        if goal.shared:  # `workspaces` loads the wall, which a status has no need of
             self.workspaces(ref).receive(goal)
         root = self.place.in_worktree(goal.work.worktree).workspace
         return Checkpoints(root, self.home.workspace(ref.project, goal.work.worktree), goal.work.lent)
@@ -161,8 +163,6 @@ class Session:
 
     def known_project(self) -> str | None:
         """The project's id, if this store has met it. Makes neither a store nor a project."""
-        if self.home.servers:
-            return clones.known_project(self)
         marker = self.place.read_marker()
         was_here = marker is not None and str(self.home.path) in marker.homes
         if not opening.exists(self.home):
@@ -185,12 +185,10 @@ class Session:
         return marker.project
 
     def connect(self) -> str:
-        return clones.connect(self) if self.home.servers else self.known_project() or self.register()
+        return self.known_project() or self.register()
 
     def register(self, project: str | None = None) -> str:
         """Make this folder a project of the store: a new one, or the one that it was before its marker was lost."""
-        if self.home.servers:
-            return clones.connect(self)
         rows, marker = self.rows, self.place.read_marker()
         with rows.transaction(write=True):
             known = rows.projects()

@@ -15,6 +15,7 @@ from starlette.requests import Request
 
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.operation import OnGoal
+from goalkeeper.api.tokens import TokenAdmin
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
@@ -65,6 +66,12 @@ class Call:
     @property
     def tokens(self) -> Tokens:
         return Tokens(self.store.rows, datetime.now(UTC))
+
+    def token_admin(self) -> TokenAdmin:
+        """Whoever can make a token can make one for every project, so a token for only some may manage none."""
+        if self.caller.projects is not None:
+            raise Refused("no_authority", "Tokens are managed by an owner of every project.", "Ask one.")
+        return TokenAdmin(self.tokens, self.caller.actor)
 
     @cached_property
     def form(self) -> ImmutableMultiDict[str, str]:

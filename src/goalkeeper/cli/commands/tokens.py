@@ -3,77 +3,58 @@
 import argparse
 import re
 import sys
+from contextlib import closing
+from functools import cached_property
 from pathlib import Path
 
+from goalkeeper.api.tokens import TokenAdmin, create_token, list_tokens, revoke_token
+from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import table
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
-from goalkeeper.goalfile import units
 from goalkeeper.runner.session import Session
-from goalkeeper.team.access import ROLES, TOKEN_S, RemoteTokens, Tokens, TokenView
+from goalkeeper.team.access import NewToken, RemoteTokens, Tokens, TokenView
 from goalkeeper.views.words import moment
 
 DEFAULT_PORT = 8741
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-class CreateToken(Verb):
-    """Make a token for the server, with a name and a role."""
+class _OnTokens(Bound):
+    @cached_property
+    def subject(self) -> TokenAdmin:
+        return TokenAdmin(_tokens(self.session), self.session.caller)
 
-    of_goal = False
 
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        add = parser.add_argument
-        add("--role", choices=ROLES, required=True, help="each may do all that those before it may")
-        add("--name", required=True, help="what the log will call its holder")
-        add("--only", action="append", metavar="PROJECT", help="a project's id or folder; default: every project")
-        add("--expires", type=parsed_by(units.duration_s), default=TOKEN_S, metavar="T", help="default: 90d")
-
-    def execute(self) -> int:
-        args, tokens = self.args, _tokens(self.session)
-        projects = tuple(map(self._project_id, args.only)) if args.only else None
-        made = tokens.create(args.name, args.role, projects, args.expires, self.session.caller)
-        self.show(made, [made.token])
-        if not args.json:
-            print(f"It is shown only now, and lasts until {moment(made.expires_at)}.", file=sys.stderr)
-        return 0
+class _Creating(_OnTokens):
+    def perform(self) -> object:
+        self.args.projects = self.args.projects and list(map(self._project_id, self.args.projects))
+        return super().perform()
 
     def _project_id(self, name: str) -> str:
-        if name in self.session.rows.projects() or not Path(name).is_dir():
+        if not Path(name).is_dir() or name in self.session.rows.projects():
             return name
-        session = self.session.at(Path(name), self.observer)
-        self._cleanup.callback(session.close)
-        if (project := session.known_project()) is None:
-            raise BadInput("no_project", f"{name} is not a project yet.", "Run `goalkeeper connect` there.")
+        with closing(self.session.at(Path(name), self.observer)) as session:
+            if (project := session.known_project()) is None:
+                raise BadInput("no_project", f"{name} is not a project yet.", "Run `goalkeeper connect` there.")
         return project
 
 
-class ListTokens(Verb):
-    """List the tokens, and the browsers that are signed in."""
-
-    of_goal = False
-
-    def execute(self) -> int:
-        tokens = _tokens(self.session).listed()
-        self.show(tokens, table(map(_row, tokens)) if tokens else ["There are no tokens."])
-        return 0
+@binds(create_token, _Creating)
+def create(cli: Bound, made: NewToken) -> None:
+    cli.show(made, [made.token])
+    if not cli.args.json:
+        print(f"It is shown only now, and lasts until {moment(made.expires_at)}.", file=sys.stderr)
 
 
-class RevokeToken(Verb):
-    """End a token at once."""
+@binds(list_tokens, _OnTokens)
+def show(cli: Bound, tokens: list[TokenView]) -> None:
+    cli.show(tokens, table(map(_row, tokens)) if tokens else ["There are no tokens."])
 
-    of_goal = False
 
-    @classmethod
-    def arguments(cls, parser: argparse.ArgumentParser) -> None:
-        parser.add_argument("name", help="see `goalkeeper token list`")
-
-    def execute(self) -> int:
-        name = self.args.name
-        _tokens(self.session).revoke(name, self.session.caller)
-        self.show({"revoked": name}, [f"{name} is revoked, and signed out of every browser."])
-        return 0
+@binds(revoke_token, _OnTokens)
+def revoke(cli: Bound, name: str) -> None:
+    cli.show({"revoked": name}, [f"{name} is revoked, and signed out of every browser."])
 
 
 class PrintLink(Verb):

@@ -5,7 +5,7 @@ from functools import cache
 from starlette.responses import Response
 
 # Importing these declares their operations.
-from goalkeeper.api import goal, leases, lessons  # noqa: F401
+from goalkeeper.api import goal, leases, lessons, tokens  # noqa: F401
 from goalkeeper.api.operation import DECLARED
 from goalkeeper.web.call import Call
 from goalkeeper.web.json_api import across_goals  # noqa: F401

@@ -1,4 +1,4 @@
-"""The operations that only a server has: they span projects, manage its tokens, or wait for its store to change."""
+"""The operations that only a server has: they span projects, concern the caller, or wait for its store to change."""
 
 import time
 from itertools import islice
@@ -9,16 +9,15 @@ from msgspec.structs import asdict
 
 from goalkeeper.api import quota
 from goalkeeper.api.leases import Capabilities
-from goalkeeper.api.operation import Arg, Name, Names, Number, Seconds, operation
+from goalkeeper.api.operation import Arg, Name, Number, operation
 from goalkeeper.api.quota import Advice
 from goalkeeper.api.reading import statuses
 from goalkeeper.api.reports import Dimensions, Since
-from goalkeeper.errors import Refused
 from goalkeeper.goalfile.reader import read_text
 from goalkeeper.kernel.should_run import GoalState
 from goalkeeper.runner import start
 from goalkeeper.runner.session import Session
-from goalkeeper.team.access import TOKEN_S, AccessRole, NewToken, Tokens, TokenView
+from goalkeeper.team.access import TokenView
 from goalkeeper.views.base import View
 from goalkeeper.views.cost import Cost, cost_of_projects
 from goalkeeper.views.records import HistoryEntry
@@ -113,40 +112,7 @@ def read_caller(call: Call) -> TokenView:
     return call.tokens.view_of(call.caller)
 
 
-@operation("GET /tokens", "owner")
-def list_tokens(call: Call) -> list[TokenView]:
-    """List the tokens, and the browsers that are signed in."""
-    return _tokens(call).listed()
-
-
-@operation("POST /tokens", "owner")
-def create_token(
-    call: Call,
-    *,
-    name: Annotated[Name, Arg("what the log will call its holder")],
-    role: Annotated[AccessRole, Arg("each may do all that those before it may")],
-    projects: Annotated[Annotated[Names, Meta(min_length=1)] | None, Arg("their ids (default: every project)")] = None,
-    expires_s: Annotated[Seconds, Arg("how long it lasts (default: 90 days)")] = TOKEN_S,
-) -> NewToken:
-    """Make a token. It is shown only in this reply."""
-    return _tokens(call).create(name, role, projects, expires_s, call.caller.actor)
-
-
-@operation("POST /tokens/{name}/revoke", "owner", reply_key="revoked")
-def revoke_token(call: Call, name: str) -> str:
-    """End a token at once, and sign it out of every browser."""
-    _tokens(call).revoke(name, call.caller.actor)
-    return name
-
-
 @operation("POST /links", "viewer", reply_key="path")
 def create_link(call: Call) -> str:
     """Make a path on this server that signs a browser in, once, with the rights of this token."""
     return f"/sign-in?code={call.tokens.link_for(*call.credential())}"
-
-
-def _tokens(call: Call) -> Tokens:
-    """Whoever can make a token can make one for every project, so a token for only some may manage none."""
-    if call.caller.projects is not None:
-        raise Refused("no_authority", "Tokens are managed by an owner of every project.", "Ask one.")
-    return call.tokens

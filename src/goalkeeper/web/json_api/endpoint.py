@@ -9,6 +9,7 @@ import msgspec
 from starlette.responses import Response
 
 from goalkeeper.api.operation import OnGoal, Operation, Parameter
+from goalkeeper.api.tokens import TokenAdmin
 from goalkeeper.errors import BadInput
 from goalkeeper.runner.session import Session
 from goalkeeper.views.status import Status
@@ -49,6 +50,8 @@ class Endpoint:
     def _subject(self, call: Call) -> object:
         if self._is_of_goal:
             return call.goal_as(self.operation.subject)
+        if self.operation.subject is TokenAdmin:
+            return call.token_admin()
         return call.session() if self.operation.subject is Session else call
 
     def _given(self, call: Call) -> dict[str, object]:
