@@ -134,7 +134,7 @@ def export(session: Session, goal_id: str | None) -> Iterator[PublicEvent]:
 
 
 def checkpoints_held(session: Session, purpose: str) -> AbstractContextManager[object]:
-    """A backup made while pruning repacks the checkpoints would lack some."""
+    """Keeps a backup and a pruning apart, since a backup made while checkpoints are repacked would lack some."""
     return lock.exclusive(session.home.lock(session.home.workspaces), purpose, UPKEEP_PATIENCE_S)
 
 

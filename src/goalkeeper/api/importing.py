@@ -23,7 +23,7 @@ class Earlier(NamedTuple):
 
 
 def earlier(session: Session, source: str) -> Earlier:
-    """The write's own key is the record of an import, so the two cannot disagree."""
+    """Finds earlier imports of this source by their idempotency keys, so no second record can disagree with the log."""
     project, goal, number = session.known_project(), None, 1
     while project and (receipt := session.store.recall(project, _key(source, number))):
         goal, number = receipt.goal, number + 1
@@ -46,7 +46,7 @@ def take_in(
 
 
 def _key(source: str, number: int) -> Key:
-    """The names of the owner's own keys are in quotes, so none can be this."""
+    """The names of the owner's own keys are stored in quotes, so none of them can collide with this one."""
     return Key(f"import:{source}:{number}", request="import")
 
 

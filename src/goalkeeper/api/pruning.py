@@ -74,7 +74,7 @@ def _prune_blobs(store: Store, database: Database, idle: Collection[GoalRef], dr
 def _prune_checkpoints(
     session: Session, project: str, worktree: str | None, idle: Collection[GoalRef], *, seal: bool, dry_run: bool
 ) -> int:
-    """A runner makes a tree before its log names it, so none may be at work here."""
+    """A runner makes a tree before the log names it, so this holds every lock that a runner here would need."""
     store, folder = session.store, session.home.workspace(project, worktree)
     if not (folder / "git" / "HEAD").exists():
         return 0

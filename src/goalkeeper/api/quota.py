@@ -23,7 +23,7 @@ class Advice(View, frozen=True):
 
 
 def advise(session: Session, goal_id: str | None, can: tuple[str, ...] = ()) -> Advice:
-    """With several unfinished goals and none named, the one whose turn it is by their fair shares."""
+    """If several goals are unfinished and none is named, the advice is for the one whose turn it is by fair share."""
     try:
         return advice_on(session, session.ref_of(goal_id), can)
     except BadInput as error:

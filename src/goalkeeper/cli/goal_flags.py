@@ -111,7 +111,7 @@ def spec_from(objective: str, args: argparse.Namespace, folder: "Folder") -> Goa
 
 
 def spec_in(path: Path, args: argparse.Namespace, folder: "Folder") -> GoalSpec:
-    """From a goal file, which has its own checks and roles, or from a plan, which takes them from the flags."""
+    """Reads a goal file, which has its own checks and roles, or a plan, which takes them from the flags."""
     if is_a_goal_file(path):
         refuse_check_flags(args, "with a goal file", "Put it in the goal file.")
         spec = read_goal_file(path)

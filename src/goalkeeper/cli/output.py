@@ -34,7 +34,7 @@ class Output:
                 print(rendered(line, sys.stdout))
 
     def show_verbatim(self, document: object, text: str) -> None:
-        """Byte for byte into a pipe, so that a patch applies. A terminal gets no control codes."""
+        """A pipe gets the text byte for byte, so that a patch applies. A terminal gets it without control codes."""
         if self.as_json or sys.stdout.isatty():
             self.show(document, [text.rstrip("\n")])
         else:

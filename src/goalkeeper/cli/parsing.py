@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def split_command(arguments: list[str]) -> tuple[str, list[str]]:
-    """A command's words and the other arguments. Common flags may come first. With help asked for, a group or ""."""
+    """Parts a command's words from its arguments. When help is asked for, the words may name a group, or be empty."""
     words: list[str] = []
     rest: list[str] = []
     for position, argument in enumerate(arguments):

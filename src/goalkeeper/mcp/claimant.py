@@ -50,7 +50,7 @@ class Claimant:
             return agent_tools.toolbox(session, ref, self._lease, None, stopped).answer(request)
 
     def close(self) -> None:
-        """Work that is being checked stays on record, and the next runner settles it."""
+        """Gives the todo back. Work that is being checked stays on record, and the next runner settles it."""
         self._closed.set()
         self._observer.stop.set()
         self._renewer.join()
@@ -101,6 +101,6 @@ class Claimant:
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
-        """One for each call, since calls come in several threads and a goal may be started at any time."""
+        """Each call gets its own session, since calls come in several threads and a goal may be started at any time."""
         with closing(Session(self._folder, self._env, Clock(), self._observer)) as session:
             yield session

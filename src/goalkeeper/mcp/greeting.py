@@ -29,7 +29,7 @@ class Handover:
 
 
 def greet(tools: Sequence[Schema], read: Callable[[], bytes], write: Callable[[bytes], None]) -> Handover | None:
-    """None if the host left without needing the SDK."""
+    """Answers the opening messages. Returns what the SDK must be told, or None if the host left without needing it."""
     handover = Handover()
     while line := read():
         try:

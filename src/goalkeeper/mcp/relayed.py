@@ -10,7 +10,7 @@ _RELAY_FILE = "relay.json"  # `sandbox.relay` is imported only for a call
 
 
 def serve(variables: Mapping[str, str] | None) -> None:
-    """With no variables, as in a turn that only reads, there are no tools."""
+    """Serves the relayed tools. Without the relay's variables, as in a turn that only reads, it offers none."""
 
     def answer(request: Mapping[str, object], stopped: Callable[[], bool]) -> str:
         from goalkeeper.sandbox import relay

@@ -26,7 +26,7 @@ def run(
     read: Callable[[], bytes],
     write: Callable[[bytes], None],
 ) -> None:
-    """Until the host closes the connection."""
+    """Serves until the host closes the connection."""
     server = _server(tools, answer)
 
     async def serve() -> None:

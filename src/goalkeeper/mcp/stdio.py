@@ -27,7 +27,7 @@ class _Connection:
             signal.signal(number, lambda *_: os.write(ring, b"."))
 
     def read_line(self) -> bytes:
-        """Empty at the end."""
+        """Returns nothing once the host has left, or a signal has come."""
         while not (end := self._unread.find(b"\n") + 1):
             ready = select.select([0, self._signalled], [], [])[0]
             if self._signalled in ready or not (chunk := os.read(0, 1 << 20)):

@@ -12,7 +12,7 @@ from goalkeeper.store.store import Store, event_in
 
 
 def audit(store: Store, copy_of: Rows | None = None) -> StoreAudit:
-    """Raises a StoreError that names what is wrong. Of a copy, it checks just what the original has."""
+    """Raises a StoreError that names what is wrong. With `copy_of`, it checks only what that original has."""
     rows, listed = store.rows, copy_of or store.rows
     with rows.transaction():
         faults = rows.faults()

@@ -27,7 +27,7 @@ _CHECKPOINT_FILES = ("*/git/HEAD", "*/git/config", "*/git/let-go", "*/git/object
 
 
 def back_up(home: Home, target: Path) -> StoreAudit:
-    """Safe while goals run. The copy is checked before it gets its name."""
+    """It is safe to call while goals run. The copy is checked before it gets its name."""
     if os.path.lexists(target) or not target.parent.is_dir():
         why = "already exists" if os.path.lexists(target) else "is in a folder that does not exist"
         raise BadInput("bad_target", f"{target} {why}.", "Name a new file in an existing folder.")
@@ -124,7 +124,7 @@ def _unpack(draft: Path, source: Path, home: Home) -> StoreAudit:
 
 
 def _write_checkpoint_files(database: apsw.Connection, staging: Path, home: Home) -> None:
-    """Objects are named by their content, so they are added to those that are there."""
+    """Git objects are named by their content, so the backup's can be added to those that are there."""
     for path, start, piece in database.execute("SELECT path, start, piece FROM checkpoint_files ORDER BY rowid"):
         relative = Path(str(path))
         if not relative.is_absolute() and ".." not in relative.parts and isinstance(piece, bytes):

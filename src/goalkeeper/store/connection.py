@@ -36,7 +36,7 @@ def elsewhere(home: Home) -> Elsewhere | None:
 
 
 def bind(home: Home, store: Elsewhere | None) -> None:
-    """To a store elsewhere or, with None, to its own."""
+    """Ties the state folder to a store in PostgreSQL or, with None, to its own SQLite store."""
     with translated_errors(home.witness):
         home.make()
         write_whole(home.witness, " ".join(store or ()).encode())
@@ -117,7 +117,7 @@ def connect(path: Path) -> apsw.Connection:
 
 
 def _doubt(path: Path) -> str:
-    """Left by whoever saw the store cut short. While the write-ahead log has the pages in use, no one else can tell."""
+    """The marker left by a process that saw the store cut short. The write-ahead log can hide that from all others."""
     return f"{path}-doubt"
 
 
@@ -147,7 +147,7 @@ def migrate(connection: apsw.Connection, path: Path, folder: Path = MIGRATIONS) 
 
 
 def shrink(connection: apsw.Connection, path: Path) -> None:
-    """In short steps, between which others write. Each first tells their watches how small the file may get."""
+    """Shrinks the file in short steps, so that others can write. Each step first records how small the file may get."""
     while connection.pragma("auto_vacuum") and connection.pragma("freelist_count"):
         with transaction(connection, "IMMEDIATE"):
             connection.execute(f"PRAGMA incremental_vacuum({SHRINK_PAGES})").fetchall()
@@ -159,7 +159,7 @@ def shrink(connection: apsw.Connection, path: Path) -> None:
 
 
 def _floor(path: Path) -> float:
-    """The smallest that pruning has made the file."""
+    """The smallest size to which pruning has shrunk the file. Anything smaller is damage."""
     try:
         return int(Path(f"{path}-floor").read_text())
     except (OSError, ValueError):

@@ -32,7 +32,7 @@ class Goals:
         return goal
 
     def many(self, refs: Sequence[GoalRef]) -> Iterator[tuple[GoalRef, Head, Goal]]:
-        """In one read and in no order. They are not kept."""
+        """Loads these goals in one read, in no order, without caching them."""
         for ref, head, state, todos in self.rows.states(refs) if refs else ():
             yield ref, head, self._decode(ref, state, todos)
 

@@ -17,7 +17,7 @@ Move = Literal["take", "renew", "release"]
 
 
 class Hold(Value, frozen=True):
-    """As its holder shows it. Each taking has a new token."""
+    """A hold as its holder presents it. It gets a new token each time that it is taken."""
 
     name: HoldName
     token: str
@@ -45,7 +45,7 @@ def move_hold(rows: Rows, ref: GoalRef, move: Move, hold: Hold, holder: str) -> 
 
 
 def require_hold(rows: Rows, ref: GoalRef, hold: Hold) -> None:
-    """Call it under the goal's lock. One that has expired is good until another worker takes it."""
+    """Call this under the goal's lock. A hold that has expired stays good until another worker takes it."""
     held = _held(rows, ref, hold.name)
     if held is None or held.digest != _digest(hold):
         raise Refused("lease_lost", "Another worker has taken over this goal, so nothing was written.", "Try again.")

@@ -50,11 +50,11 @@ class Home:
             state_folders.note(self.path, self._env)
 
     def lock(self, workspace: Path) -> Path:
-        """By path, so that it can be taken before the project is known."""
+        """A workspace's lock file. It goes by the path, so that it can be taken before the project is known."""
         return self.locks / digest(bytes(workspace))[:16]
 
     def runner_lock(self, project: str, goal: str) -> Path:
-        """Held for the whole of a run, while the workspace's own is let go during waits."""
+        """The lock that is held for the whole of a run. The workspace's own lock is let go during waits."""
         return self.lock(self.path / project / goal)
 
     def workspace(self, project: str, worktree: str | None) -> Path:
@@ -62,7 +62,7 @@ class Home:
         return self.workspaces / (f"{project}@{worktree}" if worktree else project)
 
     def machine(self) -> str:
-        """What a team knows this state folder by. The host's name counts too, since disk images get copied."""
+        """The id by which a team knows this state folder. It depends on the host name, since disk images get copied."""
         seed = self.path / "machine"
         if not seed.is_symlink():
             self.make()
@@ -71,7 +71,7 @@ class Home:
         return digest(os.fsencode(f"{os.readlink(seed)} {os.uname().nodename} {self.path}"))[:12]
 
     def clones(self) -> dict[str, Path]:
-        """Of a team's projects, by id."""
+        """This machine's clones of a team's projects, by project id."""
         return {link.name: link.readlink() for link in sorted(self.path.glob("clones/*")) if link.is_dir()}
 
     def keep_clone(self, project: str, root: Path) -> None:

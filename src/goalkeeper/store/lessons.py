@@ -20,7 +20,7 @@ class Lesson(NamedTuple):
 
 
 def lessons_of(goals: Goals, project: str) -> list[Lesson]:
-    """Newest first. Prompts get as many of those as fit."""
+    """The admitted lessons, newest first. Prompts get as many of them as fit."""
     ideas = (
         (name, idea)
         for name in goals.rows.goals(project)

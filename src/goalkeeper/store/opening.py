@@ -24,7 +24,7 @@ def open_store(home: Home, rows: Rows | None = None) -> "Store":
 
 
 def open_rows(home: Home) -> Rows:
-    """The store is made on first use."""
+    """Opens the store for reading, and makes it if this is its first use."""
     if home.servers:
         from goalkeeper.team.remote_rows import RemoteRows
 
@@ -50,7 +50,7 @@ def name(home: Home) -> str:
 
 
 def postgres(home: Home) -> "Postgres":
-    """Not yet connected."""
+    """The PostgreSQL store, which connects when it is first used."""
     try:
         from goalkeeper.store.postgres.database import Postgres
     except ImportError as error:

@@ -39,14 +39,14 @@ class Redactor:
 
 
 def without_password(url: str) -> str:
-    """Of a PostgreSQL URL that is known to be valid."""
+    """Takes the password out of a PostgreSQL URL that is known to be valid."""
     address, _, query = re.sub(r"(?<=://)([^:/@]*):[^/@]*@", r"\1@", url, count=1).partition("?")
     kept = [pair for pair in query.split("&") if not re.search("password|secret|scram", unquote(pair.split("=")[0]))]
     return f"{address}?{'&'.join(kept)}".removesuffix("?")
 
 
 def _passwords_in(url: str) -> list[str]:
-    """As it is written, and as it is meant."""
+    """Each password in the URL, both percent-encoded and decoded."""
     written = ["".join(found) for found in re.findall(r"://[^:/@]*:([^@]*)@|[?&]password=([^&]*)", url)]
     return [*written, *map(unquote, written)]
 

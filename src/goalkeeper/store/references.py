@@ -22,12 +22,12 @@ class Reference(NamedTuple):
 
     @property
     def is_prunable(self) -> bool:
-        """It is only there to be read by people. A baseline's or a self-check's output may yet be put in force."""
+        """Whether only people read it. The output of a baseline or a self-check stays, since a rule may yet need it."""
         return self.field in ("prompt", "log") or (self.within, self.field) == ("verdicts", "output")
 
     @property
     def lists_files(self) -> bool:
-        """It names further blobs."""
+        """Whether the blob is a list that names further blobs."""
         return self.field in _LISTS_OF_FILES
 
 

@@ -30,7 +30,7 @@ class Rows(Protocol):
         """A number that is different once another connection has written. It is cheap to ask."""
 
     def wait_for_change(self, seen: int, timeout_s: float) -> bool:
-        """Until `changes()` is no longer `seen`. False if the time ran out first."""
+        """Waits until `changes()` is no longer `seen`. Returns False if the time ran out first."""
 
     def projects(self) -> dict[str, Path]: ...
 
@@ -42,12 +42,12 @@ class Rows(Protocol):
     def open_goals(self) -> list[GoalRef]: ...
 
     def standings(self) -> list[Standing]:
-        """Of every goal of every project, oldest goal first."""
+        """Where every goal of every project stands, oldest goal first."""
 
     def head(self, ref: GoalRef) -> Head: ...
 
     def state(self, ref: GoalRef) -> tuple[str, str]:
-        """The goal, and its todos with commas between, joined by the database because a row costs more in Python."""
+        """The JSON of the goal, and that of its todos with commas between. The database joins them, which is faster."""
 
     def states(self, refs: Sequence[GoalRef]) -> list[tuple[GoalRef, Head, str, str]]:
         """`head` and `state` of many goals at once, in no order."""
@@ -67,7 +67,7 @@ class Rows(Protocol):
     def blob(self, digest: str) -> bytes | None: ...
 
     def save_blob(self, digest: str, deflated: bytes) -> None:
-        """Saving one that is there already keeps it from being pruned for a day."""
+        """Saving a blob that is there already keeps it from being pruned for a day."""
 
     def blob_ids(self) -> list[str]: ...
 
@@ -75,7 +75,7 @@ class Rows(Protocol):
         """A value that is live and no part of the log. A move to another store leaves it behind."""
 
     def save_slot(self, ref: GoalRef, name: str, value: bytes | None) -> None:
-        """None deletes it."""
+        """A value of None deletes the slot."""
 
     def goals_with_slot(self, name: str) -> list[GoalRef]: ...
 
@@ -83,23 +83,23 @@ class Rows(Protocol):
         """What is known of the access token with this hash, as JSON."""
 
     def tokens(self) -> dict[str, str]:
-        """By hash, oldest first."""
+        """All tokens by their hashes, oldest first."""
 
     def save_token(self, digest: str, body: str) -> None:
-        """Adds or replaces."""
+        """Adds the token, or replaces what is known of it."""
 
     def delete_token(self, digest: str) -> bool:
-        """True only for the one caller that removed it."""
+        """Returns True only to the one caller that removed it."""
 
     def faults(self) -> list[str]:
         """What the database itself finds wrong."""
 
 
 class Database(Rows, Protocol):
-    """What upkeep needs besides."""
+    """What backups, moves and pruning need, beyond `Rows`."""
 
     def replies(self) -> Iterator[tuple[str, Key, Reply]]:
-        """Each with its project."""
+        """Every stored reply, with its project and its key."""
 
     def idle_blobs(self) -> dict[str, int]:
         """The bytes of each blob that is not pruned, and that nobody has saved again within a day."""
@@ -112,5 +112,5 @@ class Database(Rows, Protocol):
 
 
 def now_of(rows: Rows) -> datetime:
-    """By the clock that decides leases, whichever that is."""
+    """The time by the clock that decides leases: the store's, or else this machine's."""
     return rows.now() or datetime.now(UTC)

@@ -88,7 +88,7 @@ class Store(Goals):
         self.rows.save_slot(ref, f"log {turn}", text)
 
     def remember(self, ref: GoalRef, key: Key) -> None:
-        """For a request that is many writes, once the last has been made."""
+        """Records the key of a request that took many writes. Call it once the last has been made."""
         with self.rows.transaction(lock=ref):
             seq = self.rows.head(ref).seq
             self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, seq, seq))
@@ -152,7 +152,7 @@ class Store(Goals):
 
 
 def _changed_todos(before: Goal | None, after: Goal) -> dict[int, str]:
-    """By position. Todos are never removed or reordered, and one that is unchanged is the same object."""
+    """The changed todos by position. Todos are never removed or reordered, and an unchanged one is the same object."""
     known = before.todos if before else {}
     pairs = enumerate(zip(chain(known.values(), repeat(None)), after.todos.values(), strict=False))
     return {position: codec.encode(todo) for position, (old, todo) in pairs if old is not todo}

@@ -32,7 +32,7 @@ _IN_THE_LOG: dict[AccessRole, Role] = {"viewer": "agent", "agent": "agent", "wor
 
 
 class Caller(Value, frozen=True):
-    """What a secret stands for."""
+    """Whom a token, a sign-in link or a browser's cookie stands for."""
 
     kind: Kind
     name: str
@@ -110,7 +110,7 @@ class Tokens:
         return msgspec.convert(asdict(known) | {"state": known.state(self._now)}, TokenView)
 
     def revoke(self, name: str, by: Actor) -> None:
-        """The token with that name, and every browser and link."""
+        """Revokes the token with that name, and every browser and link of that name."""
         with self._rows.transaction(write=True):
             names = {known.name for known in self._all().values()}
             if name not in names:
@@ -119,15 +119,15 @@ class Tokens:
                 self._rows.save_token(digest, codec.encode(replace(known, revoked_at=self._now, revoked_by=str(by))))
 
     def link(self, owner: Actor) -> str:
-        """The code in a sign-in link."""
+        """Makes the code for a sign-in link with an owner's rights."""
         return self._save(Caller("link", owner.name, "owner", None, self._now, str(owner), self._after(LINK_S)))
 
     def link_for(self, secret: str, kind: Kind) -> str:
-        """The same, with the rights of whoever holds this secret."""
+        """Makes the code for a sign-in link with the rights of whoever holds this secret."""
         return self._derive("link", LINK_S, secret, self.caller(secret, kind))
 
     def sign_in(self, secret: str, kind: Kind) -> str:
-        """A browser's own secret, for a token or for a link, which is then used up."""
+        """Exchanges a token or a link for a browser's own secret. A link is used up by this."""
         given = self.caller(secret, kind)
         if kind == "link" and not self._rows.delete_token(_digest(secret)):
             raise NotSignedIn("This link has been used.")
@@ -153,7 +153,7 @@ class Tokens:
         return found
 
     def _derive(self, kind: Kind, lasts_s: float, secret: str, given: Caller) -> str:
-        """It ends when the token behind it does."""
+        """Makes a link or a browser's secret, which ends when the token behind it does."""
         self._forget_old_sign_ins(given.name)
         parent = _digest(secret) if given.kind == "token" else given.parent
         expires_at = min(self._after(lasts_s), self._caller(parent, "token").expires_at if parent else _NEVER)

@@ -58,7 +58,7 @@ def objects_named_by(*records: object) -> set[GitObject]:
 
 
 def objects_in_use(goal: Goal, lane: str | None = None) -> set[GitObject]:
-    """What the trunk and that lane need, or all lanes."""
+    """The objects that the trunk and that lane need or, with no lane named, that any lane does."""
     lanes = [work for name, work in goal.lanes.items() if lane in (None, name)]
     turns = [turn for turn in goal.turns.values() if lane in (None, turn.lane)]
     incoming = {GitObject("tree", tree) for tree in goal.revision.incoming or ()}
@@ -94,14 +94,14 @@ class GitSync:
         return repository_of(self._checkout).git
 
     def send(self, *records: object) -> None:
-        """The objects that they name, before they are recorded, so that whatever the log names can be fetched."""
+        """Pushes the objects that these records name. Call it first, so that whatever the log names can be fetched."""
         if new := objects_named_by(*records) - self._known:
             with self._alone():
                 self._twice(lambda: self._push(new))
             self._known |= new
 
     def receive(self, goal: Goal, lane: str | None) -> None:
-        """If the trunk or that lane lacks anything. A fetch brings all that was recorded before it."""
+        """Fetches if the trunk or that lane lacks any object. One fetch brings all that was recorded before it."""
         if not objects_in_use(goal, lane) <= self._known:
             self.fetch()
             self._known |= objects_in_use(goal)
@@ -157,7 +157,7 @@ class GitSync:
         self._clone.run("update-ref", self._tracking, commit)
 
     def _twice(self, act: Callable[[], None]) -> None:
-        """What went wrong may be only that the remote is further on than this machine knew."""
+        """Tries again after a fetch, since the remote may only be further on than this machine knew."""
         try:
             try:
                 act()

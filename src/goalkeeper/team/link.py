@@ -31,7 +31,7 @@ class _Failure(Value, frozen=True):
 
 
 class _Contact:
-    """What a process has learnt of its servers."""
+    """What a process has learnt of its servers: which one to try first, and whether any has ever answered."""
 
     def __init__(self) -> None:
         self.current = 0
@@ -44,7 +44,7 @@ def _contact_with(servers: Servers) -> _Contact:
 
 
 class Link:
-    """Serves one thread."""
+    """A connection to a team's servers, for one thread."""
 
     def __init__(self, servers: Servers) -> None:
         self._servers = servers

@@ -30,7 +30,7 @@ class OwnEdits:
         return self._checkpoints.edit(self._trunk.tree, back)
 
     def note_taken(self, files: Mapping[str, Entry | None]) -> None:
-        """Or the next revision from here would put them back over another owner's."""
+        """Records that the goal has these files, or the next revision from here would put them over another owner's."""
         self.count_from(self._checkpoints.edit(self.since, files))
 
     def count_from(self, tree: str) -> None:

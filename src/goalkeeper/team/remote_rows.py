@@ -29,7 +29,7 @@ class _Copy(NamedTuple):
 
 
 class _Mirror:
-    """Shared by a process's threads, so that each sees at once what another has written."""
+    """The goals' latest states. A process's threads share them, so each sees at once what another has written."""
 
     def __init__(self) -> None:
         self.goals: dict[GoalRef, _Copy] = {}
@@ -93,7 +93,7 @@ class RemoteRows:
         return self._changes != seen
 
     def projects(self) -> dict[str, Path]:
-        """Each with this machine's clone, if it has one."""
+        """The projects, each with the folder of this machine's clone if it has one."""
         clones = self._home.clones()
         return {project: clones.get(project, Path(root)) for project, root in self._welcome().projects.items()}
 
@@ -105,7 +105,7 @@ class RemoteRows:
         return self.link.call(protocol.GOALS, None, project)
 
     def open_goals(self) -> list[GoalRef]:
-        """With those at rest that have something for a worker to do."""
+        """The open goals, and the paused or finished ones that have something for a worker to do."""
         return self.link.call(protocol.OPEN_GOALS, None)
 
     def standings(self) -> list[Standing]:
@@ -120,7 +120,7 @@ class RemoteRows:
         return copy.head
 
     def state(self, ref: GoalRef) -> tuple[str, str]:
-        """At the head that was read last."""
+        """The state as it was at the head that this thread read last."""
         return self._recent[ref].state
 
     def states(self, refs: Sequence[GoalRef]) -> list[tuple[GoalRef, Head, str, str]]:
@@ -133,7 +133,7 @@ class RemoteRows:
         return self.keep_up(ref, ask)
 
     def keep_up(self, ref: GoalRef, ask: Callable[[Head], protocol.State]) -> _Copy:
-        """`ask` is told what is known here, and brings the state."""
+        """Updates the mirror. `ask` is given the head that is known here, and fetches the state from the server."""
         known, asked_at = self._mirror.goals.get(ref, _Copy()), time.monotonic()
         found = ask(known.head)
         self._set_clock(found.now)
@@ -160,7 +160,7 @@ class RemoteRows:
         return found[0] if found else None
 
     def blob(self, digest: str) -> bytes:
-        """The server wants to know which goal names it, and that is one of those read last."""
+        """The server hands out a blob only for a goal that names it, so the goals that were read last are offered."""
         if (deflated := self._blobs.get(digest)) is None:
             refs = list(reversed(self._recent))
             goals = tuple(ref.goal for ref in refs if ref.project == refs[0].project)[: protocol.GOALS_NAMED]

@@ -39,7 +39,7 @@ class RemoteStore(Store):
         key: Key | None = None,
         hold: Hold | None = None,
     ) -> Receipt:
-        """It always has a key, so that a write whose reply is lost can be sent again."""
+        """A write always gets a key, so that it can be sent again if its reply is lost."""
         key, body = key or Key(f"once:{os.urandom(16).hex()}", ""), codec.encode(command)
         is_large = len(codec.encode(body).encode()) > PART_BYTES
         body = self.put(body.encode()) if is_large else body

@@ -27,7 +27,7 @@ GOALS_KEPT = 256
 
 
 def as_shown_to(caller: Caller, document: str) -> str:
-    """A goal's state or an event, as JSON."""
+    """The JSON of a goal's state or of an event, without the hidden checks if the caller may not see them."""
     if caller.may("worker") or '"hidden"' not in document:
         return document
     return codec.encode(json.loads(document, object_hook=_without_hidden_check))

@@ -13,7 +13,7 @@ from goalkeeper.workspace.project import Place
 
 
 class ServedSession(Session):
-    """The store is lent to it. This machine may have no checkout of the project."""
+    """It borrows the server's store. The server may have no checkout of the project."""
 
     longest_wait_s = 60
 

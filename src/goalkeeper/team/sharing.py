@@ -43,7 +43,7 @@ def handover(
 
 
 def share(session: Session, ref: GoalRef) -> None:
-    """For a goal that began on one machine. Its earlier checkpoints go too, for its turns' diffs."""
+    """Shares a goal that began on one machine. Its earlier checkpoints are pushed too, for its turns' diffs."""
     goal = session.store.goal(ref)
     workspaces = session.workspaces(ref)
     with locked(workspaces.lock_path(goal), session.home, f"the sharing of goal {goal.id}"):
@@ -75,7 +75,7 @@ def _require_consent(session: Session, paths: Collection[str]) -> None:
 
 @contextmanager
 def copy_here(session: Session, ref: GoalRef, purpose: str) -> Iterator[HeldLane]:
-    """The trunk in a worktree of this machine's, for what records nothing."""
+    """A private copy of a shared goal's files on this machine, for work that records nothing."""
     goal, workspaces = session.store.goal(ref), session.workspaces(ref)
     with locked(workspaces.lock_path(goal), session.home, f"{purpose} goal {goal.id}"):
         try:

@@ -24,7 +24,7 @@ NO_WORKER = (
 
 
 def ask(session: Session, ref: GoalRef, request: WorkerRequest, key: Key | None = None) -> WorkerAnswered:
-    """Have a worker do it, and wait. It stays asked if the wait is given up."""
+    """Asks a worker to do something, and waits. The request stands if the wait is given up."""
     store, seq = session.store, session.rows.head(ref).seq
     session.journal(ref).write_as_owner(AskWorker(request), key)
     if key and (reply := session.rows.reply(ref.project, key)):
@@ -66,7 +66,7 @@ def watch(session: Session, ref: GoalRef, after: int) -> Iterator[list[Event]]:
 
 
 def _awaits_a_worker(goal: Goal, decision: Decision, now: datetime) -> bool:
-    """There is something for one to do, and none is seen to be at work."""
+    """Whether there is something for a worker to do, while none is seen to be at work."""
     leases = [turn.lease for turn in goal.held_turns() if turn.lease]
     if any(lease.machine and lease.expires_at > now for lease in leases):
         return False
@@ -74,7 +74,7 @@ def _awaits_a_worker(goal: Goal, decision: Decision, now: datetime) -> bool:
 
 
 def wait_for_tending(session: Session, ref: GoalRef, patience_s: float) -> None:
-    """Until the workers have done all that needs no model."""
+    """Waits until the workers have done all that needs no model."""
     began = session.clock.now()
     for _ in watch(session, ref, session.rows.head(ref).seq):
         now = session.clock.now()

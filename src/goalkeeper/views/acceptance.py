@@ -73,7 +73,7 @@ class _Room(NamedTuple):
 
 
 def headline(question: Question) -> str:
-    """It has to stand alone, in a status or a notification."""
+    """The question in a few sentences, which have to stand alone in a status or a notification."""
     gone = [each.name for each in question.amendments if each.takes_a_test_away]
     changed = [each.name for each in question.amendments if not each.takes_a_test_away]
     drafted, unproven = len(question.requirements), len(question.on_your_word)
@@ -135,7 +135,7 @@ def why(amendment: Amendment) -> str:
 
 
 def by_edit(amendments: Sequence[Amendment]) -> list[list[Amendment]]:
-    """Those that had the same edit, together. The rarest come first, so that one odd edit is not lost in a renaming."""
+    """Groups the amendments by their edit. The rarest come first, so that one odd edit is not lost in a renaming."""
     groups: dict[object, list[Amendment]] = {}
     for each in amendments:
         edit = (each.kind, each.broke, each.reason, _replacements(each.old, each.new))

@@ -12,7 +12,7 @@ from goalkeeper.views.words import counted
 
 
 def notes_on(goal: Goal, g: str) -> list[str]:
-    """`g` says which goal a command means, where it has to."""
+    """`g` is the flag that names the goal in a suggested command, or is empty where none is needed."""
     return [*_of_the_workspace(goal, g), *_of_proposals(goal, g), *_of_the_result(goal, g)]
 
 

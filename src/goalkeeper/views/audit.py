@@ -113,7 +113,10 @@ def _shape_only(
 
 
 def _uncovered(goal: Goal, never_failed: set[str]) -> Iterator[Uncovered]:
-    """A check that was not asked for has the benefit of the doubt."""
+    """The requirements that no check was seen to fail for.
+
+    A check that was not audited gets the benefit of the doubt.
+    """
     for requirement in goal.spec.all_requirements:
         if never_failed.issuperset(requirement.checks):
             reason: Literal["no_check", "never_fails"] = "never_fails" if requirement.checks else "no_check"

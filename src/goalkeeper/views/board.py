@@ -139,7 +139,7 @@ def board_of(cards: Iterable[Card], now: datetime) -> Board:
 
 
 def tests_of(goal: Goal) -> tuple[int, int]:
-    """Those that pass, and all. A check with no test report counts as one test."""
+    """How many tests pass, and how many there are. A check with no test report counts as one test."""
     passing = total = 0
     for verdict in goal.work.verdicts.values():
         reported = verdict.tests.passed + verdict.tests.failed

@@ -91,7 +91,7 @@ class Cost(View, frozen=True):
 
 
 def cost_of(store: Store, ref: GoalRef, by: Sequence[Dimension] = (), since: datetime | None = None) -> Cost:
-    """Of one goal and all below it."""
+    """The bill for one goal and all the goals below it."""
     return bill((charge for each in _family(store, ref) for charge in charges_in(store, each)), by, since)
 
 
@@ -226,7 +226,7 @@ class _Attempt:
 
 
 def charges_of(project: str, goal: str, events: Iterable[tuple[datetime, Event]]) -> Iterator[Charge]:
-    """Of the goal's own turns, whatever its children spent."""
+    """The charges of the goal's own turns, without those of its child goals."""
     attempts: defaultdict[int, list[_Attempt]] = defaultdict(list)
     for at, event in events:
         match event:
@@ -256,7 +256,7 @@ def _spends_of(meter: Meter, model: str) -> dict[tuple[str, str], Spend]:
 
 
 def as_csv(cost: Cost) -> str:
-    """With no row for the total, unless it is the only one, so that a column can be summed."""
+    """The bill as CSV. The total gets a row only if there is no other, so that a column can be summed."""
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL)  # some spreadsheets split on semicolons too
     writer.writerow([*cost.by, *(f"{kind}_{unit}" for kind in KINDS for unit in ("tokens", "usd")), *_FIGURES])

@@ -26,7 +26,7 @@ class Plan(View, frozen=True):
 
 
 def plan_of(goal: Goal, todos: Sequence[TodoView]) -> Plan:
-    """Of a larger goal than can be drawn, it shows the unfinished work first."""
+    """If the goal has more todos than can be drawn, the unfinished ones are kept."""
     kept = {todo.id for todo in sorted(todos, key=lambda todo: todo.state in ("done", "dropped"))[:MOST_TODOS]}
     shown = {todo.id: todo for todo in todos if todo.id in kept}
     items: dict[str, Item] = dict(shown)

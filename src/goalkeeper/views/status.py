@@ -205,7 +205,7 @@ def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]
 
 
 def _asks_about_finished_work(goal: Goal) -> bool:
-    """Then an approval needs no more turns."""
+    """Whether an open gate asks about work that is finished, so that an approval needs no more turns."""
     return any(gate.kind == "signoff" or (gate.asking and gate.asking.signs_off) for gate in goal.open_gates)
 
 

@@ -114,7 +114,7 @@ def _todo_view(agenda: Agenda, todo: Todo, holder: str | None) -> TodoView:
 
 
 def gate_view(gate: Gate, read: Callable[[BlobId], str] | None = None) -> GateView:
-    """With `read`, it holds all that an approval would put in force."""
+    """Given a way to `read` blobs, the view also holds all that an approval would put in force."""
     shown, exhibit = gate.state != "pending", read(gate.exhibit) if read and gate.exhibit else ""
     question = msgspec.json.decode(exhibit, type=Question) if exhibit and gate.asking else None
     return GateView(

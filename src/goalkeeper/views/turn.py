@@ -97,7 +97,7 @@ def turn_view(
 
 
 def _end_of(start: turns.AttemptStarted, events: list[Event]) -> turns.AttemptEnded | None:
-    """An attempt whose lease ran out has none."""
+    """The event that ended this attempt. There is none if its lease ran out."""
     later = events[events.index(start) + 1 :]
     following = next((e for e in later if isinstance(e, turns.AttemptStarted | turns.AttemptEnded)), None)
     return following if isinstance(following, turns.AttemptEnded) else None

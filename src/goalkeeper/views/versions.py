@@ -78,7 +78,7 @@ def versions_of(store: Store, ref: GoalRef) -> list[Version]:
 
 
 def changes_with(event: GoalRevised, before: GoalSpec, after: GoalSpec) -> list[Change]:
-    """A check whose text is the same may have new files."""
+    """What a revision changed. That includes a check whose text is the same and whose pinned files are not."""
     repinned = ((name, listed(files, 10)) for name, files in sorted(event.repinned.items()) if files)
     return changes(before, after) + [
         Change("check", name, "changed", {}, {"pinned": files}) for name, files in repinned

@@ -12,12 +12,12 @@ _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u20
 
 
 def inert(text: str) -> str:
-    """Without the codes by which an agent's text could redraw the owner's terminal."""
+    """The text without the control codes by which an agent could redraw the owner's terminal."""
     return _CONTROL.sub("", text)
 
 
 def visible(text: str) -> str:
-    """For what the owner approves: whatever would not show is spelled out, and nothing is left out."""
+    """Spells out whatever would not show, so that nothing is missing from a text that the owner approves."""
     return "".join(c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text)
 
 
@@ -72,7 +72,7 @@ def escaped(text: str, width: int = 1000) -> str:
 
 
 def quiet(text: str, width: int = 1000) -> str:
-    """For a pull request, where a name would notify someone and a number could close an issue."""
+    """Escapes text for a pull request, where a name would notify someone and a number could close an issue."""
     return re.sub(r"[@#](?=\w)|://", "\\g<0><!-- -->", escaped(text, width))
 
 

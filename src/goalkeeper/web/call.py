@@ -40,7 +40,10 @@ class Call:
         self._threads = self.service.slow_threads if slow else self.service.threads
 
     async def run(self, work: Callable[["Call"], T]) -> T:
-        """In a thread, with the store. The caller is looked up again, so a wait does not outlast a revocation."""
+        """Runs `work` in a thread, with the store.
+
+        The caller is looked up anew, so a wait cannot outlast a revocation.
+        """
 
         def in_thread() -> T:
             if self.least == "anyone":
@@ -96,11 +99,11 @@ class Call:
         return hmac.new(self.cookie.encode(), b"csrf", "sha256").hexdigest()
 
     def projects(self) -> dict[str, Path]:
-        """Those that the caller may see."""
+        """The projects that the caller may see."""
         return {project: root for project, root in self.store.rows.projects().items() if self.caller.sees(project)}
 
     def require_project(self, project: str) -> None:
-        """The answer is the same as for a project that does not exist."""
+        """A project that the caller may not see is refused in the same words as one that does not exist."""
         if not self.caller.sees(project):
             raise unknown_project(project)
 
@@ -110,7 +113,7 @@ class Call:
         return self.sessions(project)[project]
 
     def sessions(self, only: str | None = None) -> dict[str, ServedSession]:
-        """For each project that the caller may see."""
+        """A session for each project that the caller may see, or for `only` that one."""
         roots, service = self.projects(), self.service
         if only is not None and only not in roots:
             raise unknown_project(only)
@@ -167,5 +170,5 @@ class Call:
 
 
 def store_is_away(code: str = "store_unreachable") -> StoreError:
-    """For a stranger, who is not told where the store is."""
+    """The error for a caller who is not signed in, and so is not told where the store is."""
     return StoreError(code, "The server cannot use its store.", "Try again, or run `goalkeeper doctor` on the server.")

@@ -26,7 +26,7 @@ class Rates:
         self._count(f"caller {name}", self._rate)
 
     def count_stranger(self, request: Request) -> None:
-        """Apart from callers, so that an agent on the same address cannot lock the owner out."""
+        """Strangers are counted apart from callers, so that an agent on the same address cannot lock the owner out."""
         self._count(f"address {request.client and request.client.host}", STRANGERS_RATE)
 
     def _count(self, client: str, rate: float) -> None:

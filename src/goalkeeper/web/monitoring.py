@@ -75,7 +75,7 @@ class Measured:
 
 
 class _OfGoals(Collector):
-    """Of the caller's projects, from the goals' current state."""
+    """The figures of the caller's projects, worked out from their goals' current state."""
 
     def __init__(self, call: Call) -> None:
         self._call = call

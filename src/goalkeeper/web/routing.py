@@ -75,7 +75,7 @@ def _is_small(request: Request) -> bool:
 
 
 def _nothing(call: Call) -> None:
-    """Running it looks the caller up."""
+    """`Call.run` looks the caller up before any work, so running this does only that."""
 
 
 async def _while_admitted(call: Call, chunks: AsyncIterable[T]) -> AsyncIterator[T]:

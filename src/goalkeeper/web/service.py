@@ -43,7 +43,7 @@ class Service:
 
     @contextmanager
     def store(self) -> Iterator[Store]:
-        """For one thread. The one used last is lent first, since it has the most goals decoded."""
+        """Lends a store to one thread. The store that was used last goes first, since it has the most goals decoded."""
         try:
             store, loans = self._idle.pop()
         except IndexError:
@@ -92,7 +92,7 @@ class Changes:
         self._changed = asyncio.Event()
 
     async def wait(self, seen: int, timeout_s: float) -> int:
-        """Until `count` is no longer `seen`, or the time is up. Read `count` before you read the store."""
+        """Waits until `count` is no longer `seen`, or the time is up. Read `count` before you read the store."""
         if self.count == seen and not self._stop.is_set():
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), timeout_s)

@@ -18,7 +18,7 @@ _PAGE = re.compile(r"/p(/[A-Za-z0-9][A-Za-z0-9._-]*)+")
 
 
 def page_wanted(request: Request) -> str:
-    """Where a sign-in ends. Only at one of our pages, so that a link cannot send anyone elsewhere."""
+    """The page on which a sign-in ends. It is always one of ours, so that a link cannot send anyone elsewhere."""
     asked = (request.url.path, request.query_params.get("next", ""))
     return next(filter(_PAGE.fullmatch, asked), "/")
 

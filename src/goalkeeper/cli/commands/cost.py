@@ -54,7 +54,7 @@ class ShowCost(Verb):
 
 
 def _start(value: object) -> datetime:
-    """Local time, unless it has an offset."""
+    """Reads a date, a time or a span. A time without an offset is local."""
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(str(value).strip()).astimezone(UTC)
     with suppress(ValueError, OverflowError):

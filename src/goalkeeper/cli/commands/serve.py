@@ -79,7 +79,7 @@ def require_web() -> None:
 
 
 def announce_and_wait(session: Session, url: str, output: Output) -> None:
-    """Until Ctrl-C or SIGTERM."""
+    """Prints where the server is and how to sign in, and then waits for Ctrl-C or SIGTERM."""
     link = None if _output_is_kept(session) else sign_in_link(session, url)
     how = f"Sign in, once, within an hour: {link}" if link else f"To sign in, run: goalkeeper token link --url {url}"
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -95,7 +95,7 @@ def announce_and_wait(session: Session, url: str, output: Output) -> None:
 
 
 def _output_is_kept(session: Session) -> bool:
-    """In a file or the system's journal, where an agent could read the link."""
+    """Whether standard output goes to a file or the system's journal, where an agent could read the link."""
     out = os.fstat(sys.stdout.fileno())
     return stat.S_ISREG(out.st_mode) or session.env.get("JOURNAL_STREAM") == f"{out.st_dev}:{out.st_ino}"
 

@@ -78,7 +78,7 @@ def sign_in_link(session: Session, url: str) -> str:
 
 
 def origin(value: object) -> str:
-    """As a browser writes it in the Origin header."""
+    """The address as a browser writes it in the Origin header."""
     url = str(value).lower().removesuffix("/")
     if not re.fullmatch(r"https?://([a-z0-9._-]+|\[[0-9a-f:.]+\])(:\d{1,5})?", url):
         raise ValueError("an address with no path, such as https://goals.example.com")

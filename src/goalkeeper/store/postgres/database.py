@@ -53,7 +53,7 @@ class Postgres(PostgresRows):
         return found is not None
 
     def create(self) -> None:
-        """The tables, if they are missing."""
+        """Makes the tables if they are missing."""
         schema.migrate(self._link, self.name)
 
     def bind_home(self) -> None:
@@ -84,7 +84,10 @@ class Postgres(PostgresRows):
         return bool(self._write(statement, PRUNED, digest, PRUNED))
 
     def reclaim(self) -> None:
-        """Only FULL shrinks the files. It holds up all who use blobs, so it must end long before they give up."""
+        """Only VACUUM FULL shrinks the files.
+
+        It holds up all who use blobs, so it must end long before they give up.
+        """
         with self._pool.apart() as database:
             try:
                 database.execute("SET statement_timeout = '10s'")

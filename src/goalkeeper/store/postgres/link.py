@@ -129,7 +129,7 @@ class Link:
             raise
 
     def _end_the_lost(self) -> None:
-        """Until they have ended, their commits may yet happen."""
+        """Ends the server's side of each lost connection. Until it has ended, its commit may yet happen."""
         while self._lost and self._writes:
             if (False,) not in self._rows(_END_BACKEND, self._lost[-1:]):
                 self._lost.pop()

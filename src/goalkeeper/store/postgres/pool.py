@@ -46,7 +46,7 @@ class Pool:
         self._was_reached = False
 
     def take(self) -> Connection:
-        """It may be dead, which shows at its first use."""
+        """Lends a connection. It may be dead, which shows at its first use."""
         if not self._places.acquire(timeout=PATIENCE_S):
             raise failures.busy(self.name, f"all {SIZE} connections of this process are in use")
         try:
@@ -73,7 +73,10 @@ class Pool:
             yield connection
 
     def connect(self, patient: bool = True) -> Connection:
-        """A server that has answered before is waited for. One that never did is more likely misnamed."""
+        """A server that has answered before is waited for.
+
+        One that never has is more likely misnamed, so that fails.
+        """
         deadline = time.monotonic() + (PATIENCE_S if patient and self._was_reached else 0)
         while True:
             label = f"goalkeeper {os.urandom(8).hex()}"

@@ -40,7 +40,7 @@ class _Spec(Struct):
 
 
 class _Lineage(Struct):
-    """All that is read of a goal's state."""
+    """The only part of a goal's state that the database needs: its parent."""
 
     spec: _Spec
 
@@ -55,7 +55,7 @@ class PostgresRows(SqlRows):
         self._locked: set[GoalRef] = set()
 
     def close(self) -> None:
-        """It holds a connection only during a call."""
+        """There is nothing to close, since a connection is held only during a call."""
 
     @contextmanager
     def transaction(self, *, write: bool = False, lock: GoalRef | None = None) -> Iterator[None]:

@@ -23,7 +23,7 @@ def identity(link: Link, name: str, folder: Path = MIGRATIONS) -> str | None:
 
 
 def migrate(link: Link, name: str, folder: Path = MIGRATIONS) -> None:
-    """All at once or not at all. From nothing, too."""
+    """Makes the tables or brings them up to the newest format, all at once or not at all."""
     scripts = _scripts(folder)
     with link.transaction(write=True):
         _lock(link)

@@ -53,7 +53,7 @@ class _Axis:
         written: Callable[[float], str],
         limit: Measure | None = None,
     ) -> Chart:
-        """With no limit to stay under or reach, it has bars."""
+        """A chart with a limit to stay under or to reach has a line, and one without has bars."""
         values = [value(group) for group in self.groups]
         limits = [limit(group) for group in self.groups] if limit else []
         top = max(*values, *limits) or 1
@@ -110,7 +110,7 @@ def of(page: GoalPage) -> list[Chart]:
 
 
 def _cost(axis: _Axis, points: list[Point]) -> Chart:
-    """In tokens where a price is missing, since a bar of nothing would say that the turn was free."""
+    """The chart is in tokens where a price is missing, since an empty bar would say that the turn was free."""
     if any(point.usage.unpriced for point in points):
         latest = f"{short(sum(point.usage.tokens for point in points))} in all"
         return axis.chart("cost", "Tokens a turn", latest, lambda group: fmean(p.usage.tokens for p in group), short)

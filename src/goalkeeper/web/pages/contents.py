@@ -80,7 +80,7 @@ class Dashboard:
         self._replay_of = lru_cache(REPLAYS_KEPT)(lambda ref: (threading.Lock(), Replay()))
 
     def board(self, store: Store, projects: Collection[str]) -> Board:
-        """It reads no event but each goal's last, and no workspace."""
+        """The home page's goals. It reads no workspace, and of each goal's events only the last."""
         now = now_of(store.rows)
         standings = {each.ref: each for each in store.rows.standings() if each.ref.project in projects}
         for ref, head, goal in store.many([ref for ref, each in standings.items() if self._is_stale(each, now)]):

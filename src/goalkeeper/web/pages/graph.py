@@ -67,7 +67,7 @@ def _kind(item: Item) -> str:
 
 
 def _edge(first: tuple[int, int], then: tuple[int, int], scale: Scale) -> str:
-    """One that passes a step runs between the lanes, so that it does not seem to lead through what is there."""
+    """An edge that skips a column runs between the lanes, so that it does not seem to lead through a box."""
     gap, middle = scale.step - scale.width, scale.height // 2
     x, y, to_x, to_y = first[0] + scale.width, first[1] + middle, then[0], then[1] + middle
     if to_x - x == gap:

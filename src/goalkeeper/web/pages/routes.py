@@ -83,7 +83,7 @@ def _gate_page(call: Call, error: GoalkeeperError | None = None) -> Response:
 
 
 def _unless_unchanged(call: Call, render: Callable[[Call], Response]) -> Response:
-    """So that a page that is left open costs one row a look."""
+    """Answers 304 while the goal is unchanged, so that a page that is left open costs one row for each look."""
     call.goal()
     tag = f'"{call.store.rows.head(call.ref).hash[:16]}-{int(time.time() // FRESH_S)}"'
     response = Response(status_code=304) if call.request.headers.get("if-none-match") == tag else render(call)

@@ -62,7 +62,7 @@ def project_names(roots: Mapping[str, Path]) -> dict[str, str]:
 
 
 def without_proposals(notes: list[str]) -> list[str]:
-    """A page lists those itself."""
+    """Drops the notes that point to proposals, since a page lists the proposals itself."""
     return [note for note in notes if "goalkeeper gate list" not in note and "goalkeeper proposal list" not in note]
 
 
