@@ -17,7 +17,7 @@ from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.state import CUSTOM, Ending, Meter, Validation
 from goalkeeper.kernel.turns.writeback import WriteBack
 from goalkeeper.store import codec
-from goalkeeper.store.records import Entry, GoalRef
+from goalkeeper.store.records import GoalRef, LogEntry
 from goalkeeper.store.store import Store, entry_after
 
 RENEWALS = 192  # with its start and its seven phases, a turn is 200 events
@@ -32,15 +32,15 @@ def lengthen(store: Store, ref: GoalRef, events: int) -> None:
     store.execute(ref, ChangeBudget(Budget(turns=events)), Actor("owner", "history"), now)
     goal, head = store.goal(ref).copy(), store.rows.head(ref)
     while head.seq < events:
-        entries: list[Entry] = []
+        entries: list[LogEntry] = []
         while head.seq < events and len(entries) < EVENTS_PER_COMMIT:
             for command, times in _turn(goal, empty):
                 for event in decide(goal, command, RUNNER, now):
                     evolve(goal, event)
                     entry = entry_after(head, ref, event, RUNNER, now)
                     for _ in range(times):  # at one moment every renewal is the same, so only its place differs
-                        entry = Entry(head.seq + 1, *entry[1:])
-                        entries.append(Entry(*entry[:-1], entry.chained_to(head, ref)))
+                        entry = LogEntry(head.seq + 1, *entry[1:])
+                        entries.append(LogEntry(*entry[:-1], entry.chained_to(head, ref)))
                         head = entries[-1].head
         todos = dict(enumerate(map(codec.encode, goal.todos.values())))
         with store.rows.transaction(lock=ref):

@@ -26,7 +26,7 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
-from goalkeeper.team.access import Tokens
+from goalkeeper.team.access import StoredTokens
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.postgres import Postgres
@@ -80,7 +80,9 @@ def request(connection: HTTPConnection, secret: str, path: str, body: object = N
 
 def token(env: dict[str, str], name: str, role: Any) -> str:
     with closing(open_store(Home.from_environment(env))) as store:
-        return Tokens(store.rows, datetime.now(UTC)).create(name, role, None, 86_400, Actor("owner", "bench")).token
+        return (
+            StoredTokens(store.rows, datetime.now(UTC)).create(name, role, None, 86_400, Actor("owner", "bench")).token
+        )
 
 
 def timed(steps: Iterable[Step], for_s: float = float("inf")) -> list[float]:

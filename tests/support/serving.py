@@ -11,7 +11,7 @@ import httpx
 from goalkeeper.kernel.base import Actor
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
-from goalkeeper.team.access import TOKEN_S, Tokens
+from goalkeeper.team.access import TOKEN_S, StoredTokens
 from goalkeeper.web import server
 from goalkeeper.web.service import Options
 
@@ -27,7 +27,7 @@ class Server:
     @contextmanager
     def tokens(self):
         with closing(open_store(Home.from_environment(self.env))) as store:
-            yield Tokens(store.rows, datetime.now(UTC))
+            yield StoredTokens(store.rows, datetime.now(UTC))
 
     def token(self, role, name=None, projects=None, lasts_s=TOKEN_S):
         with self.tokens() as tokens:

@@ -26,7 +26,7 @@ UPKEEP_PATIENCE_S = 3600
 BackupFile = Annotated[Path, Arg("the backup"), FromText(lambda text: Path(str(text)), "FILE")]
 
 
-class Connection(View, frozen=True):
+class ConnectedProject(View, frozen=True):
     project_id: str
     project: str  # its folder
     store: str
@@ -38,7 +38,7 @@ class Restoration(View, frozen=True):
     previous: str | None  # where the store that was there has been kept
 
 
-class Move(View, frozen=True):
+class MovedStore(View, frozen=True):
     moved: StoreAudit
     store: str
     previous: str | None  # where the SQLite store has been kept; none if it was moved before
@@ -52,7 +52,7 @@ def connect(
     known_as: Annotated[
         str | None, Arg("take up the goals of a project that lost its marker", "PROJECT", "--as")
     ] = None,
-) -> Connection:
+) -> ConnectedProject:
     """Make this folder a project."""
     project = known_as
     if session.home.servers and (fresh or project):
@@ -69,7 +69,7 @@ def connect(
         )
     project = session.register(project) if fresh or project else session.connect()
     goals = list(session.store.rows.goals(project))
-    return Connection(project, str(session.place.root), session.rows.name, goals)
+    return ConnectedProject(project, str(session.place.root), session.rows.name, goals)
 
 
 @operation()
@@ -107,7 +107,7 @@ def restore(session: Session, file: BackupFile) -> Restoration:
 
 
 @operation()
-def move(session: Session) -> Move:
+def move(session: Session) -> MovedStore:
     """Move the SQLite store into the PostgreSQL database that GOALKEEPER_STORE names."""
     _require_the_database(session)
     home = session.home
@@ -117,10 +117,10 @@ def move(session: Session) -> Move:
     if home.database.exists():
         _require_no_runner(session)
         moved, previous = backup.move(home, session.clock.now())
-        return Move(moved, opening.name(home), str(previous))
+        return MovedStore(moved, opening.name(home), str(previous))
     if not connection.elsewhere(home):
         raise BadInput("no_store", f"There is no SQLite store in {home.path}.", "Check GOALKEEPER_HOME.")
-    return Move(audit(session.store), opening.name(home), None)
+    return MovedStore(audit(session.store), opening.name(home), None)
 
 
 def export(session: Session, goal_id: str | None) -> Iterator[PublicEvent]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from goalkeeper.api.operation import Arg, Count, Name, Names, Number, operation
-from goalkeeper.api.reports import Reports
+from goalkeeper.api.reports import LogReading
 from goalkeeper.api.workspace_calls import OnThisMachine, workspace_calls
 from goalkeeper.errors import BadInput, Interrupted, Refused
 from goalkeeper.kernel.evidence.authority import RemoveCheck
@@ -24,13 +24,13 @@ from goalkeeper.runner.results import references
 from goalkeeper.runner.results.proposals import sources_in
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.views.audit import Audit, audit_of
+from goalkeeper.views.audit import AuditReport, audit_of
 from goalkeeper.views.checks import Verification, verification_of
 
 AUDIT_TRIALS = 40
 
 
-class Checking(Reports):
+class Checking(LogReading):
     @operation("POST /verify", "owner", slow=True)
     def verify(self, *, key: str | None = None) -> Verification:
         """Run the checks now."""
@@ -47,7 +47,7 @@ class Checking(Reports):
             Names, Arg("a file or folder to spoil (default: what the agent wrote)", "PATH", "--file", several=True)
         ] = (),
         limit: Annotated[Count | None, Arg(f"the most trials to run (default: {AUDIT_TRIALS})")] = None,
-    ) -> Audit:
+    ) -> AuditReport:
         """See whether the checks can fail, and what they miss.
 
         The checks run on spoiled copies of the work, and nothing is changed.

@@ -24,7 +24,7 @@ OLDEST_GIT = (2, 31)
 _WALL = "bubblewrap" if HAS_MOUNTS else "Seatbelt"
 
 
-class Finding(View, frozen=True):
+class Diagnostic(View, frozen=True):
     subject: str
     state: Literal["ok", "warning", "broken"]
     detail: str
@@ -33,7 +33,7 @@ class Finding(View, frozen=True):
 class Diagnosis(View, frozen=True):
     ok: bool
     wall: WallLevel  # the best that an installed host would get
-    findings: list[Finding]
+    findings: list[Diagnostic]
 
 
 @operation()
@@ -45,33 +45,33 @@ def diagnose(session: Session) -> Diagnosis:
     findings = [
         _git(session),
         _store(session),
-        Finding("wall", "warning" if fault else "ok", fault or f"enforced: {_WALL} passed its self-test"),
+        Diagnostic("wall", "warning" if fault else "ok", fault or f"enforced: {_WALL} passed its self-test"),
         *_hosts(session, levels),
     ]
     return Diagnosis(all(finding.state != "broken" for finding in findings), wall, findings)
 
 
-def _git(session: Session) -> Finding:
+def _git(session: Session) -> Diagnostic:
     path = shutil.which("git", path=session.env.get("PATH"))
     if path is None:
-        return Finding("git", "broken", "not on the PATH, and checkpoints need it: install git")
+        return Diagnostic("git", "broken", "not on the PATH, and checkpoints need it: install git")
     said = subprocess.run([path, "--version"], capture_output=True, text=True, errors="replace").stdout.strip()
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_GIT:
-        return Finding("git", "broken", f"{said} would run settings that an agent planted: install 2.31 or newer")
-    return Finding("git", "ok", said)
+        return Diagnostic("git", "broken", f"{said} would run settings that an agent planted: install 2.31 or newer")
+    return Diagnostic("git", "ok", said)
 
 
-def _store(session: Session) -> Finding:
+def _store(session: Session) -> Diagnostic:
     try:
         if session.home.servers:
-            return Finding("store", "ok", f"{opening.name(session.home)}: signed in as {session.caller}")
+            return Diagnostic("store", "ok", f"{opening.name(session.home)}: signed in as {session.caller}")
         found = admin.check_store(session)
     except GoalkeeperError as error:
-        return Finding("store", "broken", str(error))
+        return Diagnostic("store", "broken", str(error))
     detail = f"{opening.name(session.home)}: {counted(found.goals, 'goal')}, {counted(found.events, 'event')}"
     if session.home.store_url and not opening.postgres(session.home).asks_for_password():
-        return Finding("store", "warning", f"{detail}; it asks for no password, so an agent could connect to it too")
-    return Finding("store", "ok", detail)
+        return Diagnostic("store", "warning", f"{detail}; it asks for no password, so an agent could connect to it too")
+    return Diagnostic("store", "ok", detail)
 
 
 def _level(session: Session, name: str) -> WallLevel:
@@ -79,24 +79,24 @@ def _level(session: Session, name: str) -> WallLevel:
     return "host" if works else "off"
 
 
-def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Finding]:
+def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Diagnostic]:
     """One agent is enough, so those that are not installed are named only if none is."""
     ways_to_install = []
     for name in registry.names():
         try:
             host = registry.load(name)
         except GoalkeeperError as error:  # the other hosts work all the same
-            yield Finding(name, "warning", str(error))
+            yield Diagnostic(name, "warning", str(error))
             continue
         if name in levels:
             yield _installed(session, host, levels[name])
         elif host.uses_model and not levels:
             ways_to_install.append(f"\n  {name}: {_how_to_install(session, host)}")
     if ways_to_install:
-        yield Finding("agent", "warning", "none is installed, and one is enough:" + "".join(ways_to_install))
+        yield Diagnostic("agent", "warning", "none is installed, and one is enough:" + "".join(ways_to_install))
 
 
-def _installed(session: Session, host: Host, level: WallLevel) -> Finding:
+def _installed(session: Session, host: Host, level: WallLevel) -> Diagnostic:
     version = host.version(session.env)
     doubt = versions.objection(host, version)
     if doubt and versions.is_allowed(host, session.env):
@@ -108,7 +108,7 @@ def _installed(session: Session, host: Host, level: WallLevel) -> Finding:
     dollars = "tokens and dollars" if host.meters_usd else "tokens, not dollars"
     parts = [version or "does not start", f"wall: {level}", f"meters {dollars}", *_abilities(host.abilities), doubt]
     state: Literal["ok", "warning"] = "ok" if version and level != "off" and not doubt else "warning"
-    return Finding(host.name, state, "; ".join(filter(None, parts)))
+    return Diagnostic(host.name, state, "; ".join(filter(None, parts)))
 
 
 def _abilities(abilities: Abilities) -> Iterator[str]:

@@ -21,7 +21,7 @@ from goalkeeper.workspace.attempts import lanes_folder
 from goalkeeper.workspace.project import Place
 
 
-class Pruning(View, frozen=True):
+class PruningReport(View, frozen=True):
     dry_run: bool
     goals: int = 0  # that are finished, and old enough
     blobs: int = 0
@@ -37,14 +37,14 @@ def prune(
     older_than_s: Annotated[Seconds, Arg("how long a goal must have been left alone (default: 30d)")] = 30 * 86_400,
     seal: Annotated[bool, Arg("drop their checkpoints too, so that they can never be rolled back or reopened")] = False,
     dry_run: DryRun = False,
-) -> Pruning:
+) -> PruningReport:
     """Give back the space that old, finished goals take.
 
     Each goal's log records its pruning first, so it can be cut short anywhere and run again.
     """
     session.require_owner()
     if not has_store(session):
-        return Pruning(dry_run)
+        return PruningReport(dry_run)
     with closing(opening.open_database(session.home)) as database, checkpoints_held(session, "the pruning"):
         store, now = Store(database), session.clock.now()
         idle = set()
@@ -58,7 +58,7 @@ def prune(
                 checkpoint_bytes += _prune_checkpoints(session, project, worktree, idle, seal=seal, dry_run=dry_run)
             except Refused:
                 busy.add(str(database.projects()[project]))
-    return Pruning(dry_run, len(idle), len(sizes), sum(sizes), checkpoint_bytes, sorted(busy))
+    return PruningReport(dry_run, len(idle), len(sizes), sum(sizes), checkpoint_bytes, sorted(busy))
 
 
 def _prune_blobs(store: Store, database: Database, idle: Collection[GoalRef], dry_run: bool) -> list[int]:

@@ -17,13 +17,13 @@ from goalkeeper.store import opening
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.checks import CheckView
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
-from goalkeeper.views.markdown import HEADER, markdown
-from goalkeeper.views.status import Status, Surroundings, by_urgency, status_of
+from goalkeeper.views.state_file import HEADER, markdown
+from goalkeeper.views.status import Status, StatusContext, by_urgency, status_of
 from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
 from goalkeeper.workspace.project import PROJECTION
 
 
-class Reading(OnGoal):
+class StateReading(OnGoal):
     @operation("GET ", "viewer")
     def status(self) -> Status:
         """Show what needs you, what is verified and what it has cost."""
@@ -35,7 +35,7 @@ class Reading(OnGoal):
         changed = vouches and not runner and self._files_have_changed()
         above = session.store.goal(self._ref._replace(goal=goal.books.held_by)) if goal.books.held_by else None
         root = session.place.root if session.has_checkout else session.folder
-        found = status_of(goal, Surroundings(session.clock.now(), str(root), runner, changed, selector, above))
+        found = status_of(goal, StatusContext(session.clock.now(), str(root), runner, changed, selector, above))
         attached = attachment_note(session, self._ref)
         return replace(found, notes=[attached, *found.notes]) if attached else found
 
@@ -133,7 +133,7 @@ def statuses(session: Session, project: str, root: Path, *, finished: bool = Fal
     goals = {ref: goal for ref, _, goal in session.reader.many(refs)}
     for ref in refs:
         selector = f" -g {ref.goal} --project {shlex.quote(str(root))}"
-        yield status_of(goals[ref], Surroundings(now, str(root), session.runner_of(ref), selector=selector))
+        yield status_of(goals[ref], StatusContext(now, str(root), session.runner_of(ref), selector=selector))
 
 
 def _is_ours(path: Path) -> bool:

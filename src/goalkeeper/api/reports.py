@@ -6,7 +6,7 @@ from functools import partial
 from typing import Annotated, TypeVar
 
 from goalkeeper.api.operation import Arg, Moment, Number, operation
-from goalkeeper.api.reading import Reading
+from goalkeeper.api.reading import StateReading
 from goalkeeper.errors import GoalkeeperError, StoreError
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
@@ -14,7 +14,7 @@ from goalkeeper.verify.pins.model import Pins
 from goalkeeper.views.cost import Cost, Dimension, cost_of
 from goalkeeper.views.drift import DriftView, drift_of
 from goalkeeper.views.metrics import Metrics, metrics_of
-from goalkeeper.views.package import Package, package_of
+from goalkeeper.views.package import ReviewPackage, package_of
 from goalkeeper.views.records import EvidenceView, HistoryEntry, NoteView, evidence_of, history_of, notes_in
 from goalkeeper.views.turn import TurnView, turn_view
 from goalkeeper.workspace.attempts import AttemptFolder
@@ -26,7 +26,7 @@ Dimensions = Annotated[tuple[Dimension, ...], Arg("a row for each of these")]
 Since = Annotated[Moment | None, Arg("count only what was used from then on")]
 
 
-class Reports(Reading):
+class LogReading(StateReading):
     def history(self, *, after: int = 0) -> Iterator[HistoryEntry]:
         """Everything that happened, in order."""
         self._guard_hidden_checks()
@@ -54,7 +54,7 @@ class Reports(Reading):
             return view(None)  # the store has a shared goal's logs and patches
 
     @operation("GET /review-package", "viewer")
-    def review_package(self) -> Package:
+    def review_package(self) -> ReviewPackage:
         """Show the diff, the evidence and what is not verified, for a pull request."""
         self._guard_held_out_tests()
         changed = self._files_have_changed()

@@ -17,7 +17,7 @@ from goalkeeper.api.operation import (
     Weight,
     operation,
 )
-from goalkeeper.api.reading import Reading
+from goalkeeper.api.reading import StateReading
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.acceptance.approval import ChangeRequirement
 from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
@@ -96,7 +96,7 @@ def _new_gate(
     return GateSpec(id, question, blocks, context, options, deadline_s, on_reject, approvers)
 
 
-class Steering(Reading):
+class Steering(StateReading):
     @operation("POST /pause", "owner")
     def pause(self, *, key: str | None = None) -> None:
         """End the running turn and start no other."""

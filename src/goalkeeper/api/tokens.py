@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from goalkeeper.api.operation import Arg, Name, Names, Seconds, operation
 from goalkeeper.kernel.base import Actor
-from goalkeeper.team.access import TOKEN_S, AccessRole, NewToken, RemoteTokens, Tokens, TokenView
+from goalkeeper.team.access import TOKEN_S, AccessRole, NewToken, RemoteTokens, StoredTokens, TokenView
 
 Projects = Annotated[Names, Meta(min_length=1)]
 
@@ -14,7 +14,7 @@ Projects = Annotated[Names, Meta(min_length=1)]
 class TokenAdmin(NamedTuple):
     """The tokens of a store or of a server, with the owner who manages them."""
 
-    tokens: Tokens | RemoteTokens
+    tokens: StoredTokens | RemoteTokens
     owner: Actor
 
 

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from goalkeeper.api.operation import Arg, Count, DryRun, Number, operation
-from goalkeeper.api.reading import Reading
+from goalkeeper.api.reading import StateReading
 from goalkeeper.goalfile.reader import read_text
 from goalkeeper.goalfile.writer import goal_file
 from goalkeeper.kernel.spec import GoalSpec
@@ -20,7 +20,7 @@ class GoalFile(View, frozen=True):
     file: str
 
 
-class Versions(Reading):
+class Versions(StateReading):
     @operation("GET /versions", "viewer")
     def versions(self) -> list[VersionView]:
         """List the versions, each with its author, its reason and its changes."""

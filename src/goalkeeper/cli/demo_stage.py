@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from goalkeeper.api.project import Project
 from goalkeeper.demo import task
-from goalkeeper.demo.scene import Scene, scenes
+from goalkeeper.demo.scene import DemoScene, scenes
 from goalkeeper.errors import GoalkeeperError, Interrupted
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.gates.commands import AnswerGate
@@ -21,7 +21,7 @@ from goalkeeper.views.todos import GateView
 class _StandIn(Observer):
     """Prints nothing, so that the sign-in link stays in view, and leaves the gates to the visitor."""
 
-    def __init__(self, scene: Scene, stop: threading.Event) -> None:
+    def __init__(self, scene: DemoScene, stop: threading.Event) -> None:
         self._scene = scene
         self.stop = stop
 
@@ -31,7 +31,7 @@ class _StandIn(Observer):
 
 @contextmanager
 def staged(folder: Path, env: Mapping[str, str], wall: WallMode | None, observer: Observer) -> Iterator[None]:
-    def play(scene: Scene) -> None:
+    def play(scene: DemoScene) -> None:
         try:
             with suppress(Interrupted):
                 _play(replace(scene, goal=replace(scene.goal, wall=wall or "auto")), folder, env, observer.stop)
@@ -51,7 +51,7 @@ def staged(folder: Path, env: Mapping[str, str], wall: WallMode | None, observer
             runner.join()
 
 
-def _play(scene: Scene, folder: Path, env: Mapping[str, str], stop: threading.Event) -> None:
+def _play(scene: DemoScene, folder: Path, env: Mapping[str, str], stop: threading.Event) -> None:
     with Project(folder / scene.name, env=env, observer=_StandIn(scene, stop)) as project:
         goal = project.start_goal(scene.first_goal)
         if scene.revision:

@@ -15,17 +15,17 @@ from goalkeeper.kernel.spec import GoalSpec, HostSpec
 _HERE = Path(__file__).parent
 
 
-class Revision(Value, frozen=True):
+class SceneRevision(Value, frozen=True):
     after_turns: int
     adds: str  # the id of the requirement, check and todo that the first version lacks
     reason: str
 
 
-class Scene(Value, frozen=True):
+class DemoScene(Value, frozen=True):
     name: str
     goal: GoalSpec
     files: dict[str, str]
-    revision: Revision | None = None
+    revision: SceneRevision | None = None
     signed_off: bool = False  # by the demo, in the owner's place
 
     @property
@@ -35,12 +35,12 @@ class Scene(Value, frozen=True):
         return msgspec.convert(_without(msgspec.to_builtins(self.goal), self.revision.adds), GoalSpec)
 
 
-def scenes() -> list[Scene]:
+def scenes() -> list[DemoScene]:
     return [_read(file) for file in sorted((_HERE / "scenes").glob("*.toml"))]
 
 
-def _read(file: Path) -> Scene:
-    scene = msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8")) | {"name": file.stem}, Scene)
+def _read(file: Path) -> DemoScene:
+    scene = msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8")) | {"name": file.stem}, DemoScene)
     host = HostSpec("shell", shlex.join([sys.executable, "-I", "-S", str(_HERE / "scene_agent.py"), str(file)]))
     python = shlex.quote(Path(sys.executable).name)  # the demo puts its folder first on the PATH
     checks = tuple(replace(check, run=check.run.replace("PYTHON", python)) for check in scene.goal.checks)

@@ -47,7 +47,7 @@ class Reply(NamedTuple):
     last_seq: int
 
 
-class Entry(NamedTuple):
+class LogEntry(NamedTuple):
     """An event in the log."""
 
     seq: int

@@ -15,7 +15,7 @@ _FIELDS = (
 )
 
 
-class Reference(NamedTuple):
+class BlobReference(NamedTuple):
     digest: str
     field: str
     within: str  # the field that holds that one
@@ -31,13 +31,13 @@ class Reference(NamedTuple):
         return self.field in _LISTS_OF_FILES
 
 
-def references(value: object, within: str = "") -> Iterator[Reference]:
+def references(value: object, within: str = "") -> Iterator[BlobReference]:
     if isinstance(value, Struct):
         for name, field in asdict(value).items():
             if isinstance(field, str) and (name in _FIELDS or (name == "detail" and isinstance(value, Todo))):
-                yield Reference(field, name, within)
+                yield BlobReference(field, name, within)
             elif name == "scripts" and isinstance(field, dict):
-                yield from (Reference(digest, name, within) for digest in field.values())
+                yield from (BlobReference(digest, name, within) for digest in field.values())
             else:
                 yield from references(field, name)
     elif isinstance(value, dict | tuple):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
-from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply, Standing
+from goalkeeper.store.records import GoalRef, Head, Key, LogEntry, Reply, Standing
 
 
 class Rows(Protocol):
@@ -52,12 +52,14 @@ class Rows(Protocol):
     def states(self, refs: Sequence[GoalRef]) -> list[tuple[GoalRef, Head, str, str]]:
         """`head` and `state` of many goals at once, in no order."""
 
-    def append(self, ref: GoalRef, entries: Sequence[Entry], lifecycle: str, state: str, todos: dict[int, str]) -> None:
+    def append(
+        self, ref: GoalRef, entries: Sequence[LogEntry], lifecycle: str, state: str, todos: dict[int, str]
+    ) -> None:
         """Add to the log, and store the state that it leads to. `todos` has the changed ones, by position."""
 
     def entries(
         self, ref: GoalRef, *, after: int = 0, turn: int | None = None, types: Collection[str] = ()
-    ) -> Iterator[Entry]:
+    ) -> Iterator[LogEntry]:
         """Read in pages, so that a long log takes little memory and a slow reader holds no lock."""
 
     def reply(self, project: str, key: Key) -> Reply | None: ...

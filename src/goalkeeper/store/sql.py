@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from goalkeeper.store.records import Entry, GoalRef, Head
+from goalkeeper.store.records import GoalRef, Head, LogEntry
 
 PAGE_ROWS = 500
 GOAL = "project = ? AND goal = ?"
@@ -44,7 +44,7 @@ class SqlRows(ABC):
 
     def entries(
         self, ref: GoalRef, *, after: int = 0, turn: int | None = None, types: Collection[str] = ()
-    ) -> Iterator[Entry]:
+    ) -> Iterator[LogEntry]:
         of_turn = "" if turn is None else "AND turn = ?"
         of_types = f"AND type IN ({', '.join('?' * len(types))})" if types else ""
         query = (
@@ -53,7 +53,7 @@ class SqlRows(ABC):
         )
         while True:
             page = self._rows(query, *ref, after, *([] if turn is None else [turn]), *types)
-            yield from map(Entry._make, page)
+            yield from map(LogEntry._make, page)
             if len(page) < PAGE_ROWS:
                 return
             after = page[-1][0]  # a goal's events are numbered under its lock, so they commit in order

@@ -9,7 +9,7 @@ from typing import Any
 from goalkeeper.errors import StoreError
 from goalkeeper.store import codec, connection
 from goalkeeper.store.home import Home
-from goalkeeper.store.records import PRUNED, Entry, GoalRef, Head, Key, Reply, Standing
+from goalkeeper.store.records import PRUNED, GoalRef, Head, Key, LogEntry, Reply, Standing
 from goalkeeper.store.sql import SqlRows
 
 GLANCE_S = 0.02
@@ -89,7 +89,9 @@ class Sqlite(SqlRows):
             time.sleep(min(left_s, GLANCE_S))
         return True
 
-    def append(self, ref: GoalRef, entries: Sequence[Entry], lifecycle: str, state: str, todos: dict[int, str]) -> None:
+    def append(
+        self, ref: GoalRef, entries: Sequence[LogEntry], lifecycle: str, state: str, todos: dict[int, str]
+    ) -> None:
         with self.transaction(write=True):
             write_all = self.connection.executemany
             write_all("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [(*ref, *row) for row in entries])

@@ -19,7 +19,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.store import codec, connection
 from goalkeeper.store.goals import Goals
 from goalkeeper.store.holds import Hold, Move, is_held, move_hold, require_hold
-from goalkeeper.store.records import PRUNED, Entry, GoalRef, Head, Key, Reply
+from goalkeeper.store.records import PRUNED, GoalRef, Head, Key, LogEntry, Reply
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ class Store(Goals):
                 require_hold(self.rows, ref, hold)
             head, before = self._load(ref)
             events = decide(before, command, actor, now)
-            entries: list[Entry] = []
+            entries: list[LogEntry] = []
             after = before and before.copy()
             for event in events:
                 entries.append(entry_after(entries[-1].head if entries else head, ref, event, actor, now))
@@ -113,7 +113,7 @@ class Store(Goals):
     ) -> Iterator[Event]:
         return map(self.decoded, self.rows.entries(ref, after=after, turn=turn, types=[kind.type for kind in only]))
 
-    def decoded(self, entry: Entry) -> Event:
+    def decoded(self, entry: LogEntry) -> Event:
         try:
             return event_in(entry)
         except (KeyError, ValueError) as error:
@@ -158,12 +158,14 @@ def _changed_todos(before: Goal | None, after: Goal) -> dict[int, str]:
     return {position: codec.encode(todo) for position, (old, todo) in pairs if old is not todo}
 
 
-def entry_after(head: Head, ref: GoalRef, event: Event, actor: Actor, now: datetime) -> Entry:
+def entry_after(head: Head, ref: GoalRef, event: Event, actor: Actor, now: datetime) -> LogEntry:
     at = now.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
     turn = getattr(event, "turn", None)
-    entry = Entry(head.seq + 1, event.type, event.version, at, str(actor), event.privacy, turn, codec.encode(event), "")
+    entry = LogEntry(
+        head.seq + 1, event.type, event.version, at, str(actor), event.privacy, turn, codec.encode(event), ""
+    )
     return entry._replace(hash=entry.chained_to(head, ref))
 
 
-def event_in(entry: Entry) -> Event:
+def event_in(entry: LogEntry) -> Event:
     return codec.decode(entry.body, EVENT_TYPES[entry.type])

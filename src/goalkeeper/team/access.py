@@ -14,7 +14,7 @@ from goalkeeper.kernel.base import Actor, Role, Value
 from goalkeeper.kernel.validate import choices_hint, resolve, validate_ids
 from goalkeeper.store import codec
 from goalkeeper.store.rows import Rows
-from goalkeeper.team.link import Link
+from goalkeeper.team.link import ServerLink
 from goalkeeper.team.servers import Servers
 from goalkeeper.views.base import View
 
@@ -85,7 +85,7 @@ class NotSignedIn(Refused):
         super().__init__("not_signed_in", message, hint)
 
 
-class Tokens:
+class StoredTokens:
     def __init__(self, rows: Rows, now: datetime) -> None:
         self._rows = rows
         self._now = now
@@ -212,7 +212,7 @@ class RemoteTokens:
         return self._send("/api/links", b"", dict[str, str])["path"].partition("code=")[2]
 
     def _send(self, path: str, body: bytes | None, reply: type[T]) -> T:
-        with closing(Link(self._servers)) as link:
+        with closing(ServerLink(self._servers)) as link:
             return link.send(path, body, reply)
 
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from goalkeeper import errors
 from goalkeeper.kernel.base import Value
 from goalkeeper.store import codec
-from goalkeeper.team.protocol import Asked, Route
+from goalkeeper.team.protocol import Asked, WireRoute
 from goalkeeper.team.servers import Servers
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ def _contact_with(servers: Servers) -> _Contact:
     return _Contact()
 
 
-class Link:
+class ServerLink:
     """A connection to a team's servers, for one thread."""
 
     def __init__(self, servers: Servers) -> None:
@@ -57,7 +57,7 @@ class Link:
             self._connection.close()
         self._connection = None
 
-    def call(self, route: Route[Asked, T], request: Asked, project: str = "", *, takes_s: float = 0) -> T:
+    def call(self, route: WireRoute[Asked, T], request: Asked, project: str = "", *, takes_s: float = 0) -> T:
         path = "/wire/" + route.path.format(project=project)
         return self.send(path, codec.encode(request).encode(), route.reply, takes_s=takes_s)
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from goalkeeper.kernel.base import Actor, Value
 from goalkeeper.store.holds import Hold, Move
-from goalkeeper.store.records import Entry, GoalRef, Head, Reply, Standing, StoreAudit
+from goalkeeper.store.records import GoalRef, Head, LogEntry, Reply, Standing, StoreAudit
 
 if TYPE_CHECKING:
     from goalkeeper.team.access import AccessRole
@@ -24,7 +24,7 @@ Name = Annotated[str, Meta(max_length=1000, pattern=r"^[^\x00\ud800-\udfff]*$")]
 Number = Annotated[int, Meta(ge=0, lt=2**31)]
 
 
-class Route(NamedTuple, Generic[Asked, Answer]):
+class WireRoute(NamedTuple, Generic[Asked, Answer]):
     """The request is posted as JSON to /wire/ and the path. Every request is safe to send twice."""
 
     path: str
@@ -39,7 +39,7 @@ class Welcome(Value, frozen=True):
     projects: dict[str, str]  # each with the folder in which it was first connected
 
 
-class Wait(Value, frozen=True):
+class WaitRequest(Value, frozen=True):
     seen: int
     timeout_s: Annotated[float, Meta(ge=0, le=LONGEST_WAIT_S)]
 
@@ -52,23 +52,23 @@ class OfGoal(Value, frozen=True):
     goal: Name
 
 
-class Look(OfGoal, frozen=True):
+class LookRequest(OfGoal, frozen=True):
     known: Head
 
 
-class State(Value, frozen=True):
+class GoalCopy(Value, frozen=True):
     now: datetime
     head: Head
     state: tuple[str, str] | None = None  # left out if the client has it
 
 
-class Read(OfGoal, frozen=True):
+class ReadRequest(OfGoal, frozen=True):
     after: Number = 0
     turn: Number | None = None
     types: tuple[Name, ...] = ()
 
 
-class Write(Look, frozen=True):
+class WriteRequest(LookRequest, frozen=True):
     command: str  # the name of its class
     body: str
     key: tuple[Name, Name]
@@ -81,7 +81,7 @@ class Write(Look, frozen=True):
 class Written(Value, frozen=True):
     goal: str
     events: list[tuple[str, str]]  # type and body
-    state: State
+    state: GoalCopy
 
 
 class Remember(OfGoal, frozen=True):
@@ -115,21 +115,21 @@ class ShowLog(LiveLog, frozen=True):
     text: bytes | None  # none: the attempt has ended
 
 
-WELCOME = Route("welcome", "viewer", NoneType, Welcome)
-CHANGES = Route("changes", "viewer", Wait, int)
-OPEN_GOALS = Route("open-goals", "viewer", NoneType, list[GoalRef])
-STANDINGS = Route("standings", "viewer", NoneType, list[Standing])
-AUDIT = Route("audit", "owner", NoneType, StoreAudit)
-UPLOAD = Route("upload", "worker", Upload, NoneType)
-CONNECT = Route("{project}/connect", "owner", Connect, NoneType)
-GOALS = Route("{project}/goals", "viewer", NoneType, dict[str, str])
-LOOK = Route("{project}/look", "viewer", Look, State)
-READ = Route("{project}/read", "viewer", Read, list[Entry])
-WRITE = Route("{project}/write", "agent", Write, Written)
-RECALL = Route("{project}/recall", "viewer", Recall, list[Reply])
-REMEMBER = Route("{project}/remember", "owner", Remember, NoneType)
-DOWNLOAD = Route("{project}/download", "viewer", Download, bytes)
-HOLD = Route("{project}/hold", "worker", MoveHold, NoneType)
-TENDED = Route("{project}/tended", "viewer", OfGoal, bool)
-LOG = Route("{project}/log", "viewer", LiveLog, bytes)
-SHOW_LOG = Route("{project}/show-log", "worker", ShowLog, NoneType)
+WELCOME = WireRoute("welcome", "viewer", NoneType, Welcome)
+CHANGES = WireRoute("changes", "viewer", WaitRequest, int)
+OPEN_GOALS = WireRoute("open-goals", "viewer", NoneType, list[GoalRef])
+STANDINGS = WireRoute("standings", "viewer", NoneType, list[Standing])
+AUDIT = WireRoute("audit", "owner", NoneType, StoreAudit)
+UPLOAD = WireRoute("upload", "worker", Upload, NoneType)
+CONNECT = WireRoute("{project}/connect", "owner", Connect, NoneType)
+GOALS = WireRoute("{project}/goals", "viewer", NoneType, dict[str, str])
+LOOK = WireRoute("{project}/look", "viewer", LookRequest, GoalCopy)
+READ = WireRoute("{project}/read", "viewer", ReadRequest, list[LogEntry])
+WRITE = WireRoute("{project}/write", "agent", WriteRequest, Written)
+RECALL = WireRoute("{project}/recall", "viewer", Recall, list[Reply])
+REMEMBER = WireRoute("{project}/remember", "owner", Remember, NoneType)
+DOWNLOAD = WireRoute("{project}/download", "viewer", Download, bytes)
+HOLD = WireRoute("{project}/hold", "worker", MoveHold, NoneType)
+TENDED = WireRoute("{project}/tended", "viewer", OfGoal, bool)
+LOG = WireRoute("{project}/log", "viewer", LiveLog, bytes)
+SHOW_LOG = WireRoute("{project}/show-log", "worker", ShowLog, NoneType)

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, NoReturn
 
 from goalkeeper.kernel.base import Actor
 from goalkeeper.store.home import Home, on_the_server
-from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply, Standing
+from goalkeeper.store.records import GoalRef, Head, Key, LogEntry, Reply, Standing
 from goalkeeper.team import protocol
-from goalkeeper.team.link import Link
+from goalkeeper.team.link import ServerLink
 from goalkeeper.team.servers import Servers
 
 KEPT_BYTES = 32_000_000
@@ -46,7 +46,7 @@ def _mirror_of(servers: Servers) -> _Mirror:
 class RemoteRows:
     def __init__(self, home: Home, servers: Servers) -> None:
         self.name = ", ".join(servers.urls)
-        self.link = Link(servers)
+        self.link = ServerLink(servers)
         self._recent: dict[GoalRef, _Copy] = {}  # as this thread last saw each goal, the latest last
         self._home = home
         self._blobs: dict[str, bytes] = {}  # oldest first
@@ -83,7 +83,7 @@ class RemoteRows:
         return self._changes
 
     def wait_for_change(self, seen: int, timeout_s: float) -> bool:
-        wait = protocol.Wait(seen, min(max(timeout_s, 0), protocol.LONGEST_WAIT_S))
+        wait = protocol.WaitRequest(seen, min(max(timeout_s, 0), protocol.LONGEST_WAIT_S))
         self._changes = self.link.call(protocol.CHANGES, wait, takes_s=wait.timeout_s)
         self._changes_at = time.monotonic()
         if self._changes != seen:  # or whoever is woken might read a copy from before the change, and sleep again
@@ -127,12 +127,12 @@ class RemoteRows:
         return [(ref, head, *self.state(ref)) for ref in refs if (head := self.head(ref)).seq]
 
     def look(self, ref: GoalRef) -> _Copy:
-        def ask(known: Head) -> protocol.State:
-            return self.link.call(protocol.LOOK, protocol.Look(ref.goal, known), ref.project)
+        def ask(known: Head) -> protocol.GoalCopy:
+            return self.link.call(protocol.LOOK, protocol.LookRequest(ref.goal, known), ref.project)
 
         return self.keep_up(ref, ask)
 
-    def keep_up(self, ref: GoalRef, ask: Callable[[Head], protocol.State]) -> _Copy:
+    def keep_up(self, ref: GoalRef, ask: Callable[[Head], protocol.GoalCopy]) -> _Copy:
         """Updates the mirror. `ask` is given the head that is known here, and fetches the state from the server."""
         known, asked_at = self._mirror.goals.get(ref, _Copy()), time.monotonic()
         found = ask(known.head)
@@ -146,10 +146,10 @@ class RemoteRows:
 
     def entries(
         self, ref: GoalRef, *, after: int = 0, turn: int | None = None, types: Collection[str] = ()
-    ) -> Iterator[Entry]:
+    ) -> Iterator[LogEntry]:
         self._recent.setdefault(ref, _Copy())
         while True:
-            read = protocol.Read(ref.goal, after, turn, tuple(types))
+            read = protocol.ReadRequest(ref.goal, after, turn, tuple(types))
             yield from (page := self.link.call(protocol.READ, read, ref.project))
             if len(page) < protocol.PAGE_ENTRIES:
                 return

@@ -46,8 +46,10 @@ class RemoteStore(Store):
         blobs, as_agent = tuple(self._unsent.values()), actor.role == "agent"
         replies: list[protocol.Written] = []
 
-        def ask(known: Head) -> protocol.State:
-            write = protocol.Write(ref.goal, known, type(command).__name__, body, key, as_agent, hold, blobs, is_large)
+        def ask(known: Head) -> protocol.GoalCopy:
+            write = protocol.WriteRequest(
+                ref.goal, known, type(command).__name__, body, key, as_agent, hold, blobs, is_large
+            )
             replies.append(self._link.call(protocol.WRITE, write, ref.project))
             return replies[0].state
 

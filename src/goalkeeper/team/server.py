@@ -19,13 +19,13 @@ from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.store import codec
 from goalkeeper.store.audit import audit
-from goalkeeper.store.records import Entry, GoalRef, Head, Key, Reply, Standing, StoreAudit
+from goalkeeper.store.records import GoalRef, Head, Key, LogEntry, Reply, Standing, StoreAudit
 from goalkeeper.store.references import references
 from goalkeeper.store.rows import now_of
 from goalkeeper.store.store import CALLS_A_WORKER, Store
 from goalkeeper.team import protocol
 from goalkeeper.team.access import Caller, unknown_project
-from goalkeeper.team.protocol import Answer, Asked, Route
+from goalkeeper.team.protocol import Answer, Asked, WireRoute
 from goalkeeper.team.secrecy import as_shown_to, may_read
 
 COMMANDS: dict[str, type[Command]] = {
@@ -36,7 +36,7 @@ COMMANDS: dict[str, type[Command]] = {
 }
 
 
-class Client(NamedTuple):
+class Requester(NamedTuple):
     """Who is asking, and about which project. The door has checked the token's role and its projects."""
 
     store: Store
@@ -53,42 +53,42 @@ class Client(NamedTuple):
         return ref
 
 
-HANDLERS: dict[Route[Any, Any], Callable[[Client, Any], object]] = {}
+HANDLERS: dict[WireRoute[Any, Any], Callable[[Requester, Any], object]] = {}
 
 
-def _answers(route: Route[Asked, Answer]) -> Callable[[Callable[[Client, Asked], Answer]], object]:
+def _answers(route: WireRoute[Asked, Answer]) -> Callable[[Callable[[Requester, Asked], Answer]], object]:
     return lambda handler: HANDLERS.setdefault(route, handler)
 
 
 @_answers(protocol.WELCOME)
-def _welcome(client: Client, _: None) -> protocol.Welcome:
-    rows, caller = client.store.rows, client.caller
+def _welcome(asker: Requester, _: None) -> protocol.Welcome:
+    rows, caller = asker.store.rows, asker.caller
     projects = {project: os.fsdecode(root) for project, root in rows.projects().items() if caller.sees(project)}
     return protocol.Welcome(caller.actor, now_of(rows), projects)
 
 
 @_answers(protocol.OPEN_GOALS)
-def _open_goals(client: Client, _: None) -> list[GoalRef]:
-    rows = client.store.rows
+def _open_goals(asker: Requester, _: None) -> list[GoalRef]:
+    rows = asker.store.rows
     refs = dict.fromkeys([*rows.open_goals(), *rows.goals_with_slot(CALLS_A_WORKER)])
-    return [ref for ref in refs if client.caller.sees(ref.project)]
+    return [ref for ref in refs if asker.caller.sees(ref.project)]
 
 
 @_answers(protocol.STANDINGS)
-def _standings(client: Client, _: None) -> list[Standing]:
-    return [each for each in client.store.rows.standings() if client.caller.sees(each.ref.project)]
+def _standings(asker: Requester, _: None) -> list[Standing]:
+    return [each for each in asker.store.rows.standings() if asker.caller.sees(each.ref.project)]
 
 
 @_answers(protocol.AUDIT)
-def _audit(client: Client, _: None) -> StoreAudit:
-    if client.caller.projects is not None:
+def _audit(asker: Requester, _: None) -> StoreAudit:
+    if asker.caller.projects is not None:
         raise Refused("no_authority", "This reads every project, and the token is for only some.", "Use another.")
-    return audit(client.store)
+    return audit(asker.store)
 
 
 @_answers(protocol.UPLOAD)
-def _upload(client: Client, request: protocol.Upload) -> None:
-    store = client.store
+def _upload(asker: Requester, request: protocol.Upload) -> None:
+    store = asker.store
     with store.rows.transaction(write=True):
         for content in request.blobs:
             store.put(content)
@@ -99,98 +99,98 @@ def _upload(client: Client, request: protocol.Upload) -> None:
 
 
 @_answers(protocol.CONNECT)
-def _connect(client: Client, request: protocol.Connect) -> None:
-    if client.project not in client.store.rows.projects():
-        client.store.rows.save_project(client.project, Path(request.root))
+def _connect(asker: Requester, request: protocol.Connect) -> None:
+    if asker.project not in asker.store.rows.projects():
+        asker.store.rows.save_project(asker.project, Path(request.root))
 
 
 @_answers(protocol.GOALS)
-def _goals(client: Client, _: None) -> dict[str, str]:
-    return client.store.rows.goals(client.project)
+def _goals(asker: Requester, _: None) -> dict[str, str]:
+    return asker.store.rows.goals(asker.project)
 
 
 @_answers(protocol.LOOK)
-def _look(client: Client, request: protocol.Look) -> protocol.State:
-    return _state_after(client, request)
+def _look(asker: Requester, request: protocol.LookRequest) -> protocol.GoalCopy:
+    return _state_after(asker, request)
 
 
 @_answers(protocol.READ)
-def _read(client: Client, request: protocol.Read) -> list[Entry]:
-    rows, ref = client.store.rows, client.ref(request)
+def _read(asker: Requester, request: protocol.ReadRequest) -> list[LogEntry]:
+    rows, ref = asker.store.rows, asker.ref(request)
     page = islice(rows.entries(ref, after=request.after, turn=request.turn, types=request.types), protocol.PAGE_ENTRIES)
-    return [entry._replace(body=as_shown_to(client.caller, entry.body)) for entry in page]
+    return [entry._replace(body=as_shown_to(asker.caller, entry.body)) for entry in page]
 
 
 @_answers(protocol.WRITE)
-def _write(client: Client, request: protocol.Write) -> protocol.Written:
+def _write(asker: Requester, request: protocol.WriteRequest) -> protocol.Written:
     """The token decides who the actor is, and the kernel then holds the actor's role against the command's."""
-    store, caller = client.store, client.caller
+    store, caller = asker.store, asker.caller
     actor = Actor("agent", caller.name) if request.as_agent else caller.actor
     command = _command_in(request, caller, store)
-    if request.known == Head() and client.project not in store.rows.projects():
-        raise unknown_project(client.project)
-    journal = Journal(store, client.ref(request), actor, Clock(), Observer())
+    if request.known == Head() and asker.project not in store.rows.projects():
+        raise unknown_project(asker.project)
+    journal = Journal(store, asker.ref(request), actor, Clock(), Observer())
     try:
         receipt = journal.commit(actor, command, Key(*request.key), request.hold)
     except (LookupError, ArithmeticError, TypeError, ValueError) as error:  # the rules trust a runner's own ids
         message = f"{request.command} does not fit this goal: {error!r}."
         raise BadInput("bad_request", message, "Nothing was written.") from error
     events = [(event.type, as_shown_to(caller, codec.encode(event))) for event in receipt.events]
-    return protocol.Written(receipt.goal, events, _state_after(client, request))
+    return protocol.Written(receipt.goal, events, _state_after(asker, request))
 
 
 @_answers(protocol.RECALL)
-def _recall(client: Client, request: protocol.Recall) -> list[Reply]:
-    reply = client.store.rows.reply(client.project, Key(request.key, ""))
+def _recall(asker: Requester, request: protocol.Recall) -> list[Reply]:
+    reply = asker.store.rows.reply(asker.project, Key(request.key, ""))
     return [reply] if reply else []
 
 
 @_answers(protocol.REMEMBER)
-def _remember(client: Client, request: protocol.Remember) -> None:
-    store, ref, key = client.store, client.ref(request), Key(*request.key)
+def _remember(asker: Requester, request: protocol.Remember) -> None:
+    store, ref, key = asker.store, asker.ref(request), Key(*request.key)
     with store.rows.transaction(lock=ref):
         if not store.recall(ref.project, key):
             store.remember(ref, key)
 
 
 @_answers(protocol.DOWNLOAD)
-def _download(client: Client, request: protocol.Download) -> bytes:
-    refs = [GoalRef(client.project, goal) for goal in request.goals]
-    if not may_read(client.store, client.caller, refs, request.blob):
+def _download(asker: Requester, request: protocol.Download) -> bytes:
+    refs = [GoalRef(asker.project, goal) for goal in request.goals]
+    if not may_read(asker.store, asker.caller, refs, request.blob):
         raise Refused("no_authority", f"The blob {request.blob[:12]} is not for this token.", "Ask the owner.")
-    return client.store.rows.blob(request.blob) or b""
+    return asker.store.rows.blob(request.blob) or b""
 
 
 @_answers(protocol.HOLD)
-def _hold(client: Client, request: protocol.MoveHold) -> None:
-    client.store.move_hold(client.workers_ref(request), request.move, request.hold, client.caller.name)
+def _hold(asker: Requester, request: protocol.MoveHold) -> None:
+    asker.store.move_hold(asker.workers_ref(request), request.move, request.hold, asker.caller.name)
 
 
 @_answers(protocol.TENDED)
-def _tended(client: Client, request: protocol.OfGoal) -> bool:
-    return client.store.is_tended(client.ref(request))
+def _tended(asker: Requester, request: protocol.OfGoal) -> bool:
+    return asker.store.is_tended(asker.ref(request))
 
 
 @_answers(protocol.LOG)
-def _log(client: Client, request: protocol.LiveLog) -> bytes:
-    return client.store.live_log(client.ref(request), request.turn)
+def _log(asker: Requester, request: protocol.LiveLog) -> bytes:
+    return asker.store.live_log(asker.ref(request), request.turn)
 
 
 @_answers(protocol.SHOW_LOG)
-def _show_log(client: Client, request: protocol.ShowLog) -> None:
-    client.store.show_log(client.workers_ref(request), request.turn, request.text)
+def _show_log(asker: Requester, request: protocol.ShowLog) -> None:
+    asker.store.show_log(asker.workers_ref(request), request.turn, request.text)
 
 
-def _state_after(client: Client, request: protocol.Look) -> protocol.State:
+def _state_after(asker: Requester, request: protocol.LookRequest) -> protocol.GoalCopy:
     """The goal's head, and its state too unless the client has that already."""
-    rows, ref = client.store.rows, client.ref(request)
+    rows, ref = asker.store.rows, asker.ref(request)
     if (head := rows.head(ref)) == request.known or head.seq == 0:
-        return protocol.State(now_of(rows), head)
+        return protocol.GoalCopy(now_of(rows), head)
     [(_, head, goal, todos)] = rows.states([ref])
-    return protocol.State(now_of(rows), head, (as_shown_to(client.caller, goal), todos))
+    return protocol.GoalCopy(now_of(rows), head, (as_shown_to(asker.caller, goal), todos))
 
 
-def _command_in(write: protocol.Write, caller: Caller, store: Store) -> Command:
+def _command_in(write: protocol.WriteRequest, caller: Caller, store: Store) -> Command:
     sent = {store.put(content) for content in write.blobs}
     if write.body_is_blob and not caller.may("worker"):
         raise BadInput("body_too_large", "This request is too large.", "Send less.")

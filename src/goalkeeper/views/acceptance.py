@@ -30,7 +30,7 @@ WHAT_HAPPENED: dict[Kind, str] = {
 }
 
 
-class Source(View, frozen=True):
+class ShownFile(View, frozen=True):
     name: str  # a path, or a test
     text: str
     role: SourceRole = "test"
@@ -41,7 +41,7 @@ class DraftedView(View, frozen=True):
     text: str
     todo: str
     standing: str  # what its tests have shown so far
-    files: list[Source]
+    files: list[ShownFile]
 
 
 class DisputeView(View, frozen=True):
@@ -51,15 +51,15 @@ class DisputeView(View, frozen=True):
     change: str  # to the draft, as a diff
 
 
-class Question(View, frozen=True):
+class AcceptanceQuestion(View, frozen=True):
     warnings: list[str]
     amendments: list[Amendment]
     requirements: list[DraftedView]
     assumptions: list[str]
     disputes: list[DisputeView]
-    offered: list[Source]  # the agent's own tests, which fail on the starting tree
+    offered: list[ShownFile]  # the agent's own tests, which fail on the starting tree
     offered_count: int
-    also_pinned: list[Source]  # helpers, data and runner settings that come with the tests
+    also_pinned: list[ShownFile]  # helpers, data and runner settings that come with the tests
     on_your_word: list[str]  # requirements that no test proves
     red_already: list[str]
     left_to_you: list[str]  # of a plan
@@ -72,7 +72,7 @@ class _Room(NamedTuple):
     lines: int
 
 
-def headline(question: Question) -> str:
+def headline(question: AcceptanceQuestion) -> str:
     """The question in a few sentences, which have to stand alone in a status or a notification."""
     gone = [each.name for each in question.amendments if each.takes_a_test_away]
     changed = [each.name for each in question.amendments if not each.takes_a_test_away]
@@ -91,7 +91,7 @@ def headline(question: Question) -> str:
     return " ".join(part for part in parts if isinstance(part, str))
 
 
-def sections(question: Question, *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
+def sections(question: AcceptanceQuestion, *, whole: bool = False) -> Iterator[tuple[str, list[str]]]:
     """Each heading with its lines, for a terminal or a pull request. Code is indented, and diffs have their signs."""
     gone = [each for each in question.amendments if each.takes_a_test_away]
     changed = [each for each in question.amendments if not each.takes_a_test_away]
@@ -117,7 +117,7 @@ def sections(question: Question, *, whole: bool = False) -> Iterator[tuple[str, 
     return ((title, lines) for title, lines in parts.items() if lines)
 
 
-def as_text(question: Question, *, whole: bool = False) -> str:
+def as_text(question: AcceptanceQuestion, *, whole: bool = False) -> str:
     return "\n\n".join(
         "\n".join([f"{title}:", *(f"  {text}" for text in lines)]) for title, lines in sections(question, whole=whole)
     )
@@ -183,8 +183,8 @@ def _drafted(requirement: DraftedView, room: _Room) -> list[str]:
     ]
 
 
-def _sources(sources: Sequence[Source], room: _Room) -> list[str]:
-    def title(source: Source) -> str:
+def _sources(sources: Sequence[ShownFile], room: _Room) -> list[str]:
+    def title(source: ShownFile) -> str:
         return source.name if source.role == "test" else f"{source.name} ({source.role})"
 
     whole = [text for each in sources[: room.entries] for text in (title(each), *_indented(each.text, room))]

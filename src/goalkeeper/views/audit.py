@@ -40,7 +40,7 @@ class Uncovered(View, frozen=True):
     judged_by: JudgedBy
 
 
-class Audit(View, frozen=True):
+class AuditReport(View, frozen=True):
     goal: str
     passed: bool
     wall: WallLevel
@@ -53,7 +53,7 @@ class Audit(View, frozen=True):
     notes: list[str]
 
 
-def audit_of(goal: Goal, findings: Findings, wall: WallLevel) -> Audit:
+def audit_of(goal: Goal, findings: Findings, wall: WallLevel) -> AuditReport:
     checks = [_check(spec, findings) for spec in goal.spec.checks if spec.id in findings.standing]
     trials = [_trial("untouched", None, None, "none of the work done", findings.untouched)] if checks else []
     trials += [_trial(made.kind, made.path, made.lines, made.what, verdicts) for made, verdicts in findings.trials]
@@ -64,7 +64,7 @@ def audit_of(goal: Goal, findings: Findings, wall: WallLevel) -> Audit:
     read_back = [f"{gap.id} rests on an action's readback, which is not audited." for gap in gaps if gap.id in shown]
     # With nothing to alter, as before the first turn, failing is all that a check can show.
     is_complete = not (findings.trials or findings.left_out) or all(check.audited for check in checks)
-    return Audit(
+    return AuditReport(
         goal=goal.id,
         passed=is_complete and not unnoticed and not uncovered,
         wall=wall,

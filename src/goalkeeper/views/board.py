@@ -24,7 +24,7 @@ BETWEEN_TURNS = timedelta(seconds=10)  # a runner holds no lease then, and is st
 FINISHED = ("complete", "cancelled")
 
 
-class Need(View, frozen=True):
+class OwnerNeed(View, frozen=True):
     """Something that only the owner can settle."""
 
     kind: GateKind | IdeaKind | Literal["budget"]
@@ -55,7 +55,7 @@ class Card(View, frozen=True):
     spent: Spent
     own: Usage  # without its child goals', so that totals count nothing twice
     budget_used: float  # the share of the tightest limit
-    needs: list[Need]
+    needs: list[OwnerNeed]
     at_work: list[TurnAtWork]
     changed_at: datetime
     holds_until: datetime | None  # then time alone may change it
@@ -65,7 +65,7 @@ class Card(View, frozen=True):
         return bool(self.at_work) or (self.state == "active" and has_just_worked)
 
 
-class Totals(View, frozen=True):
+class BoardTotals(View, frozen=True):
     goals: int
     needs: int
     running: int
@@ -76,12 +76,12 @@ class Totals(View, frozen=True):
 
 
 class Board(View, frozen=True):
-    totals: Totals
-    needs: list[tuple[Card, Need]]  # what holds work back comes first, and there what has waited longest
+    totals: BoardTotals
+    needs: list[tuple[Card, OwnerNeed]]  # what holds work back comes first, and there what has waited longest
     running: list[Card]
     waiting: list[Card]
     finished: list[Card]  # the latest first
-    projects: dict[str, Totals]
+    projects: dict[str, BoardTotals]
 
 
 def card_of(ref: GoalRef, goal: Goal, changed_at: datetime, now: datetime) -> Card:
@@ -90,7 +90,7 @@ def card_of(ref: GoalRef, goal: Goal, changed_at: datetime, now: datetime) -> Ca
     leases = {turn.number: turn.lease.expires_at for turn in goal.turns.values() if turn.lease}
     held = [goal.turns[number] for number, expires_at in leases.items() if expires_at > now]
     timers = [at for at in (decision.next_check_at, *leases.values()) if at and at > now]
-    budget = [Need("budget", decision.reason)] if decision.state == "out_of_budget" else []
+    budget = [OwnerNeed("budget", decision.reason)] if decision.state == "out_of_budget" else []
     return Card(
         ref=ref,
         objective=line(goal.spec.objective, 200),
@@ -148,16 +148,16 @@ def tests_of(goal: Goal) -> tuple[int, int]:
     return passing, total
 
 
-def _asked(goal: Goal) -> list[Need]:
+def _asked(goal: Goal) -> list[OwnerNeed]:
     gates = (*goal.open_gates, *goal.optional_gates)
     return [
-        *(Need(gate.kind, line(gate.question, 300), gate.id, gate.opened_at, gate.optional) for gate in gates),
-        *(Need(idea.kind, idea.text, idea.id, optional=True) for idea in waiting_ideas(goal)),
+        *(OwnerNeed(gate.kind, line(gate.question, 300), gate.id, gate.opened_at, gate.optional) for gate in gates),
+        *(OwnerNeed(idea.kind, idea.text, idea.id, optional=True) for idea in waiting_ideas(goal)),
     ]
 
 
-def _totals(cards: list[Card], now: datetime) -> Totals:
-    return Totals(
+def _totals(cards: list[Card], now: datetime) -> BoardTotals:
+    return BoardTotals(
         goals=len(cards),
         needs=sum(len(card.needs) for card in cards),
         running=sum(card.state not in FINISHED and card.is_running(now) for card in cards),

@@ -42,7 +42,7 @@ class Metrics(View, frozen=True):
     seconds_per_delivery: float | None
 
 
-class Tally:
+class MetricCounts:
     """The counts behind the metrics, which can be carried on as the log grows."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Tally:
 
 
 def metrics_of(goal: Goal, events: Iterable[Event]) -> Metrics:
-    tally = Tally()
+    tally = MetricCounts()
     for event in events:
         tally.take(goal, event)
     return metrics_from(goal, tally.counts)

@@ -15,7 +15,7 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
-from goalkeeper.views.acceptance import Question
+from goalkeeper.views.acceptance import AcceptanceQuestion
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.records import EvidenceView, NoteView, evidence_of, notes_in
@@ -54,10 +54,10 @@ class AskedView(View, frozen=True):
 
     gate: str
     approved_by: str | None
-    question: Question
+    question: AcceptanceQuestion
 
 
-class Package(View, frozen=True):
+class ReviewPackage(View, frozen=True):
     goal: str
     version: int
     objective: str
@@ -80,13 +80,13 @@ class Package(View, frozen=True):
     acceptance: list[AskedView]
 
 
-def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspace_changed: bool) -> Package:
+def package_of(store: Store, ref: GoalRef, checkpoints: Checkpoints, *, workspace_changed: bool) -> ReviewPackage:
     goal, events = store.goal(ref), list(store.events(ref))
     base, tree = goal.course.base or goal.work.start.tree, goal.closing.tree or goal.work.checkpoint.tree
     requirements, pins = requirement_views(goal), list(_pins(goal, Pinning(store, checkpoints), checkpoints, tree))
     checks = check_views(goal)
     later = workspace_changed or tree != goal.work.checkpoint.tree
-    return Package(
+    return ReviewPackage(
         goal=goal.id,
         version=goal.version,
         objective=goal.spec.objective,
@@ -130,7 +130,7 @@ def _asked(store: Store, goal: Goal, events: list[Event]) -> Iterator[AskedView]
     approvals = {e.gate: e.actor for e in events if isinstance(e, GateAnswered) and e.approved}
     for gate, exhibit in exhibits.items():
         if exhibit and (gate in approvals or (gate in goal.gates and goal.gates[gate].unanswered)):
-            yield AskedView(gate, approvals.get(gate), store.get_value(exhibit, Question))
+            yield AskedView(gate, approvals.get(gate), store.get_value(exhibit, AcceptanceQuestion))
 
 
 def _pins(goal: Goal, pinning: Pinning, checkpoints: Checkpoints, tree: str) -> Iterator[PinView]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from goalkeeper.views import acceptance
 from goalkeeper.views.checks import CheckView, tests_passing
-from goalkeeper.views.package import Package
+from goalkeeper.views.package import ReviewPackage
 from goalkeeper.views.records import EvidenceView
 from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import Limits, spent_line
@@ -18,7 +18,7 @@ _ROOM = {_TESTS: 2 * SECTION_CHARACTERS}
 CUT = "The rest is in `goalkeeper review-package --json`."
 
 
-def markdown(package: Package) -> str:
+def markdown(package: ReviewPackage) -> str:
     state = assured(package.assurance) if package.assurance else "not complete"
     objective = package.objective[: SECTION_CHARACTERS // 3]
     sections = {
@@ -43,7 +43,7 @@ def markdown(package: Package) -> str:
     return f"{text}\n\n{_diff(package, BODY_CHARACTERS - len(text))}\n"
 
 
-def _requirement(package: Package, requirement: RequirementView) -> Iterator[str]:
+def _requirement(package: ReviewPackage, requirement: RequirementView) -> Iterator[str]:
     state = assured(requirement.assurance) if requirement.assurance else "not shown"
     text = "" if requirement.text == package.objective else f" {quiet(requirement.text, 400)}"
     yield f"- **{quiet(requirement.id)}** ({quiet(state)}){text}"
@@ -55,7 +55,7 @@ def _requirement(package: Package, requirement: RequirementView) -> Iterator[str
     yield from (f"  - {_evidence(each)}" for each in package.evidence if each.requirement == requirement.id)
 
 
-def _acceptance(package: Package) -> Iterator[str]:
+def _acceptance(package: ReviewPackage) -> Iterator[str]:
     for asked in package.acceptance:
         yield (
             f"Approved by {quiet(asked.approved_by)}.\n"
@@ -85,7 +85,7 @@ def _result(check: CheckView) -> str:
     return quiet(check.reason or f"by {check.judged_by}", 200)
 
 
-def _pins(package: Package) -> Iterator[str]:
+def _pins(package: ReviewPackage) -> Iterator[str]:
     states = {pin.path: pin for pin in package.pins}
     if counts := Counter(pin.state for pin in states.values()):
         tally = ", ".join(f"{count:,} {state}" for state, count in counts.items())
@@ -99,14 +99,14 @@ def _evidence(evidence: EvidenceView) -> str:
     return f"{what} (`{evidence.sha256[:16]}`, from {quiet(evidence.attached_by)})"
 
 
-def _reviews(package: Package) -> Iterator[str]:
+def _reviews(package: ReviewPackage) -> Iterator[str]:
     for review in package.reviews:
         said = "approved" if review.approved else "asked for changes to"
         yield f"- {quiet(review.by)} {said} {quiet(review.todo)}. {quiet(review.summary, 400)}".rstrip()
         yield from (f"  - {quiet(str(finding), 400)}" for finding in review.findings)
 
 
-def _diff(package: Package, room: int) -> str:
+def _diff(package: ReviewPackage, room: int) -> str:
     whole = package.diff.encode(errors="replace").decode()
     shown = whole[: max(room - 500, 0)]
     while len(fenced(shown)) > max(room - 300, 100):  # a long run of backticks makes a long fence

@@ -14,19 +14,19 @@ from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.should_run import Decision, GoalState, should_run, spent_book
 from goalkeeper.kernel.turns.result import Outcome
 from goalkeeper.kernel.turns.state import Grade
-from goalkeeper.views.advice import notes_on
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
 from goalkeeper.views.roles import RequirementView, requirement_views, roles_of
 from goalkeeper.views.spending import BookView, Limits, Spent, book_views, doubling_flags, limits_of, spent_of
+from goalkeeper.views.status_notes import notes_on
 from goalkeeper.views.todos import GateView, MonitorView, gate_view, listed_todos, monitor_view
 
 _URGENCY = ("needs_owner", "out_of_budget", "paused", "active", "waiting", "complete", "cancelled")
 RECENT_TURNS = 5
 
 
-class Surroundings(NamedTuple):
+class StatusContext(NamedTuple):
     """What the status needs that the goal's state does not hold."""
 
     now: datetime
@@ -106,7 +106,7 @@ def by_urgency(statuses: list[Status]) -> list[Status]:
     return sorted(statuses, key=rank)
 
 
-def status_of(goal: Goal, around: Surroundings) -> Status:
+def status_of(goal: Goal, around: StatusContext) -> Status:
     decision, period = should_run(goal, around.now), goal.period
     above = own_book(around.held_by, from_below=True) if around.held_by and not goal.finished else None
     raise_above = [f"goalkeeper goal budget {doubling_flags(above)}"] if above else []
@@ -157,7 +157,7 @@ def status_of(goal: Goal, around: Surroundings) -> Status:
     )
 
 
-def _reason(goal: Goal, decision: Decision, around: Surroundings) -> str:
+def _reason(goal: Goal, decision: Decision, around: StatusContext) -> str:
     stopped = [turn.number for turn in goal.turns.values() if not turn.is_custom]
     if decision.decision == "monitor" and goal.course.status and not stopped:
         return goal.course.status
@@ -171,11 +171,11 @@ def _reason(goal: Goal, decision: Decision, around: Surroundings) -> str:
     return decision.reason
 
 
-def _changed_since_completion(goal: Goal, around: Surroundings) -> bool:
+def _changed_since_completion(goal: Goal, around: StatusContext) -> bool:
     return around.workspace_changed or goal.work.checkpoint.tree != goal.closing.tree
 
 
-def _next(goal: Goal, decision: Decision, around: Surroundings) -> Iterator[str]:
+def _next(goal: Goal, decision: Decision, around: StatusContext) -> Iterator[str]:
     if goal.finished:
         if decision.state == "complete" and (around.workspace_changed or not all(map(goal.is_current, goal.checks))):
             yield "verify"

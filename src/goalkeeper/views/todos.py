@@ -13,7 +13,7 @@ from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.agenda import Agenda
 from goalkeeper.kernel.todos.state import Origin, Todo
-from goalkeeper.views.acceptance import Question, as_text
+from goalkeeper.views.acceptance import AcceptanceQuestion, as_text
 from goalkeeper.views.base import View
 from goalkeeper.views.words import visible
 
@@ -58,7 +58,7 @@ class GateView(View, frozen=True):
     deadline: datetime | None
     holds_work: bool
     optional: bool  # a proposal, which holds nothing back
-    acceptance: Question | None = None  # what `context` says, in parts and uncut
+    acceptance: AcceptanceQuestion | None = None  # what `context` says, in parts and uncut
 
 
 class MonitorView(View, frozen=True):
@@ -116,7 +116,7 @@ def _todo_view(agenda: Agenda, todo: Todo, holder: str | None) -> TodoView:
 def gate_view(gate: Gate, read: Callable[[BlobId], str] | None = None) -> GateView:
     """Given a way to `read` blobs, the view also holds all that an approval would put in force."""
     shown, exhibit = gate.state != "pending", read(gate.exhibit) if read and gate.exhibit else ""
-    question = msgspec.json.decode(exhibit, type=Question) if exhibit and gate.asking else None
+    question = msgspec.json.decode(exhibit, type=AcceptanceQuestion) if exhibit and gate.asking else None
     return GateView(
         id=gate.id,
         question=gate.question,

@@ -19,7 +19,7 @@ from goalkeeper.api.tokens import TokenAdmin
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
-from goalkeeper.team.access import AccessRole, Caller, Kind, NotSignedIn, Tokens, unknown_project
+from goalkeeper.team.access import AccessRole, Caller, Kind, NotSignedIn, StoredTokens, unknown_project
 from goalkeeper.team.served import ServedSession
 from goalkeeper.web.service import Service
 
@@ -67,8 +67,8 @@ class Call:
             vars(self).pop("store", None)
 
     @property
-    def tokens(self) -> Tokens:
-        return Tokens(self.store.rows, datetime.now(UTC))
+    def tokens(self) -> StoredTokens:
+        return StoredTokens(self.store.rows, datetime.now(UTC))
 
     def token_admin(self) -> TokenAdmin:
         """Whoever can make a token can make one for every project, so a token for only some may manage none."""

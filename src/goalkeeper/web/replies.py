@@ -22,14 +22,14 @@ _BY_CODE = {
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 
 
-class Problem(View, frozen=True):
+class ErrorDetail(View, frozen=True):
     code: str
     message: str
     hint: str
 
 
-class Failure(View, frozen=True):
-    error: Problem
+class ErrorReply(View, frozen=True):
+    error: ErrorDetail
 
 
 def as_json(document: object, status: int = 200) -> Response:
@@ -37,7 +37,7 @@ def as_json(document: object, status: int = 200) -> Response:
 
 
 def failure(error: GoalkeeperError) -> Response:
-    return as_json(Failure(Problem(error.code, error.message, error.hint)), status_for(error))
+    return as_json(ErrorReply(ErrorDetail(error.code, error.message, error.hint)), status_for(error))
 
 
 def status_for(error: GoalkeeperError) -> int:

@@ -34,7 +34,7 @@ class Service:
         self.home = Home.from_environment(env)
         self.observer = Observer()  # its `stop` ends the checks that requests have started
         self.rates = Rates(options.rate)
-        self.changes = Changes(self.home, self.observer.stop)
+        self.changes = ChangeCounter(self.home, self.observer.stop)
         self.threads = CapacityLimiter(THREADS)
         self.slow_threads = CapacityLimiter(SLOW_THREADS)
         self.dashboard = Dashboard()
@@ -82,7 +82,7 @@ class Service:
         return True
 
 
-class Changes:
+class ChangeCounter:
     """Counts writes to the store, by anyone. One connection watches for all the requests that wait."""
 
     def __init__(self, home: Home, stop: threading.Event) -> None:

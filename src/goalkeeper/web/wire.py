@@ -9,18 +9,18 @@ from starlette.responses import Response
 from goalkeeper.errors import BadInput
 from goalkeeper.store import codec
 from goalkeeper.team import protocol
-from goalkeeper.team.protocol import Asked, Route
-from goalkeeper.team.server import HANDLERS, Client
+from goalkeeper.team.protocol import Asked, WireRoute
+from goalkeeper.team.server import HANDLERS, Requester
 from goalkeeper.web.call import Call
 from goalkeeper.web.limits import BODY_BYTES
 from goalkeeper.web.replies import as_json
 from goalkeeper.web.routing import Guarded, Routes
 
 
-def _guarded(route: Route[Any, Any], handler: Callable[[Client, Any], object]) -> Guarded:
+def _guarded(route: WireRoute[Any, Any], handler: Callable[[Requester, Any], object]) -> Guarded:
     def answer(call: Call) -> Response:
         request = None if route.request is NoneType else _request(call, route.request)
-        return as_json(handler(Client(call.store, call.caller, _project(call)), request))
+        return as_json(handler(Requester(call.store, call.caller, _project(call)), request))
 
     return Guarded("POST", f"/wire/{route.path}", route.role, answer, BODY_BYTES)
 

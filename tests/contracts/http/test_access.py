@@ -12,7 +12,7 @@ from starlette.responses import StreamingResponse
 
 from goalkeeper.web import app, limits
 from goalkeeper.web.routing import Routes
-from goalkeeper.web.service import Changes
+from goalkeeper.web.service import ChangeCounter
 from support.owner import wait_for
 from support.serving import serving, spawned
 
@@ -74,8 +74,8 @@ def test_a_lease_holder_makes_no_token_and_starts_no_server(owner):
 
 def test_revoking_ends_a_request_that_waits(owner, server, monkeypatch):
     owner.start(check=[], wall="off")
-    waits, wait = [], Changes.wait
-    monkeypatch.setattr(Changes, "wait", lambda *args: waits.append(1) or wait(*args))
+    waits, wait = [], ChangeCounter.wait
+    monkeypatch.setattr(ChangeCounter, "wait", lambda *args: waits.append(1) or wait(*args))
     path = f"/api/projects/{owner.json('connect')['project_id']}/goals/g/history?after=999&wait_s=60"
 
     with ThreadPoolExecutor() as pool:

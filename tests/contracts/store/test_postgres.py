@@ -17,7 +17,7 @@ from goalkeeper.store.audit import audit
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.postgres import pool, schema
-from goalkeeper.store.postgres.link import Link
+from goalkeeper.store.postgres.link import DatabaseLink
 from goalkeeper.store.records import GoalRef
 from support.kernel import NOW, start_command
 from support.owner import wait_for
@@ -207,7 +207,10 @@ def test_several_first_users_at_once_make_one_store(store_url, tmp_path):
 
 
 def test_a_migration_is_applied_whole_or_not_at_all(store, home, tmp_path):
-    folder, link = shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations"), Link(pool.pool_for(home.store_url))
+    folder, link = (
+        shutil.copytree(schema.MIGRATIONS, tmp_path / "migrations"),
+        DatabaseLink(pool.pool_for(home.store_url)),
+    )
     (folder / "9999_next.sql").write_text("CREATE TABLE extra (x int); SELECT 1 / 0;")
     found = "SELECT format, to_regclass('extra') IS NOT NULL FROM store"
     [(format_now, _)] = link.run(found)

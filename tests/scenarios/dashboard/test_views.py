@@ -13,9 +13,9 @@ from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
-from goalkeeper.views.course import Replay
 from goalkeeper.views.metrics import metrics_of
-from goalkeeper.views.plan import plan_of
+from goalkeeper.views.timeline import Replay
+from goalkeeper.views.todo_graph import plan_of
 from goalkeeper.views.todos import todo_views
 from goalkeeper.web.pages import diffs, graph
 from goalkeeper.web.pages.contents import Dashboard

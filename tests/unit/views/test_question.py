@@ -5,12 +5,12 @@ from msgspec.structs import replace
 
 from goalkeeper.cli import gate_card, questions
 from goalkeeper.kernel.acceptance.amendments import Amendment
-from goalkeeper.views.acceptance import Question, as_text
+from goalkeeper.views.acceptance import AcceptanceQuestion, as_text
 from goalkeeper.views.todos import GateView
 
 
 def question_about(amendments):
-    return Question([], amendments, [], [], [], [], 0, [], [], [], [], None)
+    return AcceptanceQuestion([], amendments, [], [], [], [], 0, [], [], [], [], None)
 
 
 def test_one_gutted_test_leads_a_renaming_of_eighty():

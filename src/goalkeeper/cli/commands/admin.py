@@ -13,7 +13,7 @@ _FINDING_STYLES = {"ok": "green", "warning": "yellow", "broken": "bold red"}
 
 
 @binds(admin.connect, narrates=True)
-def connect(cli: Bound, found: admin.Connection) -> None:
+def connect(cli: Bound, found: admin.ConnectedProject) -> None:
     said = f"{found.project} is project {found.project_id}, with {counted(len(found.goals), 'goal')}."
     cli.show(found, [said, f"The store is {found.store}."])
 
@@ -43,7 +43,7 @@ def restore(cli: Bound, done: admin.Restoration) -> None:
 
 
 @binds(admin.move)
-def move(cli: Bound, done: admin.Move) -> None:
+def move(cli: Bound, done: admin.MovedStore) -> None:
     lines = [f"The store was already moved to {done.store}, which has {_contents(done.moved)}."]
     if done.previous:
         lines = [
@@ -54,7 +54,7 @@ def move(cli: Bound, done: admin.Move) -> None:
 
 
 @binds(pruning.prune)
-def prune(cli: Bound, done: pruning.Pruning) -> None:
+def prune(cli: Bound, done: pruning.PruningReport) -> None:
     if not done.goals:
         cli.show(done, ["Nothing to prune: no finished goal has been left alone for that long. See --older-than."])
         return

@@ -8,7 +8,7 @@ from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.words import listed
-from goalkeeper.views.audit import Audit, CheckAudit, TrialView, Uncovered
+from goalkeeper.views.audit import AuditReport, CheckAudit, TrialView, Uncovered
 from goalkeeper.views.words import counted, line
 
 _KINDS = {"reverted": "reverted", "hunk_reverted": "reverted in part"}
@@ -16,12 +16,12 @@ _JUDGES = {"model": "a model judges it", "inspector": "an inspector judges it", 
 
 
 @binds(Checking.audit_checks)
-def audit(cli: Bound, audit: Audit) -> int:
+def audit(cli: Bound, audit: AuditReport) -> int:
     cli.show(audit, _report(audit, files_named=bool(cli.args.files)))
     return 0 if audit.passed else Refused.exit_code
 
 
-def _report(audit: Audit, *, files_named: bool) -> Iterator[Line]:
+def _report(audit: AuditReport, *, files_named: bool) -> Iterator[Line]:
     yield Styled(f"{audit.goal}: {_headline(audit)}", "bold green" if audit.passed else "bold red")
     for check in audit.checks:
         yield from _check(check, audit.trials)
@@ -42,7 +42,7 @@ def _report(audit: Audit, *, files_named: bool) -> Iterator[Line]:
     yield f"wall: {audit.wall}"
 
 
-def _headline(audit: Audit) -> str:
+def _headline(audit: AuditReport) -> str:
     if not audit.checks:
         return "there is no check to audit"
     parts = [f"{len(audit.unnoticed) or 'none'} of {counted(len(audit.trials), 'trial')} went unnoticed"]

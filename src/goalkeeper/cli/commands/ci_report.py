@@ -17,7 +17,7 @@ from goalkeeper.providers.notify import Destinations
 DAILY = "0 9 * * *"
 
 
-class CiReport(ReadyMade):
+class ReportOnCi(ReadyMade):
     """Report each day on failed CI runs, grouped by root cause."""
 
     @classmethod

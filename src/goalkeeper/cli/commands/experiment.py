@@ -81,7 +81,7 @@ class ShowTasks(_OfPlan):
         return 0
 
 
-class Report(_OfPlan):
+class ReportExperiment(_OfPlan):
     """Write an experiment's report again."""
 
     @classmethod
@@ -112,7 +112,7 @@ class Report(_OfPlan):
         return found
 
 
-class Run(Report):
+class RunExperiment(ReportExperiment):
     """Compare ways to run an agent, on the same tasks at the same budget."""
 
     @classmethod

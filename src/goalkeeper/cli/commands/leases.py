@@ -72,7 +72,7 @@ def spend_slot(cli: Bound, delivery: Delivery) -> None:
     cli.show(delivery, [f"Turn {delivery.turn} spent its one slot."])
 
 
-class HandOver(_WithLease):
+class HandTodoOver(_WithLease):
     """Pass a todo to another agent or to a host."""
 
     operation = release.operation  # for its arguments

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TTL_S = 15 * 60  # it is renewed, so this is only how long a server that was killed keeps others waiting
 
 
-class Serve(Verb):
+class ServeTools(Verb):
     """Serve an agent's tools over the Model Context Protocol."""
 
     @classmethod

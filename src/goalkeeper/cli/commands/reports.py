@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import asdict
 
-from goalkeeper.api.reports import Reports
+from goalkeeper.api.reports import LogReading
 from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb
@@ -14,7 +14,7 @@ from goalkeeper.kernel.drift.measures import amount
 from goalkeeper.kernel.words import listed
 from goalkeeper.views.drift import DriftView
 from goalkeeper.views.metrics import Metrics
-from goalkeeper.views.package import Package
+from goalkeeper.views.package import ReviewPackage
 from goalkeeper.views.package_markdown import markdown
 from goalkeeper.views.records import EvidenceView, HistoryEntry, NoteView
 from goalkeeper.views.turn import TurnView
@@ -35,7 +35,7 @@ class ShowHistory(Verb):
     """List everything that happened, in order."""
 
     def execute(self) -> int:
-        for entry in Reports(self.session, self.ref).history():
+        for entry in LogReading(self.session, self.ref).history():
             self.show(entry, _history_lines(entry))
         return 0
 
@@ -46,7 +46,7 @@ def _part_flags(parser: argparse.ArgumentParser) -> None:
         parts.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=purpose)
 
 
-@binds(Reports.turn, flags=_part_flags)
+@binds(LogReading.turn, flags=_part_flags)
 def turn(cli: Bound, turn: TurnView) -> None:
     if cli.args.part is None:
         more = f"More: goalkeeper turn {turn.turn} " + " | ".join(f"--{part}" for part in _PARTS)
@@ -64,34 +64,34 @@ def turn(cli: Bound, turn: TurnView) -> None:
     cli.output.show_verbatim(turn, parts[cli.args.part])
 
 
-@binds(Reports.review_package)
-def review_package(cli: Bound, package: Package) -> None:
+@binds(LogReading.review_package)
+def review_package(cli: Bound, package: ReviewPackage) -> None:
     cli.output.show_verbatim(package, markdown(package))
 
 
-@binds(Reports.notes)
+@binds(LogReading.notes)
 def progress(cli: Bound, notes: list[NoteView]) -> None:
     lines: list[Line] = [[Styled(f"turn {note.turn} {note.todo}  ", "dim"), note.marked] for note in notes]
     cli.show(notes, lines or ["The agent has left no note yet."])
 
 
-@binds(Reports.evidence)
+@binds(LogReading.evidence)
 def evidence(cli: Bound, evidence: list[EvidenceView]) -> None:
     cli.show(evidence, list(map(evidence_line, evidence)) or ["No evidence is attached."])
 
 
-@binds(Reports.pins)
+@binds(LogReading.pins)
 def pins(cli: Bound, pins: dict[str, list[str]]) -> None:
     cli.show(pins, (f"{check}\t{path}" for check, paths in pins.items() for path in paths))
 
 
-@binds(Reports.metrics)
+@binds(LogReading.metrics)
 def metrics(cli: Bound, metrics: Metrics) -> None:
     figures = ((name.replace("_", " "), value) for name, value in asdict(metrics).items() if name != "goal")
     cli.show(metrics, (f"{name:<22}{'-' if value is None else format(value, ',.6g')}" for name, value in figures))
 
 
-@binds(Reports.drift)
+@binds(LogReading.drift)
 def drift(cli: Bound, view: DriftView) -> None:
     cli.show(view, _drift_lines(view, f" -g {view.goal}" if cli.args.goal_id else ""))
 

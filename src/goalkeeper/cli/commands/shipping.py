@@ -68,7 +68,7 @@ class Shipping(ReadyMade):
         return check
 
 
-class Follow(Shipping):
+class FollowIssue(Shipping):
     """Take a GitHub issue to a merged pull request."""
 
     @classmethod
@@ -90,7 +90,7 @@ class Follow(Shipping):
         return self.drive(self.spec(objective, f"issue-{number}", "follow", given | {"issue": url, "remote": remote}))
 
 
-class Maintain(Shipping):
+class MaintainRepository(Shipping):
     """Mend a linter's findings, one small pull request at a time."""
 
     @classmethod

@@ -14,7 +14,7 @@ from goalkeeper.runner.declaring.found_check import folder_of
 from goalkeeper.verify.finding.commands import commands_for_tests
 
 
-class StartGoal(Verb):
+class DeclareGoal(Verb):
     """Declare a goal from a file or a text, without running an agent."""
 
     goal_help = "a name for it (default: the file's `id`, or from the objective)"

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from goalkeeper.api.reading import Reading, attention_queue
+from goalkeeper.api.reading import StateReading, attention_queue
 from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import headline, monitor_line, screen
@@ -17,7 +17,7 @@ from goalkeeper.views.words import line
 GOALS_SHOWN = 7
 
 
-class ShowStatus(Verb):
+class PrintStatus(Verb):
     """Show what needs you, what is verified and what it has cost."""
 
     @classmethod
@@ -31,23 +31,23 @@ class ShowStatus(Verb):
             self.show(queue, _overview(queue, with_project=True) if queue else ["No goal is unfinished."])
             return 0
         try:
-            status = Reading(session, self.ref).status()
+            status = StateReading(session, self.ref).status()
         except BadInput as error:
             if error.code not in ("which_goal", "no_goal") or self.args.goal_id:
                 raise
-            statuses = [Reading(session, ref).status() for ref in session.refs()]
+            statuses = [StateReading(session, ref).status() for ref in session.refs()]
             self.show(statuses, _overview(by_urgency(statuses[::-1])) if statuses else [error.message, error.hint])
         else:
             self.show(status, screen(status))
         return 0
 
 
-@binds(Reading.monitors)
+@binds(StateReading.monitors)
 def monitors(cli: Bound, monitors: list[MonitorView]) -> None:
     cli.show(monitors, map(monitor_line, monitors) if monitors else ["This goal has no monitor."])
 
 
-@binds(Reading.refresh_state)
+@binds(StateReading.refresh_state)
 def refresh_state(cli: Bound, path: Path) -> None:
     cli.show({"path": str(path)}, [f"Wrote {path}. Git ignores it, and runs keep it current."])
 

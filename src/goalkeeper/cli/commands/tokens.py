@@ -13,7 +13,7 @@ from goalkeeper.cli.output import table
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.runner.session import Session
-from goalkeeper.team.access import NewToken, RemoteTokens, Tokens, TokenView
+from goalkeeper.team.access import NewToken, RemoteTokens, StoredTokens, TokenView
 from goalkeeper.views.words import moment
 
 DEFAULT_PORT = 8741
@@ -85,11 +85,11 @@ def origin(value: object) -> str:
     return url.removesuffix(":443" if url.startswith("https") else ":80")
 
 
-def _tokens(session: Session) -> Tokens | RemoteTokens:
+def _tokens(session: Session) -> StoredTokens | RemoteTokens:
     if session.home.servers:
         return RemoteTokens(session.home.servers)
     session.require_owner()
-    return Tokens(session.rows, session.clock.now())
+    return StoredTokens(session.rows, session.clock.now())
 
 
 def _row(token: TokenView) -> list[str]:

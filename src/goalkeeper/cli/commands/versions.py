@@ -35,7 +35,7 @@ def log(cli: Bound, versions: list[VersionView]) -> None:
     cli.show(versions, (text for version in reversed(versions) for text in _entry(version)))
 
 
-class Diff(Verb):
+class CompareVersions(Verb):
     """Show what differs between two versions."""
 
     @classmethod

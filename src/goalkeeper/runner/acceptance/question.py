@@ -27,7 +27,15 @@ from goalkeeper.verify.pins import mixed
 from goalkeeper.verify.pins.changes import read_files
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.outline import tests_in
-from goalkeeper.views.acceptance import DisputeView, DraftedView, Question, Source, SourceRole, by_edit, headline
+from goalkeeper.views.acceptance import (
+    AcceptanceQuestion,
+    DisputeView,
+    DraftedView,
+    ShownFile,
+    SourceRole,
+    by_edit,
+    headline,
+)
 from goalkeeper.views.status import left_to_owner
 from goalkeeper.workspace.checkpoints import File
 
@@ -62,7 +70,7 @@ def _offer(lane: HeldLane, asking: Asking) -> dict[str, Check]:
     return {name: check for name, check in offers.items() if check}
 
 
-def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> Question:
+def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> AcceptanceQuestion:
     goal, names = lane.goal, lane.acceptance.load_names
     drafts = [each for each in goal.live_drafts if any(r.digest in asking.drafted for r in each.requirements)]
     drafted = [(each, r) for each in goal.live_drafts for r in each.requirements]
@@ -83,7 +91,7 @@ def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> Questi
         if not tied & {name, name.partition("::")[0]}
     ]
     completes = asking.tree and work_is_done(goal) and all(known.values()) and not goal.spec.capability
-    return Question(
+    return AcceptanceQuestion(
         warnings=list(_warnings(goal, offer)),
         amendments=[each for group in by_edit(list(dict.fromkeys(amendments))) for each in group],
         requirements=[view for each in drafts for view in _drafted(lane, each, asking)],
@@ -125,10 +133,10 @@ def _drafted(lane: HeldLane, draft: AcceptanceDraft, asking: Asking) -> Iterator
         roles: dict[SourceRole, tuple[str, ...]] = {"guard": each.guards, "held out": each.held_out, "test": each.tests}
         role_of = {path: role for role, names in roles.items() for path in files.paths_of(*names)}
         sources = [
-            Source(path, "(shown above)" if path in shown else _text(lane, files.all[path]), role_of[path])
+            ShownFile(path, "(shown above)" if path in shown else _text(lane, files.all[path]), role_of[path])
             for path in sorted(role_of, key=lambda path: role_of[path] != "test")
         ]
-        sources += [Source(name, "(one of the project's own)") for name in each.tests if not files.paths_of(name)]
+        sources += [ShownFile(name, "(one of the project's own)") for name in each.tests if not files.paths_of(name)]
         shown.update(role_of)
         yield DraftedView(each.id, each.text, draft.todo, _standing(draft, each), sources)
 
@@ -152,17 +160,17 @@ def _disputes(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[DisputeView]:
         yield DisputeView(each.test, each.reason, ruling, clip(change[max(change.find("\n--- "), 0) :], TEXT_BYTES))
 
 
-def _helpers(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[Source]:
+def _helpers(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[ShownFile]:
     named = {path for each in draft.requirements for path in each.files}
     for path, file in DraftFiles.of(lane.acceptance, draft).all.items():
         if path not in named:
-            yield Source(path, _text(lane, file), "helper")
+            yield ShownFile(path, _text(lane, file), "helper")
     for spec in lane.goal.spec.checks:
         if spec.id == draft.check and lane.goal.checks[spec.id].author == draft.author:
-            yield Source("The test command", spec.run, "setting")
+            yield ShownFile("The test command", spec.run, "setting")
 
 
-def _new_settings(lane: HeldLane, offer: dict[str, Check]) -> Iterator[Source]:
+def _new_settings(lane: HeldLane, offer: dict[str, Check]) -> Iterator[ShownFile]:
     """What bears on every test, and was added by the agent: a `conftest.py`, runner settings, a script."""
     tree = GitTree(lane.checkpoints, lane.work.checkpoint.tree)
     for name, check in offer.items():
@@ -173,12 +181,12 @@ def _new_settings(lane: HeldLane, offer: dict[str, Check]) -> Iterator[Source]:
             if new.files[path].settings_only:
                 before = File(pin.mode, lane.store.get(pin.sha256)) if pin else None
                 if (text := mixed.as_text(path, file, settings)) != mixed.as_text(path, before, settings):
-                    yield Source(path, lane.redact(text), "setting")
+                    yield ShownFile(path, lane.redact(text), "setting")
             elif pin is None:
-                yield Source(path, _text(lane, file), "setting")
+                yield ShownFile(path, _text(lane, file), "setting")
 
 
-def _tests_named(lane: HeldLane, names: list[str]) -> list[Source]:
+def _tests_named(lane: HeldLane, names: list[str]) -> list[ShownFile]:
     tree = lane.work.checkpoint.tree
     changed = (
         [path for path in lane.checkpoints.changes(lane.work.start.tree, tree) if language_of(path)] if names else []
@@ -188,7 +196,7 @@ def _tests_named(lane: HeldLane, names: list[str]) -> list[Source]:
     found = {name: next((test for test in tests if test.is_reported_as(name)), None) for name in names}
     first_case = {test: name for name, test in reversed(found.items())}
     return [
-        Source(name, lane.redact(clip(test.text, TEXT_BYTES)) if test and first_case[test] == name else "")
+        ShownFile(name, lane.redact(clip(test.text, TEXT_BYTES)) if test and first_case[test] == name else "")
         for name, test in found.items()
     ]
 

@@ -13,7 +13,7 @@ import psycopg
 from goalkeeper.errors import StoreError
 from goalkeeper.store.postgres import failures
 from goalkeeper.store.postgres.listener import CHANNEL
-from goalkeeper.store.postgres.pool import Connection, Pool
+from goalkeeper.store.postgres.pool import LabelledConnection, Pool
 
 T = TypeVar("T")
 
@@ -33,10 +33,10 @@ DELETE FROM commits WHERE connection IN
 _END_BACKEND = "SELECT pg_terminate_backend(pid, 20000) FROM pg_stat_activity WHERE application_name = %s"
 
 
-class Link:
+class DatabaseLink:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._connection: Connection
+        self._connection: LabelledConnection
         self.in_transaction = False
         self._writes = False
         self._made: list[tuple[str, Sequence[object] | None, int | None]] = []

@@ -11,7 +11,7 @@ CHANNEL = "goalkeeper"
 GLANCE_S = 0.5
 
 
-class Listener:
+class ChangeListener:
     def __init__(self, connect: Callable[[bool], psycopg.Connection[Any]]) -> None:
         self._connect = connect
         self._count = 0

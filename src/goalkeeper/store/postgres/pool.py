@@ -16,7 +16,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from goalkeeper.errors import BadInput
 from goalkeeper.store.postgres import failures
-from goalkeeper.store.postgres.listener import Listener
+from goalkeeper.store.postgres.listener import ChangeListener
 
 SIZE = 16
 PATIENCE_S = 30.0  # for a free connection, a lock, or a server that is restarting
@@ -30,7 +30,7 @@ SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('sync
 """
 
 
-class Connection(psycopg.Connection[tuple[Any, ...]]):
+class LabelledConnection(psycopg.Connection[tuple[Any, ...]]):
     label: str  # its name in pg_stat_activity and in the table `commits`
     commits = 0
 
@@ -40,12 +40,12 @@ class Pool:
         self._address = DatabaseAddress(url)
         self.name = self._address.name
         self.store_id: str | None = None  # known once the tables have been checked
-        self.listener = Listener(self.connect)
-        self._idle: list[Connection] = []
+        self.listener = ChangeListener(self.connect)
+        self._idle: list[LabelledConnection] = []
         self._places = threading.BoundedSemaphore(SIZE)
         self._was_reached = False
 
-    def take(self) -> Connection:
+    def take(self) -> LabelledConnection:
         """Lends a connection. It may be dead, which shows at its first use."""
         if not self._places.acquire(timeout=PATIENCE_S):
             raise failures.busy(self.name, f"all {SIZE} connections of this process are in use")
@@ -59,7 +59,7 @@ class Pool:
             self._places.release()
             raise
 
-    def give_back(self, connection: Connection) -> None:
+    def give_back(self, connection: LabelledConnection) -> None:
         if connection.pgconn.transaction_status == psycopg.pq.TransactionStatus.IDLE:
             self._idle.append(connection)
         else:
@@ -67,12 +67,12 @@ class Pool:
         self._places.release()
 
     @contextmanager
-    def apart(self) -> Iterator[Connection]:
+    def apart(self) -> Iterator[LabelledConnection]:
         """A connection for upkeep, which may change its settings."""
         with self.translated_errors(), self.connect() as connection:
             yield connection
 
-    def connect(self, patient: bool = True) -> Connection:
+    def connect(self, patient: bool = True) -> LabelledConnection:
         """A server that has answered before is waited for.
 
         One that never has is more likely misnamed, so that fails.
@@ -81,7 +81,7 @@ class Pool:
         while True:
             label = f"goalkeeper {os.urandom(8).hex()}"
             try:
-                connection = Connection.connect(autocommit=True, **self._address.settings(label))
+                connection = LabelledConnection.connect(autocommit=True, **self._address.settings(label))
                 connection.execute(_SET_UP)
             except psycopg.OperationalError:
                 if time.monotonic() >= deadline:

@@ -9,9 +9,9 @@ from typing import Any
 from msgspec import Struct
 
 from goalkeeper.store import codec
-from goalkeeper.store.postgres.link import Link
+from goalkeeper.store.postgres.link import DatabaseLink
 from goalkeeper.store.postgres.pool import Pool
-from goalkeeper.store.records import PRUNED, Entry, GoalRef, Head, Key, Reply, Standing
+from goalkeeper.store.records import PRUNED, GoalRef, Head, Key, LogEntry, Reply, Standing
 from goalkeeper.store.sql import GOAL, SqlRows
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -51,7 +51,7 @@ class PostgresRows(SqlRows):
     def __init__(self, pool: Pool) -> None:
         self.name = pool.name
         self._pool = pool
-        self._link = Link(pool)
+        self._link = DatabaseLink(pool)
         self._locked: set[GoalRef] = set()
 
     def close(self) -> None:
@@ -108,14 +108,16 @@ class PostgresRows(SqlRows):
         )
         return [(GoalRef(*row[:2]), Head(*row[2:4]), row[4], row[5]) for row in rows]
 
-    def append(self, ref: GoalRef, entries: Sequence[Entry], lifecycle: str, state: str, todos: dict[int, str]) -> None:
+    def append(
+        self, ref: GoalRef, entries: Sequence[LogEntry], lifecycle: str, state: str, todos: dict[int, str]
+    ) -> None:
         escaped = [entry._replace(actor=codec.encode(entry.actor)[1:-1]) for entry in entries]
         goal = (*entries[-1].head, entries[-1].at, lifecycle, codec.decode(state, _Lineage).spec.parent, state)
         self._write(_APPEND, *ref, codec.encode(escaped), *ref, codec.encode(todos), *ref, *goal)
 
     def entries(
         self, ref: GoalRef, *, after: int = 0, turn: int | None = None, types: Collection[str] = ()
-    ) -> Iterator[Entry]:
+    ) -> Iterator[LogEntry]:
         """An actor's name is stored escaped, since it may hold characters that PostgreSQL's text cannot."""
         for entry in super().entries(ref, after=after, turn=turn, types=types):
             yield entry._replace(actor=codec.decode(f'"{entry.actor}"', str)) if "\\" in entry.actor else entry

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from goalkeeper.errors import StoreError
 from goalkeeper.store import connection
-from goalkeeper.store.postgres.link import Link
+from goalkeeper.store.postgres.link import DatabaseLink
 from goalkeeper.store.postgres.pool import SCHEMA
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 OLDEST_SERVER = 14
 
 
-def identity(link: Link, name: str, folder: Path = MIGRATIONS) -> str | None:
+def identity(link: DatabaseLink, name: str, folder: Path = MIGRATIONS) -> str | None:
     """The store's id, or None if the database has no store. An older format is migrated."""
     if not _has_tables(link):
         return None
@@ -22,7 +22,7 @@ def identity(link: Link, name: str, folder: Path = MIGRATIONS) -> str | None:
     return str(store_id)
 
 
-def migrate(link: Link, name: str, folder: Path = MIGRATIONS) -> None:
+def migrate(link: DatabaseLink, name: str, folder: Path = MIGRATIONS) -> None:
     """Makes the tables or brings them up to the newest format, all at once or not at all."""
     scripts = _scripts(folder)
     with link.transaction(write=True):
@@ -37,7 +37,7 @@ def migrate(link: Link, name: str, folder: Path = MIGRATIONS) -> None:
         link.run("UPDATE store SET format = %s", [len(scripts)])
 
 
-def start_afresh(link: Link, name: str, now: datetime) -> str | None:
+def start_afresh(link: DatabaseLink, name: str, now: datetime) -> str | None:
     """An empty store takes the place, and the id, of the one that is there. Returns where that one is kept."""
     with link.transaction(write=True):
         _lock(link)
@@ -55,15 +55,15 @@ def _scripts(folder: Path) -> list[Path]:
     return sorted(folder.glob("*.sql"))
 
 
-def _lock(link: Link) -> None:
+def _lock(link: DatabaseLink) -> None:
     link.run("SELECT 1 FROM pg_advisory_xact_lock(hashtext(%s), 0)", [SCHEMA])
 
 
-def _has_tables(link: Link) -> bool:
+def _has_tables(link: DatabaseLink) -> bool:
     return bool(link.run("SELECT 1 FROM pg_tables WHERE schemaname = %s AND tablename = 'store'", [SCHEMA]))
 
 
-def _make_schema(link: Link, name: str) -> None:
+def _make_schema(link: DatabaseLink, name: str) -> None:
     [(version, encoding, is_there)] = link.run(
         "SELECT current_setting('server_version_num')::int / 10000, current_setting('server_encoding'),"
         " EXISTS (SELECT FROM pg_namespace WHERE nspname = %s)",

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from goalkeeper.web.json_api.endpoint import KEY_CHARACTERS, Endpoint, without_none
-from goalkeeper.web.replies import Failure
+from goalkeeper.web.replies import ErrorReply
 
 Json = dict[str, Any]
 
@@ -31,7 +31,7 @@ _KEY = {
 
 
 def description_of(endpoints: Sequence[Endpoint]) -> Json:
-    kinds = [Failure, *(kind for each in endpoints for kind in (each.reply, each.request))]
+    kinds = [ErrorReply, *(kind for each in endpoints for kind in (each.reply, each.request))]
     found, components = msgspec.json.schema_components(
         kinds, schema_hook=_any_value, ref_template="#/components/schemas/{name}"
     )
@@ -46,7 +46,7 @@ def description_of(endpoints: Sequence[Endpoint]) -> Json:
         "paths": paths,
         "components": {
             "schemas": components,
-            "responses": {status: _content(schemas[Failure], text) for status, text in _FAILURES.items()},
+            "responses": {status: _content(schemas[ErrorReply], text) for status, text in _FAILURES.items()},
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }

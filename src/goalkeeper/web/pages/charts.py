@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from goalkeeper.views.course import Mark, Point
+from goalkeeper.views.timeline import Mark, Point
 from goalkeeper.web.pages.contents import GoalPage
 from goalkeeper.web.pages.wording import dollars, percent, short
 

@@ -20,13 +20,13 @@ from goalkeeper.store.records import GoalRef, Head, Standing
 from goalkeeper.store.rows import now_of
 from goalkeeper.store.store import Store
 from goalkeeper.team.served import ServedSession
-from goalkeeper.views import question
+from goalkeeper.views import gate_answers
 from goalkeeper.views.board import Board, Card, board_of, card_of
-from goalkeeper.views.course import Course, Replay
 from goalkeeper.views.drift import DriftView
-from goalkeeper.views.plan import Plan, plan_of
 from goalkeeper.views.records import EvidenceView
 from goalkeeper.views.status import Status
+from goalkeeper.views.timeline import Replay, Timeline
+from goalkeeper.views.todo_graph import TodoGraph, plan_of
 from goalkeeper.views.todos import GateView, TodoView
 from goalkeeper.views.turn import TurnView
 from goalkeeper.views.versions import VersionView
@@ -41,8 +41,8 @@ class GoalPage(NamedTuple):
     evidence: list[EvidenceView]
     gates: list[GateView]
     todos: list[TodoView]
-    plan: Plan
-    course: Course
+    plan: TodoGraph
+    course: Timeline
     drift: DriftView
     versions: list[VersionView] | None  # none: they would show hidden checks to someone who is no owner
 
@@ -56,7 +56,7 @@ class GatePage(NamedTuple):
     diff: str | None  # none: the checkpoints are on another machine
     patches: dict[int, str]  # in its place, those that the latest turns of a shared goal stored
     files_moved_on: bool  # since the tree that the gate asks about
-    rejections: list[question.Rejection]
+    rejections: list[gate_answers.Rejection]
     refusal: Refused | None  # why the caller cannot answer it
 
 
@@ -110,11 +110,11 @@ class Dashboard:
 def gate_page(session: Session, ref: GoalRef, gate_id: str) -> GatePage:
     handle, store = GoalHandle(session, ref), session.store
     goal = store.goal(ref)
-    gate = question.known_gate(goal, gate_id)
-    diff = _diff(session, ref, *question.trees_at(goal, gate))
+    gate = gate_answers.known_gate(goal, gate_id)
+    diff = _diff(session, ref, *gate_answers.trees_at(goal, gate))
     view = gate_for_caller(session, goal, gate)
     try:
-        rejections, refusal = question.rejections(goal, gate, session.caller, now_of(store.rows)), None
+        rejections, refusal = gate_answers.rejections(goal, gate, session.caller, now_of(store.rows)), None
     except Refused as refused:
         rejections, refusal = [], refused
     return GatePage(

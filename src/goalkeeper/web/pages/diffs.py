@@ -16,48 +16,48 @@ _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _WORTH_SHOWING = ("new file", "deleted file", "old mode", "new mode")
 
 
-class Line(NamedTuple):
+class PatchLine(NamedTuple):
     kind: str
     text: str
     number: int | None = None  # in the new file; of a removed line, in the old one
 
 
 @dataclass
-class File:
+class PatchedFile:
     path: str
     added: int = 0
     removed: int = 0
-    lines: list[Line] = field(default_factory=list)
+    lines: list[PatchLine] = field(default_factory=list)
     left_out: int = 0
 
 
-class Diff(NamedTuple):
-    files: list[File]
+class ParsedPatch(NamedTuple):
+    files: list[PatchedFile]
     all_files: int  # with those that are not listed
     is_whole: bool
 
 
-def parsed(patch: str) -> Diff:
+def parsed(patch: str) -> ParsedPatch:
     files, room = [], MOST_LINES
     for part in re.split(r"^diff --git ", patch, flags=re.MULTILINE)[1:]:
         files.append(_file(part.removesuffix("\n").split("\n"), room))
         room -= len(files[-1].lines)
     is_cut = patch.rstrip("\n").rpartition("\n")[2].startswith("[cut: ")
     is_whole = not (is_cut or len(files) > MOST_FILES or any(file.left_out for file in files))
-    return Diff(files[:MOST_FILES], len(files), is_whole)
+    return ParsedPatch(files[:MOST_FILES], len(files), is_whole)
 
 
 def kind_of(line: str) -> str:
     return {"+": "added", "-": "removed", "@": "note", "\\": "note", "[": "note"}.get(line[:1], "same")
 
 
-def _file(rows: list[str], room: int) -> File:
+def _file(rows: list[str], room: int) -> PatchedFile:
     both = rows[0]  # "a/PATH b/PATH", each in quotes if the path has odd characters
-    file = File(visible(both[len(both) // 2 + 1 :].replace("b/", "", 1)))
+    file = PatchedFile(visible(both[len(both) // 2 + 1 :].replace("b/", "", 1)))
     body = next((place for place, row in enumerate(rows) if row.startswith(("@@ ", "GIT binary"))), len(rows))
-    file.lines = [Line("note", visible(row)) for row in rows[1:body] if row.startswith(_WORTH_SHOWING)]
+    file.lines = [PatchLine("note", visible(row)) for row in rows[1:body] if row.startswith(_WORTH_SHOWING)]
     if rows[body : body + 1] == ["GIT binary patch"]:
-        file.lines.append(Line("note", "a binary file"))
+        file.lines.append(PatchLine("note", "a binary file"))
         return file
     old = new = 0
     for row in rows[body:]:
@@ -68,7 +68,9 @@ def _file(rows: list[str], room: int) -> File:
         file.added += kind == "added"
         file.removed += kind == "removed"
         if len(file.lines) < room:
-            file.lines.append(Line(kind, _shown(row), None if kind == "note" else old if kind == "removed" else new))
+            file.lines.append(
+                PatchLine(kind, _shown(row), None if kind == "note" else old if kind == "removed" else new)
+            )
         else:
             file.left_out += 1
     return file

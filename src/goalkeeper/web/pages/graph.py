@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from goalkeeper.views.plan import Item, Node, Plan
+from goalkeeper.views.todo_graph import GraphItem, Node, TodoGraph
 from goalkeeper.views.todos import GateView, TodoView
 
 MOST_CARDS = 40  # beyond that each item is only its mark, and the table has the words
@@ -21,11 +21,11 @@ CARDS = Scale(width=216, height=64, step=264, lane=82, in_a_row=4)
 MARKS = Scale(width=20, height=20, step=40, lane=30, in_a_row=25)
 
 
-class Box(NamedTuple):
+class GraphBox(NamedTuple):
     x: int
     y: int
     kind: str
-    item: Item
+    item: GraphItem
 
 
 class Graph(NamedTuple):
@@ -34,11 +34,11 @@ class Graph(NamedTuple):
     width: int
     height: int
     lanes: list[int]  # the top of each
-    boxes: list[Box]
+    boxes: list[GraphBox]
     edges: list[str]
 
 
-def of(plan: Plan) -> Graph:
+def of(plan: TodoGraph) -> Graph:
     scale = CARDS if len(plan.nodes) <= MOST_CARDS else MARKS
     linked = {node.lane for edge in plan.edges for node in edge}
     rows = {lane: row for row, lane in enumerate(sorted(linked))}
@@ -49,7 +49,7 @@ def of(plan: Plan) -> Graph:
         row += len(rows) * (node.lane in alone)
         return MARGIN + step * scale.step, row * scale.lane + (scale.lane - scale.height) // 2
 
-    boxes = [Box(*corner(node), _kind(node.item), node.item) for node in plan.nodes]
+    boxes = [GraphBox(*corner(node), _kind(node.item), node.item) for node in plan.nodes]
     lanes = len(rows) - (-len(alone) // scale.in_a_row)
     return Graph(
         scale=scale,
@@ -62,7 +62,7 @@ def of(plan: Plan) -> Graph:
     )
 
 
-def _kind(item: Item) -> str:
+def _kind(item: GraphItem) -> str:
     return "todo" if isinstance(item, TodoView) else "gate" if isinstance(item, GateView) else "monitor"
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from goalkeeper.kernel.gates.kinds import KINDS
-from goalkeeper.views.board import Totals
+from goalkeeper.views.board import BoardTotals
 from goalkeeper.views.spending import Limits, Spent
 from goalkeeper.views.todos import TodoView
 from goalkeeper.views.words import counted, duration
@@ -71,7 +71,7 @@ def most_pressing_first(todos: list[TodoView]) -> list[TodoView]:
     return sorted(todos, key=lambda todo: order.index(todo.state))
 
 
-def most_wanted_first(projects: dict[str, Totals], names: dict[str, str]) -> list[tuple[str, Totals]]:
+def most_wanted_first(projects: dict[str, BoardTotals], names: dict[str, str]) -> list[tuple[str, BoardTotals]]:
     return sorted(projects.items(), key=lambda each: (not each[1].needs, names.get(each[0], "").casefold()))
 
 

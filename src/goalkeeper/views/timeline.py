@@ -17,11 +17,11 @@ from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.state import Recap
 from goalkeeper.kernel.versions import events as versions
 from goalkeeper.kernel.workspace import events as workspace
-from goalkeeper.store.records import Entry, GoalRef
+from goalkeeper.store.records import GoalRef, LogEntry
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
 from goalkeeper.views.board import tests_of
-from goalkeeper.views.metrics import Metrics, Tally, metrics_from
+from goalkeeper.views.metrics import MetricCounts, Metrics, metrics_from
 from goalkeeper.views.narration import narrate, rolled_back
 from goalkeeper.views.spending import budget_used
 from goalkeeper.views.words import line
@@ -54,7 +54,7 @@ class Happening(View, frozen=True):
     text: str
 
 
-class Course(View, frozen=True):
+class Timeline(View, frozen=True):
     points: list[Point]  # in the order in which the turns were settled
     metrics: Metrics
     happenings: list[Happening]  # outside turns, the latest first
@@ -67,15 +67,15 @@ class Replay:
         self._forget()
 
     def _forget(self) -> None:
-        self._last: Entry | None = None
+        self._last: LogEntry | None = None
         self._goal: Goal | None = None
         self._points: list[Point] = []
-        self._tally = Tally()
+        self._tally = MetricCounts()
         self._usage: dict[int, Usage] = {}
         self._rolling_back: dict[str, str] = {}  # who began it, for each lane; a runner may be the one to finish it
         self._happenings: deque[Happening] = deque(maxlen=HAPPENINGS_KEPT)
 
-    def course(self, store: Store, ref: GoalRef) -> Course:
+    def course(self, store: Store, ref: GoalRef) -> Timeline:
         entries = store.rows.entries(ref, after=self._last.seq - 1 if self._last else 0)
         if self._last and next(entries, None) != self._last:  # a backup has taken the log's place
             self._forget()
@@ -83,9 +83,9 @@ class Replay:
         for entry in entries:
             self._take(entry, store.decoded(entry))
         metrics = metrics_from(self._goal or store.goal(ref), self._tally.counts)
-        return Course(self._points.copy(), metrics, list(reversed(self._happenings)))
+        return Timeline(self._points.copy(), metrics, list(reversed(self._happenings)))
 
-    def _take(self, entry: Entry, event: Event) -> None:
+    def _take(self, entry: LogEntry, event: Event) -> None:
         goal = self._goal = evolve(self._goal, event)
         self._last, actor = entry, entry.actor
         self._tally.take(goal, event)

@@ -10,26 +10,26 @@ from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, m
 
 MOST_TODOS = 400
 
-Item = TodoView | GateView | MonitorView
+GraphItem = TodoView | GateView | MonitorView
 
 
 class Node(NamedTuple):
-    item: Item
+    item: GraphItem
     lane: int
     step: int
 
 
-class Plan(View, frozen=True):
+class TodoGraph(View, frozen=True):
     nodes: list[Node]
     edges: list[tuple[Node, Node]]  # what comes first, and what waits for it
     left_out: int  # todos
 
 
-def plan_of(goal: Goal, todos: Sequence[TodoView]) -> Plan:
+def plan_of(goal: Goal, todos: Sequence[TodoView]) -> TodoGraph:
     """If the goal has more todos than can be drawn, the unfinished ones are kept."""
     kept = {todo.id for todo in sorted(todos, key=lambda todo: todo.state in ("done", "dropped"))[:MOST_TODOS]}
     shown = {todo.id: todo for todo in todos if todo.id in kept}
-    items: dict[str, Item] = dict(shown)
+    items: dict[str, GraphItem] = dict(shown)
     before = _order(shown)
     holds: list[GateView | MonitorView] = [gate_view(gate) for gate in goal.gates.values() if gate.kind == "declared"]
     holds += map(monitor_view, goal.monitors.values())
@@ -44,7 +44,7 @@ def plan_of(goal: Goal, todos: Sequence[TodoView]) -> Plan:
                 before[name] = [key, *(each for each in before[name] if each not in earlier[first])]
     nodes = _placed(items, before)
     edges = [(nodes[first], nodes[name]) for name, names in before.items() for first in names]
-    return Plan(list(nodes.values()), edges, len(todos) - len(shown))
+    return TodoGraph(list(nodes.values()), edges, len(todos) - len(shown))
 
 
 def _order(todos: dict[str, TodoView]) -> dict[str, list[str]]:
@@ -70,7 +70,7 @@ def _steps(before: dict[str, list[str]]) -> dict[str, int]:
     return steps
 
 
-def _placed(items: dict[str, Item], before: dict[str, list[str]]) -> dict[str, Node]:
+def _placed(items: dict[str, GraphItem], before: dict[str, list[str]]) -> dict[str, Node]:
     """Each item goes on in the lane of something that it waits for, if nothing else has gone on there."""
     steps, nodes = _steps(before), dict[str, Node]()
     ends: list[str] = []  # of each lane
