@@ -2,6 +2,7 @@
 
 import os
 import stat
+import sys
 import time
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
@@ -62,7 +63,7 @@ class Coverage:
                 if status is None:
                     continue
                 if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                    stamps[path] = stamp_of(status, now_ns)
+                    stamps[sys.intern(path)] = stamp_of(status, now_ns)
                 elif self._is_nested(path):
                     prefixes.append(f"{path}/")
         return stamps

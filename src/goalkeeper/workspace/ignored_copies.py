@@ -6,6 +6,7 @@ A part is a file, or one installed package. Each has a stamp on both sides, whic
 import marshal
 import os
 import stat
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -187,7 +188,7 @@ def _parts(root: Path, top: str) -> Stamps:
 
 @per_listing
 def _names_in(folder: str) -> list[str]:
-    return [entry.name for entry in disk.entries(folder) if entry.name not in CACHES and entry.name != ".git"]
+    return [sys.intern(each.name) for each in disk.entries(folder) if each.name not in (*CACHES, ".git")]
 
 
 def _packages(root: Path, folder: str) -> Stamps:

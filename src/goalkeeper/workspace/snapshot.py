@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from goalkeeper.workspace.git.private_git import exclude_rule
 from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.lending import USUAL_TERMS, Lender, LendingTerms, Loan
 from goalkeeper.workspace.redirect import redirected
-from goalkeeper.workspace.stamps import Stamp, Stamped, stamp_at, stamp_of
+from goalkeeper.workspace.stamps import Stamp, Stamped, mtime_of, stamp_at, stamp_of
 
 _JUST_SCANNED_S = 0.5  # a check comes straight after a checkpoint
 _DISPOSABLE = "disposable"
@@ -68,7 +69,7 @@ class Snapshot:
         self._write({path: entry for path, entry in files.items() if path not in stamps})
         # Builds go by mtime. A file like the live one is as old as that, and any other is newer than every build.
         now_ns = time.time_ns()
-        self._date({path: now_ns if path in differing else live.stamps[path][0] for path in files}, stamps)
+        self._date(((path, now_ns if path in differing else mtime_of(live.stamps[path])) for path in files), stamps)
         Stamped(tree, stamps).save(self._stamps_file)
 
         lender = Lender(self._live, self.path, mounted=mounted, terms=terms)
@@ -96,7 +97,8 @@ class Snapshot:
     def written(self, paths: Iterable[str]) -> list[str]:
         """Those of the exported files whose mtime has moved, whatever their content is now."""
         stamps = Stamped.load(self._stamps_file).stamps
-        return [path for path in paths if path in stamps and stamp_at(f"{self.path}/{path}")[0] != stamps[path][0]]
+        now = ((path, stamp_at(f"{self.path}/{path}")) for path in paths if path in stamps)
+        return [path for path, stamp in now if mtime_of(stamp) != mtime_of(stamps[path])]
 
     @disk_errors()
     def release(self) -> None:
@@ -131,7 +133,7 @@ class Snapshot:
             prefix = prefixes.pop()
             disk.unlock(f"{self.path}/{prefix}")
             for found in list(os.scandir(f"{self.path}/{prefix}")):
-                path = prefix + found.name
+                path = sys.intern(prefix + found.name)
                 if path in folders and found.is_dir(follow_symlinks=False):
                     prefixes.append(f"{path}/")
                     continue
@@ -159,12 +161,14 @@ class Snapshot:
         for (path, entry), blob in zip(files.items(), blobs, strict=True):
             disk.create(f"{self.path}/{path}", entry.mode, blob)
 
-    def _date(self, mtimes_ns: Mapping[str, int], stamps: dict[str, Stamp]) -> None:
+    def _date(self, mtimes_ns: Iterable[tuple[str, int]], stamps: dict[str, Stamp]) -> None:
         """Give the files these mtimes, and bring `stamps` up to date."""
-        due = [path for path, mtime_ns in mtimes_ns.items() if path not in stamps or stamps[path][0] != mtime_ns]
-        for path in due:
-            _set_mtime(f"{self.path}/{path}", mtimes_ns[path])
-        stamps.update({path: stamp_at(f"{self.path}/{path}") for path in due})
+        due = {
+            path: mtime_ns for path, mtime_ns in mtimes_ns if path not in stamps or mtime_of(stamps[path]) != mtime_ns
+        }
+        for path, mtime_ns in due.items():
+            _set_mtime(f"{self.path}/{path}", mtime_ns)
+        stamps.update((path, stamp_at(f"{self.path}/{path}")) for path in due)
 
 
 def _is_intact(location: str, entry: Entry) -> bool:

@@ -13,9 +13,13 @@ from typing import NamedTuple, TypeVar
 
 from goalkeeper.workspace import disk
 
-Stamp = tuple[int, int | None]  # the mtime, and a fingerprint unless the file is too new to be sure of
+# The mtime in the high bits, and in the low ones a fingerprint, which is 0 if the file is too new to be sure of.
+# It is one number because a large tree's stamps are held several times over, and a tuple takes thrice the memory.
+Stamp = int
 T = TypeVar("T")
 
+_FINGERPRINT_BITS = 64
+_FINGERPRINTS = 1 << _FINGERPRINT_BITS
 _FOLDERS_REMEMBERED = 20_000
 _SECOND_NS = 1_000_000_000
 _FINE_TICK_NS = 20_000_000
@@ -26,15 +30,24 @@ def stamp_of(status: os.stat_result, now_ns: int) -> Stamp:
     """No program can set a ctime, but two writes within one tick of the file system's clock share it."""
     changed_ns = status.st_ctime_ns
     tick_ns = _FINE_TICK_NS if changed_ns % _SECOND_NS else _COARSE_TICK_NS
-    if changed_ns + tick_ns > now_ns:
-        return status.st_mtime_ns, None
-    return status.st_mtime_ns, hash((changed_ns, status.st_size, status.st_mode, status.st_ino))
+    is_too_new = changed_ns + tick_ns > now_ns
+    fingerprint = 0 if is_too_new else hash((changed_ns, status.st_size, status.st_mode, status.st_ino))
+    return status.st_mtime_ns << _FINGERPRINT_BITS | fingerprint % _FINGERPRINTS
+
+
+def mtime_of(stamp: Stamp) -> int:
+    return stamp >> _FINGERPRINT_BITS
+
+
+def is_certain(stamp: Stamp) -> bool:
+    """Say whether any later change to the file would give it another stamp."""
+    return stamp % _FINGERPRINTS != 0
 
 
 def stamp_at(location: str) -> Stamp:
     now_ns = time.time_ns()
     status = disk.status_of(location)
-    return stamp_of(status, now_ns) if status else (0, None)
+    return stamp_of(status, now_ns) if status else 0
 
 
 def per_listing(look: Callable[[str], T]) -> Callable[[str], T]:
@@ -44,7 +57,7 @@ def per_listing(look: Callable[[str], T]) -> Callable[[str], T]:
     @wraps(look)
     def looked(folder: str) -> T:
         stamp = stamp_at(folder)
-        return look(folder) if stamp[1] is None else remembered(folder, stamp)
+        return remembered(folder, stamp) if is_certain(stamp) else look(folder)
 
     return looked
 
@@ -56,7 +69,7 @@ class Stamped(NamedTuple):
     stamps: dict[str, Stamp]
 
     def vouches_for(self, path: str, stamp: Stamp) -> bool:
-        return stamp[1] is not None and self.stamps.get(path) == stamp
+        return is_certain(stamp) and self.stamps.get(path) == stamp
 
     def save(self, file: Path) -> None:
         # marshal is quick, and unlike JSON libraries it takes names that are not valid Unicode.

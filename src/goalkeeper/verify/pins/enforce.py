@@ -7,7 +7,7 @@ from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_fi
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.model import SYMLINK, Pins, Role, Tree
 from goalkeeper.verify.syntax import inline
-from goalkeeper.verify.syntax.compare import differences
+from goalkeeper.verify.syntax.compare import bearing_on, differences
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.workspace.checkpoints import File
@@ -44,9 +44,8 @@ def alterations(pins: Pins, tree: Tree, pinned: Stored) -> list[Difference]:
     if any(map(_is_source, originals)):  # tests may have moved into a source file that had none
         homes += [path for path in tree.entries() if _is_source(path) and path not in pins.files]
     # A new helper can shadow one that a test in an untouched file uses.
-    untouched = [
-        path for path, pin in pins.files.items() if language_of(path) and not (pin.settings_only or path in originals)
-    ]
+    code = (path for path, pin in pins.files.items() if language_of(path) and not pin.settings_only)
+    untouched = bearing_on([*originals, *homes], homes, (path for path in code if path not in originals))
     files = read_files(tree, [*originals, *homes, *untouched])
     return _differences(pins, originals | {path: files[path] for path in untouched}, files)
 

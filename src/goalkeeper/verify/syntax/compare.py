@@ -1,6 +1,6 @@
 """What an edit did to the old tests: everything that the owner must be asked about, and nothing else."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 from posixpath import basename
 
@@ -42,6 +42,14 @@ def differences(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> list[Diff
     return [*compare_outlines(before, after), *files]
 
 
+def bearing_on(edited: Collection[str], added: Iterable[str], untouched: Iterable[str]) -> list[str]:
+    """Give the untouched files that `differences` would look at, so that a large suite need not be read whole."""
+    if any(map(_may_be_never_imported, added)):
+        return list(untouched)
+    reached = set(map(family_of, edited))
+    return [path for path in untouched if _is_reached(path, reached)]
+
+
 def _outline(path: str, content: bytes) -> Outline | None:
     """Outline a file, or return None for data and for whatever cannot be read as code."""
     if not language_of(path) or b"\0" in content:
@@ -69,10 +77,14 @@ def _matters_whole(path: str, was: Outline | None, now: Outline | None, *, in_ol
 
 def _is_never_imported(path: str, files: Mapping[str, bytes]) -> bool:
     """Whether it is a Python file that no runner collects and no other file names, such as input for a type checker."""
+    stem = PurePosixPath(path).stem.encode()
+    others = (content for other, content in files.items() if other != path)
+    return _may_be_never_imported(path) and not any(stem in each for each in others)
+
+
+def _may_be_never_imported(path: str) -> bool:
     stem = PurePosixPath(path).stem
-    if not path.endswith(".py") or "test" in stem or stem == "__init__":
-        return False
-    return not any(stem.encode() in content for other, content in files.items() if other != path)
+    return path.endswith(".py") and "test" not in stem and stem != "__init__"
 
 
 def _is_settings(path: str) -> bool:

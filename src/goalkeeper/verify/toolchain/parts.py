@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.stamps import Stamp, stamp_of
+from goalkeeper.workspace.stamps import Stamp, is_certain, stamp_of
 
 ANY_RELEASE = ""  # for a file that an installer may write anew at any time
 MAX_TEXT_BYTES = 16_000_000
@@ -41,7 +41,7 @@ class Digests:
         with suppress(OSError):
             status = os.stat(path)
             stamp, (known_stamp, digest) = stamp_of(status, time.time_ns()), self._known.get(str(path), (None, ""))
-            if stat.S_ISREG(status.st_mode) and (stamp[1] is None or stamp != known_stamp):
+            if stat.S_ISREG(status.st_mode) and not (is_certain(stamp) and stamp == known_stamp):
                 with path.open("rb") as file:
                     digest = _spelled(file_digest(file, "sha256").digest())
                 self._known[str(path)], self._is_saved = (stamp, digest), False

@@ -3,10 +3,10 @@
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
 from io import BufferedReader
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeVar
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.base import Value
@@ -15,6 +15,10 @@ from goalkeeper.workspace.git.command import Git
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
 CHUNK_BYTES = 1 << 20
 _FEW_FILES = 300
+_LISTINGS_KEPT, _DIFFS_KEPT, _LARGEST_DIFF_KEPT = 3, 8, 2_000
+
+Key = TypeVar("Key")
+Kept = TypeVar("Kept")
 
 
 class Entry(Value, frozen=True, gc=False):
@@ -64,41 +68,48 @@ Edit = Entry | File | Streamed | None
 
 
 class Objects:
+    """Remembers its last few listings and small diffs. Paths are interned, since many large listings share them."""
+
     def __init__(self, git: Git) -> None:
         self.git = git
-        self.files = lru_cache(maxsize=3)(self._list_files)
-        self._compare = lru_cache(maxsize=8)(self._diff_tree)
-        self._listed: tuple[str, dict[str, Entry]] = "", {}
+        self._listings: dict[str, Mapping[str, Entry]] = {}
+        self._diffs: dict[tuple[str, str], dict[str, Change]] = {}
 
-    def _list_files(self, tree: str) -> Mapping[str, Entry]:
-        """List a tree. A large one is mostly like the one listed before it, so only their difference is read."""
-        known, files = self._listed
-        try:
-            changes = self.changes(known, tree) if len(files) > _FEW_FILES else None
-        except StoreError:  # that one is gone
-            changes = None
-        if changes is None:
-            files = self._read_files(tree)
-        else:
-            files = {**files, **{path: new for path, (_, new) in changes.items() if new}}
-            gone = {path for path, (_, new) in changes.items() if new is None}
-            files = {path: files[path] for path in sorted(files) if path not in gone}
-        self._listed = tree, files
+    def files(self, tree: str) -> Mapping[str, Entry]:
+        files = self._listings.get(tree)
+        if files is None:
+            files = self._derive_files(tree) or self._read_files(tree)
+        self._listings = _with_latest(self._listings, tree, files, _LISTINGS_KEPT)
         return files
+
+    def _derive_files(self, tree: str) -> dict[str, Entry] | None:
+        """A large tree is mostly like the one that was listed before it, so only their difference is read."""
+        known, files = next(reversed(self._listings.items()), ("", dict[str, Entry]()))
+        if len(files) <= _FEW_FILES:
+            return None
+        try:
+            changes = self.changes(known, tree)
+        except StoreError:  # that tree is gone
+            return None
+        paths = sorted([*files, *(path for path in changes if path not in files)])
+        return {path: entry for path in paths if (entry := changes[path].new if path in changes else files[path])}
 
     def _read_files(self, tree: str) -> dict[str, Entry]:
         files = {}
         for row in self.git.fields("ls-tree", "-r", "-z", "--full-tree", tree):
             details, _, path = row.partition("\t")
             mode, _, oid = details.split(" ")
-            files[path] = Entry(mode, oid)
+            files[sys.intern(path)] = Entry(sys.intern(mode), oid)
         return files
 
     def changes(self, old_tree: str, new_tree: str) -> dict[str, Change]:
-        return {} if old_tree == new_tree else dict(self._compare(old_tree, new_tree))
-
-    def _diff_tree(self, old_tree: str, new_tree: str) -> dict[str, Change]:
-        return parse_changes(self.git.fields("diff-tree", "-r", "-z", "--ignore-submodules=none", old_tree, new_tree))
+        trees = old_tree, new_tree
+        changes = {} if old_tree == new_tree else self._diffs.get(trees)
+        if changes is None:
+            changes = parse_changes(self.git.fields("diff-tree", "-r", "-z", "--ignore-submodules=none", *trees))
+            if len(changes) <= _LARGEST_DIFF_KEPT:
+                self._diffs = _with_latest(self._diffs, trees, changes, _DIFFS_KEPT)
+        return dict(changes)
 
     def missing(self, oids: Iterable[str]) -> list[str]:
         answers = self.git.run("cat-file", "--batch-check", stdin=_lines(oids)).decode().splitlines()
@@ -162,17 +173,23 @@ class Objects:
         )
 
 
+def _with_latest(cache: Mapping[Key, Kept], key: Key, value: Kept, size: int) -> dict[Key, Kept]:
+    """Give a new cache, so that threads need no lock. `lru_cache` on a method would keep its owner from being freed."""
+    others = [item for item in cache.items() if item[0] != key]
+    return dict([*others, (key, value)][-size:])
+
+
 def parse_changes(fields: list[str]) -> dict[str, Change]:
     """Read git's raw diff format."""
     changes = {}
     for details, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_oid, new_oid, _ = details.removeprefix(":").split(" ")
-        changes[path] = Change(parse_entry(old_mode, old_oid), parse_entry(new_mode, new_oid))
+        changes[sys.intern(path)] = Change(parse_entry(old_mode, old_oid), parse_entry(new_mode, new_oid))
     return changes
 
 
 def parse_entry(mode: str, oid: str) -> Entry | None:
-    return None if mode == ABSENT else Entry(mode, oid)
+    return None if mode == ABSENT else Entry(sys.intern(mode), oid)
 
 
 def _tree_commands(tree: str | None, edits: Iterable[tuple[str, Edit]]) -> Iterator[bytes]:
