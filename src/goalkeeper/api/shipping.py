@@ -4,7 +4,8 @@ from goalkeeper.errors import BadInput
 from goalkeeper.providers.base import Surroundings
 from goalkeeper.providers.git import Tip
 from goalkeeper.providers.github.address import Address, parse_repository
-from goalkeeper.providers.github.queries import GetIssue, GetRepository
+from goalkeeper.providers.github.issues import GetIssue
+from goalkeeper.providers.github.session import GetRepository
 from goalkeeper.providers.github.values import MergeMethod
 from goalkeeper.providers.registry import Outside
 from goalkeeper.runner.session import Session

@@ -8,7 +8,7 @@ from goalkeeper.capabilities.shipping import branch, feedback, flow
 from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Route, Shipment
 from goalkeeper.providers.github.address import parse_issue
-from goalkeeper.providers.github.queries import GetIssue
+from goalkeeper.providers.github.issues import GetIssue
 from goalkeeper.providers.github.values import Issue, PullRequest
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.views.words import line

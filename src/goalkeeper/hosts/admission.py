@@ -12,8 +12,8 @@ from goalkeeper.hosts.needs import ANY_MODEL, Needs
 from goalkeeper.hosts.records import parse
 from goalkeeper.sandbox import network, relay
 from goalkeeper.sandbox.credentials import is_named
+from goalkeeper.sandbox.git_dirs import refusing_pushes
 from goalkeeper.sandbox.places import config_home, real, text_of, user_home, within
-from goalkeeper.sandbox.pushing import refusing_pushes
 from goalkeeper.sandbox.registries import places_in
 from goalkeeper.sandbox.wall import Reach, Wall
 

@@ -26,7 +26,7 @@ from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
 from goalkeeper.verify.amendments import Edits
-from goalkeeper.verify.command import CommandRunner, Execution
+from goalkeeper.verify.command import CommandRunner, Execution, RunRequest
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.pinning import Pinning
 from goalkeeper.verify.pins.model import Pins
@@ -199,7 +199,9 @@ class Verifier:
         """Run the command once on exactly that tree. With `only`, other tests may be left out."""
         pinned = {path for path, pin in self.pins_of(target).files.items() if not pin.settings_only}
         hidden = HiddenFiles(self.store, target.hidden) if target.hidden else unseen
-        return self.commands.in_snapshot(target.check, self._snapshot, tree, target.lent, pinned, hidden, only=only)
+        return self.commands.in_snapshot(
+            self._snapshot, RunRequest(target.check, tree, target.lent, pinned, hidden, only)
+        )
 
     def _verdict(self, target: CheckTarget, known: KnownTests, updated: KnownTests, execution: Execution) -> Verdict:
         """`known` are the known tests from before this run, and `updated` those after it."""

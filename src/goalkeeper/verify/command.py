@@ -41,6 +41,15 @@ class Execution(NamedTuple):
     seconds: float = 0  # that the command took, without its setup
 
 
+class RunRequest(NamedTuple):
+    check: CheckSpec
+    tree: str
+    lent: Sequence[str]
+    pinned: Collection[str]  # the files that the run may not rewrite
+    hidden: HiddenFiles | None
+    only: Collection[str]  # test ids as reported, or test files. At least those are run, and perhaps others too
+
+
 class CommandRunner:
     def __init__(
         self,
@@ -66,32 +75,19 @@ class CommandRunner:
     def in_live_tree(self, check: CheckSpec) -> Execution:
         return self._execute(check, self._environments.live())
 
-    def in_snapshot(
-        self,
-        check: CheckSpec,
-        snapshot: Snapshot,
-        tree: str,
-        lent: Sequence[str],
-        pinned: Collection[str],
-        hidden: HiddenFiles | None = None,
-        *,
-        only: Collection[str] = (),
-    ) -> Execution:
-        """Run the check on a copy of `tree`.
-
-        `only` holds test ids as reported, or test files. At least those are run, and perhaps others too.
-        """
+    def in_snapshot(self, snapshot: Snapshot, request: RunRequest) -> Execution:
+        """Run the check on a copy of the tree. If it fails beside another check, run it again alone."""
 
         def execute() -> Execution:
-            if hidden is None:
-                return self._in_export(check, snapshot, tree, lent, pinned, None, only)
+            if request.hidden is None:
+                return self._in_export(snapshot, request)
             try:
                 with snapshot.disposable() as disposable:
-                    return self._in_export(check, disposable, tree, lent, pinned, hidden, only)
+                    return self._in_export(disposable, request)
             finally:
                 self._environments.clear()
 
-        lock = CheckLock(self._shared, partial(self._require_going, check))
+        lock = CheckLock(self._shared, partial(self._require_going, request.check))
         with lock.shared() as overlapped:
             execution = execute()
             if not (execution.run.has_failed and overlapped()):
@@ -103,17 +99,9 @@ class CommandRunner:
         if not self._keep_going(check):
             raise Interrupted
 
-    def _in_export(
-        self,
-        check: CheckSpec,
-        snapshot: Snapshot,
-        tree: str,
-        lent: Sequence[str],
-        pinned: Collection[str],
-        hidden: HiddenFiles | None,
-        only: Collection[str],
-    ) -> Execution:
+    def _in_export(self, snapshot: Snapshot, request: RunRequest) -> Execution:
         """Export the tree, run the setup, add the hidden files, run the command, and see what it rewrote."""
+        check, tree, lent, pinned, hidden, only = request
         held = {path for path in pinned if not (hidden and hidden.replaces(path))}
         try:
             to_seal, reserved = self._keeps_no_writes or hidden is not None, hidden.targets if hidden else ()

@@ -13,6 +13,7 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pins import enforce, scripts
 from goalkeeper.verify.pins.additions import notes_on_additions
+from goalkeeper.verify.pins.choose import choose
 from goalkeeper.verify.pins.model import Pin, Pins
 from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry, File
@@ -45,8 +46,6 @@ class Pinning:
 
     def pin(self, goal: GoalSpec, check: CheckSpec, tree: str) -> BlobId:
         """Choose the check's files and copy them into the store."""
-        from goalkeeper.verify.pins.choose import choose  # slow to import, and a turn seldom pins
-
         files = self._files(tree)
         pins = choose(
             files,

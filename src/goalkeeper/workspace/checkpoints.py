@@ -9,7 +9,7 @@ from pathlib import Path
 
 from goalkeeper.errors import StoreError
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import disk, large_files
+from goalkeeper.workspace import compaction, disk
 from goalkeeper.workspace.coverage import Coverage
 from goalkeeper.workspace.git import staging
 from goalkeeper.workspace.git.command import disk_errors
@@ -101,7 +101,7 @@ class Checkpoints:
             yield from ((path, None) for path in without)
             for path in paths:
                 with disk.opened(f"{self.root}/{path}") as file:
-                    if file and file.blob.size_bytes >= large_files.LARGE_BYTES:
+                    if file and file.blob.size_bytes >= compaction.LARGE_BYTES:
                         large.append(path)
                     else:
                         yield path, file
@@ -141,7 +141,7 @@ class Checkpoints:
     def diff(self, old_tree: str, new_tree: str, *, stat: bool = False, limit_bytes: int = 5_000_000) -> str:
         """A patch for `git apply`, once encoded as UTF-8 with surrogateescape. A long one is cut between files."""
         form, boundary = ("--stat", b"\n") if stat else ("--binary", b"\ndiff --git ")
-        gone = large_files.not_kept(self.objects, old_tree, new_tree)
+        gone = compaction.not_kept(self.objects, old_tree, new_tree)
         others = (f":(exclude,literal){path}" for path in gone)
         with self.objects.git.stream("diff-tree", "-r", form, old_tree, new_tree, "--", *others) as output:
             text = b"".join(b"[large, and not kept: %s]\n" % os.fsencode(path) for path in gone)

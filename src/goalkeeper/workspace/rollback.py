@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import disk, large_files, rollback
+from goalkeeper.workspace import compaction, disk, rollback
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import history, staging
 from goalkeeper.workspace.git.command import disk_errors
@@ -50,7 +50,7 @@ def plan(
     if repository and not owners:
         repository.require_at_rest("nothing was rolled back")
     tree, conflicts = replay(checkpoints.objects, base.tree, _owner_changes(steps, lambda checkpoint: checkpoint.tree))
-    not_kept = large_files.not_kept(checkpoints.objects, current.tree, tree)
+    not_kept = compaction.not_kept(checkpoints.objects, current.tree, tree)
     tree = checkpoints.edit(tree, {path: checkpoints.files(current.tree).get(path) for path in not_kept})
     tree, untouched = rollback._with_revealed_files(checkpoints, current.tree, tree)
     paths = checkpoints.changes(current.tree, tree).keys() - untouched

@@ -7,7 +7,7 @@ import marshal
 import os
 import time
 from collections.abc import Callable
-from functools import lru_cache, wraps
+from functools import wraps
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -52,12 +52,19 @@ def stamp_at(location: str) -> Stamp:
 
 def per_listing(look: Callable[[str], T]) -> Callable[[str], T]:
     """Looks at a folder again only once an entry has come or gone. Several steps of a turn walk the same folders."""
-    remembered = lru_cache(_FOLDERS_REMEMBERED)(lambda folder, _stamp: look(folder))
+    remembered: dict[str, tuple[Stamp, T]] = {}
 
     @wraps(look)
     def looked(folder: str) -> T:
-        stamp = stamp_at(folder)
-        return remembered(folder, stamp) if is_certain(stamp) else look(folder)
+        stamp, known = stamp_at(folder), remembered.get(folder)
+        if known and known[0] == stamp:
+            return known[1]
+        if len(remembered) >= _FOLDERS_REMEMBERED:
+            remembered.clear()
+        found = look(folder)
+        if is_certain(stamp):
+            remembered[folder] = stamp, found
+        return found
 
     return looked
 

@@ -5,12 +5,13 @@ import pytest
 
 from goalkeeper.errors import BadInput
 from goalkeeper.providers.base import Surroundings
-from goalkeeper.providers.github import queries as q
 from goalkeeper.providers.github import transport
 from goalkeeper.providers.github.address import parse_repository
-from goalkeeper.providers.github.effects import PostComment
+from goalkeeper.providers.github.ci import GetChecks
 from goalkeeper.providers.github.failures import BadToken, NoPermission, NotFound, Passing, RateLimited, Rejected
+from goalkeeper.providers.github.issues import GetComments, GetIssue, PostComment
 from goalkeeper.providers.github.provider import GitHub
+from goalkeeper.providers.github.session import GetRepository
 from support.github import StandIn, shapes
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
@@ -41,16 +42,16 @@ def test_each_failure_has_its_type_and_never_shows_the_token(github, hub, at):
     for status, kind in {401: BadToken, 403: NoPermission, 404: NotFound, 500: Passing, 503: Passing}.items():
         hub.fail(status=status, message=f"No {hub.token}\x1b[2J")
         with pytest.raises(kind) as failure:
-            github.observe(q.GetRepository(at))
+            github.observe(GetRepository(at))
         assert hub.token not in str(failure.value)
         assert str(failure.value).isprintable()
         assert (failure.value.retry_at is not None) == (kind is Passing)
     hub.fail("check_runs", 403, "Resource not accessible by personal access token")
     with pytest.raises(NoPermission, match="use a classic one"):
-        github.observe(q.GetChecks(at, "0" * 40))
+        github.observe(GetChecks(at, "0" * 40))
     hub.fail(status=200, message=None)
     with pytest.raises(Passing, match="could not be read"):
-        github.observe(q.GetRepository(at))
+        github.observe(GetRepository(at))
 
 
 def test_a_write_that_cannot_connect_is_known_not_to_have_happened(github, hub, at):
@@ -63,12 +64,12 @@ def test_a_write_that_cannot_connect_is_known_not_to_have_happened(github, hub, 
 def test_an_expired_token_is_looked_up_again(hub, at, tmp_path):
     env = hub.env
     github = GitHub(Surroundings(tmp_path, env, hub.now))
-    github.observe(q.GetRepository(at))
+    github.observe(GetRepository(at))
     hub.expire_token()
     with pytest.raises(BadToken, match="gh auth login"):
-        github.observe(q.GetRepository(at))
+        github.observe(GetRepository(at))
     env |= hub.env
-    assert github.observe(q.GetRepository(at)).full_name == "acme/calc"
+    assert github.observe(GetRepository(at)).full_name == "acme/calc"
 
 
 def test_pages_are_followed_past_an_empty_one_and_asked_for_conditionally(github, hub, repo, at):
@@ -77,7 +78,7 @@ def test_pages_are_followed_past_an_empty_one_and_asked_for_conditionally(github
     for number in range(5):
         repo.comment(issue.number, str(number))
 
-    first, again = (github.observe(q.GetComments(at, 1)) for _ in range(2))
+    first, again = (github.observe(GetComments(at, 1)) for _ in range(2))
 
     assert [comment.body for comment in first] == list("01234")
     assert again == first
@@ -87,23 +88,23 @@ def test_pages_are_followed_past_an_empty_one_and_asked_for_conditionally(github
 def test_a_full_page_that_gains_a_next_one_is_not_taken_for_unchanged(github, hub, repo, at, monkeypatch):
     monkeypatch.setattr(transport, "PAGE_SIZE", 1)
     repo.comment(repo.issue().number, "First")
-    assert len(github.observe(q.GetComments(at, 1))) == 1
+    assert len(github.observe(GetComments(at, 1))) == 1
     repo.comment(1, "Second")
-    assert len(github.observe(q.GetComments(at, 1))) == 2
+    assert len(github.observe(GetComments(at, 1))) == 2
 
 
 def test_the_token_does_not_follow_a_redirect_to_another_site(github, hub, at, tmp_path):
     with StandIn(tmp_path / "other") as other:
         hub.fail(status=301, message="Moved", headers={"Location": f"{other.url}/api/v3/repos/acme/calc"})
         with pytest.raises(NotFound, match="outside its API"):
-            github.observe(q.GetRepository(at))
+            github.observe(GetRepository(at))
         assert other.calls == []
 
 
 def test_the_missing_extra_is_named(github, at, monkeypatch):
     monkeypatch.setitem(sys.modules, "githubkit", None)
     with pytest.raises(BadInput, match="pip install"):
-        github.observe(q.GetRepository(at))
+        github.observe(GetRepository(at))
 
 
 @pytest.mark.parametrize("wrong", [{"number": "one"}, {"no_such_field": 1}])
@@ -113,7 +114,7 @@ def test_the_stand_in_fails_a_test_whose_reply_breaks_the_schema(tmp_path, monke
     repo = hub.repo()
     with pytest.raises(Rejected):
         GitHub(Surroundings(tmp_path, hub.env, hub.now)).observe(
-            q.GetIssue(parse_repository(repo.url), repo.issue().number)
+            GetIssue(parse_repository(repo.url), repo.issue().number)
         )
     with pytest.raises(AssertionError, match=next(iter(wrong))):
         hub.close()

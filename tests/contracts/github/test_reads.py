@@ -3,8 +3,16 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from goalkeeper.providers.github import ci, logs
-from goalkeeper.providers.github import queries as q
+from goalkeeper.providers.github.ci import GetChecks, GetJobs, GetLog, GetRuns
 from goalkeeper.providers.github.failures import NoPermission, NotFound
+from goalkeeper.providers.github.issues import GetComments, GetIssue
+from goalkeeper.providers.github.pulls import (
+    GetPullRequest,
+    GetPullRequests,
+    GetReviews,
+    GetThreads,
+)
+from goalkeeper.providers.github.session import GetLogin, GetRepository
 
 
 @pytest.fixture
@@ -15,11 +23,11 @@ def pull(repo):
 
 def test_the_repository_and_the_login(github, hub, repo, at):
     repo.merge_methods = ["rebase"]
-    found = github.observe(q.GetRepository(at))
+    found = github.observe(GetRepository(at))
     assert (found.default_branch, found.clone_url, found.merge_methods) == ("main", repo.clone_url, ("rebase",))
     assert found.can_push
     hub.login = "github-actions[bot]"
-    assert github.observe(q.GetLogin(at)) == "github-actions[bot]"
+    assert github.observe(GetLogin(at)) == "github-actions[bot]"
 
 
 def test_write_access_is_asked_for_and_can_be_withdrawn(github, repo, at):
@@ -27,31 +35,31 @@ def test_write_access_is_asked_for_and_can_be_withdrawn(github, repo, at):
     for author in ("maintainer", "reader", "stranger", "linter[bot]", None):
         repo.comment(issue.number, "Do it", author)
 
-    assert github.observe(q.GetIssue(at, 1)).body == ""
-    assert [one.can_write for one in github.observe(q.GetComments(at, 1))] == [True, False, False, False, False]
+    assert github.observe(GetIssue(at, 1)).body == ""
+    assert [one.can_write for one in github.observe(GetComments(at, 1))] == [True, False, False, False, False]
     repo.access["maintainer"] = "read"
-    assert not any(one.can_write for one in github.observe(q.GetComments(at, 1)))
+    assert not any(one.can_write for one in github.observe(GetComments(at, 1)))
 
 
 def test_access_that_cannot_be_read_is_an_error_and_not_a_guess(github, hub, repo, at):
     repo.comment(repo.issue().number, "Do it")
     hub.fail("permission", 403, "Must have push access to view collaborator permission.")
     with pytest.raises(NoPermission, match="push access"):
-        github.observe(q.GetComments(at, 1))
+        github.observe(GetComments(at, 1))
 
 
 def test_mergeable_is_unknown_until_worked_out_and_comes_from_git(github, repo, at, pull):
     def look():
-        found = github.observe(q.GetPullRequest(at, pull.number))
+        found = github.observe(GetPullRequest(at, pull.number))
         return found.mergeable, found.mergeable_state
 
     assert [look(), look()] == [(None, "unknown"), (True, "clean")]
     repo.push("main", {"calc.py": "three\n"})
     assert [look(), look()] == [(None, "unknown"), (False, "dirty")]
-    (listed,) = github.observe(q.GetPullRequests(at, "fix"))
+    (listed,) = github.observe(GetPullRequests(at, "fix"))
     assert (listed.state, listed.head_sha, listed.merge_commit) == ("open", repo.head("fix"), None)
-    assert github.observe(q.GetPullRequests(at, "other")) == ()
-    assert github.observe(q.GetIssue(at, pull.number)).is_pull_request
+    assert github.observe(GetPullRequests(at, "other")) == ()
+    assert github.observe(GetIssue(at, pull.number)).is_pull_request
 
 
 def test_reviews_and_threads_over_several_pages(github, hub, repo, at, pull):
@@ -66,7 +74,7 @@ def test_reviews_and_threads_over_several_pages(github, hub, repo, at, pull):
     repo.thread(1, "Settled", resolved=True)
     repo.thread(1, "Named like a person", author="maintainer[bot]", outdated=True)
 
-    reviews, threads = github.observe(q.GetReviews(at, 1)), github.observe(q.GetThreads(at, 1))
+    reviews, threads = github.observe(GetReviews(at, 1)), github.observe(GetThreads(at, 1))
 
     assert [(one.state, one.can_write) for one in reviews] == [("changes_requested", True), ("approved", False)]
     assert [one.body for one in threads[0].comments] == list("01234")
@@ -76,12 +84,12 @@ def test_reviews_and_threads_over_several_pages(github, hub, repo, at, pull):
         (False, True, False),
     ]
     with pytest.raises(NotFound):
-        github.observe(q.GetThreads(at, 9))
+        github.observe(GetThreads(at, 9))
 
 
 def test_only_the_latest_attempt_on_the_exact_commit_counts(github, repo, at, pull):
     def state():
-        return github.observe(q.GetChecks(at, pull.head_sha)).state
+        return github.observe(GetChecks(at, pull.head_sha)).state
 
     repo.run(repo.head("main"), "success")
     assert state() == "none"
@@ -92,7 +100,7 @@ def test_only_the_latest_attempt_on_the_exact_commit_counts(github, repo, at, pu
     repo.rerun(run, None)
     assert state() == "pending"
     repo.rerun(run, "failure")
-    (failed,) = github.observe(q.GetChecks(at, pull.head_sha)).failed
+    (failed,) = github.observe(GetChecks(at, pull.head_sha)).failed
     assert failed.job == run.attempts[-1][0].id
     repo.run(pull.head_sha, "success", workflow="Another with a job of that name")
     assert state() == "failed"
@@ -107,15 +115,15 @@ def test_only_the_latest_attempt_on_the_exact_commit_counts(github, repo, at, pu
 def test_what_has_not_reported_yet_is_not_green(github, hub, repo, at):
     sha = repo.head()
     run = repo.run(sha, None, jobs={"test": ("success", "")})
-    assert github.observe(q.GetChecks(at, sha)).state == "pending"
+    assert github.observe(GetChecks(at, sha)).state == "pending"
     run.conclusion = "success"
     repo.required, repo.required_by_rules = ["test", "lint"], ["audit"]
-    checks = github.observe(q.GetChecks(at, sha, "main"))
+    checks = github.observe(GetChecks(at, sha, "main"))
     assert (checks.state, checks.missing) == ("pending", ("audit", "lint"))
     hub.fail("rules", 403, "Upgrade to enable this feature.")
-    assert github.observe(q.GetChecks(at, sha, "main")).missing == ("lint",)
+    assert github.observe(GetChecks(at, sha, "main")).missing == ("lint",)
     repo.run(sha, "startup_failure", jobs={}, workflow="Broken")
-    assert [check.name for check in github.observe(q.GetChecks(at, sha)).failed] == ["Broken"]
+    assert [check.name for check in github.observe(GetChecks(at, sha)).failed] == ["Broken"]
 
 
 def test_a_window_with_more_runs_than_github_lists_is_split(github, hub, repo, at, monkeypatch):
@@ -124,7 +132,7 @@ def test_a_window_with_more_runs_than_github_lists_is_split(github, hub, repo, a
     made = [repo.run("a" * 40, at=now - timedelta(hours=hours)) for hours in range(12)]
     repo.run("a" * 40, None)
 
-    runs = github.observe(q.GetRuns(at, now - timedelta(hours=10), now))
+    runs = github.observe(GetRuns(at, now - timedelta(hours=10), now))
 
     assert [run.id for run in runs] == [run.id for run in made[:11]]
 
@@ -133,10 +141,10 @@ def test_a_log_is_cut_to_its_failing_step_and_loses_its_secrets(github, hub, rep
     noise = "".join(f"line {number}\n" for number in range(5000))
     step = f"##[group]Run pytest\n##[endgroup]\n\x1b[31mE  boom {hub.token}\x1b[0m\n{'x' * 10**5}\n##[error]Exit 1."
     repo.run(jobs={"a": ("failure", f"{noise}{step}\n{noise}"), "b": ("timed_out", noise), "c": ("failure", None)})
-    (run,) = github.observe(q.GetRuns(at, hub.now() - timedelta(days=1), hub.now()))
-    jobs = github.observe(q.GetJobs(at, run))
+    (run,) = github.observe(GetRuns(at, hub.now() - timedelta(days=1), hub.now()))
+    jobs = github.observe(GetJobs(at, run))
 
-    first, second, expired = (github.observe(q.GetLog(at, job.id)) for job in jobs)
+    first, second, expired = (github.observe(GetLog(at, job.id)) for job in jobs)
 
     assert first.startswith("Run pytest\nE  boom [redacted]\nxxx")
     assert first.endswith("xxx\n##[error]Exit 1.")

@@ -2,9 +2,9 @@ import subprocess
 
 import pytest
 
-from goalkeeper.providers.github import effects as e
-from goalkeeper.providers.github import queries as q
 from goalkeeper.providers.github.failures import HeadMoved, Passing, Rejected
+from goalkeeper.providers.github.issues import FileIssue, GetComments, PostComment
+from goalkeeper.providers.github.pulls import DescribePullRequest, GetPullRequest, MergePullRequest, OpenPullRequest
 
 
 @pytest.fixture
@@ -13,11 +13,11 @@ def writes(github, hub, repo, at):
     sha = repo.push("fix", {"calc.py": "two\n"})
     repo.pull("fix", author=hub.login)
     return {
-        "open_pull": e.OpenPullRequest(at, "new", "main", "Title", "Body"),
-        "update_pull": e.DescribePullRequest(at, 1, "Body"),
-        "comment": e.PostComment(at, 1, "Body"),
-        "file_issue": e.FileIssue(at, "Title", "Body", since=hub.now()),
-        "merge": e.MergePullRequest(at, 1, sha, "squash"),
+        "open_pull": OpenPullRequest(at, "new", "main", "Title", "Body"),
+        "update_pull": DescribePullRequest(at, 1, "Body"),
+        "comment": PostComment(at, 1, "Body"),
+        "file_issue": FileIssue(at, "Title", "Body", since=hub.now()),
+        "merge": MergePullRequest(at, 1, sha, "squash"),
     }
 
 
@@ -38,9 +38,9 @@ def test_a_marker_counts_only_from_us_and_only_for_its_own_write(github, hub, re
     write = writes["comment"]
     github.act(write, "one")
     (ours,) = repo.items[1].comments
-    github.act(e.PostComment(at, 1, f"It said:\n{ours.body}"), "two")
+    github.act(PostComment(at, 1, f"It said:\n{ours.body}"), "two")
     repo.comment(1, "> " + ours.body.replace("\n", "\n> "))
-    assert [comment.marked for comment in github.observe(q.GetComments(at, 1))] == [True, True, False]
+    assert [comment.marked for comment in github.observe(GetComments(at, 1))] == [True, True, False]
     assert [github.read_back(write, marker).met for marker in ("one", "two", "three")] == [True, True, False]
 
     ours.author = "stranger"
@@ -50,7 +50,7 @@ def test_a_marker_counts_only_from_us_and_only_for_its_own_write(github, hub, re
 
 def test_a_long_body_keeps_its_markers_and_loses_the_token(github, hub, repo, at, writes):
     github.act(writes["open_pull"], "open")
-    updates = {marker: e.DescribePullRequest(at, 2, f"{hub.token} {'é' * 70_000}") for marker in ("one", "two")}
+    updates = {marker: DescribePullRequest(at, 2, f"{hub.token} {'é' * 70_000}") for marker in ("one", "two")}
     for marker, update in updates.items():
         github.act(update, marker)
 
@@ -67,7 +67,7 @@ def test_opening_twice_while_the_list_lags_makes_one(github, hub, repo, at, writ
         github.act(writes["open_pull"], "open")
     assert github.read_back(writes["open_pull"], "open").met
     with pytest.raises(Rejected, match="already exists for acme:fix"):
-        github.act(e.OpenPullRequest(at, "fix", "main", "Title", "Body"), "another")
+        github.act(OpenPullRequest(at, "fix", "main", "Title", "Body"), "another")
     assert hub.writes == {"open_pull": 1}
 
 
@@ -75,7 +75,7 @@ def test_only_the_expected_head_is_merged_or_taken_as_merged(github, repo, at, w
     sha = repo.push("fix", {"b": "b\n"})
     with pytest.raises(HeadMoved):
         github.act(writes["merge"], "")
-    merge, repo.required = e.MergePullRequest(at, 1, sha, "merge"), ["test"]
+    merge, repo.required = MergePullRequest(at, 1, sha, "merge"), ["test"]
     with pytest.raises(Passing):  # mergeable is not known yet
         github.act(merge, "")
     with pytest.raises(Rejected, match="Required status check"):
@@ -86,7 +86,7 @@ def test_only_the_expected_head_is_merged_or_taken_as_merged(github, repo, at, w
     github.act(merge, "")
 
     assert [github.read_back(one, "").met for one in (merge, writes["merge"])] == [True, False]
-    assert github.observe(q.GetPullRequest(at, 1)).merge_commit == repo.head("main")
+    assert github.observe(GetPullRequest(at, 1)).merge_commit == repo.head("main")
 
 
 def test_a_renamed_repository_is_followed_by_reads_and_writes(github, hub, repo, writes):

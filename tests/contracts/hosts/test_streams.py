@@ -10,7 +10,7 @@ import pytest
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import registry
 from goalkeeper.hosts.codex import events as codex_events
-from goalkeeper.hosts.codex.failures import classify
+from goalkeeper.hosts.codex.events import classify
 from goalkeeper.hosts.drive import readable
 from goalkeeper.kernel.budget.usage import Usage
 

@@ -4,7 +4,7 @@ import pytest
 
 from goalkeeper.capabilities.ci_report import analysis
 from goalkeeper.capabilities.ci_report.collecting import gist
-from goalkeeper.capabilities.ci_report.state import Cause, Failure, Sighting
+from goalkeeper.capabilities.ci_report.state import Cause, CiFailure, FailedJob
 from goalkeeper.runner.outside.steering import DETAIL_BYTES
 
 REPO = "https://github.com/acme/calc"
@@ -12,7 +12,7 @@ JOB = f"{REPO}/actions/runs/1/job/2"
 
 
 def failure(name, excerpt, text="test"):
-    return Failure(name, REPO, text, text, excerpt, (Sighting(1, 1, text, text, JOB),))
+    return CiFailure(name, REPO, text, text, excerpt, (FailedJob(1, 1, text, text, JOB),))
 
 
 FAILURES = [failure("f-a", "E   KeyError: 'name'\nsee https://example.com/help."), failure("f-b", "")]

@@ -23,12 +23,11 @@ from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.runner.results import parsing
 from goalkeeper.sandbox.capture import Capture
 from goalkeeper.store import codec
-from goalkeeper.verify.reports.cargo import CargoOutput
+from goalkeeper.verify.reports.collector import CargoOutput
 from goalkeeper.verify.reports.journals import Journals
 from goalkeeper.verify.reports.junit import read_junit
-from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.journal import seal
-from goalkeeper.verify.reports.results import combine
+from goalkeeper.verify.reports.results import TreePaths, combine
 from goalkeeper.verify.reports.tap import read_tap
 from stress.simulation.goals import pinned
 from support.kernel import NOW, Keeper, start_command, turn_commands

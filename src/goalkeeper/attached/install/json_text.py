@@ -3,24 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from goalkeeper.attached.install.document import Keys, SettingsText, Table, UnusableSettings
+from goalkeeper.json_spans import Span, spans_in
 
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])")
-_BETWEEN = re.compile(r"[\s,:]*")
 _COMMA = re.compile(r"\s*,")
-_INDENT = re.compile(r"[ \t]*")
-_DECODER = json.JSONDecoder()
-
-
-class _Entry(NamedTuple):
-    key: str | int
-    start: int
-    value: int  # where the value starts
-    end: int
 
 
 class JsonText(SettingsText):
@@ -57,8 +47,8 @@ class JsonText(SettingsText):
             return self.text[: found.value] + written + self.text[found.end :]
         return self._appended(found, missing[0], _nested(missing[1:], value))
 
-    def _appended(self, parent: _Entry, key: str | int, value: object) -> str:
-        text, entries, closing = self.text, self._entries(parent), parent.end - 1
+    def _appended(self, parent: Span, key: str | int, value: object) -> str:
+        text, entries, closing = self.text, spans_in(self._plain, parent.value), parent.end - 1
         label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
         end = entries[-1].end if entries else closing
         comma = _COMMA.match(self._uncommented, end)
@@ -79,7 +69,7 @@ class JsonText(SettingsText):
 
     def _without(self, keys: Keys) -> str:
         *_, parent, entry = self._trail(keys)
-        text, siblings = self.text, self._entries(parent)
+        text, siblings = self.text, spans_in(self._plain, parent.value)
         start = len(text[: entry.start].rstrip())
         cuts = [(start, entry.end)]
         if comma := _COMMA.match(self._uncommented, entry.end):
@@ -99,12 +89,12 @@ class JsonText(SettingsText):
         entry = self._trail(keys)[-1]
         return self.text[entry.start : entry.end] != self._uncommented[entry.start : entry.end]
 
-    def _trail(self, keys: Keys) -> list[_Entry]:
+    def _trail(self, keys: Keys) -> list[Span]:
         """Give the entries from the root down, as far as the keys lead."""
         start = self._plain.index("{")
-        trail = [_Entry("", start, start, len(self._plain.rstrip()))]
+        trail = [Span("", start, start, len(self._plain.rstrip()))]
         for key in keys:
-            found = [entry for entry in self._entries(trail[-1]) if entry.key == key]
+            found = [entry for entry in spans_in(self._plain, trail[-1].value) if entry.key == key]
             if len(found) > 1:
                 raise UnusableSettings(self.path, f"has `{key}` twice in one object")
             if not found:
@@ -112,23 +102,9 @@ class JsonText(SettingsText):
             trail += found
         return trail
 
-    def _entries(self, parent: _Entry) -> list[_Entry]:
-        entries: list[_Entry] = []
-        opening = self._plain[parent.value]
-        start = self._next(parent.value + 1)
-        while opening in "{[" and start < parent.end - 1:
-            key, after = _DECODER.raw_decode(self._plain, start) if opening == "{" else (len(entries), start)
-            value = self._next(after)
-            entries.append(_Entry(key, start, value, _DECODER.raw_decode(self._plain, value)[1]))
-            start = self._next(entries[-1].end)
-        return entries
-
-    def _next(self, offset: int) -> int:
-        return _end_of(_BETWEEN, self._plain, offset)
-
     def _indent_at(self, offset: int) -> str:
-        line = self.text.rfind("\n", 0, offset) + 1
-        return self.text[line : _end_of(_INDENT, self.text, line)]
+        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
+        return line.removesuffix(line.lstrip(" \t"))
 
     def _step(self) -> str:
         first = re.search(r'^([ \t]+)"', self.text, re.MULTILINE)
@@ -138,11 +114,6 @@ class JsonText(SettingsText):
         if indent is None:
             return json.dumps(value)
         return json.dumps(value, indent=self._step()).replace("\n", self._newline + indent)
-
-
-def _end_of(pattern: re.Pattern[str], text: str, offset: int) -> int:
-    found = pattern.match(text, offset)
-    return found.end() if found else offset
 
 
 def _ends_in_line_comment(text: str) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import msgspec
 
-from goalkeeper.capabilities.ci_report.state import Cause, Failure
+from goalkeeper.capabilities.ci_report.state import Cause, CiFailure
 from goalkeeper.kernel.base import Value
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.views.words import line
@@ -45,7 +45,7 @@ class _Analysis(Value, frozen=True, forbid_unknown_fields=True):
     groups: tuple[Group, ...]
 
 
-def brief(failures: Sequence[Failure], causes: Iterable[Cause], problems: Sequence[str]) -> str:
+def brief(failures: Sequence[CiFailure], causes: Iterable[Cause], problems: Sequence[str]) -> str:
     latest = sorted(causes, key=lambda cause: cause.seen_at)[-CAUSES_SHOWN:]
     sections = {
         "What was wrong with the last answer": [clip(problem, LINE_BYTES) for problem in problems],
@@ -56,7 +56,7 @@ def brief(failures: Sequence[Failure], causes: Iterable[Cause], problems: Sequen
 
 
 def checked(
-    content: bytes | None, failures: Sequence[Failure], causes: Mapping[str, Cause]
+    content: bytes | None, failures: Sequence[CiFailure], causes: Mapping[str, Cause]
 ) -> tuple[tuple[Group, ...], tuple[str, ...]]:
     """Read the agent's answer, and give its groups and what is wrong with them."""
     if content is None:
@@ -76,7 +76,9 @@ def checked(
     return groups, tuple(problems[:20])
 
 
-def _flaws(group: Group, members: Sequence[Failure], observed: set[str], causes: Mapping[str, Cause]) -> Iterator[str]:
+def _flaws(
+    group: Group, members: Sequence[CiFailure], observed: set[str], causes: Mapping[str, Cause]
+) -> Iterator[str]:
     if group.same_as and group.same_as not in causes:
         yield f"there is no known cause {line(group.same_as, 40)}"
     needed = ("reason",) if group.same_as else ("title", "reason", "suggestion")
@@ -89,7 +91,7 @@ def _flaws(group: Group, members: Sequence[Failure], observed: set[str], causes:
     yield from (f"the link {line(link, 120)} was not observed" for link in sorted(written - observed))
 
 
-def _shown(failure: Failure) -> str:
+def _shown(failure: CiFailure) -> str:
     first, runs = failure.sightings[0], len({sighting.run for sighting in failure.sightings})
     branches = ", ".join(dict.fromkeys(sighting.branch for sighting in failure.sightings))
     facts = {"workflow": failure.workflow, "job": first.job, "step": failure.step, "branches": branches}
@@ -99,7 +101,7 @@ def _shown(failure: Failure) -> str:
     return f"\n{failure.id} in {failure.repository}; runs: {runs}; {about}\n{first.url}\n{log or 'There is no log.'}"
 
 
-def _observed_links(failure: Failure) -> set[str]:
+def _observed_links(failure: CiFailure) -> set[str]:
     runs = {f"{failure.repository}/actions/runs/{sighting.run}" for sighting in failure.sightings}
     return {failure.repository, *runs, *(sighting.url for sighting in failure.sightings), *_links(failure.excerpt)}
 

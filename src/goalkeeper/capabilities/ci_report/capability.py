@@ -8,25 +8,25 @@ from msgspec.structs import replace
 from goalkeeper.capabilities.base import Incoming, Observe, Plan, Situation, Step, Task
 from goalkeeper.capabilities.ci_report import analysis, publishing, writing
 from goalkeeper.capabilities.ci_report.collecting import collect
-from goalkeeper.capabilities.ci_report.state import Cause, Day, Failure, Memory, Settings
+from goalkeeper.capabilities.ci_report.state import Cause, CiFailure, Day, ReportMemory, ReportSettings
 from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.base import ProviderError
 from goalkeeper.providers.git import Tip
 from goalkeeper.providers.github.address import parse_repository
-from goalkeeper.providers.github.queries import GetRepository
+from goalkeeper.providers.github.session import GetRepository
 from goalkeeper.views.words import counted
 
 OVERLAP = timedelta(days=3)  # GitHub lists runs by when they began, and one may end, or be run again, much later
 REMEMBERED = timedelta(days=14)  # a cause that comes back after longer is news again
 REFUSALS = 3  # of the agent's answer, before the owner is asked
-_Situation = Situation[Settings, Memory]
+_Situation = Situation[ReportSettings, ReportMemory]
 
 
 class CiReport:
-    settings = Settings
-    memory = Memory
+    settings = ReportSettings
+    memory = ReportMemory
 
-    def propose(self, situation: _Situation, observe: Observe) -> Plan[Memory]:
+    def propose(self, situation: _Situation, observe: Observe) -> Plan[ReportMemory]:
         memory = situation.memory
         day = memory.day if memory.day and memory.day.period == situation.period else _begin(situation)
         if day.outcome:
@@ -46,7 +46,7 @@ def _begin(situation: _Situation) -> Day:
     return memory.day
 
 
-def _collect(situation: _Situation, day: Day, observe: Observe) -> Plan[Memory] | None:
+def _collect(situation: _Situation, day: Day, observe: Observe) -> Plan[ReportMemory] | None:
     """What was read before a rate limit is kept, or a day with very many failures would never be read to its end."""
     if not day.collected and situation.now >= (day.resume_at or situation.now):
         read = len(day.runs)
@@ -61,7 +61,7 @@ def _collect(situation: _Situation, day: Day, observe: Observe) -> Plan[Memory] 
     return Plan(f"Waiting for GitHub, with {counted(len(day.runs), 'failed run')} read.", situation.memory)
 
 
-def _explain(situation: _Situation, day: Day, observe: Observe) -> Plan[Memory] | None:
+def _explain(situation: _Situation, day: Day, observe: Observe) -> Plan[ReportMemory] | None:
     """Have the agent explain the new failures. Returns None once every failure has a cause."""
     memory = situation.memory
     if day.asked and situation.todos.get(_task_id(day)) in ("done", "dropped"):
@@ -81,7 +81,7 @@ def _explain(situation: _Situation, day: Day, observe: Observe) -> Plan[Memory] 
     return Plan(status, memory, tasks=(_task(memory, day, waiting[: analysis.FAILURES_AT_ONCE]),))
 
 
-def _latest_code(settings: Settings, day: Day, observe: Observe) -> str | None:
+def _latest_code(settings: ReportSettings, day: Day, observe: Observe) -> str | None:
     if settings.origin and day.code is None:
         with suppress(ProviderError):  # older code is no reason to hold up the report
             branch = settings.branch or observe(GetRepository(parse_repository(settings.origin))).default_branch
@@ -89,7 +89,7 @@ def _latest_code(settings: Settings, day: Day, observe: Observe) -> str | None:
     return day.code
 
 
-def _task(memory: Memory, day: Day, failures: list[Failure]) -> Task:
+def _task(memory: ReportMemory, day: Day, failures: list[CiFailure]) -> Task:
     day.tasks, day.refusals, day.asked = day.tasks + 1, day.refusals % REFUSALS, tuple(one.id for one in failures)
     title = analysis.INSTRUCTION.format(count=counted(len(failures), "CI failure"), path=analysis.PATH)
     return Task(
@@ -101,7 +101,7 @@ def _task_id(day: Day) -> str:
     return f"explain-{day.period}-{day.tasks}"
 
 
-def _take_answer(memory: Memory, day: Day, content: bytes | None) -> None:
+def _take_answer(memory: ReportMemory, day: Day, content: bytes | None) -> None:
     groups, day.problems = analysis.checked(content, [day.failures[name] for name in day.asked], memory.causes)
     day.asked, day.refusals = (), day.refusals + 1 if day.problems else 0
     for group in () if day.problems else groups:
@@ -114,7 +114,7 @@ def _take_answer(memory: Memory, day: Day, content: bytes | None) -> None:
         memory.causes[cause.id] = cause
 
 
-def _publish(situation: _Situation, day: Day) -> Plan[Memory]:
+def _publish(situation: _Situation, day: Day) -> Plan[ReportMemory]:
     memory, path = situation.memory, publishing.report_path(situation.settings, day)
     outcome = f"{writing.summary(memory, day)}. See {path}" if day.runs else "No run has failed since the last report."
     steps = publishing.steps_for(situation, day) if day.runs else ()

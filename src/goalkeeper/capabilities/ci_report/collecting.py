@@ -6,9 +6,9 @@ from hashlib import sha256
 from msgspec.structs import replace
 
 from goalkeeper.capabilities.base import Observe
-from goalkeeper.capabilities.ci_report.state import Day, Failure, Memory, Settings, Sighting
+from goalkeeper.capabilities.ci_report.state import CiFailure, Day, FailedJob, ReportMemory, ReportSettings
 from goalkeeper.providers.github.address import Address, parse_repository
-from goalkeeper.providers.github.queries import GetJobs, GetLog, GetRuns
+from goalkeeper.providers.github.ci import GetJobs, GetLog, GetRuns
 from goalkeeper.providers.github.values import WorkflowJob, WorkflowRun
 
 FAILED = ("failure", "timed_out", "startup_failure")  # a cancelled run has usually just been replaced
@@ -21,7 +21,7 @@ _CHANGING = re.compile(
 )
 
 
-def collect(memory: Memory, day: Day, settings: Settings, observe: Observe) -> None:
+def collect(memory: ReportMemory, day: Day, settings: ReportSettings, observe: Observe) -> None:
     """Read the failed runs into `day`, a whole run at a time, so that it can go on where it was stopped."""
     for repository in map(parse_repository, settings.repositories):
         for run in observe(GetRuns(repository, day.since, day.until, settings.branch)):
@@ -41,7 +41,7 @@ def gist(excerpt: str) -> str:
     return "\n".join(" ".join(_CHANGING.sub("", line).split()) for line in telling)
 
 
-def _failures_of(repository: Address, run: WorkflowRun, observe: Observe) -> list[Failure]:
+def _failures_of(repository: Address, run: WorkflowRun, observe: Observe) -> list[CiFailure]:
     failed = [job for job in observe(GetJobs(repository, run)) if job.state == "failed"]
     # One job's failure cancels the rest of its matrix. A job that ran out of time is shown as cancelled too.
     jobs = [job for job in failed if job.conclusion != "cancelled"] or failed
@@ -50,8 +50,8 @@ def _failures_of(repository: Address, run: WorkflowRun, observe: Observe) -> lis
     return [_failure(repository, run, job, observe(GetLog(repository, job.id)) or "") for job in jobs]
 
 
-def _failure(repository: Address, run: WorkflowRun, job: WorkflowJob, excerpt: str) -> Failure:
+def _failure(repository: Address, run: WorkflowRun, job: WorkflowJob, excerpt: str) -> CiFailure:
     words = gist(excerpt) or f"{job.id}/{run.attempt}"  # with no log, nothing says that it is like another
     name = sha256("\0".join([repository.url, run.workflow, job.failed_step, words]).encode()).hexdigest()[:10]
-    sighting = Sighting(run.id, run.attempt, run.branch, job.name, job.url)
-    return Failure(f"f-{name}", repository.url, run.workflow, job.failed_step or job.conclusion, excerpt, (sighting,))
+    sighting = FailedJob(run.id, run.attempt, run.branch, job.name, job.url)
+    return CiFailure(f"f-{name}", repository.url, run.workflow, job.failed_step or job.conclusion, excerpt, (sighting,))

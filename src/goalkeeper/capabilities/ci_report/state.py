@@ -12,7 +12,7 @@ from goalkeeper.providers.github.address import parse_repository
 LONGEST_WINDOW_S = 400 * 86_400  # GitHub keeps no log for longer
 
 
-class Settings(Value, frozen=True, forbid_unknown_fields=True):
+class ReportSettings(Value, frozen=True, forbid_unknown_fields=True):
     repositories: tuple[str, ...]
     window_s: float = 86_400
     branch: str | None = None
@@ -33,7 +33,7 @@ class Settings(Value, frozen=True, forbid_unknown_fields=True):
             raise BadInput("bad_settings", problem, "Name a folder inside the project, such as ci-reports.")
 
 
-class Sighting(Value, frozen=True):
+class FailedJob(Value, frozen=True):
     """A failed job, or a failed run that has none."""
 
     run: int
@@ -43,7 +43,7 @@ class Sighting(Value, frozen=True):
     url: str
 
 
-class Failure(Value, frozen=True):
+class CiFailure(Value, frozen=True):
     """Jobs of one workflow that failed in the same words."""
 
     id: str  # a digest of those words
@@ -51,7 +51,7 @@ class Failure(Value, frozen=True):
     workflow: str
     step: str
     excerpt: str
-    sightings: tuple[Sighting, ...] = ()
+    sightings: tuple[FailedJob, ...] = ()
 
 
 class Cause(Value, frozen=True):
@@ -74,7 +74,7 @@ class Day(msgspec.Struct):
     since: datetime
     until: datetime
     runs: dict[str, datetime] = {}  # those that have been read, by when they were created
-    failures: dict[str, Failure] = {}
+    failures: dict[str, CiFailure] = {}
     resume_at: datetime | None = None  # GitHub asked for a pause
     collected: bool = False
     code: str | None = None  # the commit that the agent is to read
@@ -85,7 +85,7 @@ class Day(msgspec.Struct):
     outcome: str = ""  # once it is all done
 
 
-class Memory(msgspec.Struct):
+class ReportMemory(msgspec.Struct):
     day: Day | None = None
     began_at: datetime | None = None  # of the first window
     covered_until: datetime | None = None
@@ -93,7 +93,7 @@ class Memory(msgspec.Struct):
     causes: dict[str, Cause] = {}
     causes_made: int = 0
 
-    def failures_of(self, cause: Cause) -> list[Failure]:
+    def failures_of(self, cause: Cause) -> list[CiFailure]:
         """Give the cause's failures in the report that is being made."""
         seen = self.day.failures if self.day else {}
         return [seen[name] for name in cause.failures if name in seen]

@@ -7,7 +7,7 @@ from goalkeeper.capabilities.shipping.planner import ShipmentPlanner
 from goalkeeper.capabilities.shipping.state import Shipment
 from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.git import Patch, Push
-from goalkeeper.providers.github.queries import GetRepository
+from goalkeeper.providers.github.session import GetRepository
 from goalkeeper.providers.github.values import PullRequest
 from goalkeeper.sandbox.capture import clip
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from goalkeeper.capabilities.base import Observe
 from goalkeeper.providers.github.address import Address
-from goalkeeper.providers.github.queries import GetComments, GetThreads
+from goalkeeper.providers.github.issues import GetComments
+from goalkeeper.providers.github.pulls import GetThreads
 from goalkeeper.providers.github.values import Comment, Review
 from goalkeeper.sandbox.capture import clip
 

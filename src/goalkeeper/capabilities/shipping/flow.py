@@ -7,8 +7,14 @@ from goalkeeper.capabilities.shipping import branch, feedback, merging
 from goalkeeper.capabilities.shipping.feedback import Feedback
 from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner
 from goalkeeper.capabilities.shipping.state import Shipment
-from goalkeeper.providers.github.effects import DescribePullRequest, OpenPullRequest, PostComment
-from goalkeeper.providers.github.queries import GetPullRequest, GetPullRequests, GetReviews
+from goalkeeper.providers.github.issues import PostComment
+from goalkeeper.providers.github.pulls import (
+    DescribePullRequest,
+    GetPullRequest,
+    GetPullRequests,
+    GetReviews,
+    OpenPullRequest,
+)
 from goalkeeper.providers.github.values import PullRequest
 
 

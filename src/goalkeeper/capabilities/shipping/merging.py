@@ -10,8 +10,9 @@ from goalkeeper.capabilities.shipping.planner import ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Shipment
 from goalkeeper.kernel.course.state import Question
 from goalkeeper.kernel.words import listed
-from goalkeeper.providers.github.effects import MergePullRequest
-from goalkeeper.providers.github.queries import GetChecks, GetLog, GetRepository
+from goalkeeper.providers.github.ci import GetChecks, GetLog
+from goalkeeper.providers.github.pulls import MergePullRequest
+from goalkeeper.providers.github.session import GetRepository
 from goalkeeper.providers.github.values import Check, Checks, PullRequest, Review
 from goalkeeper.sandbox.capture import clip
 

@@ -3,7 +3,7 @@
 import argparse
 
 from goalkeeper.api.shipping import Preflight
-from goalkeeper.capabilities.ci_report.state import Settings
+from goalkeeper.capabilities.ci_report.state import ReportSettings
 from goalkeeper.capabilities.registry import spec_of
 from goalkeeper.cli import goal_flags
 from goalkeeper.cli.ready_made import ReadyMade, add_schedule_flags, schedule_from
@@ -48,7 +48,9 @@ class ReportOnCi(ReadyMade):
         objective = f"Explain the failed CI runs of {', '.join(urls)}."
         if earlier := self.earlier(objective, given):
             return self.drive(earlier)
-        settings = Settings(tuple(urls), **given, origin=origin if origin in urls and preflight.has_commits else None)
+        settings = ReportSettings(
+            tuple(urls), **given, origin=origin if origin in urls and preflight.has_commits else None
+        )
         if args.notify and not Destinations(self.session.home.destinations).urls():
             raise BadInput("no_destination", "--notify has nowhere to send to.", "Run: goalkeeper notify add URL")
         for url in urls:

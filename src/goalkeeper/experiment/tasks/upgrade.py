@@ -20,7 +20,7 @@ from goalkeeper.experiment.tasks.releases import Releases
 from goalkeeper.kernel.base import Value
 from goalkeeper.store.codec import digest
 from goalkeeper.verify.reports.junit import read_junit
-from goalkeeper.verify.reports.paths import TreePaths
+from goalkeeper.verify.reports.results import TreePaths
 from goalkeeper.workspace import disk
 
 CHECK = ".venv/bin/python -m pytest -q"

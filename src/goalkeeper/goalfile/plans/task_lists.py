@@ -1,6 +1,5 @@
 """The tasks of Ralph's `prd.json` and of Task Master's `tasks.json`."""
 
-import json
 import re
 import textwrap
 from collections import Counter
@@ -10,12 +9,12 @@ from typing import Any
 import msgspec
 
 from goalkeeper.goalfile.plans.outline import Box, Outline, Task
+from goalkeeper.json_spans import spans_in
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES
 
 _PRIORITIES = {"critical": 2, "high": 1, "low": -1}
 _DONE = ("done", "completed")
 _SET_ASIDE = ("deferred", "cancelled")
-_BETWEEN = re.compile(r"[\s,:\ufeff]*")
 
 
 class _Entry(msgspec.Struct, rename="camel"):
@@ -59,11 +58,11 @@ def outline(text: str, tag: str | None) -> Outline:
     top = _members(text, text.index("{"))
     start, _ = (_members(text, top[tag][0]) if tag else top)["userStories" if is_ralphs else "tasks"]
     ranked, seen = [], Counter[str]()
-    for number, (entry, (at, _)) in enumerate(zip(entries, _values(text, start), strict=True), 1):
+    for number, (entry, span) in enumerate(zip(entries, spans_in(text, start), strict=True), 1):
         name = str(number if entry.id is None else entry.id)
         seen[name] += 1
         name = name if seen[name] == 1 else f"{name}-{seen[name]}"
-        boxes = list(_boxes(text, at, entry, name, is_ralphs=is_ralphs, optional=False))
+        boxes = list(_boxes(text, span.value, entry, name, is_ralphs=is_ralphs, optional=False))
         # A dependency on `3.2` is one on a subtask of 3.
         after = None if is_ralphs else tuple(_todo_id(str(each).split(".")[0]) for each in entry.dependencies or ())
         task = Task(_todo_id(name), entry.title, boxes, after, _PRIORITIES.get(str(entry.priority), 0))
@@ -95,9 +94,9 @@ def _boxes(text: str, at: int, entry: _Entry, name: str, *, is_ralphs: bool, opt
     words = f"{name} {entry.title}\n{textwrap.indent(detail, '  ')}".strip()
     yield Box(name, words, start, end, tick if key in members else f'"{key}": {tick}, ', ticked, optional)
     if entry.subtasks:
-        spans = _values(text, members["subtasks"][0])
+        spans = spans_in(text, members["subtasks"][0])
         for number, (subtask, span) in enumerate(zip(entry.subtasks, spans, strict=True), 1):
-            under = _boxes(text, span[0], subtask, f"{name}.{number}", is_ralphs=is_ralphs, optional=optional)
+            under = _boxes(text, span.value, subtask, f"{name}.{number}", is_ralphs=is_ralphs, optional=optional)
             yield from (box._replace(ticked=box.ticked or ticked) for box in under)  # they end with their task
 
 
@@ -106,14 +105,5 @@ def _todo_id(name: str) -> str:
     return plain if plain[:1].isalpha() else f"task-{plain}"
 
 
-def _members(text: str, start: int) -> dict[str, tuple[int, int]]:
-    spans = list(_values(text, start))
-    return {json.loads(text[slice(*key)]): value for key, value in zip(spans[::2], spans[1::2], strict=True)}
-
-
-def _values(text: str, start: int) -> Iterator[tuple[int, int]]:
-    """Where each value, and each key, lies in the valid array or object that begins at `start`."""
-    decoder, end = json.JSONDecoder(), start + 1
-    while (gap := _BETWEEN.match(text, end)) and text[gap.end()] not in "]}":
-        _, end = decoder.raw_decode(text, gap.end())
-        yield gap.end(), end
+def _members(text: str, start: int) -> dict[str | int, tuple[int, int]]:
+    return {span.key: (span.value, span.end) for span in spans_in(text, start)}

@@ -7,43 +7,44 @@ from hashlib import sha256
 from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, Query, Seen, Surroundings, not_offered
 from goalkeeper.providers.github.address import Address
-from goalkeeper.providers.github.client import Client
-from goalkeeper.providers.github.effects import Write
 from goalkeeper.providers.github.failures import BadToken, NoPermission, NotFound
-from goalkeeper.providers.github.queries import Read
+from goalkeeper.providers.github.session import Read, RepositorySession, Write
+from goalkeeper.providers.github.transport import Transport
 
 
 class GitHub:
     def __init__(self, surroundings: Surroundings) -> None:
         self._surroundings = surroundings
-        self._clients: dict[Address, Client] = {}
+        self._sessions: dict[Address, RepositorySession] = {}
 
     def observe(self, query: Query[Seen]) -> Seen:
         if not isinstance(query, Read):
             raise not_offered(query)
-        with self._client(query.repository) as client:
-            seen: Seen = query.ask(client)
+        with self._session(query.repository) as session:
+            seen: Seen = query.ask(session)
         return seen
 
     def act(self, effect: Effect, marker: str) -> None:
         write = _as_write(effect)
-        with self._client(write.repository) as client:
-            write.do(client, marker)
+        with self._session(write.repository) as session:
+            write.do(session, marker)
 
     def read_back(self, effect: Effect, marker: str) -> Observation:
         write = _as_write(effect)
-        with self._client(write.repository) as client:
-            url = write.find(client, marker) or ""
+        with self._session(write.repository) as session:
+            url = write.find(session, marker) or ""
         return Observation(bool(url), sha256(url.encode()).hexdigest(), url)
 
     @contextmanager
-    def _client(self, address: Address) -> Iterator[Client]:
-        client = self._clients.get(address) or self._clients.setdefault(address, Client(address, self._surroundings))
-        client.session.writers = {}
+    def _session(self, address: Address) -> Iterator[RepositorySession]:
+        if address not in self._sessions:
+            self._sessions[address] = RepositorySession(Transport(address, self._surroundings))
+        session = self._sessions[address]
+        session.writers = {}
         try:
-            yield client
+            yield session
         except (BadToken, NoPermission, NotFound):  # by the next call, gh may have a better token
-            self._clients.pop(address, None)
+            self._sessions.pop(address, None)
             raise
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from goalkeeper.providers.github import wire
 from goalkeeper.providers.github.failures import HeadMoved, Rejected
-from goalkeeper.providers.github.session import RepositorySession, is_marked
+from goalkeeper.providers.github.session import Read, RepositorySession, Write, is_marked
 from goalkeeper.providers.github.transport import MAX_PAGES
 from goalkeeper.providers.github.values import Comment, MergeMethod, PullRequest, Review, Thread
 
@@ -28,103 +28,153 @@ query($id: ID!, $after: String) {
 }"""
 
 
-class Pulls:
-    def __init__(self, session: RepositorySession) -> None:
-        self._session = session
-        self._api = session.api
-        self._path = f"{session.root}/pulls"
+class GetPullRequest(Read[PullRequest], frozen=True):
+    number: int
 
-    def get(self, number: int) -> PullRequest:
-        return _pull(self._api.get(f"{self._path}/{number}", wire.PullRequest))
+    def ask(self, session: RepositorySession) -> PullRequest:
+        return _pull(_get(session, self.number))
 
-    def of_branch(self, branch: str) -> tuple[PullRequest, ...]:
-        """Give the branch's pull requests in any state, the newest first."""
-        return tuple(map(_pull, self._of_branch(branch)))
 
-    def open(self, branch: str, base: str, title: str, body: str, draft: bool, key: str) -> None:
-        text = {"title": self._session.title(title), "body": self._session.marked(body, key)}
-        try:
-            self._api.write("POST", self._path, head=branch, base=base, draft=draft, **text)
-        except Rejected as refusal:
-            others = (one for one in self._of_branch(branch) if not self._session.is_ours(one, key))
-            if "already exists" in refusal.message and not any(one.state == "open" for one in others):
-                raise self._api.passing("The pull request exists, and is not listed yet.") from None
-            raise
+class GetPullRequests(Read[tuple[PullRequest, ...]], frozen=True):
+    """The pull requests of a head branch, in any state, the newest first."""
 
-    def find(self, branch: str, key: str) -> str | None:
-        """The readback of `open`."""
-        return next((pull.html_url for pull in self._of_branch(branch) if self._session.is_ours(pull, key)), None)
+    branch: str
 
-    def describe(self, number: int, body: str, key: str) -> None:
-        body = self._session.remarked(self.get(number).body, body, key)
-        self._api.write("PATCH", f"{self._path}/{number}", body=body)
+    def ask(self, session: RepositorySession) -> tuple[PullRequest, ...]:
+        return tuple(map(_pull, _of_branch(session, self.branch)))
 
-    def find_description(self, number: int, key: str) -> str | None:
-        """The readback of `describe`."""
-        pull = self._api.get(f"{self._path}/{number}", wire.PullRequest)
-        return pull.html_url if self._session.is_ours(pull, key) else None
 
-    def merge(self, number: int, head_sha: str, method: MergeMethod) -> None:
-        try:
-            self._api.write("PUT", f"{self._path}/{number}/merge", sha=head_sha, merge_method=method)
-        except HeadMoved:
-            raise
-        except Rejected as refusal:
-            pull = self.get(number)
-            too_early = pull.state == "open" and (pull.mergeable is None or "was modified" in refusal.message)
-            if too_early or "already in progress" in refusal.message:
-                raise self._api.passing(refusal.message) from None
-            if (pull.state, pull.head_sha) != ("merged", head_sha):
-                raise
+class GetReviews(Read[tuple[Review, ...]], frozen=True):
+    """The reviews that were submitted, the oldest first."""
 
-    def reviews(self, number: int) -> tuple[Review, ...]:
-        """Give the reviews that were submitted, the oldest first."""
+    number: int
+
+    def ask(self, session: RepositorySession) -> tuple[Review, ...]:
         return tuple(
-            Review(one.id, one.html_url, one.author, self._session.can_write(one.author), *_opinion(one))
-            for one in self._api.each(f"{self._path}/{number}/reviews", wire.Review)
+            Review(one.id, one.html_url, one.author, session.can_write(one.author), *_opinion(one))
+            for one in session.api.each(f"{session.root}/pulls/{self.number}/reviews", wire.Review)
             if one.state != "PENDING"
         )
 
-    def threads(self, number: int) -> tuple[Thread, ...]:
+
+class GetThreads(Read[tuple[Thread, ...]], frozen=True):
+    number: int
+
+    def ask(self, session: RepositorySession) -> tuple[Thread, ...]:
         return tuple(
             Thread(thread.id, thread.path, thread.line, thread.is_resolved, thread.is_outdated, comments)
-            for thread in self._threads(number)
-            if (comments := tuple(self._comments(thread)))
+            for thread in _threads(session, self.number)
+            if (comments := tuple(_comments(session, thread)))
         )
 
-    def _of_branch(self, branch: str) -> Iterator[wire.PullRequest]:
-        """GitHub ignores a filter whose owner it does not know, as after a transfer, so the branch is checked again."""
-        owner = self._api.get(self._session.root, wire.Repository).full_name.partition("/")[0]
-        found = self._api.each(self._path, wire.PullRequest, state="all", head=f"{owner}:{branch}")
-        return (pull for pull in found if pull.head.ref == branch)
 
-    def _threads(self, number: int) -> Iterator[wire.Thread]:
-        address, after = self._api.address, None
-        kind = dict[str, dict[str, dict[str, wire.Connection[wire.Thread]]]]
-        for _ in range(MAX_PAGES):
-            variables = {"owner": address.owner, "name": address.name, "number": number, "after": after}
-            page = self._api.query(_THREADS + _COMMENTS, kind, **variables)["repository"]["pullRequest"]
-            yield from filter(None, page["reviewThreads"].nodes)
-            if not (after := _next(page["reviewThreads"].page_info)):
-                return
-        raise self._api.passing("The review threads have no end.")
+class OpenPullRequest(Write, frozen=True):
+    repeatable = True  # a branch can have only one that is open
+    branch: str
+    base: str
+    title: str
+    body: str
+    draft: bool = False
 
-    def _comments(self, thread: wire.Thread) -> Iterator[Comment]:
-        page, kind = thread.comments, dict[str, dict[str, wire.Connection[wire.ThreadComment]]]
-        for _ in range(MAX_PAGES):
-            # A pending comment is a draft of the token's own user.
-            yield from (self._comment(one) for one in page.nodes if one and one.state != "PENDING")
-            if not (after := _next(page.page_info)):
-                return
-            page = self._api.query(_MORE_COMMENTS + _COMMENTS, kind, id=thread.id, after=after)["node"]["comments"]
-        raise self._api.passing("A review thread has no end.")
+    def do(self, session: RepositorySession, marker: str) -> None:
+        text = {"title": session.title(self.title), "body": session.marked(self.body, marker)}
+        try:
+            session.api.write(
+                "POST", f"{session.root}/pulls", head=self.branch, base=self.base, draft=self.draft, **text
+            )
+        except Rejected as refusal:
+            others = (one for one in _of_branch(session, self.branch) if not session.is_ours(one, marker))
+            if "already exists" in refusal.message and not any(one.state == "open" for one in others):
+                raise session.api.passing("The pull request exists, and is not listed yet.") from None
+            raise
 
-    def _comment(self, comment: wire.ThreadComment) -> Comment:
-        author = comment.author.login if comment.author else ""
-        if comment.author and comment.author.kind == "Bot":  # GraphQL drops this, and a person may have the bare name
-            author = f"{author.removesuffix('[bot]')}[bot]"
-        can_write = self._session.can_write(author)
-        return Comment(int(comment.full_database_id), comment.url, author, can_write, comment.body, comment.created_at)
+    def find(self, session: RepositorySession, marker: str) -> str | None:
+        return next((pull.html_url for pull in _of_branch(session, self.branch) if session.is_ours(pull, marker)), None)
+
+
+class DescribePullRequest(Write, frozen=True):
+    """Replace the body of a pull request that we opened."""
+
+    repeatable = True
+    number: int
+    body: str
+
+    def do(self, session: RepositorySession, marker: str) -> None:
+        body = session.remarked(_get(session, self.number).body or "", self.body, marker)
+        session.api.write("PATCH", f"{session.root}/pulls/{self.number}", body=body)
+
+    def find(self, session: RepositorySession, marker: str) -> str | None:
+        pull = _get(session, self.number)
+        return pull.html_url if session.is_ours(pull, marker) else None
+
+
+class MergePullRequest(Write, frozen=True):
+    """The commit is its marker: GitHub merges no other, and the readback accepts no other."""
+
+    repeatable = True
+    number: int
+    head_sha: str
+    method: MergeMethod
+
+    def do(self, session: RepositorySession, marker: str) -> None:
+        path = f"{session.root}/pulls/{self.number}/merge"
+        try:
+            session.api.write("PUT", path, sha=self.head_sha, merge_method=self.method)
+        except HeadMoved:
+            raise
+        except Rejected as refusal:
+            pull = _pull(_get(session, self.number))
+            too_early = pull.state == "open" and (pull.mergeable is None or "was modified" in refusal.message)
+            if too_early or "already in progress" in refusal.message:
+                raise session.api.passing(refusal.message) from None
+            if (pull.state, pull.head_sha) != ("merged", self.head_sha):
+                raise
+
+    def find(self, session: RepositorySession, marker: str) -> str | None:
+        pull = _pull(_get(session, self.number))
+        return pull.url if (pull.state, pull.head_sha) == ("merged", self.head_sha) else None
+
+
+def _get(session: RepositorySession, number: int) -> wire.PullRequest:
+    return session.api.get(f"{session.root}/pulls/{number}", wire.PullRequest)
+
+
+def _of_branch(session: RepositorySession, branch: str) -> Iterator[wire.PullRequest]:
+    """GitHub ignores a filter whose owner it does not know, as after a transfer, so the branch is checked again."""
+    owner = session.api.get(session.root, wire.Repository).full_name.partition("/")[0]
+    found = session.api.each(f"{session.root}/pulls", wire.PullRequest, state="all", head=f"{owner}:{branch}")
+    return (pull for pull in found if pull.head.ref == branch)
+
+
+def _threads(session: RepositorySession, number: int) -> Iterator[wire.Thread]:
+    address, after = session.api.address, None
+    kind = dict[str, dict[str, dict[str, wire.Connection[wire.Thread]]]]
+    for _ in range(MAX_PAGES):
+        variables = {"owner": address.owner, "name": address.name, "number": number, "after": after}
+        page = session.api.query(_THREADS + _COMMENTS, kind, **variables)["repository"]["pullRequest"]
+        yield from filter(None, page["reviewThreads"].nodes)
+        if not (after := _next(page["reviewThreads"].page_info)):
+            return
+    raise session.api.passing("The review threads have no end.")
+
+
+def _comments(session: RepositorySession, thread: wire.Thread) -> Iterator[Comment]:
+    page, kind = thread.comments, dict[str, dict[str, wire.Connection[wire.ThreadComment]]]
+    for _ in range(MAX_PAGES):
+        # A pending comment is a draft of the token's own user.
+        yield from (_comment(session, one) for one in page.nodes if one and one.state != "PENDING")
+        if not (after := _next(page.page_info)):
+            return
+        page = session.api.query(_MORE_COMMENTS + _COMMENTS, kind, id=thread.id, after=after)["node"]["comments"]
+    raise session.api.passing("A review thread has no end.")
+
+
+def _comment(session: RepositorySession, comment: wire.ThreadComment) -> Comment:
+    author = comment.author.login if comment.author else ""
+    if comment.author and comment.author.kind == "Bot":  # GraphQL drops this, and a person may have the bare name
+        author = f"{author.removesuffix('[bot]')}[bot]"
+    can_write = session.can_write(author)
+    return Comment(int(comment.full_database_id), comment.url, author, can_write, comment.body, comment.created_at)
 
 
 def _next(page: wire.PageInfo) -> str | None:

@@ -5,9 +5,12 @@ from functools import cached_property
 from hashlib import sha256
 from urllib.parse import quote
 
+from goalkeeper.providers.base import Effect, Query, Seen
 from goalkeeper.providers.github import wire
+from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import NoPermission, NotFound
 from goalkeeper.providers.github.transport import Transport
+from goalkeeper.providers.github.values import MergeMethod, Repository
 from goalkeeper.sandbox.capture import clip
 
 MAX_BODY_BYTES = 65_000  # GitHub takes 65,536 characters
@@ -55,6 +58,50 @@ class RepositorySession:
     def is_ours(self, written: wire.Authored, key: str) -> bool:
         """Anybody can copy a marker, so the author counts too."""
         return _marker(key) in (written.body or "") and written.author.lower() == self.login.lower()
+
+
+class Read(Query[Seen], frozen=True):
+    """Something that can be asked of a repository."""
+
+    provider = "github"
+    repository: Address
+
+    def ask(self, session: RepositorySession) -> Seen:
+        raise NotImplementedError
+
+
+class Write(Effect, frozen=True):
+    """Something that can be done to a repository."""
+
+    provider = "github"
+    repository: Address
+
+    def do(self, session: RepositorySession, marker: str) -> None:
+        raise NotImplementedError
+
+    def find(self, session: RepositorySession, marker: str) -> str | None:
+        """Read the effect back: give the URL of what it made, or None if that cannot be seen."""
+        raise NotImplementedError
+
+
+class GetRepository(Read[Repository], frozen=True):
+    def ask(self, session: RepositorySession) -> Repository:
+        found = session.api.get(session.root, wire.Repository)
+        allowed: dict[MergeMethod, bool] = {
+            "squash": found.allow_squash_merge,
+            "merge": found.allow_merge_commit,
+            "rebase": found.allow_rebase_merge,
+        }
+        methods = tuple(method for method in allowed if allowed[method])
+        can_push = found.permissions.push if found.permissions else None
+        return Repository(found.full_name, found.html_url, found.default_branch, found.clone_url, methods, can_push)
+
+
+class GetLogin(Read[str], frozen=True):
+    """The user whose token it is."""
+
+    def ask(self, session: RepositorySession) -> str:
+        return session.login
 
 
 def is_marked(body: str) -> bool:

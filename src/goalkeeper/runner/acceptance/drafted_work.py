@@ -17,7 +17,7 @@ from goalkeeper.verify.check import Verifier
 from goalkeeper.verify.drafts.files import DraftFiles
 from goalkeeper.verify.drafts.progress import DraftProgress
 from goalkeeper.verify.pinning import GitTree
-from goalkeeper.verify.pins.changes import read_files
+from goalkeeper.verify.pins.model import read_files
 from goalkeeper.workspace.checkpoints import File
 
 DISPUTES_KEPT = 20

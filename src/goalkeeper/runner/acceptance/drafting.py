@@ -24,9 +24,8 @@ from goalkeeper.verify.drafts.trial import DraftTrial
 from goalkeeper.verify.environment import CheckEnvironment, Environments
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import layout
-from goalkeeper.verify.pins.changes import read_files
 from goalkeeper.verify.pins.globs import select
-from goalkeeper.verify.pins.model import SYMLINK
+from goalkeeper.verify.pins.model import SYMLINK, read_files
 from goalkeeper.verify.target import SLOWDOWN
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder

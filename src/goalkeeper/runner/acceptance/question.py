@@ -24,7 +24,7 @@ from goalkeeper.verify import proofs
 from goalkeeper.verify.drafts.files import DraftFiles
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import mixed
-from goalkeeper.verify.pins.changes import read_files
+from goalkeeper.verify.pins.model import read_files
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.outline import tests_in
 from goalkeeper.views.acceptance import (

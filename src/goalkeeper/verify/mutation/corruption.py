@@ -3,18 +3,23 @@
 import re
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from posixpath import splitext
 from typing import TypeVar
 
-from goalkeeper.verify.mutation import code, data, prose
+from goalkeeper.verify.mutation import code, corruption, data
 from goalkeeper.verify.mutation.model import Alteration, Splice, as_text, spliced
+from goalkeeper.verify.mutation.values import scrambled
 from goalkeeper.workspace.checkpoints import File
 
 T = TypeVar("T")
 
 MUTATIONS_PER_FILE = 8
 FLIPPED_BYTES = 64
+_UNDERLINE = re.compile(r"\s*(?:[=~^-]{3,}|\|?[ :|-]*-{3}[ :|-]*)\s*")  # of a heading, or of a table's first row
+_STRUCTURE = re.compile(r" {0,3}(?:#{1,6} |={1,6} |```|~~~)|\s*<h[1-6]\b|[A-Z][\w ]{0,40}:\s*$")
+_FRONT_MATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
+_MARKUP_OR_WORDS = re.compile(r"^\s*(?:\d+[.)]|[-*] \[[ xX]\]) |<[^<>]*>|\]\([^()]*\)|([^<\]]+)")
 
 
 def corruptions(path: str, file: File, within: Container[int] | None = None) -> list[Alteration]:
@@ -28,7 +33,7 @@ def corruptions(path: str, file: File, within: Container[int] | None = None) -> 
         return list(_of_data(subject, suffix))
     if language := code.language_of(suffix, text):
         return list(_of_code(subject, language))
-    body, is_most = subject.allowed(prose.scrambled_body(text))
+    body, is_most = subject.allowed(corruption.scrambled_body(text))
     return [subject.altered(body, "the text scrambled, with the same headings", throughout=is_most)] if body else []
 
 
@@ -98,3 +103,15 @@ def _flipped(file: File) -> File:
 
 def _short(text: str) -> str:
     return text if len(text) <= 24 else f"{text[:23]}…"
+
+
+def scrambled_body(text: str) -> Iterator[Splice]:
+    """Give nonsense for a document's body, one splice for each line. Headings, list marks, tags and links stay."""
+    front_matter = _FRONT_MATTER.match(text)
+    lines = list(re.compile(r"^.*", re.MULTILINE).finditer(text, front_matter.end() if front_matter else 0))
+    for line, following in pairwise([*lines, None]):
+        if line is None or _STRUCTURE.match(line[0]) or (following and _UNDERLINE.fullmatch(following[0][:200])):
+            continue
+        other = _MARKUP_OR_WORDS.sub(lambda found: scrambled(found[0]) if found[1] else found[0], line[0])
+        if other != line[0]:
+            yield Splice(line.start(), line.end(), other, "line")

@@ -1,19 +1,26 @@
 """All the alterations that a piece of work allows, in an order whose every beginning is a fair sample."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from functools import partial
-from itertools import zip_longest
+from itertools import accumulate, zip_longest
 from posixpath import splitext
 from typing import NamedTuple
 
 from goalkeeper.verify.mutation.code import gist
 from goalkeeper.verify.mutation.corruption import corruptions, evenly
-from goalkeeper.verify.mutation.hunks import Hunk, hunks
-from goalkeeper.verify.mutation.model import Alteration, as_text, spliced
+from goalkeeper.verify.mutation.model import Alteration, Lines, Splice, as_text, spliced
 from goalkeeper.workspace.checkpoints import Entry, File
 from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR
 
 HUNKS_COMPARED = 50  # with the whole file, to see if they are only comment; any more are taken to matter
+_MOST_COMPARED_LINES = 5_000  # comparing takes quadratic time, so a longer change is one hunk
+
+
+class Hunk(NamedTuple):
+    lines: Lines
+    undo: Splice
 
 
 class Subject(NamedTuple):
@@ -90,3 +97,29 @@ def _line_numbers(parts: Iterable[Hunk]) -> set[int]:
 
 def _in_turn(queues: Sequence[Sequence[Alteration]]) -> list[Alteration]:
     return [alteration for row in zip_longest(*queues) for alteration in row if alteration is not None]
+
+
+def hunks(old_text: str, new_text: str) -> list[Hunk]:
+    """Give the separate parts of a change to a text file."""
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old_text, new_text))
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
+    spans = [(0, len(before), 0, len(after))]
+    if max(len(before), len(after)) <= _MOST_COMPARED_LINES:
+        groups = SequenceMatcher(None, before, after).get_grouped_opcodes(1)
+        changes = ([opcode for opcode in group if opcode[0] != "equal"] for group in groups)
+        spans = [(group[0][1], group[-1][2], group[0][3], group[-1][4]) for group in changes]
+    offsets = [0, *accumulate(map(len, new))]
+    return [
+        Hunk(
+            (max(min(head + start + 1, len(new)), 1), max(min(head + max(end, start + 1), len(new)), 1)),
+            Splice(offsets[head + start], offsets[head + end], "".join(before[old_start:old_end])),
+        )
+        for old_start, old_end, start, end in spans
+    ]
+
+
+def _shared(old: list[str], new: list[str]) -> int:
+    differing = (place for place, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differing, min(len(old), len(new)))

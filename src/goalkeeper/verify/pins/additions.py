@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from goalkeeper.kernel.words import listed
 from goalkeeper.verify.pins import layout, mixed
-from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_files
 from goalkeeper.verify.pins.globs import select
-from goalkeeper.verify.pins.model import Pins, Role, Tree
+from goalkeeper.verify.pins.model import Changes, Pins, Role, Stored, Tree, pinned_file, read_files
 from goalkeeper.workspace.checkpoints import File
 
 _MAX_LISTED = 8

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from goalkeeper.verify.pins import mixed
-from goalkeeper.verify.pins.changes import Changes, Stored, pinned_file, read_files
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.model import SYMLINK, Pins, Role, Tree
+from goalkeeper.verify.pins.model import SYMLINK, Changes, Pins, Role, Stored, Tree, pinned_file, read_files
 from goalkeeper.verify.syntax import inline
 from goalkeeper.verify.syntax.compare import bearing_on, differences
 from goalkeeper.verify.syntax.languages import language_of

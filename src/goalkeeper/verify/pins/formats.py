@@ -6,10 +6,11 @@ import tomllib
 from collections.abc import Iterator, MutableMapping
 from typing import Any
 
+from goalkeeper.json_spans import spans_in
+
 Table = dict[str, Any]  # someone else's file, of any shape
 
 _BYTE_ORDER_MARK = "\ufeff"
-_JSON_MEMBER = re.compile(r'(\s*),?(\s*)("(?:\\.|[^"\\])*+")(\s*:\s*)')
 _INI_SECTION = re.compile(r"\s*\[(.+?)\]")
 _INI_KEY = re.compile(r"([^=:]*)[=:]?(.*)", re.DOTALL)
 
@@ -82,10 +83,11 @@ def _json_value(text: str, wanted: object, margin: str, indent: str | None) -> s
 
 def _json_members(text: str) -> Iterator[tuple[str, str, str, str]]:
     """Each key of an object, with the text of the space before it, of its label and of its value."""
-    position = 1
-    while member := _JSON_MEMBER.match(text, position):
-        _, position = json.JSONDecoder().raw_decode(text, member.end())
-        yield json.loads(member[3]), member[1] + member[2], member[3] + member[4], text[member.end() : position]
+    end = 1
+    for span in spans_in(text, 0):
+        space = text[end : span.start].replace(",", "")
+        yield str(span.key), space, text[span.start : span.value], text[span.value : span.end]
+        end = span.end
 
 
 def _ini_lines(text: str) -> Iterator[tuple[str, str | None, str | None, str]]:

@@ -1,12 +1,12 @@
 """What is pinned for one check, and the view of a tree that pins need."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from posixpath import basename
 from typing import Literal, Protocol
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.verify.pins.globs import select
-from goalkeeper.workspace.checkpoints import Entry
+from goalkeeper.workspace.checkpoints import Entry, File
 
 SYMLINK = "120000"
 
@@ -17,6 +17,7 @@ Role = Literal["test", "configuration", "checker"]
 ROLES: tuple[Role, ...] = ("test", "configuration", "checker")
 
 Key = tuple[str, ...]  # a place in a parsed file, such as ("tool", "pytest")
+Stored = Callable[[str], bytes]  # a pinned file's content, by its SHA-256
 
 
 class Tree(Protocol):
@@ -60,3 +61,31 @@ class Pins(Value, frozen=True):
 
     def settings_of(self, path: str) -> list[Setting]:
         return [setting for setting in self.settings if setting.file in (basename(path), f"/{path}")]
+
+
+class Changes:
+    """How a tree differs from its pins."""
+
+    def __init__(self, pins: Pins, tree: Tree) -> None:
+        entries = tree.entries()
+        self.changed: dict[str, Pin] = {
+            path: pin
+            for path, pin in pins.files.items()
+            if (entry := entries.get(path)) is None or entry.oid != pin.oid or entry.mode != pin.mode
+        }
+        free = set(pins.free)
+        others = [path for path in entries if path not in pins.files and path not in free]
+        self.added: dict[str, Role] = pins.roles(others)
+        self.added_mixed: set[str] = select(pins.mixed, others)
+
+
+def read_files(tree: Tree, paths: Iterable[str]) -> dict[str, File]:
+    """Read those of the files that exist."""
+    entries = tree.entries()
+    present = [path for path in paths if path in entries]
+    contents = tree.read(present) if present else {}
+    return {path: File(entries[path].mode, content) for path, content in contents.items()}
+
+
+def pinned_file(pin: Pin, pinned: Stored) -> File:
+    return File(pin.mode, pinned(pin.sha256))

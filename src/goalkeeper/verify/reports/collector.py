@@ -2,17 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import cast
 
-from goalkeeper.kernel.acceptance.report import Report
-from goalkeeper.verify.reports.cargo import CargoOutput
+from goalkeeper.kernel.acceptance.report import Report, TestStatus
 from goalkeeper.verify.reports.channel import Channel
 from goalkeeper.verify.reports.files import ReportFiles
 from goalkeeper.verify.reports.injection import Injection
 from goalkeeper.verify.reports.journals import RUNNERS, Journals
-from goalkeeper.verify.reports.paths import TreePaths
-from goalkeeper.verify.reports.results import RunnerResults, combine
+from goalkeeper.verify.reports.probes.libtest import Transcript, plain
+from goalkeeper.verify.reports.reading import MatchingLines
+from goalkeeper.verify.reports.results import RunnerResults, TreePaths, combine
 from goalkeeper.verify.reports.selection import selection
 from goalkeeper.verify.reports.tap import Tap
 
@@ -101,3 +102,25 @@ def _is_mostly_new(run: RunnerResults, known: set[str]) -> bool:
 def _last_words(run: RunnerResults) -> set[str]:
     """Each format spells a test's file and suite its own way, but they agree on how its name ends."""
     return {word for name in run.tests for word in re.findall(r"[^\W\d]\w*", name)[-1:]}
+
+
+class CargoOutput:
+    """Reads `cargo test` from the check's output. A script that runs cargo by its full path misses the shim."""
+
+    def __init__(self, tree: TreePaths) -> None:
+        self._tree = tree
+        self._lines = MatchingLines(rb"running |test |failures:|successes:|    [\w:]++(?![^\n])")
+        self._transcript = Transcript()
+
+    def feed(self, chunk: bytes) -> None:
+        for line in self._lines.feed(chunk):
+            self._transcript.read(plain(line))
+
+    def runs(self) -> Iterator[RunnerResults]:
+        self.feed(b"\n")
+        run = RunnerResults("cargo", self._tree, finished=self._transcript.finished)
+        for name, status in self._transcript.tests():
+            run.add_test(name, cast(TestStatus, status))
+        run.exhaustive &= "failed" not in run.tests.values()
+        if self._transcript.has_summary and run.tests:  # any script may print "running 3 tests"
+            yield run

@@ -10,9 +10,8 @@ from pathlib import Path
 import pathspec
 
 from goalkeeper.verify.reports.junit import read_junit
-from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.reading import read_chunks
-from goalkeeper.verify.reports.results import RunnerResults
+from goalkeeper.verify.reports.results import RunnerResults, TreePaths
 from goalkeeper.verify.reports.tap import read_tap
 
 MAX_FOLDERS = 50_000

@@ -12,10 +12,9 @@ import msgspec
 
 from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.verify.reports.channel import Channel
-from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.probes.journal import seal
 from goalkeeper.verify.reports.reading import MatchingLines, read_chunks
-from goalkeeper.verify.reports.results import RunnerResults
+from goalkeeper.verify.reports.results import RunnerResults, TreePaths
 from goalkeeper.verify.reports.tap import read_tap
 
 MAX_JOURNALS = 10_000

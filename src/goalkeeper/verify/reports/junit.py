@@ -7,8 +7,7 @@ from itertools import chain
 from xml.parsers import expat
 
 from goalkeeper.kernel.acceptance.report import TestStatus
-from goalkeeper.verify.reports.paths import TreePaths
-from goalkeeper.verify.reports.results import MAX_ID_CHARS, RunnerResults
+from goalkeeper.verify.reports.results import MAX_ID_CHARS, RunnerResults, TreePaths
 
 MAX_DEPTH = 100
 MAX_DISTINCT_NAMES = 1000

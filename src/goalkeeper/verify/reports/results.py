@@ -1,9 +1,11 @@
 """The results of one run of one test runner, as they are being read, and how several become a report."""
 
+import os
+import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from goalkeeper.kernel.acceptance.report import Report, TestStatus
-from goalkeeper.verify.reports.paths import TreePaths
 
 MAX_TESTS = 200_000
 MAX_RUNNING = 100
@@ -11,6 +13,26 @@ MAX_ID_CHARS = 1000
 MAX_TOTAL_ID_CHARS = 20_000_000
 
 _BEST_TO_WORST: tuple[TestStatus, ...] = ("passed", "skipped", "dodged", "failed")
+
+
+class TreePaths:
+    """The tree that a check runs in, under each of the paths by which it is known."""
+
+    def __init__(self, root: Path, seen_as: Path) -> None:
+        self.root = root
+        aliases = {spell(path) for path in (root, seen_as) for spell in (os.path.abspath, os.path.realpath)}
+        aliases |= {os.fsencode(each).decode("ascii", "surrogateescape") for each in aliases}  # as in the C locale
+        longest_first = "|".join(map(re.escape, sorted(aliases, key=len, reverse=True)))
+        self._prefix = re.compile(rf"(?<![\w./-])(?:{longest_first})(?:/|$)")
+        self._common_folder = os.path.commonpath(list(aliases))  # far quicker to look for
+
+    def relative(self, text: str) -> str:
+        """The text with every path in the tree made relative, so that an id holds from folder to folder."""
+        return self._prefix.sub("", text) if self._common_folder in text else text
+
+    def file(self, path: str) -> str:
+        """Give the path relative to the tree for a file inside it, and absolute for any other."""
+        return (self.relative(os.path.normpath(path)) or ".") if path else ""
 
 
 class RunnerResults:

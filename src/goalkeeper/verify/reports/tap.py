@@ -7,9 +7,8 @@ from itertools import groupby
 import msgspec
 
 from goalkeeper.kernel.acceptance.report import TestStatus
-from goalkeeper.verify.reports.paths import TreePaths
 from goalkeeper.verify.reports.reading import MatchingLines
-from goalkeeper.verify.reports.results import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, RunnerResults
+from goalkeeper.verify.reports.results import MAX_ID_CHARS, MAX_TESTS, MAX_TOTAL_ID_CHARS, RunnerResults, TreePaths
 
 MAX_INDENT = 128
 MAX_HEADING_CHARS = 200
