@@ -71,6 +71,14 @@ def test_links_lead_somewhere():
             assert not anchor or anchor in anchors, (page, anchor)
 
 
+def test_the_paths_that_the_architecture_names_exist():
+    paths = re.findall(r"`(\w+/[\w/.]*)`", (REPOSITORY / "docs" / "architecture.md").read_text())
+    roots = (REPOSITORY, REPOSITORY / "src" / "goalkeeper")
+
+    assert len(paths) > 10
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
+
+
 def test_every_public_name_is_there():
     assert all(getattr(goalkeeper, name).__name__ == name for name in goalkeeper.__all__)
 
