@@ -15,6 +15,7 @@ from goalkeeper.kernel.evidence.records import AttachEvidence
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos.commands import known_todo
 from goalkeeper.kernel.validate import TITLE_BYTES, validate_text
 from goalkeeper.kernel.workspace.state import Rollback
@@ -134,13 +135,19 @@ class Checking(LogReading):
         if known_todo(self._goal, todo).state != "dropped":
             hint = "Drop it first, or use `goalkeeper rollback`."
             raise Refused("todo_live", f"Todo {todo!r} is still part of the goal.", hint)
-        return self._workspace.undo(todo, Key.of(key, "undo", self.id, todo))
+        return self._workspace.undo(WorkerRequest("undo", todo=todo), Key.of(key, "undo", self.id, todo))
 
-    @operation(slow=True)
-    def take(self) -> list[str]:
-        """Bring the work on the goal's branch into your checkout, and list the files that stay as you have them."""
+    @operation("POST /turns/{turn}/undo", "owner", slow=True, reply_key="files")
+    def undo_turn(self, turn: Annotated[Number, Arg("the turn")], *, key: str | None = None) -> list[str]:
+        """Revert one turn's changes, keep those of later turns, and list the files."""
         self._session.require_owner()
-        return self._workspace.take_branch()
+        return self._workspace.undo(WorkerRequest("undo", turn), Key.of(key, "undo turn", self.id, turn))
+
+    @operation("POST /land", "owner", slow=True, reply_key="conflicts")
+    def land(self, *, squash: Annotated[bool, Arg("as one commit, in your name")] = False) -> list[str]:
+        """Put the goal's branch on yours, around your uncommitted work, and list the files that conflict."""
+        self._session.require_owner()
+        return self._workspace.land(squash=squash)
 
     @property
     def _workspace(self) -> OnThisMachine:

@@ -45,7 +45,7 @@ class Project:
         return [GoalHandle(self._session, ref) for ref in self._session.refs()]
 
     def goal(self, goal_id: str | None = None) -> GoalHandle:
-        """The goal with that id. Without one, it is the only goal or the only unfinished one."""
+        """The goal with that id. Without one, it is the only unfinished goal, or else the latest."""
         ref = self._session.ref_of(goal_id)
         self._session.store.goal(ref)
         return GoalHandle(self._session, ref)

@@ -3,6 +3,7 @@
 import os
 import shlex
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,6 +22,9 @@ from goalkeeper.views.state_file import HEADER, markdown
 from goalkeeper.views.status import Status, StatusContext, by_urgency, status_of
 from goalkeeper.views.todos import GateView, MonitorView, TodoView, gate_view, monitor_view, todo_views
 from goalkeeper.workspace.project import PROJECTION
+
+LATELY = timedelta(days=1)
+FINISHED_SHOWN = 6
 
 
 class StateReading(OnGoal):
@@ -124,6 +128,18 @@ def attention_queue(session: Session) -> list[Status]:
     """Every unfinished goal of every project, with those that need the owner first."""
     projects = session.rows.projects() if opening.exists(session.home) else {}
     return by_urgency([status for project, root in projects.items() for status in statuses(session, project, root)])
+
+
+def finished_lately(session: Session, project: str | None = None) -> list[Status]:
+    """The goals that were completed within the last day, latest first: of one project, or of all."""
+    if not opening.exists(session.home):
+        return []
+    now, roots = session.clock.now(), session.rows.projects()
+    complete = (each for each in session.rows.standings() if each.lifecycle == "complete")
+    lately = [each for each in complete if now - datetime.fromisoformat(each.at) < LATELY]
+    refs = [each.ref for each in sorted(lately, key=lambda each: each.at, reverse=True)]
+    refs = [ref for ref in refs if project in (None, ref.project)][:FINISHED_SHOWN]
+    return [status_of(session.reader.goal(ref), StatusContext(now, str(roots[ref.project]))) for ref in refs]
 
 
 def statuses(session: Session, project: str, root: Path, *, finished: bool = False) -> Iterator[Status]:

@@ -11,6 +11,7 @@ from goalkeeper.errors import GoalkeeperError, StoreError
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 from goalkeeper.verify.pins.model import Pins
+from goalkeeper.views.base import View
 from goalkeeper.views.cost import Cost, Dimension, cost_of
 from goalkeeper.views.drift import DriftView, drift_of
 from goalkeeper.views.metrics import Metrics, metrics_of
@@ -24,6 +25,11 @@ T = TypeVar("T")
 FETCHES = 5
 Dimensions = Annotated[tuple[Dimension, ...], Arg("a row for each of these")]
 Since = Annotated[Moment | None, Arg("count only what was used from then on")]
+
+
+class GoalChange(View, frozen=True):
+    files: list[str]
+    diff: str
 
 
 class LogReading(StateReading):
@@ -52,6 +58,20 @@ class LogReading(StateReading):
             if error.code != "remote_failed":
                 raise
             return view(None)  # the store has a shared goal's logs and patches
+
+    @operation("GET /changes", "viewer")
+    def changes(
+        self, *, stat: Annotated[bool, Arg("count the lines of each file, and show none")] = False
+    ) -> GoalChange:
+        """Show the goal's whole change, without your own edits."""
+        from goalkeeper.runner.files.history import without_the_goals_work
+
+        def view(checkpoints: Checkpoints) -> GoalChange:
+            base = without_the_goals_work(self._session.store, self._ref, checkpoints)
+            tree = self._goal.work.checkpoint.tree
+            return GoalChange(sorted(checkpoints.changes(base, tree)), checkpoints.diff(base, tree, stat=stat))
+
+        return self._with_checkpoints(view)
 
     @operation("GET /review-package", "viewer")
     def review_package(self) -> ReviewPackage:

@@ -2,11 +2,16 @@
 
 from typing import Annotated
 
+from msgspec.structs import replace
+
 from goalkeeper.api.operation import Arg, Count, DryRun, Number, operation
 from goalkeeper.api.reading import StateReading
+from goalkeeper.errors import Refused
 from goalkeeper.goalfile.reader import read_text
 from goalkeeper.goalfile.writer import goal_file
-from goalkeeper.kernel.spec import GoalSpec
+from goalkeeper.kernel.spec import GoalSpec, Requirement
+from goalkeeper.kernel.todos.commands import unused_id
+from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.kernel.versions.revision import Change, Source, changes
 from goalkeeper.store.records import Key
 from goalkeeper.views.base import View
@@ -74,6 +79,24 @@ class Versions(StateReading):
         goal = self._goal
         spec = plans.fitted(self._session, plans.revised(goal, self.spec(goal.version), read))
         return self._revise(spec, "file", reason, goal.version, dry_run, Key.of(key, "revise", self.id, read, reason))
+
+    @operation("POST /reopen", "owner", slow=True)
+    def reopen(
+        self, change: Annotated[str, Arg("what is still to change", "TEXT")], *, key: str | None = None
+    ) -> RevisionView:
+        """Nearly, but change this: go on with a complete goal, which keeps its work, its checks and its notes.
+
+        The change becomes one more requirement, so the old evidence does not pass for proof of it.
+        """
+        goal, request = self._goal, Key.of(key, "reopen", self.id, change)
+        if goal.lifecycle != "complete" and not self._session.store.recall(self._ref.project, request):
+            hint = "Start a new one." if goal.finished else 'To tell its agent something: goalkeeper note "TEXT"'
+            raise Refused("not_complete", f"Goal {goal.id!r} is {goal.lifecycle}, so it cannot be reopened.", hint)
+        validate_text("The change", change, OBJECTIVE_BYTES)
+        spec = self.spec(goal.version)
+        name = unused_id("change", {*goal.todos, *(each.id for each in spec.all_requirements)})
+        spec = replace(spec, requirements=(*spec.all_requirements, Requirement(name, change.strip())))
+        return self._revise(spec, "file", change, goal.version, False, request)
 
     @operation("POST /versions/{version}/revert", "owner", slow=True)
     def revert(

@@ -49,13 +49,16 @@ class OnThisMachine:
                 return next(event.rollback for event in receipt.events if isinstance(event, RollbackBegun))
             refresh.require_on_its_branch(trunk)
             refresh.require_owner_edits_in(trunk)
-            return rewind.roll_back(trunk, to_turn, "owner", key)
+            done = rewind.roll_back(trunk, to_turn, "owner", key)
+            refresh.bring_up_to_date(trunk)
+            return done
 
-    def undo(self, todo: str, key: Key | None) -> list[str]:
+    def undo(self, request: WorkerRequest, key: Key | None) -> list[str]:
         if self._was_done(key):
             return []
         with take_workspace(self._session, self._ref, "an undoing in") as trunk:
-            return undo.undo(trunk, todo, key)
+            refresh.require_on_its_branch(trunk)
+            return undo.undo(trunk, request, key)
 
     def repin(self, key: Key | None) -> None:
         if not self._was_done(key):
@@ -69,10 +72,10 @@ class OnThisMachine:
         """The goal's files, for work that records nothing."""
         return take_workspace(self._session, self._ref, purpose)
 
-    def take_branch(self) -> list[str]:
+    def land(self, *, squash: bool) -> list[str]:
         session, workspaces = self._session, self._session.workspaces(self._ref)
-        with locked(workspaces.checkout_root, session.home, f"the taking of goal {self._ref.goal}"):
-            return branch.take(session.store, self._ref, workspaces, session.observer)
+        with locked(workspaces.checkout_root, session.home, f"the landing of goal {self._ref.goal}"):
+            return branch.land(session.store, self._ref, workspaces, session.observer, squash=squash)
 
     def _was_done(self, key: Key | None) -> bool:
         return self._session.store.recall(self._ref.project, key) is not None
@@ -91,8 +94,8 @@ class ThroughWorkers(OnThisMachine):
         done = watching.ask(self._session, self._ref, WorkerRequest("rollback", to_turn), key).rollback
         return done or super().roll_back(to_turn, key)
 
-    def undo(self, todo: str, key: Key | None) -> list[str]:
-        return list(watching.ask(self._session, self._ref, WorkerRequest("undo", todo=todo), key).files)
+    def undo(self, request: WorkerRequest, key: Key | None) -> list[str]:
+        return list(watching.ask(self._session, self._ref, request, key).files)
 
     def repin(self, key: Key | None) -> None:
         """The owner's changes to pinned files reach the workers as a revision that changes nothing else."""

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.turns.state import CUSTOM
+from goalkeeper.kernel.words import listed
 from goalkeeper.views.checks import CheckView, tests_passing
 from goalkeeper.views.roles import RequirementView
 from goalkeeper.views.spending import BookView, spent_line
 from goalkeeper.views.status import PeriodView, Status, TurnSummary
 from goalkeeper.views.todos import MonitorView
-from goalkeeper.views.words import assured, cells, fitted, line, marked, moment
+from goalkeeper.views.words import assured, cells, counted, fitted, line, marked, moment
 
 SCREEN_LINES = 23
 LABEL_WIDTH = 11
@@ -55,6 +56,7 @@ def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
     others = status.gates[1:]
     lines += ["", *_section("Gates", [fitted(f"{gate.id}: {gate.question}", room) for gate in others], 2, "gate list")]
     lines += _section("Objective", [] if after_a_run else [fitted(status.plan_title or status.objective, room)])
+    lines += _section("Changed", [fitted(changed_files(status), room)] if status.changed_count else [])
     failing_first = sorted(status.checks, key=lambda check: check.state == "pass")
     lines += _section("Checks", [check_line(check, room) for check in failing_first], 4, "verify")
     judged = [each for each in status.requirements if each.judged_by != "checks"]
@@ -85,6 +87,10 @@ def headline(status: Status) -> list[str | Styled]:
     if status.assurance:
         parts += [", ", Styled(assured(status.assurance), ASSURANCE_STYLES[status.assurance])]
     return parts
+
+
+def changed_files(status: Status) -> str:
+    return f"{counted(status.changed_count, 'file')}: {listed(status.changed_files, 6, of=status.changed_count)}"
 
 
 def standing(status: Status, details: Sequence[Line] = ()) -> list[Line]:

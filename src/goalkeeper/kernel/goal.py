@@ -11,7 +11,6 @@ from goalkeeper.kernel.acceptance.checks import Check
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
 from goalkeeper.kernel.base import Assurance, BlobId, Value, WallLevel
 from goalkeeper.kernel.budget.ledger import Ledger, Limit, limits_reached
-from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.course.state import Course, Finding
 from goalkeeper.kernel.drift.state import Drift
 from goalkeeper.kernel.gates.kinds import GateKind
@@ -122,7 +121,7 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     @property
     def charged(self) -> Ledger:
         """What counts against the budget, which a recurring goal gets anew each period."""
-        return self.spent.since(self.period.before) if self.period else self.spent
+        return (self.spent.since(self.period.before) if self.period else self.spent).less_waived()
 
     @property
     def exhausted(self) -> list[Limit]:
@@ -178,9 +177,8 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         """The requirements of which the owner has said that their checks do not show them."""
         return set(self.revision.unconfirmed) - {gate.subject for gate in self.gates.values() if gate.kind == "fit"}
 
-    def charge(self, turn: Turn, *, turns: int = 0, usage: Usage | None = None, seconds: float = 0) -> None:
+    def charge(self, turn: Turn, amount: Ledger) -> None:
         """Charges the goal, the turn's todo, the todos above that, and the turn's agent. Only events call this."""
-        amount = Ledger().plus(turns=turns, usage=usage, seconds=seconds)
         self.books.ledger += amount
         for todo in list(self.lineage(self.root_of(turn.todo))):
             self.todos[todo.id] = msgspec.structs.replace(todo, spent=todo.spent + amount)

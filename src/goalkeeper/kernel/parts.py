@@ -59,7 +59,7 @@ class HostRecord(Part):
     last: str | None = field(default=None, name="last_host")  # of the executor's latest turn
     attached: bool = False  # that turn was an attached session's
     failures: int = field(default=0, name="host_failures")  # in a row
-    limited: dict[str, datetime] = {}  # hosts at their usage limit, and until when
+    limited: dict[str, datetime] = {}  # hosts that are down or at their usage limit, and until when
     wait: HostWait | None = None
 
 
@@ -99,6 +99,13 @@ class LastRevision(Part):
     incoming: tuple[str, str] | None = None  # two trees: files that a revision pinned, which the branch has yet to get
 
 
+class ChangedFiles(Value, frozen=True):
+    """What the goal's own work has changed, without the owner's edits."""
+
+    count: int = 0
+    sample: tuple[str, ...] = ()
+
+
 class Closing(Part):
     """How the goal is known to be complete."""
 
@@ -106,4 +113,5 @@ class Closing(Part):
     tree: str | None = field(default=None, name="final_tree")  # the one that `assurance` is about
     standings: dict[str, Assurance | None] = field(default_factory=dict, name="final_standings")  # of each requirement
     remarks: tuple[str, ...] = ()
+    changed: ChangedFiles = ChangedFiles()
     plan_ticked: bool = False  # since the goal was last completed

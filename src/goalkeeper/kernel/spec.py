@@ -44,8 +44,10 @@ class HostSpec(Value, frozen=True):
     turn_timeout_s: float = 3600
     writable: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
-    fallback: tuple[str, ...] = ()  # each NAME or NAME:MODEL, for while those before it are at their usage limit
-    retries: int = 5
+    fallback: tuple[
+        str, ...
+    ] = ()  # each NAME or NAME:MODEL, for while those before it are down or at their usage limit
+    retries: int | None = None  # none: as many as outlast an outage of some hours
     backoff_s: float = 2
     hidden: tuple[str, ...] = ()  # paths that no turn or check may read
     network: tuple[str, ...] = ()  # addresses beyond the usual ones, or "open"

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from goalkeeper.errors import NeedsOwner, Refused
 from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.approval import ConfirmRestored
+from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE
 from goalkeeper.kernel.acceptance.standing import standings
 from goalkeeper.kernel.lifecycle.completion import Conclude, to_ask, work_is_done
+from goalkeeper.kernel.parts import ChangedFiles
 from goalkeeper.kernel.should_run import rollback_due
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
@@ -103,15 +105,24 @@ def pin_again(lane: HeldLane, key: Key | None = None) -> None:
 
 def _conclusion(lane: HeldLane) -> Conclude:
     goal, remarks = lane.goal, tuple(lane.pinning.remarks(lane.goal))
-    is_closing = goal.checks and to_ask(goal) is None and all(standings(goal).values())
-    if not (goal.branch and is_closing) or goal.shared or goal.spec.capability or goal.period:
+    if goal.period or to_ask(goal) or not all(standings(goal).values()):
         return Conclude(remarks)
+    if not (goal.branch and goal.checks) or goal.shared or goal.spec.capability:
+        return Conclude(remarks, changed=_changed_files(lane))
     from goalkeeper.runner.files import branch
 
     if (gate := goal.gate_of("untracked")) and gate.state == "approved":
         branch.include(lane, gate.paths)
         take_in_owner_edits(lane, by_goalkeeper=True)
-    return Conclude(remarks, branch.needed_untracked(lane))
+    return Conclude(remarks, branch.needed_untracked(lane), _changed_files(lane))
+
+
+def _changed_files(lane: HeldLane) -> ChangedFiles:
+    from goalkeeper.runner.files.history import without_the_goals_work
+
+    base = without_the_goals_work(lane.store, lane.journal.ref, lane.checkpoints)
+    paths = sorted(lane.checkpoints.changes(base, lane.work.checkpoint.tree))
+    return ChangedFiles(len(paths), tuple(paths[:SAMPLE_SIZE]))
 
 
 def _new_pins(lane: HeldLane, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:

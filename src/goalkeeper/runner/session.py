@@ -144,13 +144,14 @@ class Session:
         return [GoalRef(project, goal) for goal in self.rows.goals(project)] if project else []
 
     def goals_in_question(self) -> list[str]:
-        """The unfinished goals, or all of them if none is."""
+        """The unfinished goals, or the latest one if all are finished."""
         project = self.known_project()
         lifecycles = self.rows.goals(project) if project else {}
-        return [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")] or list(lifecycles)
+        unfinished = [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")]
+        return unfinished or list(lifecycles)[-1:]
 
     def ref_of(self, goal_id: str | None) -> GoalRef:
-        """The goal with that id. Without one, it is the only goal or the only unfinished one."""
+        """The goal with that id. Without one, it is the only unfinished goal, or else the latest."""
         candidates = self.goals_in_question()
         if not candidates:
             hint = 'Start one: goalkeeper run "OBJECTIVE" --check "COMMAND"'

@@ -7,7 +7,7 @@ from goalkeeper.hosts import turn_messages
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.kernel.budget.ledger import NEARLY_SPENT
 from goalkeeper.kernel.turns.attempts import ReportMeter
-from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.turns.failure import PAUSED, Failure
 from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.runner import braking
 from goalkeeper.runner.held_lane import HeldLane
@@ -90,7 +90,7 @@ class Supervisor:
         if self._lane.stopped:
             return Failure("interrupted", "the owner stopped the run")
         if goal.lifecycle != "open":
-            return Failure("interrupted", f"the goal was {goal.lifecycle}")
+            return PAUSED if goal.lifecycle == "paused" else Failure("interrupted", f"the goal was {goal.lifecycle}")
         if goal.todos[self._assignment.todo].orphaned:
             return Failure("interrupted", "a revision dropped its todo")
         if not self._lane.turn_workspace.is_there():

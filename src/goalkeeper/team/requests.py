@@ -27,6 +27,6 @@ def _carry_out(trunk: HeldLane, request: WorkerRequest) -> WorkerAnswered:
         return WorkerAnswered(request)
     require_no_turn(trunk.goal)
     if request.kind == "undo":
-        return WorkerAnswered(request, files=tuple(undo.undo(trunk, request.todo)))
+        return WorkerAnswered(request, files=tuple(undo.undo(trunk, request)))
     rewind.require_turn(trunk.goal, request.to_turn)
     return WorkerAnswered(request, rewind.roll_back(trunk, request.to_turn, "owner"))

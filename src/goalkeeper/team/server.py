@@ -14,7 +14,8 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.kernel.turns.state import CUSTOM
-from goalkeeper.kernel.workspace.commands import BeginRollback, Repin
+from goalkeeper.kernel.workspace.commands import Repin
+from goalkeeper.kernel.workspace.rollbacks import BeginRollback
 from goalkeeper.runner.journal import Journal
 from goalkeeper.runner.observer import Clock, Observer
 from goalkeeper.store import codec

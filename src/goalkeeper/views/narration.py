@@ -110,7 +110,10 @@ def _of_goal(event: Event) -> list[str]:
         case upkeep.Restored():
             return ["The store was restored from a backup, so each action is read back before it runs."]
         case turns.HostLimited():
-            return [f"{event.host} is at its usage limit until {moment(event.until)}."]
+            why = "keeps failing, and is rested" if event.is_down else "is at its usage limit"
+            return [f"{event.host} {why} until {moment(event.until)}."]
+        case turns.TurnWaived():
+            return ["it costs no turn"]
         case turns.WaitBegun(wait=wait):
             return [f"Waiting until {moment(wait.until)} ({wait.cause.kind})."]
     return []
@@ -296,7 +299,8 @@ def _of_lane(event: Event) -> list[str]:
             return ["The team's workers run it from here on."]
         case team.WorkerAsked(request=request):
             what = {"verify": "run the checks", "rollback": f"roll back to turn {request.to_turn}"}
-            return [f"A worker is asked to {what.get(request.kind, f'undo {request.todo}')}."]
+            what["undo"] = f"undo {request.todo}" if request.todo else f"undo turn {request.to_turn}"
+            return [f"A worker is asked to {what[request.kind]}."]
         case team.WorkerAnswered(refusal=(_, message, _)):
             return [f"The worker could not: {message}"]
         case lanes.LaneSentBack():

@@ -94,6 +94,8 @@ class Status(View, frozen=True):
     parent: str | None
     left_to_owner: list[LeftItem]  # items of the owner's plan that no agent is to do
     plan_title: str | None
+    changed_files: list[str]  # the first of those that a complete goal has changed
+    changed_count: int
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -122,6 +124,8 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         budget=limits_of(goal),
         objective=goal.spec.objective,
         plan_title=goal.spec.plan.title if goal.spec.plan else None,
+        changed_files=list(goal.closing.changed.sample),
+        changed_count=goal.closing.changed.count,
         host=goal.spec.host.name,
         last_host=goal.hosts.last,
         attached=goal.hosts.attached,
@@ -179,6 +183,8 @@ def _next(goal: Goal, decision: Decision, around: StatusContext) -> Iterator[str
     if goal.finished:
         if decision.state == "complete" and (around.workspace_changed or not all(map(goal.is_current, goal.checks))):
             yield "verify"
+        elif goal.closing.changed.count:
+            yield "diff"
         return
     if decision.state == "paused":
         yield "goal resume"

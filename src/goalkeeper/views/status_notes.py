@@ -56,7 +56,7 @@ def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
             (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")
         )
         pull = f"{stash}git pull --no-rebase origin {shlex.quote(goal.branch)}"
-        yield f"The work is on a branch{holds}. To take it: {pull if goal.shared else f'goalkeeper goal take{g}'}"
+        yield f"The work is on a branch{holds}. To take it: {pull if goal.shared else f'goalkeeper land{g}'}"
     if dropped := [
         todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.is_binding and not todo.orphaned
     ]:

@@ -12,7 +12,7 @@ from goalkeeper.errors import Refused, StoreError
 from goalkeeper.kernel.lifecycle.commands import Cancel
 from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.kernel.upkeep.commands import Prune
-from goalkeeper.kernel.workspace.commands import BeginRollback
+from goalkeeper.kernel.workspace.rollbacks import BeginRollback
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store import pruning
 from goalkeeper.store.audit import audit

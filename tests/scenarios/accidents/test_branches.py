@@ -83,7 +83,7 @@ def test_taking_a_branch_removes_nothing_that_the_owner_had_not_committed(owner)
     owner.start(f"rm notes.md list; {SOLVE}", agents=1)
     owner.run()
 
-    assert owner.json("goal", "take")["conflicts"] == ["list", "notes.md"]
+    assert owner.json("land")["conflicts"] == ["list", "notes.md"]
 
     assert [owner.read(path) for path in ("notes.md", "list")] == ["private\n", "a\nmine\n"]
     assert "secret" not in owner.git("log", "--patch", "goalkeeper/g")
@@ -94,9 +94,9 @@ def test_a_branch_can_be_taken_again_after_more_work_on_the_same_lines(owner):
     turns = (f'echo "$GOALKEEPER_TURN" > line; {say("complete")}', f"{SOLVE}; echo 2 > line; {say('complete')}")
     owner.start(*turns, agents=1, todo=[todo("a"), todo("b", after=["a"])])
     owner.run("--once", code=5)
-    owner("goal", "take")
+    owner("land")
     assert owner.read("line") == "1\n"
     owner.run()
 
-    assert owner.json("goal", "take")["conflicts"] == []
+    assert owner.json("land")["conflicts"] == []
     assert (owner.read("line"), owner.git("status", "--short")) == ("2\n", "")

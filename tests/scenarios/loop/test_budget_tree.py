@@ -152,6 +152,20 @@ def test_when_every_host_is_at_its_limit_the_first_to_reset_goes_on():
     assert hosts == ["codex", "shell"]
 
 
+def test_an_outage_moves_the_work_to_the_fall_back_host_for_a_while():
+    keeper, hosts = Keeper(), []
+    keeper.do(ChangeHost(HostSpec("shell", fallback=("codex",)), "auto"))
+    for _ in range(3):
+        keeper.now = keeper.decision.next_check_at or keeper.now
+        hosts.append(next_host(keeper.goal, "goal", keeper.now).name)
+        keeper.do(StartAttempt("token", "goal", hosts[-1], "off", EMPTY))
+        keeper.do(EndAttempt("token", Meter(), Ending(keeper.goal.work.checkpoint, EMPTY, Failure("overloaded"))))
+
+    assert (hosts, keeper.decision.decision) == (["shell"] * 3, "run")
+    later = [next_host(keeper.goal, "goal", keeper.now + timedelta(minutes=minutes)).name for minutes in (0, 15)]
+    assert later == ["codex", "shell"]
+
+
 def test_limits_set_by_command_outlive_a_revision_of_other_limits(owner):
     owner.start(budget={"turns": 9}, todo=[todo("a")])
     for whose in ([], ["--agent", "executor"], ["--todo", "a"]):

@@ -73,6 +73,15 @@ def test_two_overloads_back_off_for_longer_each_time_and_then_finish(owner):
     assert (status.state, status.spent.turns, status.spent.slots) == ("complete", 3, 1)
 
 
+def test_an_outage_of_hours_is_outlasted_and_costs_no_turn(owner):
+    owner.start(f'[ "$GOALKEEPER_ATTEMPT" -gt 20 ] || {{ {fail("overloaded")}; }}; {SOLVE}', budget={"turns": 2})
+
+    status = owner.drive(FakeClock())
+
+    assert start_times(owner)[-1] - start_times(owner)[0] > timedelta(hours=3)
+    assert (status.state, status.charged.turns) == ("complete", 1)
+
+
 def test_retries_are_bounded(owner):
     owner.start(fail("overloaded"), host={"retries": 3})
 

@@ -15,7 +15,8 @@ from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.turns.attempts import AdoptTurn, EndAttempt, StartAttempt
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Ending, Meter
-from goalkeeper.kernel.workspace.commands import BeginRollback, RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.commands import RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.rollbacks import BeginRollback
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.store.holds import Hold
 from goalkeeper.store.home import Home

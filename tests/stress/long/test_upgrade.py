@@ -51,7 +51,7 @@ def test_on_one_machine(owner, old, agents):
     owner("store", "check")
     assert "reads up to 1" in owner("status", env=old, code=7).stderr
     if agents:
-        owner("goal", "take")
+        owner("land")
     assert [owner.read(name) for name in ("half.txt", "notes.txt")] == ["half\n", "mine\n"]
     assert "return -n" in owner.read("calc.py")
     assert len(owner.git("worktree", "list").splitlines()) == 1

@@ -22,6 +22,7 @@ from goalkeeper.kernel.turns.state import Ending, Meter
 from goalkeeper.kernel.versions.replanning import ChangeDirection, proposed_versions
 from goalkeeper.kernel.workspace import commands as workspace
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.rollbacks import BeginRollback, FinishRollback
 from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 from stress.simulation import acceptance, goals
 from stress.simulation.steering import steer
@@ -60,7 +61,7 @@ class Runner(Worker):
         """Now and then the holder that it takes for dead is not, and writes on."""
         in_use = {attempts.token_digest(token) for token in self.world.alive}
         for lane in [lane for lane, work in self.goal.lanes.items() if work.rolling_back]:
-            yield self.ask(workspace.FinishRollback(lane))
+            yield self.ask(FinishRollback(lane))
         for request in self.goal.worker_requests:
             yield self.ask(AnswerRequest(WorkerAnswered(request)))
         for turn in self.goal.turns_to_take_up(self.machine, self.world.time):
@@ -141,8 +142,8 @@ class Runner(Worker):
         work, turns = self.goal.lanes[lane], self.world.model.goals[self.id].facts.turns
         target = replace(work.checkpoint, tree=turns.get(to_turn, {}).get("tree", work.start.tree))
         rollback = Rollback(to_turn, work.at_turn, self.goal.turns_begun, cause, work.checkpoint, target, 1)
-        yield self.ask(workspace.BeginRollback(lane, rollback))
-        yield self.ask(workspace.FinishRollback(lane))
+        yield self.ask(BeginRollback(lane, rollback))
+        yield self.ask(FinishRollback(lane))
 
     def carry_out_approvals(self):
         while gate := next((gate for gate in self.goal.gates.values() if gate.awaits_carrying_out), None):

@@ -24,7 +24,8 @@ from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
 from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.kernel.versions.revising import Revise, Revision
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback, RecordOwnerEdit, RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.commands import RecordOwnerEdit, RecordVerdicts, Repin
+from goalkeeper.kernel.workspace.rollbacks import BeginRollback, FinishRollback
 from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 from support.kernel import EMPTY, Keeper, start_command, turn_commands, verdict
 from support.owner import FINISH_TODO, todo

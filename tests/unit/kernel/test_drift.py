@@ -20,7 +20,7 @@ from goalkeeper.kernel.turns import settlement
 from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
 from goalkeeper.kernel.turns.state import Meter
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback
+from goalkeeper.kernel.workspace.rollbacks import BeginRollback, FinishRollback
 from goalkeeper.kernel.workspace.state import TRUNK, Rollback
 from goalkeeper.views.drift import drift_of
 from support.kernel import NOW, Keeper, turn_commands

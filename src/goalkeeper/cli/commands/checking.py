@@ -52,15 +52,18 @@ def rollback(cli: Bound, rollback: Rollback) -> None:
     cli.show(rollback, rolled_back(rollback))
 
 
-@binds(Checking.undo_todo)
-def undo_todo(cli: Bound, files: list[str]) -> None:
+def _show_undone(cli: Bound, files: list[str]) -> None:
     status = cli.status()
     told = f"Reverted {listed(files, 12)}." if files else "None of its changes is left."
     cli.show({"files": files}, [told, headline(status), *(f"  {command}" for command in status.next)])
 
 
-@binds(Checking.take)
-def take(cli: Bound, conflicts: list[str]) -> None:
+undo_todo = binds(Checking.undo_todo)(_show_undone)
+undo_turn = binds(Checking.undo_turn)(_show_undone)
+
+
+@binds(Checking.land)
+def land(cli: Bound, conflicts: list[str]) -> None:
     lines = ["The branch's work is in your checkout."]
     if conflicts:
         compare = shlex.join(["git", "diff", cli.status().branch or "", "--", *conflicts[:8]])

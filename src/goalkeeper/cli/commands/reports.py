@@ -6,7 +6,7 @@ from datetime import datetime
 
 from msgspec.structs import asdict
 
-from goalkeeper.api.reports import LogReading
+from goalkeeper.api.reports import GoalChange, LogReading
 from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb
@@ -62,6 +62,13 @@ def turn(cli: Bound, turn: TurnView) -> None:
         "checks": _joined(turn.outputs),
     }
     cli.output.show_verbatim(turn, parts[cli.args.part])
+
+
+@binds(LogReading.changes)
+def diff(cli: Bound, change: GoalChange) -> None:
+    if not change.files:
+        cli.session.observer.notice("The goal has changed no file.")
+    cli.output.show_verbatim(change, change.diff)
 
 
 @binds(LogReading.review_package)

@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from goalkeeper.api.reading import StateReading, attention_queue
+from goalkeeper.api.reading import StateReading, attention_queue, finished_lately
 from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
-from goalkeeper.cli.status_screen import headline, monitor_line, screen
+from goalkeeper.cli.status_screen import changed_files, headline, monitor_line, screen
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput
 from goalkeeper.views.status import Status, by_urgency
@@ -28,7 +28,8 @@ class PrintStatus(Verb):
         session = self.session
         if self.args.all:
             queue = attention_queue(session)
-            self.show(queue, _overview(queue, with_project=True) if queue else ["No goal is unfinished."])
+            lines = _overview(queue, with_project=True) if queue else ["No goal is unfinished."]
+            self.show(queue, [*lines, *_finished(finished_lately(session), with_project=True)])
             return 0
         try:
             status = StateReading(session, self.ref).status()
@@ -38,7 +39,8 @@ class PrintStatus(Verb):
             statuses = [StateReading(session, ref).status() for ref in session.refs()]
             self.show(statuses, _overview(by_urgency(statuses[::-1])) if statuses else [error.message, error.hint])
         else:
-            self.show(status, screen(status))
+            lately = [] if self.args.goal_id else finished_lately(session, self.ref.project)
+            self.show(status, [*screen(status), *_finished([each for each in lately if each.goal != status.goal])])
         return 0
 
 
@@ -56,7 +58,18 @@ def _overview(statuses: list[Status], *, with_project: bool = False) -> Iterator
     for status in statuses[:GOALS_SHOWN]:
         yield [*headline(status), Styled(f"  {status.project}" * with_project, "dim")]
         yield f"  {line(status.gates[0].question if status.gates else status.reason, 96)}"
+        if status.changed_count:
+            yield f"  {line(changed_files(status), 96)}"
         if status.next:
             yield Styled(f"  {status.next[0]}", "bold")
     hidden = f"{len(statuses) - GOALS_SHOWN} more are in --json. " if len(statuses) > GOALS_SHOWN else ""
     yield Styled(f"{hidden}For one goal: goalkeeper status -g ID", "dim")
+
+
+def _finished(statuses: list[Status], *, with_project: bool = False) -> Iterator[Line]:
+    if statuses:
+        yield ""
+        yield Styled("Finished in the last day", "dim")
+    for status in statuses:
+        yield [*headline(status), Styled(f"  {status.project}" * with_project, "dim")]
+        yield f"  {line(changed_files(status), 96) if status.changed_count else 'It changed no file.'}"

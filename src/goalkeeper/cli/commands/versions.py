@@ -1,4 +1,4 @@
-"""`goalkeeper goal show`, `log`, `diff`, `revise` and `revert`."""
+"""`goalkeeper goal show`, `log`, `diff`, `revise`, `revert` and `reopen`."""
 
 import argparse
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -87,6 +87,7 @@ class _RevisingFromAFile(_Revising):
 
 revise = command_for(Versions.revise_from_text, _RevisingFromAFile)
 revert = command_for(Versions.revert, _Revising)
+reopen = command_for(Versions.reopen, _Revising)
 
 
 def _revision_lines(

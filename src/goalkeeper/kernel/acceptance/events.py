@@ -14,7 +14,9 @@ from goalkeeper.kernel.spec import RoleSpec
 from goalkeeper.kernel.todos.events import TodoEvent
 from goalkeeper.kernel.workspace.state import TRUNK
 
-DraftChange = Literal["drafted", "judged", "laid", "approved", "struck", "sent_back", "kept", "waived", "rolled_back"]
+DraftChange = Literal[
+    "drafted", "judged", "laid", "approved", "struck", "sent_back", "kept", "waived", "rolled_back", "rolled_forward"
+]
 
 
 class DrafterAppointed(Event, frozen=True):

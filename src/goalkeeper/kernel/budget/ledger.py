@@ -16,22 +16,29 @@ class Ledger(Value, frozen=True):
     slots: int = 0  # accepted writebacks
     usage: Usage = Usage()
     seconds: float = 0  # hosts and checks, never waiting
+    waived: int = 0  # those of the starts that cost no turn
 
     def plus(self, *, turns: int = 0, slots: int = 0, usage: Usage | None = None, seconds: float = 0) -> "Ledger":
-        return Ledger(self.turns + turns, self.slots + slots, self.usage + (usage or Usage()), self.seconds + seconds)
+        return self + Ledger(turns, slots, usage or Usage(), seconds)
 
     def __add__(self, other: "Ledger") -> "Ledger":
-        return self.plus(turns=other.turns, slots=other.slots, usage=other.usage, seconds=other.seconds)
+        turns, waived = self.turns + other.turns, self.waived + other.waived
+        return Ledger(turns, self.slots + other.slots, self.usage + other.usage, self.seconds + other.seconds, waived)
 
     def since(self, earlier: "Ledger") -> "Ledger":
-        usage = self.usage - earlier.usage
-        return Ledger(self.turns - earlier.turns, self.slots - earlier.slots, usage, self.seconds - earlier.seconds)
+        turns, usage = self.turns - earlier.turns, self.usage - earlier.usage
+        waived = self.waived - earlier.waived
+        return Ledger(turns, self.slots - earlier.slots, usage, self.seconds - earlier.seconds, waived)
+
+    def less_waived(self) -> "Ledger":
+        """What counts against a budget."""
+        return Ledger(self.turns - self.waived, self.slots, self.usage, self.seconds) if self.waived else self
 
 
 def shares_spent(budget: Budget, spent: Ledger) -> dict[Limit, float]:
     """For each limit that is set, the part of it that is gone."""
     books: dict[Limit, tuple[float, float | None]] = {
-        "turns": (spent.turns, budget.turns),
+        "turns": (spent.turns - spent.waived, budget.turns),
         "tokens": (spent.usage.tokens, budget.tokens),
         "usd": (spent.usage.usd, budget.usd),
         "time": (spent.seconds, budget.time_s),

@@ -19,6 +19,7 @@ from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gate
 from goalkeeper.kernel.gates.state import Asking, Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.events import GoalCompleted, PeriodBegun, PeriodEnded, PeriodScheduled
+from goalkeeper.kernel.parts import ChangedFiles
 from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.roles.events import DutyChanged, WorkSentBack
 from goalkeeper.kernel.roles.judging import call_judges
@@ -39,6 +40,7 @@ class Conclude(Command, frozen=True):
     role = "runner"
     remarks: tuple[str, ...] = ()
     untracked: tuple[str, ...] = ()  # the owner's files that the branch lacks, and without which it fails a check
+    changed: ChangedFiles = ChangedFiles()
 
     def decide(self, write: PendingWrite) -> None:
         goal = write.goal
@@ -88,7 +90,8 @@ class Conclude(Command, frozen=True):
             closed = TodoClosed(todo.id, assurance, (f"tree:{tree}",))
             write.emit(closed if todo.origin == "goal" else TodoDropped(todo.id, "the work is done"))
         remarks = (self._lack(), *self.remarks) if self.untracked else self.remarks
-        write.emit(PeriodEnded(assurance) if goal.period else GoalCompleted(assurance, tree, remarks, known))
+        completed = GoalCompleted(assurance, tree, remarks, known, self.changed)
+        write.emit(PeriodEnded(assurance) if goal.period else completed)
 
 
 class BeginPeriod(Command, frozen=True):

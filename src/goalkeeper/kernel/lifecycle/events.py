@@ -9,6 +9,7 @@ from goalkeeper.kernel.base import Assurance, BlobId, WallLevel
 from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal, Period
+from goalkeeper.kernel.parts import ChangedFiles
 from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
 from goalkeeper.kernel.todos.state import Stall
 from goalkeeper.kernel.workspace.state import TRUNK, LaneState
@@ -63,12 +64,14 @@ class GoalCompleted(Event, frozen=True):
     tree: str
     remarks: tuple[str, ...] = ()
     standings: dict[str, Assurance | None] = {}
+    changed: ChangedFiles = ChangedFiles()
 
     def apply(self, goal: Goal) -> None:
         goal.lifecycle = "complete"
         goal.closing.assurance = self.assurance
         goal.closing.tree = self.tree
         goal.closing.remarks = self.remarks
+        goal.closing.changed = self.changed
         goal.closing.standings = self.standings
         goal.hosts.wait = None
 
@@ -81,7 +84,7 @@ class GoalReopened(Event, frozen=True):
         goal.lifecycle = "open"
         goal.closing.assurance = goal.closing.tree = None
         goal.closing.plan_ticked = False
-        goal.closing.remarks = ()
+        goal.closing.remarks, goal.closing.changed = (), ChangedFiles()
 
 
 class PeriodScheduled(Event, frozen=True):

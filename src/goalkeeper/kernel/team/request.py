@@ -7,5 +7,5 @@ from goalkeeper.kernel.base import Value
 
 class WorkerRequest(Value, frozen=True):
     kind: Literal["verify", "rollback", "undo"]
-    to_turn: int = 0
+    to_turn: int = 0  # to roll back to, or to undo
     todo: str = ""

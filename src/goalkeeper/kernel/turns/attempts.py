@@ -25,6 +25,7 @@ from goalkeeper.kernel.turns.events import (
     LeaseEnded,
     LeaseGranted,
     Metered,
+    TurnWaived,
     WaitBegun,
 )
 from goalkeeper.kernel.turns.failure import Failure
@@ -238,6 +239,8 @@ class EndAttempt(PhaseCommand, frozen=True):
         else:
             write.emit(AttemptFailed(turn.number, self.meter, ending))
             respond_to_failure(write, turn, ending.failure)
+        if not turn.is_custom and retries.costs_no_turn(ending.failure, worked=worked):
+            write.emit(TurnWaived(turn.number))
 
 
 def respond_to_failure(write: PendingWrite, turn: Turn, failure: Failure) -> None:
@@ -249,8 +252,9 @@ def respond_to_failure(write: PendingWrite, turn: Turn, failure: Failure) -> Non
         where = f"On the worker {turn.lease.holder}: " if turn.lease and turn.lease.machine else ""
         raise_gate(write, "host", where + _host_question(host, failure, goal.hosts.failures))
     elif until := retries.retry_at(goal.spec.host, failure, goal.hosts.failures, write.now):
-        if failure.kind == "usage_limit" and goal.spec.host.fallback:
-            write.emit(HostLimited(host, until))
+        if goal.spec.host.fallback and retries.is_worth_leaving(failure, goal.hosts.failures):
+            until = max(until, write.now + retries.OUTAGE_REST) if failure.kind == "overloaded" else until
+            write.emit(HostLimited(host, until, is_down=failure.kind == "overloaded"))
             if not (turn.reads_only or goal.root_of(turn.todo).host):
                 until = min(free_at(goal, each, write.now) for each in goal.spec.executors)
         if until > write.now:

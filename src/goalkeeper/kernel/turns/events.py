@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import TurnKind
+from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evidence.proposal import SelfCheck
 from goalkeeper.kernel.evidence.reference import Reference
@@ -82,7 +83,7 @@ class AttemptStarted(TurnEvent, frozen=True):
         goal.turns[self.turn] = Turn(self.turn, self.todo, self.kind, self.attempt, self.lease, self.lane)
         self.keep_session(goal, self.attempt.resumes)
         goal.turns_begun = max(goal.turns_begun, self.turn)
-        goal.charge(goal.turns[self.turn], turns=1)
+        goal.charge(goal.turns[self.turn], Ledger(turns=1))
         goal.books.load = goal.books.load_at(self.attempt.started_at) + 1
         goal.books.starts = (*goal.books.starts, self.attempt.started_at)[-(goal.spec.quota.turns or 1) :]
         goal.wall = self.attempt.wall
@@ -106,7 +107,7 @@ class LeaseEnded(TurnEvent, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         turn = self.change(goal, lease=None, released=self.cause)
-        goal.charge(turn, usage=turn.meter.usage, seconds=turn.meter.seconds)
+        goal.charge(turn, Ledger(usage=turn.meter.usage, seconds=turn.meter.seconds))
         if goal.todos[turn.todo].state != "open":  # it was dropped meanwhile, so no next claim will come
             del goal.turns[self.turn]
 
@@ -126,7 +127,7 @@ class AttemptEnded(TurnEvent, frozen=True):
 
     def close_attempt(self, goal: Goal, **fields: Any) -> None:
         turn = self.change(goal, meter=self.meter, ending=self.ending, **fields)
-        goal.charge(turn, usage=self.meter.usage, seconds=self.meter.seconds)
+        goal.charge(turn, Ledger(usage=self.meter.usage, seconds=self.meter.seconds))
         unusable = turn.failure is not None and turn.failure.kind in ("overflow", "lost_session")
         self.keep_session(goal, None if unusable else self.meter.session or turn.attempt.resumes)
 
@@ -140,6 +141,16 @@ class AttemptFailed(AttemptEnded, frozen=True):
         self.close_attempt(goal, lease=None)
         if self.ending.failure and is_hosts_fault(self.ending.failure):
             goal.hosts.failures += 1
+
+
+class TurnWaived(TurnEvent, frozen=True):
+    """The attempt that has just ended costs no turn. Its tokens and its time still count."""
+
+    type = "turn_waived"
+    privacy = "public"
+
+    def apply(self, goal: Goal) -> None:
+        goal.charge(goal.turns[self.turn], Ledger(waived=1))
 
 
 class WaitBegun(Event, frozen=True):
@@ -157,6 +168,7 @@ class HostLimited(Event, frozen=True):
     type = "host_limited"
     host: str
     until: datetime
+    is_down: bool = False  # its provider has an outage. Otherwise it is at its usage limit
 
     def apply(self, goal: Goal) -> None:
         goal.hosts.limited[self.host] = self.until
@@ -195,7 +207,8 @@ class Validated(TurnEvent, frozen=True):
     lane: str = TRUNK
 
     def apply(self, goal: Goal) -> None:
-        goal.charge(self.change(goal, phase=self.type, validation=self.validation), seconds=self.validation.seconds)
+        turn = self.change(goal, phase=self.type, validation=self.validation)
+        goal.charge(turn, Ledger(seconds=self.validation.seconds))
 
 
 class WrittenBack(TurnEvent, frozen=True):

@@ -23,3 +23,6 @@ class Failure(Value, frozen=True):
     kind: FailureKind
     detail: str = ""
     resets_at: datetime | None = None
+
+
+PAUSED = Failure("interrupted", "the goal was paused")

@@ -14,7 +14,7 @@ def next_kind(goal: Goal, todo_id: str) -> TurnKind:
 
 
 def next_host(goal: Goal, todo_id: str, now: datetime) -> HostSpec:
-    """The first of the goal's hosts that is not at its usage limit, unless the todo or its role names one."""
+    """The first of the goal's hosts that is neither down nor at its limit, unless the todo or its role names one."""
     duty, named = goal.todos[todo_id].duty, goal.root_of(todo_id).host
     if duty or named:
         return goal.spec.host_for(named, duty or "work")

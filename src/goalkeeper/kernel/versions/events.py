@@ -84,9 +84,13 @@ class TodoDoubted(TodoEvent, frozen=True):
     type = "todo_stale"
     reason: str
     doubt: Doubt
+    closed_in: int | None = None  # for a todo that was open, the turn whose work has been brought back
 
     def apply(self, goal: Goal) -> None:
-        self.change(goal, state="stale", assurance=None, doubt=self.doubt)
+        closed_in = self.closed_in or goal.todos[self.todo].closed_in
+        self.change(goal, state="stale", assurance=None, doubt=self.doubt, closed_in=closed_in)
+        if self.closed_in:
+            self.forget_retry(goal)
 
 
 class FitConfirmed(Event, frozen=True):

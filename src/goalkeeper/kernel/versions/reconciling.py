@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import asdict, replace
 
+from goalkeeper.kernel.acceptance.events import DraftChanged
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import declare_gate, gates_of, raise_gate, withdraw_gates
@@ -31,6 +32,8 @@ class DoubtFinishedWork(Command, frozen=True):
 
     role = "owner"
 
+    undone_turn: int | None = None
+
     def is_approved(self, goal: Goal) -> bool:
         return any(request.kind == "undo" for request in goal.worker_requests)
 
@@ -40,6 +43,12 @@ class DoubtFinishedWork(Command, frozen=True):
             return
         if goal.lifecycle == "complete":
             write.emit(GoalReopened())
+        for drafted in goal.live_drafts:
+            if self.undone_turn and drafted.passed_in == self.undone_turn:
+                write.emit(DraftChanged("rolled_back", replace(drafted, passed_in=None, run=None, most_passing=0)))
+        for todo in [each for each in goal.todos.values() if self.undone_turn and each.closed_in == self.undone_turn]:
+            if not (todo.action or todo.duty):
+                _reopen(write, todo, f"turn {self.undone_turn} was undone")
         checked = [todo for todo in goal.todos.values() if todo.checks and todo.action is None]
         for todo in {each.id: each for below in checked for each in agenda.lineage(below)}.values():
             if todo.state == "done" and todo.action is None:

@@ -30,7 +30,7 @@ class OwnerEdited(LaneEvent, frozen=True):
     protected: tuple[str, ...] = ()
     strays: tuple[str, ...] = ()  # files outside the scope that are now the owner's
     replaced: dict[str, str] = {}  # for files that the owner wrote, the id of what each held before
-    by_goalkeeper: bool = False  # it wrote drafted tests, or put back pinned ones at the owner's word
+    by_goalkeeper: bool = False  # it wrote drafted tests, or at the owner's word put back pinned ones or undid work
 
     def apply(self, goal: Goal) -> None:
         work = goal.lanes[self.lane]

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance import known_tests
+from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.events import MovedToWorktrees
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
@@ -21,7 +22,10 @@ from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git.commits import repository_of, untracked
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.landing import land_commits, land_files
+
+SUBJECT_CHARACTERS = 100
 
 
 def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:
@@ -63,17 +67,20 @@ def include(trunk: HeldLane, paths: Collection[str]) -> None:
         tree.move(Checkpoint(now.tree, tree.commit(now.head, without, now.tree, "Add the files that the checks need")))
 
 
-def take(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer) -> list[str]:
+def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer, *, squash: bool) -> list[str]:
     """Land the branch's work as a turn in place would. Returns the files that stay as the owner has them."""
     goal = store.goal(ref)
     moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
     if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
         hint = f"Merge {goal.branch} with git." if goal.branch else "Its work is in your checkout already."
-        raise Refused("nothing_to_take", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
+        raise Refused("nothing_to_land", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
     checkpoints, now = workspaces.checkpoints(goal.work.lent), goal.work.checkpoint
     repository = repository_of(checkpoints.root)
-    repository.require_at_rest("nothing was taken")
-    land_commits(checkpoints.objects, repository, began.head, now.head)
+    repository.require_at_rest("nothing was landed")
+    tip = now.head
+    if squash and tip and tip != began.head:
+        tip = repository.commit(repository.tree_of(tip), began.head, _message(goal, repository, began.head, tip))
+    land_commits(checkpoints.objects, repository, began.head, tip)
     owners = changes.uncommitted(checkpoints, goal.work.start)
     at_first = replace(goal.work, checkpoint=began, owners=owners)
     wiped = changes.wiped(checkpoints, at_first, now.tree)
@@ -82,6 +89,13 @@ def take(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer)
     if advice := how_to_sync(checkpoints, began.tree, wanted):
         observer.notice(advice)
     return sorted({*kept, *wiped})
+
+
+def _message(goal: Goal, repository: Repository, base: str | None, tip: str) -> str:
+    """The goal's first line, and below it the subjects of the commits that are folded in."""
+    title = (goal.spec.plan.title if goal.spec.plan else goal.spec.objective).strip().splitlines()[0]
+    subjects = repository.git.line("log", "--reverse", "--format=- %s", tip, *([f"^{base}"] if base else []), "--")
+    return f"{title[:SUBJECT_CHARACTERS]}\n\n{subjects}"
 
 
 def _taken_before(store: Store, ref: GoalRef, checkpoints: Checkpoints, began: str, wanted: str) -> str:

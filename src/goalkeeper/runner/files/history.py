@@ -13,6 +13,8 @@ from goalkeeper.kernel.workspace.events import OwnerEdited, RolledBack
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
+from goalkeeper.workspace.checkpoints import Checkpoints
+from goalkeeper.workspace.git.merge import replay
 
 
 class CheckpointMove(NamedTuple):
@@ -36,7 +38,7 @@ def moves_of(store: Store, ref: GoalRef, lane: str) -> Iterator[CheckpointMove]:
     latest = goal.lanes[lane].start
     kinds = (Validated, OwnerEdited, RolledBack, LaneOpened, LaneRebased, MovedToWorktrees, LaneLanded, PlanTicked)
     for event in store.events(ref, only=kinds):
-        if after := _checkpoint_after(event, lane):
+        if after := checkpoint_after(event, lane):
             yield CheckpointMove(latest, after, event)
             latest = after
 
@@ -53,7 +55,7 @@ def changes_by_todos(store: Store, ref: GoalRef) -> list[TodoChange]:
     return changes
 
 
-def _checkpoint_after(event: Event, lane: str) -> Checkpoint | None:
+def checkpoint_after(event: Event, lane: str) -> Checkpoint | None:
     match event:
         case Validated() if event.lane == lane:
             return event.validation.kept
@@ -66,3 +68,15 @@ def _checkpoint_after(event: Event, lane: str) -> Checkpoint | None:
         case MovedToWorktrees() | LaneLanded() | PlanTicked() if lane == TRUNK:
             return event.checkpoint
     return None
+
+
+def without_the_goals_work(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> str:
+    """The tree that the goal's whole change is measured from: its start, with the owner's edits since."""
+    goal = store.goal(ref)
+    if goal.course.base:
+        return goal.course.base
+    moves = moves_of(store, ref, TRUNK) if not goal.sealed else ()
+    edits = [
+        (m.before.tree, m.after.tree) for m in moves if isinstance(m.event, OwnerEdited) and not m.event.by_goalkeeper
+    ]
+    return replay(checkpoints.objects, goal.work.start.tree, edits)[0] if edits else goal.work.start.tree

@@ -3,17 +3,21 @@
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.acceptance.events import DraftChanged
 from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.events import LaneLanded, LaneOpened, LaneRebased, MovedToWorktrees
+from goalkeeper.kernel.lifecycle.events import GoalReopened
+from goalkeeper.kernel.todos.events import TodoReopened
 from goalkeeper.kernel.turns.events import Validated
 from goalkeeper.kernel.upkeep.commands import require_unsealed
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.commands import BeginRollback, FinishRollback
-from goalkeeper.kernel.workspace.events import OwnerEdited
-from goalkeeper.kernel.workspace.state import Rollback, RollbackCause
-from goalkeeper.runner.files.history import moves_of
+from goalkeeper.kernel.workspace.events import OwnerEdited, RollbackBegun
+from goalkeeper.kernel.workspace.rollbacks import Achieved, BeginRollback, FinishRollback
+from goalkeeper.kernel.workspace.state import TRUNK, Rollback, RollbackCause
+from goalkeeper.runner.files.history import checkpoint_after, moves_of
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
 from goalkeeper.workspace import rollback
@@ -66,7 +70,8 @@ def finish_rollback(lane: HeldLane) -> None:
             tree.move(begun.target)
         else:
             rollback.carry_out(lane.checkpoints, begun.current, begun.target)
-        lane.journal.write(FinishRollback(lane.name))
+        is_the_owners = begun.cause == "owner" and lane.name == TRUNK
+        lane.journal.write(FinishRollback(lane.name, _achieved(lane, begun.to_turn) if is_the_owners else None))
 
 
 def _since(lane: HeldLane, turn: int) -> tuple[Checkpoint, list[Step]]:
@@ -91,3 +96,28 @@ def _turn_of(event: Event) -> int | None:
         case LaneOpened() | MovedToWorktrees():  # there is no going back into the checkout
             return 0
     return None
+
+
+def _achieved(lane: HeldLane, turn: int) -> Achieved:
+    """Replays the log up to the moment when the workspace left that turn's outcome behind."""
+    store, ref, goal = lane.store, lane.journal.ref, None
+    outcomes = [_turn_of(event) if checkpoint_after(event, TRUNK) else None for event in store.events(ref)]
+    reached = max(
+        (place for place, made_in in enumerate(outcomes) if made_in is not None and made_in <= turn), default=0
+    )
+    for place, (event, made_in) in enumerate(zip(store.events(ref), outcomes, strict=False)):
+        if place > reached and (made_in is not None or _takes_work_back(event)):
+            break
+        goal = evolve(goal, event)
+    if goal is None:
+        return Achieved()
+    passed = (each for each in goal.live_drafts if each.passed_in is not None)
+    return Achieved(tuple(todo for todo in goal.todos.values() if todo.is_finished), tuple(passed))
+
+
+def _takes_work_back(event: Event) -> bool:
+    if isinstance(event, RollbackBegun):
+        return event.lane == TRUNK
+    return isinstance(event, GoalReopened | TodoReopened) or (
+        isinstance(event, DraftChanged) and event.change == "rolled_back"
+    )

@@ -1,33 +1,45 @@
-"""Taking out the work that one todo's turns did."""
+"""Taking out the work of one turn, or of one todo's turns, and keeping what came after it."""
 
-from goalkeeper.errors import Refused
-from goalkeeper.kernel.todos.agenda import Agenda
+from goalkeeper.errors import BadInput, Refused
+from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.versions.reconciling import DoubtFinishedWork
 from goalkeeper.kernel.words import listed
 from goalkeeper.runner import refresh
-from goalkeeper.runner.files.history import changes_by_todos
+from goalkeeper.runner.files.history import TodoChange, changes_by_todos
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
 from goalkeeper.workspace.git.merge import replay
 
 
-def undo(trunk: HeldLane, todo: str, key: Key | None = None) -> list[str]:
+def undo(trunk: HeldLane, request: WorkerRequest, key: Key | None = None) -> list[str]:
     refresh.require_owner_edits_in(trunk)
-    files = _take_out(trunk, todo)
-    refresh.require_owner_edits_in(trunk)
+    files = _take_out(trunk, _of_todo(trunk, request.todo) if request.todo else _of_turn(trunk, request.to_turn))
+    refresh.take_in_owner_edits(trunk, by_goalkeeper=True)
     if files:
-        trunk.journal.write_as_owner(DoubtFinishedWork(), key)
+        trunk.journal.write_as_owner(DoubtFinishedWork(request.to_turn or None), key)
         refresh.bring_up_to_date(trunk)
     return files
 
 
-def _take_out(lane: HeldLane, todo: str) -> list[str]:
-    """Undoes a todo's work in the files, all or nothing. History is not rewritten."""
-    goal, tree = lane.goal, lane.work.checkpoint.tree
-    agenda = Agenda(goal)
+def _of_todo(trunk: HeldLane, todo: str) -> list[TodoChange]:
+    goal = trunk.goal
     dropped = (each for each in goal.todos.values() if each.state == "dropped" or each.origin == "agent")
-    family = {each.id for each in dropped if any(above.id == todo for above in agenda.lineage(each))}
-    steps = [step for step in changes_by_todos(lane.store, lane.journal.ref) if step.todo in family]
+    family = {each.id for each in dropped if any(above.id == todo for above in goal.lineage(each))}
+    return [step for step in changes_by_todos(trunk.store, trunk.journal.ref) if step.todo in family]
+
+
+def _of_turn(trunk: HeldLane, turn: int) -> list[TodoChange]:
+    changes = [step for step in changes_by_todos(trunk.store, trunk.journal.ref) if step.before.tree != step.after.tree]
+    if not (own := [step for step in changes if step.turn == turn]):
+        turns = listed([str(step.turn) for step in changes], 20)
+        hint = f"These turns did: {turns}." if turns else "No turn has yet."
+        raise BadInput("unknown_id", f"Turn {turn} changed none of the goal's files.", hint)
+    return own
+
+
+def _take_out(lane: HeldLane, steps: list[TodoChange]) -> list[str]:
+    """Reverts the changes in the files, all or nothing. History is not rewritten."""
+    tree = lane.work.checkpoint.tree
     undone, conflicts = replay(lane.checkpoints.objects, tree, [(s.after.tree, s.before.tree) for s in reversed(steps)])
     if conflicts:
         hint = f"Nothing was changed. Undo it by hand; see `goalkeeper turn {steps[-1].turn} --diff`."

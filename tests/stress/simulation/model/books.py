@@ -48,6 +48,7 @@ class Start:
     accounts: set
     tokens: int = 0
     must_stop: str = ""
+    is_free: bool = False
 
 
 class Budgets(Follower):
@@ -72,7 +73,10 @@ class Budgets(Follower):
         for name in sorted(accounts):
             books[name] = spec.get("agent_budgets", {}).get(name, {}), [s for s in own if name in s.accounts]
         for whose, (budget, starts) in books.items():
-            spent = {"turns": len(starts), "tokens": sum(start.tokens for start in starts)}
+            spent = {
+                "turns": sum(not start.is_free for start in starts),
+                "tokens": sum(start.tokens for start in starts),
+            }
             if limit := next((each for each in limits if each in budget and spent[each] >= budget[each]), None):
                 return f"{whose} had spent {spent[limit]} of {budget[limit]} {limit}"
         return ""
@@ -105,6 +109,12 @@ class Budgets(Follower):
             start.tokens = write.command.meter.usage.input
 
     on_attempt_failed = on_host_execute
+
+    def on_turn_waived(self, event, write):
+        failure = write.command.ending.failure
+        was_not_served = failure.kind in ("overloaded", "usage_limit") and write.command.ending.result is None
+        self.require(was_not_served or "paused" in failure.detail, f"a turn that ended in {failure.kind} was free")
+        self.latest[event["turn"]].is_free = True
 
     def on_period_begun(self, event, write):
         self.period_from = len(self.starts)
