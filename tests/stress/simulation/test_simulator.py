@@ -35,7 +35,7 @@ def test_a_seed_gives_the_same_log_in_another_process():
 def test_the_model_shares_no_code_with_the_kernel():
     nodes = [
         node
-        for file in (TESTS / "stress.simulation.model").glob("*.py")
+        for file in (TESTS / "stress/simulation/model").glob("*.py")
         for node in ast.walk(ast.parse(file.read_text()))
     ]
     imported = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
