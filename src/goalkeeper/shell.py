@@ -89,9 +89,10 @@ def unwrapped(words: Sequence[str], also: Container[str] = ()) -> list[str]:
     start = 0
     while start < len(words):
         word = words[start]
-        if _WRAPPER.fullmatch(" ".join(words[start : start + 2])) or word in _WRAPPER_OPTIONS_WITH_VALUE:
+        takes_a_value = word in _WRAPPER_OPTIONS_WITH_VALUE and word not in also
+        if takes_a_value or _WRAPPER.fullmatch(" ".join(words[start : start + 2])):
             start += 2
-        elif _WRAPPER.fullmatch(posixpath.basename(word)) or _WRAPPER_ARGUMENT.fullmatch(word) or word in also:
+        elif word in also or _WRAPPER.fullmatch(posixpath.basename(word)) or _WRAPPER_ARGUMENT.fullmatch(word):
             start += 1
         else:
             break

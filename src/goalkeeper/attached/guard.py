@@ -10,7 +10,7 @@ from goalkeeper.shell import ShellCommand, all_commands_in, unwrapped
 from goalkeeper.store.home import Home
 
 _READING = ("status", "cost", "progress", "help", "todo list", "gate list", "goal pins", "quota should-run")
-_WRAPPERS = ("sudo", "command")
+_WRAPPERS = ("sudo", "command", "uv", "poetry", "pipx", "run", "-n", "-p")  # as in `sudo -n` and `time -p`
 _DEEPEST = 4  # of shells that start shells
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path", "absolute_path", "dir_path", "target_file")
 _PATCH_KEYS = ("command", "cmd", "patchText", "patch", "input")

@@ -30,7 +30,7 @@ _TABLES = {
     "upgrade": ("package", "old", "new", "old_sha256", "new_sha256", "source", "tests", "skip", "requires"),
     "harbor": ("path", "check"),
 }
-_KEYS = ("tasks", "withheld", "arms", "baseline", "trials", "metrics", "error_rate", "seed", "wall")
+_KEYS = ("tasks", "withheld", "arms", "baseline", "trials", "metrics", "error_rate", "seed", "wall", "budget")
 _LAYOUT: Layout = {
     **{table: dict.fromkeys(keys) for table, keys in {"": (*_KEYS, *_TABLES), **_TABLES}.items()},
     "budget": BUDGET,

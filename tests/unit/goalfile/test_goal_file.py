@@ -5,6 +5,8 @@ import pytest
 from goalkeeper import read_goal_file
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
+from goalkeeper.goalfile.keys import LAYOUT
+from goalkeeper.kernel import spec as specs
 
 CLEAN = """\
 id = "csv-export"
@@ -112,3 +114,32 @@ def test_a_wrong_file_names_the_cause_and_the_fix(tmp_path, content, said):
 def test_what_is_no_amount_is_refused(parse, value):
     with pytest.raises(ValueError, match="such as"):
         parse(value)
+
+
+@pytest.mark.parametrize(
+    ("table", "structs"),
+    {
+        "": [specs.GoalSpec],
+        "host": [specs.HostSpec],
+        "budget": [specs.Budget],
+        "stall": [specs.Thresholds],
+        "drift": [specs.DriftLimits],
+        "session": [specs.SessionRule],
+        "quota": [specs.Quota],
+        "schedule": [specs.Schedule],
+        "capability": [specs.CapabilitySpec],
+        "requirement": [specs.Requirement],
+        "check": [specs.CheckSpec],
+        "metric": [specs.Metric],
+        "judge": [specs.RoleSpec],
+        "todo": [specs.TodoSpec, specs.Action],
+        "gate": [specs.GateSpec],
+        "monitor": [specs.MonitorSpec],
+    }.items(),
+)
+def test_no_key_is_accepted_and_then_ignored_for_want_of_a_field(table, structs):
+    fields = {field for struct in structs for field in struct.__struct_fields__}
+
+    filled = {f"{key}_s" if parse is units.duration_s else key for key, parse in LAYOUT[table].items() if parse}
+
+    assert filled - fields == ({"version"} if table == "" else set())

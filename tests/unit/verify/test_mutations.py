@@ -111,6 +111,20 @@ def test_other_languages_keep_their_generics_imports_and_redirections():
     assert corrupted("run", "#!/bin/sh\n[ $1 -eq $2 ] > f 2>&1\n") == ["#!/bin/sh\n[ $1 -ne $2 ] > f 2>&1\n"]
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("a.ts", "const é: string = f(/a < b/, a<b);\n", "a<b", "a>=b"),
+        ("a.rs", "fn f<'a>(a: &'a u8, b: &'a u8) -> bool { a == b }\n", "==", "!="),
+        ("a.go", 'package a\n\nimport (\n\t"os"\n)\n\nvar p *os.File\nvar on = true\n', "true", "false"),
+        ("A.java", "class A { java.util.List<A> all; int n = 1; }\n", "1", "2"),
+    ],
+    ids=["typescript", "rust", "go", "java"],
+)
+def test_a_grammar_tells_values_and_operators_from_what_only_looks_like_them(path, text, old, new):
+    assert corrupted(path, text) == [text.replace(old, new)]
+
+
 def test_a_binary_file_keeps_its_size_and_header():
     content = b"\x89PNG\0" + bytes(range(200))
 

@@ -82,7 +82,8 @@ def _change_of(node: Node) -> tuple[str, str] | None:
         return other_number(old), "constant"
     if node.type in ("true", "false"):
         return opposite(old), "constant"
-    if node.type in _STRINGS and parent.type != "expression_statement" and _PLAIN_WORDS.fullmatch(old[1:-1]):
+    is_value = node.is_named and parent.type != "expression_statement"  # neither a type's name nor a docstring
+    if node.type in _STRINGS and is_value and _PLAIN_WORDS.fullmatch(old[1:-1]):
         return scrambled(old), "constant"
     if old == "-" and parent.type.startswith("unary"):
         return "", "operator"
