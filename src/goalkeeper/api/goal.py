@@ -4,13 +4,14 @@ from goalkeeper.api.checking import Checking
 from goalkeeper.api.custom_runner import CustomRunner
 from goalkeeper.api.steering import Steering
 from goalkeeper.api.versions import Versions
+from goalkeeper.api.work import WorkReading
 from goalkeeper.runner import loop
 from goalkeeper.runner.settings import Settings
 from goalkeeper.store.records import Key
 from goalkeeper.views.status import Status
 
 
-class GoalHandle(Steering, Checking, Versions):
+class GoalHandle(Steering, Checking, Versions, WorkReading):
     """Every write takes a `key`: the same key and request again does nothing more, and another request is refused."""
 
     def run(

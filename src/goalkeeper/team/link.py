@@ -7,9 +7,8 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from goalkeeper import errors
-from goalkeeper.kernel.base import Value
 from goalkeeper.store import codec
-from goalkeeper.team.protocol import Asked, WireRoute
+from goalkeeper.team.protocol import Asked, ErrorReply, WireRoute
 from goalkeeper.team.servers import Servers
 
 T = TypeVar("T")
@@ -18,16 +17,6 @@ FIRST_PATIENCE_S = 3  # a command that never got through has nothing under way, 
 LONGEST_PAUSE_S = 2
 _PASSING = (429, 502, 503, 504)
 _LASTING = ("store_damaged", "store_vanished", "store_too_new", "store_replaced")
-
-
-class _Problem(Value, frozen=True):
-    code: str
-    message: str
-    hint: str
-
-
-class _Failure(Value, frozen=True):
-    error: _Problem
 
 
 class _Contact:
@@ -120,7 +109,7 @@ class ServerLink:
 
     def _error_in(self, status: int, content: bytes) -> errors.GoalkeeperError:
         try:
-            problem = codec.decode(content, _Failure).error
+            problem = codec.decode(content, ErrorReply).error
         except ValueError:
             return self._stranger(f"it answers with status {status}")
         if problem.code == "no_route":

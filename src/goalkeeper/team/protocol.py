@@ -33,6 +33,16 @@ class WireRoute(NamedTuple, Generic[Asked, Answer]):
     reply: type[Answer]
 
 
+class ErrorDetail(Value, frozen=True):
+    code: str
+    message: str
+    hint: str
+
+
+class ErrorReply(Value, frozen=True):
+    error: ErrorDetail
+
+
 class Welcome(Value, frozen=True):
     caller: Actor
     now: datetime

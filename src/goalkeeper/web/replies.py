@@ -4,7 +4,7 @@ from starlette.responses import Response
 
 from goalkeeper.errors import BadInput, GoalkeeperError, Interrupted, StoreError
 from goalkeeper.store import codec
-from goalkeeper.views.base import View
+from goalkeeper.team.protocol import ErrorDetail, ErrorReply
 
 _BY_CODE = {
     "not_signed_in": 401,
@@ -20,16 +20,6 @@ _BY_CODE = {
     "bug": 500,
 }
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
-
-
-class ErrorDetail(View, frozen=True):
-    code: str
-    message: str
-    hint: str
-
-
-class ErrorReply(View, frozen=True):
-    error: ErrorDetail
 
 
 def as_json(document: object, status: int = 200) -> Response:

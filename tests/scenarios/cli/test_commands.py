@@ -295,10 +295,11 @@ def test_the_help_fits_one_screen_and_leads_to_every_command(owner):
     assert "goal repin" in owner("help", "goal").stdout
 
 
-def test_status_loads_nothing_that_runs_or_checks(owner):
+@pytest.mark.parametrize("words", ["status", "gate list", "check list", "metrics", "goal pause"])
+def test_reading_and_steering_load_nothing_that_runs_or_checks(owner, words):
     owner.start()
 
-    done = owner("-X", "importtime", BIN / "goalkeeper", "status", "--json", program=(sys.executable,))
+    done = owner("-X", "importtime", BIN / "goalkeeper", *words.split(), "--json", program=(sys.executable,))
 
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "goalkeeper.views.status" in loaded

@@ -14,19 +14,13 @@ from goalkeeper.kernel.evidence.events import EvidenceAttached, RequirementSuppo
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
 from goalkeeper.kernel.workspace.state import Rollback
-from goalkeeper.views.checks import CheckView, Verification
+from goalkeeper.views.checks import Verification
 from goalkeeper.views.narration import rolled_back
-from goalkeeper.views.words import line
 
 OUTPUT_LINES = 25
 
 remove_check = binds(Checking.remove_check)(show_standing)
 set_aside = binds(Checking.set_aside)(show_standing)
-
-
-@binds(Checking.checks)
-def list_checks(cli: Bound, checks: list[CheckView]) -> None:
-    cli.show(checks, [text for check in checks for text in _check(check)] or ["This goal has no check."])
 
 
 @binds(Checking.verify, tells_itself=(ChecksRun,))
@@ -72,12 +66,6 @@ def land(cli: Bound, conflicts: list[str]) -> None:
             f"To compare yours with the branch's: {compare}",
         ]
     cli.show({"conflicts": conflicts}, lines)
-
-
-def _check(check: CheckView) -> Iterator[Line]:
-    yield check_line(check, 200)
-    adopted = f", adopted by {check.adopted_by}" if check.adopted_by else ""
-    yield Styled(f"      {line(check.run, 200)} (written by {check.author}{adopted})", "dim")
 
 
 def _verdicts(verification: Verification) -> Iterator[Line]:

@@ -1,12 +1,11 @@
 """The commands that read a goal's log."""
 
-import argparse
 from collections.abc import Iterator
 from datetime import datetime
 
 from msgspec.structs import asdict
 
-from goalkeeper.api.reports import GoalChange, LogReading
+from goalkeeper.api.reports import LogReading
 from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.verb import Verb
@@ -14,21 +13,10 @@ from goalkeeper.kernel.drift.measures import amount
 from goalkeeper.kernel.words import listed
 from goalkeeper.views.drift import DriftView
 from goalkeeper.views.metrics import Metrics
-from goalkeeper.views.package import ReviewPackage
-from goalkeeper.views.package_markdown import markdown
 from goalkeeper.views.records import EvidenceView, HistoryEntry, NoteView
-from goalkeeper.views.turn import TurnView
 from goalkeeper.views.words import counted, line
 
 _COURSES = {True: "on course", False: "off course", None: "unknown"}
-_PARTS = {
-    "prompt": "what the agent was told",
-    "log": "what the agent did",
-    "raw-log": "what the host printed",
-    "diff": "what the turn changed, as a patch",
-    "proposal": "its edit to the tests of the proof, which was undone, as a patch",
-    "checks": "what the checks printed",
-}
 
 
 class ShowHistory(Verb):
@@ -38,42 +26,6 @@ class ShowHistory(Verb):
         for entry in LogReading(self.session, self.ref).history():
             self.show(entry, _history_lines(entry))
         return 0
-
-
-def _part_flags(parser: argparse.ArgumentParser) -> None:
-    parts = parser.add_mutually_exclusive_group()
-    for part, purpose in _PARTS.items():
-        parts.add_argument(f"--{part}", dest="part", action="store_const", const=part, help=purpose)
-
-
-@binds(LogReading.turn, flags=_part_flags)
-def turn(cli: Bound, turn: TurnView) -> None:
-    if cli.args.part is None:
-        more = f"More: goalkeeper turn {turn.turn} " + " | ".join(f"--{part}" for part in _PARTS)
-        changed = listed(turn.files, 12) or turn.diff.strip() or "nothing"  # the diff says if it was pruned
-        cli.show(turn, [*turn.story, f"changed: {changed}", Styled(more, "dim")])
-        return
-    parts = {
-        "prompt": turn.attempts[-1].prompt,
-        "log": _joined({f"attempt {attempt.attempt}": attempt.log for attempt in turn.attempts}),
-        "raw-log": _joined({f"attempt {attempt.attempt}": attempt.raw_log for attempt in turn.attempts}),
-        "diff": turn.diff,
-        "proposal": turn.proposal,
-        "checks": _joined(turn.outputs),
-    }
-    cli.output.show_verbatim(turn, parts[cli.args.part])
-
-
-@binds(LogReading.changes)
-def diff(cli: Bound, change: GoalChange) -> None:
-    if not change.files:
-        cli.session.observer.notice("The goal has changed no file.")
-    cli.output.show_verbatim(change, change.diff)
-
-
-@binds(LogReading.review_package)
-def review_package(cli: Bound, package: ReviewPackage) -> None:
-    cli.output.show_verbatim(package, markdown(package))
 
 
 @binds(LogReading.notes)
@@ -114,12 +66,6 @@ def _history_lines(entry: HistoryEntry) -> Iterator[Line]:
     inside_turn = entry.turn is not None and entry.type != "attempt_started"
     for number, text in enumerate(entry.text):
         yield [Styled(" " * len(stamp) if number else stamp, "dim"), "  " * bool(inside_turn or number), text]
-
-
-def _joined(texts: dict[str, str]) -> str:
-    if len(texts) == 1:
-        return next(iter(texts.values()))
-    return "".join(f"=== {title} ===\n{text.rstrip()}\n" for title, text in texts.items())
 
 
 def _drift_lines(view: DriftView, selector: str) -> Iterator[Line]:

@@ -7,9 +7,10 @@ from pathlib import Path
 from goalkeeper.api.reading import StateReading, attention_queue, finished_lately
 from goalkeeper.cli.binding import Bound, binds
 from goalkeeper.cli.output import Line, Styled
-from goalkeeper.cli.status_screen import changed_files, headline, monitor_line, screen
+from goalkeeper.cli.status_screen import changed_files, check_line, headline, monitor_line, screen
 from goalkeeper.cli.verb import Verb
 from goalkeeper.errors import BadInput
+from goalkeeper.views.checks import CheckView
 from goalkeeper.views.status import Status, by_urgency
 from goalkeeper.views.todos import MonitorView
 from goalkeeper.views.words import line
@@ -44,6 +45,11 @@ class PrintStatus(Verb):
         return 0
 
 
+@binds(StateReading.checks)
+def list_checks(cli: Bound, checks: list[CheckView]) -> None:
+    cli.show(checks, [text for check in checks for text in _check(check)] or ["This goal has no check."])
+
+
 @binds(StateReading.monitors)
 def monitors(cli: Bound, monitors: list[MonitorView]) -> None:
     cli.show(monitors, map(monitor_line, monitors) if monitors else ["This goal has no monitor."])
@@ -73,3 +79,9 @@ def _finished(statuses: list[Status], *, with_project: bool = False) -> Iterator
     for status in statuses:
         yield [*headline(status), Styled(f"  {status.project}" * with_project, "dim")]
         yield f"  {line(changed_files(status), 96) if status.changed_count else 'It changed no file.'}"
+
+
+def _check(check: CheckView) -> Iterator[Line]:
+    yield check_line(check, 200)
+    adopted = f", adopted by {check.adopted_by}" if check.adopted_by else ""
+    yield Styled(f"      {line(check.run, 200)} (written by {check.author}{adopted})", "dim")

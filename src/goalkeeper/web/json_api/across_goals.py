@@ -12,7 +12,7 @@ from goalkeeper.api.leases import Capabilities
 from goalkeeper.api.operation import Arg, Name, Number, operation
 from goalkeeper.api.quota import Advice
 from goalkeeper.api.reading import statuses
-from goalkeeper.api.reports import Dimensions, Since
+from goalkeeper.api.work import Dimensions, Since
 from goalkeeper.goalfile.reader import read_text
 from goalkeeper.kernel.should_run import GoalState
 from goalkeeper.runner import start

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
+from goalkeeper.team.protocol import ErrorReply
 from goalkeeper.web.json_api.endpoint import KEY_CHARACTERS, Endpoint, without_none
-from goalkeeper.web.replies import ErrorReply
 
 Json = dict[str, Any]
 
