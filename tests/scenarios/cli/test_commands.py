@@ -3,9 +3,9 @@ import os
 import pty
 import shutil
 import sys
+from unicodedata import east_asian_width
 
 import pytest
-from rich.cells import cell_len
 
 from goalkeeper.cli.parsing import load, parser_for
 from goalkeeper.cli.table import COMMANDS
@@ -15,6 +15,10 @@ from support.tools import system_tool
 
 def log_of(owner):
     return owner("history", "--json", "-g", "g").stdout
+
+
+def cell_len(text):
+    return sum(2 if east_asian_width(c) == "W" else 1 for c in text)
 
 
 def only_these_programs(owner, *names):
