@@ -76,6 +76,9 @@ COMMANDS = {
     "token list": "tokens:show",
     "token revoke": "tokens:revoke",
     "token link": "tokens:PrintLink",
+    "chat add": "chat:add",
+    "chat list": "chat:show",
+    "chat remove": "chat:remove",
     "notify add": "notify:AddDestination",
     "notify list": "notify:ListDestinations",
     "notify remove": "notify:RemoveDestination",
@@ -126,7 +129,7 @@ GROUPS = {
         "metrics",
     ),
     "Ready-made jobs": ("follow", "maintain", "ci-report", "experiment"),
-    "Run unattended": ("daemon", "notify", "serve", "token"),
+    "Run unattended": ("daemon", "chat", "notify", "serve", "token"),
     "Your own agent": ("workflow-skills", "attach", "hook", "mcp", "quota", "tend", "refresh-state"),
     "Set up": ("doctor", "connect", "store", "import", "completion"),
 }

@@ -49,6 +49,8 @@ class Observer:
     Parallel lanes call it from their own threads.
     """
 
+    asks_at_gates = True  # whether `answers` is called
+
     @cached_property
     def stop(self) -> threading.Event:
         """Setting this ends the run cleanly."""

@@ -52,7 +52,7 @@ def resting_if_in_vain(session: Session, ref: GoalRef) -> Iterator[None]:
 def ask_at_a_gate(session: Session, ref: GoalRef, asked: set[str]) -> bool:
     """Put the first gate that is not yet in `asked` to the owner. True if they were there and answered."""
     gate = next((g for g in session.store.goal(ref).open_gates if g.id not in asked and g.kind != "host"), None)
-    if gate is None:
+    if gate is None or not session.observer.asks_at_gates:
         return False
     asked.add(gate.id)
     if (answer := session.observer.answers(gate_view(gate, session.store.get_text))) is None:

@@ -27,6 +27,7 @@ class Home:
         self.witness = self.path / "store.created"
         self.workspaces = self.path / "workspaces"
         self.destinations = self.path / "notify"
+        self.chats = self.path / "chats.json"
         self.locks = self.path / "locks"
 
     @classmethod

@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from goalkeeper.cli.chat import relayed
 from goalkeeper.cli.verb import Verb, add_capabilities, parsed_by
 from goalkeeper.goalfile import units
 from goalkeeper.providers import service
@@ -39,7 +40,8 @@ class RunDaemon(Verb):
             unit = self._unit()
             self.output.show_verbatim({"unit": unit}, unit)
             return 0
-        Daemon(self.session, self.args.jobs, tuple(self.args.can), self.args.agents).run()
+        with relayed(self.session):
+            Daemon(self.session, self.args.jobs, tuple(self.args.can), self.args.agents).run()
         self.show({"stopped": True}, [])
         return 0
 

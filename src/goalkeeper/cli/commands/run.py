@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from goalkeeper.cli import goal_flags
+from goalkeeper.cli import goal_flags, questions
+from goalkeeper.cli.chat import has_chat, relayed
 from goalkeeper.cli.status_screen import screen
 from goalkeeper.cli.verb import Verb, add_capabilities, exit_code_for
 from goalkeeper.errors import Interrupted
@@ -35,18 +36,24 @@ class Run(Verb):
         goal_flags.add_goal_flags(parser)
 
     def execute(self) -> int:
+        args = self.args
+        if has_chat(self.session) and questions.can_ask() and not args.once:
+            args.wait, self.observer.asks_at_gates = True, False  # a prompt would not hear an answer from the chat
+        with relayed(self.session):
+            status = self._run()
+        return self.report(status)
+
+    def _run(self) -> Status:
         args, settings = self.args, replace(goal_flags.settings_from(self.args), can=tuple(self.args.can))
         if args.objective is None:
             goal_flags.refuse_check_flags(args, "without an objective", 'Write: goalkeeper run "OBJECTIVE" --check CMD')
-            status = self.goal.run(settings, once=args.once, wait=args.wait, key=args.key)
+            return self.goal.run(settings, once=args.once, wait=args.wait, key=args.key)
+        folder = folder_of(self.session)
+        if is_a_path(args.objective):
+            spec = goal_flags.spec_in(Path(args.objective), args, folder)
         else:
-            folder = folder_of(self.session)
-            if is_a_path(args.objective):
-                spec = goal_flags.spec_in(Path(args.objective), args, folder)
-            else:
-                spec = goal_flags.spec_from(args.objective, args, folder)
-            status = self.project.run(spec, settings, once=args.once, wait=args.wait, key=args.key)
-        return self.report(status)
+            spec = goal_flags.spec_from(args.objective, args, folder)
+        return self.project.run(spec, settings, once=args.once, wait=args.wait, key=args.key)
 
     def report(self, status: Status) -> int:
         lines = screen(status, after_a_run=True)

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from goalkeeper import extras
+from goalkeeper.cli.chat import relayed
 from goalkeeper.cli.commands.tokens import DEFAULT_PORT, origin, sign_in_link
 from goalkeeper.cli.output import Output, Styled
 from goalkeeper.cli.verb import Verb, parsed_by
@@ -47,7 +48,7 @@ class Serve(Verb):
 
         args = self.args
         listening = Listening(args.listen, args.port, args.tls_cert, args.tls_key, tuple(args.proxy))
-        with serving(self.session.env, listening, Options(tuple(args.url), args.rate)) as url:
+        with serving(self.session.env, listening, Options(tuple(args.url), args.rate)) as url, relayed(self.session):
             announce_and_wait(self.session, url, self.output)
         return 0
 

@@ -1,0 +1,1 @@
+"""Chat services, reached through connections that go outwards, so that no public address is needed."""
