@@ -143,6 +143,25 @@ class Checking(LogReading):
         self._session.require_owner()
         return self._workspace.undo(WorkerRequest("undo", turn), Key.of(key, "undo turn", self.id, turn))
 
+    @operation("POST /pull-request", "owner", slow=True)
+    def open_pull_request(
+        self,
+        *,
+        base: Annotated[Name | None, Arg("default: the repository's default branch", "BRANCH")] = None,
+        remote: Annotated[Name | None, Arg("default: upstream if there is one, or else origin", "NAME")] = None,
+        repo: Annotated[Name | None, Arg("its web address, if the remote's URL hides it", "URL")] = None,
+        key: str | None = None,
+    ) -> None:
+        """Have the goal finish as a pull request on GitHub or GitLab, and open that now if the work is done.
+
+        A complete goal is opened again until the merge, so that reviews and failed CI can come back as todos.
+        """
+        from goalkeeper.runner.outside import pull_request  # it loads the loop and the forges
+
+        given = {name: value for name, value in (("base", base), ("remote", remote), ("repository", repo)) if value}
+        pull_request.ask_for(self._session, self._ref, given, Key.of(key, "pull-request", self.id, given))
+        pull_request.open_now(self._session, self._ref)
+
     @operation("POST /land", "owner", slow=True, reply_key="conflicts")
     def land(self, *, squash: Annotated[bool, Arg("as one commit, in your name")] = False) -> list[str]:
         """Put the goal's branch on yours, around your uncommitted work, and list the files that conflict."""

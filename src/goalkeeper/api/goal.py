@@ -19,6 +19,10 @@ class GoalHandle(Steering, Checking, Versions, WorkReading):
     ) -> Status:
         """Drive the goal until it is complete or something stops it. With `wait`, it also waits for the owner."""
         request = Key.of(key, "run", self.id, once)
+        if settings and settings.pr:
+            from goalkeeper.runner.outside import pull_request  # a plain run loads no forge
+
+            pull_request.ask_for(self._session, self._ref, {}, None)
         loop.run(self._session, self._ref, settings or Settings(), request, once=once, wait=wait)
         self._keep_state_file_current()
         return self.status()

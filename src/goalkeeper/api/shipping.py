@@ -2,7 +2,7 @@
 
 from goalkeeper.errors import BadInput
 from goalkeeper.providers.base import Surroundings
-from goalkeeper.providers.git import Tip
+from goalkeeper.providers.git import Tip, remotes_of
 from goalkeeper.providers.github.address import Address, parse_repository
 from goalkeeper.providers.github.issues import GetIssue
 from goalkeeper.providers.github.session import GetRepository
@@ -53,7 +53,7 @@ class Preflight:
     def require_way(self, repository: Address, remote: str, base: str | None, method: MergeMethod | None) -> None:
         found = self._observe(GetRepository(repository))
         if found.can_push is False:
-            hint = "Goalkeeper opens no pull request from a fork. Use a token that may push there."
+            hint = "Use a token that may, or `goalkeeper run … --pr`, which works from a fork."
             raise BadInput("cannot_push", f"Your token may not push to {found.url}.", hint)
         if method and found.merge_methods and method not in found.merge_methods:
             hint = f"It allows: {', '.join(found.merge_methods)}."
@@ -63,7 +63,4 @@ class Preflight:
             raise BadInput("no_base", f"{remote} has no branch {base}.", "Name one with --base.")
 
     def _remotes(self) -> dict[str, str]:
-        git = repository_of(self._folder).git
-        rows = git.fields("config", "-z", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1))
-        pairs = (row.partition("\n") for row in rows)
-        return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in pairs}
+        return remotes_of(repository_of(self._folder))

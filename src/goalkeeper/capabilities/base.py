@@ -1,12 +1,13 @@
 """A capability turns observations into a plan. It is given no store and cannot act: the kernel decides what follows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
 
 from goalkeeper.kernel.course.state import Finding, Question, StepRecord
 from goalkeeper.providers.base import Effect, Query, Seen
+from goalkeeper.workspace.git.commits import FileSize
 
 Settings = TypeVar("Settings")
 Memory = TypeVar("Memory")
@@ -55,6 +56,7 @@ class Plan(Generic[Memory]):
     steps: tuple[Step, ...] = ()
     incoming: Incoming | None = None
     finding: Finding | None = None  # the goal or its period is met. It counts only at rest, with every step settled
+    pull_request: str | None = None  # its address, for the goal's status
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,14 @@ class Conflicts:
     commit: str  # that joined it to the goal's work. While it holds markers, their resolution takes its place
     paths: tuple[str, ...]  # a binary file gets no markers, nor does one that a side deleted
     marked: tuple[str, ...]  # those that still hold markers
+
+
+@dataclass(frozen=True)
+class OwnersShare:
+    """What the goal's branch may hold that is the owner's work, and not the agent's."""
+
+    paths: frozenset[str]  # uncommitted when the goal began, or edited by the owner since
+    commit: str  # that the goal began from
 
 
 class Work(Protocol):
@@ -84,6 +94,11 @@ class Work(Protocol):
     def review_package(self) -> str:
         """Give the review package as Markdown."""
 
+    def description(self, files: Sequence[FileSize]) -> str:
+        """Give one screen of Markdown, for a pull request that changes these files."""
+
+    def owners_share(self) -> OwnersShare: ...
+
 
 @dataclass(frozen=True)
 class Situation(Generic[Settings, Memory]):
@@ -100,6 +115,8 @@ class Situation(Generic[Settings, Memory]):
     todos: Mapping[str, str]  # the state of each
     steps: Mapping[str, StepRecord]
     work: Work
+    title: str = ""  # of the plan, or the objective's first line
+    has_branch: bool = True  # false while it works in the owner's checkout
 
     def state_of(self, step: str) -> str | None:
         return self.steps[step].state if step in self.steps else None

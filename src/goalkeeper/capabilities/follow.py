@@ -1,21 +1,16 @@
 """Following an issue to a merged pull request."""
 
-import re
-from dataclasses import replace
-
 from goalkeeper.capabilities.base import Observe, Plan, Situation, Task
 from goalkeeper.capabilities.shipping import branch, feedback, flow
 from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Route, Shipment
 from goalkeeper.providers.github.address import parse_issue
 from goalkeeper.providers.github.issues import GetIssue
-from goalkeeper.providers.github.values import Issue, PullRequest
+from goalkeeper.providers.github.values import Issue
 from goalkeeper.sandbox.capture import clip
-from goalkeeper.views.words import line
+from goalkeeper.views.pull_request import title_for
 
 ISSUE_BYTES = 30_000
-_CLOSING = re.compile(r"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?):? ?(?=[\w./-]*#\d|GH-\d|https?://)", re.IGNORECASE)
-_SKIPPING = re.compile(r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]", re.IGNORECASE)
 
 
 class FollowSettings(Route, frozen=True, kw_only=True):
@@ -27,7 +22,6 @@ class FollowSettings(Route, frozen=True, kw_only=True):
 
 class Followed(Shipment, frozen=True):
     despite_closing: bool = False  # the owner said to go on with a closed issue
-    merged: str | None = None  # a pull request that was merged at another commit than ours
 
 
 class Follow:
@@ -41,12 +35,12 @@ class Follow:
         issue = observe(GetIssue(repository, number))  # first, so that a merge that closed it is not missed
         pull = flow.pull_request(planner)
         if pull and pull.state == "merged":
-            return _after_merge(planner, pull)
+            return flow.after_merge(planner, pull)
         if plan := branch.begin(planner, f"goalkeeper/{situation.goal}"):
             return plan
-        if situation.memory.merged and situation.at_rest and planner.head == planner.state.start:
-            return replace(planner.plan(f"{situation.memory.merged} was merged."), finding="approved")
-        if plan := _if_issue_closed(planner, issue, situation.memory) or _if_pull_closed(planner, pull):
+        if plan := flow.if_on_what_was_merged(planner):
+            return plan
+        if plan := _if_issue_closed(planner, issue, situation.memory) or flow.if_closed(planner, pull):
             return plan
 
         said = list(feedback.in_conversation(observe, repository, number))
@@ -66,28 +60,10 @@ class Follow:
         return flow.advance(planner, pull if planner.state.pull else None, pr_text, shortfall, elsewhere=said)
 
 
-def title_for(issue_title: str) -> str:
-    """Make an issue's title safe for a commit message, where GitHub would obey some words.
-
-    Anybody may have written it.
-    """
-    return _SKIPPING.sub(r"(\1)", _CLOSING.sub(r"\1 issue ", line(issue_title, 256)))
-
-
 def _fix(issue: Issue, said: list[feedback.Feedback]) -> Task:
     report = clip(f"{issue.author} opened the issue: {issue.title}\n\n{issue.body}", ISSUE_BYTES)
     detail = "\n\n".join([report, *(comment.text for comment in said)])
     return Task("fix", f"Resolve issue {issue.number}, with a test that shows it", detail, draft=True)
-
-
-def _after_merge(planner: ShipmentPlanner, pull: PullRequest) -> Plan[Shipment]:
-    """The goal closes on the files that were merged. If those are not ours, it goes to the base and checks that."""
-    status, moot = f"{pull.url} was merged.", tuple(planner.situation.todos)
-    if pull.head_sha == planner.head:
-        return Plan(status, planner.state, moot=moot, finding="approved")
-    if "open" in planner.situation.todos.values():
-        return Plan(status, planner.state, moot=moot)
-    return Plan(f"{pull.url} was merged with other work.", Followed(heard=planner.state.heard, merged=pull.url))
 
 
 def _if_issue_closed(planner: ShipmentPlanner, issue: Issue, memory: Followed) -> Plan[Shipment] | None:
@@ -98,15 +74,3 @@ def _if_issue_closed(planner: ShipmentPlanner, issue: Issue, memory: Followed) -
         return None
     text = f"{issue.url} is closed. Go on with it all the same?"
     return planner.plan("The issue is closed.", question("issue-closed", text, "To give it up: goalkeeper goal cancel"))
-
-
-def _if_pull_closed(planner: ShipmentPlanner, pull: PullRequest | None) -> Plan[Shipment] | None:
-    if pull is None or pull.state != "closed":
-        return None
-    key = f"closed-{pull.number}"
-    if planner.is_settled(key):
-        planner.note(pull=None, described=None, closed=(*planner.state.closed, pull.number))
-        return None
-    text = f"{pull.url} was closed without a merge. Open a new pull request?"
-    context = "If you reopen it, the goal goes on by itself. To give it up: goalkeeper goal cancel"
-    return planner.plan("The pull request is closed.", question(key, text, context))

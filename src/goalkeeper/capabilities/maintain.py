@@ -50,10 +50,8 @@ class Maintain:
         if (target := memory.target) is None:
             return _choose(planner, memory)
         pr_text = PullRequestText(f"Mend a finding in {target.path}", "This mends one finding of the project's sensor.")
-        ask = not settings.push_unasked
-        return flow.advance(
-            planner, pull, pr_text, lambda: _shortfall(planner, memory, target, settings), ask_to_push=ask
-        )
+        push = branch.push_unasked if settings.push_unasked else branch.push_once_allowed
+        return flow.advance(planner, pull, pr_text, lambda: _shortfall(planner, memory, target, settings), push=push)
 
 
 def _for_this_period(situation: Situation[MaintainSettings, Maintained]) -> Maintained:

@@ -16,6 +16,7 @@ _CAPABILITIES = Registry(
         "ci-report": "goalkeeper.capabilities.ci_report:CiReport",
         "follow": "goalkeeper.capabilities.follow:Follow",
         "maintain": "goalkeeper.capabilities.maintain:Maintain",
+        "pull-request": "goalkeeper.capabilities.pull_request:AsPullRequest",
     },
 )
 

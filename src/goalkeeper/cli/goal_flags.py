@@ -55,6 +55,10 @@ def add_goal_flags(parser: argparse.ArgumentParser) -> None:
     add_host_flags(parser)
 
 
+def add_pr_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--pr", action="store_true", help="finish as a pull request on GitHub or GitLab")
+
+
 def add_host_flags(parser: argparse.ArgumentParser) -> None:
     """Adds the flags for the host, its wall and the limits."""
     host = parser.add_argument_group("who does the work")
@@ -80,6 +84,7 @@ def settings_from(args: argparse.Namespace) -> Settings:
     budget = budget_of(turns=args.turns, tokens=args.tokens, usd=args.usd, time_s=args.time_s)
     agents = args.agents or (1 if args.worktree else None)
     settings = Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget, agents)
+    settings = replace(settings, pr=getattr(args, "pr", False))
     return replace(settings, network=tuple(args.allow), env=tuple(args.env), readable=tuple(args.readable))
 
 

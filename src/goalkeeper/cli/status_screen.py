@@ -70,6 +70,7 @@ def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
     )
     lines += _section("Period", [_period(status.period)] if status.period else [])
     lines += _section("Branch", [status.branch] if status.branch else [])
+    lines += _section("PR", [status.pull_request] if status.pull_request else [])
     branches = [fitted(book_line(book), room) for book in status.budgets]
     lines += _section("Spent", [spent_line(status.charged, status.budget), *branches], 4, "goal budget")
     lines += _section("Host", [f"{_hosts(status)} · wall: {status.wall}{_WALLS[status.wall]}"])

@@ -13,6 +13,7 @@ COMMANDS = {
     "check audit": "audit:audit",
     "diff": "work:diff",
     "land": "checking:land",
+    "pull-request": "checking:pull_request",
     "rollback": "checking:rollback",
     "undo": "checking:undo_turn",
     "check list": "status:list_checks",
@@ -116,7 +117,18 @@ DAILY = {
 
 # By first word. `goalkeeper help WORD` lists a word's commands.
 GROUPS = {
-    "Steer a goal": ("start-goal", "goal", "todo", "gate", "note", "undo", "proposal", "lesson", "monitor"),
+    "Steer a goal": (
+        "start-goal",
+        "pull-request",
+        "goal",
+        "todo",
+        "gate",
+        "note",
+        "undo",
+        "proposal",
+        "lesson",
+        "monitor",
+    ),
     "See what holds": (
         "verify",
         "check",

@@ -141,6 +141,7 @@ LAYOUT: dict[str, Keys] = {
         "judged_by": one_of(WAYS_TO_JUDGE),
         "draft": flag,
         "confirm": flag,
+        "pr": flag,
         **dict.fromkeys(("agent_budget", *TABLES)),
     },
     **TABLES,

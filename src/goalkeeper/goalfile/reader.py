@@ -28,7 +28,7 @@ from goalkeeper.kernel.spec import (
     Thresholds,
     TodoSpec,
 )
-from goalkeeper.kernel.validate import validate_goal
+from goalkeeper.kernel.validate import validate_goal, with_pull_request
 
 _ACTION_KEYS = ("action", "readback", "readback_within", "timeout", "wait_for_checks")
 
@@ -78,6 +78,8 @@ def _revision_in(top: Table) -> tuple[GoalSpec, int | None]:
         reviewer=top.read_optional("reviewer", _role),
         judge=_role(top.table("judge")),
     )
+    if top.get("pr", flag, False):
+        spec = with_pull_request(spec)
     return spec, top.get("version", count, None)
 
 

@@ -181,6 +181,9 @@ class Schedule(Value, frozen=True):
     at_once: bool = False  # the first period begins when the goal is started
 
 
+PULL_REQUEST = "pull-request"  # the one capability that adds no todo at first, and can be given to any goal
+
+
 class CapabilitySpec(Value, frozen=True):
     """A ready-made kind of goal, which brings its own todos and says when the outside world agrees that it is done."""
 
@@ -234,6 +237,15 @@ class GoalSpec(Value, frozen=True):
             command=role.command or host.command,
             turn_timeout_s=role.timeout_s or host.turn_timeout_s,
         )
+
+    @property
+    def pr(self) -> bool:
+        """Whether the goal is to finish as a pull request."""
+        return self.capability is not None and self.capability.name == PULL_REQUEST
+
+    @property
+    def title(self) -> str:
+        return (self.plan.title if self.plan else self.objective).strip().partition("\n")[0]
 
     @property
     def default_turns(self) -> int:

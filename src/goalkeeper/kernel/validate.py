@@ -8,9 +8,20 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 from typing import NoReturn
 
+from msgspec.structs import replace
+
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.gates.network import validate_address
-from goalkeeper.kernel.spec import CheckSpec, GateSpec, GoalSpec, MonitorSpec, RoleSpec, TodoSpec
+from goalkeeper.kernel.spec import (
+    PULL_REQUEST,
+    CapabilitySpec,
+    CheckSpec,
+    GateSpec,
+    GoalSpec,
+    MonitorSpec,
+    RoleSpec,
+    TodoSpec,
+)
 
 OBJECTIVE_BYTES = 100_000
 TITLE_BYTES = 1_000
@@ -18,6 +29,13 @@ MAX_TODOS = 100_000
 MAX_DEPTH = 32
 MAX_AGENTS = 32
 ID_PATTERN = r"\w[\w.-]{0,63}"
+
+
+def with_pull_request(spec: GoalSpec) -> GoalSpec:
+    if spec.capability and not spec.pr:
+        problem = f"A goal with the capability `{spec.capability.name}` cannot also finish as a pull request."
+        raise BadInput("usage", problem, "Leave one of them out.")
+    return replace(spec, capability=spec.capability or CapabilitySpec(PULL_REQUEST))
 
 
 def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
@@ -31,6 +49,9 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
     validate_ids("gate", [gate.id for gate in spec.gates])
     validate_todo_count(len(todos))
 
+    if spec.pr and spec.schedule:
+        problem = "A goal with a schedule never finishes, so it cannot finish as a pull request."
+        raise BadInput("usage", problem, "For a pull request each period, see `goalkeeper maintain`.")
     for address in spec.host.network:
         validate_address(address)
     for check in spec.checks:

@@ -4,10 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, not_offered
-from goalkeeper.workspace.git.commits import repository_of
+from goalkeeper.providers.github.address import Address, parse_remote
+from goalkeeper.workspace.git.commits import FileSize, repository_of
+from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.remote import Remote, RemoteError
 
 _DIFF = ("diff", "--no-ext-diff", "--no-textconv", "--no-color")
@@ -30,6 +33,7 @@ class Contains(Query[bool], frozen=True):
 class Size(Value, frozen=True):
     lines: int  # added and removed
     summary: str  # a line for each file
+    files: tuple[FileSize, ...] = ()
 
 
 class Compare(Query[Size], frozen=True):
@@ -47,6 +51,33 @@ class Patch(Query[str], frozen=True):
     base: str
     commit: str
     under: str = "."
+
+
+class Commits(Value, frozen=True):
+    subjects: tuple[str, ...]
+    paths: frozenset[str]  # that any of them changes, even if a later one changes it back
+
+
+class Outgoing(Query[Commits], frozen=True):
+    """What a push of `commit` would bring to a remote that has the `known` commits."""
+
+    provider = "git"
+    commit: str
+    known: tuple[str, ...]
+
+
+class Destination(Value, frozen=True):
+    remote: str
+    repository: Address
+    over_ssh: bool
+
+
+class Locate(Query[Destination], frozen=True):
+    """Where a clone's pull requests go. In a clone of a fork, the custom is to call that remote `upstream`."""
+
+    provider = "git"
+    remote: str = ""
+    repository: str = ""  # its web address, where the remote's URL does not tell
 
 
 class Push(Effect, frozen=True):
@@ -75,6 +106,10 @@ class GitRemotes:
             case Patch():
                 span = f"{query.base}...{query.commit}"
                 return self._repository.git.line(*_DIFF, "--unified=0", span, "--", query.under)
+            case Outgoing():
+                return self._outgoing(query.commit, "--not", *query.known, "--")
+            case Locate():
+                return self._locate(query)
         raise not_offered(query)
 
     def act(self, effect: Effect, marker: str) -> None:
@@ -104,9 +139,25 @@ class GitRemotes:
         return commit == ancestor or self._repository.git.succeeds("merge-base", "--is-ancestor", ancestor, commit)
 
     def _size(self, span: str) -> Size:
-        rows = (row.split("\t") for row in self._repository.git.fields(*_DIFF, "--numstat", "--no-renames", "-z", span))
-        lines = sum(int(count) if count.isdigit() else 1 for row in rows for count in row[:2])
-        return Size(lines, self._repository.git.line(*_DIFF, "--stat=100,70,20", span))
+        git = self._repository.git
+        rows = (row.split("\t", 2) for row in git.fields(*_DIFF, "--numstat", "--no-renames", "-z", span))
+        files = tuple(FileSize(path, *(int(n) if n.isdigit() else 1 for n in counts)) for *counts, path in rows)
+        lines = sum(file.added + file.removed for file in files)
+        return Size(lines, git.line(*_DIFF, "--stat=100,70,20", span), files)
+
+    def _outgoing(self, *span: str) -> Commits:
+        git, log = self._repository.git, ("log", "-z", "--no-show-signature")
+        paths = git.fields(*log, "--format=", "--name-only", "--no-renames", "-c", *span)
+        return Commits(tuple(git.fields(*log, "--format=%h %s", *span)), frozenset(paths))
+
+    def _locate(self, query: Locate) -> Destination:
+        urls = remotes_of(self._repository)
+        remote = query.remote or ("upstream" if "upstream" in urls else "origin")
+        if remote not in urls:
+            hint = "Add it with `git remote add`, or name another with `goalkeeper pull-request --remote NAME`."
+            raise BadInput("no_remote", f"This clone has no remote {remote!r} to open a pull request on.", hint)
+        repository = parse_remote(query.repository or urls[remote], self._around.env)
+        return Destination(remote, repository, not urls[remote].startswith(("http://", "https://")))
 
     @contextmanager
     def _reaching(self, name: str) -> Iterator[Remote]:
@@ -117,3 +168,10 @@ class GitRemotes:
             raise ProviderError(
                 error.code, error.message, error.hint, retry_at=retry_at, may_have_acted=not error.refused
             ) from error
+
+
+def remotes_of(repository: Repository) -> dict[str, str]:
+    """The URL of each remote, as it is written in the clone's settings."""
+    rows = repository.git.fields("config", "-z", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1))
+    pairs = (row.partition("\n") for row in rows)
+    return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in pairs}

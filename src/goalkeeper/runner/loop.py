@@ -11,7 +11,7 @@ from goalkeeper.errors import Interrupted
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.consequences import KeepTime
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.lifecycle.completion import BeginPeriod
+from goalkeeper.kernel.lifecycle.completion import BeginPeriod, is_at_rest
 from goalkeeper.kernel.next_step import (
     AskCapability,
     CheckFiles,
@@ -96,6 +96,9 @@ def drive(session: Session, ref: GoalRef, orders: Orders, level: WallLevel) -> N
     """Do all that can be done now."""
     with take_workspace(session, ref, "the runner of", level) as trunk:
         _Loop(trunk, orders).run()
+        has_moved = _move_for_a_pull_request(trunk)
+    if has_moved:
+        drive(session, ref, orders._replace(may_start=lambda _: False), level)
 
 
 def tend(session: Session, ref: GoalRef, patience_s: float, *, act: bool = True) -> None:
@@ -107,8 +110,19 @@ def tend(session: Session, ref: GoalRef, patience_s: float, *, act: bool = True)
     orders = Orders(may_start=lambda _: False, left_undone=() if act else (AskCapability, RunAction))
     with take_workspace(session, ref, "the tending of", patience_s=patience_s) as trunk:
         _Loop(trunk, orders).run()
+        has_moved = act and _move_for_a_pull_request(trunk)
+    if has_moved:
+        return tend(session, ref, patience_s)
     notify_owner(trunk.journal, session.home)
     return None
+
+
+def _move_for_a_pull_request(trunk: HeldLane) -> bool:
+    """Gives finished work in place the branch that is to be pushed. The goal then has another workspace to take."""
+    goal = trunk.goal
+    if is_due := goal.spec.pr and goal.branch is None and goal.lifecycle == "open" and is_at_rest(goal):
+        merge_queue.move_to_worktrees(trunk)
+    return is_due
 
 
 class _Loop:

@@ -14,17 +14,21 @@ from goalkeeper.kernel.workspace.state import Merge
 from goalkeeper.runner.files import changes
 from goalkeeper.runner.files.ignored import how_to_sync
 from goalkeeper.runner.held_lane import HeldLane
-from goalkeeper.workspace.git.commits import commit_uncommitted, repository_of
+from goalkeeper.workspace.git.commits import KEPT, commit_uncommitted, repository_of
 from goalkeeper.workspace.git.merge import merge, replay, unresolved
 from goalkeeper.workspace.landing import folded, free_branch, publish
 
 
 def move_to_worktrees(checkout: HeldLane) -> None:
-    """Gives the goal a branch, which starts from the checkout as it is, with its uncommitted work."""
+    """Gives the goal a branch, which starts from the checkout as it is, with its uncommitted work.
+
+    For a pull request, the uncommitted work that is none of the goal's business is only lent.
+    """
     from goalkeeper.runner.files import branch  # slow to import, and every claim imports this module
 
     goal, wanted = checkout.goal, branch.wanted_on_it(checkout.store, checkout.journal.ref, checkout.checkpoints)
-    commit = commit_uncommitted(checkout.checkpoints, goal.work.checkpoint, wanted)
+    message = goal.spec.title[: branch.SUBJECT_CHARACTERS] if goal.spec.pr and goal.turns_begun else KEPT
+    commit = commit_uncommitted(checkout.checkpoints, goal.work.checkpoint, wanted, message, only=goal.spec.pr)
     checkout.journal.write(MoveToWorktrees(free_branch(checkout.workspace.root, f"goalkeeper/{goal.id}"), commit))
 
 

@@ -34,7 +34,8 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
     journal = session.journal(ref)
     goal = journal.goal
     spec, level = ready(session, goal, settings.applied_to(goal.spec), choose_host=choose_host)
-    if spec.agents and goal.branch is None:
+    starts_for_a_pull_request = spec.pr and spec.host.name and not goal.turns_begun
+    if (spec.agents or starts_for_a_pull_request) and goal.branch is None:
         with take_workspace(session, ref, "the runner of", level) as checkout:
             refresh.require_owner_edits_in(checkout)
             merge_queue.move_to_worktrees(checkout)

@@ -4,6 +4,7 @@ from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.spec import Budget, GoalSpec, WallMode
+from goalkeeper.kernel.validate import with_pull_request
 
 
 class Settings(Value, frozen=True):
@@ -20,8 +21,10 @@ class Settings(Value, frozen=True):
     network: tuple[str, ...] = ()  # these three add to what the goal opens
     env: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
+    pr: bool = False  # finish as a pull request
 
     def applied_to(self, spec: GoalSpec) -> GoalSpec:
+        spec = with_pull_request(spec) if self.pr else spec
         host = spec.host.opening(self.network, self.env, self.readable)
         name = self.host or ("shell" if self.command else host.name)
         if host.name and name != host.name:

@@ -96,7 +96,7 @@ def require_usable(session: Session, spec: GoalSpec) -> None:
         resolve("The goal", "goal", [spec.parent], session.store.rows.goals(project) if project else ())
     for host in spec.executors[1:]:
         readiness.require_meterable(replace(spec, host=host))
-    if spec.agents or session.home.servers:
+    if spec.agents or spec.pr or session.home.servers:
         head_of(Checkpoint("", repository_of(session.place.workspace).head()), session.place.workspace)
     confine(session.place, session.home, session.env, spec)
 
@@ -113,6 +113,10 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
     stem = spec.id or _id_from(spec.plan.title if spec.plan else spec.objective)
     goal_id = unused_id(stem, taken, first=2) if stem in taken else stem
 
+    if spec.capability and spec.pr:
+        from goalkeeper.runner.outside import pull_request  # a plain run loads no forge
+
+        pull_request.require_a_way(session, spec.capability)
     if (folder := folder_of(session)).name:
         session.observer.notice(f"The agent works from the project's root, {place.workspace}.")
     level = level_for_checks(spec.wall)

@@ -73,7 +73,7 @@ def _of_goal(event: Event) -> list[str]:
         case lifecycle.GoalStarted():
             checks = [text for spec in event.spec.checks for text in _declared(spec, event.checks[spec.id])]
             unproven = not any([*(c.proof for c in event.checks.values()), *(t.action for t in event.spec.todos)])
-            unproven &= event.spec.capability is None  # its readback is the proof
+            unproven &= event.spec.capability is None or event.spec.pr  # its readback is the proof
             if event.spec.drafter:
                 warning = [
                     "Acceptance tests are drafted first. You will be asked about them, and can answer at any time."
@@ -410,6 +410,8 @@ def _of_draft(change: acceptance.DraftChange, draft: AcceptanceDraft) -> list[st
 
 def _of_course(event: Event) -> list[str]:
     match event:
+        case course.PullRequestAsked():
+            return ["The goal is to finish as a pull request."]
         case course.CourseSet(is_news=True):
             return [line(event.status, 300)]
         case course.StepChanged(step=StepRecord(state="tried") as step):

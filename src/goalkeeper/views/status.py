@@ -96,6 +96,7 @@ class Status(View, frozen=True):
     plan_title: str | None
     changed_files: list[str]  # the first of those that a complete goal has changed
     changed_count: int
+    pull_request: str | None  # its address, once it is open
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -143,6 +144,7 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
         project=around.project,
         branch=goal.branch,
+        pull_request=goal.course.pull_request,
         charged=spent_of(goal.charged),
         period=PeriodView(period.number, period.running, period.next_at, period.last_assurance) if period else None,
         monitors=[monitor_view(m) for m in goal.monitors.values() if m.state == "watching" and not goal.finished],

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from goalkeeper.capabilities.follow import title_for
+from goalkeeper.views.pull_request import title_for
 from support.owner import SOLVE, SOURCE, TESTS, by_todo, say
 from support.roles import by_kind
 from support.statistics_project import drafts, requirement, steps, write
@@ -130,13 +130,13 @@ def test_a_conflict_in_code_in_a_pinned_test_and_in_a_binary_file_is_resolved_be
     assert site.repo.read("README") == "Pushed meanwhile."
     assert "test_ours" in site.repo.read("test_calc.py")
     assert "<<<<<<<" not in site.repo.git("log", "--patch", "-m", site.pull.branch)
-    assert "+def triple" not in site.pull.body
+    assert "README" in site.pull.body
 
 
 def test_a_strangers_title_closes_nothing_and_skips_no_ci():
     title = title_for("Fixes #7,\x1b[31m closes: a/b#8 [skip ci] as #9 does")
 
-    assert title == "Fixes issue #7, closes issue a/b#8 (skip ci) as #9 does"
+    assert title == "Fixes item #7, closes item a/b#8 (skip ci) as #9 does"
 
 
 def test_a_closed_issue_or_pull_request_stops_for_the_owner(opened):
@@ -232,7 +232,7 @@ def test_an_issue_is_reproduced_before_it_is_fixed_and_nothing_is_pushed_until_t
     owner("gate", "approve", gate.id)
     site.approve(site.wait(), "push")
     site.wait_for_ci()
-    assert "## Drafted and changed tests" in site.pull.body
+    assert "drafted as `test_issue.py`, and approved" in site.pull.body
     assert site.merge().assurance == "verified"
 
 

@@ -28,7 +28,11 @@ def answer(hub, repos, request):
         def pull(_, number):
             return {"reviewThreads": connection(repos[f"{owner}/{name}".lower()].items[number].threads, thread)}
 
-        return {"pullRequest": pull}
+        def forks(_, first, affiliations, **defaults):
+            fork = repos[f"{owner}/{name}".lower()].fork
+            return {"nodes": [{"nameWithOwner": fork.full_name, "url": fork.url, "sshUrl": "unused"}] if fork else []}
+
+        return {"pullRequest": pull, "forks": forks}
 
     def node(_, id):
         pulls = (item for repo in repos.values() for item in repo.items.values() if item.branch)
@@ -54,4 +58,5 @@ def _valid(query):
 def _comment(one):
     author = one.author and {"__typename": shapes.user(one.author)["type"], "login": one.author.removesuffix("[bot]")}
     fields = {"fullDatabaseId": str(one.id), "url": one.url, "body": one.body, "state": one.state}
+    fields["authorAssociation"] = shapes.association(one.author)
     return fields | {"createdAt": shapes.stamp(one.at), "author": author}

@@ -34,7 +34,7 @@ def route(call):
 
 
 def success(hub, repos, call):
-    headers, status = {}, 201 if call.method == "POST" else 200
+    headers, status = {}, 202 if call.name == "fork" else 201 if call.method == "POST" else 200
     if call.name == "user":
         if hub.login.endswith("[bot]"):
             raise Answer(403, "Resource not accessible by integration")

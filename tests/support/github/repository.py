@@ -17,6 +17,7 @@ class Repo:
         self.access = {hub.login: "admin", "maintainer": "write", "reader": "read"}  # anybody else has none
         self.required = []  # check names, by the default branch's protection
         self.required_by_rules = []  # and by a ruleset
+        self.parent = None  # of a fork
         self.items = {}  # issues and pull requests, by number
         self.check_runs, self.statuses, self.runs = [], [], []
 
@@ -28,6 +29,28 @@ class Repo:
     def pulls(self):
         self.refresh()
         return [item for item in self.items.values() if item.branch]
+
+    @property
+    def may_push(self):
+        return self.access.get(self.hub.login) in ("admin", "write")
+
+    @property
+    def fork(self):
+        """The one that the token's user has."""
+        return next((repo for repo in self.hub.repos.values() if repo.parent is self), None)
+
+    def make_fork(self):
+        """It has another name, as when the user had a repository of this one already."""
+        fork = self.fork or self.hub.repo(f"{self.hub.login}/{self.full_name.rpartition('/')[2]}-1")
+        fork.parent = self
+        return fork
+
+    def tips(self):
+        """The branches, and as OWNER:BRANCH those of the fork, whose commits are copied here."""
+        theirs = self.fork.git.branches() if self.fork else {}
+        if theirs:
+            self.git("fetch", "-q", str(self.fork.git.path), *theirs)
+        return self.git.branches() | {f"{self.hub.login}:{name}": tip for name, tip in theirs.items()}
 
     def head(self, branch="main"):
         return self.git.branches().get(branch)
@@ -113,7 +136,7 @@ class Repo:
         """Open pull requests follow their branches, and whether they can be merged is unknown again."""
         with self.hub.lock:
             pulls = [item for item in self.items.values() if item.branch and item.state == "open"]
-            tips = self.git.branches() if pulls else {}
+            tips = self.tips() if pulls else {}
             for pull in pulls:
                 if pull.branch not in tips:
                     pull.state = "closed"

@@ -60,9 +60,16 @@ def repository(repo, call):
 
 @serves("GET", "/collaborators/{username}/permission")
 def permission(repo, call, username):
+    if not repo.may_push:
+        raise Answer(403, "Must have push access to view collaborator permission.")
     if username.endswith("[bot]"):
         raise Answer(404, f"{username} is not a user")
     return {"permission": repo.access.get(username, "none")}
+
+
+@serves("POST", "/forks")
+def fork(repo, call):
+    return shapes.repository(repo.make_fork())
 
 
 @serves("GET", "/issues")
@@ -97,7 +104,8 @@ def comment(repo, call, number):
 def pulls(repo, call):
     owner, _, branch = call.query.get("head", "").partition(":")
     items = [item for item in repo.items.values() if call.query.get("state", "open") in ("all", item.state)]
-    filtered = owner == repo.full_name.partition("/")[0]
+    filtered = owner in (repo.full_name.partition("/")[0], repo.hub.login)
+    branch = f"{owner}:{branch}" if owner == repo.hub.login else branch
     return Paged(
         [one for one in items[::-1] if one.branch and (one.branch == branch or not filtered)], shapes.listed_pull
     )
@@ -105,7 +113,7 @@ def pulls(repo, call):
 
 @serves("POST", "/pulls")
 def open_pull(repo, call):
-    head, base, tips = call.body["head"], call.body["base"], repo.git.branches()
+    head, base, tips = call.body["head"], call.body["base"], repo.tips()
     if head not in tips or base not in tips:
         raise Answer(422, "Validation Failed", errors=[{"code": "invalid", "field": "head"}])
     if any((pull.branch, pull.base, pull.state) == (head, base, "open") for pull in repo.pulls):

@@ -1,8 +1,8 @@
 """The site, and its faults.
 
 A call is named after its function in `rest`, or is `user`, `graphql`, `download`, `fetch` or `push`. The writes are
-`push`, `open_pull`, `update_pull`, `comment`, `file_issue` and `merge`. Where a fault takes `on`, that is one of these
-names, or `read`, `write` or `any`, which leave git's own calls out.
+`push`, `open_pull`, `update_pull`, `comment`, `file_issue`, `merge` and `fork`. Where a fault takes `on`, that is one
+of these names, or `read`, `write` or `any`, which leave git's own calls out.
 """
 
 import copy
@@ -22,7 +22,7 @@ from support.github.repository import Repo
 from support.github.rest import Answer
 from support.github.serving import git_backend, serve
 
-WRITES = ("open_pull", "update_pull", "comment", "file_issue", "merge")
+WRITES = ("open_pull", "update_pull", "comment", "file_issue", "merge", "fork")
 
 
 class StandIn:
@@ -128,6 +128,8 @@ class StandIn:
     def _respond(self, call):
         if match := re.fullmatch(r"/([^/]+/[^/]+?)(?:\.git)?(/info/refs|/git-\w+-pack)", call.path):
             call.name = "push" if match[2] == "/git-receive-pack" and call.data != b"0000" else "fetch"
+            if call.name == "push" and not self.repos[match[1].lower()].may_push:
+                return 403, {}, b""
             return self._hooked(call, lambda: git_backend(self.repos[match[1].lower()].git, call, match[2]))
         if call.path == "/api/graphql":
             call.name = "graphql"

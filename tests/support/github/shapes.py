@@ -21,14 +21,18 @@ def repository(repo):
         "allow_squash_merge": "squash" in repo.merge_methods,
         "allow_merge_commit": "merge" in repo.merge_methods,
         "allow_rebase_merge": "rebase" in repo.merge_methods,
-        "permissions": {"push": repo.access.get(repo.hub.login) in ("admin", "write")},
+        "permissions": {"push": repo.may_push},
     }
 
 
+def association(login):
+    return "NONE" if login == "stranger" else "MEMBER"
+
+
 def _written(record):
-    """Everybody is a member, which says nothing of their access."""
+    """Everybody but a stranger is a member, which says nothing of their access."""
     fields = {"id": record.id, "html_url": record.url, "user": user(record.author), "body": record.body}
-    return fields | {"author_association": "MEMBER"}
+    return fields | {"author_association": association(record.author)}
 
 
 def comment(record):
@@ -50,7 +54,7 @@ def issue(item):
 def listed_pull(item):
     return _item(item) | {
         "draft": item.draft,
-        "head": {"ref": item.branch, "sha": item.head_sha},
+        "head": {"ref": item.branch.rpartition(":")[2], "sha": item.head_sha},
         "base": {"ref": item.base, "sha": item.base_sha},
         "merged_at": item.merge_commit and stamp(item.at),
         "merge_commit_sha": item.merge_commit or "f" * 40,  # a trial merge

@@ -6,12 +6,12 @@ from goalkeeper.capabilities.base import Incoming, Plan, Step, Task
 from goalkeeper.capabilities.shipping.planner import ShipmentPlanner
 from goalkeeper.capabilities.shipping.state import Shipment
 from goalkeeper.kernel.course.state import Question
-from goalkeeper.providers.git import Patch, Push
+from goalkeeper.providers.git import Outgoing, Patch, Push
 from goalkeeper.providers.github.session import GetRepository
 from goalkeeper.providers.github.values import PullRequest
 from goalkeeper.sandbox.capture import clip
 
-WORKFLOWS = ".github"
+WORKFLOWS = {"github": ".github", "gitlab": ".gitlab*"}  # the files that say what CI runs
 SHOWN_BYTES = 20_000
 
 
@@ -25,9 +25,14 @@ def begin(planner: ShipmentPlanner, wanted: str) -> Plan[Shipment] | None:
     if planner.head != planner.state.start:
         status = f"Starting from {planner.route.remote}/{planner.state.base}."
         return planner.plan(status, incoming=Incoming(planner.state.start, "afresh", is_base=True))
-    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
-    planner.note(branch=next(name for name in names if planner.tip(name) is None))
+    choose_name(planner, wanted)
     return None
+
+
+def choose_name(planner: ShipmentPlanner, wanted: str) -> None:
+    """Choose a name for the branch that the remote does not have yet."""
+    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
+    planner.note(branch=next(each for each in names if planner.tip(each) is None))
 
 
 def take_in_pushes(planner: ShipmentPlanner, pull: PullRequest | None) -> Plan[Shipment] | None:
@@ -48,7 +53,7 @@ def take_in_pushes(planner: ShipmentPlanner, pull: PullRequest | None) -> Plan[S
 def take_in_base(planner: ShipmentPlanner) -> Plan[Shipment]:
     base, tip = planner.state.base, planner.tip_of_base()
     if planner.contains(planner.head, tip):
-        return planner.plan("Waiting for GitHub to work out whether it can be merged.")
+        return planner.plan("Waiting to learn whether it can be merged.")
     return planner.plan(f"{base} has moved on, and is merged in.", incoming=Incoming(tip, is_base=True))
 
 
@@ -70,30 +75,54 @@ def resolve_conflicts(planner: ShipmentPlanner) -> Plan[Shipment] | None:
     return planner.insist(Task(name, title, detail), "There are conflicts to resolve.", in_vain)
 
 
-def push(planner: ShipmentPlanner, title: str, *, ask: bool) -> Plan[Shipment] | None:
+def push_unasked(planner: ShipmentPlanner, title: str) -> Plan[Shipment] | None:
+    return None if planner.state.pushed == planner.head else _push(planner, None)
+
+
+def push_once_allowed(planner: ShipmentPlanner, title: str) -> Plan[Shipment] | None:
+    """Ask before the first push, and before one that changes a workflow."""
     state, remote = planner.state, planner.route.remote
     if state.pushed == planner.head:
         return None
-    question = None
-    if ask and state.pushed is None:
-        text = f"Push {planner.head[:10]} to {remote} as {state.branch}, and open a pull request for {state.base}?"
-        more = "Its body is what `goalkeeper review-package` prints. Later pushes are asked about only for workflows."
-        question = Question(text, f"{title}\n{planner.summary()}\n{more}")
-    elif ask and state.pushed and (change := _new_in_workflows(planner, state.pushed)):
-        question = Question(
-            f"{planner.head[:10]} changes {WORKFLOWS}, which CI runs with its secrets. Push it?", change
-        )
-    effect = Push(remote, state.branch, planner.head)
-    step = Step(
-        f"push-{planner.head[:12]}-{len(state.closed)}", f"Push {planner.head[:10]} to {state.branch}", effect, question
-    )
+    if state.pushed:
+        return _push(planner, _about_workflows(planner, state.pushed))
+    text = f"Push {planner.head[:10]} to {remote} as {state.branch}, and open a pull request for {state.base}?"
+    more = "`goalkeeper review-package` has the diff. Later pushes are asked about only for workflows."
+    return _push(planner, Question(text, f"{title}\n{planner.summary()}\n{more}"))
+
+
+def push_the_agents_work(planner: ShipmentPlanner, title: str) -> Plan[Shipment] | None:
+    """The owner asked for a pull request, so ask only before their own work would leave, or a workflow change."""
+    state = planner.state
+    if state.pushed == planner.head:
+        return None
+    base, owners = planner.tip_of_base(), planner.situation.work.owners_share()
+    known = (base, state.pushed or base)
+    paths = owners.paths & planner.observe(Outgoing(planner.head, known)).paths
+    paths -= planner.observe(Outgoing(state.pushed, (base,))).paths if state.pushed else frozenset()
+    commits = planner.observe(Outgoing(owners.commit, known)).subjects if not state.pushed else ()
+    own = [*(f"Your changes to {p}" for p in sorted(paths)), *(f"Your commit {c}" for c in commits)]
+    workflows = _about_workflows(planner, state.pushed or base)
+    if not own:
+        return _push(planner, workflows)
+    text = f"The branch holds work of yours that {state.base} lacks. Push it to {planner.pushes_to} with the agent's?"
+    more = [workflows.text, workflows.context] if workflows else []
+    return _push(planner, Question(text, "\n".join([clip("\n".join(own), SHOWN_BYTES), *more])))
+
+
+def _push(planner: ShipmentPlanner, question: Question | None) -> Plan[Shipment]:
+    state, head = planner.state, planner.head
+    key, effect = f"push-{head[:12]}-{len(state.closed)}", Push(planner.pushes_to, state.branch, head)
+    step = Step(key, f"Push {head[:10]} to {state.branch}", effect, question)
     return planner.plan("The work is ready to be pushed.", step)
 
 
-def _new_in_workflows(planner: ShipmentPlanner, pushed: str) -> str:
-    """Give the agent's unpushed change to CI's own files. What came in with the base is not its doing."""
-    if not planner.observe(Patch(pushed, planner.head, WORKFLOWS)):
-        return ""
+def _about_workflows(planner: ShipmentPlanner, pushed: str) -> Question | None:
+    """Ask about the agent's unpushed change to CI's own files. What came in with the base is not its doing."""
+    under = WORKFLOWS[planner.repository.forge]
+    if not planner.observe(Patch(pushed, planner.head, under)):
+        return None
     base = planner.tip_of_base()
-    before, now = (planner.observe(Patch(base, commit, WORKFLOWS)) for commit in (pushed, planner.head))
-    return "" if now == before else clip(now, SHOWN_BYTES)
+    before, now = (planner.observe(Patch(base, commit, under)) for commit in (pushed, planner.head))
+    text = f"{planner.head[:10]} changes {under}, which CI runs with its secrets. Push it?"
+    return Question(text, clip(now, SHOWN_BYTES)) if now and now != before else None

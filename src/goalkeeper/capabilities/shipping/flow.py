@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from goalkeeper.capabilities.base import Plan, Step, Task
 from goalkeeper.capabilities.shipping import branch, feedback, merging
 from goalkeeper.capabilities.shipping.feedback import Feedback
-from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner
+from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Shipment
 from goalkeeper.providers.github.issues import PostComment
 from goalkeeper.providers.github.pulls import (
@@ -21,9 +21,40 @@ from goalkeeper.providers.github.values import PullRequest
 def pull_request(planner: ShipmentPlanner) -> PullRequest | None:
     state = planner.state
     if state.pull is None and state.pushed:
-        found = (pull.number for pull in planner.observe(GetPullRequests(planner.repository, state.branch)))
+        found = (pull.number for pull in planner.observe(GetPullRequests(planner.repository, state.branch, state.fork)))
         planner.note(pull=next((number for number in found if number not in state.closed), None))
-    return planner.observe(GetPullRequest(planner.repository, planner.state.pull)) if planner.state.pull else None
+    pull = planner.observe(GetPullRequest(planner.repository, planner.state.pull)) if planner.state.pull else None
+    planner.url = pull.url if pull else None
+    return pull
+
+
+def after_merge(planner: ShipmentPlanner, pull: PullRequest) -> Plan[Shipment]:
+    """The goal closes on the files that were merged. If those are not ours, it goes to the base and checks that."""
+    status, moot = f"{pull.url} was merged.", tuple(planner.situation.todos)
+    if pull.head_sha == planner.head:
+        return Plan(status, planner.state, moot=moot, finding="approved")
+    if "open" in planner.situation.todos.values():
+        return Plan(status, planner.state, moot=moot)
+    anew = type(planner.state)(heard=planner.state.heard, merged=pull.url)
+    return Plan(f"{pull.url} was merged with other work.", anew)
+
+
+def if_on_what_was_merged(planner: ShipmentPlanner) -> Plan[Shipment] | None:
+    if planner.state.merged and planner.situation.at_rest and planner.head == planner.state.start:
+        return Plan(f"{planner.state.merged} was merged.", planner.state, finding="approved")
+    return None
+
+
+def if_closed(planner: ShipmentPlanner, pull: PullRequest | None) -> Plan[Shipment] | None:
+    if pull is None or pull.state != "closed":
+        return None
+    key = f"closed-{pull.number}"
+    if planner.is_settled(key):
+        planner.note(pull=None, described=None, closed=(*planner.state.closed, pull.number))
+        return None
+    text = f"{pull.url} was closed without a merge. Open a new pull request?"
+    context = "If you reopen it, the goal goes on by itself. To give it up: goalkeeper goal cancel"
+    return planner.plan("The pull request is closed.", question(key, text, context))
 
 
 def advance(
@@ -33,7 +64,7 @@ def advance(
     shortfall: Callable[[], Plan[Shipment] | None],
     *,
     elsewhere: Iterable[Feedback] = (),
-    ask_to_push: bool = True,
+    push: Callable[[ShipmentPlanner, str], Plan[Shipment] | None] = branch.push_once_allowed,
 ) -> Plan[Shipment]:
     """Plan the next step towards a merge.
 
@@ -51,7 +82,7 @@ def advance(
         return plan
     if not planner.situation.at_rest:
         return planner.plan("There is work for the agent.")
-    if plan := (None if planner.state.pushed else shortfall()) or branch.push(planner, pr_text.title, ask=ask_to_push):
+    if plan := (None if planner.state.pushed else shortfall()) or push(planner, pr_text.title):
         return plan
     if pull is None:
         return _open(planner, pr_text)
@@ -79,7 +110,9 @@ def _hear(planner: ShipmentPlanner, said: list[Feedback], *, on_pull: bool) -> P
 def _open(planner: ShipmentPlanner, pr_text: PullRequestText) -> Plan[Shipment]:
     state = planner.state
     planner.note(described=state.described or planner.head)
-    effect = OpenPullRequest(planner.repository, state.branch, state.base, pr_text.title, planner.body(pr_text))
+    effect = OpenPullRequest(
+        planner.repository, state.branch, state.base, pr_text.title, planner.body(pr_text), fork=state.fork
+    )
     step = Step(f"open-{state.start[:12]}-{len(state.closed)}", f"Open a pull request from {state.branch}", effect)
     return planner.plan("The pull request is to be opened.", step)
 
@@ -91,7 +124,7 @@ def _describe(planner: ShipmentPlanner, pull: PullRequest, pr_text: PullRequestT
     if planner.state.described == planner.head or not pull.marked:  # one that a person opened keeps their words
         return None
     effect = DescribePullRequest(planner.repository, pull.number, planner.body(pr_text))
-    return planner.plan("The review package is out of date.", Step(key, f"Update the body of {pull.url}", effect))
+    return planner.plan("The pull request's body is out of date.", Step(key, f"Update the body of {pull.url}", effect))
 
 
 def _answer(planner: ShipmentPlanner, pull: PullRequest) -> Plan[Shipment] | None:

@@ -36,6 +36,8 @@ def toward_merge(planner: ShipmentPlanner, pull: PullRequest, reviews: Sequence[
         return planner.plan(f"Waiting for {listed(objectors)} to review {pull.url} again.")
     if pull.draft or pull.mergeable_state == "blocked":
         return planner.plan(f"Waiting for {pull.url} to be {'made ready' if pull.draft else 'approved'} on GitHub.")
+    if planner.state.fork:
+        return planner.plan(f"Waiting for a maintainer to merge {pull.url}.")
     return planner.plan(f"{pull.url} is ready to be merged.", *_merge(planner, pull, checks))
 
 

@@ -15,7 +15,7 @@ from goalkeeper.providers.github.address import Address
 
 
 class PullRequestText(NamedTuple):
-    """What the pull request says before the review package."""
+    """What the pull request says before its account of the work."""
 
     title: str
     opening: str
@@ -29,6 +29,7 @@ class ShipmentPlanner:
         self.route: Route = situation.settings
         self.state = state
         self.head = situation.head
+        self.url: str | None = None  # of the pull request, once it has been seen
 
     def note(self, **seen: Any) -> None:
         """Change what will be remembered with the plan."""
@@ -37,7 +38,7 @@ class ShipmentPlanner:
     def plan(
         self, status: str, *steps: Step, tasks: Iterable[Task] = (), incoming: Incoming | None = None
     ) -> Plan[Shipment]:
-        return Plan(status, self.state, tuple(tasks), steps=steps, incoming=incoming)
+        return Plan(status, self.state, tuple(tasks), steps=steps, incoming=incoming, pull_request=self.url)
 
     def insist(self, task: Task, status: str, in_vain: str) -> Plan[Shipment]:
         """Plan the task for as long as its cause lasts. If the agent has finished it in vain, ask the owner first."""
@@ -52,11 +53,15 @@ class ShipmentPlanner:
     def is_settled(self, step: str) -> bool:
         return self.situation.state_of(step) in ("done", "declined")
 
+    @property
+    def pushes_to(self) -> str:
+        return self.state.fork_url or self.route.remote
+
     def tip(self, branch: str) -> str | None:
-        return self.observe(Tip(self.route.remote, branch))
+        return self.observe(Tip(self.pushes_to, branch))
 
     def tip_of_base(self) -> str:
-        if tip := self.tip(self.state.base):
+        if tip := self.observe(Tip(self.route.remote, self.state.base)):
             return tip
         hint = "Name the branch with --base, or with `goalkeeper goal revise` once the goal is started."
         raise ProviderError("no_base", f"{self.route.remote} has no branch {self.state.base}.", hint)
@@ -69,7 +74,8 @@ class ShipmentPlanner:
         return self.observe(Compare(self.tip_of_base(), self.head)).summary
 
     def body(self, pr_text: PullRequestText) -> str:
-        return f"{pr_text.opening}\n\n{self.situation.work.review_package()}"
+        files = self.observe(Compare(self.tip_of_base(), self.head)).files
+        return f"{pr_text.opening}\n\n{self.situation.work.description(files)}".lstrip()
 
 
 def question(key: str, text: str, context: str = "") -> Step:

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.values import MergeMethod
 
 
@@ -28,3 +29,6 @@ class Shipment(Value, frozen=True):
     unanswered: tuple[str, ...] = ()  # their addresses, until a comment has said what became of them
     ci: str = ""  # a digest of the head's checks
     ci_since: datetime | None = None
+    fork: Address | None = None  # where the branch is, if the owner may not push to the repository
+    fork_url: str | None = None
+    merged: str | None = None  # a pull request that was merged at another commit than ours

@@ -21,6 +21,7 @@ OUTPUT_LINES = 25
 
 remove_check = binds(Checking.remove_check)(show_standing)
 set_aside = binds(Checking.set_aside)(show_standing)
+pull_request = binds(Checking.open_pull_request)(show_standing)
 
 
 @binds(Checking.verify, tells_itself=(ChecksRun,))

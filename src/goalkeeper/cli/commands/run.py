@@ -32,6 +32,7 @@ class Run(Verb):
         parser.add_argument(
             "--wait", action="store_true", help="also wait for you, at a gate, a pause or the budget's end"
         )
+        goal_flags.add_pr_flag(parser)
         add_capabilities(parser)
         goal_flags.add_goal_flags(parser)
 

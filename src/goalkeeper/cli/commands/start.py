@@ -27,6 +27,7 @@ class DeclareGoal(Verb):
         source.add_argument("--file", type=Path, help="a plan, or a goal file in TOML; it is read once")
         source.add_argument("--goal-text", metavar="TEXT", help="the objective")
         parser.add_argument("--guided", action="store_true", help="ask a few questions, and suggest a test command")
+        goal_flags.add_pr_flag(parser)
         goal_flags.add_goal_flags(parser)
 
     def execute(self) -> int:

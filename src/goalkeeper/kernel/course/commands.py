@@ -2,24 +2,53 @@
 
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.command import Command, PendingWrite
-from goalkeeper.kernel.course.events import CommitTakenIn, CourseSet, LookPlanned
+from goalkeeper.kernel.course.events import CommitTakenIn, CourseSet, LookPlanned, PullRequestAsked
 from goalkeeper.kernel.course.state import Finding, StepSpec
 from goalkeeper.kernel.course.steps import propose_steps
 from goalkeeper.kernel.gates.commands import ReportTrouble
 from goalkeeper.kernel.gates.monitor import pause_after
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.completion import is_at_rest
+from goalkeeper.kernel.lifecycle.events import GoalReopened
+from goalkeeper.kernel.spec import CapabilitySpec
 from goalkeeper.kernel.todos.commands import drop_with_dependents, validate_new
 from goalkeeper.kernel.todos.events import TodosAdded
 from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.upkeep.commands import require_unsealed
+from goalkeeper.kernel.validate import validate_goal
 from goalkeeper.kernel.workspace.events import ChecksRepinned
 
 LONGEST_BACKOFF_S = 900
 PASSING_FAILURES = 16  # about two hours of them, before the owner is asked
 LASTING_FAILURES = 3  # a first refusal may only mean that the outside has just changed
+
+
+class AskForPullRequest(Command, frozen=True):
+    """A complete goal is opened again, since a review or CI may bring more work."""
+
+    role = "owner"
+    capability: CapabilitySpec
+
+    def decide(self, write: PendingWrite) -> None:
+        goal = write.goal
+        if goal.lifecycle == "cancelled":
+            write.require_unfinished()
+        if goal.spec.capability == self.capability:
+            return
+        if goal.spec.capability and (not goal.spec.pr or goal.course.pull_request):
+            problem = f"Goal {goal.id!r} already has a pull request, or is a ready-made job."
+            raise Refused("conflict", problem, "See `goalkeeper status`.")
+        require_unsealed(goal)
+        validate_goal(replace(goal.spec, capability=self.capability), also_known=goal.todos)
+        if goal.lifecycle == "complete":
+            write.emit(GoalReopened())
+        write.emit(PullRequestAsked(self.capability))
+        write.emit(CourseSet(""))
 
 
 class CourseCommand(Command, frozen=True):
@@ -40,6 +69,7 @@ class SetCourse(CourseCommand, frozen=True):
     moot: tuple[str, ...] = ()
     steps: tuple[StepSpec, ...] = ()
     finding: Finding | None = None
+    pull_request: str | None = None
 
     def decide(self, write: PendingWrite) -> None:
         goal, before = write.goal, write.goal.course
@@ -55,8 +85,9 @@ class SetCourse(CourseCommand, frozen=True):
 
         settled = all(goal.course.steps[step.key].state in ("done", "declined") for step in self.steps)
         finding = self.finding if settled and is_at_rest(goal) else None
-        if (self.status, self.memory, finding) != (before.status, before.memory, before.finding):
-            write.emit(CourseSet(self.status, self.memory, finding, is_news=self.status != before.status))
+        link = None if self.pull_request == before.pull_request else self.pull_request
+        if link or (self.status, self.memory, finding) != (before.status, before.memory, before.finding):
+            write.emit(CourseSet(self.status, self.memory, finding, self.status != before.status, link))
         unchanged = 0 if len(write.events) > emitted else before.unchanged + 1
         every_s = goal.spec.capability.every_s if goal.spec.capability else 0
         # Failures are forgiven only by a look with nothing to write, or by a write that works.

@@ -10,6 +10,7 @@ from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.course.state import Finding, StepRecord
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import CapabilitySpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.state import SEEN_TREES, TRUNK
 
@@ -25,9 +26,20 @@ class CourseSet(CourseEvent, frozen=True):
     memory: BlobId | None = None
     finding: Finding | None = None
     is_news: bool = False  # the status is not what it was
+    pull_request: str | None = None  # none: as it was
 
     def apply(self, goal: Goal) -> None:
         self.change(goal, status=self.status, memory=self.memory, finding=self.finding)
+        self.change(goal, pull_request=self.pull_request or goal.course.pull_request)
+
+
+class PullRequestAsked(CourseEvent, frozen=True):
+    type = "pull_request_asked"
+    capability: CapabilitySpec
+
+    def apply(self, goal: Goal) -> None:
+        goal.spec = replace(goal.spec, capability=self.capability)
+        self.change(goal, look_at=None)
 
 
 class LookPlanned(CourseEvent, frozen=True):

@@ -46,3 +46,4 @@ class Course(Value, frozen=True):
     base: str | None = None  # the tree of the outside branch that the work builds on
     conflicts: tuple[str, ...] = ()  # of the last commit that was taken in
     joined: str = ""  # where that left the goal's branch
+    pull_request: str | None = None  # the address of the latest one

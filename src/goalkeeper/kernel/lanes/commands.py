@@ -7,6 +7,7 @@ from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.known_tests import WHOLE_CHECK
 from goalkeeper.kernel.acceptance.proofs import take_verdicts
 from goalkeeper.kernel.command import Command, PendingWrite
+from goalkeeper.kernel.course.events import LookPlanned
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.lanes.events import (
     FilesMoved,
@@ -33,6 +34,8 @@ class MoveToWorktrees(Command, frozen=True):
     def decide(self, write: PendingWrite) -> None:
         write.require_between_turns()
         move_to_worktrees(write, self.branch, Checkpoint(write.goal.work.checkpoint.tree, self.commit))
+        if write.goal.spec.pr:  # it has been waiting for a branch to push
+            write.emit(LookPlanned())
 
 
 class OpenLane(Command, frozen=True):

@@ -52,10 +52,10 @@ class StartGoal(Command, frozen=True):
             write.emit(PeriodScheduled(self.first_period_at))
         if todos := tuple(Todo(**asdict(todo)) for todo in self.spec.todos):
             write.emit(TodosAdded(todos))
+        brings_todos = self.spec.capability and not self.spec.pr  # as a standing watch does
         if needs_a_plan(write.goal):
             ask_for_a_plan(write)
-        elif not (todos or self.spec.capability or any(monitor.standing for monitor in self.spec.monitors)):
-            # A capability and a standing watch bring their own.
+        elif not (todos or brings_todos or any(monitor.standing for monitor in self.spec.monitors)):
             title = self.spec.plan.title if self.spec.plan else self.spec.objective
             write.emit(TodosAdded((whole_goal_todo(write.goal, "goal", title),)))
         for gate in self.spec.gates:

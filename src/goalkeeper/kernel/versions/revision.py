@@ -98,6 +98,7 @@ def less_orphans(holds: tuple[Hold, ...], orphans: Collection[str]) -> tuple[Hol
 
 def in_force(current: GoalSpec, before: GoalSpec, after: GoalSpec) -> GoalSpec:
     kept = {name: merged(*(getattr(each, name) for each in (current, before, after))) for name in _SETTINGS}
+    kept["capability"] = after.capability or current.capability  # a pull request may have been asked for since
     return replace(after, todos=(), gates=(), monitors=(), drafter=_drafter(current, after), **kept)
 
 

@@ -1,6 +1,8 @@
 """Which site and repository a URL names."""
 
 import re
+from collections.abc import Mapping
+from typing import Literal
 from urllib.parse import urlsplit
 
 from goalkeeper.errors import BadInput
@@ -17,6 +19,7 @@ class Address(Value, frozen=True):
     site: str  # such as https://github.com
     owner: str
     name: str
+    forge: Literal["github", "gitlab"] = "github"  # on GitLab, the owner may be a group within groups
 
     @property
     def host(self) -> str:
@@ -51,6 +54,26 @@ def parse_repository(text: str) -> Address:
         hint = "Write OWNER/NAME, or a URL such as https://github.com/OWNER/NAME."
         raise BadInput("bad_repository", f"{_shown(text)} does not name a repository on GitHub.", hint)
     return address
+
+
+def parse_remote(text: str, env: Mapping[str, str]) -> Address:
+    """Read a repository's address on either forge. A site is GitLab if it is gitlab.com, or GITLAB_HOST names it."""
+    address, _ = _split(text)
+    named = gitlab_site(env)
+    if address is None or urlsplit(address.site).hostname not in ("gitlab.com", urlsplit(named).hostname):
+        return parse_repository(text)
+    owner, _, name = urlsplit(_as_url(text.strip())).path.strip("/").removesuffix(".git").rpartition("/")
+    site = address.site if address.host == "gitlab.com" else named  # an SSH remote does not tell the API's port
+    return Address(site, owner.removeprefix(f"{urlsplit(site).path[1:]}/"), name, "gitlab")
+
+
+def gitlab_site(env: Mapping[str, str]) -> str:
+    """The site that GITLAB_TOKEN is for."""
+    named = env.get("GITLAB_HOST", "").strip().lower().rstrip("/") or "gitlab.com"
+    site = named if "://" in named else f"https://{named}"
+    if not (site.startswith("https://") or is_loopback(site)):
+        raise BadInput("plain_http", "The token would go to GITLAB_HOST unencrypted.", "Write it with https://.")
+    return site
 
 
 def parse_issue(url: str) -> tuple[Address, int]:

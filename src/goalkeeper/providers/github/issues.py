@@ -21,7 +21,9 @@ class GetComments(Read[tuple[Comment, ...]], frozen=True):
 
     def ask(self, session: RepositorySession) -> tuple[Comment, ...]:
         found = session.api.each(f"{session.root}/issues/{self.number}/comments", wire.Comment)
-        return tuple(_comment(comment, session.can_write(comment.author)) for comment in found)
+        return tuple(
+            _comment(comment, session.can_write(comment.author, comment.author_association)) for comment in found
+        )
 
 
 class PostComment(Write, frozen=True):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from goalkeeper.providers.github import wire
+from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import HeadMoved, Rejected
 from goalkeeper.providers.github.session import Read, RepositorySession, Write, is_marked
 from goalkeeper.providers.github.transport import MAX_PAGES
@@ -10,7 +11,7 @@ from goalkeeper.providers.github.values import Comment, MergeMethod, PullRequest
 
 _COMMENTS = """
 fragment comments on PullRequestReviewCommentConnection {
-  nodes { fullDatabaseId url body createdAt state author { login kind: __typename } }
+  nodes { fullDatabaseId url body createdAt state authorAssociation author { login kind: __typename } }
   pageInfo { hasNextPage endCursor }
 }"""
 _THREADS = """
@@ -39,9 +40,10 @@ class GetPullRequests(Read[tuple[PullRequest, ...]], frozen=True):
     """The pull requests of a head branch, in any state, the newest first."""
 
     branch: str
+    fork: Address | None = None  # where the branch is, if not in the repository
 
     def ask(self, session: RepositorySession) -> tuple[PullRequest, ...]:
-        return tuple(map(_pull, _of_branch(session, self.branch)))
+        return tuple(map(_pull, _of_branch(session, self.branch, self.fork)))
 
 
 class GetReviews(Read[tuple[Review, ...]], frozen=True):
@@ -51,7 +53,9 @@ class GetReviews(Read[tuple[Review, ...]], frozen=True):
 
     def ask(self, session: RepositorySession) -> tuple[Review, ...]:
         return tuple(
-            Review(one.id, one.html_url, one.author, session.can_write(one.author), *_opinion(one))
+            Review(
+                one.id, one.html_url, one.author, session.can_write(one.author, one.author_association), *_opinion(one)
+            )
             for one in session.api.each(f"{session.root}/pulls/{self.number}/reviews", wire.Review)
             if one.state != "PENDING"
         )
@@ -75,21 +79,22 @@ class OpenPullRequest(Write, frozen=True):
     title: str
     body: str
     draft: bool = False
+    fork: Address | None = None
 
     def do(self, session: RepositorySession, marker: str) -> None:
         text = {"title": session.title(self.title), "body": session.marked(self.body, marker)}
+        head = f"{self.fork.owner}:{self.branch}" if self.fork else self.branch
         try:
-            session.api.write(
-                "POST", f"{session.root}/pulls", head=self.branch, base=self.base, draft=self.draft, **text
-            )
+            session.api.write("POST", f"{session.root}/pulls", head=head, base=self.base, draft=self.draft, **text)
         except Rejected as refusal:
-            others = (one for one in _of_branch(session, self.branch) if not session.is_ours(one, marker))
+            others = (one for one in _of_branch(session, self.branch, self.fork) if not session.is_ours(one, marker))
             if "already exists" in refusal.message and not any(one.state == "open" for one in others):
                 raise session.api.passing("The pull request exists, and is not listed yet.") from None
             raise
 
     def find(self, session: RepositorySession, marker: str) -> str | None:
-        return next((pull.html_url for pull in _of_branch(session, self.branch) if session.is_ours(pull, marker)), None)
+        found = _of_branch(session, self.branch, self.fork)
+        return next((pull.html_url for pull in found if session.is_ours(pull, marker)), None)
 
 
 class DescribePullRequest(Write, frozen=True):
@@ -139,9 +144,9 @@ def _get(session: RepositorySession, number: int) -> wire.PullRequest:
     return session.api.get(f"{session.root}/pulls/{number}", wire.PullRequest)
 
 
-def _of_branch(session: RepositorySession, branch: str) -> Iterator[wire.PullRequest]:
+def _of_branch(session: RepositorySession, branch: str, fork: Address | None) -> Iterator[wire.PullRequest]:
     """GitHub ignores a filter whose owner it does not know, as after a transfer, so the branch is checked again."""
-    owner = session.api.get(session.root, wire.Repository).full_name.partition("/")[0]
+    owner = fork.owner if fork else session.api.get(session.root, wire.Repository).full_name.partition("/")[0]
     found = session.api.each(f"{session.root}/pulls", wire.PullRequest, state="all", head=f"{owner}:{branch}")
     return (pull for pull in found if pull.head.ref == branch)
 
@@ -173,7 +178,7 @@ def _comment(session: RepositorySession, comment: wire.ThreadComment) -> Comment
     author = comment.author.login if comment.author else ""
     if comment.author and comment.author.kind == "Bot":  # GraphQL drops this, and a person may have the bare name
         author = f"{author.removesuffix('[bot]')}[bot]"
-    can_write = session.can_write(author)
+    can_write = session.can_write(author, comment.author_association)
     return Comment(int(comment.full_database_id), comment.url, author, can_write, comment.body, comment.created_at)
 
 

@@ -32,14 +32,21 @@ class RepositorySession:
         except NoPermission:  # an app's token, such as that of a job in Actions, has no user
             return self.api.query("{ viewer { login } }", dict[str, wire.User])["viewer"].login
 
-    def can_write(self, login: str) -> bool:
-        """`author_association` cannot tell: a member or a collaborator may have read access only."""
+    def can_write(self, login: str, association: str) -> bool:
+        """The association is a poor guide, since a member or a collaborator may have read access only.
+
+        But GitHub tells the access only to those who may push. From a fork it has to do, and the owner is heard too.
+        """
         if login and login not in self.writers:
             path = f"{self.root}/collaborators/{quote(login, safe='')}/permission"
             try:
                 self.writers[login] = self.api.get(path, wire.Permission).permission in ("admin", "write")
             except NotFound:
                 self.writers[login] = False
+            except NoPermission:
+                if GetRepository(self.api.address).ask(self).can_push is not False:
+                    raise
+                self.writers[login] = association in ("OWNER", "MEMBER", "COLLABORATOR") or login == self.login
         return self.writers.get(login, False)
 
     def title(self, text: str) -> str:
@@ -61,10 +68,13 @@ class RepositorySession:
 
 
 class Read(Query[Seen], frozen=True):
-    """Something that can be asked of a repository."""
+    """Something that can be asked of a repository. `ask` does so on GitHub, and GitLab's provider has its own way."""
 
-    provider = "github"
     repository: Address
+
+    @property
+    def provider(self) -> str:  # type: ignore[override]
+        return self.repository.forge
 
     def ask(self, session: RepositorySession) -> Seen:
         raise NotImplementedError
@@ -73,8 +83,11 @@ class Read(Query[Seen], frozen=True):
 class Write(Effect, frozen=True):
     """Something that can be done to a repository."""
 
-    provider = "github"
     repository: Address
+
+    @property
+    def provider(self) -> str:  # type: ignore[override]
+        return self.repository.forge
 
     def do(self, session: RepositorySession, marker: str) -> None:
         raise NotImplementedError

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from goalkeeper.kernel.base import Value
+from goalkeeper.providers.github.address import Address
 
 MergeMethod = Literal["squash", "merge", "rebase"]
 CheckState = Literal["pending", "passed", "failed", "skipped"]
@@ -16,6 +17,12 @@ class Repository(Value, frozen=True):
     clone_url: str
     merge_methods: tuple[MergeMethod, ...]
     can_push: bool | None  # GitHub does not tell an app's token
+
+
+class OwnFork(Value, frozen=True):
+    address: Address
+    clone_url: str
+    ssh_url: str
 
 
 class Comment(Value, frozen=True):

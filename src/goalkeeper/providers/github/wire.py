@@ -26,6 +26,7 @@ class Authored(Struct, kw_only=True):
     html_url: str
     user: User | None = None
     body: str | None = None
+    author_association: str = ""
 
     @property
     def author(self) -> str:
@@ -194,6 +195,7 @@ class ThreadComment(Struct, rename="camel"):
     full_database_id: str
     url: str
     author: Actor | None
+    author_association: str
     body: str
     created_at: datetime
     state: str
@@ -206,3 +208,13 @@ class Thread(Struct, rename="camel"):
     is_resolved: bool
     is_outdated: bool
     comments: Connection[ThreadComment]
+
+
+class Fork(Struct, rename="camel"):
+    name_with_owner: str
+    url: str
+    ssh_url: str
+
+
+class Nodes(Struct, Generic[T]):
+    nodes: list[T | None]

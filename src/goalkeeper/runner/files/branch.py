@@ -33,7 +33,8 @@ def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[st
     goal, pinning = store.goal(ref), Pinning(store, checkpoints)
     pins = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     written = (checkpoints.changes(step.before.tree, step.after.tree) for step in changes_by_todos(store, ref))
-    return _named_by(goal.spec).union(*(pinning.load(each).files for each in pins), *written)
+    named = set() if goal.spec.pr else _named_by(goal.spec)
+    return named.union(*(pinning.load(each).files for each in pins), *written)
 
 
 def private_files(store: Store, workspaces: Workspaces, spec: GoalSpec) -> tuple[str, ...]:
@@ -93,9 +94,8 @@ def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer,
 
 def _message(goal: Goal, repository: Repository, base: str | None, tip: str) -> str:
     """The goal's first line, and below it the subjects of the commits that are folded in."""
-    title = (goal.spec.plan.title if goal.spec.plan else goal.spec.objective).strip().splitlines()[0]
     subjects = repository.git.line("log", "--reverse", "--format=- %s", tip, *([f"^{base}"] if base else []), "--")
-    return f"{title[:SUBJECT_CHARACTERS]}\n\n{subjects}"
+    return f"{goal.spec.title[:SUBJECT_CHARACTERS]}\n\n{subjects}"
 
 
 def _taken_before(store: Store, ref: GoalRef, checkpoints: Checkpoints, began: str, wanted: str) -> str:

@@ -1,14 +1,21 @@
 """What a capability is shown of its goal."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from goalkeeper.capabilities.base import Capability, Conflicts, Situation
+from goalkeeper.capabilities.base import Capability, Conflicts, OwnersShare, Situation
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.completion import is_at_rest
+from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.events import OwnerEdited
+from goalkeeper.kernel.workspace.state import TRUNK
+from goalkeeper.runner.files.history import moves_of
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify.pinning import GitTree
-from goalkeeper.views.package import package_of
+from goalkeeper.views.package import ReviewPackage, package_of
 from goalkeeper.views.package_markdown import markdown
+from goalkeeper.views.pull_request import body_of
+from goalkeeper.workspace.git.commits import FileSize, checked_out, repository_of, uncommitted
 from goalkeeper.workspace.git.merge import unresolved
 
 
@@ -30,6 +37,8 @@ def situation_of(
         todos={todo.id: todo.state for todo in goal.todos.values()},
         steps=dict(course.steps),
         work=_CheckedWork(trunk, goal),
+        title=goal.spec.title,
+        has_branch=goal.branch is not None,
     )
 
 
@@ -58,6 +67,30 @@ class _CheckedWork:
         return Conflicts(course.joined, course.conflicts, tuple(marked))
 
     def review_package(self) -> str:
-        trunk = self._trunk
-        package = package_of(trunk.store, trunk.journal.ref, trunk.checkpoints, workspace_changed=False)
-        return trunk.redact(markdown(package))
+        return self._trunk.redact(markdown(self._package()))
+
+    def description(self, files: Sequence[FileSize]) -> str:
+        lent = self._uncommitted(self._goal.work.checkpoint)
+        return self._trunk.redact(body_of(self._goal, self._package(), files, len(lent)))
+
+    def owners_share(self) -> OwnersShare:
+        trunk, start = self._trunk, self._goal.work.start
+        paths = self._uncommitted(start)
+        for before, after, event in moves_of(trunk.store, trunk.journal.ref, TRUNK):
+            if isinstance(event, OwnerEdited) and not event.by_goalkeeper:
+                paths.update(trunk.checkpoints.changes(before.tree, after.tree))
+        return OwnersShare(frozenset(paths), start.head or "")
+
+    def _package(self) -> ReviewPackage:
+        return package_of(self._trunk.store, self._trunk.journal.ref, self._trunk.checkpoints, workspace_changed=False)
+
+    def _uncommitted(self, checkpoint: Checkpoint) -> set[str]:
+        """The files that differ from the checkpoint's commit, as git would check that out."""
+        checkpoints, repository = self._trunk.checkpoints, repository_of(self._trunk.workspaces.checkout_root)
+        paths = uncommitted(repository, checkpoint.head, checkpoints.files(checkpoint.tree))
+        if not (paths and checkpoint.head):
+            return paths
+        without = repository.objects.edit(repository.tree_of(checkpoint.head), dict.fromkeys(paths))
+        committed = checked_out(repository, without, checkpoint.head)
+        clean = checkpoints.edit(checkpoint.tree, dict.fromkeys(paths) | committed)
+        return set(checkpoints.changes(clean, checkpoint.tree))

@@ -101,6 +101,7 @@ def _command_for(trunk: HeldLane, goal: Goal, plan: Plan[Any]) -> SetCourse:
         moot=plan.moot,
         steps=tuple(_step_spec(trunk, step) for step in plan.steps),
         finding=plan.finding,
+        pull_request=plan.pull_request,
     )
 
 

@@ -5,6 +5,7 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
@@ -14,25 +15,37 @@ from goalkeeper.workspace.git.command import Git, disk_errors
 from goalkeeper.workspace.git.objects import SUBMODULE, Entry, File
 from goalkeeper.workspace.git.repository import Repository
 
+KEPT = "Keep the work that was not committed"
 _SETTINGS = {"core.splitIndex": "false", "core.sparseCheckout": "false", "core.safecrlf": "false"}
 
 
+class FileSize(NamedTuple):
+    """How many lines of a file a change adds and removes. A binary file counts as one of each."""
+
+    path: str
+    added: int
+    removed: int
+
+
 @disk_errors()
-def commit_uncommitted(checkpoints: Checkpoints, checkpoint: Checkpoint, also: Collection[str]) -> str:
+def commit_uncommitted(
+    checkpoints: Checkpoints, checkpoint: Checkpoint, also: Collection[str], message: str = KEPT, *, only: bool = False
+) -> str:
     """Commit the checkpoint's files on top of its head, or return the head if nothing is uncommitted.
 
-    Of the untracked files it takes only those in `also`, since the others may be private.
+    Of the untracked files it takes only those in `also`, since the others may be private. With `only`, it
+    takes no other tracked file either.
     """
     repository, head = repository_of(checkpoints.root), head_of(checkpoint, checkpoints.root)
     repository.require_at_rest("no branch was made")
     files = checkpoints.files(checkpoint.tree)
-    wanted = {*repository.git.fields("ls-files", "-z"), *repository.objects.files(head), *also}
+    wanted = set(also) if only else {*repository.git.fields("ls-files", "-z"), *repository.objects.files(head), *also}
     paths = (uncommitted(repository, head, files) - overlooked(repository)) & wanted
     heads = {path: submodule.head() for path, submodule in cloned_submodules(repository, nested=False)}
     tree = tree_with(repository, repository.root, head, paths, files)
     tree = repository.objects.edit(tree, {path: Entry(SUBMODULE, oid) for path, oid in heads.items() if oid})
     is_clean = tree == repository.tree_of(head)
-    return head if is_clean else repository.commit(tree, head, "Keep the work that was not committed")
+    return head if is_clean else repository.commit(tree, head, message)
 
 
 def uncommitted(repository: Repository, head: str | None, files: Mapping[str, Entry]) -> set[str]:
