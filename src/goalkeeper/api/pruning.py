@@ -52,6 +52,8 @@ def prune(
             if dry_run or is_marked or store.execute(ref, Prune(since, seal), session.caller, now).events:
                 idle.add(ref)
         sizes = _prune_blobs(store, database, idle, dry_run) if idle else []
+        if not dry_run:
+            disk.destroy(str(session.home.artifacts))
         checkpoint_bytes, busy = 0, set()
         for project, worktree in {(ref.project, store.goal(ref).work.worktree) for ref in idle}:
             try:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.should_run import Decision, should_run
 from goalkeeper.kernel.todos.agenda import Asker
+from goalkeeper.runner.artifact_copies import with_copies
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
@@ -55,7 +56,8 @@ def ask_at_a_gate(session: Session, ref: GoalRef, asked: set[str]) -> bool:
     if gate is None or not session.observer.asks_at_gates:
         return False
     asked.add(gate.id)
-    if (answer := session.observer.answers(gate_view(gate, session.store.get_text))) is None:
+    shown = with_copies(session, ref, gate_view(gate, session.store.get_text))
+    if (answer := session.observer.answers(shown)) is None:
         return False
     try:
         session.journal(ref).write_as_owner(answer)

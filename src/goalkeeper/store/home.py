@@ -28,6 +28,7 @@ class Home:
         self.workspaces = self.path / "workspaces"
         self.destinations = self.path / "notify"
         self.chats = self.path / "chats.json"
+        self.artifacts = self.path / "artifacts"  # copies of what the store has, made to be opened
         self.locks = self.path / "locks"
 
     @classmethod

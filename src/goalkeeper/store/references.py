@@ -10,9 +10,8 @@ from goalkeeper.kernel.todos.state import Todo
 
 _LISTS_OF_FILES = {"pins", "hidden", "scripts"}
 _LISTS_OF_TESTS = {"known_tests", "test_ids", "proof_names", "aside"}
-_FIELDS = (
-    _LISTS_OF_FILES | _LISTS_OF_TESTS | {"toolchain", "output", "prompt", "log", "result", "patch", "exhibit", "memory"}
-)
+_OTHERS = {"toolchain", "output", "prompt", "log", "result", "patch", "exhibit", "memory", "blob"}
+_FIELDS = _LISTS_OF_FILES | _LISTS_OF_TESTS | _OTHERS
 
 
 class BlobReference(NamedTuple):
@@ -23,7 +22,8 @@ class BlobReference(NamedTuple):
     @property
     def is_prunable(self) -> bool:
         """Whether only people read it. The output of a baseline or a self-check stays, since a rule may yet need it."""
-        return self.field in ("prompt", "log") or (self.within, self.field) == ("verdicts", "output")
+        nested = (self.within, self.field) in (("verdicts", "output"), ("artifacts", "blob"))
+        return nested or self.field in ("prompt", "log")
 
     @property
     def lists_files(self) -> bool:

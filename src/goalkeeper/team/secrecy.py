@@ -5,7 +5,7 @@ import threading
 from functools import lru_cache
 from typing import Any
 
-from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.checks import Artifact, Verdict
 from goalkeeper.kernel.acceptance.events import QuestionAudited
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.event import Event
@@ -47,6 +47,12 @@ def may_read(store: Store, caller: Caller, refs: list[GoalRef], blob: BlobId) ->
     return any(each.names(store, blob, with_secrets=caller.may("worker")) for each in catalogues)
 
 
+def artifact_name(store: Store, ref: GoalRef, blob: BlobId) -> str | None:
+    """None unless one of the goal's checks left this blob as a file."""
+    catalogue = _catalogue_of(ref, next(store.rows.entries(ref)).hash)
+    return catalogue.artifacts.get(blob) if catalogue.names(store, blob, with_secrets=False) else None
+
+
 class _Catalogue:
     """The blobs of one goal. It reads only the events that it has not seen."""
 
@@ -58,6 +64,7 @@ class _Catalogue:
         self._secret: set[BlobId] = set()
         self._drafting: set[int] = set()  # the drafter's turns
         self._with_held_out: set[BlobId] = set()  # secret for as long as tests are held out
+        self.artifacts: dict[BlobId, str] = {}  # with a name for each
         self._reading = threading.Lock()
 
     def names(self, store: Store, blob: BlobId, *, with_secrets: bool) -> bool:
@@ -77,6 +84,7 @@ class _Catalogue:
             blob for each in verdicts if each.check in self._hidden_checks for blob in (each.output, each.known_tests)
         }
         self._open.update(todo.detail for todo in values_in(event) if isinstance(todo, Todo) and todo.detail)
+        self.artifacts |= {each.blob: each.name for each in values_in(event) if isinstance(each, Artifact)}
         if isinstance(event, AttemptStarted) and event.kind == "draft":
             self._drafting.add(event.turn)
         is_question = isinstance(event, QuestionAudited) or (isinstance(event, GateOpened) and event.gate.asking)

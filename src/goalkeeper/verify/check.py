@@ -25,6 +25,7 @@ from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 from goalkeeper.store.redact import Redactor
 from goalkeeper.store.store import Store
+from goalkeeper.verify import artifacts
 from goalkeeper.verify.amendments import Edits
 from goalkeeper.verify.command import CommandRunner, Execution, RunRequest
 from goalkeeper.verify.hidden import HiddenFiles
@@ -114,7 +115,9 @@ class Verifier:
         if only_adds_tests and proof_fails and not (target.explanations or known.amended):
             verdict = self._verdict(target, known, update(known, pinned.run), pinned)
             if not (verdict.passed or verdict.lost):  # a run with the added tests could not change this verdict
-                return replace(verdict, left_out=self.sample(sorted(overlay))), pinned.run
+                return replace(
+                    self._with_artifacts(target, verdict, pinned), left_out=self.sample(sorted(overlay))
+                ), pinned.run
 
         edited = pinned if as_pinned == as_edited else self._edited_run(target, known, as_edited, runs)
         # What the owner's own change took away is gone from the known tests, and so is not asked about.
@@ -123,6 +126,7 @@ class Verifier:
         comparison = edits.compare(pinned.run, edited.run)
         updated = replace(update(known, comparison.run), amended=comparison.amended)
         verdict = self._verdict(target, known, updated, pinned._replace(run=comparison.run))
+        verdict = self._with_artifacts(target, verdict, edited if verdict.passed or comparison.amended else pinned)
         if comparison.amended or (verdict.passed and edited is not pinned):
             verdict = self._with_edited_run(verdict, updated, edited, is_amended=bool(comparison.amended))
         amendments = edits.amendments(pinned.run, edited.run, comparison)
@@ -234,6 +238,12 @@ class Verifier:
             known_tests=self.store.put_value(updated),
             lost=self.sample(sorted(updated.lost)),
         )
+
+    def _with_artifacts(self, target: CheckTarget, verdict: Verdict, execution: Execution) -> Verdict:
+        if not target.keeps_artifacts:
+            return verdict
+        kept = artifacts.keep(execution.left.contents, self.store, self.redact)
+        return replace(verdict, artifacts=kept, artifacts_dropped=execution.left.dropped)
 
     def _with_edited_run(
         self, verdict: Verdict, updated: KnownTests, edited: Execution, *, is_amended: bool

@@ -22,6 +22,7 @@ from goalkeeper.sandbox.network import closed_ports_in
 from goalkeeper.sandbox.pipes import Sink
 from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.wall import Reach
+from goalkeeper.verify import artifacts
 from goalkeeper.verify.check_lock import CheckLock
 from goalkeeper.verify.environment import CheckEnvironment, Environments
 from goalkeeper.verify.hidden import HiddenFiles
@@ -39,6 +40,7 @@ class Execution(NamedTuple):
     run: CheckRun
     output: str
     seconds: float = 0  # that the command took, without its setup
+    left: artifacts.LeftFiles = artifacts.LeftFiles()
 
 
 class RunRequest(NamedTuple):
@@ -115,9 +117,11 @@ class CommandRunner:
                 hidden.lay_into(snapshot.path)
             if to_seal:
                 where = self._environments.sealed(where)
-            run, output, seconds = self._execute(check, where, only)
+            execution = self._execute(check, where, only)
             changed.update(_rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())
-            return Execution(replace(run, rewritten=tuple(sorted(changed))), output, seconds)
+            # Whatever ran beside hidden files could have copied them, so nothing that it left is kept.
+            left = artifacts.LeftFiles() if hidden else artifacts.collect(self._environments.artifacts)
+            return execution._replace(run=replace(execution.run, rewritten=tuple(sorted(changed))), left=left)
         finally:
             snapshot.release()
 
@@ -134,6 +138,7 @@ class CommandRunner:
         if not check.setup:
             self._environments.prepare()
         command, output, stdout = where.spelled(check.run), _capture(), _capture()
+        where = where._replace(env={**where.env, artifacts.VARIABLE: str(self._environments.artifacts)})
         collector = Collector(
             command,
             where.tree,

@@ -43,6 +43,7 @@ class Environments:
         self._scratch = folder / "scratch"
         self._tmp = folder / "tmp"
         self._walled = walled
+        self.artifacts = self._scratch.absolute() / "artifacts"
 
     def live(self) -> CheckEnvironment:
         wall = self._confinement.for_live_check(self._tmp, self._scratch) if self._walled else None
@@ -113,6 +114,7 @@ class Environments:
         """Empty the folder for test reports, in which a setup could have planted some."""
         disk.destroy(str(self._scratch))
         self._scratch.mkdir()
+        self.artifacts.mkdir()
         return self._scratch
 
     def clear(self) -> None:

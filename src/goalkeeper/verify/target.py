@@ -32,6 +32,7 @@ class CheckTarget(NamedTuple):
     joined: Mapping[str, Pin] = {}  # the files of drafts that have joined the suite
     drafted: frozenset[str] = frozenset()  # the tests in those files
     apart: frozenset[str] = frozenset()  # the files of the other drafts, which this check never sees
+    keeps_artifacts: bool = True  # not for a verdict that the log will never name, since nothing would prune them
 
 
 def target_of(pinning: Pinning, goal: Goal, spec: CheckSpec, tree: str, lane: str) -> CheckTarget:

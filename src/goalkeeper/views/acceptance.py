@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 from goalkeeper.kernel.acceptance.amendments import Amendment, Kind
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.words import listed
+from goalkeeper.views.artifacts import HEADING, CheckArtifacts, artifact_lines
 from goalkeeper.views.base import View
 from goalkeeper.views.words import counted, line
 
@@ -65,6 +66,7 @@ class AcceptanceQuestion(View, frozen=True):
     left_to_you: list[str]  # of a plan
     ends_as: Assurance | None  # if an approval completes the goal
     unnoticed: list[str] | None = None  # parts of the change that no proof test misses; none until that has been tried
+    artifacts: list[CheckArtifacts] = []  # what the checks left when they ran on the work
 
 
 class _Room(NamedTuple):
@@ -108,6 +110,7 @@ def sections(question: AcceptanceQuestion, *, whole: bool = False) -> Iterator[t
         "What the drafter assumed": [f"* {each}" for each in question.assumptions],
         "The agent's own tests, which fail without its work": _sources(question.offered, room)
         + [f"and {more:,} more"] * (more > 0),
+        HEADING: artifact_lines(question.artifacts),
         "Also pinned by an approval": _sources(question.also_pinned, room),
         "No test proves these, so an approval is your word for them": [f"* {each}" for each in question.on_your_word],
         "Parts of the change that no proof test would miss": [f"* {each}" for each in question.unnoticed or ()],

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.acceptance.checks import Check, Verdict
+from goalkeeper.kernel.acceptance.checks import Artifact, Check, Verdict
 from goalkeeper.kernel.base import BlobId, WallLevel
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
@@ -33,6 +33,8 @@ class CheckView(View, frozen=True):
     hidden: bool
     value: float | None  # of its metric
     aim: str | None
+    artifacts: tuple[Artifact, ...] = ()
+    artifacts_dropped: int = 0
 
 
 class Verification(View, frozen=True):
@@ -82,6 +84,8 @@ def _view(spec: CheckSpec, check: Check, verdict: Verdict, *, current: bool) -> 
         hidden=bool(spec.hidden),
         value=verdict.value,
         aim=spec.metric.aim if spec.metric else None,
+        artifacts=verdict.artifacts,
+        artifacts_dropped=verdict.artifacts_dropped,
     )
 
 

@@ -80,7 +80,8 @@ def _checks(package: ReviewPackage) -> Iterator[str]:
         command = "a hidden check" if check.hidden else _code(check.run)
         proof = check.proof_tests and not check.hidden
         before = f". These failed before: {_names(check.proof_tests, check.proof_size)}" if proof else ""
-        yield f"- {_code(check.id)} is {command}: {_result(check)}{before}"
+        left = f". It left {_names([each.name for each in check.artifacts])}" if check.artifacts else ""
+        yield f"- {_code(check.id)} is {command}: {_result(check)}{before}{left}"
 
 
 def _result(check: CheckView) -> str:

@@ -13,13 +13,21 @@ from starlette.types import ASGIApp
 
 from goalkeeper.errors import BadInput, GoalkeeperError, StoreError
 from goalkeeper.web import json_api, monitoring, replies, signing_in, wire
+from goalkeeper.web.pages import artifacts
 from goalkeeper.web.pages.rendering import error_page
 from goalkeeper.web.pages.routes import routes as pages
 from goalkeeper.web.perimeter import Perimeter
 from goalkeeper.web.routing import Guarded
 from goalkeeper.web.service import Service
 
-ROUTES: list[Guarded] = [*json_api.routes, *monitoring.routes, *signing_in.routes, *pages, *wire.routes]
+ROUTES: list[Guarded] = [
+    *json_api.routes,
+    *monitoring.routes,
+    *signing_in.routes,
+    *pages,
+    *artifacts.routes,
+    *wire.routes,
+]
 
 
 def application(service: Service) -> ASGIApp:

@@ -22,7 +22,7 @@ from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import PRUNED_TEXT
 from goalkeeper.verify.pins.model import Pin, Pins
 from support.kernel import NOW, start_command, turn_commands
-from support.owner import FIX_DOUBLE, FIX_NEGATE, HANG
+from support.owner import FIX_DOUBLE, FIX_NEGATE, HANG, UNITTEST
 from support.stores import REF, behind_its_back, execute
 
 NOISE = "head -c 150000 /dev/urandom | base64"
@@ -97,6 +97,20 @@ def test_sealing_drops_checkpoints_once_no_turn_runs_and_keeps_those_of_unfinish
     assert "pruned" not in owner("turn", "1", "--prompt").stdout
     [git_dir] = owner.state.glob("workspaces/*/git")
     subprocess.run(["git", "--git-dir", git_dir, "fsck", "--no-dangling"], check=True, capture_output=True)
+    assert owner.json("store", "check")["ok"]
+
+
+def test_the_files_that_checks_left_go_except_the_latest(owner):
+    run = f'{NOISE} > "$GOALKEEPER_ARTIFACTS/noise.txt"; {UNITTEST}'
+    owner.start(FIX_DOUBLE, FIX_NEGATE, wall="off", check=[{"id": "tests", "run": run}])
+    [check] = owner.run()["checks"]
+    earlier = owner.events("validation")[0]["validation"]["verdicts"][0]["artifacts"][0]["blob"]
+
+    owner("store", "prune", *AT_ONCE)
+
+    with closing(open_store(Home.from_environment(owner.env))) as store:
+        assert store.get_text(earlier) == PRUNED_TEXT
+        assert len(store.get(check["artifacts"][0]["blob"])) == check["artifacts"][0]["size_bytes"]
     assert owner.json("store", "check")["ok"]
 
 

@@ -11,6 +11,7 @@ from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.verify.toolchain.parts import digest_of
 from support.owner import SOLVE, TINKER
+from support.playwright_project import install_playwright
 from support.tools import NODE_MODULES, pinned_tool
 
 SITE = f".venv/lib/python{sys.version_info[0]}.{sys.version_info[1]}/site-packages"
@@ -159,6 +160,13 @@ def test_node_packages_may_come_and_go_but_a_pinned_runner_is_held(owner, finger
     assert fault() is None
     owner.shell("echo // >> node_modules/jest-circus/build/index.js; ln -sf /bin/true node_modules/.bin/jest")
     assert "node_modules/.bin/jest, node_modules/jest-circus/build/index.js" in fault()
+
+
+def test_playwright_is_held_like_any_other_runner(owner, fingerprinted):
+    install_playwright(owner.repo)
+    fault = fingerprinted()
+    owner.shell("echo // >> node_modules/playwright/lib/index.js")
+    assert "node_modules/playwright/lib/index.js" in fault()
 
 
 def test_an_agents_change_fails_the_check_until_it_is_undone(owner):

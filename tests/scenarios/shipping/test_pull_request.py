@@ -12,9 +12,10 @@ def test_from_a_fork_with_the_owners_new_test_through_ci_and_a_review(site):
     owner.git("push", "-q", str(repo.git.path), "main")
     owner.write({"test_more.py": TESTS.replace("Calc", "More"), "notes.txt": "Private.", "draft.txt": "Private."})
     agent = owner.agent(otherwise=by_todo(goal=FIX))
+    check = f'echo 1 > "$GOALKEEPER_ARTIFACTS/home.png"; {UNITTEST}'
     site.hub.after("fork", lambda: "drop")
 
-    owner("run", "Make it work.", "--check", UNITTEST, "--command", agent, "--pr", "--once", code=5)
+    owner("run", "Make it work.", "--check", check, "--command", agent, "--pr", "--once", code=5)
     status = site.wait()
     assert (status.gates[0].context, repo.fork.git.branches()) == ("Your changes to test_more.py", {})
     site.approve(status, "push")
@@ -24,6 +25,7 @@ def test_from_a_fork_with_the_owners_new_test_through_ci_and_a_review(site):
     assert (status.pull_request, site.pull.branch) == (site.pull.url, "keeper:goalkeeper/make-it-work")
     assert (repo.read("notes.txt", first), "draft.txt" in repo.git("ls-tree", first)) == ("Committed.", False)
     assert "Tests and their settings: `test_more.py`" in body
+    assert "It left `home.png`" in body
     assert "Lock files: `uv.lock`" in body
     assert "2 uncommitted files" in body
     assert ("#7" in body, "@everyone" in body, len(body) < 1500) == (False, False, True)

@@ -10,6 +10,7 @@ from goalkeeper.cli.binding import Bound, binds, command_for
 from goalkeeper.cli.gate_card import card, ways_to_answer
 from goalkeeper.cli.output import Styled, table
 from goalkeeper.cli.status_screen import ASSURANCE_STYLES, book_line, standing
+from goalkeeper.runner.artifact_copies import with_copies
 from goalkeeper.views.ideas import IdeaView, LessonView
 from goalkeeper.views.todos import GateView, TodoView
 from goalkeeper.views.words import assured, counted, duration, line, visible
@@ -67,6 +68,7 @@ def _full_flag(parser: argparse.ArgumentParser) -> None:
 
 @binds(Steering.gates, flags=_full_flag)
 def list_gates(cli: Bound, gates: list[GateView]) -> None:
+    gates = [with_copies(cli.session, cli.ref, gate) for gate in gates]
     lines = [text for gate in gates for text in (*card(gate, whole=cli.args.full), *ways_to_answer(gate))]
     cli.show(gates, lines or ["No gate waits for you."])
 

@@ -25,6 +25,15 @@ class Retrial(Value, frozen=True):
     flaky: tuple[str, ...] = ()  # a sample of those that passed there
 
 
+class Artifact(Value, frozen=True):
+    """A file that a check left for people to look at. No rule reads it."""
+
+    name: str
+    blob: BlobId
+    size_bytes: int
+    is_image: bool = False
+
+
 class Verdict(Value, frozen=True):
     """One judgement of one check. It holds for this tree, check version and goal version only."""
 
@@ -50,6 +59,8 @@ class Verdict(Value, frozen=True):
     proved: tuple[str, ...] = ()  # tests of the proof that newly pass
     retrial: Retrial | None = None  # it comes with the first verdict in which any of the proof passes
     seconds: float = 0  # that one run took
+    artifacts: tuple[Artifact, ...] = ()  # a hidden check has none
+    artifacts_dropped: int = 0  # files past the limits
 
     @property
     def passed(self) -> bool:

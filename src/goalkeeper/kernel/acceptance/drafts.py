@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import field
 
-from goalkeeper.kernel.acceptance.checks import Check
+from goalkeeper.kernel.acceptance.checks import Artifact, Check
 from goalkeeper.kernel.base import BlobId, Value
 from goalkeeper.kernel.spec import CheckSpec
 
@@ -55,6 +55,8 @@ class DraftRun(Value, frozen=True):
     output: BlobId
     passing: int = 0
     failing: tuple[str, ...] = ()
+    artifacts: tuple[Artifact, ...] = ()
+    artifacts_dropped: int = 0
 
 
 class AcceptanceDraft(Value, frozen=True):

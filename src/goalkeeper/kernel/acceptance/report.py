@@ -9,7 +9,7 @@ TestStatus = Literal["passed", "failed", "skipped", "dodged"]
 
 
 class Report(Value, frozen=True):
-    runner: str  # pytest, unittest, jest, vitest, go, cargo, junit or tap; several are joined with "+"
+    runner: str  # pytest, unittest, jest, vitest, playwright, go, cargo, junit or tap; "+" joins several
     tests: dict[str, TestStatus]  # ids are the same from run to run and from folder to folder
     unloaded: dict[str, TestStatus] = {}  # files or packages that failed to load, or were skipped whole
     finished: bool = True  # false when the runner was cut off before its closing record

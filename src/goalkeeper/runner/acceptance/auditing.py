@@ -115,7 +115,9 @@ class _Bench:
         if not self._keep_going(check):  # a quick check ends before it is asked
             raise Interrupted
         case = self._acceptance.target(self._goal, check, tree)
-        return self._acceptance.judge(case, self._acceptance.known_tests_of(last), update)[0]
+        return self._acceptance.judge(
+            case._replace(keeps_artifacts=False), self._acceptance.known_tests_of(last), update
+        )[0]
 
     def _keep_going(self, _check: CheckSpec) -> bool:
         self._lane.observer.working(None, self._doing)

@@ -36,6 +36,7 @@ from goalkeeper.views.acceptance import (
     by_edit,
     headline,
 )
+from goalkeeper.views.artifacts import artifacts_of
 from goalkeeper.views.status import left_to_owner
 from goalkeeper.workspace.checkpoints import File
 
@@ -104,6 +105,7 @@ def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> Accept
         red_already=red,
         left_to_you=[f"{text} ({reason})" for text, reason in left_to_owner(goal)],
         ends_as=weakest(filter(None, known.values())) if completes else None,
+        artifacts=artifacts_of(goal.work.verdicts.values()) if asking.tree else [],
     )
 
 

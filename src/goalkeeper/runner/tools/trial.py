@@ -63,7 +63,9 @@ def try_checks(
                 )
                 if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent
                     case = case._replace(toolchain=None)
-                verdicts.append(acceptance.judge(case, known, known_tests.after_turn)[0])
+                verdicts.append(
+                    acceptance.judge(case._replace(keeps_artifacts=False), known, known_tests.after_turn)[0]
+                )
             draft = goal.drafts.get(goal.root_of(turn.todo).id) if turn else None
             return AdviceRun(
                 verdicts,

@@ -10,7 +10,7 @@ from goalkeeper.kernel.acceptance.drafts import RENEWALS, AcceptanceDraft, Draft
 from goalkeeper.kernel.acceptance.known_tests import KnownTests
 from goalkeeper.kernel.acceptance.report import TestStatus
 from goalkeeper.kernel.words import listed
-from goalkeeper.verify import proofs
+from goalkeeper.verify import artifacts, proofs
 from goalkeeper.verify.check import Verifier
 from goalkeeper.verify.command import Execution
 from goalkeeper.verify.drafts.files import DraftFiles, all_pass
@@ -50,7 +50,10 @@ class DraftProgress:
             everything = DraftFiles(self._files.all)
             results = self._try(everything)
             draft = self._revealed(everything, results)
-        run = self._told(results)
+        # A draft that passes joins its check, whose verdict then has these files.
+        left = results.execution.left if results.shortfall else artifacts.LeftFiles()
+        kept = artifacts.keep(left.contents, self._verifier.store, self._verifier.redact)
+        run = replace(self._told(results), artifacts=kept, artifacts_dropped=left.dropped)
         draft = replace(draft, run=run, most_passing=max(draft.most_passing, run.passing))
         return draft if results.shortfall else self._passed(draft, results, turn, before)
 

@@ -20,7 +20,7 @@ _LOCKS = {
 # How each manager runs a program of the project's, without downloading one.
 _EXEC = {"npm": "npx --no-install", "pnpm": "pnpm exec", "yarn": "yarn run", "bun": "bun run"}
 _SCRIPTS = ("test", "test:ci", "test:run", "test:once", "test:unit")
-_RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
+_RUNNERS = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha", "@playwright/test": "playwright test"}
 _CALL = re.compile(r"(?:npm|pnpm|yarn|bun) (?:run |run-script )?(\S+)(?: --(?= |$))?(.*)")
 
 
@@ -83,7 +83,7 @@ def _once(step: list[str], folder: Folder, manager: str) -> str:
         arguments = ["run", *arguments[arguments[:1] in (["run"], ["watch"], ["dev"]) :]]
     elif program in ONCE and arguments[:1] in (["test"], ["start"]):
         arguments.append(ONCE[program])
-    is_local = program in _RUNNERS or program in ONCE or folder.nearest(f"node_modules/.bin/{program}")
+    is_local = program in (*_RUNNERS, *ONCE, "playwright") or folder.nearest(f"node_modules/.bin/{program}")
     variables = [word for word in step[:settings] if "=" in word]
     return " ".join([*variables, *[_EXEC[manager]] * bool(is_local), program, *arguments])
 

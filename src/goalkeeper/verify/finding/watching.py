@@ -25,6 +25,8 @@ _FLAG = re.compile(r"--(watch|watchAll|watch-all|looponfail|continuous)(=true)?|
 
 def is_watch_flag(program: str, word: str) -> bool:
     """To Jest, `-w` is the number of workers."""
+    if program == "playwright":
+        return word in ("--ui", "--debug")  # each waits for a person
     return bool(_FLAG.fullmatch(word)) or (word == "-w" and program in ("vitest", "mocha", "ava", "tap", "tsc"))
 
 

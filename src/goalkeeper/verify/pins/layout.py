@@ -23,7 +23,10 @@ FIXTURE_FOLDERS = ("fixtures/", "__fixtures__/", "testdata/")
 NOT_FOREIGN = ("!node_modules/", "!site-packages/", "!/vendor/", "!/target/")
 CACHES = ("__pycache__/", ".pytest_cache/", ".DS_Store")
 
-_SUPPORT = ("__tests__/", "__snapshots__/", "__mocks__/", "__fixtures__/", "testdata/", "*.snap", "*.golden")
+_SUPPORT = (
+    *("__tests__/", "__snapshots__/", "__mocks__/", "__fixtures__/", "testdata/", "*.snap", "*.golden"),
+    *("*.spec.*-snapshots/", "*.test.*-snapshots/"),  # the screenshots that Playwright compares with
+)
 _MANIFESTS = {"pyproject.toml", "setup.py", "package.json", "go.mod", "Cargo.toml", "Gemfile", "pom.xml", "mix.exs"}
 _TESTS_ANYWHERE = re.compile(r"(.*[-_.])?tests", re.IGNORECASE)
 _TESTS_AT_A_PROJECT_ROOT = re.compile(r"test|e2e|cypress|test[-_]?(data|cases)")

@@ -47,7 +47,7 @@ LAUNCHERS = _configuration(
 
 TEST_RUNNERS = {
     *("pytest", "py.test", "unittest", "nose2", "tox", "nox"),
-    *("jest", "vitest", "mocha", "ava", "tap", "jasmine", "node --test", "bun test"),
+    *("jest", "vitest", "playwright test", "mocha", "ava", "tap", "jasmine", "node --test", "bun test"),
     *("cargo test", "cargo nextest", "go test", "gotestsum", "rspec", "phpunit", "bats"),
 }
 

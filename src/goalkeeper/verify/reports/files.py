@@ -59,17 +59,17 @@ class ReportFiles:
         base = self._tree.root.joinpath(*fixed)
         spec = pathspec.GitIgnoreSpec.from_lines(["/" + ("/".join(parts[len(fixed) :]) or "**")])
         yield base
-        yield from (base / file[1:] for file in _walk(base, NEVER_SEARCHED) if spec.match_file(file))
+        yield from (base / file[1:] for file in files_under(base, NEVER_SEARCHED) if spec.match_file(file))
 
     def _likely(self) -> Iterator[Path]:
         yield from (self._tree.root / file for file in self._named)
         names = tuple(f"/{os.path.basename(file)}" for file in self._named)  # the command may change folder first
-        for file in _walk(self._tree.root, NEVER_SEARCHED | NOT_WORTH_SEARCHING):
+        for file in files_under(self._tree.root, NEVER_SEARCHED | NOT_WORTH_SEARCHING):
             if file.endswith(".xml") and (file.endswith(names) or _USUAL_PLACE.search(file)):
                 yield self._tree.root / file[1:]
 
 
-def _walk(base: Path, skipped: set[str]) -> Iterator[str]:
+def files_under(base: Path, skipped: set[str]) -> Iterator[str]:
     """Each file, as "/folder/name". Links to folders are not followed."""
     folders = [""]
     for folder in islice(folders, MAX_FOLDERS):

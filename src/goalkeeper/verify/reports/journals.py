@@ -18,7 +18,7 @@ from goalkeeper.verify.reports.results import RunnerResults, TreePaths
 from goalkeeper.verify.reports.tap import read_tap
 
 MAX_JOURNALS = 10_000
-RUNNERS = ("pytest", "unittest", "jest", "vitest", "go", "cargo")
+RUNNERS = ("pytest", "unittest", "jest", "vitest", "playwright", "go", "cargo")
 
 # A word of a path that marks test code: tests/, conftest.py, parser_test.py, testutils.py, testing/, pytest_db/.
 _TEST_CODE = re.compile(r"(?:^|[/_.-])(?:(?:conf|py|unit)?test|fixtures?\b)", re.IGNORECASE)

@@ -12,7 +12,10 @@ from goalkeeper.sandbox.places import real
 from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
 from goalkeeper.workspace.stamps import per_listing
 
-_RUNNERS = re.compile(r"@?(jest|vitest)([-/].*)?|(babel|ts)-jest|expect|chai|mocha|ava|tape?|jasmine(-core)?|vite-node")
+_RUNNERS = re.compile(
+    r"@?(jest|vitest)([-/].*)?|(babel|ts)-jest|expect|chai|mocha|ava|tape?|jasmine(-core)?|vite-node"
+    r"|@playwright/test|playwright(-core)?"
+)
 _CODE = (".js", ".cjs", ".mjs", ".node", "package.json")
 
 

@@ -12,6 +12,7 @@ from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.reading import gate_for_caller
 from goalkeeper.errors import GoalkeeperError, Refused, StoreError
 from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.drafts import DraftRun
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.state import Recap
@@ -70,6 +71,7 @@ class TurnPage(NamedTuple):
     usage: Usage
     models: list[str]
     verdicts: tuple[Verdict, ...]
+    draft_run: DraftRun | None
     recap: Recap | None
     diff: str | None
 
@@ -158,6 +160,7 @@ def turn_page(session: ServedSession, ref: GoalRef, number: int) -> TurnPage:
         usage=sum((meter.usage for meter in meters.values()), Usage()),
         models=sorted({spend.model for meter in meters.values() for spend in meter.spends if spend.model}),
         verdicts=found.verdicts if found else (),
+        draft_run=found.draft.draft.run if found and found.draft else None,
         recap=next((event.recap for event in events if isinstance(event, turns.TurnSettled)), None),
         diff=view.diff or (None if changed else ""),
     )

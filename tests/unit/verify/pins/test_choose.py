@@ -65,6 +65,12 @@ def test_a_vite_configuration_is_pinned_when_it_holds_the_test_settings(project)
     assert project({"vite.config.ts": "export default { test: {} }"}, "vitest run").pinned_whole == {"vite.config.ts"}
 
 
+def test_playwrights_settings_and_expected_screenshots_are_pinned(project):
+    pinned = {"ci.config.ts", "playwright.config.ts", "src/a.spec.ts", "src/a.spec.ts-snapshots/home-linux.png"}
+    files = dict.fromkeys([*pinned, "src/a.ts"], "x")
+    assert project(files, "npx playwright test -c ci.config.ts").pinned_whole == pinned
+
+
 SCRIPTS = {
     "check.sh": "#!/bin/sh\n./greet.sh World | grep -q Hello\n",
     "greet.sh": "echo Hello $1\n",

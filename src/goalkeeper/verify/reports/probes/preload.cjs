@@ -4,6 +4,7 @@ delete process.env.GOALKEEPER_TRIED;
 if (process.env.GOALKEEPER_JOURNALS && require("worker_threads").isMainThread) {
   require("./jest_probe.cjs").attach();
   require("./vitest_probe.cjs").attach();
+  require("./playwright_probe.cjs").attach();
 }
 
 if (process.env.GOALKEEPER_CANARY && (process.env.NODE_TEST_CONTEXT || /\/_?mocha(\.js)?$/.test(process.argv[1]))) {
