@@ -78,7 +78,7 @@ def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
     notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
     recent = [] if after_a_run else status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
-    turns = [f"{turn.turn} {_how_it_went(turn)}: {marked(turn.summary, turn.distortions)}" for turn in recent]
+    turns = [f"{turn.turn} {_how_it_went(turn)}" for turn in recent]
     return lines + _section("Turns", [fitted(text, room).rstrip(":") for text in turns])
 
 
@@ -140,8 +140,11 @@ def _judged(requirement: RequirementView) -> str:
 
 
 def _how_it_went(turn: TurnSummary) -> str:
+    if turn.refusal and turn.grade != "regressed":
+        return turn.refusal
     what = _GRADES.get(turn.grade, turn.grade) if turn.kind in ("work", "replan") else turn.kind
-    return f"{what} ({turn.failure})" if turn.failure else what
+    what = f"{what} ({turn.failure})" if turn.failure else what
+    return f"{what}: {marked(turn.summary, turn.distortions)}"
 
 
 def _period(period: PeriodView) -> str:

@@ -52,11 +52,13 @@ class Card(View, frozen=True):
     requirements: dict[Assurance | None, int]  # how many are known in each way; under None, those that are not met
     tests: tuple[int, int]  # passing, and all
     todos: tuple[int, int]  # done, and all
-    spent: Spent
+    spent: Spent  # without the attempts that cost no turn
     own: Usage  # without its child goals', so that totals count nothing twice
     budget_used: float  # the share of the tightest limit
     needs: list[OwnerNeed]
     at_work: list[TurnAtWork]
+    changed_files: tuple[str, ...]  # the first of those that a complete goal has changed
+    changed_count: int
     changed_at: datetime
     holds_until: datetime | None  # then time alone may change it
 
@@ -93,14 +95,14 @@ def card_of(ref: GoalRef, goal: Goal, changed_at: datetime, now: datetime) -> Ca
     budget = [OwnerNeed("budget", decision.reason)] if decision.state == "out_of_budget" else []
     return Card(
         ref=ref,
-        objective=line(goal.spec.objective, 200),
+        objective=line(goal.spec.plan.title if goal.spec.plan else goal.spec.objective, 200),
         state=decision.state,
         reason=line(decision.reason, 200),
         assurance=goal.closing.assurance,
         requirements=dict(Counter(each.assurance for each in requirement_views(goal))),
         tests=tests_of(goal),
         todos=(sum(todo.state == "done" for todo in todos), len(todos)),
-        spent=spent_of(goal.spent),
+        spent=spent_of(goal.spent.less_waived()),
         own=goal.spent.since(sum(goal.books.children.values(), Ledger())).usage,
         budget_used=budget_used(goal),
         needs=[] if goal.lifecycle == "cancelled" else [*budget, *_asked(goal)],
@@ -115,6 +117,8 @@ def card_of(ref: GoalRef, goal: Goal, changed_at: datetime, now: datetime) -> Ca
             )
             for turn in held
         ],
+        changed_files=goal.closing.changed.sample,
+        changed_count=goal.closing.changed.count,
         changed_at=changed_at,
         holds_until=min(timers, default=None),
     )

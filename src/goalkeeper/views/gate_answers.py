@@ -7,6 +7,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.gates.commands import AnswerGate
+from goalkeeper.kernel.gates.events import GateAnswered, GateDeferred
 from goalkeeper.kernel.gates.state import Asking, Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.events import GoalPaused
@@ -14,6 +15,8 @@ from goalkeeper.kernel.spec import OnReject
 from goalkeeper.kernel.todos.events import TodoDropped, TodoReopened
 from goalkeeper.kernel.validate import choices_hint
 from goalkeeper.kernel.words import listed
+from goalkeeper.store.records import GoalRef
+from goalkeeper.store.store import Store
 
 _WAYS: tuple[OnReject, ...] = ("drop", "send_back")
 
@@ -22,6 +25,26 @@ class Rejection(NamedTuple):
     on_reject: OnReject
     label: str
     effect: str
+
+
+class GivenAnswer(NamedTuple):
+    how: str
+    choice: str | None
+    note: str
+    by: str
+    at: datetime
+
+
+def answers_given(store: Store, ref: GoalRef, gate: Gate) -> list[GivenAnswer]:
+    """All that was said at a gate, the latest first. It may have been deferred or sent back before it was approved."""
+    found, yes = [], "Answered" if gate.kind == "ask" else "Approved"
+    for entry in store.rows.entries(ref, types=(GateAnswered.type, GateDeferred.type)):
+        event, at = store.decoded(entry), datetime.fromisoformat(entry.at)
+        if isinstance(event, GateAnswered) and event.gate == gate.id:
+            found.append(GivenAnswer(yes if event.approved else "Rejected", event.choice, event.note, entry.actor, at))
+        elif isinstance(event, GateDeferred) and event.gate == gate.id:
+            found.append(GivenAnswer("Deferred", None, event.note, entry.actor, at))
+    return found[::-1]
 
 
 def known_gate(goal: Goal, gate_id: str) -> Gate:

@@ -27,7 +27,7 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import told
-from goalkeeper.views.words import assured, counted, duration, line, moment
+from goalkeeper.views.words import assured, counted, duration, line, moment, whole
 
 _GRADES = {
     "progress": "that is progress, and the work is kept",
@@ -269,14 +269,19 @@ def _of_gate(event: Event) -> list[str]:
         case gates.GateLapsed():
             return [f"Gate {event.gate} will be asked again: {event.reason}."]
         case gates.GateDeferred():
-            return [f"Gate {event.gate} was deferred until {moment(event.until)}."]
+            return [_with_words(f"Gate {event.gate} was deferred until {moment(event.until)}", event.note)]
         case gates.GateAnswered():
-            said = line(" ".join(filter(None, [event.choice, event.note])))
-            verb = f"{'approved' if event.approved else 'rejected'}{_ANSWERERS[event.by]}"
-            return [f"Gate {event.gate} was {verb}: {said}" if said else f"Gate {event.gate} was {verb}."]
+            is_a_question = event.gate.rpartition("-")[0] == "ask"  # the event has no kind, and a raised gate's id does
+            verb = "rejected" if not event.approved else "answered" if is_a_question else "approved"
+            chosen = "" if event.choice is None else f", with the choice “{whole(event.choice)}”"
+            return [_with_words(f"Gate {event.gate} was {verb}{_ANSWERERS[event.by]}{chosen}", event.note)]
         case gates.NoteSent():
-            return [f"A note for the agent: {line(event.text)}"]
+            return [f"A note for the agent: {whole(event.text)}"]
     return []
+
+
+def _with_words(what: str, note: str) -> str:
+    return f"{what}: {whole(note)}" if note else f"{what}."
 
 
 def _of_monitor(event: Event) -> list[str]:

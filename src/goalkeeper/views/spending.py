@@ -98,4 +98,9 @@ def left_line(goal: Goal) -> str:
 
 
 def budget_used(goal: Goal) -> float:
-    return max(shares_spent(goal.spec.budget, goal.charged).values(), default=0)
+    return share_of(goal.spec.budget, goal.charged)
+
+
+def share_of(budget: Budget, charged: Ledger) -> float:
+    """How much of the tightest limit is gone."""
+    return max(shares_spent(budget, charged).values(), default=0)

@@ -13,7 +13,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.plans import plan_items
 from goalkeeper.kernel.should_run import Decision, GoalState, should_run, spent_book
 from goalkeeper.kernel.turns.result import Outcome
-from goalkeeper.kernel.turns.state import Grade
+from goalkeeper.kernel.turns.state import Grade, Recap
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
@@ -45,6 +45,7 @@ class TurnSummary(View, frozen=True):
     summary: str
     kind: TurnKind
     distortions: tuple[str, ...]
+    refusal: str | None  # why its claim to be done was refused
 
 
 class PeriodView(View, frozen=True):
@@ -134,12 +135,7 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         next_check_at=decision.next_check_at if decision.state == "waiting" else None,
         checks=check_views(goal, workspace_changed=around.workspace_changed),
         todos=dict(Counter(todo.assurance or todo.state for todo in listed_todos(goal))),
-        recent=[
-            TurnSummary(
-                r.number, r.grade, r.outcome, r.failure.kind if r.failure else None, r.summary, r.kind, r.distortions
-            )
-            for r in goal.reports.recent[-RECENT_TURNS:]
-        ],
+        recent=[_summary_of(recap) for recap in goal.reports.recent[-RECENT_TURNS:]],
         notes=notes_on(goal, around.selector),
         next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
         project=around.project,
@@ -161,6 +157,17 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         proposals=waiting_ideas(goal),
         optional_gates=[gate_view(gate) for gate in goal.optional_gates],
     )
+
+
+def refusal_of(recap: Recap) -> str | None:
+    """Why a turn's claim to be done was refused. Its grade does not tell, since it may have made progress too."""
+    is_refused = recap.outcome == "complete" and not recap.closed and recap.kind in ("work", "replan")
+    return recap.complaint if is_refused else None
+
+
+def _summary_of(r: Recap) -> TurnSummary:
+    failure = r.failure.kind if r.failure else None
+    return TurnSummary(r.number, r.grade, r.outcome, failure, r.summary, r.kind, r.distortions, refusal_of(r))
 
 
 def _reason(goal: Goal, decision: Decision, around: StatusContext) -> str:

@@ -1,11 +1,11 @@
 """How a goal has gone, turn by turn."""
 
-from collections import deque
 from datetime import datetime
 from typing import Literal
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.drift.measures import measures
 from goalkeeper.kernel.event import Event
@@ -23,10 +23,8 @@ from goalkeeper.views.base import View
 from goalkeeper.views.board import tests_of
 from goalkeeper.views.metrics import MetricCounts, Metrics, metrics_from
 from goalkeeper.views.narration import narrate, rolled_back
-from goalkeeper.views.spending import budget_used
+from goalkeeper.views.spending import budget_used, share_of
 from goalkeeper.views.words import line
-
-HAPPENINGS_KEPT = 30
 
 
 class Mark(View, frozen=True):
@@ -40,7 +38,7 @@ class Point(View, frozen=True):
     turn: int
     at: datetime
     tests: tuple[int, int]  # passing, and all
-    budget_used: float = 0  # the share of the tightest limit
+    budget_used: float = 0  # the share of the tightest limit, as the limits are now
     drift: float = 0  # the worst measure, as a share of its limit
     usage: Usage = Usage()  # of all the turn's attempts
     recap: Recap | None = None
@@ -73,7 +71,8 @@ class Replay:
         self._tally = MetricCounts()
         self._usage: dict[int, Usage] = {}
         self._rolling_back: dict[str, str] = {}  # who began it, for each lane; a runner may be the one to finish it
-        self._happenings: deque[Happening] = deque(maxlen=HAPPENINGS_KEPT)
+        self._happenings: list[Happening] = []
+        self._charged: list[Ledger] = []  # at each point
 
     def course(self, store: Store, ref: GoalRef) -> Timeline:
         entries = store.rows.entries(ref, after=self._last.seq - 1 if self._last else 0)
@@ -86,18 +85,24 @@ class Replay:
         return Timeline(self._points.copy(), metrics, list(reversed(self._happenings)))
 
     def _take(self, entry: LogEntry, event: Event) -> None:
+        budget = self._goal.spec.budget if self._goal else None
         goal = self._goal = evolve(self._goal, event)
+        if goal.spec.budget != budget:
+            shares = (share_of(goal.spec.budget, charged) for charged in self._charged)
+            self._points = [replace(each, budget_used=next(shares)) for each in self._points]
         self._last, actor = entry, entry.actor
         self._tally.take(goal, event)
         match event:
             case lifecycle.GoalStarted():
                 self._points.append(Point(0, datetime.fromisoformat(entry.at), tests_of(goal)))
+                self._charged.append(Ledger())
             case turns.AttemptEnded() | turns.LeaseEnded():
                 self._usage[event.turn] = self._usage.get(event.turn, Usage()) + goal.turns[event.turn].meter.usage
             case turns.TurnSettled():
                 at, usage = datetime.fromisoformat(entry.at), self._usage.pop(event.turn, Usage())
                 figures = tests_of(goal), budget_used(goal), _drift(goal)
                 self._points.append(Point(event.turn, at, *figures, usage, event.recap))
+                self._charged.append(goal.charged)
             case lanes.LaneLanded():
                 self._points[-1] = replace(self._points[-1], tests=tests_of(goal))
             case workspace.RollbackBegun():

@@ -26,6 +26,11 @@ def line(text: str, width: int = 100) -> str:
     return flat if len(flat) <= width else flat[: width - 1] + "…"
 
 
+def whole(text: str) -> str:
+    """One line, with nothing cut."""
+    return " ".join(inert(text).split())
+
+
 def cells(text: str) -> int:
     """How wide the text is on a terminal, where a Chinese character takes two cells and an accent none."""
     if text.isascii():

@@ -58,12 +58,16 @@ class Routes(list[Guarded]):
     def get(self, path: str, least: Least) -> Callable[[Handler], Handler]:
         return self._adding("GET", path, least, 0)
 
-    def post(self, path: str, least: Least, *, max_body: int = limits.BODY_BYTES) -> Callable[[Handler], Handler]:
-        return self._adding("POST", path, least, max_body)
+    def post(
+        self, path: str, least: Least, *, max_body: int = limits.BODY_BYTES, slow: bool = False
+    ) -> Callable[[Handler], Handler]:
+        return self._adding("POST", path, least, max_body, slow=slow)
 
-    def _adding(self, method: str, path: str, least: Least, max_body: int) -> Callable[[Handler], Handler]:
+    def _adding(
+        self, method: str, path: str, least: Least, max_body: int, *, slow: bool = False
+    ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
-            self.append(Guarded(method, path, least, handler, max_body))
+            self.append(Guarded(method, path, least, handler, max_body, slow=slow))
             return handler
 
         return add

@@ -43,6 +43,7 @@ def serving(env: Mapping[str, str], listening: Listening, options: Options) -> I
             service.observer.stop.set()
             server.should_exit = True
             thread.join()
+            service.runners.join()
 
 
 def _configuration(service: Service, listening: Listening) -> uvicorn.Config:

@@ -15,6 +15,7 @@ from goalkeeper.store.opening import open_store
 from goalkeeper.store.store import Store
 from goalkeeper.web.limits import Rates
 from goalkeeper.web.pages.contents import Dashboard
+from goalkeeper.web.runners import Runners
 
 THREADS = 12
 SLOW_THREADS = 32  # for requests that wait for a workspace or a check, so that those hold up no others
@@ -32,12 +33,13 @@ class Service:
         self.env = env
         self.options = options
         self.home = Home.from_environment(env)
-        self.observer = Observer()  # its `stop` ends the checks that requests have started
+        self.observer = Observer()  # its `stop` ends the checks and the runners that requests have started
         self.rates = Rates(options.rate)
         self.changes = ChangeCounter(self.home, self.observer.stop)
         self.threads = CapacityLimiter(THREADS)
         self.slow_threads = CapacityLimiter(SLOW_THREADS)
         self.dashboard = Dashboard()
+        self.runners = Runners(env, self.observer)
         self._idle: list[tuple[Store, int]] = []
         self._probe: asyncio.Task[bool] | None = None
 

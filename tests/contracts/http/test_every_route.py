@@ -31,7 +31,7 @@ def least_role(route):
     if route.path.startswith("/wire/"):
         return WIRE[route.path.rpartition("/")[2]]
     if route.method == "GET":
-        return "owner" if route.path == "/api/tokens" else "viewer"
+        return "owner" if route.path.endswith(("/api/tokens", "/new", "/revise")) else "viewer"
     if route.path in ("/sign-out", "/api/links"):
         return "viewer"
     return "agent" if route.path.rpartition("/")[2] in CONTROL_CYCLE else "owner"

@@ -11,6 +11,11 @@ def server(owner):
         yield started
 
 
+@pytest.fixture
+def client(server):
+    return server.client("owner")
+
+
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as started:

@@ -37,7 +37,7 @@ def test_the_owner_reads_old_beside_new_strikes_a_requirement_and_approves(owner
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.locator("#drafted-docs").get_by_text("Strike or correct").click()
     page.locator("#drafted-docs").get_by_role("button", name="Strike it").click()
-    page.goto(f"{gates}/{stats.run_to_question()['id']}")
+    page.locator("#needs a").click()
     page.locator("#approve").click()
 
-    assert owner.run()["assurance"] == "verified"
+    expect(page.locator(".standing .assurance")).to_have_text("verified")

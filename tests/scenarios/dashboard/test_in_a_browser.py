@@ -72,10 +72,32 @@ def test_an_update_keeps_focus_scroll_and_a_note_and_never_swaps_the_question(ow
     page.locator("#approve").click()
 
     expect(page.locator(".notices")).to_contain_text("Approved.")
-    with owner.project() as project:
-        project.goal().pause()
-    expect(page.locator(".notices")).to_be_empty()
+    expect(page.locator(".standing .state")).to_have_text("Complete")
+    expect(page.locator(".notices .good")).to_have_count(0)
     assert [event["note"] for event in owner.events("gate_answered")] == ["Half of a thou"]
+
+
+def test_a_note_that_cannot_be_sent_is_kept_also_through_a_reload(browser, owner, server, gated):
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{server.sign_in(page)}{gated}?open=note")
+        note, send = page.locator("#form-note textarea"), page.get_by_role("button", name="Send")
+        note.fill("Written in a tunnel.")
+
+        context.set_offline(True)
+        expect(page.locator("#pulse")).to_have_text("Offline")
+        send.click()
+        expect(page.locator("#unsent")).to_be_visible()
+        context.set_offline(False)
+        expect(page.locator("#unsent")).to_be_hidden()
+        page.reload()
+        expect(note).to_have_value("Written in a tunnel.")
+        send.click()
+
+        expect(page.locator(".notices")).to_contain_text("The next turn gets your note.")
+        page.wait_for_load_state()
+        assert note.input_value() == ""
+    assert [event["text"] for event in owner.events("note_sent")] == ["Written in a tunnel."]
 
 
 def test_a_running_turns_log_grows_and_is_followed(owner, server, page):
@@ -102,7 +124,6 @@ def test_every_control_works_without_javascript(browser, owner, server, gated):
         page.get_by_role("button", name="Defer").click()
         page.get_by_role("button", name="Pause").click()
         expect(page.locator(".standing .state")).to_have_text("Paused")
-        page.get_by_role("button", name="Resume").click()
         page.locator("#control-budget summary").click()
         page.get_by_label("Turns", exact=True).and_(page.locator("input")).fill("44")
         page.get_by_role("button", name="Set the budget").click()
@@ -111,7 +132,10 @@ def test_every_control_works_without_javascript(browser, owner, server, gated):
         page.get_by_label("To turn").fill("0")
         page.get_by_role("button", name="Roll back the files").click()
         expect(page.locator("#turns")).to_contain_text("Rolled back to turn 0")
+        assert "2 * n" not in owner.read("calc.py")
         expect(page.locator("#activity li", has_text="Rolled back to")).to_contain_text("owner:olive")
+        page.get_by_role("button", name="Resume").click()
+        expect(page.locator(".notices")).to_contain_text("Resumed.")
         page.get_by_role("button", name="Sign out").click()
         page.goto(f"{server.url}{gated}")
         page.get_by_label("Token").fill(server.token("viewer", "vera"))
@@ -119,7 +143,6 @@ def test_every_control_works_without_javascript(browser, owner, server, gated):
         expect(page.locator(".who")).to_contain_text("vera · viewer")
         assert page.url.endswith(gated)
 
-    assert "2 * n" not in owner.read("calc.py")
     assert len(owner.events("gate_deferred")) == 1
 
 
@@ -140,7 +163,8 @@ def test_hostile_text_stays_text_and_fits_a_phone(owner, server, page):
     home = server.sign_in(page)
     goal = f"{home}/p/{owner.json('connect')['project_id']}/g"
 
-    for address in (home, goal, f"{goal}/turns/1", f"{goal}/gates/ask-1", f"{goal}/gates/<img src=x onerror=alert(1)>"):
+    below = ("turns/1", "changes", "gates/ask-1", "gates/<img src=x onerror=alert(1)>")
+    for address in (home, goal, *(f"{goal}/{rest}" for rest in below)):
         page.goto(address)
         page.evaluate("for (const each of document.querySelectorAll('details')) each.open = true")
 
@@ -150,6 +174,8 @@ def test_hostile_text_stays_text_and_fits_a_phone(owner, server, page):
         assert page.locator("img, body script").count() == 0, address
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], address
 
+    page.goto(f"{goal}/revise")
+    assert "</textarea></title><script>" in page.get_by_label("The goal file").input_value()
     page.goto(f"{goal}/gates/ask-1")
     page.locator("#approve").click()
     expect(page.locator(".notices")).to_contain_text("No answer was given.")

@@ -1,27 +1,12 @@
 """The pages and their forms, over HTTP."""
 
-import html
 import re
 import shutil
 from contextlib import closing
 
-import pytest
-
 from support.owner import SOLVE, by_todo, say, todo, use, wait_for
+from support.pages import opened_at, text_of
 from support.team import Team
-
-
-def text_of(reply):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", reply.text)).split())
-
-
-def opened_at(reply):
-    return re.search(r'name="opened_at" value="([^"]*)"', reply.text)[1]
-
-
-@pytest.fixture
-def client(server):
-    return server.client("owner")
 
 
 def test_an_empty_store_says_how_to_begin_and_a_stranger_how_to_sign_in(server, client):
@@ -47,7 +32,8 @@ def test_an_answer_to_a_gate_that_has_changed_is_refused_and_its_note_kept(owner
     assert owner.events("gate_answered") == []
 
 
-def test_a_gate_says_what_each_no_would_do_and_does_it(owner, client, gated):
+def test_a_gate_says_what_each_no_would_do_and_does_it(owner, server, gated):
+    client = server.client("owner", projects=(owner.json("connect")["project_id"],))  # for whom nothing is run
     shown = client.get(f"{gated}/gates/ship")
     client.post(f"{gated}/gates/ship", data={"do": "send_back", "opened_at": opened_at(shown), "note": "Not yet."})
 
@@ -63,7 +49,7 @@ def test_a_viewer_has_no_control_and_is_sent_a_page_again_only_once_it_has_chang
     for path in ("/", gated, f"{gated}/gates/ship", f"{gated}/turns/1"):
         reply = viewer.get(path)
         assert (reply.status_code, re.findall(r'<form[^>]*action="([^"]*)"', reply.text)) == (200, ["/sign-out"])
-    assert client.get(gated).text.count("<form") == 5
+    assert client.get(gated).text.count("<form") == 8
 
     known = {"If-None-Match": viewer.get(gated).headers["etag"]}
     assert viewer.get(gated, headers=known).status_code == 304
@@ -103,14 +89,14 @@ def test_goal_changes_ideas_and_a_spent_budget_need_the_owner_and_are_settled_he
     assert (refused.status_code, 'value="lots"' in refused.text) == (400, True)
     assert "Tokens a turn 1.5k in all" in text_of(refused)
     client.post(goal, data={"do": "budget", "turns": "9"})
-    assert "Nothing needs you." in text_of(client.get("/"))
+    assert "Out of budget" not in text_of(client.get("/"))
     assert "idea-1" in owner.todos()
 
 
 def test_a_finished_goal_says_when_its_files_have_changed_and_when_it_is_pruned(owner, client):
     owner.start(SOLVE, wall="off")
     goal = f"/p/{owner.json('connect')['project_id']}/g"
-    assert "It is ready to run. To go on: goalkeeper run -g g" in text_of(client.get(goal))
+    assert "It is ready to run. Run Pause" in text_of(client.get(goal))
     owner.run()
     assert "tests 3 of 3 tests pass" in text_of(client.get(goal))
 

@@ -31,19 +31,29 @@ def read_plan(path: Path | str) -> GoalSpec:
     """The goal that a plan describes, with no checks. It may be a file, a spec's folder, or `-` for standard input."""
     paths = _files_in(Path(path)) if Path(path).is_dir() else [Path(path)]
     files = [_read(each) for each in paths]
-    main = files[0].outline
-    objective = main.text if len(files) == 1 else _joined(files, Path(path), paths)
+    objective = files[0].outline.text if len(files) == 1 else _joined(files, Path(path), paths)
     if (size := len(objective.encode())) > OBJECTIVE_BYTES:
         problem = f"{path} makes a text of {size:,} bytes, and the limit for a plan is {OBJECTIVE_BYTES // 1000} KB."
         hint = f"Give {paths[0]} alone." if len(files) > 1 else "Split it, or move detail to a file that it refers to."
         raise BadInput("too_large", problem, hint)
+    on_disk = tuple(str(each.resolve()) for each in paths if each.is_file() and str(each) != STANDARD_INPUT)
+    return _goal_of(objective, files, on_disk)
+
+
+def read_pasted_plan(text: str) -> GoalSpec:
+    file = PlanFile(text.encode(), "The plan")
+    return _goal_of(file.outline.text, [file], ())
+
+
+def _goal_of(objective: str, files: list[PlanFile], on_disk: tuple[str, ...]) -> GoalSpec:
+    main = files[0].outline
     unticked = ((task, box) for task in main.tasks for box in task.boxes if not box.ticked)
     plan = PlanSpec(
         title=(main.title or objective.strip().partition("\n")[0]).strip()[:TITLE_CHARACTERS],
         digest=digest_of(" ".join(file.digest for file in files)),
         items=tuple(PlanItem(box.id, box.text, task.id, box.optional) for task, box in unticked),
         in_prose=not main.tasks and not files[0].is_json,
-        files=tuple(str(each.resolve()) for each in paths if each.is_file() and str(each) != STANDARD_INPUT),
+        files=on_disk,
         tag=files[0].tag,
     )
     return GoalSpec(objective, todos=tuple(_todos(main.tasks)), plan=plan)

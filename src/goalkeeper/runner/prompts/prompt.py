@@ -228,7 +228,8 @@ def from_the_owner(goal: Goal, root: Todo) -> Iterator[str]:
     for answer in [answer for answer in goal.inbox.answers if answer.is_for(root.id)]:
         note = " " + tagged("answer", answer.note) if answer.note else ""
         if answer.question:
-            said = "Approved." if answer.approved else "Rejected."
+            is_a_reply = answer.note and answer.todos  # to the agent's own question, and it may well be "No"
+            said = "Rejected." if not answer.approved else "Answered." if is_a_reply else "Approved."
             when = "Earlier" if answer.heard else "New"
             yield f"{when}: {tagged('question', clip(answer.question, 1000))} {said}{note}"
         elif not answer.heard:  # a note is for once, and a fresh session must not act on it again

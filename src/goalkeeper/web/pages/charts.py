@@ -86,17 +86,17 @@ def of(page: GoalPage) -> list[Chart]:
     points = page.course.points
     if len(points) < 2:
         return []
-    axis, last = _Axis(points), points[-1]
+    axis, last, card = _Axis(points), points[-1], page.card  # the captions say how things are now
     tests = axis.chart(
         "tests",
         "Tests passing",
-        "{:,} of {:,}".format(*last.tests),
+        "{:,} of {:,}".format(*card.tests),
         lambda group: group[-1].tests[0],
         "{:,.0f}".format,
         lambda group: group[-1].tests[1],
     )
     budget = axis.chart(
-        "budget", "Budget used", percent(last.budget_used), lambda group: group[-1].budget_used, percent, lambda _: 1
+        "budget", "Budget used", percent(card.budget_used), lambda group: group[-1].budget_used, percent, lambda _: 1
     )
     drift = axis.chart(
         "drift",

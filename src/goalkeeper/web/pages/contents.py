@@ -52,7 +52,7 @@ class GatePage(NamedTuple):
     status: Status
     evidence: list[EvidenceView]
     gate: GateView
-    answered_by: str | None
+    answers: list[gate_answers.GivenAnswer]
     todos: list[TodoView]
     diff: str | None  # none: the checkpoints are on another machine
     patches: dict[int, str]  # in its place, those that the latest turns of a shared goal stored
@@ -123,7 +123,7 @@ def gate_page(session: Session, ref: GoalRef, gate_id: str) -> GatePage:
         status=handle.status(),
         evidence=handle.evidence(),
         gate=view,
-        answered_by=gate.answered_by,
+        answers=gate_answers.answers_given(store, ref, gate),
         todos=handle.todos(),
         diff=diff,
         patches=_latest_patches(store, ref) if diff is None else {},
@@ -164,6 +164,14 @@ def turn_page(session: ServedSession, ref: GoalRef, number: int) -> TurnPage:
         recap=next((event.recap for event in events if isinstance(event, turns.TurnSettled)), None),
         diff=view.diff or (None if changed else ""),
     )
+
+
+def whole_change(session: Session, ref: GoalRef) -> str | None:
+    """There is none to show if the checkpoints are on another machine."""
+    try:
+        return GoalHandle(session, ref).changes().diff
+    except GoalkeeperError:
+        return None
 
 
 def _latest_patches(store: Store, ref: GoalRef) -> dict[int, str]:

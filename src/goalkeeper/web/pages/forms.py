@@ -1,19 +1,27 @@
 """What the pages' forms do. Each performs a declared operation, and its fields are named like the command's flags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from msgspec import NODEFAULT
 
 from goalkeeper.api.goal import GoalHandle
-from goalkeeper.api.operation import DECLARED, FromText, Parameter
+from goalkeeper.api.operation import DECLARED, FromText, Parameter, parts_of
+from goalkeeper.api.starting import start_from_text
 from goalkeeper.errors import BadInput
+from goalkeeper.runner.settings import Settings
+from goalkeeper.store.records import GoalRef
+from goalkeeper.views.versions import RevisionView
 from goalkeeper.web.call import Call
+from goalkeeper.web.pages import running
 
 
 class _Action(NamedTuple):
     function: Callable[..., Any]
     confirmation: str
+    goes_on: bool = True  # the goal is run, if this took away what stopped it
 
 
 # By the form's field `do`.
@@ -21,24 +29,58 @@ _ON_A_GOAL = {
     "pause": _Action(GoalHandle.pause, "Paused."),
     "resume": _Action(GoalHandle.resume, "Resumed."),
     "budget": _Action(GoalHandle.set_budget, "The budget is changed."),
-    "rollback": _Action(GoalHandle.rollback, "Rolled back."),
+    "rollback": _Action(GoalHandle.rollback, "Rolled back.", goes_on=False),  # the owner may want to look first
     "note": _Action(GoalHandle.send_note, "The next turn gets your note."),
     "admit": _Action(GoalHandle.admit, "Admitted."),
     "dismiss": _Action(GoalHandle.dismiss, "Dismissed."),
+    "cancel": _Action(GoalHandle.cancel, "Cancelled. The files are as they were left."),
+    "verify": _Action(GoalHandle.verify, "The checks have run.", goes_on=False),
+    "reopen": _Action(GoalHandle.reopen, "Reopened."),
+    "pull_request": _Action(GoalHandle.open_pull_request, "The goal finishes as a pull request."),
 }
 _ON_A_GATE = {
     "approve": _Action(GoalHandle.approve, "Approved."),
+    "answer": _Action(GoalHandle.approve, "Answered."),
     "drop": _Action(GoalHandle.reject, "Rejected."),
     "send_back": _Action(GoalHandle.reject, "Sent back."),
     "strike": _Action(GoalHandle.strike, "The requirement is struck."),
     "correct": _Action(GoalHandle.correct, "The requirement will be drafted again."),
-    "defer": _Action(GoalHandle.defer, "Deferred."),
+    "defer": _Action(GoalHandle.defer, "Deferred.", goes_on=False),
 }
 CONFIRMATIONS = {name: action.confirmation for name, action in (_ON_A_GOAL | _ON_A_GATE).items()}
+CONFIRMATIONS |= {"start": "Started.", "run": "Started.", "revise": "Revised."}
+
+
+def start(call: Call) -> GoalRef:
+    if not (project := call.form.get("project")):
+        raise _not_our_form()
+    session = call.session(project)
+    session.require_checkout()
+    known = {} if call.form.get("host") == "shell" else {"command": None}  # a hidden field is sent all the same
+    started: tuple[GoalRef, Settings] = _submitted(call, start_from_text, session, known)
+    running.run(call, *started)
+    return started[0]
+
+
+def revise(call: Call) -> RevisionView:
+    """It is a dry run, unless the consequences of this very text have been shown."""
+    is_confirmed = call.form.get("do") == "revise" and call.form.get("shown") == digest_of_revision(call)
+    with running.going_on(call):
+        revision: RevisionView = _submitted(
+            call, GoalHandle.revise_from_text, call.goal(), {"dry_run": not is_confirmed}
+        )
+    return revision
+
+
+def digest_of_revision(call: Call) -> str:
+    return sha256(call.form.get("file", "").encode()).hexdigest()
 
 
 def steer(call: Call) -> None:
     form = call.form
+    if form.get("do") == "run":
+        running.run(call, call.ref)
+        return
     if form.get("do") == "budget" and not any(
         form.get(name, "").strip() for name in ("turns", "tokens", "usd", "time")
     ):
@@ -51,22 +93,30 @@ def answer(call: Call) -> None:
     gate, action = call.request.path_params["gate"], call.form.get("do")
     if not call.form.get("opened_at", "").strip():  # without it the answer could be to a gate that has changed
         raise _not_our_form()
-    option = _option(call, gate) if action == "approve" else None
+    option = _option(call, gate) if action in ("approve", "answer") else None
     _perform(call, _ON_A_GATE, {"gate": gate, "option": option, "on_reject": action})
 
 
 def _perform(call: Call, actions: dict[str, _Action], known: dict[str, object]) -> None:
     if (action := actions.get(call.form.get("do", ""))) is None:
         raise _not_our_form()
-    operation = DECLARED[action.function]
+    with running.going_on(call) if action.goes_on else nullcontext():
+        _submitted(call, action.function, call.goal(), known)
+
+
+def _submitted(call: Call, function: Callable[..., Any], subject: object, known: Mapping[str, object]) -> Any:
+    """Performs an operation with the form's fields, and with what is `known` in place of those of the same names."""
+    operation = DECLARED[function]
     given = {each.name: _value(call, each) for each in operation.request if each.name not in known}
-    operation.perform(call.goal(), given | known)
+    return operation.perform(subject, {**given, **known})
 
 
 def _value(call: Call, parameter: Parameter) -> object:
     field = parameter.flag.removeprefix("--").replace("-", "_")
     if parameter.default == ():
         return tuple(filter(None, call.form.getlist(field)))
+    if bool in parts_of(parameter.annotation):
+        return field in call.form
     text = call.form.get(field, "").replace("\r\n", "\n")
     if not text.strip() and parameter.default is not NODEFAULT:
         return parameter.default

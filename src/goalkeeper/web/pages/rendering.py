@@ -11,12 +11,14 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
 from goalkeeper.errors import GoalkeeperError
+from goalkeeper.kernel.words import listed
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.rows import now_of
 from goalkeeper.views import acceptance, words
 from goalkeeper.views.checks import told
+from goalkeeper.views.status import refusal_of
 from goalkeeper.web.call import Call
-from goalkeeper.web.pages import assets, diffs, wording
+from goalkeeper.web.pages import assets, diffs, running, wording
 from goalkeeper.web.pages.forms import CONFIRMATIONS
 from goalkeeper.web.replies import status_for
 
@@ -39,6 +41,7 @@ def page(call: Call, template: str, error: GoalkeeperError | None = None, **valu
         "visitor": call.caller,
         "csrf": call.csrf,
         "may_steer": call.caller.may("owner"),
+        "may_run": running.may_run(call),
         "names": wording.project_names(call.projects()),
         "project": request.path_params.get("project"),
         "ref": call.ref if "goal" in request.path_params else None,
@@ -98,7 +101,9 @@ def _templates() -> Environment:
         "duration": words.duration,
         "line": words.line,
         "visible": words.visible,
+        "listed": listed,
         "told": told,
+        "refusal": refusal_of,
         "ago": wording.ago,
         "dollars": wording.dollars,
         "percent": wording.percent,

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 
-from goalkeeper.errors import BadInput, GoalkeeperError, Refused
+from goalkeeper.errors import BadInput, GoalkeeperError
+from goalkeeper.hosts import registry
+from goalkeeper.views.versions import RevisionView
 from goalkeeper.web.call import Call
-from goalkeeper.web.pages import assets, charts, contents, forms, graph
+from goalkeeper.web.pages import assets, charts, contents, forms, graph, running
 from goalkeeper.web.pages.rendering import error_page, goal_url, page
 from goalkeeper.web.replies import status_for
 from goalkeeper.web.routing import Routes
@@ -31,14 +33,53 @@ def project(call: Call) -> Response:
     return page(call, "home.html", board=call.service.dashboard.board(call.store, [call.session().known_project()]))
 
 
+@routes.get("/new", "owner")
+def new(call: Call) -> Response:
+    running.require_may_run(call)
+    return _new_page(call)
+
+
+@routes.post("/new", "owner", slow=True)
+def start(call: Call) -> Response:
+    running.require_may_run(call)
+    try:
+        return RedirectResponse(f"{goal_url(forms.start(call))}?done=start", 303)
+    except GoalkeeperError as error:
+        return _new_page(call, error)
+
+
 @routes.get(GOAL, "viewer")
 def goal(call: Call) -> Response:
     return _unless_unchanged(call, _goal_page)
 
 
-@routes.post(GOAL, "owner")
+@routes.post(GOAL, "owner", slow=True)
 def steer(call: Call) -> Response:
     return _submit(call, forms.steer, _goal_page)
+
+
+@routes.get(GOAL + "/revise", "owner")
+def edit(call: Call) -> Response:
+    return _revision_page(call)
+
+
+@routes.post(GOAL + "/revise", "owner", slow=True)
+def revise(call: Call) -> Response:
+    try:
+        revision = forms.revise(call)
+    except GoalkeeperError as error:
+        return _revision_page(call, error)
+    if revision.dry_run:
+        return _revision_page(call, None, revision)
+    return RedirectResponse(f"{goal_url(call.ref)}?done=revise", 303)
+
+
+@routes.get(GOAL + "/changes", "viewer")
+def changes(call: Call) -> Response:
+    def render(call: Call) -> Response:
+        return page(call, "changes.html", diff=contents.whole_change(call.session(), call.ref))
+
+    return _unless_unchanged(call, render)
 
 
 @routes.get(GATE, "viewer")
@@ -46,7 +87,7 @@ def gate(call: Call) -> Response:
     return _unless_unchanged(call, _gate_page)
 
 
-@routes.post(GATE, "owner")
+@routes.post(GATE, "owner", slow=True)
 def answer(call: Call) -> Response:
     return _submit(call, forms.answer, _gate_page)
 
@@ -73,8 +114,24 @@ def static(call: Call) -> Response:
 def _goal_page(call: Call, error: GoalkeeperError | None = None) -> Response:
     shown = call.service.dashboard.goal(call.session(), call.ref)
     drawn = {"charts": charts.of(shown), "graph": graph.of(shown.plan)}
-    can_roll_back = call.store.goal(call.ref).shared or call.session().has_checkout  # a worker does it for a team
-    return page(call, "goal.html", error, can_roll_back=can_roll_back, **shown._asdict(), **drawn)
+    goal = call.store.goal(call.ref)
+    possible = {
+        "has_files": bool(goal.shared or call.session().has_checkout),  # a worker has them for a team
+        "has_runner": bool(shown.status.runner) or call.ref in call.service.runners,
+        "can_run": running.can_run_here(call),
+        "can_ship": goal.spec.capability is None and goal.spec.schedule is None,
+    }
+    return page(call, "goal.html", error, **shown._asdict(), **drawn, **possible)
+
+
+def _new_page(call: Call, error: GoalkeeperError | None = None) -> Response:
+    projects = [project for project, session in call.sessions().items() if session.has_checkout]
+    return page(call, "new.html", error, projects=projects, installed=registry.installed(call.service.env))
+
+
+def _revision_page(call: Call, error: GoalkeeperError | None = None, revision: RevisionView | None = None) -> Response:
+    file, shown = call.goal().as_file().file, forms.digest_of_revision(call)
+    return page(call, "revise.html", error, file=file, revision=revision, shown=shown)
 
 
 def _gate_page(call: Call, error: GoalkeeperError | None = None) -> Response:
@@ -94,7 +151,7 @@ def _unless_unchanged(call: Call, render: Callable[[Call], Response]) -> Respons
 def _submit(call: Call, act: Callable[[Call], None], again: Callable[[Call, GoalkeeperError], Response]) -> Response:
     try:
         act(call)
-    except (BadInput, Refused) as error:
+    except GoalkeeperError as error:
         try:
             return again(call, error)
         except BadInput:  # the gate is gone, and with it its page

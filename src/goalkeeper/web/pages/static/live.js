@@ -5,6 +5,7 @@
 const EVERY_MS = 1500;
 const main = document.querySelector("main");
 const pulse = document.getElementById("pulse");
+const unsent = document.getElementById("unsent");
 const changed = document.getElementById("changed");
 let tag = "";
 let waiting = null; // a newer page, held back because it asks another question
@@ -74,6 +75,7 @@ function hold(page) {
 function say(text, mood) {
   if (pulse.textContent !== text) pulse.textContent = text;
   pulse.className = `pulse ${mood}`;
+  if (mood === "on") unsent.hidden = true;
 }
 
 async function refresh() {
@@ -106,9 +108,12 @@ changed?.querySelector("button").addEventListener("click", () => {
   main.focus();
 });
 
-document.addEventListener("visibilitychange", () => {
+function lookNow() {
   if (!document.hidden && "live" in main.dataset) refresh().catch(() => say("Offline", "lost"));
-});
+}
+
+document.addEventListener("visibilitychange", lookNow);
+for (const name of ["online", "offline"]) addEventListener(name, lookNow);
 
 document.addEventListener("keydown", (event) => {
   const control = event.key === "Escape" && main.querySelector(".control[open]");
@@ -117,10 +122,12 @@ document.addEventListener("keydown", (event) => {
   control.querySelector("summary").focus();
 });
 
-// A second click must not send a form twice.
+// A second click must not send a form twice, and a form that cannot arrive must not take the page away.
 let sentAt = -Infinity;
 document.addEventListener("submit", (event) => {
-  if (event.timeStamp - sentAt < 2000) event.preventDefault();
+  const isOffline = pulse?.textContent === "Offline";
+  if (isOffline) unsent.hidden = false;
+  if (isOffline || event.timeStamp - sentAt < 2000) event.preventDefault();
   else sentAt = event.timeStamp;
 });
 
