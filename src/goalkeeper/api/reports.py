@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from goalkeeper.api.operation import operation
 from goalkeeper.api.reading import StateReading
-from goalkeeper.verify.pins.model import Pins
 from goalkeeper.views.drift import DriftView, drift_of
 from goalkeeper.views.metrics import Metrics, metrics_of
 from goalkeeper.views.records import EvidenceView, HistoryEntry, NoteView, evidence_of, history_of, notes_in
@@ -29,6 +28,7 @@ class LogReading(StateReading):
     @operation("GET /pins", "viewer")
     def pins(self) -> dict[str, list[str]]:
         """List the pinned files of each check."""
+        from goalkeeper.verify.pins.model import Pins  # the other readers of the log load nothing that checks
 
         blobs = {name: check.pins for name, check in self._goal.checks.items()} | self._goal.scripts
         return {name: sorted(self._session.store.get_value(blob, Pins).files) for name, blob in blobs.items()}
