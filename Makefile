@@ -6,7 +6,7 @@ QUICK_STRESS := $(addprefix tests/stress/, faults fuzz simulation/test_simulator
 	gauntlet/test_cheats.py gauntlet/test_honest.py gauntlet/test_figures.py)
 unexport PYTHONDONTWRITEBYTECODE  # or every process of every test would compile its imports again
 
-.PHONY: demo screenshot reference unit test test-all ready bytecode lint format tools loopx bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
+.PHONY: demo screenshot reference unit test test-all ready bytecode lint format tools loopx oldest-hosts bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
@@ -43,6 +43,10 @@ lint: .venv/.dev
 format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+oldest-hosts: export OLDEST_HOSTS = 1
+oldest-hosts: .venv/.dev tools
+	$(PYTEST) $(addprefix tests/contracts/hosts/test_, every_host.py real_turns.py real_metering.py real_failures.py) -k 'codex or claude'
 
 bench: .venv/.product loopx
 	$(BIN)/python -m compileall -q src

@@ -89,7 +89,7 @@ class Site:
     def drive(self, name, assignment, watch=lambda _: None):
         """In this process, so never for a real agent CLI."""
         with Capture() as log:
-            ending = drive(load(name), assignment, self.wall(assignment), log, watch)
+            ending = drive(load(name, assignment.command), assignment, self.wall(assignment), log, watch)
         self.log = log.text()
         return ending
 
@@ -125,7 +125,7 @@ def _main(request):
         return None
 
     with Capture() as log:
-        ending = drive(load(name), assignment, wall, log, watch)
+        ending = drive(load(name, assignment.command), assignment, wall, log, watch)
     request.with_suffix(".reply").write_bytes(pickle.dumps((ending, log.text())))
 
 

@@ -9,6 +9,8 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 NODE_MODULES = REPOSITORY / ".tools" / "node_modules"
 _ELSEWHERE = {"opencode": "hosts/node_modules/.bin", "gemini": "hosts/node_modules/.bin", "dsh": "deepseek/bin"}
+if os.environ.get("OLDEST_HOSTS"):
+    _ELSEWHERE |= dict.fromkeys(("claude", "codex"), "oldest/node_modules/.bin")
 
 
 def unavailable(reason):

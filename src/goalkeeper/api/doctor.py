@@ -90,7 +90,7 @@ def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Diagnosti
             continue
         if name in levels:
             yield _installed(session, host, levels[name])
-        elif host.uses_model and not levels:
+        elif registry.has_its_own_program(host) and not levels:
             ways_to_install.append(f"\n  {name}: {_how_to_install(session, host)}")
     if ways_to_install:
         yield Diagnostic("agent", "warning", "none is installed, and one is enough:" + "".join(ways_to_install))
@@ -98,7 +98,7 @@ def _hosts(session: Session, levels: dict[str, WallLevel]) -> Iterator[Diagnosti
 
 def _installed(session: Session, host: Host, level: WallLevel) -> Diagnostic:
     version = host.version(session.env)
-    doubt = versions.objection(host, version)
+    doubt = versions.objection(host, version, session.env)
     if doubt and versions.is_allowed(host, session.env):
         doubt += f", and {versions.ALLOW} allows it"
     elif doubt:

@@ -64,7 +64,7 @@ def add_host_flags(parser: argparse.ArgumentParser) -> None:
     host = parser.add_argument_group("who does the work")
     hosts = "codex, claude, opencode, gemini, deepseek, cursor or shell"
     host.add_argument("--host", metavar="NAME", help=f"{hosts} (default: the first that is installed)")
-    host.add_argument("--command", metavar="CMD", help="the shell host's program; it gets the prompt on standard input")
+    host.add_argument("--command", metavar="CMD", help="the agent's program, for the hosts shell and acp")
     host.add_argument("--model", metavar="NAME", help="default: the host's own")
     host.add_argument("--turn-timeout", type=parsed_by(units.duration_s), metavar="TIME", help="default: 60m")
     host.add_argument("--wall", type=parsed_by(one_of(WALL_MODES)), metavar="MODE", help="auto, required or off")

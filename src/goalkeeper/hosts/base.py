@@ -32,7 +32,7 @@ class Assignment(Value, frozen=True):
     writable: tuple[Path, ...] = ()  # beyond the workspace: its git directory, package caches, what the owner listed
     session: str | None = None  # the session to resume
     model: str | None = None
-    command: str | None = None  # shell host only
+    command: str | None = None  # of the shell host and of acp
     usd_left: float | None = None
     reminder: str = ""  # the goal, to be given again after a compaction
     relay: Mapping[str, str] = {}  # the variables by which `goalkeeper mcp` reaches the runner
@@ -210,3 +210,5 @@ class Host(Protocol):
 class Known(NamedTuple):
     oldest: str
     tested: str | None  # the newest that was tried. None: the real program never was
+    help: tuple[str, ...] = ("--help",)  # the arguments that make it list its options
+    options: tuple[str, ...] = ()  # that a turn needs. A later major version may run if it still has them

@@ -42,6 +42,7 @@ class Gemini(StreamHost):
     # It takes hooks and MCP servers only from the user's, the project's or root's own files.
     abilities = Abilities(resumes=True, meters_mid_turn=True)
     meters_usd = True
+    records_each_request = True  # in its own files, however it is started
     fast_model = "flash"
     versions = Known("0.72.0", "0.72.0")
     needs = Needs(

@@ -70,8 +70,13 @@ class OpenCode(PluginHost):
             growing=(folder("CONFIG", ".config"), cache, cache / "bin", cache / "packages"),
         )
 
+    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {
+            _INLINE: msgspec.json.encode(_inline_config(env)[0] | {"snapshot": False, "autoupdate": False}).decode()
+        }
+
     def launch(self, assignment: Assignment, scratch: Path) -> Launch:
-        config, extended = _inline_config(assignment.env)
+        config, extended = _inline_config(self.variables(assignment.env))
         # With a title it makes no request for one.
         argv = [self.program, "run", "--format=json", "--auto", f"--title=Goalkeeper: {assignment.goal}"]
         argv.append(f"--dir={assignment.workspace}")
@@ -86,7 +91,7 @@ class OpenCode(PluginHost):
             argv.append(f"--model={assignment.model}")
         if assignment.session:
             argv.append(f"--session={assignment.session}")
-        config |= msgspec.structs.asdict(extended) | {"snapshot": False, "autoupdate": False}
+        config |= msgspec.structs.asdict(extended)
         env = {**assignment.env, **prepare_plugin(assignment), _INLINE: msgspec.json.encode(config).decode()}
         return Launch(tuple(argv), env)
 

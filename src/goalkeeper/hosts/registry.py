@@ -16,6 +16,7 @@ _ADAPTERS = {
     "gemini": "goalkeeper.hosts.gemini:Gemini",
     "deepseek": "goalkeeper.hosts.deepseek:DeepSeek",
     "cursor": "goalkeeper.hosts.cursor:Cursor",
+    "acp": "goalkeeper.hosts.acp.adapter:Acp",
     "shell": "goalkeeper.hosts.shell:Shell",
 }
 NAMES = tuple(_ADAPTERS)  # the built-in ones, in the order of preference
@@ -31,9 +32,10 @@ def has(name: str) -> bool:
     return _HOSTS.has(name)
 
 
-def load(name: str) -> Host:
+def load(name: str, command: str | None = None) -> Host:
+    """An adapter that serves many programs is fitted to the one that `command` starts."""
     host: Host = _HOSTS.make(name, Host)
-    return host
+    return host.for_command(command) if hasattr(host, "for_command") else host
 
 
 def loadable() -> Iterator[Host]:
@@ -47,6 +49,11 @@ def program_of(host: Host) -> str:
     return getattr(host, "program", host.name)
 
 
+def has_its_own_program(host: Host) -> bool:
+    """False for the hosts that run whatever command the owner names."""
+    return host.uses_model and not hasattr(host, "for_command")
+
+
 def installed(env: Mapping[str, str]) -> list[str]:
     """The hosts with a model that are on this environment's PATH."""
-    return [host.name for host in loadable() if host.uses_model and find_program(program_of(host), env)]
+    return [host.name for host in loadable() if has_its_own_program(host) and find_program(program_of(host), env)]

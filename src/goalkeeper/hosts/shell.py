@@ -43,11 +43,7 @@ class Shell(StreamHost):
         if not command or not command.strip():
             hint = 'Name the agent\'s program in the goal file: `command = "python agent.py"` under [host].'
             raise BadInput("host_missing", "The shell host has no command.", hint)
-        program = _program_of(command)
-        if program and not _exists(program, env, workspace):
-            hint = "Install it, or correct the command. It runs from the project's root."
-            raise BadInput("host_missing", f"The shell host's program `{program}` does not exist.", hint)
-        prices.require_readable(env)
+        require_command(self.name, command, env, workspace)
 
     def version(self, env: Mapping[str, str]) -> str | None:
         return None
@@ -65,6 +61,14 @@ class Shell(StreamHost):
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:
         return _Follower(assignment, log)
+
+
+def require_command(host: str, command: str, env: Mapping[str, str], workspace: Path) -> None:
+    program = _program_of(command)
+    if program and not _exists(program, env, workspace):
+        hint = "Install it, or correct the command. It runs from the project's root."
+        raise BadInput("host_missing", f"The {host} host's program `{program}` does not exist.", hint)
+    prices.require_readable(env)
 
 
 def _program_of(command: str) -> str | None:

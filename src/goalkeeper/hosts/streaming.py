@@ -59,6 +59,10 @@ class StreamHost(ABC):
     def home(self, env: Mapping[str, str]) -> Home | None:
         return None
 
+    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        """What the program must be told to work inside the wall, however it is started."""
+        return {}
+
     def describe(self, line: str) -> str | None:
         return None
 

@@ -1,4 +1,4 @@
-"""Which versions of a host may run. They update weekly, so a newer one is refused only across a major version."""
+"""Which versions of a host may run. They update weekly, so a newer one is judged by what it can do."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.base import Host, Known
-from goalkeeper.hosts.program import find_program
+from goalkeeper.hosts.program import ask, find_program
 from goalkeeper.hosts.registry import program_of
 
 ALLOW = "GOALKEEPER_ALLOW_HOST_VERSION"
@@ -22,7 +22,7 @@ def known(host: Host) -> Known | None:
     return getattr(host, "versions", None)
 
 
-def objection(host: Host, version: str | None) -> str | None:
+def objection(host: Host, version: str | None, env: Mapping[str, str]) -> str | None:
     """Say why this version is refused unless the owner allows it, or None if it may run."""
     if (bounds := known(host)) is None:
         return None
@@ -31,7 +31,12 @@ def objection(host: Host, version: str | None) -> str | None:
     if _numbers(version) < _numbers(bounds.oldest):
         return f"{host.name} {version} is older than {bounds.oldest}, the oldest that is known to work"
     if bounds.tested and _numbers(version)[:1] > _numbers(bounds.tested)[:1]:
-        return f"{host.name} {version} is a major version beyond {bounds.tested}, the newest that was tested"
+        beyond = f"{host.name} {version} is a major version beyond {bounds.tested}, the newest that was tested"
+        if not bounds.options:
+            return beyond
+        offered = re.findall(r"[\w-]+", ask([program_of(host), *bounds.help], env, Path("/")))
+        if missing := [option for option in bounds.options if option not in offered]:
+            return f"{beyond}, and lacks {', '.join(missing)}"
     return None
 
 
@@ -65,7 +70,7 @@ def require_known(host: Host, env: Mapping[str, str], state: Path) -> None:
     with suppress(OSError):
         if memory.read_bytes() == stamp and 0 <= time.time() - memory.stat().st_mtime < _REMEMBER_S:
             return
-    if why := objection(host, host.version(env)):
+    if why := objection(host, host.version(env), env):
         raise BadInput("host_version", f"This host is not known to work: {why}.", how_to_allow(host))
     with suppress(OSError):
         state.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -53,7 +53,7 @@ def execute(lane: HeldLane, host_spec: HostSpec, level: WallLevel, text: str, fo
         if stage:
             assignment = replace(assignment, workspace=stage.seen_as, env=stage.env)
         supervisor = Supervisor(lane, folder, assignment, host_spec.turn_timeout_s)
-        host = registry.load(host_spec.name or "")
+        host = registry.load(host_spec.name or "", host_spec.command)
         ended = drive(host, assignment, wall if level == "enforced" else None, log, supervisor)
     lane.journal.report_refusals(ended.refused)
     if ended.warning:
@@ -93,7 +93,7 @@ def _gathered(lane: HeldLane, folder: AttemptFolder, meter: Meter, left: Taken, 
     if turn.kind == "draft" or (turn.reads_only and turn.attempt.wall == "enforced"):
         left = Taken(turn.attempt.before)  # it wrote nothing here
     if turn.kind == "draft" and registry.has(turn.attempt.host):  # its transcript has the held-out tests
-        host = registry.load(turn.attempt.host)
+        host = registry.load(turn.attempt.host, _assignment(lane, turn, folder).command)
         forget_session(host, lane.workspace.confinement.env, meter.session, turn.attempt.started_at)
     return Submission(
         left.checkpoint, meter, failure, log=folder.read_log(), conflicts=left.conflicts, scratch=folder.path
@@ -149,7 +149,8 @@ def _assignment(lane: HeldLane, turn: Turn, folder: AttemptFolder) -> Assignment
 def _fullest_meter(lane: HeldLane, turn: Turn, folder: AttemptFolder) -> Meter:
     if not registry.has(turn.attempt.host):
         return turn.meter
-    host, assignment, meter = registry.load(turn.attempt.host), _assignment(lane, turn, folder), turn.meter
+    assignment, meter = _assignment(lane, turn, folder), turn.meter
+    host = registry.load(turn.attempt.host, assignment.command)
     on_disk = host.usage_on_disk(assignment, meter.session)
     if on_disk.tokens <= meter.usage.tokens:
         return meter

@@ -45,13 +45,15 @@ def drafts_by_default(spec: GoalSpec, checks: Mapping[str, Check]) -> bool:
 
 
 def require_meterable(spec: GoalSpec) -> None:
-    for name in filter(None, [spec.host.name, *(spec.host_for(None, duty).name for duty in spec.duties)]):
-        if not registry.load(name).meters_usd and spec.budget.usd:
-            raise BadInput(
-                "unmeterable",
-                f"The {name} host reports no cost, so a dollar limit could not stop it.",
-                "Limit its tokens, turns or time instead.",
-            )
+    budgets = (spec.budget, *spec.agent_budgets.values(), *(todo.budget for todo in spec.todos))
+    for wanted in (each for each in (spec.host, *(spec.host_for(None, duty) for duty in spec.duties)) if each.name):
+        host = registry.load(wanted.name or "", wanted.command)
+        if not getattr(host, "meters_tokens", True) and any(each.tokens or each.usd for each in budgets):
+            problem = f"`{wanted.command}` is not known to report its usage, so a limit on that could not stop it."
+            raise BadInput("unmeterable", problem, "Limit its turns or time instead.")
+        if not host.meters_usd and spec.budget.usd:
+            problem = f"The {host.name} host reports no cost, so a dollar limit could not stop it."
+            raise BadInput("unmeterable", problem, "Limit its tokens, turns or time instead.")
 
 
 def require_usable(todo: TodoSpec) -> None:

@@ -144,6 +144,15 @@ def test_an_unknown_version_is_refused_unless_it_is_allowed(site, name, version,
         versions.require_known(host, env | {versions.ALLOW: "other"}, site.state)
 
 
+def test_a_later_major_version_is_judged_by_its_options(site):
+    def objection(offered):
+        env = fake(site.root, "codex", f"echo {offered}", "1.0.0")
+        return versions.objection(registry.load("codex"), "1.0.0", env)
+
+    assert objection("resume --json --sandbox --config") is None
+    assert objection("resume --json-lines --sandbox --config").endswith("and lacks --json")
+
+
 def test_a_newer_version_runs_and_is_asked_for_again_only_once_the_program_changes(owner):
     install(owner, "codex", "exit 127", "0.999.0")
     owner(*RUN, "--wall", "off", code=None)

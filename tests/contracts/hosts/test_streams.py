@@ -13,6 +13,8 @@ from goalkeeper.hosts.codex import events as codex_events
 from goalkeeper.hosts.codex.events import classify
 from goalkeeper.hosts.drive import readable
 from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.spec import HostSpec
+from goalkeeper.kernel.turns.retries import may_retry
 
 THREAD = {"type": "thread.started", "thread_id": "t1"}
 INIT = {"type": "system", "subtype": "init"}
@@ -125,3 +127,15 @@ def test_only_hosts_on_the_given_path_are_installed(site):
         registry.load("codex").require(env, site.workspace, None)
     assert registry.load("codex").version(env) is None
     assert site.drive("codex", site.assignment(env, "off")).failure.kind == "lasting"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This request has been flagged for possible cybersecurity risk.",
+        "This request was blocked due to a misalignment policy violation.",
+        "Invalid prompt: we've limited access to this content for safety reasons.",
+    ],
+)
+def test_a_refusal_on_policy_is_no_crash_and_is_not_retried(message):
+    assert not may_retry(HostSpec(), classify(message, None, datetime.now(UTC)), failures_in_a_row=1)

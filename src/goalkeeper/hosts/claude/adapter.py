@@ -51,7 +51,11 @@ class Claude(StreamHost):
     abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
     meters_usd = True
     fast_model = "haiku"
-    versions = Known("2.1.358", "2.1.358")
+    versions = Known(
+        "2.1.283",
+        "2.1.358",
+        options=("stream-json", "--include-partial-messages", "--session-id", "--settings", "--permission-mode"),
+    )
     needs = Needs(
         ANTHROPIC,
         ("ANTHROPIC_*", "CLAUDE_*"),

@@ -55,7 +55,7 @@ class Codex(StreamHost):
     abilities = Abilities(resumes=True, meters_mid_turn=True, hooks=True, steering=True)
     meters_usd = True
     fast_model: str | None = "gpt-6-luna"
-    versions = Known("0.177.3", "0.177.3")
+    versions = Known("0.156.1", "0.177.3", ("exec", "--help"), ("--json", "--sandbox", "--config", "resume"))
     needs = Needs(
         OPENAI,
         ("OPENAI_*", "CODEX_*"),

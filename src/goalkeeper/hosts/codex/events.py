@@ -22,6 +22,7 @@ from goalkeeper.sandbox.capture import Capture
 RETRY_PATIENCE_S = 300
 # The first match decides. An HTTP status comes first, because the server's own words follow it and may be anything.
 _KINDS: tuple[tuple[str, FailureKind], ...] = (
+    (r"flagged for possible \w+ risk|policy violation|^invalid prompt", "lasting"),  # it would be refused again
     (r"status:? 401\b", "auth"),
     (r"status:? (408|409|429|5\d\d)\b", "overloaded"),
     (r"context window|context_length_exceeded|ran out of room", "overflow"),
