@@ -75,10 +75,17 @@ class CustomRunner:
 
     def tend(self) -> Advice:
         """What to call on the decision `monitor`: Goalkeeper runs the probes and actions that are due."""
-        from goalkeeper.runner import loop
-
-        loop.tend(self._session, self._ref, PATIENCE_S)
+        self._tend(act=True)
         return self.should_run()
+
+    def _tend(self, *, act: bool) -> None:
+        from goalkeeper.runner import loop  # most claims need neither, and they are slow to import
+        from goalkeeper.team import watching
+
+        if self._journal.goal.shared:
+            watching.wait_for_tending(self._session, self._ref, PATIENCE_S)
+        else:
+            loop.tend(self._session, self._ref, PATIENCE_S, act=act)
 
     def claim(self, todo: str | None = None, *, ttl_s: float = DEFAULT_TTL_S, key: str | None = None) -> Claim:
         """The next todo, without one named. A claim counts as a turn."""
@@ -89,9 +96,7 @@ class CustomRunner:
         self._journal.write_as(self._agent, KeepTime())
         goal = self._journal.goal
         if self.should_run().decision == "monitor" and not goal.held_turns():
-            from goalkeeper.runner import loop
-
-            loop.tend(self._session, self._ref, PATIENCE_S, act=False)  # a claim must not release anything
+            self._tend(act=False)  # a claim must not release anything
         if goal.shared:
             return self._take_from_the_team(todo, token, ttl_s, request)
         self._refuse_early(todo, token)

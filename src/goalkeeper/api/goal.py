@@ -8,6 +8,7 @@ from goalkeeper.api.work import WorkReading
 from goalkeeper.runner import loop
 from goalkeeper.runner.settings import Settings
 from goalkeeper.store.records import Key
+from goalkeeper.team import following
 from goalkeeper.views.status import Status
 
 
@@ -18,12 +19,18 @@ class GoalHandle(Steering, Checking, Versions, WorkReading):
         self, settings: Settings | None = None, *, once: bool = False, wait: bool = False, key: str | None = None
     ) -> Status:
         """Drive the goal until it is complete or something stops it. With `wait`, it also waits for the owner."""
-        request = Key.of(key, "run", self.id, once)
+        session, ref, request = self._session, self._ref, Key.of(key, "run", self.id, once)
         if settings and settings.pr:
             from goalkeeper.runner.outside import pull_request  # a plain run loads no forge
 
-            pull_request.ask_for(self._session, self._ref, {}, None)
-        loop.run(self._session, self._ref, settings or Settings(), request, once=once, wait=wait)
+            pull_request.ask_for(session, ref, {}, None)
+        if not session.is_worker:
+            session.require_owner()
+        if not (session.store.recall(ref.project, request) or session.store.goal(ref).finished):
+            run = following.follow if session.home.servers or session.store.goal(ref).shared else loop.run
+            run(session, ref, settings or Settings(), once=once, wait=wait)
+            if request and not session.observer.stop.is_set():
+                session.store.remember(ref, request)
         self._keep_state_file_current()
         return self.status()
 

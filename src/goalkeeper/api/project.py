@@ -7,10 +7,10 @@ from typing import Self
 
 from goalkeeper.api import lessons
 from goalkeeper.api.goal import GoalHandle
+from goalkeeper.api.sessions import open_session
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.runner import start
 from goalkeeper.runner.observer import Clock, Observer
-from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
 from goalkeeper.views.ideas import LessonView
 from goalkeeper.views.status import Status
@@ -27,7 +27,7 @@ class Project:
         observer: Observer | None = None,
         clock: Clock | None = None,
     ) -> None:
-        self._session = Session(
+        self._session = open_session(
             Path(folder), os.environ if env is None else env, clock or Clock(), observer or Observer()
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from goalkeeper.api.sessions import open_session
 from goalkeeper.attached import messages
 from goalkeeper.attached.conversation import Conversation
 from goalkeeper.attached.protocol import HookCall, HookReply
@@ -14,7 +15,6 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner.attached.attachment import Binding, Slot, bindings_of
 from goalkeeper.runner.attached.usage import METERED_HOSTS
 from goalkeeper.runner.observer import Clock, Observer
-from goalkeeper.runner.session import Session
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
 from goalkeeper.workspace import lock
@@ -79,7 +79,7 @@ def require_attachable(goal: Goal, host: str) -> None:
 
 
 def _attach_as_typed(call: HookCall, env: Mapping[str, str], home: Home, earlier: Binding | None) -> Binding:
-    with closing(Session(Path(call.folder), env, Clock(), Observer())) as session:
+    with closing(open_session(Path(call.folder), env, Clock(), Observer())) as session:
         ref = session.ref_of(call.typed or None)
         goal, workspace = session.store.goal(ref), session.place.workspace
         require_attachable(goal, call.host)
@@ -104,7 +104,7 @@ def _talking_to(binding: Binding, env: Mapping[str, str], home: Home) -> Iterato
         if (current := slot.read()) is None:
             yield None
             return
-        with closing(Session(Path(current.workspace), env, Clock(), Observer())) as session:
+        with closing(open_session(Path(current.workspace), env, Clock(), Observer())) as session:
             yield Conversation(session, current)
 
 

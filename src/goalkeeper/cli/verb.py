@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
+from goalkeeper.api.sessions import open_session
 from goalkeeper.cli.output import Line, Output
 from goalkeeper.errors import NeedsOwner, NothingToDo, OutOfBudget
 from goalkeeper.runner.observer import Clock, Observer
@@ -84,7 +85,7 @@ class Verb:
 
     @cached_property
     def session(self) -> Session:
-        session = Session(Path(self.args.project), os.environ, Clock(), self.observer)
+        session = open_session(Path(self.args.project), os.environ, Clock(), self.observer)
         self._cleanup.callback(session.close)
         return session
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from goalkeeper.api import agent_tools
 from goalkeeper.api.custom_runner import CustomRunner, goal_of_lease
+from goalkeeper.api.sessions import open_session
 from goalkeeper.errors import GoalkeeperError, Refused
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.runner.attached.attachment import attached_turn
@@ -102,5 +103,5 @@ class Claimant:
     @contextmanager
     def _session(self) -> Iterator[Session]:
         """Each call gets its own session, since calls come in several threads and a goal may be started at any time."""
-        with closing(Session(self._folder, self._env, Clock(), self._observer)) as session:
+        with closing(open_session(self._folder, self._env, Clock(), self._observer)) as session:
             yield session

@@ -1,7 +1,7 @@
 """The daemon drives every goal of every project. It keeps nothing of its own, so a restart loses nothing."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -16,23 +16,19 @@ from goalkeeper.runner.notifying import notify_owner, owes_notice
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
 from goalkeeper.store.records import GoalRef
-from goalkeeper.team import worker
 from goalkeeper.workspace import lock
 
 REST = timedelta(seconds=30)  # after a step that got nowhere
 LONGEST_SLEEP = timedelta(seconds=60)  # a runner that died, or a new destination, leaves no trace in the store
 GLANCE_S = 0.05
-BREATH_S = 0.3  # or each idle worker would ask the server three things for every write of a busy team
-LONG_POLL_S = 2  # an idle worker takes this long to notice Ctrl-C
 
 
 class Daemon:
-    def __init__(self, session: Session, jobs: int, can: tuple[str, ...] = (), agents: int = 1) -> None:
+    def __init__(self, session: Session, jobs: int, can: tuple[str, ...] = ()) -> None:
         """At most `jobs` goals have turns running at once. Probes and actions never wait for one of them."""
         self._session = session
         self._jobs = jobs
         self._can = can
-        self._worker = worker.Worker(session, session.home.servers, can, agents) if session.home.servers else None
         self._steps: dict[GoalRef, threading.Thread] = {}
         self._with_turns: set[GoalRef] = set()
         self._resting: dict[GoalRef, tuple[datetime, int | None]] = {}  # until then, or until the log moves
@@ -40,9 +36,7 @@ class Daemon:
 
     def run(self) -> None:
         session = self._session
-        if self._worker is None:
-            session.require_owner()
-        driven = self._worker.sign_on() if self._worker else f"Driving the goals in {session.home.path}."
+        driven = self._sign_on()
         session.store.rows.changes()
         if running := lock.holder(session.home.lock(session.home.path)):
             raise Refused("daemon_running", f"This store already has {running}.", "See `goalkeeper status --all`.")
@@ -50,13 +44,20 @@ class Daemon:
             session.observer.notice(f"{driven} Ctrl-C stops, and loses nothing.")
             try:
                 while not session.observer.stop.is_set():
-                    with self._worker.outlasting_outages() if self._worker else self._outlasting_outages():
+                    with self._outlasting_outages():
                         seen = session.store.rows.changes()
                         self._sleep(self._dispatch(), seen)
             finally:
                 session.observer.stop.set()
                 for step in self._steps.values():
                     step.join()
+
+    def _sign_on(self) -> str:
+        self._session.require_owner()
+        return f"Driving the goals in {self._session.home.path}."
+
+    def _own_among(self, open_goals: list[GoalRef]) -> list[GoalRef]:
+        return [ref for ref in open_goals if not self._session.store.goal(ref).shared]
 
     @contextmanager
     def _outlasting_outages(self) -> Iterator[None]:
@@ -74,9 +75,7 @@ class Daemon:
         store, now = self._session.store, self._session.clock.now()
         self._steps = {ref: step for ref, step in self._steps.items() if step.is_alive()}
         self._with_turns &= self._steps.keys()
-        refs = store.rows.open_goals()
-        refs = self._worker.among(refs) if self._worker else [ref for ref in refs if not store.goal(ref).shared]
-        refs = [ref for ref in refs if ref not in self._steps]
+        refs = [ref for ref in self._own_among(store.rows.open_goals()) if ref not in self._steps]
         wakes, queued = [now + LONGEST_SLEEP], False
         for ref in sorted(refs, key=lambda ref: share_used(store.goal(ref), now)):
             goal = store.goal(ref)
@@ -107,11 +106,11 @@ class Daemon:
                 return
             if self._steps:
                 session.observer.stop.wait(GLANCE_S)
-            elif self._worker:
-                session.observer.stop.wait(min(left_s, BREATH_S))
-                session.rows.wait_for_change(seen, min(left_s - BREATH_S, LONG_POLL_S))
             else:
-                session.clock.sleep(min(left_s, session.clock.nap_s))
+                self._idle(left_s, seen)
+
+    def _idle(self, left_s: float, seen: int) -> None:
+        self._session.clock.sleep(min(left_s, self._session.clock.nap_s))
 
     def _start(self, ref: GoalRef, root: Path, may_turn: bool) -> None:
         if may_turn:
@@ -145,10 +144,7 @@ class Daemon:
 
         try:
             with loop.as_runner(session, ref, "the daemon, as the runner"):
-                if self._worker:
-                    return self._worker.work(session, ref, may_start, is_due=is_due)
-                level = preparing.prepare(session, ref, Settings(), choose_host=_may_choose_host(goal))
-                loop.drive(session, ref, loop.Orders(self._can, may_start, thorough=False), level)
+                return self._drive(session, ref, may_start, is_due=is_due)
         except Refused as refusal:
             if refusal.code != "workspace_busy":  # whoever holds it is getting on with the goal
                 _report(session, ref, str(refusal))
@@ -156,6 +152,13 @@ class Daemon:
             _report(session, ref, str(error))
         except Exception as error:  # a bug in one goal must not stop the others, nor go unseen
             _report(session, ref, f"Goalkeeper itself failed: {error!r}. `goalkeeper run` shows where.")
+        return None
+
+    def _drive(
+        self, session: Session, ref: GoalRef, may_start: Callable[[int], bool], *, is_due: bool
+    ) -> timedelta | None:
+        level = preparing.prepare(session, ref, Settings(), choose_host=_may_choose_host(session.store.goal(ref)))
+        loop.drive(session, ref, loop.Orders(self._can, may_start, thorough=False), level)
         return None
 
     def _has_turn_to_take_up(self, goal: Goal) -> bool:

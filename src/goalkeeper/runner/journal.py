@@ -21,7 +21,7 @@ from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.store.store import Receipt, Store
 
 if TYPE_CHECKING:
-    from goalkeeper.team.git_sync import GitSync
+    from goalkeeper.workspace.git_sync import GitSync
 
 
 def new_token() -> str:
@@ -38,11 +38,12 @@ class Journal:
         self._runner = Actor("runner", f"pid-{os.getpid()}")
         self.token = ""
         self.lock = TendingLock()
+        self.lock_for_notices: Callable[[Store], TendingLock] = lambda _: TendingLock()
         self.git_sync: GitSync | None = None  # carries a shared goal's files to the other machines
 
     def on(self, store: Store) -> "Journal":
         journal = Journal(store, self.ref, self._owner, self.clock, self.observer)
-        journal.lock, journal.git_sync = self.lock, self.git_sync
+        journal.lock, journal.lock_for_notices, journal.git_sync = self.lock, self.lock_for_notices, self.git_sync
         return journal
 
     @property

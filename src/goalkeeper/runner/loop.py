@@ -31,7 +31,7 @@ from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.providers import calendar
-from goalkeeper.runner import merge_queue, refresh, waiting
+from goalkeeper.runner import merge_queue, refresh, waiting, worker_requests
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.notifying import notify_owner
 from goalkeeper.runner.outside import actions, probes
@@ -41,8 +41,7 @@ from goalkeeper.runner.running_turns import RunningTurns
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
 from goalkeeper.runner.settle import Submission, settle, submit
-from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.team import requests
+from goalkeeper.store.records import GoalRef
 from goalkeeper.workspace import lock
 
 
@@ -57,23 +56,8 @@ class Orders(NamedTuple):
     lacks: Callable[[Goal], tuple[str, ...]] = lambda _: ()  # the hosts that todos name and this machine cannot start
 
 
-def run(session: Session, ref: GoalRef, settings: Settings, key: Key | None, *, once: bool, wait: bool) -> None:
+def run(session: Session, ref: GoalRef, settings: Settings, *, once: bool, wait: bool) -> None:
     """`goalkeeper run`: drive the goal until it is complete or needs its owner."""
-    if not session.is_worker:
-        session.require_owner()
-    if session.store.recall(ref.project, key) or session.store.goal(ref).finished:
-        return
-    if session.home.servers or session.store.goal(ref).shared:
-        from goalkeeper.team.following import follow
-
-        follow(session, ref, settings, once=once, wait=wait)
-    else:
-        _run_here(session, ref, settings, once=once, wait=wait)
-    if key and not session.observer.stop.is_set():
-        session.store.remember(ref, key)
-
-
-def _run_here(session: Session, ref: GoalRef, settings: Settings, *, once: bool, wait: bool) -> None:
     with as_runner(session, ref, "the runner"):
         level = prepare(session, ref, settings)
         try_the_host_again(session, ref)
@@ -103,10 +87,6 @@ def drive(session: Session, ref: GoalRef, orders: Orders, level: WallLevel) -> N
 
 def tend(session: Session, ref: GoalRef, patience_s: float, *, act: bool = True) -> None:
     """Do all that needs no model, for a goal whose turns someone else takes. Unless `act`, nothing is done outside."""
-    if session.store.goal(ref).shared:
-        from goalkeeper.team.watching import wait_for_tending
-
-        return wait_for_tending(session, ref, patience_s)
     orders = Orders(may_start=lambda _: False, left_undone=() if act else (AskCapability, RunAction))
     with take_workspace(session, ref, "the tending of", patience_s=patience_s) as trunk:
         _Loop(trunk, orders).run()
@@ -192,7 +172,7 @@ class _Loop:
 def _do(trunk: HeldLane, chore: Chore) -> None:
     match chore:
         case ServeRequest(request):
-            requests.serve(trunk, request)
+            worker_requests.serve(trunk, request)
         case OpenPeriod():
             _open_period(trunk)
         case RunProbes():

@@ -22,10 +22,8 @@ def notify_owner(journal: Journal, home: Home) -> bool:
         return True
     with lock.exclusive(home.lock(home.destinations), "a notification", PATIENCE_S), ExitStack() as cleanup:
         if journal.goal.shared:
-            from goalkeeper.team.coordinator_lease import CoordinatorLease
-
             journal = journal.on(journal.store)
-            journal.lock = CoordinatorLease(journal.store, journal.ref, home, "notices")
+            journal.lock = journal.lock_for_notices(journal.store)
             cleanup.callback(journal.lock.release)
             if not journal.lock.try_again():
                 return False

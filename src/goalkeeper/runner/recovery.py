@@ -27,10 +27,7 @@ def take_workspace(
 ) -> Iterator[HeldLane]:
     """Gives the goal's trunk, with nothing left unfinished in it. `purpose` is told to whoever finds it busy."""
     goal, workspaces, journal = session.store.goal(ref), session.workspaces(ref), session.journal(ref)
-    if goal.shared or session.home.servers:
-        from goalkeeper.team import coordinator_lease
-
-        coordinator_lease.join_as_worker(session, journal, workspaces)
+    session.join(journal, workspaces)
     with locked(workspaces.lock_path(goal), session.home, f"{purpose} goal {goal.id}", patience_s), journal.lock:
         if session.store.goal(ref).branch != goal.branch:
             raise Refused("workspace_busy", "The goal has just moved to worktrees.", "Try again.")

@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from goalkeeper.errors import BadInput, Refused, StoreError
 from goalkeeper.kernel.base import Actor
@@ -18,6 +18,8 @@ from goalkeeper.store.rows import Rows
 from goalkeeper.workspace.project import Marker, Place
 
 if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
+    from goalkeeper.kernel.team.commands import ShareGoal
+    from goalkeeper.kernel.workspace.state import LaneState
     from goalkeeper.runner.journal import Journal
     from goalkeeper.runner.observer import Clock, Observer
     from goalkeeper.runner.workspaces import Workspaces
@@ -27,14 +29,6 @@ if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only
 
 class Session:
     longest_wait_s = float("inf")  # for a worker to do what it was asked
-
-    def __new__(cls, *args: Any) -> Session:
-        """With GOALKEEPER_URL in the environment, `Session(…)` makes a `TeamSession`."""
-        if cls is Session and args[1].get("GOALKEEPER_URL"):
-            from goalkeeper.team.session import TeamSession
-
-            return super().__new__(TeamSession)
-        return super().__new__(cls)
 
     def __init__(self, folder: Path, env: Mapping[str, str], clock: Clock, observer: Observer, /) -> None:
         self.env = env
@@ -113,6 +107,16 @@ class Session:
         from goalkeeper.runner.journal import Journal
 
         return Journal(self.store, ref, self.caller, self.clock, self.observer)
+
+    def hand_over(self, workspaces: Workspaces, goal_id: str, work: LaneState) -> ShareGoal | None:
+        """On a team, pushes a new goal's files, and gives the command that shares it."""
+        return None
+
+    def join(self, journal: Journal, workspaces: Workspaces) -> None:
+        """Readies a journal for tending its goal. A shared goal is for a team's workers alone."""
+        if (goal := journal.goal).shared and not self.is_worker:
+            hint = "Use `goalkeeper run` to follow it, or `goalkeeper todo claim` to work on it."
+            raise Refused("for_workers", f"Goal {goal.id!r} is a team's, and only its workers can do this.", hint)
 
     def workspaces(self, ref: GoalRef) -> Workspaces:
         from goalkeeper.runner.workspaces import Workspaces

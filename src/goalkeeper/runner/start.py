@@ -28,7 +28,6 @@ from goalkeeper.runner.settings import Settings
 from goalkeeper.runner.workspaces import Workspaces, confine, locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef, Key
-from goalkeeper.team import sharing
 from goalkeeper.verify.pins.globs import validated
 from goalkeeper.workspace.git.commits import head_of, repository_of
 
@@ -133,10 +132,7 @@ def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | Non
         now = session.clock.now()
         first_at = now if schedule.at_once else calendar.next_time(schedule.cron, schedule.timezone, now)
         command = replace(command, first_period_at=first_at)
-    handover = None
-    if session.home.servers:
-        files = workspace.checkpoints.files(command.work.start.tree)
-        handover = sharing.handover(session, workspaces, goal_id, command.work, files)
+    handover = session.hand_over(workspaces, goal_id, command.work)
     session.journal(ref).write_as_owner(ImportGoal(**asdict(command), past=past) if past else command, key)
     if handover and not session.store.goal(ref).finished:
         session.journal(ref).write_as_owner(handover)

@@ -28,9 +28,9 @@ from goalkeeper.workspace.git.command import disk_errors
 from goalkeeper.workspace.project import MARKER, Place
 
 if TYPE_CHECKING:  # a claim needs none of them, and they are slow to import
-    from goalkeeper.team.git_sync import GitSync
     from goalkeeper.verify.check import Verifier
     from goalkeeper.verify.pinning import Pinning
+    from goalkeeper.workspace.git_sync import GitSync
     from goalkeeper.workspace.private_tree import PrivateTree, Use
 
 _OF_THE_SERVER = ("GOALKEEPER_URL", "GOALKEEPER_TOKEN")  # not even a probe or an action gets them
@@ -139,7 +139,7 @@ class Workspaces:
         return Checkpoints(self.checkout_root, self.folder, lent)
 
     def git_sync(self, goal: str, branch: str | None) -> GitSync:
-        from goalkeeper.team.git_sync import GitSync
+        from goalkeeper.workspace.git_sync import GitSync
 
         objects = self.checkpoints().objects
         return GitSync(self.checkout_root, objects, self.env, goal, branch or "", self.home.machine())

@@ -7,12 +7,8 @@ from contextlib import closing, suppress
 from typing import Self
 
 from goalkeeper.errors import GoalkeeperError, Refused
-from goalkeeper.kernel.team.commands import not_shared
 from goalkeeper.kernel.turns.state import LEASE_TTL_S
 from goalkeeper.runner.coordination import TendingLock
-from goalkeeper.runner.journal import Journal
-from goalkeeper.runner.session import Session
-from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.store.holds import Hold, HoldName
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
@@ -73,15 +69,3 @@ class CoordinatorLease(TendingLock):
             while not released.wait(hold.ttl_s / 4):
                 with suppress(GoalkeeperError):
                     store.move_hold(self._ref, "renew", hold)
-
-
-def join_as_worker(session: Session, journal: Journal, workspaces: Workspaces) -> None:
-    """Give a journal the lock and the transport of a shared goal. Only a worker may have them."""
-    goal = journal.goal
-    if not goal.shared:
-        raise not_shared(goal)
-    if not session.is_worker:
-        hint = "Use `goalkeeper run` to follow it, or `goalkeeper todo claim` to work on it."
-        raise Refused("for_workers", f"Goal {goal.id!r} is a team's, and only its workers can do this.", hint)
-    journal.lock = CoordinatorLease(session.store, journal.ref, session.home, "trunk")
-    journal.git_sync = workspaces.git_sync(goal.id, goal.branch)

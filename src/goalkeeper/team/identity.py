@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from goalkeeper.errors import BadInput
-from goalkeeper.team.git_sync import team_remote
 from goalkeeper.workspace.git.repository import Repository
+from goalkeeper.workspace.git_sync import team_remote
 from goalkeeper.workspace.remote import RemoteError
 
 REF = "refs/goalkeeper/project"

@@ -1,14 +1,26 @@
 """The session of a command that reaches a team's server. A token names its caller, and the remote its project."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import cast
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Actor
+from goalkeeper.kernel.team.commands import ShareGoal, not_shared
+from goalkeeper.kernel.workspace.state import LaneState
+from goalkeeper.runner.journal import Journal
+from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.session import Session
+from goalkeeper.store.records import GoalRef
+from goalkeeper.team.coordinator_lease import CoordinatorLease
 from goalkeeper.team.remote_rows import RemoteRows
 from goalkeeper.workspace.project import Marker
+
+if TYPE_CHECKING:
+    from goalkeeper.runner.workspaces import Workspaces
 
 
 class TeamSession(Session):
@@ -19,6 +31,28 @@ class TeamSession(Session):
     @property
     def is_worker(self) -> bool:
         return self.caller.role == "runner"
+
+    def at(self, folder: Path, observer: Observer) -> Session:
+        return TeamSession(folder, self.env, self.clock, observer)
+
+    def journal(self, ref: GoalRef) -> Journal:
+        journal = super().journal(ref)
+        journal.lock_for_notices = lambda store: CoordinatorLease(store, ref, self.home, "notices")
+        return journal
+
+    def hand_over(self, workspaces: Workspaces, goal_id: str, work: LaneState) -> ShareGoal:
+        from goalkeeper.team import sharing
+
+        files = workspaces.checkpoints(work.lent).files(work.start.tree)
+        return sharing.handover(self, workspaces, goal_id, work, files)
+
+    def join(self, journal: Journal, workspaces: Workspaces) -> None:
+        """Gives the journal the lock and the transport of a shared goal."""
+        super().join(journal, workspaces)
+        if not (goal := journal.goal).shared:
+            raise not_shared(goal)
+        journal.lock = CoordinatorLease(self.store, journal.ref, self.home, "trunk")
+        journal.git_sync = workspaces.git_sync(goal.id, goal.branch)
 
     def known_project(self) -> str | None:
         """The git remote is asked only until it has an answer, which the clone's marker then keeps."""

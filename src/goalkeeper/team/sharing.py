@@ -14,9 +14,9 @@ from goalkeeper.runner.session import Session
 from goalkeeper.runner.workspaces import Workspaces, locked
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.store.records import GoalRef
-from goalkeeper.team.git_sync import team_remote
 from goalkeeper.team.own_edits import OwnEdits
 from goalkeeper.workspace.git.commits import commit_uncommitted, overlooked, repository_of, uncommitted
+from goalkeeper.workspace.git_sync import team_remote
 from goalkeeper.workspace.landing import free_branch
 
 

@@ -11,6 +11,7 @@ from goalkeeper.errors import BadInput, GoalkeeperError, NeedsOwner, Refused, St
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.runner import loop, preparing, readiness, recovery
+from goalkeeper.runner.daemon import Daemon
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.workspaces import locked
@@ -21,19 +22,20 @@ from goalkeeper.team.servers import Servers
 from goalkeeper.workspace.attempts import goals_with_lanes
 
 A_MOMENT = timedelta(seconds=0.5)
+BREATH_S = 0.3  # or each idle worker would ask the server three things for every write of a busy team
+LONG_POLL_S = 2  # an idle worker takes this long to notice Ctrl-C
 _PASSING = ("held_elsewhere", "lease_lost", "unreachable")
 
 
-class Worker:
-    def __init__(self, session: Session, servers: Servers, can: tuple[str, ...], agents: int) -> None:
-        self._session = session
+class Worker(Daemon):
+    def __init__(self, session: Session, servers: Servers, jobs: int, can: tuple[str, ...], agents: int) -> None:
+        super().__init__(session, jobs, can)
         self._servers = servers
-        self._can = can
         self._agents = agents
         self._is_cut_off = False
         self._unable: dict[GoalRef, str] = {}
 
-    def sign_on(self) -> str:
+    def _sign_on(self) -> str:
         """For the clone that it is started in, and for those that were connected before."""
         session = self._session
         if not session.is_worker:
@@ -46,7 +48,7 @@ class Worker:
         return f"Working as {session.caller.name} in {', '.join(map(str, session.home.clones().values()))}."
 
     @contextmanager
-    def outlasting_outages(self) -> Iterator[None]:
+    def _outlasting_outages(self) -> Iterator[None]:
         observer = self._session.observer
         try:
             yield
@@ -58,7 +60,7 @@ class Worker:
             self._is_cut_off = True
             observer.stop.wait(A_MOMENT.total_seconds())
 
-    def among(self, open_goals: list[GoalRef]) -> list[GoalRef]:
+    def _own_among(self, open_goals: list[GoalRef]) -> list[GoalRef]:
         """Those that it has a clone for. What the finished ones have left on this machine is cleared away."""
         session, clones = self._session, self._session.home.clones()
         if self._is_cut_off:
@@ -72,7 +74,11 @@ class Worker:
                         recovery.clear_away(there, ref)
         return [ref for ref in open_goals if ref.project in clones and session.store.goal(ref).shared]
 
-    def work(
+    def _idle(self, left_s: float, seen: int) -> None:
+        self._session.observer.stop.wait(min(left_s, BREATH_S))
+        self._session.rows.wait_for_change(seen, min(left_s - BREATH_S, LONG_POLL_S))
+
+    def _drive(
         self, session: Session, ref: GoalRef, may_start: Callable[[int], bool], *, is_due: bool
     ) -> timedelta | None:
         """Gives how long to stay away. Without the goal's host it still merges, probes and checks."""

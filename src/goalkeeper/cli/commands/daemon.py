@@ -10,6 +10,7 @@ from goalkeeper.providers import service
 from goalkeeper.runner.daemon import Daemon
 from goalkeeper.store import opening
 from goalkeeper.store.redact import without_password
+from goalkeeper.team.worker import Worker
 
 _OF_A_WORKER = ("GOALKEEPER_URL", "GOALKEEPER_REMOTE", "GOALKEEPER_LEASE_S", "SSL_CERT_FILE")
 
@@ -40,8 +41,12 @@ class RunDaemon(Verb):
             unit = self._unit()
             self.output.show_verbatim({"unit": unit}, unit)
             return 0
-        with relayed(self.session):
-            Daemon(self.session, self.args.jobs, tuple(self.args.can), self.args.agents).run()
+        session, jobs, can = self.session, self.args.jobs, tuple(self.args.can)
+        with relayed(session):
+            if servers := session.home.servers:
+                Worker(session, servers, jobs, can, self.args.agents).run()
+            else:
+                Daemon(session, jobs, can).run()
         self.show({"stopped": True}, [])
         return 0
 

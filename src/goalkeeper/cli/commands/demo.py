@@ -11,6 +11,7 @@ from pathlib import Path
 
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.project import Project
+from goalkeeper.api.sessions import open_session
 from goalkeeper.cli import questions
 from goalkeeper.cli.commands.run import Run
 from goalkeeper.cli.commands.serve import announce_and_wait, port, require_web
@@ -22,7 +23,6 @@ from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.keys import WALL_MODES
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.runner.observer import Clock
-from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
 from goalkeeper.workspace import disk
 
@@ -99,7 +99,7 @@ class Demo(Run):
         with (
             serving(env, Listening(port=self.args.port), Options()) as url,
             staged(folder, env, self.args.wall, self.observer),
-            closing(Session(folder, env, Clock(), self.observer)) as session,
+            closing(open_session(folder, env, Clock(), self.observer)) as session,
         ):
             self.observer.notice(f"{STAGED}\nFor other commands: export {home}")
             for number in (signal.SIGINT, signal.SIGHUP):  # the narrator would only ask the runners to stop
