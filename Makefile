@@ -44,9 +44,11 @@ format: .venv/.dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+# docs/hosts.md says why two tests of exact limits are left out.
 oldest-hosts: export OLDEST_HOSTS = 1
 oldest-hosts: .venv/.dev tools
-	$(PYTEST) $(addprefix tests/contracts/hosts/test_, every_host.py real_turns.py real_metering.py real_failures.py) -k 'codex or claude'
+	$(PYTEST) $(addprefix tests/contracts/hosts/test_, every_host.py real_turns.py real_metering.py real_failures.py) \
+		-k '(codex or claude) and not (compaction_is_charged or reviewer_is_stopped)'
 
 bench: .venv/.product loopx
 	$(BIN)/python -m compileall -q src

@@ -85,6 +85,7 @@ class Rollouts:
         self._next_search_s = 0.0
         self._meter = meter
         self._requests: dict[str, Spend] = {}
+        self._models: dict[Path, str] = {}  # an older Codex names it for each turn, and not for each request
         self._mid_request: set[Path] = set()  # a tool can end before the request that called it
 
     @property
@@ -146,11 +147,12 @@ class Rollouts:
 
     def _charge(self, path: Path, agent: str, record: _Record) -> None:
         payload = record.payload
+        self._models[path] = payload.model or self._models.get(path, "")
         # A sub-agent's file may open with a copy of its parent's history.
         if record.type == "token_usage_record" and payload.usage and payload.thread_id in path.name:
             key = payload.response_id or ""
             key = f"{key} {len(self._requests)}" if key in self._requests else key  # a gateway may repeat its ids
-            self._requests[key] = self._meter.charge(payload.usage.disjoint(), model=payload.model or "", agent=agent)
+            self._requests[key] = self._meter.charge(payload.usage.disjoint(), model=self._models[path], agent=agent)
         elif (summing_up := payload.compaction_response_id) and summing_up in self._requests:
             self._requests[summing_up] = replace(self._requests[summing_up], agent=COMPACTION)
             self._meter.restate(self._requests.values())
