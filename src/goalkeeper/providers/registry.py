@@ -12,6 +12,7 @@ _PROVIDERS = Registry(
         "file": "goalkeeper.providers.files:Files",
         "git": "goalkeeper.providers.git:GitRemotes",
         "github": "goalkeeper.providers.github.provider:GitHub",
+        "gitlab": "goalkeeper.providers.gitlab.provider:GitLab",
         "http": "goalkeeper.providers.http:Http",
         "notice": "goalkeeper.providers.notices:Notices",
     },

@@ -9,7 +9,7 @@ from pathlib import Path
 from goalkeeper.sandbox.places import config_home, real, setting, user_home, within
 
 _OF_GOALKEEPER = ("GOALKEEPER_STORE", "GOALKEEPER_URL", "GOALKEEPER_TOKEN")
-_OF_GITHUB = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_OF_FORGES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITLAB_TOKEN")
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:(?:API|ACCESS|SECRET|PRIVATE)?KEY|PASS|PAT|AUTH|CREDS|CREDENTIALS?|COOKIE|WEBHOOK|DSN)(?:$|_)"
     r"|(?:TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|ASKPASS|_PWD)(?:$|_)",
@@ -74,8 +74,8 @@ def own_credentials(env: Mapping[str, str]) -> set[Path]:
 
 
 def without_credentials(env: Mapping[str, str]) -> dict[str, str]:
-    """Give the environment less Goalkeeper's own credentials and GitHub's."""
-    return {name: value for name, value in env.items() if name not in _OF_GITHUB and not _is_goalkeepers(name, env)}
+    """Give the environment less Goalkeeper's own credentials and the forges'."""
+    return {name: value for name, value in env.items() if name not in _OF_FORGES and not _is_goalkeepers(name, env)}
 
 
 def split_secrets(env: Mapping[str, str], opened: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -91,7 +91,7 @@ def split_secrets(env: Mapping[str, str], opened: Iterable[str]) -> tuple[dict[s
 
 def is_named(variable: str, patterns: Iterable[str]) -> bool:
     """Say whether a pattern opens this variable. GitHub's tokens are opened only by their whole name."""
-    return variable in patterns if variable in _OF_GITHUB else any(fnmatchcase(variable, each) for each in patterns)
+    return variable in patterns if variable in _OF_FORGES else any(fnmatchcase(variable, each) for each in patterns)
 
 
 def _is_goalkeepers(name: str, env: Mapping[str, str]) -> bool:

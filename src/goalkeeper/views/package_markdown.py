@@ -1,5 +1,6 @@
-"""The review package as the body of a pull request."""
+"""The review package as Markdown."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -15,6 +16,7 @@ BODY_CHARACTERS = 65_000  # GitHub takes 65,536
 SECTION_CHARACTERS = 6_000
 _TESTS = "Drafted and changed tests"
 _ROOM = {_TESTS: 2 * SECTION_CHARACTERS}
+LOCK_FILE = re.compile(r"(\.lockb?|[.-]lock\.(json|yaml)|\.lockfile|go\.sum|npm-shrinkwrap\.json|Package\.resolved)$")
 CUT = "The rest is in `goalkeeper review-package --json`."
 
 
@@ -107,7 +109,8 @@ def _reviews(package: ReviewPackage) -> Iterator[str]:
 
 
 def _diff(package: ReviewPackage, room: int) -> str:
-    whole = package.diff.encode(errors="replace").decode()
+    by_file = re.split(r"(?m)^(?=diff --git )", package.diff.encode(errors="replace").decode())
+    whole = "".join(map(_unless_a_lock_file, by_file))
     shown = whole[: max(room - 500, 0)]
     while len(fenced(shown)) > max(room - 300, 100):  # a long run of backticks makes a long fence
         shown = shown[: len(shown) // 2]
@@ -115,6 +118,11 @@ def _diff(package: ReviewPackage, room: int) -> str:
     return (
         f"## Diff\n\n<details><summary>{counted(len(package.files), 'file')} changed</summary>\n\n{body}\n\n</details>"
     )
+
+
+def _unless_a_lock_file(diff: str) -> str:
+    header = diff.partition("\n")[0]
+    return f"{header}\n(A lock file, whose lines are left out.)\n" if LOCK_FILE.search(header) else diff
 
 
 def _within(lines: Iterable[str], room: int) -> str:

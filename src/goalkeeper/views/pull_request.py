@@ -7,12 +7,12 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.views.acceptance import WHAT_HAPPENED
 from goalkeeper.views.checks import CheckView, tests_passing
 from goalkeeper.views.package import ReviewPackage
+from goalkeeper.views.package_markdown import LOCK_FILE
 from goalkeeper.views.words import assured, counted, escaped, line, marked
 from goalkeeper.workspace.git.commits import FileSize
 
 ROWS = 8  # of a list
 NAMES = 5  # in a row
-LOCK_FILE = re.compile(r"(\.lockb?|[.-]lock\.(json|yaml)|\.lockfile|go\.sum|npm-shrinkwrap\.json|Package\.resolved)$")
 _CLOSING = re.compile(
     r"\b((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?):? ?(?:issues? )?"
     r"(?=[\w./-]*#\d|GH-\d|https?://)",

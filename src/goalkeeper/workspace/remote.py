@@ -13,6 +13,11 @@ _SETTINGS = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=", "-c"
 _REFUSALS = re.compile(
     r"\[(remote )?rejected\]|denied|Authentication failed|could not read Username|error: 40[13]", re.I
 )
+WORKFLOW_REFUSAL = re.compile(r"without .workflows?. (scope|permission)")
+WORKFLOW_HINT = (
+    "Only a token with the `workflow` scope may change .github/workflows. Run `gh auth refresh --scopes workflow`, "
+    "or give a fine-grained token or an app the Workflows permission."
+)
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 _LOCAL_ONLY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
@@ -22,7 +27,8 @@ class RemoteError(NeedsOwner):
         lines = [line.strip() for line in complaint.splitlines() if line.strip()] or ["no answer"]
         refusal = next(filter(_REFUSALS.search, lines), None)
         message = _CREDENTIALS.sub("", f"`git {command}` failed for {remote}: {(refusal or lines[0]).rstrip('.')}.")
-        super().__init__("remote_failed", message, f"See that `git {command}` works there without a prompt.")
+        hint = f"See that `git {command}` works there without a prompt."
+        super().__init__("remote_failed", message, WORKFLOW_HINT if WORKFLOW_REFUSAL.search(complaint) else hint)
         self.refused = refusal is not None  # as against a connection that broke
 
 

@@ -94,7 +94,7 @@ def test_only_the_latest_attempt_on_the_exact_commit_counts(github, repo, at, pu
     repo.run(repo.head("main"), "success")
     assert state() == "none"
     repo.check(pull.head_sha, "docs", "skipped")
-    assert state() == "none"
+    assert state() == "passed"
     run = repo.run(pull.head_sha, "success")
     assert state() == "passed"
     repo.rerun(run, None)

@@ -185,11 +185,12 @@ def test_a_no_with_a_note_is_work_and_a_bare_no_pauses(site):
 def test_no_checks_are_not_green_and_an_agent_that_changes_nothing_for_red_is_not_called_again_unasked(opened):
     opened.repo.run(opened.repo.head("main"), "success")
     assert "no result" in opened.wait().gates[0].question
-    opened.repo.check(opened.pull.head_sha, "docs", conclusion="skipped")
+    opened.repo.check(opened.pull.head_sha, "test", conclusion=None)
     opened.clock.sleep(3600)
     assert not opened.wait(minutes=30).gates
 
     opened.owner.agent(otherwise=say("complete"))
+    opened.repo.check(opened.pull.head_sha, "test")
     run = opened.repo.run(opened.pull.head_sha, "failure", "Error: the runner lost its network")
 
     status = opened.wait()

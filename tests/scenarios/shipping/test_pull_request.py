@@ -1,6 +1,10 @@
 """Any goal finishes as a pull request, with a real git remote, real checks and a stand-in for GitHub."""
 
+import re
+
 from support.owner import SOLVE, TESTS, UNITTEST, by_todo, say
+from support.roles import by_kind
+from support.statistics_project import drafts, requirement, steps, write
 
 FIX = f"{SOLVE}; seq 9000 > uv.lock; {say('complete', summary='Fixes #7, says @everyone')}"
 
@@ -67,3 +71,21 @@ def test_a_goal_that_was_completed_in_place_gets_its_pull_request_from_one_comma
     site.wait(lambda: len(repo.pulls) == 2)
     assert repo.read("README", site.pull.branch) == "Words."
     owner("store", "check")
+
+
+def test_nothing_leaves_until_drafted_tests_are_approved_nor_the_owners_commit_until_that_is(site):
+    owner = site.owner
+    owner.commit({"test_calc.py": TESTS.partition("    def test_double")[0]})
+    draft = steps(write("test_new.py", TESTS), drafts(requirement("works", tests=["test_new.py"])))
+    command = owner.agent(otherwise=by_kind(draft=draft, work=FIX))
+    owner("run", "Make it work.", "--check", UNITTEST, "--command", command, "--drafter", "shell", code=3)
+
+    status = owner.json("pull-request")
+    assert (status["pull_request"], site.hub.writes) == (None, {"push": 1})  # the owner's own
+    owner("gate", "approve", status["gates"][0]["id"])
+    status = site.wait()
+    assert re.fullmatch(r"Your commit \w+ owner", site.approve(status, "push").context)
+    site.wait_for_ci()
+
+    assert "test_negate" in site.repo.read("test_new.py", site.pull.branch)
+    assert "drafted as `test_new.py`, and approved" in site.pull.body

@@ -26,7 +26,14 @@ def answer(hub, repos, request):
 
     def repository(_, owner, name, **defaults):
         def pull(_, number):
-            return {"reviewThreads": connection(repos[f"{owner}/{name}".lower()].items[number].threads, thread)}
+            repo = repos[f"{owner}/{name}".lower()]
+            item, wishes = repo.items[number], ("ConversationResolution", "LinearHistory", "Signatures")
+            rule = {f"requires{wish}": f"requires{wish}" in repo.protection for wish in wishes}
+            return {
+                "reviewThreads": connection(item.threads, thread),
+                "reviewDecision": "REVIEW_REQUIRED" if repo.awaits_review(item) else None,
+                "baseRef": {"refUpdateRule": rule if repo.protection else None},
+            }
 
         def forks(_, first, affiliations, **defaults):
             fork = repos[f"{owner}/{name}".lower()].fork

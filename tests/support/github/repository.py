@@ -1,5 +1,6 @@
 """One repository's content, and what other people and CI do to it. Everything made is a record that may be changed."""
 
+from hashlib import sha1
 from types import SimpleNamespace as Record
 
 from support.github.bare import Bare
@@ -17,6 +18,8 @@ class Repo:
         self.access = {hub.login: "admin", "maintainer": "write", "reader": "read"}  # anybody else has none
         self.required = []  # check names, by the default branch's protection
         self.required_by_rules = []  # and by a ruleset
+        self.rules = {}  # the default branch's other rules, by type, each with its parameters or None
+        self.protection = set()  # and what its protection requires, as GraphQL names it
         self.parent = None  # of a fork
         self.items = {}  # issues and pull requests, by number
         self.check_runs, self.statuses, self.runs = [], [], []
@@ -73,6 +76,7 @@ class Repo:
         with self.hub.lock:
             pull = self.issue(title, body, author)
             vars(pull).update(branch=branch, base=base, draft=draft, reviews=[], threads=[], merge_commit=None)
+            vars(pull).update(rebaseable=True, signed=False)
             vars(pull).update(url=f"{self.url}/pull/{pull.number}", head_sha=None, base_sha=None)
             self.refresh()
         return pull
@@ -145,12 +149,32 @@ class Repo:
                     pull.conflicts = self.git.merged_tree(pull.base_sha, pull.head_sha) is None
                     pull.unknown_reads = self.hub.unknown_reads
 
-    def unmet(self, sha):
+    def unmet(self, pull):
         """The required checks that have not passed."""
-        latest = {status.context: status.state for status in self.statuses if status.sha == sha}
-        latest |= {check.name: check.conclusion for check in self.check_runs if check.sha == sha}
+        latest = {}
+        for sha in (pull.head_sha, self.trial_merge(pull)):
+            latest |= {status.context: status.state for status in self.statuses if status.sha == sha}
+            latest |= {check.name: check.conclusion for check in self.check_runs if check.sha == sha}
         passed = ("success", "neutral", "skipped")
         return [name for name in self.required + self.required_by_rules if latest.get(name) not in passed]
+
+    def awaits_review(self, pull):
+        wanted = (self.rules.get("pull_request") or {}).get("required_approving_review_count", 0)
+        return sum(review.state == "APPROVED" for review in pull.reviews) < wanted
+
+    def is_blocked(self, pull):
+        unresolved = not all(thread.resolved for thread in pull.threads)
+        return (
+            self.unmet(pull)
+            or self.awaits_review(pull)
+            or (unresolved and "requiresConversationResolution" in self.protection)
+            or ("required_signatures" in self.rules and not pull.signed)
+            or "required_deployments" in self.rules
+        )
+
+    def trial_merge(self, pull):
+        """The name of a commit that nobody fetches."""
+        return sha1(f"{pull.base_sha}{pull.head_sha}".encode()).hexdigest()
 
     def _remark(self, number, anchor, body, author, **more):
         remark = self._made(body=body, author=author, **more)

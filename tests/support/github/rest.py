@@ -146,9 +146,10 @@ def merge(repo, call, number):
         raise Answer(405, "Pull Request is not mergeable")
     if call.body.get("sha", item.head_sha) != item.head_sha:
         raise Answer(409, "Head branch was modified. Review and try the merge again.")
-    if method not in repo.merge_methods:
+    by_rules = (repo.rules.get("pull_request") or {}).get("allowed_merge_methods", [method])
+    if method not in repo.merge_methods or method not in by_rules or (method == "rebase" and not item.rebaseable):
         raise Answer(405, f"{method.title()} merges are not allowed on this repository.")
-    if unmet := repo.unmet(item.head_sha):
+    if unmet := repo.unmet(item):
         raise Answer(405, f'Required status check "{unmet[0]}" is expected.')
     repo.merge(item.number, method)
     return {"sha": item.merge_commit, "merged": True, "message": "Pull Request successfully merged"}
@@ -157,6 +158,13 @@ def merge(repo, call, number):
 @serves("GET", "/pulls/{pull_number}/reviews")
 def reviews(repo, call, number):
     return Paged(_pull(repo, number).reviews, shapes.review)
+
+
+@serves("GET", "/pulls/{pull_number}/commits")
+def commits(repo, call, number):
+    item = _pull(repo, number)
+    shas = repo.git("rev-list", f"{item.base_sha}..{item.head_sha}").split()
+    return Paged(shas, lambda sha: {"sha": sha, "commit": {"verification": {"verified": item.signed}}})
 
 
 @serves("GET", "/commits/{ref}/check-runs")
@@ -182,7 +190,8 @@ def branch(repo, call, name):
 def rules(repo, call, name):
     required = [{"context": context} for context in repo.required_by_rules if name == repo.default_branch]
     rule = {"type": "required_status_checks", "parameters": {"required_status_checks": required}}
-    return Paged([{"type": "deletion"}, rule] if required else [], dict)
+    others = [{"type": kind} | ({"parameters": given} if given else {}) for kind, given in repo.rules.items()]
+    return Paged(([{"type": "deletion"}, rule] if required else []) + others, dict)
 
 
 @serves("GET", "/actions/runs")

@@ -126,11 +126,14 @@ class StandIn:
         return self._hooked(call, lambda: (200, {}, self._downloads[call.path]))
 
     def _respond(self, call):
-        if match := re.fullmatch(r"/([^/]+/[^/]+?)(?:\.git)?(/info/refs|/git-\w+-pack)", call.path):
+        if match := re.fullmatch(r"/([^/]+/.+?)(?:\.git)?(/info/refs|/git-\w+-pack)", call.path):
             call.name = "push" if match[2] == "/git-receive-pack" and call.data != b"0000" else "fetch"
             if call.name == "push" and not self.repos[match[1].lower()].may_push:
                 return 403, {}, b""
             return self._hooked(call, lambda: git_backend(self.repos[match[1].lower()].git, call, match[2]))
+        return self._answer(call)
+
+    def _answer(self, call):
         if call.path == "/api/graphql":
             call.name = "graphql"
         else:

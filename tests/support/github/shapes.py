@@ -13,6 +13,7 @@ def user(login):
 
 
 def repository(repo):
+    is_app = repo.hub.login.endswith("[bot]")
     return {
         "full_name": repo.full_name,
         "html_url": repo.url,
@@ -21,7 +22,7 @@ def repository(repo):
         "allow_squash_merge": "squash" in repo.merge_methods,
         "allow_merge_commit": "merge" in repo.merge_methods,
         "allow_rebase_merge": "rebase" in repo.merge_methods,
-        "permissions": {"push": repo.may_push},
+        "permissions": dict.fromkeys(("pull", "push"), False) if is_app else {"pull": True, "push": repo.may_push},
     }
 
 
@@ -63,10 +64,12 @@ def listed_pull(item):
 
 def pull(repo, item):
     known = item.state == "open" and item.unknown_reads <= 0
-    causes = {"unknown": not known, "dirty": item.conflicts, "draft": item.draft, "blocked": repo.unmet(item.head_sha)}
+    causes = {"unknown": not known, "dirty": item.conflicts, "draft": item.draft, "blocked": repo.is_blocked(item)}
     state = next((name for name, holds in causes.items() if holds), "clean")
     mergeable = not item.conflicts if known else None
-    return listed_pull(item) | {"merged": bool(item.merge_commit), "mergeable": mergeable, "mergeable_state": state}
+    fields = {"merged": bool(item.merge_commit), "mergeable": mergeable, "mergeable_state": state}
+    fields |= {"rebaseable": item.rebaseable, "merge_commit_sha": repo.trial_merge(item)} if known else {}
+    return listed_pull(item) | fields
 
 
 def _progress(record):

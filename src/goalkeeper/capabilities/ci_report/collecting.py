@@ -42,7 +42,7 @@ def gist(excerpt: str) -> str:
 
 
 def _failures_of(repository: Address, run: WorkflowRun, observe: Observe) -> list[CiFailure]:
-    failed = [job for job in observe(GetJobs(repository, run)) if job.state == "failed"]
+    failed = [job for job in observe(GetJobs(repository, run)) if job.state in ("failed", "stopped")]
     # One job's failure cancels the rest of its matrix. A job that ran out of time is shown as cancelled too.
     jobs = [job for job in failed if job.conclusion != "cancelled"] or failed
     if not jobs:

@@ -10,7 +10,7 @@ from goalkeeper.providers.github.values import MergeMethod
 class Route(Value, frozen=True, kw_only=True, forbid_unknown_fields=True):
     remote: str = "origin"
     base: str | None = None  # none: the repository's default branch
-    merge_method: MergeMethod | None = None  # none: the first that the repository allows, of squash, merge and rebase
+    merge_method: MergeMethod | None = None  # none: the first that is possible, of squash, merge and rebase
     settle_s: float = 60  # for which CI must stay green, since a slow service may not have announced its checks yet
 
 

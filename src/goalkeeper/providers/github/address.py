@@ -51,7 +51,7 @@ def parse_repository(text: str) -> Address:
     """Read a web address, a git remote in any of its spellings, or OWNER/NAME on github.com."""
     address, rest = _split(text)
     if address is None or rest:
-        hint = "Write OWNER/NAME, or a URL such as https://github.com/OWNER/NAME."
+        hint = "Write OWNER/NAME, or a URL such as https://github.com/OWNER/NAME. For a GitLab, set GITLAB_HOST."
         raise BadInput("bad_repository", f"{_shown(text)} does not name a repository on GitHub.", hint)
     return address
 

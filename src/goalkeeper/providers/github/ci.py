@@ -1,11 +1,10 @@
 """Checks of a commit, and the runs, jobs and logs of GitHub Actions."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-from goalkeeper.providers.github import logs, wire
+from goalkeeper.providers.github import logs, rules, wire
 from goalkeeper.providers.github.failures import NoPermission, NotFound
 from goalkeeper.providers.github.session import Read, RepositorySession
 from goalkeeper.providers.github.values import Check, Checks, CheckState, WorkflowJob, WorkflowRun
@@ -17,21 +16,38 @@ _CONCLUSIONS: dict[str | None, CheckState] = {
     "neutral": "skipped",
     "skipped": "skipped",
     "action_required": "pending",  # somebody must approve the run
+    "cancelled": "stopped",
+    "stale": "stopped",
     None: "pending",
 }
 _STATUSES: dict[str, CheckState] = {"success": "passed", "pending": "pending"}
 
 
 class GetChecks(Read[Checks], frozen=True):
-    """The latest attempt of everything on exactly this commit."""
+    """The latest attempt of everything on exactly this commit.
+
+    Where the base requires some checks, the others are optional. Where it requires none, all of them count.
+    """
 
     sha: str
     base: str | None = None  # the branch whose required checks must be there too
+    trial_merge: str | None = None  # what reports on this commit takes the place of its namesake on `sha`
+    number: int | None = None  # of the pull request
 
     def ask(self, session: RepositorySession) -> Checks:
-        checks = (*_check_runs(session, self.sha), *_statuses(session, self.sha))
-        missing = set(_required(session, self.base) if self.base else ()) - {check.name for check in checks}
-        return Checks(self.sha, checks, tuple(sorted(missing)))
+        found = _on_commit(session, self.trial_merge) if self.trial_merge else []
+        on_the_merge = {check.name for check in found}
+        found += [check for check in _on_commit(session, self.sha) if check.name not in on_the_merge]
+        required = rules.required_checks(session, self.base) if self.base else set()
+        missing = required - {check.name for check in found}
+
+        def gates(check: Check) -> bool:
+            """A workflow that ended before it had a job may be why a required check is missing."""
+            is_broken_run = check.key.startswith("run-") and check.state != "pending"
+            return not required or check.name in required or (bool(missing) and is_broken_run)
+
+        optional = tuple(check for check in found if not gates(check))
+        return Checks(self.sha, tuple(filter(gates, found)), tuple(sorted(missing)), optional)
 
 
 class GetRuns(Read[tuple[WorkflowRun, ...]], frozen=True):
@@ -59,6 +75,7 @@ class GetLog(Read[str | None], frozen=True):
     """The lines that lead up to a job's last error, without secrets. None if the log has expired."""
 
     job: int
+    project: int | None = None
 
     def ask(self, session: RepositorySession) -> str | None:
         try:
@@ -66,19 +83,6 @@ class GetLog(Read[str | None], frozen=True):
             return logs.excerpt(logs.download(url, session.api), session.api.redact)
         except NotFound:
             return None
-
-
-def _required(session: RepositorySession, branch: str) -> tuple[str, ...]:
-    """Give the checks that a branch's protection and rulesets require, as far as the token may read them."""
-    names: list[str] = []
-    with suppress(NoPermission, NotFound):
-        protection = session.api.get(f"{session.root}/branches/{quote(branch)}", wire.Branch).protection
-        if protection and (required := protection.required_status_checks) and required.enforcement_level != "off":
-            names += required.contexts
-    with suppress(NoPermission, NotFound):
-        for rule in session.api.each(f"{session.root}/rules/branches/{quote(branch)}", wire.Rule):
-            names += [check.context for check in rule.parameters.required_status_checks] if rule.parameters else []
-    return tuple(dict.fromkeys(names))
 
 
 def _finished(
@@ -93,6 +97,10 @@ def _finished(
         yield from _finished(session, middle, until, query)
     elif total:
         yield from session.api.each(path, wire.WorkflowRun, "workflow_runs", **query)
+
+
+def _on_commit(session: RepositorySession, sha: str) -> list[Check]:
+    return [*_check_runs(session, sha), *_statuses(session, sha)]
 
 
 def _check_runs(session: RepositorySession, sha: str) -> Iterator[Check]:
@@ -110,7 +118,7 @@ def _check_runs(session: RepositorySession, sha: str) -> Iterator[Check]:
     for run in current:  # a job that waits for another has no check run yet, and a broken workflow never has
         state = _state(run.status, run.conclusion)
         shown = {check.state for (suite, _), check in latest.items() if suite == run.check_suite_id}
-        if state in ("pending", "failed") and state not in shown:
+        if state in ("pending", "failed", "stopped") and state not in shown:
             yield Check(f"run-{run.id}-{run.run_attempt}", run.name or "", state, run.html_url, run.conclusion or "")
 
 
@@ -146,7 +154,7 @@ def _run(run: wire.WorkflowRun) -> WorkflowRun:
 
 
 def _job(job: wire.WorkflowJob, run: WorkflowRun) -> WorkflowJob:
-    step = next((step.name for step in job.steps if _state("completed", step.conclusion) == "failed"), "")
+    step = next((step.name for step in job.steps if _state("completed", step.conclusion) in ("failed", "stopped")), "")
     return WorkflowJob(
         job.id, job.html_url or run.url, job.name, _state(job.status, job.conclusion), job.conclusion or "", step
     )

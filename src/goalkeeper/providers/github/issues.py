@@ -3,8 +3,9 @@
 from datetime import UTC, datetime
 
 from goalkeeper.providers.github import wire
-from goalkeeper.providers.github.session import Read, RepositorySession, Write, is_marked
+from goalkeeper.providers.github.session import Read, RepositorySession, Write
 from goalkeeper.providers.github.values import Comment, Issue
+from goalkeeper.providers.marks import is_marked
 
 
 class GetIssue(Read[Issue], frozen=True):

@@ -33,7 +33,7 @@ def download(url: str, api: Transport) -> Iterator[bytes]:
                 raise NotFound("log_expired", "The log has expired.", "Run the job again.")
             if response.status_code != 200:
                 raise api.passing(f"A log could not be fetched: the answer was HTTP {response.status_code}.")
-            yield from _lines(response.iter_bytes())
+            yield from lines_in(response.iter_bytes())
     except (httpx.HTTPError, httpx.InvalidURL):
         raise api.passing("A log could not be fetched: the answer was late, broken or cut short.") from None
 
@@ -53,7 +53,7 @@ def excerpt(lines: Iterable[bytes], redact: Callable[[str], str]) -> str:
     return clip("\n".join(kept).replace("##[group]", ""), EXCERPT_BYTES).strip()
 
 
-def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+def lines_in(chunks: Iterable[bytes]) -> Iterator[bytes]:
     deadline, size_bytes, rest = time.monotonic() + MAX_DOWNLOAD_S, 0, b""
     for chunk in chunks:
         *whole, rest = (rest + chunk).split(b"\n")

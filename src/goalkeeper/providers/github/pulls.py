@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from goalkeeper.providers.github import wire
 from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import HeadMoved, Rejected
-from goalkeeper.providers.github.session import Read, RepositorySession, Write, is_marked
+from goalkeeper.providers.github.session import Read, RepositorySession, Write
 from goalkeeper.providers.github.transport import MAX_PAGES
 from goalkeeper.providers.github.values import Comment, MergeMethod, PullRequest, Review, Thread
+from goalkeeper.providers.marks import is_marked
 
 _COMMENTS = """
 fragment comments on PullRequestReviewCommentConnection {
@@ -206,4 +207,6 @@ def _pull(pull: wire.PullRequest) -> PullRequest:
         mergeable=pull.mergeable,
         mergeable_state=pull.mergeable_state,
         marked=is_marked(pull.body or ""),
+        trial_merge=pull.merge_commit_sha if pull.mergeable else None,  # until that is known, it is an earlier one
+        rebaseable=pull.rebaseable,
     )

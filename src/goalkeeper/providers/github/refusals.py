@@ -12,6 +12,7 @@ from goalkeeper.providers.base import ProviderError
 from goalkeeper.providers.github import failures, wire
 from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.token import how_to_sign_in
+from goalkeeper.workspace.remote import WORKFLOW_HINT, WORKFLOW_REFUSAL
 
 if TYPE_CHECKING:
     from httpx import Response
@@ -45,7 +46,7 @@ def failure_of(
         message = f"{address.host} does not accept the token, which may have expired."
         return failures.BadToken("bad_github_token", message, how_to_sign_in(address))
     if status == 403:
-        hint = "Give the token that permission."
+        hint = WORKFLOW_HINT if WORKFLOW_REFUSAL.search(said) else "Give the token that permission."
         if what.endswith("/check-runs"):
             hint += " GitHub has none for a fine-grained token: use a classic one, or `gh auth login`."
         return failures.NoPermission("github_forbidden", message, hint)

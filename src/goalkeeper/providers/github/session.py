@@ -1,8 +1,6 @@
-"""What the parts of the provider share: one repository, who we are there, and the marks on what we write."""
+"""What the parts of the provider share: one repository, and who we are there."""
 
-import re
 from functools import cached_property
-from hashlib import sha256
 from urllib.parse import quote
 
 from goalkeeper.providers.base import Effect, Query, Seen
@@ -11,16 +9,12 @@ from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import NoPermission, NotFound
 from goalkeeper.providers.github.transport import Transport
 from goalkeeper.providers.github.values import MergeMethod, Repository
-from goalkeeper.sandbox.capture import clip
-
-MAX_BODY_BYTES = 65_000  # GitHub takes 65,536 characters
-MAX_TITLE_CHARACTERS = 256
-_MARK = "<!-- goalkeeper:"
-_MARKER = re.compile(rf"^{_MARK}[0-9a-f]{{32}} -->", re.MULTILINE)
+from goalkeeper.providers.marks import Marking, marker_for
 
 
-class RepositorySession:
+class RepositorySession(Marking):
     def __init__(self, transport: Transport) -> None:
+        super().__init__(transport.redact)
         self.api = transport
         self.root = f"/repos/{transport.address.full_name}"
         self.writers: dict[str, bool] = {}  # access can be withdrawn, so this is emptied before each call
@@ -49,22 +43,9 @@ class RepositorySession:
                 self.writers[login] = association in ("OWNER", "MEMBER", "COLLABORATOR") or login == self.login
         return self.writers.get(login, False)
 
-    def title(self, text: str) -> str:
-        return " ".join(self.api.redact(text).split())[:MAX_TITLE_CHARACTERS]
-
-    def marked(self, body: str, key: str) -> str:
-        """A marker that the text quotes is broken, so that it cannot stand in for another write's."""
-        text = self.api.redact(body).replace(_MARK, "<!-- goalkeeper :")
-        return f"{clip(text, MAX_BODY_BYTES)}\n\n{_marker(key)}"
-
-    def remarked(self, old: str, body: str, key: str) -> str:
-        """A new body that keeps the marker of the write that made the old one."""
-        first = _MARKER.findall(old)[-1:]
-        return "\n".join([self.marked(body, key), *first])
-
     def is_ours(self, written: wire.Authored, key: str) -> bool:
         """Anybody can copy a marker, so the author counts too."""
-        return _marker(key) in (written.body or "") and written.author.lower() == self.login.lower()
+        return marker_for(key) in (written.body or "") and written.author.lower() == self.login.lower()
 
 
 class Read(Query[Seen], frozen=True):
@@ -106,7 +87,8 @@ class GetRepository(Read[Repository], frozen=True):
             "rebase": found.allow_rebase_merge,
         }
         methods = tuple(method for method in allowed if allowed[method])
-        can_push = found.permissions.push if found.permissions else None
+        # An app's token is told that it may do nothing, not even read what it has just read.
+        can_push = found.permissions.push if found.permissions and found.permissions.pull else None
         return Repository(found.full_name, found.html_url, found.default_branch, found.clone_url, methods, can_push)
 
 
@@ -115,12 +97,3 @@ class GetLogin(Read[str], frozen=True):
 
     def ask(self, session: RepositorySession) -> str:
         return session.login
-
-
-def is_marked(body: str) -> bool:
-    """Whether a text has some marker. One that a reply quotes does not start a line."""
-    return bool(_MARKER.search(body))
-
-
-def _marker(key: str) -> str:
-    return f"{_MARK}{sha256(key.encode()).hexdigest()[:32]} -->"

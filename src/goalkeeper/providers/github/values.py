@@ -7,7 +7,7 @@ from goalkeeper.kernel.base import Value
 from goalkeeper.providers.github.address import Address
 
 MergeMethod = Literal["squash", "merge", "rebase"]
-CheckState = Literal["pending", "passed", "failed", "skipped"]
+CheckState = Literal["pending", "passed", "failed", "skipped", "stopped"]  # stopped: cancelled or stale, with no result
 
 
 class Repository(Value, frozen=True):
@@ -60,6 +60,8 @@ class PullRequest(Value, frozen=True):
     mergeable: bool | None  # None until GitHub has worked it out, and always in a list
     mergeable_state: str  # clean, dirty (a conflict), behind, blocked, unstable, draft, has_hooks or unknown
     marked: bool = False
+    trial_merge: str | None = None  # the commit that shows what a merge would give, on which CI may report
+    rebaseable: bool | None = None
 
 
 class Review(Value, frozen=True):
@@ -90,26 +92,35 @@ class Check(Value, frozen=True):
     url: str = ""
     summary: str = ""
     job: int | None = None  # of GitHub Actions, which has its log
+    project: int | None = None  # on GitLab, where the job ran
 
 
 class Checks(Value, frozen=True):
     sha: str
-    checks: tuple[Check, ...]
+    checks: tuple[Check, ...]  # those that gate a merge
     missing: tuple[str, ...] = ()  # required, and not reported
+    optional: tuple[Check, ...] = ()
 
     @property
     def failed(self) -> tuple[Check, ...]:
         return tuple(check for check in self.checks if check.state == "failed")
 
     @property
-    def state(self) -> Literal["none", "pending", "passed", "failed"]:
-        """`none` is not green: nothing has run on this commit."""
+    def state(self) -> Literal["none", "pending", "stopped", "passed", "failed"]:
+        """`none` is not green: nothing has reported on this commit. A check that was skipped has, and is content."""
         states = {check.state for check in self.checks}
         if "failed" in states:
             return "failed"
-        if "pending" in states or self.missing:
+        if "pending" in states or (self.missing and "stopped" not in states):
             return "pending"
-        return "passed" if "passed" in states else "none"
+        return "stopped" if "stopped" in states else "passed" if states else "none"
+
+
+class Obstacles(Value, frozen=True):
+    """Why a pull request is blocked, though its checks pass."""
+
+    awaits_review: bool = False
+    others: tuple[str, ...] = ()  # each ends the sentence "It is blocked: …"
 
 
 class WorkflowRun(Value, frozen=True):

@@ -34,6 +34,7 @@ class Authored(Struct, kw_only=True):
 
 
 class Permissions(Struct):
+    pull: bool = False
     push: bool = False
 
 
@@ -79,6 +80,7 @@ class PullRequest(Authored):
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
     mergeable: bool | None = None
+    rebaseable: bool | None = None
     mergeable_state: str = "unknown"
 
 
@@ -135,12 +137,51 @@ class Branch(Struct):
     protection: Protection | None = None
 
 
-class Parameters(Struct):
+class Parameters(Struct, frozen=True):
     required_status_checks: list[Context] = []
+    allowed_merge_methods: list[str] | None = None
+    required_review_thread_resolution: bool = False
 
 
 class Rule(Struct):
-    parameters: Parameters | None = None
+    type: str
+    parameters: Parameters = Parameters()
+
+
+class UpdateRule(Struct, rename="camel"):
+    requires_conversation_resolution: bool
+    requires_linear_history: bool
+    requires_signatures: bool
+
+
+class BaseRef(Struct, rename="camel"):
+    ref_update_rule: UpdateRule | None
+
+
+class Protected(Struct, rename="camel"):
+    review_decision: str | None
+    base_ref: BaseRef | None
+
+    @property
+    def kinds(self) -> set[str]:
+        """What the base's protection requires, by the names that rulesets have for the same."""
+        if not (rule := self.base_ref and self.base_ref.ref_update_rule):
+            return set()
+        names = ("conversations", "required_linear_history", "required_signatures")
+        return {name for name, holds in zip(names, msgspec.structs.astuple(rule), strict=True) if holds}
+
+
+class Verification(Struct, frozen=True):
+    verified: bool = False
+
+
+class GitCommit(Struct):
+    verification: Verification = Verification()
+
+
+class ListedCommit(Struct):
+    sha: str
+    commit: GitCommit
 
 
 class WorkflowRun(Struct):
