@@ -10,9 +10,11 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.events import MovedToWorktrees
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.kernel.workspace.events import OwnerEdited
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.fewest import fewest
 from goalkeeper.runner.files import changes
-from goalkeeper.runner.files.history import changes_by_todos
+from goalkeeper.runner.files.history import changes_by_todos, moves_of
 from goalkeeper.runner.files.ignored import how_to_sync
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.observer import Observer
@@ -29,12 +31,14 @@ SUBJECT_CHARACTERS = 100
 
 
 def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:
-    """The untracked files that a goal's branch gets: those that a check pins or a turn has changed."""
+    """The untracked files that a goal's branch gets: those that a check pins, a turn has changed or a drafter wrote."""
     goal, pinning = store.goal(ref), Pinning(store, checkpoints)
     pins = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     written = (checkpoints.changes(step.before.tree, step.after.tree) for step in changes_by_todos(store, ref))
+    laid = (m for m in moves_of(store, ref, TRUNK) if isinstance(m.event, OwnerEdited) and m.event.by_goalkeeper)
+    drafted = (checkpoints.changes(move.before.tree, move.after.tree) for move in laid)
     named = set() if goal.spec.pr else _named_by(goal.spec)
-    return named.union(*(pinning.load(each).files for each in pins), *written)
+    return named.union(*(pinning.load(each).files for each in pins), *written, *drafted)
 
 
 def private_files(store: Store, workspaces: Workspaces, spec: GoalSpec) -> tuple[str, ...]:
