@@ -142,4 +142,4 @@ def test_no_key_is_accepted_and_then_ignored_for_want_of_a_field(table, structs)
 
     filled = {f"{key}_s" if parse is units.duration_s else key for key, parse in LAYOUT[table].items() if parse}
 
-    assert filled - fields == ({"version"} if table == "" else set())
+    assert filled - fields == ({"version", "pr"} if table == "" else set())  # `pr` names a capability
