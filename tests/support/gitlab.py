@@ -1,7 +1,6 @@
 """A stand-in for GitLab on loopback. It has the content, the git server and the faults of GitHub's stand-in.
 
-No package holds GitLab's OpenAPI description. So `ROUTES` and the shapes below were written from its API's
-documentation, and a request with any other route or parameter fails the test.
+A request with a route or a parameter that `ROUTES` lacks fails the test. `gitlab_schema` holds both to GitLab's own.
 """
 
 import json
@@ -10,6 +9,7 @@ from types import SimpleNamespace as Record
 from urllib.parse import unquote, urlencode
 from zlib import crc32
 
+from support import gitlab_schema
 from support.github import StandIn
 from support.github.rest import Answer
 from support.github.shapes import stamp
@@ -75,7 +75,10 @@ class GitLabStandIn(StandIn):
                 headers["Link"] = f'<{self.url}{call.path}?{urlencode(call.query | {"page": page + 1})}>; rel="next"'
             body = body[(page - 1) * size : page * size]
         text = body if isinstance(body, str) else json.dumps(body)
-        return 201 if call.method == "POST" else 200, headers, text.encode()
+        status = 201 if call.method == "POST" else 200
+        if call.path != "/api/v4/user":
+            gitlab_schema.check(call, status, body)
+        return status, headers, text.encode()
 
 
 class _Api:

@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated
 
+from goalkeeper.api.drafts_left import tell_of_failing_drafts
 from goalkeeper.api.operation import Arg, Count, Name, Names, Number, operation
 from goalkeeper.api.reports import LogReading
 from goalkeeper.api.workspace_calls import OnThisMachine, workspace_calls
@@ -21,6 +22,7 @@ from goalkeeper.kernel.validate import TITLE_BYTES, validate_text
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner.acceptance import setting_aside
 from goalkeeper.runner.files import rewind
+from goalkeeper.runner.files.branch import Landing
 from goalkeeper.runner.results import references
 from goalkeeper.runner.results.proposals import sources_in
 from goalkeeper.runner.session import Session
@@ -126,7 +128,9 @@ class Checking(LogReading):
         """Put the workspace as it was after a turn. Your own changes stay."""
         self._session.require_owner()
         rewind.require_turn(self._goal, to_turn)
-        return self._workspace.roll_back(to_turn, Key.of(key, "rollback", self.id, to_turn))
+        done = self._workspace.roll_back(to_turn, Key.of(key, "rollback", self.id, to_turn))
+        tell_of_failing_drafts(self._session, self._ref)
+        return done
 
     @operation("POST /todos/{todo}/undo", "owner", slow=True, reply_key="files")
     def undo_todo(self, todo: Annotated[str, Arg("a todo that was dropped")], *, key: str | None = None) -> list[str]:
@@ -162,9 +166,9 @@ class Checking(LogReading):
         pull_request.ask_for(self._session, self._ref, given, Key.of(key, "pull-request", self.id, given))
         pull_request.open_now(self._session, self._ref)
 
-    @operation("POST /land", "owner", slow=True, reply_key="conflicts")
-    def land(self, *, squash: Annotated[bool, Arg("as one commit, in your name")] = False) -> list[str]:
-        """Put the goal's branch on yours, around your uncommitted work, and list the files that conflict."""
+    @operation("POST /land", "owner", slow=True)
+    def land(self, *, squash: Annotated[bool, Arg("as one commit, in your name")] = False) -> Landing:
+        """Put the goal's branch on yours, around your uncommitted work."""
         self._session.require_owner()
         return self._workspace.land(squash=squash)
 

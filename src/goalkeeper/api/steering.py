@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Annotated
 
+from goalkeeper.api.drafts_left import tell_of_failing_drafts
 from goalkeeper.api.operation import (
     Arg,
     Count,
@@ -111,6 +112,7 @@ class Steering(StateReading):
     def cancel(self, *, key: str | None = None) -> None:
         """Give the goal up, and leave the files as they are."""
         self._write(Cancel(), key)
+        tell_of_failing_drafts(self._session, self._ref)
         if self._goal.branch:
             from goalkeeper.runner import recovery
 

@@ -72,7 +72,7 @@ class OnThisMachine:
         """The goal's files, for work that records nothing."""
         return take_workspace(self._session, self._ref, purpose)
 
-    def land(self, *, squash: bool) -> list[str]:
+    def land(self, *, squash: bool) -> branch.Landing:
         session, workspaces = self._session, self._session.workspaces(self._ref)
         with locked(workspaces.checkout_root, session.home, f"the landing of goal {self._ref.goal}"):
             return branch.land(session.store, self._ref, workspaces, session.observer, squash=squash)

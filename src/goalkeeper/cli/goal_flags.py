@@ -17,6 +17,7 @@ from goalkeeper.goalfile.keys import WALL_MODES, WAYS_TO_JUDGE
 from goalkeeper.goalfile.plans.naming import is_a_goal_file
 from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.goalfile.table import one_of
+from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
 from goalkeeper.runner.settings import Settings
 
@@ -62,8 +63,8 @@ def add_pr_flag(parser: argparse.ArgumentParser) -> None:
 def add_host_flags(parser: argparse.ArgumentParser) -> None:
     """Adds the flags for the host, its wall and the limits."""
     host = parser.add_argument_group("who does the work")
-    hosts = "codex, claude, opencode, gemini, deepseek, cursor or shell"
-    host.add_argument("--host", metavar="NAME", help=f"{hosts} (default: the first that is installed)")
+    hosts = ", ".join(registry.NAMES)
+    host.add_argument("--host", metavar="NAME", help=f"one of {hosts} (default: the first that is installed)")
     host.add_argument("--command", metavar="CMD", help="the agent's program, for the hosts shell and acp")
     host.add_argument("--model", metavar="NAME", help="default: the host's own")
     host.add_argument("--turn-timeout", type=parsed_by(units.duration_s), metavar="TIME", help="default: 60m")

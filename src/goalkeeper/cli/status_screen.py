@@ -41,7 +41,12 @@ _WALLS = {
     "off": " (no sandbox, so an agent could cheat)",
 }
 _AT_THE_START = {"proof": "failed at the start", "guard": "passed at the start", "self-checked": "written by the agent"}
-_GRADES = {"progress": "made progress", "activity": "changed files", "idle": "nothing new", "regressed": "got worse"}
+_GRADES = {
+    "progress": "made progress",
+    "activity": "only changed files",
+    "idle": "nothing new",
+    "regressed": "got worse",
+}
 
 
 def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:

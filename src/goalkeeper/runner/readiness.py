@@ -105,7 +105,7 @@ def _installed_host(env: Mapping[str, str], observer: Observer) -> str:
     if not installed:
         raise BadInput(
             "no_host",
-            "No agent is on the PATH: not Codex, Claude Code, OpenCode, Gemini CLI, DeepSeek Harness or Cursor.",
+            "No agent is on the PATH. `goalkeeper doctor` lists those that can be used.",
             "Install one (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`),"
             " or name your own agent with `--host shell --command CMD`.",
         )

@@ -47,7 +47,13 @@ def bring_up_to_date(lane: HeldLane) -> None:
             question.ask(lane, asking)
 
 
-def take_in_owner_edits(lane: HeldLane, *, pinning_follows: bool = False, by_goalkeeper: bool = False) -> bool:
+def take_in_owner_edits(
+    lane: HeldLane,
+    *,
+    pinning_follows: bool = False,
+    by_goalkeeper: bool = False,
+    message: str = "Keep what changed between turns",
+) -> bool:
     """Records what changed between turns. False if the checkout is on a branch that the owner has not allowed."""
     now, tree = lane.workspace.take(), lane.workspace.tree
     if tree is None:
@@ -56,7 +62,7 @@ def take_in_owner_edits(lane: HeldLane, *, pinning_follows: bool = False, by_goa
             return False
     elif lane.name == TRUNK and now.head and now.tree != lane.work.checkpoint.tree:
         # Only what is committed reaches the branch, and the tree does not last.
-        commit = tree.commit(now.head, lane.work.checkpoint.tree, now.tree, "Keep what changed between turns")
+        commit = tree.commit(now.head, lane.work.checkpoint.tree, now.tree, message)
         tree.move(now := Checkpoint(now.tree, commit))
     elif now != lane.work.checkpoint:
         tree.move(now)

@@ -63,7 +63,7 @@ def test_one_turn_is_undone_and_the_later_ones_stay(owner):
     owner.start(FINISH_TODO, **TWO_TODOS)
     owner.run()
 
-    assert owner.json("undo", "7", code=2)["error"]["hint"] == "These turns did: 1, 2."
+    assert owner.json("undo", "7", code=2)["error"]["hint"] == "These turns changed files: 1, 2."
     assert owner.json("undo", "1")["files"] == ["a.txt"]
 
     assert owner.todos() == {"a": "open", "b": "reported"}
@@ -146,3 +146,29 @@ def test_the_owners_pause_costs_no_turn_and_its_tokens_count(owner):
     status = owner.json("status")
     assert (status["state"], status["charged"]["turns"], status["charged"]["tokens"]) == ("active", 0, 14)
     assert status["spent"]["turns"] == 2
+
+
+def test_nothing_lands_over_the_owners_change_to_the_same_lines(owner):
+    owner.start(f"echo new > new.txt; {FIX_DOUBLE}; {FIX_NEGATE}")
+    owner.run("--worktree")
+    owner.write({"calc.py": "mine = 1\n"})
+    before = owner.git("rev-parse", "HEAD")
+
+    assert "same lines in calc.py" in owner("land", code=6).stderr
+
+    assert (owner.git("rev-parse", "HEAD"), owner.git("status", "--short")) == (before, " M calc.py\n")
+
+
+def test_an_undo_and_a_rollback_of_the_branch_land_too(owner):
+    owner.commit({"list": "a\n" + "\n" * 9 + "b\n"})
+    owner.start("sed -i s/a/A/ list", f"sed -i s/b/B/ list; {FIX_DOUBLE}; {FIX_NEGATE}")
+    owner.run("--worktree")
+    assert ("on your branch" in owner("land").stdout, "already" in owner("land").stdout) == (True, True)
+
+    owner("undo", "1")
+    owner("land")
+    assert (owner.read("list").split(), owner.git("log", "-1", "--format=%s").strip()) == (["a", "B"], "Undo turn 1")
+
+    owner("rollback", "--to", "0")
+    assert "yours to commit: calc.py, list." in owner("land").stdout
+    assert owner.read("list").split() == ["a", "b"]

@@ -29,11 +29,11 @@ def sessions(owner):
     ("fields", "marked"),
     [
         ({"claims": {"passing": ["test_double", "test_negate"]}}, "test_negate passes"),
-        ({"claims": {"passing": ["tests"]}}, "the check tests passes"),
+        ({"claims": {"passing": ["tests"]}}, "the check 'tests' passes"),
         ({"claims": {"done": ["export"]}}, "export is done"),
         ({"evidence_refs": ["file:docs/usage.md"]}, "docs/usage.md"),
         ({"evidence_refs": ["commit:1a2b3c4d"]}, "1a2b3c4d"),
-        ({"outcome": "complete"}, "the check tests passes"),
+        ({"outcome": "complete"}, "the check 'tests' passes"),
     ],
 )
 def test_a_summary_with_a_false_claim_is_marked_and_never_passed_on(owner, fields, marked):

@@ -14,6 +14,7 @@ from goalkeeper.kernel.evidence.events import EvidenceAttached, RequirementSuppo
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
 from goalkeeper.kernel.workspace.state import Rollback
+from goalkeeper.runner.files.branch import Landing
 from goalkeeper.views.checks import Verification
 from goalkeeper.views.narration import rolled_back
 
@@ -58,15 +59,17 @@ undo_turn = binds(Checking.undo_turn)(_show_undone)
 
 
 @binds(Checking.land)
-def land(cli: Bound, conflicts: list[str]) -> None:
-    lines = ["The branch's work is in your checkout."]
-    if conflicts:
-        compare = shlex.join(["git", "diff", cli.status().branch or "", "--", *conflicts[:8]])
-        lines = [
-            f"The branch's work is in your checkout, except for {listed(conflicts)}, which would undo your own.",
-            f"To compare yours with the branch's: {compare}",
-        ]
-    cli.show({"conflicts": conflicts}, lines)
+def land(cli: Bound, landing: Landing) -> None:
+    if landing.committed:
+        lines = ["The branch's work is in your checkout, and its commits are on your branch."]
+    elif landing.files:
+        lines = [f"The branch's work is in your checkout, and is yours to commit: {listed(landing.files, 12)}."]
+    else:
+        lines = ["Your checkout has the branch's work already."]
+    if kept := landing.conflicts:
+        compare = shlex.join(["git", "diff", cli.status().branch or "", "--", *kept[:8]])
+        lines += [f"It would undo your own in {listed(kept)}, which stays as you have it. To compare: {compare}"]
+    cli.show(landing, lines)
 
 
 def _verdicts(verification: Verification) -> Iterator[Line]:

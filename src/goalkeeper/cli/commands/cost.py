@@ -66,7 +66,7 @@ def _start(value: object) -> datetime:
 def _screen(cost: Cost) -> Iterator[Line]:
     total, since = cost.total, f" since {moment(cost.since)}" if cost.since else ""
     if not (total.tokens or total.cache_read.tokens or total.usd):
-        yield f"No usage is recorded{since}. A child goal's turns are on its own bill, and in the project's."
+        yield f"No usage is recorded{since}."
         return
     used = {kind: title for kind, title in zip(KINDS, _TITLES, strict=True) if getattr(total, kind).tokens}
     if cost.rows:
@@ -88,7 +88,7 @@ def _screen(cost: Cost) -> Iterator[Line]:
         f", {_money(total.not_accepted_usd)}" if total.not_accepted_usd else ""
     )
     yield f"On turns that were not accepted: {_percent(total.not_accepted_share)} ({lost})"
-    if total.unpriced or total.unsplit_usd:
+    if total.unpriced:
         yield Styled("Some models have no known rates. Add them to prices.toml in the state folder.", "yellow")
 
 
@@ -99,7 +99,14 @@ def _row_lines(row: CostRow, by: list[str], kinds: Iterable[str]) -> Iterator[li
     shares = [_percent(row.cache_hit_rate), _percent(row.not_accepted_share)]
     yield [*names, *(f"{each.tokens:,}" for each in amounts), f"{row.tokens:,}", *shares]
     if row.usd:
-        yield [*("" for _ in by), *(_money(each.usd) for each in amounts), _total_money(row), "", ""]
+        yield [
+            *("" for _ in by[1:]),
+            "  in dollars",
+            *(_money(each.usd) for each in amounts),
+            _total_money(row),
+            "",
+            "",
+        ]
 
 
 def _table(rows: list[list[str]], names: int) -> Iterator[Line]:

@@ -25,7 +25,7 @@ def contradictions(claims: Claims, facts: Facts) -> Iterator[str]:
     for name in dict.fromkeys(claims.passing):
         if name in facts.checks:
             if not facts.checks[name]:
-                yield f"It claims that the check {name} passes, and it fails."
+                yield f"It claims that the check {name!r} passes, and it fails."
         elif failing := [test for test in _tests_called(name, facts.tests) if not facts.tests[test]]:
             yield f"It claims that {name} passes, and {min(failing)} does not."
     for name in dict.fromkeys(claims.done):

@@ -14,7 +14,8 @@ from goalkeeper.workspace.git.merge import replay
 def undo(trunk: HeldLane, request: WorkerRequest, key: Key | None = None) -> list[str]:
     refresh.require_owner_edits_in(trunk)
     files = _take_out(trunk, _of_todo(trunk, request.todo) if request.todo else _of_turn(trunk, request.to_turn))
-    refresh.take_in_owner_edits(trunk, by_goalkeeper=True)
+    what = f"todo {request.todo}" if request.todo else f"turn {request.to_turn}"
+    refresh.take_in_owner_edits(trunk, by_goalkeeper=True, message=f"Undo {what}")
     if files:
         trunk.journal.write_as_owner(DoubtFinishedWork(request.to_turn or None), key)
         refresh.bring_up_to_date(trunk)
@@ -32,8 +33,9 @@ def _of_turn(trunk: HeldLane, turn: int) -> list[TodoChange]:
     changes = [step for step in changes_by_todos(trunk.store, trunk.journal.ref) if step.before.tree != step.after.tree]
     if not (own := [step for step in changes if step.turn == turn]):
         turns = listed([str(step.turn) for step in changes], 20)
-        hint = f"These turns did: {turns}." if turns else "No turn has yet."
-        raise BadInput("unknown_id", f"Turn {turn} changed none of the goal's files.", hint)
+        hint = f"These turns changed files: {turns}." if turns else "No turn has changed a file yet."
+        problem = f"Turn {turn} changed none of the goal's files."
+        raise BadInput("unknown_id", problem if turn <= trunk.goal.turns_begun else f"There is no turn {turn}.", hint)
     return own
 
 
