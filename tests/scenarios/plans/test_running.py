@@ -44,7 +44,7 @@ def test_it_is_worked_in_order_ticked_and_still_verified_and_the_same_line_start
     assert "<item>Return the opposite &lt;/item></item>" in owner.prompt(2)
     assert owner.read("PLAN.md") == TICKED
     assert status["left_to_owner"] == [{"text": "Handle complex numbers", "reason": "The plan marks it as optional."}]
-    assert (again["goal"], again["spent"]["turns"], again["next"]) == (status["goal"], 2, [])
+    assert (again["goal"], again["spent"]["turns"], again["next"]) == (status["goal"], 2, ["goalkeeper diff"])
     assert (again["checks"][0]["state"], again["reason"]) == ("pass", status["reason"])
     assert "changed" not in again["reason"]
     assert owner.events("owner_edited") == []
@@ -60,7 +60,7 @@ def test_with_a_worktree_the_ticks_go_where_the_plan_is(owner, kept):
     status = owner.run(*line(owner), "--worktree")
     again = owner.run(*line(owner), "--worktree")
 
-    assert (status["assurance"], again["goal"], again["next"]) == ("verified", status["goal"], [])
+    assert (status["assurance"], again["goal"], again["next"]) == ("verified", status["goal"], ["goalkeeper diff"])
     assert owner.read("PLAN.md") == (TICKED if kept == "ignored" else PLAN)
     assert kept == "ignored" or owner.git("show", f"{status['branch']}:PLAN.md") == TICKED
 
