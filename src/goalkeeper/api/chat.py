@@ -56,6 +56,8 @@ def add_chat(
     people = {person.strip(): name.strip() or f"{service}:{person.strip()}" for person, _, name in pairs}
     if not people or "" in people:
         raise BadInput("usage", "Nobody could answer.", "Give --allow with a person's id.")
+    if api and not api.startswith(("https://", "http://")):
+        raise BadInput("usage", f"{api} is not a whole address.", f"Write https://{api}.")
     channel = Channel(service, to, people, secrets, api)
     try:
         connect(channel).send(Card("Goalkeeper will ask its questions here."))

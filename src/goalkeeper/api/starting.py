@@ -1,5 +1,6 @@
 """Starting a goal from a text, for a door that has no file and no flags to read it from."""
 
+import re
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -12,6 +13,9 @@ from goalkeeper.runner import start
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
 from goalkeeper.store.records import GoalRef
+
+# An empty line, or one that begins a heading, an item of a list or a part of JSON.
+_STRUCTURE = re.compile(r"\n\s*([\n#*+\"{}-]|\d+[.)] )|^[#{].*\n")
 
 
 @operation(slow=True)
@@ -27,8 +31,8 @@ def start_from_text(
 ) -> tuple[GoalRef, Settings]:
     """Start a goal as `goalkeeper run` would, and give it with the settings that its runner has yet to apply.
 
-    One line is a sentence, and several are a plan. The text is never taken for a path.
+    One paragraph is a sentence, however it is wrapped, and anything more is a plan. The text is never taken for a path.
     """
-    spec = read_pasted_plan(text) if "\n" in text.strip() else GoalSpec(text.strip())
+    spec = read_pasted_plan(text) if _STRUCTURE.search(text.strip()) else GoalSpec(" ".join(text.split()))
     spec = replace(spec, checks=(CheckSpec("check", check, found=not check),))
     return start.find_or_start(session, spec, Settings(host, command, budget=limits, pr=pr))

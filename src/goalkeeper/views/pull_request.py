@@ -47,7 +47,8 @@ def _claims(goal: Goal) -> list[str]:
     """The summaries of the turns that closed a todo, or else of the last one."""
     told = [recap for recap in goal.reports.recent if recap.summary and recap.kind in ("work", "replan")]
     shown = [recap for recap in told if recap.closed][-3:] or told[-1:]
-    return [f"- The agent says: {_text(marked(recap.summary, recap.distortions), 400)}" for recap in shown]
+    summaries = dict.fromkeys(marked(recap.summary, recap.distortions) for recap in shown)
+    return [f"- The agent says: {_text(summary, 400)}" for summary in summaries]
 
 
 def _files(package: ReviewPackage, files: Sequence[FileSize]) -> Iterator[str]:
@@ -64,7 +65,7 @@ def _files(package: ReviewPackage, files: Sequence[FileSize]) -> Iterator[str]:
 
 def _requirements(package: ReviewPackage) -> Iterator[str]:
     for each in package.requirements:
-        what = "The goal" if each.text == package.objective else _text(each.text)
+        what = "The goal" if each.text == package.objective else _text(each.text.removesuffix("."))
         how = f", by {_names(each.checks)}" if each.checks and each.assurance in ("verified", "self-checked") else ""
         if each.ruling:
             how += f". A judge found it {each.ruling.verdict}: {_text(each.ruling.reason)}"
@@ -72,7 +73,8 @@ def _requirements(package: ReviewPackage) -> Iterator[str]:
     drafted = {each.id: (each, asked) for asked in package.acceptance for each in asked.question.requirements}
     for draft, asked in drafted.values():
         how = "approved" if asked.approved_by else "not approved"
-        yield f"- {_text(draft.text)}: drafted as {_names([file.name for file in draft.files])}, and {how}"
+        files = _names([file.name for file in draft.files])
+        yield f"- {_text(draft.text.removesuffix('.'))}: drafted as {files}, and {how}"
 
 
 def _checks(package: ReviewPackage) -> Iterator[str]:

@@ -80,5 +80,5 @@ def test_permissions_cancellation_and_failures(site):
         "lasting",
         "lost_session",
         "lasting",
-        "crash",
+        "lasting",
     ]

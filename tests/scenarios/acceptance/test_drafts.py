@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from support.owner import Owner, by_todo, meeting, say, todo
+from support.roles import by_kind
 from support.statistics_project import (
     ADD_MEDIAN,
     DONE,
@@ -299,6 +300,18 @@ def test_a_new_objective_has_the_tests_drafted_again(stats, owner):
 
     assert owner.kinds() == ["draft", "work", "draft", "work"]
     assert stats.approve()["assurance"] == "verified"
+
+
+@pytest.mark.parametrize("todos", [[], [todo("median")]], ids=["a_sentence", "a_plan"])
+def test_the_old_tests_do_not_verify_what_a_reopened_goal_asks_for(stats, owner, todos):
+    stats.start(otherwise=by_kind(draft=DRAFT_MEDIAN, work=SOLVED), drafter={}, todo=todos)
+    stats.run_to_question()
+    assert stats.approve()["assurance"] == "verified"
+
+    owner("goal", "reopen", "Add largest() too.")
+    status = owner.run(code=3)
+
+    assert [each["assurance"] for each in status["requirements"] if each["id"] == "change-1"] != ["verified"]
 
 
 def test_the_review_package_has_the_question_and_who_approved_it(stats, owner):

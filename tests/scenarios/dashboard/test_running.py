@@ -214,3 +214,14 @@ def test_a_gate_about_work_that_was_rolled_back_leaves_the_home_page(owner, clie
     client.post(gated, data={"do": "rollback", "to": "0"})
 
     assert re.search(r"Nothing needs you\. .* 1 of 3 tests", text_of(client.get("/")))
+
+
+def test_a_wrapped_sentence_is_one_sentence_and_the_same_words_lead_to_its_goal(owner, server):
+    client, project = server.client("owner"), owner.json("connect")["project_id"]
+    form = {"project": project, "host": "shell", "command": owner.agent(SOLVE), "check": UNITTEST}
+
+    first = client.post("/new", data=form | {"text": "Make it\r\nwork."}).headers["location"]
+    wait_for(lambda: owner.json("status")["state"] == "complete")
+    again = client.post("/new", data=form | {"text": "Make it work."}).headers["location"]
+
+    assert (first, again) == (f"/p/{project}/make-it-work?done=start", f"/p/{project}/make-it-work?done=again")

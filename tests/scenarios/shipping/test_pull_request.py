@@ -89,3 +89,12 @@ def test_nothing_leaves_until_drafted_tests_are_approved_nor_the_owners_commit_u
 
     assert "test_negate" in site.repo.read("test_new.py", site.pull.branch)
     assert "drafted as `test_new.py`, and approved" in site.pull.body
+
+
+def test_a_pull_request_takes_the_place_of_an_open_sign_off(site):
+    owner = site.owner
+    asked = owner.json("run", "Make it work.", "--no-check", "--command", owner.agent(otherwise=FIX), code=3)
+
+    status = owner.json("pull-request")
+
+    assert ([gate["kind"] for gate in asked["gates"]], status["pull_request"]) == (["signoff"], site.pull.url)

@@ -84,7 +84,8 @@ async def _converse(orders: Orders, prompt: str) -> None:
     except acp.RequestError as error:
         tell(Line("failed", f"{error} {error.data or ''}".strip(), error.code))
     except ConnectionError:
-        tell(Line("failed", "The agent ended, or does not speak the Agent Client Protocol"))
+        if not client.has_prompted:  # a later end is a crash, and is tried again
+            tell(Line("failed", "The command ended without speaking the Agent Client Protocol", UNUSABLE))
     await agent.close()
     if process.stdin:
         process.stdin.close()

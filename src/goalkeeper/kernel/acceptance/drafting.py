@@ -101,7 +101,10 @@ def take_update(write: PendingWrite, change: DraftChange, update: DraftUpdate) -
     """Records a new state of a draft. An approval that came meanwhile stands for whatever is unchanged."""
     if _follows_on(write.goal, update):
         known = write.goal.drafts.get(update.draft.todo)
-        write.emit(DraftChanged(change, replace(update.draft, approved=known.approved if known else ())))
+        draft = replace(update.draft, approved=known.approved if known else ())
+        if known and change == "drafted" and is_outdated(write.goal, known) and not draft.unapproved:
+            draft = replace(draft, approved=())  # only the owner can say that the old tests cover the new words
+        write.emit(DraftChanged(change, draft))
 
 
 def _files_of(requirements: Sequence[DraftedRequirement]) -> set[str]:

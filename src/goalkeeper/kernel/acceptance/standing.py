@@ -22,7 +22,8 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
             each for each in goal.live_drafts if requirement.id in (goal.todos[each.todo].serves or [requirement.id])
         ]
         if any(each.requirements for each in drafts):
-            return _shown_by(goal, drafts)
+            is_undrafted = any(todo.duty == "draft" and requirement.id in todo.serves for todo in goal.open_todos())
+            return None if is_undrafted else _shown_by(goal, drafts)
         if requirement.id in goal.revision.unconfirmed or not (
             requirement.id in read_back or (has_proof and requirement.checks)
         ):

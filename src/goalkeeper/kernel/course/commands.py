@@ -10,7 +10,7 @@ from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.course.events import CommitTakenIn, CourseSet, LookPlanned, PullRequestAsked
 from goalkeeper.kernel.course.state import Finding, StepSpec
 from goalkeeper.kernel.course.steps import propose_steps
-from goalkeeper.kernel.gates.commands import ReportTrouble
+from goalkeeper.kernel.gates.commands import ReportTrouble, gates_of, withdraw_gates
 from goalkeeper.kernel.gates.monitor import pause_after
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.completion import is_at_rest
@@ -47,6 +47,9 @@ class AskForPullRequest(Command, frozen=True):
         validate_goal(replace(goal.spec, capability=self.capability), also_known=goal.todos)
         if goal.lifecycle == "complete":
             write.emit(GoalReopened())
+        withdraw_gates(
+            write, [gate for gate in gates_of(write, "signoff") if gate.unanswered], "the merge signs it off"
+        )
         write.emit(PullRequestAsked(self.capability))
         write.emit(CourseSet(""))
 

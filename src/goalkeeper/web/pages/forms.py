@@ -49,17 +49,20 @@ _ON_A_GATE = {
 }
 CONFIRMATIONS = {name: action.confirmation for name, action in (_ON_A_GOAL | _ON_A_GATE).items()}
 CONFIRMATIONS |= {"start": "Started.", "run": "Started.", "revise": "Revised."}
+CONFIRMATIONS["again"] = "These words have a goal already. It goes on, with the agent and the budget that you gave."
 
 
-def start(call: Call) -> GoalRef:
+def start(call: Call) -> tuple[GoalRef, str]:
+    """Gives the goal, and the name of the confirmation that says whether it is new."""
     if not (project := call.form.get("project")):
         raise _not_our_form()
     session = call.session(project)
     session.require_checkout()
     known = {} if call.form.get("host") == "shell" else {"command": None}  # a hidden field is sent all the same
+    earlier = session.refs()
     started: tuple[GoalRef, Settings] = _submitted(call, start_from_text, session, known)
     running.run(call, *started)
-    return started[0]
+    return started[0], "again" if started[0] in earlier else "start"
 
 
 def revise(call: Call) -> RevisionView:

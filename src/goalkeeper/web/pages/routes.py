@@ -43,7 +43,8 @@ def new(call: Call) -> Response:
 def start(call: Call) -> Response:
     running.require_may_run(call)
     try:
-        return RedirectResponse(f"{goal_url(forms.start(call))}?done=start", 303)
+        ref, done = forms.start(call)
+        return RedirectResponse(f"{goal_url(ref)}?done={done}", 303)
     except GoalkeeperError as error:
         return _new_page(call, error)
 
