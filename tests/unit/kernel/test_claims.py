@@ -28,7 +28,7 @@ def test_what_the_record_does_not_contradict_stands(name):
 def test_a_pass_that_is_none_is_named(name):
     [found] = contradictions(Claims(passing=(name, name)), FACTS)
 
-    assert f"{name} passes" in found
+    assert f"{name} passes" in found.replace("'", "")
 
 
 def test_a_todo_must_exist_and_be_finished():
