@@ -6,7 +6,6 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated
 
-from goalkeeper.api.drafts_left import tell_of_failing_drafts
 from goalkeeper.api.operation import Arg, Count, Name, Names, Number, operation
 from goalkeeper.api.reports import LogReading
 from goalkeeper.api.workspace_calls import OnThisMachine, workspace_calls
@@ -128,9 +127,7 @@ class Checking(LogReading):
         """Put the workspace as it was after a turn. Your own changes stay."""
         self._session.require_owner()
         rewind.require_turn(self._goal, to_turn)
-        done = self._workspace.roll_back(to_turn, Key.of(key, "rollback", self.id, to_turn))
-        tell_of_failing_drafts(self._session, self._ref)
-        return done
+        return self._workspace.roll_back(to_turn, Key.of(key, "rollback", self.id, to_turn))
 
     @operation("POST /todos/{todo}/undo", "owner", slow=True, reply_key="files")
     def undo_todo(self, todo: Annotated[str, Arg("a todo that was dropped")], *, key: str | None = None) -> list[str]:

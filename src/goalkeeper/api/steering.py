@@ -3,7 +3,6 @@
 from datetime import datetime
 from typing import Annotated
 
-from goalkeeper.api.drafts_left import tell_of_failing_drafts
 from goalkeeper.api.operation import (
     Arg,
     Count,
@@ -29,6 +28,7 @@ from goalkeeper.kernel.lifecycle.commands import Cancel, ChangeBudget, ChangeQuo
 from goalkeeper.kernel.spec import Budget, GateSpec, OnReject, Quota, TodoSpec
 from goalkeeper.kernel.todos.commands import AddTodo, DropTodo, EditTodo
 from goalkeeper.kernel.todos.events import TodosAdded
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner.settings import Settings
 from goalkeeper.views.base import View
 from goalkeeper.views.todos import GateView, TodoView, gate_view, todo_views
@@ -112,11 +112,18 @@ class Steering(StateReading):
     def cancel(self, *, key: str | None = None) -> None:
         """Give the goal up, and leave the files as they are."""
         self._write(Cancel(), key)
-        tell_of_failing_drafts(self._session, self._ref)
         if self._goal.branch:
             from goalkeeper.runner import recovery
 
             recovery.clear_away(self._session, self._ref)
+        elif self._session.has_checkout:
+            self._tell_of_failing_drafts()
+
+    def _tell_of_failing_drafts(self) -> None:
+        failing = (each for draft in self._goal.live_drafts if draft.is_open for each in draft.requirements)
+        drafted = {path for each in failing for path in each.files}
+        if files := sorted(path for path in drafted if (self._session.place.workspace / path).exists()):
+            self._session.observer.notice(f"The drafted tests in {listed(files)} fail. Remove them, or keep them.")
 
     @operation("POST /budget", "owner")
     def set_budget(

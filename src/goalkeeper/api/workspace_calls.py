@@ -50,7 +50,7 @@ class OnThisMachine:
             refresh.require_on_its_branch(trunk)
             refresh.require_owner_edits_in(trunk)
             done = rewind.roll_back(trunk, to_turn, "owner", key)
-            refresh.bring_up_to_date(trunk)
+            refresh.bring_up_to_date(trunk, with_drafts=False)
             return done
 
     def undo(self, request: WorkerRequest, key: Key | None) -> list[str]:

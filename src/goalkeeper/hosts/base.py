@@ -124,7 +124,9 @@ class Home(Value, frozen=True):
     folder: Path
     settings: tuple[str, ...]  # glob patterns of what runs code, or instructs a model, in later sessions
     blanks: Mapping[str, str | None]  # more settings, made with this text if missing; None makes a folder
-    private: tuple[str, ...] = ()  # folders that sessions outside the wall run code from, or listen in
+    private: tuple[
+        str, ...
+    ] = ()  # folders of the turn's own: other sessions run code from them, listen or read in them
     shared: tuple[SharedFile, ...] = ()
     state: tuple[Path, ...] = ()  # more folders that a turn may write
     growing: tuple[Path, ...] = ()  # folders of code: a turn may add to them for its own length, and change nothing

@@ -66,6 +66,7 @@ class OpenCode(PluginHost):
             folder("DATA", ".local/share"),
             settings=("bin",),
             blanks={"snapshot": None},  # git directories, whose settings run code
+            private=("log",),  # it has every command, and a drafter's hold the held-out tests
             state=(folder("STATE", ".local/state"),),
             growing=(folder("CONFIG", ".config"), cache, cache / "bin", cache / "packages"),
         )

@@ -27,16 +27,17 @@ from goalkeeper.workspace.git.repository import Repository
 RECHECKS = 3  # a file that never stops changing must not stop the goal
 
 
-def bring_up_to_date(lane: HeldLane) -> None:
+def bring_up_to_date(lane: HeldLane, *, with_drafts: bool = True) -> None:
     """Takes in the owner's edits, runs the checks that are out of date, and acts on what they say.
 
     Afterwards the goal is complete, waits for something, or has a todo and fresh verdicts for the next prompt.
+    Without `with_drafts`, drafted tests that the workspace lacks stay out of it.
     """
-    if lane.goal.lifecycle != "open" or lane.goal.is_unjudged(lane.name) or not _refresh(lane):
+    if lane.goal.lifecycle != "open" or lane.goal.is_unjudged(lane.name) or not _refresh(lane, with_drafts):
         return
     if cause := rollback_due(lane.goal, lane.name):
         roll_back(lane, lane.work.best_turn, cause)
-        _refresh(lane)
+        _refresh(lane, with_drafts)
     if lane.name == TRUNK:
         lane.journal.write(_conclusion(lane) if work_is_done(lane.goal) else Conclude())
         if (asking := to_ask(lane.goal)) and all(
@@ -197,7 +198,7 @@ def _owner_edit(lane: HeldLane, now: Checkpoint) -> RecordOwnerEdit:
     )
 
 
-def _refresh(lane: HeldLane) -> bool:
+def _refresh(lane: HeldLane, with_drafts: bool) -> bool:
     """Brings the verdicts up to date. The owner may edit while the checks run, so it looks again after them."""
     if lane.name == TRUNK:
         _bring_in_pinned_files(lane)
@@ -206,7 +207,7 @@ def _refresh(lane: HeldLane) -> bool:
             return False
         if lane.name == TRUNK:
             _carry_out_approvals(lane)
-        if lane.goal.drafts:
+        if lane.goal.drafts and with_drafts:
             _lay_drafts(lane)
         goal = lane.goal
         if lane.name == TRUNK and (gate := goal.gate_of("repin")) and gate.state == "approved":

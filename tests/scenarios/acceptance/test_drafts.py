@@ -291,6 +291,16 @@ def test_a_rollback_to_the_start_takes_the_draft_out_and_the_next_run_brings_it_
     assert (stats.approve()["assurance"], owner.kinds()) == ("verified", ["draft", "work", "work"])
 
 
+def test_cancelling_names_the_drafted_tests_that_stay_and_fail(stats, owner):
+    stats.start_drafting(DRAFT_MEDIAN, "true")
+    owner.run("--once", code=None)
+    owner.run("--once", code=None)
+
+    cancelled = owner("goal", "cancel")
+
+    assert "The drafted tests in tests/test_median.py fail." in cancelled.stdout + cancelled.stderr
+
+
 def test_a_new_objective_has_the_tests_drafted_again(stats, owner):
     stats.start(DRAFT_MEDIAN, SOLVED, DRAFT_BOTH, steps(ADD_LARGEST, DONE), drafter={})
     stats.run_to_question()

@@ -10,6 +10,7 @@ from goalkeeper.cli.binding import Bound, binds, command_for
 from goalkeeper.cli.gate_card import card, ways_to_answer
 from goalkeeper.cli.output import Styled, table
 from goalkeeper.cli.status_screen import ASSURANCE_STYLES, book_line, standing
+from goalkeeper.kernel.event import Event
 from goalkeeper.runner.artifact_copies import with_copies
 from goalkeeper.views.ideas import IdeaView, LessonView
 from goalkeeper.views.todos import GateView, TodoView
@@ -24,7 +25,7 @@ def show_standing(cli: Bound, _: object) -> None:
 
 pause = binds(Steering.pause)(show_standing)
 resume = binds(Steering.resume)(show_standing)
-cancel = binds(Steering.cancel)(show_standing)
+cancel = binds(Steering.cancel, narrates=True, tells_itself=(Event,))(show_standing)
 
 
 @binds(Steering.set_budget)
