@@ -253,4 +253,4 @@ def from_flat_state(state: dict[str, Any]) -> Goal:
     for part in msgspec.structs.fields(Goal):
         if isinstance(part.type, type) and issubclass(part.type, Part) and part.name not in state:
             state[part.name] = {name: state.pop(name) for name in part.type.__struct_encode_fields__ if name in state}
-    return msgspec.convert(state, Goal)
+    return msgspec.convert(state, Goal, str_keys=True)  # JSON has the turns' numbers as text

@@ -26,7 +26,7 @@ def decode(text: str | bytes, kind: type[T]) -> T:
     except msgspec.DecodeError:
         import json
 
-        return msgspec.convert(json.loads(text), kind)
+        return msgspec.convert(json.loads(text), kind, str_keys=True)
 
 
 def digest(content: bytes) -> str:
