@@ -33,8 +33,8 @@ BUGS = {
         "evidence", "kernel.todos.commands:closes_as", 'else "reported"', 'else "verified"',
     ),
     "an action closes without its readback": (
-        "evidence", "kernel.todos.actions:RecordReadback.decide", "if self.observation.met and not inconclusive",
-        "if not inconclusive",
+        "evidence", "kernel.todos.actions:RecordReadback.decide", "=self.observation.met and not inconclusive",
+        "=not inconclusive",
     ),
     "a gate is not enforced at a claim": (
         "gates", "kernel.todos.agenda:Agenda.is_ready", " or self.is_gated(todo)", "",
@@ -67,7 +67,7 @@ BUGS = {
     "a parent's budget is ignored": ("budgets", "kernel.should_run:brake_on", "if goal.books.held_by:", "if False:"),
     "a failed attempt's tokens are free": (
         "budgets", "kernel.turns.events:AttemptEnded.close_attempt", "usage=self.meter.usage",
-        "usage=None if self.ending.failure else self.meter.usage",
+        "usage=type(self.meter.usage)() if self.ending.failure else self.meter.usage",
     ),
     "the first todo's row is never updated": (
         "replay", "store.store:_changed_todos", "is not todo", "is not todo and (position or todo.id not in known)",
