@@ -97,7 +97,8 @@ def test_an_unknown_stream_is_never_a_success(site, name):
     events = prints({"type": "turn.finished", "status": "success"}, {"type": "final", "text": "Done."}, [], "done")
     env = fake(site.root, registry.program_of(registry.load(name)), events)
 
-    assert site.drive(name, site.assignment(env, "off")).failure.kind == "crash"
+    # A command that does not answer the protocol's greeting is not worth another try.
+    assert site.drive(name, site.assignment(env, "off")).failure.kind == ("lasting" if name == "acp" else "crash")
 
 
 @pytest.mark.parametrize("plugin_wrote", ["", "{}", '{"input": 30}'])
