@@ -73,6 +73,16 @@ def add_host_flags(parser: argparse.ArgumentParser) -> None:
         "--worktree", action="store_true", help="work beside your checkout, on the branch goalkeeper/GOAL"
     )
     host.add_argument("--agents", type=parsed_by(units.count), metavar="N", help="at once, each in a worktree")
+    host.add_argument(
+        "--race", type=parsed_by(units.count), metavar="N", help="attempts at each todo at once; the checks choose"
+    )
+    host.add_argument(
+        "--escalate",
+        action="append",
+        default=[],
+        metavar="HOST[:MODEL]",
+        help="takes over a todo that stalls; may be repeated",
+    )
     wall = parser.add_argument_group("opening the wall (each may be repeated)")
     wall.add_argument("--allow", action="append", default=[], metavar="HOST", help="or HOST:PORT; `open` allows all")
     wall.add_argument("--env", action="append", default=[], metavar="NAME", help="a secret variable to pass on")
@@ -85,7 +95,7 @@ def settings_from(args: argparse.Namespace) -> Settings:
     budget = budget_of(turns=args.turns, tokens=args.tokens, usd=args.usd, time_s=args.time_s)
     agents = args.agents or (1 if args.worktree else None)
     settings = Settings(args.host, args.command, args.model, args.turn_timeout, args.wall, budget, agents)
-    settings = replace(settings, pr=getattr(args, "pr", False))
+    settings = replace(settings, pr=getattr(args, "pr", False), race=args.race, escalate=tuple(args.escalate))
     return replace(settings, network=tuple(args.allow), env=tuple(args.env), readable=tuple(args.readable))
 
 

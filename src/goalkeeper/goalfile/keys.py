@@ -67,8 +67,9 @@ TABLES: dict[str, Keys] = {
         "retries": count_or_zero,
         "backoff": duration_s,
         **dict.fromkeys(("writable", "readable", "hidden", "network", "env", "reached"), names),
-        **dict.fromkeys(("capabilities", "fallback"), names),
+        **dict.fromkeys(("capabilities", "fallback", "escalate"), names),
     },
+    "race": {"attempts": count, "hosts": names},
     "budget": BUDGET,
     "stall": {
         **dict.fromkeys(("idle_turns", "no_progress_turns", "blocked_turns"), count),

@@ -15,6 +15,7 @@ WallMode = Literal["auto", "required", "off"]
 OnReject = Literal["drop", "send_back"]
 JudgedBy = Literal["checks", "model", "inspector", "agent", "draft"]
 Missed = Literal["once", "skip"]
+HostAndModel = str  # NAME, or NAME:MODEL
 
 PROBE_EVERY_S = 120
 DEFAULT_TURNS = 30
@@ -44,9 +45,8 @@ class HostSpec(Value, frozen=True):
     turn_timeout_s: float = 3600
     writable: tuple[str, ...] = ()
     capabilities: tuple[str, ...] = ()
-    fallback: tuple[
-        str, ...
-    ] = ()  # each NAME or NAME:MODEL, for while those before it are down or at their usage limit
+    fallback: tuple[HostAndModel, ...] = ()  # for while those before it are down or at their usage limit
+    escalate: tuple[HostAndModel, ...] = ()  # who takes over a todo that stalls, in order
     retries: int | None = None  # none: as many as outlast an outage of some hours
     backoff_s: float = 2
     hidden: tuple[str, ...] = ()  # paths that no turn or check may read
@@ -58,6 +58,22 @@ class HostSpec(Value, frozen=True):
     def opening(self, network: Iterable[str] = (), env: Iterable[str] = (), readable: Iterable[str] = ()) -> "HostSpec":
         more = {"network": network, "env": env, "readable": readable}
         return replace(self, **{key: tuple(dict.fromkeys([*getattr(self, key), *more[key]])) for key in more})
+
+    def named(self, entry: HostAndModel) -> "HostSpec":
+        """Another host or model, with the same limits and wall."""
+        name, _, model = entry.strip().partition(":")
+        return replace(self, name=name.lower(), model=model or None)
+
+
+class Race(Value, frozen=True):
+    """Several attempts at a todo at once, among which the checks choose."""
+
+    attempts: int = 0  # 0: one for each of `hosts`
+    hosts: tuple[HostAndModel, ...] = ()  # they take the attempts in turn; none: the goal's host takes them all
+
+    @property
+    def size(self) -> int:
+        return self.attempts or len(self.hosts) or 1
 
 
 class RoleSpec(Value, frozen=True):
@@ -221,6 +237,7 @@ class GoalSpec(Value, frozen=True):
     draft: bool = True  # false: no drafter is appointed by default
     confirm: bool = False  # work waits until the owner has approved its draft
     plan: PlanSpec | None = None  # the owner's plan, which the objective was read from
+    race: Race = Race()
 
     def host_for(self, name: str | None, kind: TurnKind = "work") -> HostSpec:
         """The host for a kind of turn. Another host than the goal's keeps the limits, but not the model."""
@@ -255,9 +272,9 @@ class GoalSpec(Value, frozen=True):
 
     @property
     def executors(self) -> list[HostSpec]:
-        """The goal's host, then those to fall back on."""
-        others = (entry.partition(":") for entry in self.host.fallback)
-        return [self.host, *(replace(self.host, name=name.lower(), model=model or None) for name, _, model in others)]
+        """Every host that may do the work. The goal's own comes first."""
+        others = (*self.host.fallback, *self.host.escalate, *self.race.hosts)
+        return [self.host, *map(self.host.named, others)]
 
     def role_for(self, kind: TurnKind) -> RoleSpec | None:
         """Who takes that kind of turn, or None if it is the executor's."""

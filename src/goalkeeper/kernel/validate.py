@@ -19,6 +19,7 @@ from goalkeeper.kernel.spec import (
     GateSpec,
     GoalSpec,
     MonitorSpec,
+    Race,
     RoleSpec,
     TodoSpec,
 )
@@ -28,6 +29,7 @@ TITLE_BYTES = 1_000
 MAX_TODOS = 100_000
 MAX_DEPTH = 32
 MAX_AGENTS = 32
+MAX_RACE = 10
 ID_PATTERN = r"\w[\w.-]{0,63}"
 
 
@@ -76,7 +78,8 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
     validate_agents(spec.agents)
     for agent in spec.agent_budgets:
         validate_agent_name(agent, spec)
-    if len({host.name for host in spec.executors}) < len(spec.executors):
+    validate_race(spec.race, spec.agents)
+    if len({spec.host.name, *(spec.host.named(each).name for each in spec.host.fallback)}) <= len(spec.host.fallback):
         raise BadInput("duplicate_id", "A host is named twice, as `name` or in `fallback`.", "Name each once.")
 
 
@@ -104,6 +107,12 @@ def validate_agent_name(name: str, spec: GoalSpec) -> None:
 def validate_agents(agents: int) -> None:
     if not 0 <= agents <= MAX_AGENTS:
         raise BadInput("too_large", f"A goal can have at most {MAX_AGENTS} agents at once.", "Ask for fewer.")
+
+
+def validate_race(race: Race, agents: int) -> None:
+    if not 0 <= race.attempts <= MAX_RACE or race.size > MAX_RACE:
+        raise BadInput("too_large", f"A race can have at most {MAX_RACE} attempts.", "Ask for fewer.")
+    validate_agents(race.size * agents)
 
 
 def validate_gate(gate: GateSpec, todos: Collection[str]) -> None:

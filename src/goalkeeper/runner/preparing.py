@@ -39,7 +39,7 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
         with take_workspace(session, ref, "the runner of", level) as checkout:
             refresh.require_owner_edits_in(checkout)
             merge_queue.move_to_worktrees(checkout)
-    journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents))
+    journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents, spec.race))
     journal.write_as_owner(ChangeBudget(settings.budget))
     if goal.turns_begun == 0 and readiness.drafts_by_default(spec, goal.checks):
         journal.write_as_owner(AppointDrafter())

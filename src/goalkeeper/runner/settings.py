@@ -22,6 +22,8 @@ class Settings(Value, frozen=True):
     env: tuple[str, ...] = ()
     readable: tuple[str, ...] = ()
     pr: bool = False  # finish as a pull request
+    race: int | None = None  # attempts at each todo
+    escalate: tuple[str, ...] = ()  # each NAME or NAME:MODEL
 
     def applied_to(self, spec: GoalSpec) -> GoalSpec:
         spec = with_pull_request(spec) if self.pr else spec
@@ -35,7 +37,9 @@ class Settings(Value, frozen=True):
             command=self.command or host.command,
             model=self.model or host.model,
             turn_timeout_s=self.turn_timeout_s or host.turn_timeout_s,
+            escalate=self.escalate or host.escalate,
         )
+        spec = replace(spec, race=replace(spec.race, attempts=self.race or spec.race.attempts))
         budget = spec.budget.overridden_by(self.budget)
         return replace(spec, host=host, wall=self.wall or spec.wall, budget=budget, agents=self.agents or spec.agents)
 

@@ -39,7 +39,7 @@ def _apply(session: Session, ref: GoalRef, settings: Settings) -> None:
     if spec.host.name is None and preparing.has_work_for_its_host(goal):
         spec = readiness.with_host(spec, session.env, session.place.workspace, session.observer)
     readiness.require_meterable(spec)
-    journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents))
+    journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents, spec.race))
     journal.write_as_owner(ChangeBudget(settings.budget))
     preparing.try_the_host_again(session, ref)
     if not goal.shared:

@@ -209,7 +209,7 @@ def _send_back(write: PendingWrite, gate: Gate, todos: list[str], answer: GateAn
 def _try_again(write: PendingWrite, gate: Gate, choice: str | None) -> None:
     if gate.kind == "wall" and gate.subject != PUSH:
         spec = write.goal.spec
-        write.emit(HostChanged(spec.host.opening([gate.subject]), spec.wall, spec.agents))
+        write.emit(HostChanged(spec.host.opening([gate.subject]), spec.wall, spec.agents, spec.race))
     if gate.kind == "monitor":
         write.emit(MonitorStopped(gate.subject, "ended" if choice == GO_ON else "pending"))
     if gate.kind == "action" and (act := write.goal.todos[gate.subject].act):

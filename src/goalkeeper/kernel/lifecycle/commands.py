@@ -23,11 +23,11 @@ from goalkeeper.kernel.lifecycle.events import (
     QuotaChanged,
 )
 from goalkeeper.kernel.plans.commands import ask_for_a_plan, needs_a_plan
-from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
+from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, Race, WallMode
 from goalkeeper.kernel.todos.commands import whole_goal_todo
 from goalkeeper.kernel.todos.events import TodoDropped, TodosAdded
 from goalkeeper.kernel.todos.state import Todo
-from goalkeeper.kernel.validate import validate_agents, validate_goal
+from goalkeeper.kernel.validate import validate_agents, validate_goal, validate_race
 from goalkeeper.kernel.workspace.state import LaneState
 
 
@@ -123,15 +123,17 @@ class ChangeHost(Command, frozen=True):
     host: HostSpec
     wall: WallMode
     agents: int = 0
+    race: Race = Race()
 
     def decide(self, write: PendingWrite) -> None:
         write.require_unfinished()
         validate_agents(self.agents)
+        validate_race(self.race, self.agents)
         for address in self.host.network:
             validate_address(address)
         spec = write.goal.spec
-        if (self.host, self.wall, self.agents) != (spec.host, spec.wall, spec.agents):
-            write.emit(HostChanged(self.host, self.wall, self.agents))
+        if (self.host, self.wall, self.agents, self.race) != (spec.host, spec.wall, spec.agents, spec.race):
+            write.emit(HostChanged(self.host, self.wall, self.agents, self.race))
             opened = (g for g in gates_of(write, "wall") if g.unanswered and {g.subject, OPEN} & {*self.host.network})
             withdraw_gates(write, opened, "the owner has opened it")
             if not spec.planner and needs_a_plan(write.goal):  # it was started before its host was chosen

@@ -10,7 +10,7 @@ from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal, Period
 from goalkeeper.kernel.parts import ChangedFiles
-from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, WallMode
+from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, Race, WallMode
 from goalkeeper.kernel.todos.state import Stall
 from goalkeeper.kernel.workspace.state import TRUNK, LaneState
 
@@ -170,12 +170,13 @@ class HostChanged(Event, frozen=True):
     host: HostSpec
     wall: WallMode
     agents: int = 0
+    race: Race = Race()
 
     def apply(self, goal: Goal) -> None:
         if self.host.name != goal.spec.host.name:
             goal.hosts.wait = None
             goal.hosts.failures = 0
-        goal.spec = replace(goal.spec, host=self.host, wall=self.wall, agents=self.agents)
+        goal.spec = replace(goal.spec, host=self.host, wall=self.wall, agents=self.agents, race=self.race)
 
 
 class OwnerNotified(Event, frozen=True):

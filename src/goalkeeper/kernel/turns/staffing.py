@@ -18,7 +18,9 @@ def next_host(goal: Goal, todo_id: str, now: datetime) -> HostSpec:
     duty, named = goal.todos[todo_id].duty, goal.root_of(todo_id).host
     if duty or named:
         return goal.spec.host_for(named, duty or "work")
-    return min(goal.spec.executors, key=lambda host: free_at(goal, host, now))
+    return min(
+        [goal.spec.host, *map(goal.spec.host.named, goal.spec.host.fallback)], key=lambda host: free_at(goal, host, now)
+    )
 
 
 def free_at(goal: Goal, host: HostSpec, now: datetime) -> datetime:

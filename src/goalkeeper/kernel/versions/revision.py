@@ -7,14 +7,14 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec, Quota, RoleSpec
+from goalkeeper.kernel.spec import Budget, GateSpec, GoalSpec, MonitorSpec, Quota, Race, RoleSpec
 
 Source = Literal["start", "file", "revert", "proposal", "check"]
 Hold = TypeVar("Hold", GateSpec, MonitorSpec)
 
 ITEM_NAMES = {"requirements": "requirement", "checks": "check", "todos": "todo", "gates": "gate", "monitors": "monitor"}
 # Commands change these without a new version, so a revision leaves alone what it does not itself change.
-_SETTINGS = ("host", "wall", "agents", "budget", "agent_budgets", "quota")
+_SETTINGS = ("host", "wall", "agents", "race", "budget", "agent_budgets", "quota")
 
 
 class Change(Value, frozen=True, omit_defaults=False):
@@ -53,6 +53,7 @@ def completed(after: GoalSpec, before: GoalSpec) -> GoalSpec:
     host = replace(after.host, reached=after.host.reached or before.host.reached)
     if host.name is None:
         host = replace(host, name=before.host.name, command=before.host.command, model=host.model or before.host.model)
+        host = replace(host, escalate=host.escalate or before.host.escalate)
     budget = before.budget if after.budget == Budget() else after.budget
     return replace(
         after,
@@ -64,6 +65,7 @@ def completed(after: GoalSpec, before: GoalSpec) -> GoalSpec:
         host=host,
         budget=budget,
         agents=after.agents or before.agents,
+        race=before.race if after.race == Race() else after.race,
     )
 
 
