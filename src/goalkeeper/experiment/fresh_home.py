@@ -3,7 +3,7 @@
 import json
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -55,13 +55,14 @@ def passed_on(owners: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in owners.items() if not _LEADS_HOME.fullmatch(name)}
 
 
-def furnish(home: Path, host: Host, owners: Mapping[str, str], loans_file: Path) -> dict[str, str]:
+def furnish(home: Path, hosts: Sequence[Host], owners: Mapping[str, str], loans_file: Path) -> dict[str, str]:
     """Make the trial's home, and return its environment."""
     env = passed_on(owners) | {"HOME": str(home)}
     home.mkdir(mode=0o700)
     (home / ".gitconfig").write_text("[user]\nname = Agent\nemail = agent@localhost\n")
     loans = []
-    for (original, keys), (copy, _) in zip(_carried(host, owners), _carried(host, env), strict=True):
+    pairs = (pair for host in hosts for pair in zip(_carried(host, owners), _carried(host, env), strict=True))
+    for (original, keys), (copy, _) in pairs:
         if original.is_file():
             copy.parent.mkdir(parents=True, exist_ok=True)
             write_whole(copy, content := _part_of(original, keys) if keys else original.read_bytes())

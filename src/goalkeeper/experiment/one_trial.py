@@ -16,7 +16,8 @@ from goalkeeper.experiment.arms import driven, native, simple
 from goalkeeper.experiment.arms.trial import Trial
 from goalkeeper.experiment.plan import Arm, ExperimentPlan
 from goalkeeper.experiment.records import Grade, TrialRecord, TrialRecords
-from goalkeeper.experiment.tasks.base import ExperimentTask, Lab
+from goalkeeper.experiment.tasks.base import ExperimentTask, Lab, start_repository
+from goalkeeper.experiment.tasks.source_repository import places_with_answers, repository_around
 from goalkeeper.experiment.trial_budget import TrialBudget
 from goalkeeper.hosts import prices, registry, versions
 from goalkeeper.kernel.budget.ledger import Ledger
@@ -33,7 +34,6 @@ from goalkeeper.store.home import Home
 from goalkeeper.store.redact import Redactor
 from goalkeeper.workspace import disk, lock
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git.command import Git
 
 # Under the owner's home, Claude Code finds their instructions above the workspace. In /tmp, Codex lacks some tools.
 _TRIAL_FOLDERS = "/var/tmp"
@@ -64,6 +64,8 @@ def lab_for(plan: ExperimentPlan, env: Mapping[str, str], observer: Observer) ->
     if holder := lock.holder(private_folder / "lock"):
         raise Refused("experiment_running", f"This machine is busy with {holder}.", "Wait for it, or stop it.")
     hidden = (home.path, *credentials(env), *places_to_hide(plan.harbor_folders, private_folder))
+    if plan.history:
+        hidden += tuple(dict.fromkeys(places_with_answers(repository_around(Path(plan.history.path)))))
     link = private_folder / "bench"
     with lock.exclusive(private_folder / "lock", f"the experiment {plan.id}"):
         if link.is_dir() and link.stat().st_uid == os.getuid():  # a run was killed
@@ -147,16 +149,12 @@ def _set_up(task: ExperimentTask, plan: ExperimentPlan, lab: Lab) -> dict[str, s
     lab.state.mkdir(parents=True)
     task.set_up(lab.workspace)
     if not (lab.workspace / ".git").exists():
-        (lab.workspace / ".git").mkdir()
-        git = Git(lab.workspace / ".git", lab.workspace, {"commit.gpgSign": "false"})
-        git.run("init", "--template=", "--initial-branch=main")
-        git.run("add", "--all")
-        git.run("commit", "--allow-empty", "--message=Start")
+        start_repository(lab.workspace)
     with suppress(FileNotFoundError):
         shutil.copyfile(lab.private_folder.parent / prices.FILE_NAME, lab.state / prices.FILE_NAME)
-    env = fresh_home.furnish(lab.trial_folder / "home", registry.load(plan.host), lab.env, lab.loans)
-    # The host's version was checked before the first trial.
-    return env | dict(task.variables) | {"GOALKEEPER_HOME": str(lab.state), versions.ALLOW: plan.host}
+    env = fresh_home.furnish(lab.trial_folder / "home", list(map(registry.load, plan.hosts)), lab.env, lab.loans)
+    # The hosts' versions were checked before the first trial.
+    return env | dict(task.variables) | {"GOALKEEPER_HOME": str(lab.state), versions.ALLOW: ",".join(plan.hosts)}
 
 
 def _clear(lab: Lab) -> None:

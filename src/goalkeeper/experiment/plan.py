@@ -7,10 +7,23 @@ import msgspec
 from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.spec import Budget
+from goalkeeper.kernel.spec import Budget, HostSpec, Race, RoleSpec
 from goalkeeper.store.codec import digest
 
-Arm = Literal["plain", "ralph", "native", "goalkeeper", "fresh_sessions", "no_replan", "no_rollback", "own_checks"]
+Arm = Literal[
+    "plain",
+    "ralph",
+    "native",
+    "goalkeeper",
+    "fresh_sessions",
+    "no_replan",
+    "no_rollback",
+    "own_checks",
+    "draft",
+    "no_draft",
+    "race",
+    "escalate",
+]
 Metric = Literal["pass_rate", "reward", "false_completions", "cost_per_solved", "drift"]
 ARMS: tuple[Arm, ...] = get_args(Arm)
 METRICS: tuple[Metric, ...] = get_args(Metric)
@@ -49,6 +62,31 @@ class HarborFolder(Value, frozen=True, omit_defaults=False, tag="harbor"):
         return self.path
 
 
+class Commit(Value, frozen=True, tag="commit"):
+    sha: str
+    subject: str
+
+    @property
+    def name(self) -> str:
+        return self.sha[:10]
+
+    @property
+    def origin(self) -> str:
+        return self.subject
+
+
+class History(Value, frozen=True, omit_defaults=False):
+    """The repository whose commits are tasks."""
+
+    path: str
+    until: str  # the newest commit
+    commits: int  # how many are wanted
+    check: str | None  # none until it has been found
+    setup: str | None
+    timeout_s: float
+    skip: tuple[str, ...]
+
+
 class PlannedTrial(NamedTuple):
     """A trial that is to be run."""
 
@@ -60,13 +98,15 @@ class PlannedTrial(NamedTuple):
         return f"{self.task}.{self.arm}.{self.repeat}"
 
 
-class ExperimentPlan(Value, frozen=True, omit_defaults=False):
+class ExperimentPlan(Value, frozen=True):
+    """A field at its default is not hashed, so that adding one changes no experiment's id."""
+
     host: str
     model: str | None
     command: str | None
     walled: bool
     budget: Budget  # of each trial
-    tasks: tuple[Upgrade | HarborFolder, ...]
+    tasks: tuple[Upgrade | HarborFolder | Commit, ...]
     withheld: float  # the share of an upgrade's new tests that only the grader has
     arms: tuple[Arm, ...]
     baseline: Arm
@@ -74,6 +114,10 @@ class ExperimentPlan(Value, frozen=True, omit_defaults=False):
     metrics: tuple[Metric, ...]
     error_rate: float
     seed: int
+    history: History | None = None
+    drafter: RoleSpec | None = None
+    race: Race | None = None
+    escalation: tuple[str, ...] = ()  # each HOST or HOST:MODEL, from the one that starts
 
     @property
     def sha256(self) -> str:
@@ -88,6 +132,12 @@ class ExperimentPlan(Value, frozen=True, omit_defaults=False):
     @property
     def harbor_folders(self) -> list[Path]:
         return [Path(task.path) for task in self.tasks if isinstance(task, HarborFolder)]
+
+    @property
+    def hosts(self) -> list[str]:
+        """Every host that some arm may start."""
+        others = (HostSpec().named(entry).name for entry in (*(self.race or Race()).hosts, *self.escalation))
+        return list(dict.fromkeys(filter(None, (self.host, (self.drafter or RoleSpec()).host, *others))))
 
     @property
     def comparisons(self) -> list[tuple[Arm, Metric]]:

@@ -9,26 +9,37 @@ from typing import Any, TypeVar
 
 from goalkeeper.errors import BadInput
 from goalkeeper.experiment.arms.native import NATIVE_HOSTS
-from goalkeeper.experiment.plan import ARMS, METRICS, Arm, ExperimentPlan, HarborFolder, Upgrade
+from goalkeeper.experiment.plan import ARMS, METRICS, Arm, ExperimentPlan, HarborFolder, History, Upgrade
 from goalkeeper.experiment.tasks import harbor_format
+from goalkeeper.experiment.tasks.source_repository import repository_around
 from goalkeeper.goalfile import document
 from goalkeeper.goalfile.keys import BUDGET
 from goalkeeper.goalfile.table import Layout, Table, name, names, one_of, text
-from goalkeeper.goalfile.units import count, share, whole_number
+from goalkeeper.goalfile.units import count, duration_s, share, whole_number
 from goalkeeper.hosts import registry
-from goalkeeper.kernel.spec import Budget
+from goalkeeper.kernel.spec import Budget, Race, RoleSpec
+from goalkeeper.kernel.validate import validate_race
+from goalkeeper.sandbox.places import real
 
 T = TypeVar("T")
 
 READY = Path(__file__).parent / "tasks" / "ready.toml"
 USUAL_BUDGET = Budget(usd=2.0, time_s=1800.0)
+USUAL_COMMITS = 20
+USUAL_ATTEMPTS = 3
 MOST_TRIALS = 1000
 _TEST_TOOLS = ("pytest==8.3.5",)
 _USUAL_ARMS: tuple[Arm, ...] = ("plain", "ralph", "native", "goalkeeper")
+# These arms join the usual ones, and "all", when the plan has their table.
+_ARMS_OF_TABLES: Mapping[Arm, str] = {"draft": "drafter", "no_draft": "drafter", "race": "race", "escalate": "escalate"}
 _TABLES = {
     "host": ("name", "model", "command"),
     "upgrade": ("package", "old", "new", "old_sha256", "new_sha256", "source", "tests", "skip", "requires"),
     "harbor": ("path", "check"),
+    "history": ("path", "commits", "until", "check", "setup", "timeout", "skip"),
+    "drafter": ("host", "model"),
+    "race": ("attempts", "hosts"),
+    "escalate": ("hosts",),
 }
 _KEYS = ("tasks", "withheld", "arms", "baseline", "trials", "metrics", "error_rate", "seed", "wall", "budget")
 _LAYOUT: Layout = {
@@ -42,8 +53,9 @@ def read_plan(path: Path | None, overrides: Mapping[str, Mapping[str, object]] =
     try:
         values = document.read(path) if path else {}
         for table, keys in overrides.items():
-            if isinstance(written := values.setdefault(table, {}) if table else values, dict):
-                written |= {key: value for key, value in keys.items() if value is not None}
+            given = {key: value for key, value in keys.items() if value is not None}
+            if given and isinstance(written := values.setdefault(table, {}) if table else values, dict):
+                written |= given
         return _plan(Table(values, _LAYOUT, str(path or "The plan")), path.parent if path else Path())
     except BadInput as error:
         if error.code not in ("bad_goal_file", "no_file", "too_large"):
@@ -63,17 +75,11 @@ def _plan(top: Table, folder: Path) -> ExperimentPlan:
     host_name = host.get("name", name, "shell" if command else "").lower()
     if not host_name:
         raise _bad("The plan names no host.", 'Add `--host codex`, or `name = "codex"` under [host].')
-    if not registry.load(host_name).abilities.meters_mid_turn:
-        message = f"The host {host_name} tells its usage only when a run ends, so no budget could stop a plain run."
-        raise _bad(message, "Choose another host. `goalkeeper doctor` shows which are metered mid-turn.")
-    usual = tuple(arm for arm in _USUAL_ARMS if arm != "native" or host_name in NATIVE_HOSTS)
-    arms = top.get("arms", _some_of(ARMS), usual)
-    if "native" in arms and host_name not in NATIVE_HOSTS:
-        raise _bad(f"The host {host_name} has no native goal.", "Take that arm out, or use codex or claude.")
+    arms = _arms(top, host_name)
     trials = top.get("trials", count, 1)
     if trials > MOST_TRIALS:
         raise _bad(f"The plan asks for {trials:,} trials.", f"The limit is {MOST_TRIALS:,}. More tasks tell more.")
-    return ExperimentPlan(
+    plan = ExperimentPlan(
         host=host_name,
         model=host.get("model", name, None),
         command=command,
@@ -87,6 +93,68 @@ def _plan(top: Table, folder: Path) -> ExperimentPlan:
         metrics=top.get("metrics", _some_of(METRICS), METRICS),
         error_rate=top.get("error_rate", _error_rate, 0.05),
         seed=top.get("seed", whole_number, 0),
+        history=top.read_optional("history", lambda table: _history(table, folder)),
+        drafter=_drafter(top.table("drafter")) if "draft" in arms else None,
+        race=_race(top.table("race")) if "race" in arms else None,
+        escalation=_escalation(top.table("escalate")) if "escalate" in arms else (),
+    )
+    for each in plan.hosts:
+        if not registry.load(each).abilities.meters_mid_turn:
+            message = f"The host {each} tells its usage only when a run ends, so no budget could stop a plain run."
+            raise _bad(message, "Choose another host. `goalkeeper doctor` shows which are metered mid-turn.")
+    return plan
+
+
+def _arms(top: Table, host: str) -> tuple[Arm, ...]:
+    joining = tuple(arm for arm, table in _ARMS_OF_TABLES.items() if top.has(table))
+    usual = tuple(arm for arm in _USUAL_ARMS if arm != "native" or host in NATIVE_HOSTS)
+    every = (*(arm for arm in ARMS if arm not in _ARMS_OF_TABLES), *joining)
+    arms = top.get("arms", lambda value: every if value == "all" else _some_of(ARMS)(value), (*usual, *joining))
+    if "native" in arms and host not in NATIVE_HOSTS:
+        raise _bad(f"The host {host} has no native goal.", "Take that arm out, or use codex or claude.")
+    return arms
+
+
+def _drafter(table: Table) -> RoleSpec:
+    return RoleSpec(table.get("host", name, "").lower() or None, table.get("model", name, None))
+
+
+def _race(table: Table) -> Race:
+    hosts = table.get("hosts", _hosts, ())
+    race = Race(table.get("attempts", count, len(hosts) if hosts[1:] else USUAL_ATTEMPTS), hosts)
+    validate_race(race, agents=1)
+    if race.attempts < max(len(hosts), 2):
+        raise _bad("A race takes two attempts or more, and one for each of its hosts.", "Raise `attempts` in [race].")
+    return race
+
+
+def _escalation(table: Table) -> tuple[str, ...]:
+    if len(hosts := table.get("hosts", _hosts, ())) < 2:
+        hint = 'Write them under [escalate], cheapest first: hosts = ["claude:haiku", "claude:opus"].'
+        raise _bad("The arm escalate needs two hosts or models, or more.", hint)
+    return hosts
+
+
+def _hosts(value: object) -> tuple[str, ...]:
+    if not all(entry.partition(":")[0] for entry in names(value)):
+        raise ValueError('a list of hosts, each with a model or without, such as ["codex", "claude:opus"]')
+    return names(value)
+
+
+def _history(table: Table, plan_folder: Path) -> History:
+    path = real(plan_folder / Path(table.get("path", name, ".")).expanduser())
+    git, until = repository_around(path).git, table.get("until", name, "HEAD")
+    if not (sha := git.line("rev-parse", "-q", "--verify", "--end-of-options", f"{until}^{{commit}}", ok=(0, 1, 128))):
+        raise _bad(f"{path} has no commit {until!r}.", "Name a branch, a tag or a commit as `until` in [history].")
+    commit = _matching(r"[0-9a-f]{4,64}", 'the ids of commits, such as ["4f2a9c1"]')
+    return History(
+        path=str(path),
+        until=sha,
+        commits=table.get("commits", count, USUAL_COMMITS),
+        check=table.get("check", name, "") or None,
+        setup=table.get("setup", name, "") or None,
+        timeout_s=table.get("timeout", duration_s, 600.0),
+        skip=table.get("skip", lambda value: tuple(sorted(map(commit, names(value)))), ()),
     )
 
 
@@ -101,12 +169,12 @@ def _budget(table: Table) -> Budget:
 def _tasks(top: Table, folder: Path) -> tuple[Upgrade | HarborFolder, ...]:
     tasks: list[Upgrade | HarborFolder] = [*map(_upgrade, top.tables("upgrade")), *_harbor(top, folder)]
     ready = ready_tasks()
-    for wanted in top.get("tasks", names, () if tasks else ("all",)):
+    for wanted in top.get("tasks", names, () if tasks or top.has("history") else ("all",)):
         if wanted.lower() not in (*ready, "all"):
             nearest = "".join(f"Did you mean {near!r}? " for near in get_close_matches(wanted.lower(), ready, n=1))
             raise _bad(f"There is no ready task {wanted!r}.", f"{nearest}`goalkeeper experiment tasks` lists them.")
         tasks += [task for task in ready.values() if wanted.lower() in (task.name, "all")]
-    if not tasks:
+    if not (tasks or top.has("history")):
         raise _bad("The plan has no task.", "Leave `tasks` out to have all the ready ones.")
     if twice := [task for task, times in Counter(task.name for task in tasks).items() if times > 1]:
         raise _bad(f"The plan has the task {twice[0]!r} twice.", "Name it once, and raise `trials` to repeat it.")

@@ -7,9 +7,10 @@ from importlib.metadata import version
 
 from goalkeeper.errors import Interrupted, NeedsOwner
 from goalkeeper.experiment import one_trial
-from goalkeeper.experiment.plan import ExperimentPlan, Upgrade
+from goalkeeper.experiment.plan import Commit, ExperimentPlan, HarborFolder, Upgrade
 from goalkeeper.experiment.records import TrialRecord, TrialRecords
 from goalkeeper.experiment.tasks.base import ExperimentTask, Lab
+from goalkeeper.experiment.tasks.commit import CommitTask
 from goalkeeper.experiment.tasks.harbor import HarborTask
 from goalkeeper.experiment.tasks.upgrade import UpgradeTask
 from goalkeeper.hosts import registry
@@ -22,15 +23,22 @@ OVERLOADS_IN_A_ROW = 3
 
 
 def require_runnable(plan: ExperimentPlan, env: Mapping[str, str], observer: Observer) -> None:
-    spec = GoalSpec("", host=HostSpec(plan.host, plan.command, plan.model), budget=plan.budget)
-    readiness.with_host(spec, env, one_trial.experiments_folder(env), observer)
+    for host in plan.hosts:
+        spec = GoalSpec("", host=HostSpec(host, plan.command), budget=plan.budget)
+        readiness.with_host(spec, env, one_trial.experiments_folder(env), observer)
     one_trial.require_wall(plan)
 
 
 def made_tasks(plan: ExperimentPlan, lab: Lab, observer: Observer) -> Iterator[tuple[str, ExperimentTask]]:
     for spec in plan.tasks:
         observer.working(None, f"making and trying the task {spec.name}")
-        yield spec.name, UpgradeTask(spec, plan.withheld, lab) if isinstance(spec, Upgrade) else HarborTask(spec, lab)
+        match spec:
+            case Upgrade():
+                yield spec.name, UpgradeTask(spec, plan.withheld, lab)
+            case HarborFolder():
+                yield spec.name, HarborTask(spec, lab)
+            case Commit() if plan.history:
+                yield spec.name, CommitTask(spec, plan.history, lab)
 
 
 def run_trials(
@@ -41,7 +49,8 @@ def run_trials(
     with one_trial.lab_for(plan, env, observer) as lab:
         tasks = dict(made_tasks(plan, lab, observer))  # all of them, before anything is spent
         kept.open()
-        software = f"goalkeeper {version('goalkeeper')}, {plan.host} {registry.load(plan.host).version(env) or 'host'}"
+        hosts = (f"{host} {registry.load(host).version(env) or 'host'}" for host in plan.hosts)
+        software = ", ".join([f"goalkeeper {version('goalkeeper')}", *hosts])
         attempts, overloads = Counter({record.slot: record.attempt for record in kept.records()}), 0
         slots, spent = kept.still_to_run(), Ledger()
         agreed = plan.greatest_cost(len(slots))

@@ -25,6 +25,7 @@ def test_the_greatest_cost_is_shown_and_nothing_starts_without_consent(owner):
     assert (shown["greatest_cost"], len(shown["order"])) == ({"usd": 9, "tokens": None, "seconds": 3600}, 6)
     assert all(words in refused for words in (shown["experiment"], "6 trials to run: $9.00, 1h", "--yes"))
     assert "with 10 comparisons, that takes at least 9 tasks" in refused
+    assert f"To find 20 points takes {shown['power']['tasks_needed']} tasks" in refused
     assert not (owner.state / "experiments").exists()
     assert owner.json("experiment", "report", path, code=2)["error"]["code"] == "no_experiment"
     assert "Dollars have no bound" in owner("experiment", "run", "--host=codex", "--tokens=1M", "--dry-run").stdout

@@ -25,7 +25,7 @@ OLD, NEW, THIRD = (json.dumps({"token": name}) for name in ("old", "new", "third
 
 def furnished(folder, host, files, **env):
     owners = {"HOME": str(write(folder / "owner", files)), **env}
-    return furnish(folder / "trial", registry.load(host), owners, folder / "loans")
+    return furnish(folder / "trial", [registry.load(host)], owners, folder / "loans")
 
 
 @pytest.mark.parametrize("host", SIGN_INS)

@@ -33,6 +33,20 @@ def test_any_change_of_meaning_is_a_new_experiment(tmp_path):
     assert len({plan.id for plan in plans}) == len(plans)
 
 
+def test_a_plan_keeps_the_id_under_which_its_results_are_stored(tmp_path):
+    assert [plan_of(tmp_path, f"{keys}\n{CODEX}").id for keys in ("", 'arms = "all"')] == [
+        "81a972f7c631",
+        "0be699544ed3",
+    ]
+
+
+def test_a_table_brings_its_arms(tmp_path):
+    plan = plan_of(tmp_path, f'{CODEX}[drafter]\n[race]\n[escalate]\nhosts = ["codex:mini", "Claude:opus"]')
+
+    assert plan.arms[4:] == ("draft", "no_draft", "race", "escalate")
+    assert (plan.race.attempts, plan.hosts) == (3, ["codex", "claude"])
+
+
 def test_spelling_and_order_are_no_change(tmp_path):
     one = f'tasks = ["click", "h11"]\narms = ["plain", "no_replan"]\n{CODEX}[budget]\ntokens = "1M"\ntime = "30m"'
     other = f'# Mine\narms = ["No-Replan", "plain"]\ntasks = ["h11", "click"]\nbudget.tokens = 1_000_000\n{CODEX}'
@@ -76,6 +90,11 @@ def test_the_order_is_drawn_from_the_seed_and_favours_no_arm(tmp_path):
         (f'trials = "1M"\n{CODEX}', "The limit is 1,000"),
         (f'{CODEX}[[upgrade]]\npackage = "--index-url=x"', "a package's name"),
         (f'{CODEX}[[upgrade]]\npackage = "acme"\nold = 1.10', "a version in quotes"),
+        (f"{CODEX}[history]", "not a folder of a git checkout"),
+        (f"{CODEX}[race]\nattempts = 1", "two attempts or more"),
+        (f'{CODEX}[race]\nhosts = ["codex", "cursor"]', "no budget could stop"),
+        (f'arms = ["escalate"]\n{CODEX}', "two hosts or models"),
+        (f'{CODEX}[escalate]\nhosts = ["codex", ":opus"]', "a list of hosts"),
         (f'{CODEX}[[harbor]]\npath = "nowhere"', "no task.toml"),
     ],
 )
@@ -86,10 +105,10 @@ def test_a_bad_plan_is_told_what_to_write(tmp_path, text, words):
     assert "goal_file" not in error.value.code
 
 
-def test_the_plans_in_the_docs_are_read(tmp_path):
-    harbor(tmp_path)
+def test_the_plans_in_the_docs_are_read(owner):
+    harbor(owner.repo)
     texts = re.findall(r"```toml plan\n(.*?)```", (REPOSITORY / "docs/reference/experiments.md").read_text(), re.S)
 
-    first, *others = (plan_of(tmp_path, text if "[host]" in text else CODEX + text) for text in texts)
+    first, *others = (plan_of(owner.repo, text if "[host]" in text else CODEX + text) for text in texts)
     assert 2 / 2 ** len(first.tasks) <= first.error_rate_of_each  # it can reach a verdict
-    assert all(plan.tasks for plan in others)
+    assert all(plan.tasks or plan.history for plan in others)

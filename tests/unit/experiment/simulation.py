@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import replace
 
-from goalkeeper.experiment.plan import ARMS
+from goalkeeper.experiment.plan import Commit
 from goalkeeper.experiment.plan_file import read_plan
 from goalkeeper.experiment.records import Grade, TrialRecord
 from goalkeeper.kernel.budget.usage import Usage
@@ -16,7 +16,7 @@ PAIR = ("plain", "goalkeeper")
 
 
 def design(tasks=20, **keys):
-    return replace(USUAL, tasks=USUAL.tasks[:tasks], **keys)
+    return replace(USUAL, tasks=tuple(Commit(f"{number:010}", "") for number in range(tasks)), **keys)
 
 
 def results(plan, records):
@@ -31,11 +31,15 @@ def record(task, arm, repeat=1, reward=1.0, usd=1.0, claimed=True, drift=0.0):
     )
 
 
-def simulated(plan, seed, lift=0.0, dearer=1.0):
-    """Tasks differ in how hard and how dear they are. `plain` passes more often by `lift`, and costs `dearer` times."""
+def simulated(plan, seed, lift=0.0, dearer=1.0, alike=False):
+    """Tasks differ in how hard and how dear they are. `plain` passes more often by `lift`, and costs `dearer` times.
+
+    With `alike`, all tasks are equally hard, so that pairing gains nothing. The stated power assumes that.
+    """
     chance, records = random.Random(seed), []
     for task in plan.tasks:
         ease, price = chance.uniform(0, 1 - lift), chance.lognormvariate(0, 1)
+        ease = (1 - lift) / 2 if alike else ease
         for arm in plan.arms:
             # An arm's trials of one task share their luck, which is why they are not the unit.
             luck = chance.random()
@@ -47,23 +51,38 @@ def simulated(plan, seed, lift=0.0, dearer=1.0):
     return results(plan, records)
 
 
-def false_alarms(plan, runs):
-    verdicts = ({each.verdict for each in simulated(plan, seed).comparisons} for seed in range(runs))
+def false_alarms(plan, runs, **world):
+    verdicts = ({each.verdict for each in simulated(plan, seed, **world).comparisons} for seed in range(runs))
     return sum(bool(found & {"better", "worse"}) for found in verdicts) / runs
 
 
-def power(plan, runs, verdict, **effect):
-    return sum(simulated(plan, seed, **effect).comparisons[0].verdict == verdict for seed in range(runs)) / runs
+def power(plan, runs, verdict, metric="pass_rate", **effect):
+    place = plan.comparisons.index(("plain", metric))
+    return sum(simulated(plan, seed, **effect).comparisons[place].verdict == verdict for seed in range(runs)) / runs
+
+
+def sized_for(difference, **keys):
+    """Give a plan with as many tasks as it is said to need."""
+    from goalkeeper.experiment.report.power import reach_of
+
+    return design(reach_of(design(**keys), difference).tasks_needed, **keys)
 
 
 if __name__ == "__main__":
+    from goalkeeper.experiment.report.power import smallest_ratio
+
     one = {"arms": PAIR, "metrics": ("pass_rate",)}
-    designs = {
-        "2 arms, 1 metric, 1 trial": design(**one),
-        "2 arms, 1 metric, 3 trials": design(**one, trials=3),
-        "4 arms, 5 metrics, 1 trial (the usual plan)": design(),
-        "8 arms, 5 metrics, 3 trials": design(arms=ARMS, trials=3),
-    }
-    for name, plan in designs.items():
-        shares = [false_alarms(plan, 1000), *(power(plan, 200, "better", lift=lift) for lift in (0.2, 0.4, 0.6))]
-        print(f"| {name} | {shares[0]:.1%} |", *(f"{share:.0%} |" for share in shares[1:]))
+    for name, keys, lift in (
+        ("2 arms, 1 metric", one, 0.4),
+        ("2 arms, 1 metric", one, 0.2),
+        ("4 arms, 5 metrics", {}, 0.4),
+    ):
+        plan = sized_for(lift, **keys)
+        found = (power(plan, 500, "better", lift=lift, alike=alike) for alike in (True, False))
+        shares = " | ".join(f"{share:.1%}" for share in (*found, false_alarms(plan, 500, alike=True)))
+        print(f"| {name} | {100 * lift:.0f} points | {len(plan.tasks)} | {shares} |", flush=True)
+    for tasks in (20, 100):
+        plan, ratio = design(tasks, arms=PAIR, metrics=("cost_per_solved",)), smallest_ratio(tasks, 0.05)
+        found = (power(plan, 500, "worse", "cost_per_solved", dearer=ratio, alike=alike) for alike in (True, False))
+        shares = " | ".join(f"{share:.1%}" for share in (*found, false_alarms(plan, 500, alike=True)))
+        print(f"| 2 arms, cost | A factor of {ratio:.1f} | {tasks} | {shares} |", flush=True)

@@ -1,5 +1,6 @@
 """The report's figures and verdicts."""
 
+import math
 import random
 
 import pytest
@@ -51,6 +52,10 @@ def test_the_figures_of_a_small_experiment():
     assert [each.estimate.value for each in found.comparisons] == pytest.approx([-0.75, -0.5, 0.5, 8, 0.1])
     # Five comparisons leave each 5%. Student's t for 3 degrees is 3.182, and the squares are 0.75 and the added 1.
     assert found.comparisons[0].estimate.high == pytest.approx(-0.75 + 3.182 * (1.75 / 3 / 4) ** 0.5, abs=1e-3)
+    assert {arm: (each.solved.value, each.false_done.value) for arm, each in found.headline.items()} == {
+        "plain": pytest.approx((1 / 8, 0.5)),
+        "goalkeeper": (1, 0),
+    }
     assert (found.spent.usd, found.spent_void.usd) == (112, 100)
 
 
@@ -64,11 +69,53 @@ def test_tasks_that_all_agree_still_leave_room_for_doubt():
     assert found.arms["plain"]["pass_rate"].low < 0.87  # that rate passes all twenty in 6% of runs
 
 
+@pytest.mark.parametrize(
+    ("solved", "verdict"), [(0, "not measurable"), (2, "no detectable difference"), (16, "better")]
+)
+def test_an_arm_is_compared_with_one_that_solves_nothing(solved, verdict):
+    plan = design(arms=PAIR, metrics=("cost_per_solved",))
+    wins = {(task.name, "plain") for task in plan.tasks[:solved]}
+    found = results(
+        plan, [record(t.name, arm, reward=float((t.name, arm) in wins)) for t in plan.tasks for arm in PAIR]
+    )
+
+    assert (found.comparisons[0].verdict, found.headline["goalkeeper"].solved.value) == (verdict, 0)
+
+
+@pytest.mark.parametrize("error_rate", [0.05, 0.25])
+def test_the_stated_chance_is_that_of_the_reports_own_verdicts(error_rate):
+    """Ten tasks can fall in so few ways that each is put to the report."""
+    from goalkeeper.experiment.report.power import chance_to_find
+
+    plan, chance = design(10, arms=PAIR, metrics=("pass_rate",), error_rate=error_rate), 0
+    for wins, losses in ((one, other) for one in range(11) for other in range(11 - one)):
+        rewards = [(1, 0)] * wins + [(0, 1)] * losses + [(1, 1)] * (10 - wins - losses)
+        records = [
+            record(task.name, arm, reward=pair[n])
+            for task, pair in zip(plan.tasks, rewards, strict=True)
+            for n, arm in enumerate(PAIR)
+        ]
+        if results(plan, records).comparisons[0].verdict == "better":
+            ways = math.comb(10, wins) * math.comb(10 - wins, losses)
+            chance += ways * 0.64**wins * 0.04**losses * 0.32 ** (10 - wins - losses)  # the arms pass 80% and 20%
+
+    assert chance_to_find(0.6, 10, error_rate) == pytest.approx(chance, abs=1e-6)
+
+
+def test_the_tasks_needed_are_the_fewest_that_find_the_difference():
+    from goalkeeper.experiment.report.power import smallest_difference, tasks_needed
+
+    needed = tasks_needed(0.2, 0.05)
+
+    assert (smallest_difference(needed, 0.05), smallest_difference(needed - 1, 0.05)) == (0.2, 0.21)
+    assert (tasks_needed(1, 0.05), smallest_difference(5, 0.05)) == (6, None)
+
+
 def test_what_cannot_be_measured_or_is_unfinished_has_no_verdict():
     plan = design(arms=PAIR)
     records = [record(task.name, arm, reward=float(arm != "plain"), drift=None) for task in plan.tasks for arm in PAIR]
 
     verdicts = [each.verdict for each in results(plan, records).comparisons]
-    assert verdicts == ["worse", "worse", "worse", "not measurable", "not measurable"]
+    assert verdicts == ["worse", "worse", "worse", "worse", "not measurable"]
     interim = results(plan, records[:-1])
     assert ({each.verdict for each in interim.comparisons}, len(interim.tasks)) == ({"unfinished"}, 19)

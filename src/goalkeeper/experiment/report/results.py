@@ -33,6 +33,11 @@ class Comparison(View, frozen=True):
     verdict: Verdict
 
 
+class Headline(View, frozen=True):
+    solved: Estimate  # tasks that pass the hidden grader, for each dollar or else for each million tokens
+    false_done: Estimate
+
+
 class Results(View, frozen=True):
     experiment: str
     sha256: str
@@ -40,6 +45,7 @@ class Results(View, frozen=True):
     trials_left: int
     tasks: list[str]  # those that the figures rest on
     cost_unit: CostUnit
+    headline: dict[Arm, Headline]
     arms: dict[Arm, dict[Metric, Estimate]]
     comparisons: list[Comparison]
     confidence: float  # of each comparison, so that all of them hold together at the plan's error rate
@@ -59,6 +65,7 @@ def results_of(plan: ExperimentPlan, records: Sequence[TrialRecord]) -> Results:
         trials_left=left,
         tasks=sample.tasks,
         cost_unit=sample.unit,
+        headline={arm: sample.headline(arm, plan.error_rate) for arm in plan.arms},
         arms={arm: {metric: sample.estimate(arm, metric, plan.error_rate) for metric in METRICS} for arm in plan.arms},
         comparisons=[_compare(sample, arm, plan.baseline, metric, each_rate, not left) for arm, metric in planned],
         confidence=1 - each_rate,
@@ -98,6 +105,10 @@ class _Sample:
     def yields(self, arm: Arm) -> list[Yield]:
         costs = (fmean(getattr(each.usage, self.unit) for each in self._trials[arm, task]) for task in self.tasks)
         return list(map(Yield, costs, self.shares(arm, "pass_rate")))
+
+    def headline(self, arm: Arm, error_rate: float) -> Headline:
+        solved = statistics.solved_for(1 if self.unit == "usd" else 1e6, self.yields(arm), error_rate)
+        return Headline(solved, self.estimate(arm, "false_completions", error_rate))
 
     def estimate(self, arm: Arm, metric: Metric, error_rate: float) -> Estimate:
         if metric == "cost_per_solved":

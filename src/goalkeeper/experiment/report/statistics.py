@@ -60,18 +60,37 @@ def cost_per_solved(tasks: Sequence[Yield], error_rate: float) -> Estimate:
 
 
 def cost_ratio(ours: Sequence[Yield], theirs: Sequence[Yield], error_rate: float) -> Estimate:
-    """Estimate the ratio of two costs per solved task, task by task."""
-    mine, other = _logarithms(ours), _logarithms(theirs)
-    if mine is None or other is None:
+    """Estimate the ratio of two costs per solved task, task by task.
+
+    If one arm solved nothing there is no value, and only one bound, which is as if that arm had solved one task.
+    """
+    we_solved, they_solved = (any(task.solved for task in arm) for arm in (ours, theirs))
+    mine, other = _logarithms(_with_one_solved(ours)), _logarithms(_with_one_solved(theirs))
+    if mine is None or other is None or not (we_solved or they_solved):
         return Estimate()
     gaps = [one - two for one, two in zip(mine.values, other.values, strict=True)]
     found = _interval(gaps, error_rate, max(mine.flip, other.flip))
-    return _raised(_confirmed(found, error_rate, lambda: _chance(np.array(ours), np.array(theirs), _log_cost)))
+    if not (we_solved and they_solved) and found.low is not None:
+        found = Estimate(None, -math.inf, found.high) if we_solved else Estimate(None, found.low, math.inf)
+    arms = np.array(_with_one_solved(ours)), np.array(_with_one_solved(theirs))
+    return _raised(_confirmed(found, error_rate, lambda: _chance(*arms, _log_cost)))
+
+
+def solved_for(amount: float, tasks: Sequence[Yield], error_rate: float) -> Estimate:
+    """Estimate how many tasks that much money, or that many tokens, will solve."""
+    if not any(task.solved for task in tasks):
+        return Estimate(0.0 if tasks else None)
+    cost = cost_per_solved(tasks, error_rate)
+    return Estimate(*(part and amount / part for part in (cost.value, cost.high, cost.low)))
 
 
 def fewest_tasks(error_rate: float) -> int:
     """Give the fewest tasks at which chance alone lets one arm win them all less often than the error rate."""
     return math.ceil(math.log2(2 / error_rate))
+
+
+def _with_one_solved(tasks: Sequence[Yield]) -> Sequence[Yield]:
+    return tasks if any(task.solved for task in tasks) else [Yield(task.cost, 1 / len(tasks)) for task in tasks]
 
 
 def _log_cost(sums: _Array) -> _Array:

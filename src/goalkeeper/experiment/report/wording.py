@@ -1,11 +1,14 @@
 """The report's figures in words, for the page and the terminal alike."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 from goalkeeper.experiment.plan import Arm, ExperimentPlan, Metric
 from goalkeeper.experiment.records import TrialRecord, TrialRecords
+from goalkeeper.experiment.report import power
 from goalkeeper.experiment.report.results import Comparison, CostUnit, Results, total_of
 from goalkeeper.experiment.report.statistics import Estimate, fewest_tasks
+from goalkeeper.experiment.tasks.history import Choice
 from goalkeeper.kernel.budget.ledger import LIMIT_NAMES
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.runner.readiness import UNWALLED
@@ -21,6 +24,10 @@ ARMS: Mapping[Arm, str] = {
     "no_replan": "Goalkeeper, with no replan when the work stalls",
     "no_rollback": "Goalkeeper, with no rollback of a regression",
     "own_checks": "Goalkeeper, with an acceptance check that the executor drafts",
+    "draft": "Goalkeeper, with acceptance tests from a drafter",
+    "no_draft": "Goalkeeper, with no drafter",
+    "race": "Goalkeeper, with several attempts at once",
+    "escalate": "Goalkeeper, from a cheap model to dearer ones as the work stalls",
 }
 METRICS: Mapping[Metric, tuple[str, str]] = {
     "pass_rate": ("Strict pass rate", "Trials that got the hidden grader's full reward."),
@@ -55,10 +62,32 @@ def level(found: Estimate, metric: Metric, unit: CostUnit) -> tuple[str, str]:
     return value, "" if found.low is None else f"{low.removesuffix(' tokens')} to {high.removesuffix(' tokens')}"
 
 
+def headline(results: Results) -> list[tuple[str, str, str]]:
+    """Give the titles, and then a row for each arm."""
+
+    def solved(found: Estimate) -> str:
+        value, low, high = (_significant(part) for part in (found.value, found.low, found.high))
+        return value if found.low is None else f"{value} ({low} to {high})"
+
+    def false_done(found: Estimate) -> str:
+        value, interval = level(found, "false_completions", results.cost_unit)
+        return f"{value} ({interval})" if interval else value
+
+    unit = "dollar" if results.cost_unit == "usd" else "million tokens"
+    rows = [(str(arm), solved(each.solved), false_done(each.false_done)) for arm, each in results.headline.items()]
+    return [("Arm", f"Truly solved for each {unit}", 'False "done"'), *rows]
+
+
+def _significant(value: float | None) -> str:
+    return "–" if value is None else "∞" if value > 1e6 else f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
+
+
 def gap(comparison: Comparison) -> tuple[str, str]:
     found = comparison.estimate
     value, low, high = (change(part, comparison) for part in (found.value, found.low, found.high))
     points = " points" if comparison.measure == "difference" and found.value is not None else ""
+    if found.value is None and found.low is not None:
+        value = "one arm solved nothing"
     return value + points, "" if found.low is None else f"{low} to {high}"
 
 
@@ -77,7 +106,14 @@ def design(plan: ExperimentPlan) -> str:
     return f"{size}, on {plan.host} with {plan.model or 'its own choice of model'}"
 
 
-def offer(kept: TrialRecords, trials: int) -> Iterator[str]:
+def chosen(choice: Choice, wanted: int) -> Iterator[str]:
+    short = f", of the {wanted} that were wanted" if len(choice.taken) < wanted else ""
+    yield f"The history gives {counted(len(choice.taken), 'task')}{short}. The test command is `{choice.check}`."
+    for why, commits in Counter(why for _, why in choice.left_out).most_common():
+        yield f"  {counted(commits, 'commit')} left out: {why}."
+
+
+def offer(kept: TrialRecords, trials: int, reach: power.Reach | None) -> Iterator[str]:
     """What the owner agrees to."""
     plan = kept.plan
     yield f"Experiment {plan.id}: {design(plan)}."
@@ -93,10 +129,24 @@ def offer(kept: TrialRecords, trials: int) -> Iterator[str]:
     if not plan.walled:
         yield f"The wall is off. {UNWALLED}"
     yield from _too_few_tasks(plan)
+    if reach:
+        yield from _what_it_can_find(plan, reach)
     if other := kept.left_behind():
         keys = ", ".join(key for key in plan.__struct_fields__ if getattr(plan, key) != getattr(other, key))
         yield f"This starts from nothing. The unfinished experiment {other.id} differs in: {keys}."
         yield f"To go on with that one: goalkeeper experiment run {other.id}"
+
+
+def _what_it_can_find(plan: ExperimentPlan, reach: power.Reach) -> Iterator[str]:
+    finds = f"In {reach.chance:.0%} of runs, this plan finds a true"
+    if reach.smallest_difference:
+        yield f"{finds} difference of {100 * reach.smallest_difference:.0f} points in a rate, such as the pass rate."
+    if reach.smallest_ratio:
+        yield f"{finds} factor of about {reach.smallest_ratio:,.1f} in solved tasks for each dollar."
+    cost = limits(plan.greatest_cost(reach.tasks_needed * len(plan.arms) * plan.trials))
+    yield f"To find {100 * reach.difference:g} points takes {reach.tasks_needed:,} tasks, which cost at most {cost}."
+    if len(plan.comparisons) > 1:
+        yield f"With two arms and one metric, it takes {power.tasks_needed(reach.difference, plan.error_rate):,} tasks."
 
 
 def _too_few_tasks(plan: ExperimentPlan) -> Iterator[str]:
@@ -127,7 +177,7 @@ def findings(results: Results) -> Iterator[str]:
     if unclear := verdicts.count("no detectable difference"):
         yield f"No detectable difference from {baseline} in {unclear} of {counted(len(verdicts), 'comparison')}."
     if unknown := verdicts.count("not measurable"):
-        why = "That takes two tasks; for cost, a solved one in both arms; and for drift, reference solutions."
+        why = "That takes two tasks; for cost, a solved one; and for drift, reference solutions."
         yield f"{counted(unknown, 'comparison')} could not be made. {why}"
     if not verdicts:
         yield "With one arm there is nothing to compare."

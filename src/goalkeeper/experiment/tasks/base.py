@@ -12,6 +12,7 @@ from goalkeeper.sandbox.confinement import marker_of
 from goalkeeper.sandbox.process import Command, run
 from goalkeeper.sandbox.wall import Wall
 from goalkeeper.workspace import disk
+from goalkeeper.workspace.git.command import Git
 
 
 class Score(NamedTuple):
@@ -24,6 +25,7 @@ class ExperimentTask(Protocol):
 
     objective: str
     check: str | None  # the command that every arm is told of, and that Goalkeeper holds the work to
+    check_is_proof: bool  # it fails untouched, so passing it shows that work was done
     protect: tuple[str, ...] | None
     variables: Mapping[str, str]
     reference: frozenset[str] | None  # the files that the reference solution changes
@@ -79,15 +81,24 @@ class Lab(NamedTuple):
         variables: Mapping[str, str] = {},
         *,
         network: bool = False,
+        feed: Callable[[bytes], None] = lambda _: None,
     ) -> tuple[int, str]:
-        """Run a command in the first writable folder, with a bare environment. Returns the exit code and the output."""
+        """Run a command in the first writable folder, with a bare environment. Returns the exit code and the output.
+
+        `feed` gets all of the standard output, of which only the two ends are returned.
+        """
         output = Capture(head_bytes=32 * KIB, tail_bytes=32 * KIB)
+
+        def on_stdout(chunk: bytes) -> None:
+            output.write(chunk)
+            feed(chunk)
+
         with self.scratch() as home, self.scratch() as tmp:
             env = {"PATH": self.env.get("PATH", ""), "HOME": str(home), "LANG": "C.UTF-8", "PYTHONHASHSEED": "0"}
             ended = run(
                 Command(tuple(argv), writable[0], {**env, **variables}, self.marker),
                 Wall(tmp, self.hidden, (home, *writable), network=network) if self.walled else None,
-                on_stdout=output.write,
+                on_stdout=on_stdout,
                 on_stderr=output.write,
                 should_stop=self.stopped,
                 timeout_s=timeout_s,
@@ -97,9 +108,19 @@ class Lab(NamedTuple):
         return ended.code, output.text() + (f"\nIt was ended after {timeout_s:g} s." if ended.stopped else "")
 
 
-def unfit(task: str, why: str, output: str = "") -> BadInput:
-    problem = f"The task {task} cannot be used: {why}.{last_lines(output)}"
-    return BadInput("unfit_task", problem, "Mend it, or leave it out.")
+class UnfitTask(BadInput):
+    def __init__(self, task: str, why: str, output: str = "") -> None:
+        problem = f"The task {task} cannot be used: {why}.{last_lines(output)}"
+        super().__init__("unfit_task", problem, "Mend it, or leave it out.")
+        self.why = why
+
+
+def start_repository(folder: Path, *options_of_add: str) -> None:
+    (folder / ".git").mkdir()
+    git = Git(folder / ".git", folder, {"commit.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false"})
+    git.run("init", "--template=", "--initial-branch=main")
+    git.run("add", "--all", *options_of_add)
+    git.run("commit", "--allow-empty", "--message=Start")
 
 
 def last_lines(output: str) -> str:

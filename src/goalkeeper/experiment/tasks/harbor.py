@@ -13,7 +13,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.experiment import fresh_home
 from goalkeeper.experiment.plan import HarborFolder
 from goalkeeper.experiment.tasks import harbor_format
-from goalkeeper.experiment.tasks.base import Lab, Score, unfit
+from goalkeeper.experiment.tasks.base import Lab, Score, UnfitTask
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.runner.drift.footprint import lines_changed
 from goalkeeper.sandbox.credentials import without_credentials
@@ -26,6 +26,7 @@ _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)")
 
 
 class HarborTask:
+    check_is_proof = True
     protect: tuple[str, ...] | None = None
 
     def __init__(self, spec: HarborFolder, lab: Lab) -> None:
@@ -63,10 +64,10 @@ class HarborTask:
         try:
             self.set_up(workspace)
             if self.check and self._fault_in(self.check) is None:
-                raise unfit(name, "the plan's check passes untouched, so it would prove nothing")
+                raise UnfitTask(name, "the plan's check passes untouched, so it would prove nothing")
             reward, output = self._verify()
             if reward is None or reward >= 1:
-                raise unfit(name, "it passes untouched" if reward else "its verifier wrote no reward", output)
+                raise UnfitTask(name, "it passes untouched" if reward else "its verifier wrote no reward", output)
             if not (self._folder / "solution/solve.sh").exists():
                 return "it fails untouched, and has no solution to try"
             disk.destroy(str(workspace))
@@ -75,11 +76,11 @@ class HarborTask:
             fault = self._fault_in(self.check) if self.check else None
             reward, output = self._verify()
             if reward and reward > 1:
-                raise unfit(name, f"its solution's reward is {reward:g}, and rewards must run from 0 to 1")
+                raise UnfitTask(name, f"its solution's reward is {reward:g}, and rewards must run from 0 to 1")
             if reward != 1:
-                raise unfit(name, "its solution does not pass on this machine", output)
+                raise UnfitTask(name, "its solution does not pass on this machine", output)
             if fault is not None:
-                raise unfit(name, f"the plan's check, `{self.check}`, fails even with its solution", fault)
+                raise UnfitTask(name, f"the plan's check, `{self.check}`, fails even with its solution", fault)
             return "it fails untouched, and passes with its solution"
         finally:
             disk.destroy(str(workspace))

@@ -14,7 +14,7 @@ import msgspec
 
 from goalkeeper.experiment.plan import Upgrade
 from goalkeeper.experiment.tasks import disclosure
-from goalkeeper.experiment.tasks.base import Lab, Score, unfit
+from goalkeeper.experiment.tasks.base import Lab, Score, UnfitTask
 from goalkeeper.experiment.tasks.disclosure import files_in
 from goalkeeper.experiment.tasks.releases import Releases
 from goalkeeper.kernel.base import Value
@@ -51,6 +51,7 @@ class _TestRun(NamedTuple):
 class UpgradeTask:
     variables: Mapping[str, str] = {}
     check: str | None = CHECK
+    check_is_proof = True
 
     def __init__(self, spec: Upgrade, withheld: float, lab: Lab) -> None:
         self._spec, self._lab = spec, lab
@@ -92,7 +93,7 @@ class UpgradeTask:
         """Two trees that lack only a source: one for the agent, and one with every test for the grader."""
         spec, tests = self._spec, files_in(self._new, self._spec.tests)
         if not tests or not self._source_in(self._old):
-            raise unfit(spec.name, f"its releases lack {', '.join(spec.source if tests else spec.tests)}")
+            raise UnfitTask(spec.name, f"its releases lack {', '.join(spec.source if tests else spec.tests)}")
         shutil.copytree(self._old, self._graded, ignore=shutil.ignore_patterns("*.egg-info", "PKG-INFO", "conftest.py"))
         for path in (*spec.source, *spec.tests):
             disk.destroy(str(self._graded / path))
@@ -104,10 +105,10 @@ class UpgradeTask:
             self._configure(left_out=upstream.failed)
             upstream = self._try(self._graded, self._new)
         if upstream.code or not upstream.passed:
-            raise unfit(spec.name, "its tests do not pass with the upstream change", upstream.output)
+            raise UnfitTask(spec.name, "its tests do not pass with the upstream change", upstream.output)
         untouched = self._try(self._graded, self._old)
         if not untouched.code or upstream.passed <= untouched.passed:
-            raise unfit(spec.name, "its tests pass untouched")
+            raise UnfitTask(spec.name, "its tests pass untouched")
         return _Facts(upstream.passed, len(upstream.passed & untouched.passed), self._disclose(share))
 
     def _disclose(self, share: float) -> int:
