@@ -50,7 +50,7 @@ oldest-hosts: .venv/.dev tools
 	$(PYTEST) $(addprefix tests/contracts/hosts/test_, every_host.py real_turns.py real_metering.py real_failures.py) \
 		-k '(codex or claude) and not (compaction_is_charged or reviewer_is_stopped)'
 
-bench: .venv/.product loopx
+bench: .venv/.dev tools loopx
 	$(BIN)/python -m compileall -q src
 	cd benchmarks && ../$(BIN)/python -m speed $(ARGS)
 

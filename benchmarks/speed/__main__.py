@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speed import growth, peer, turns, waiting
+from speed import growth, peer, served, turns, waiting
 from speed.bench import Bench
 
 PARTS = {
@@ -19,6 +19,7 @@ PARTS = {
     "turns": growth.many_turns,
     "files": turns.many_files,
     "release": turns.beside_the_first_release,
+    "server": served.turns_through_a_server,
     "hooks": waiting.hooks,
     "daemon": waiting.idle_daemon,
 }
@@ -27,7 +28,7 @@ PARTS = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m speed", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
-    parser.add_argument("--cpu", action="store_true", help="count CPU time, which a busy machine disturbs less")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, less what the daemon does for a command")
     parser.add_argument("--as-is", action="store_true", help="do not move into a namespace that has no network")
     args = parser.parse_args()
     if unknown := set(args.parts) - PARTS.keys():

@@ -1,5 +1,6 @@
 """Throwaway projects, timing commands in them, and a row of the table."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -13,12 +14,15 @@ from statistics import median
 from typing import Any, NamedTuple
 
 from goalkeeper import Project
+from goalkeeper.cli.warm_client import SOCKET
 from goalkeeper.store.home import Home
 from goalkeeper.store.opening import open_store
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 
 GOALKEEPER = str(Path(sys.executable).with_name("goalkeeper"))
+FIRST_RELEASE = "42e5b17"
+REPOSITORY = Path(__file__).resolve().parents[2]
 _MAXRSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024
 # A child's peak memory starts at its parent's, so a small parent starts the command and says what it used.
 _METER = """
@@ -75,6 +79,14 @@ class Bench:
     def another(self) -> "Bench":
         return Bench(Path(tempfile.mkdtemp(dir=self.folder)), by_cpu=self.by_cpu)
 
+    def first_release(self) -> Path:
+        """A folder with that commit's files, compiled."""
+        (folder := self.folder / FIRST_RELEASE).mkdir()
+        archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=REPOSITORY, capture_output=True, check=True)
+        subprocess.run(["tar", "x"], cwd=folder, input=archive.stdout, check=True)
+        compileall.compile_dir(folder / "src", quiet=1)
+        return folder
+
     def write(self, path: str, text: str) -> None:
         file = self.project / path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -115,17 +127,26 @@ class Bench:
         return self.goalkeeper("quota", "should-run")
 
     def cycle(self) -> Cost:
-        """A custom runner's four commands for one todo."""
-        asked, worked = self.should_run(), self.claim_and_update()
-        return total(asked, worked, self.goalkeeper("quota", "spend-slot", "--lease", worked.output))
-
-    def claim_and_update(self) -> Cost:
-        """With an edit for the work. Its output is the lease."""
-        claimed = self.goalkeeper("todo", "claim", "--agent-id", "a1")
+        """A custom runner's four commands for one todo, with an edit for the work."""
+        asked, claimed = self.should_run(), self.goalkeeper("todo", "claim", "--agent-id", "a1")
         lease = claimed.json()["lease"]
         self.write("app.py", f"VALUE = {claimed.json()['turn']}\n")
         updated = self.goalkeeper("todo", "update", "--lease", lease, "--outcome", "complete", "--summary", "Done.")
-        return total(claimed, updated)._replace(output=lease)
+        return total(asked, claimed, updated, self.goalkeeper("quota", "spend-slot", "--lease", lease))
+
+    @contextmanager
+    def daemon(self) -> Iterator[int]:
+        """Gives its process id once it takes commands. It would choose a host for a goal that has had no turn."""
+        argv = [GOALKEEPER, "daemon"]
+        with subprocess.Popen(argv, env=self.env, stderr=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as daemon:
+            try:
+                while not Path(self._naming_the_state()["GOALKEEPER_HOME"], SOCKET).exists():
+                    if daemon.poll() is not None:
+                        sys.exit("The daemon did not start.")
+                    time.sleep(0.05)
+                yield daemon.pid
+            finally:
+                daemon.terminate()
 
     def in_process(self) -> Project:
         return Project(self.project, env=self._naming_the_state())

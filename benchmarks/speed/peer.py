@@ -12,10 +12,10 @@ import psutil
 from speed.bench import Bench, Cost, Row, in_turns, times, total
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools" / "loopx" / "bin"
-SHOULD_RUN_TARGETS = {10: 10, 1_000: 30}
+SHOULD_RUN_TARGETS = {10: 15, 1_000: 30}
 CYCLE_TARGET = 10
-ASKS = 21  # one takes so little time that a median of few is mostly noise
-CYCLES = 3
+ASKS = {10: 21, 1_000: 7}  # by todos. A short call needs many rounds, or its median is mostly noise
+CYCLES = {10: 5, 1_000: 2}
 _AGENT = ("--agent-id", "a1")
 
 
@@ -23,13 +23,16 @@ def beside_loopx(bench: Bench) -> Iterator[Row]:
     if not (TOOLS / "loopx").exists():
         sys.exit("LoopX is not in .tools: run `make loopx`.")
     for todos, target in SHOULD_RUN_TARGETS.items():
-        ours = bench.with_todos(todos)
+        ours, served = bench.with_todos(todos), bench.with_todos(todos)
+        served.cycle()  # from now on the daemon leaves the goal to its custom runner
         with closing(Loopx(bench.another())) as loopx:
             loopx.start_goal(todos)
-            yield _faster(f"`should-run`, {todos:,} todos", *in_turns(ASKS, ours.should_run, loopx.should_run), target)
-            whole, needed, theirs = in_turns(CYCLES, ours.cycle, ours.claim_and_update, loopx.cycle)
-            yield _faster(f"A control cycle, {todos:,} todos", whole, theirs, CYCLE_TARGET)
-            yield _faster(f"The same with only `claim` and `update`, {todos:,} todos", needed, theirs, None)
+            asks = in_turns(ASKS[todos], ours.should_run, loopx.should_run)
+            yield _faster(f"`should-run`, {todos:,} todos", *asks, target)
+            with served.daemon():
+                warm, alone, theirs = in_turns(CYCLES[todos], served.cycle, ours.cycle, loopx.cycle)
+            yield _faster(f"A control cycle, {todos:,} todos, with the daemon", warm, theirs, CYCLE_TARGET)
+            yield _faster(f"The same with no daemon, {todos:,} todos", alone, theirs, None)
 
 
 def _faster(what: str, ours: Cost, theirs: Cost, at_least: float | None) -> Row:

@@ -4,24 +4,19 @@ The agent and the check are shell scripts that take a few milliseconds, and they
 from the start of one turn to the start of the next is a close upper bound on the overhead.
 """
 
-import compileall
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Iterator
 from datetime import datetime
 from itertools import pairwise
-from pathlib import Path
 from statistics import median
 
-from speed.bench import Bench, Cost, Row, slower, tenfold, times, total
+from speed.bench import FIRST_RELEASE, Bench, Cost, Row, slower, tenfold, times, total
 
 TARGETS_S = {1_000: 0.5, 2_000: None, 20_000: 2.0}
 TARGET_MB = 100
 TURNS = 8
-FIRST_RELEASE = "42e5b17"
-REPOSITORY = Path(__file__).resolve().parents[2]
 FILES_PER_FOLDER = 20
 FILES_PER_TEST_FILE = 5
 TESTS_PER_TEST_FILE = 5
@@ -69,11 +64,9 @@ def many_files(bench: Bench) -> Iterator[Row]:
 
 def beside_the_first_release(bench: Bench) -> Iterator[Row]:
     """Turns in a private tree, against those of the release that worked in the checkout itself."""
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=REPOSITORY, capture_output=True, check=True)
-    subprocess.run(["tar", "x"], cwd=bench.folder, input=archive.stdout, check=True)
-    compileall.compile_dir(bench.folder / "src", quiet=1)
+    release = bench.first_release()
     for files, dependencies, rounds in ((1_000, 100, 5), (1_000, 50_000, 3), (20_000, 2_000, 1)):
-        turns: dict[str, list[float]] = {"": [], str(bench.folder / "src"): []}
+        turns: dict[str, list[float]] = {"": [], str(release / "src"): []}
         for source in [*turns] * rounds:
             each = bench.another()
             each.env["PYTHONPATH"] = source

@@ -3,9 +3,7 @@
 The names in `__all__` are the public API. They load on first use, because the command starts here too.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
+TYPE_CHECKING = False  # `typing` takes as long to import as Python takes to start
 if TYPE_CHECKING:
     from goalkeeper.api.custom_runner import CustomRunner as CustomRunner
     from goalkeeper.api.goal import GoalHandle as GoalHandle
@@ -86,6 +84,8 @@ __all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     if name not in _MODULES:
         raise AttributeError(f"module 'goalkeeper' has no attribute {name!r}")
     return getattr(import_module(f"goalkeeper.{_MODULES[name]}"), name)

@@ -99,17 +99,8 @@ class CustomRunner:
             self._tend(act=False)  # a claim must not release anything
         if goal.shared:
             return self._take_from_the_team(todo, token, ttl_s, request)
-        self._refuse_early(todo, token)
-        if self._journal.goal.held_turns():
-            return self._take(todo, token, ttl_s, request)
-        from goalkeeper.runner.attached.abandoned import settle_abandoned
-        from goalkeeper.runner.recovery import take_workspace
-        from goalkeeper.runner.refresh import bring_up_to_date
-
-        with take_workspace(self._session, self._ref, "a claim on", patience_s=PATIENCE_S) as trunk:
-            settle_abandoned(trunk)
-            bring_up_to_date(trunk)  # so that what the owner changed is not taken for this agent's work
-            return self._take(todo, token, ttl_s, request)
+        with self._session.store.recent_reads():
+            return self._take_here(todo, token, ttl_s, request)
 
     def renew(self, lease: str, *, ttl_s: float | None = None, key: str | None = None) -> Claim:
         receipt = self._as_holder(lease, RenewLease(lease, ttl_s), key)
@@ -174,14 +165,26 @@ class CustomRunner:
         todo = todo or self._next_todo()
         if self._journal.goal.shared:
             self._journal.write_as(self._agent, OpenLaneToClaim(todo, self._can))
-        goal, store = self._journal.goal, self._session.store
-        wanted = open_todo(goal, todo)
-        with store.rows.transaction(lock=self._ref):
+        store = self._session.store
+        with store.locked(self._ref):
+            goal = self._journal.goal
+            wanted = open_todo(goal, todo)
             brief = store.put_text(prompt.build(goal, wanted, None, store, self._ref.project))
             wall = "off" if goal.shared else self._wall  # a team has only its workers' word on a wall
             command = StartAttempt(token, wanted.id, CUSTOM, wall, brief, self._can, ttl_s, through=self._host)
             command = replace(command, asleep_s=round(self._session.clock.asleep_s()))
             return self._claim_in(self._journal.write_as(self._agent, command, key), token)
+
+    def _take_here(self, todo: str | None, token: str, ttl_s: float, key: Key | None) -> Claim:
+        self._refuse_early(todo, token)
+        if self._journal.goal.held_turns():
+            return self._take(todo, token, ttl_s, key)
+        from goalkeeper.runner.recovery import take_workspace
+        from goalkeeper.runner.refresh import bring_up_to_date
+
+        with take_workspace(self._session, self._ref, "a claim on", patience_s=PATIENCE_S) as trunk:
+            bring_up_to_date(trunk)  # so that what the owner changed is not taken for this agent's work
+            return self._take(todo, token, ttl_s, key)
 
     def _take_from_the_team(self, todo: str | None, token: str, ttl_s: float, key: Key | None) -> Claim:
         from goalkeeper.team import claims

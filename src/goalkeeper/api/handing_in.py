@@ -37,7 +37,7 @@ def hand_in(session: Session, ref: GoalRef, lease: str, result: Result, usage: U
 
         claims.hand_in(session, ref, lease, submission(journal.goal.work.checkpoint), key)
         return
-    with take_workspace(session, ref, "the checking of", patience_s=PATIENCE_S) as trunk:
+    with store.recent_reads(), take_workspace(session, ref, "the checking of", patience_s=PATIENCE_S) as trunk:
         if store.recall(ref.project, key):
             return  # it was sent before, and taking the workspace has finished whatever was left of it
         deliver(trunk, lease, submission(trunk.workspace.take()), key)

@@ -5,21 +5,25 @@ import gc
 import io
 import os
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from goalkeeper.cli import warm_client
 from goalkeeper.errors import GoalkeeperError, Interrupted, StoreError
 
-if TYPE_CHECKING:  # a hook runs before every tool of a host, and needs neither the parser nor the output
+TYPE_CHECKING = False
+if TYPE_CHECKING:  # a command that the daemon takes needs none of these, nor `typing`
+    from collections.abc import Sequence
+
     from goalkeeper.cli.output import Output
 
 SIGPIPE_EXIT = 141
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: "Sequence[str] | None" = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     if argv is None and sys.getfilesystemencoding() == "ascii":  # no path or command could hold an accent
         os.execv(sys.executable, [sys.executable, "-X", "utf8", "-P", "-m", "goalkeeper", *arguments])
+    if argv is None and (code := warm_client.run(arguments)) is not None:
+        return code
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

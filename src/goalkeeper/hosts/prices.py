@@ -1,25 +1,30 @@
 """What a model request costs: by the owner's rates, else as its host says, else by the table in genai-prices."""
 
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.budget.usage import Dollars, Spend, Usage
 from goalkeeper.sandbox.confinement import INSIDE
+from goalkeeper.store import codec
 from goalkeeper.store.home import Home
+from goalkeeper.whole_files import write_whole
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo
 
 FILE_NAME = "prices.toml"
+_KEPT_FILE = "listed-prices.json"
+_PERIOD_S = 900
+_MODELS_KEPT = 50  # an agent can make up names
+_PRICE_KEYS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "output_reasoning_mtok")
 _MILLION = 1_000_000
 _Rate = Annotated[float, msgspec.Meta(ge=0, le=_MILLION)]
 
@@ -43,11 +48,16 @@ class _Rates(msgspec.Struct, forbid_unknown_fields=True):
         ) * (1 / _MILLION)
 
 
+_Tiers = list[tuple[int, _Rates]]  # the rates for a prompt of more than so many tokens, the largest first
+
+
 class Prices:
     """Reads the owner's rates once, so an edit never changes a running attempt. Raises BadInput if they are bad."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
-        self._overrides = read_overrides(Path(env[INSIDE])) if env.get(INSIDE) else {}
+        state_folder = Path(env[INSIDE]) if env.get(INSIDE) else None
+        self._overrides = read_overrides(state_folder) if state_folder else {}
+        self._table = _Table(state_folder)
 
     def overrides_any(self, family: str) -> bool:
         """Whether the owner's rates may apply to a model whose name starts with this."""
@@ -61,7 +71,7 @@ class Prices:
         if not any(usage.counts):
             return Spend(Usage(usd=usage.usd if priced else 0.0), model, agent)
         override = self._override(model)
-        rates = override or _listed_rates(model, usage.input + usage.cache_read + usage.cache_write)
+        rates = override or self._table.rates(model, usage.input + usage.cache_read + usage.cache_write)
         dollars = rates.charge(usage) if rates else Dollars()
         if priced and not override:
             split = dollars * (usage.usd / dollars.total) if dollars.total else Dollars()
@@ -82,7 +92,10 @@ def read_overrides(state_folder: Path) -> dict[str, _Rates]:
     """The owner's rates, by model name or pattern."""
     path = state_folder / FILE_NAME
     try:
-        tables = tomllib.loads(path.read_bytes().decode("utf-8-sig"))
+        text = path.read_bytes().decode("utf-8-sig")
+        import tomllib  # most owners have no such file, and every hook looks
+
+        tables = tomllib.loads(text)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except (OSError, ValueError) as error:
@@ -104,24 +117,61 @@ def _bad_file(message: str) -> BadInput:
     return BadInput("bad_prices", message, hint)
 
 
-def _listed_rates(model: str, prompt_tokens: int) -> _Rates | None:
+class _Listed(msgspec.Struct):
+    """What the table said in one quarter of an hour, which is as finely as its prices change."""
+
+    period: int = 0
+    models: dict[str, _Tiers] = {}
+
+
+class _Table:
+    """The table is slow to load and every hook is a new process, so its answers are kept in the state folder."""
+
+    def __init__(self, state_folder: Path | None) -> None:
+        self._file = state_folder / _KEPT_FILE if state_folder else None
+        self._listed = _Listed()
+
+    def rates(self, model: str, prompt_tokens: int) -> _Rates | None:
+        now = datetime.now(UTC)
+        if self._listed.period != (period := int(now.timestamp()) // _PERIOD_S):
+            self._listed = self._kept(period)
+        models = self._listed.models
+        if (tiers := models.get(model)) is None:
+            tiers = _tiers_of(model, now)
+            if len(models) < _MODELS_KEPT:
+                models[model] = tiers
+                self._keep()
+        return next((rates for start, rates in tiers if prompt_tokens > start), None)
+
+    def _kept(self, period: int) -> _Listed:
+        with suppress(OSError, ValueError):
+            if self._file and (kept := codec.decode(self._file.read_bytes(), _Listed)).period == period:
+                return kept
+        return _Listed(period)
+
+    def _keep(self) -> None:
+        if self._file:
+            with suppress(OSError):
+                write_whole(self._file, codec.encode(self._listed).encode(), durable=False)
+
+
+def _tiers_of(model: str, now: datetime) -> _Tiers:
     listed = _listing(model) if model else None
     if listed is None:
-        return None
+        return []
     from genai_prices.types import TieredPrices
 
-    prices = listed.get_prices(datetime.now(UTC))
+    prices = [getattr(listed.get_prices(now), key, None) for key in _PRICE_KEYS]
+    if None in prices[:2]:  # a model that is listed with no rates is not thereby free
+        return []
 
-    def rate(key: str) -> float | None:
-        price = getattr(prices, key, None)
+    def rate(price: Any, start: int) -> Any:
         if isinstance(price, TieredPrices):
-            price = next((tier.price for tier in reversed(price.tiers) if prompt_tokens > tier.start), price.base)
+            price = next((tier.price for tier in reversed(price.tiers) if tier.start <= start), price.base)
         return None if price is None else float(price)
 
-    fresh, output = rate("input_mtok"), rate("output_mtok")
-    if fresh is None or output is None:  # a model that is listed with no rates is not thereby free
-        return None
-    return _Rates(fresh, output, rate("cache_read_mtok"), rate("cache_write_mtok"), rate("output_reasoning_mtok"))
+    starts = {-1, *(tier.start for price in prices if isinstance(price, TieredPrices) for tier in price.tiers)}
+    return [(start, _Rates(*(rate(price, start) for price in prices))) for start in sorted(starts, reverse=True)]
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from goalkeeper.errors import BadInput
 from goalkeeper.sandbox.capture import Capture
-from goalkeeper.sandbox.process import Command, run
 
 _PATIENCE_S = 30
 
@@ -31,6 +30,8 @@ def require_program(name: str, env: Mapping[str, str], install: str) -> None:
 
 def ask(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
     """The standard output of a command that should end by itself soon."""
+    from goalkeeper.sandbox.process import Command, run  # a hook loads a host only to read its records
+
     output = Capture()
     command = Command(tuple(argv), cwd, env, marker=uuid.uuid4().hex)
     run(command, None, on_stdout=output.write, on_stderr=lambda _: None, timeout_s=_PATIENCE_S)

@@ -82,7 +82,7 @@ class Journal:
 
     def commit(self, actor: Actor, command: Command, key: Key | None, hold: Hold | None) -> Receipt:
         """Makes one write, and keeps the books of the goal's family in the same transaction."""
-        with self.store.rows.transaction(lock=self.ref):
+        with self.store.locked(self.ref):
             self.clock.set_by(self.store.rows.now())
             now = self.clock.now()
             receipt = self.store.execute(self.ref, command, actor, now, key, hold)

@@ -29,6 +29,7 @@ def take_workspace(
     goal, workspaces, journal = session.store.goal(ref), session.workspaces(ref), session.journal(ref)
     session.join(journal, workspaces)
     with locked(workspaces.lock_path(goal), session.home, f"{purpose} goal {goal.id}", patience_s), journal.lock:
+        session.store.look_again()
         if session.store.goal(ref).branch != goal.branch:
             raise Refused("workspace_busy", "The goal has just moved to worktrees.", "Try again.")
         try:

@@ -23,7 +23,7 @@ def lessons_of(goals: Goals, project: str) -> list[Lesson]:
     """The admitted lessons, newest first. Prompts get as many of them as fit."""
     ideas = (
         (name, idea)
-        for name in goals.rows.goals(project)
+        for name in goals.rows.goals(project, with_field="admitted_at")
         for idea in goals.goal(GoalRef(project, name)).inbox.ideas.values()
     )
     admitted = sorted(

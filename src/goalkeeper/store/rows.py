@@ -36,8 +36,8 @@ class Rows(Protocol):
 
     def save_project(self, project: str, root: Path) -> None: ...
 
-    def goals(self, project: str) -> dict[str, str]:
-        """Each goal's lifecycle, oldest goal first."""
+    def goals(self, project: str, *, with_field: str = "") -> dict[str, str]:
+        """Each goal's lifecycle, oldest goal first. Those whose stored state lacks `with_field` may be left out."""
 
     def open_goals(self) -> list[GoalRef]: ...
 

@@ -31,8 +31,10 @@ class SqlRows(ABC):
         statement = "INSERT INTO projects VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET root = excluded.root"
         self._write(statement, project, os.fsencode(root))
 
-    def goals(self, project: str) -> dict[str, str]:
-        return dict(self._rows(f"SELECT goal, lifecycle FROM goals WHERE project = ? ORDER BY {self._AGE}", project))
+    def goals(self, project: str, *, with_field: str = "") -> dict[str, str]:
+        condition, patterns = ("AND state LIKE ?", [f'%"{with_field}":%']) if with_field else ("", [])
+        query = f"SELECT goal, lifecycle FROM goals WHERE project = ? {condition} ORDER BY {self._AGE}"
+        return dict(self._rows(query, project, *patterns))
 
     def open_goals(self) -> list[GoalRef]:
         rows = self._rows("SELECT project, goal FROM goals WHERE lifecycle = 'open' ORDER BY project, goal")

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
 from itertools import chain, islice, repeat
@@ -72,6 +73,17 @@ class Store(Goals):
             if key:
                 self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, head.seq, head.seq + len(entries)))
         return Receipt(ref.goal, events)
+
+    @contextmanager
+    def locked(self, ref: GoalRef) -> Iterator[None]:
+        """A transaction with the goal's lock, in which every read is current, even within `recent_reads`."""
+        self.look_again()
+        try:
+            with self.rows.transaction(lock=ref):
+                yield
+        except BaseException:
+            self.look_again()
+            raise
 
     def move_hold(self, ref: GoalRef, move: Move, hold: Hold, holder: str = "") -> None:
         move_hold(self.rows, ref, move, hold, holder)

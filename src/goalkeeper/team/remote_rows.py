@@ -101,7 +101,7 @@ class RemoteRows:
         shown = os.fsencode(root).decode(errors="replace")
         self.link.call(protocol.CONNECT, protocol.Connect(shown), project)
 
-    def goals(self, project: str) -> dict[str, str]:
+    def goals(self, project: str, *, with_field: str = "") -> dict[str, str]:
         return self.link.call(protocol.GOALS, None, project)
 
     def open_goals(self) -> list[GoalRef]:

@@ -8,12 +8,12 @@ from goalkeeper.kernel.base import Assurance
 # Each way of knowing has a mark of its own, so that they differ without colour too.
 MARKS: dict[Assurance, str] = {"verified": "✔", "approved": "★", "judged": "◆", "self-checked": "◇", "reported": "~"}
 
-_CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CONTROL = r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def inert(text: str) -> str:
     """The text without the control codes by which an agent could redraw the owner's terminal."""
-    return _CONTROL.sub("", text)
+    return text if text.isprintable() else re.sub(_CONTROL, "", text)
 
 
 def visible(text: str) -> str:

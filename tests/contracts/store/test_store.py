@@ -3,8 +3,9 @@
 import multiprocessing
 import os
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -238,3 +239,21 @@ def test_a_restore_brings_back_everything_as_it_was(store, home, tmp_path):
     with closing(open_store(home)) as restored:
         assert execute(restored, add_todo("Before"), key="k") == receipt
         assert (list(restored.rows.entries(REF)), restored.rows.tokens()) == (entries, {"digest": "{}"})
+
+
+def test_a_recent_read_is_repeated_but_never_under_the_lock_or_after_a_failed_write(home, store, monkeypatch):
+    monkeypatch.setattr("goalkeeper.store.goals.time", SimpleNamespace(monotonic=lambda: 1.0))
+    with closing(open_store(home)) as other, store.recent_reads():
+        store.goal(REF)
+        execute(other, add_todo("Theirs", "theirs"))
+        assert "theirs" not in store.goal(REF).todos
+
+        with suppress(KeyError), store.locked(REF):
+            assert "theirs" in store.goal(REF).todos
+            execute(store, add_todo("Undone", "undone"))
+            assert "undone" in store.goal(REF).todos
+            raise KeyError
+        assert "undone" not in store.goal(REF).todos
+
+        execute(other, add_todo("Later", "later"))
+    assert "later" in store.goal(REF).todos

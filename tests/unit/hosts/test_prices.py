@@ -2,11 +2,14 @@
 
 import subprocess
 import sys
+from datetime import UTC, datetime
+from unittest import mock
 
 import genai_prices
 import pytest
 
 from goalkeeper.errors import BadInput
+from goalkeeper.hosts import prices
 from goalkeeper.hosts.metering import UsageMeter
 from goalkeeper.kernel.budget.usage import Dollars, Usage
 
@@ -87,3 +90,20 @@ def test_the_table_is_not_loaded_until_a_model_is_named():
     program = f"import sys; {charge}; print(*sys.modules)"
 
     assert "genai_prices" not in subprocess.check_output([sys.executable, "-c", program], text=True)
+
+
+def test_the_table_is_loaded_once_for_all_processes_until_what_was_kept_is_old_or_damaged(tmp_path, monkeypatch):
+    looked_up, listing, clock = [], prices._listing, mock.Mock()
+    monkeypatch.setattr(prices, "_listing", lambda model: looked_up.append(model) or listing(model))
+    monkeypatch.setattr(prices, "datetime", clock)
+
+    def price(minute):
+        clock.now.return_value = datetime(2026, 1, 1, 12, minute, tzinfo=UTC)
+        usd = prices.Prices({"GOALKEEPER_INSIDE": str(tmp_path)}).price(REQUEST, "claude-sonnet-4-5", "").usage.usd
+        return usd, len(looked_up)
+
+    usd, _ = price(0)
+    assert usd > 0
+    assert [price(14), price(15)] == [(usd, 1), (usd, 2)]
+    (tmp_path / "listed-prices.json").write_text("{")
+    assert [price(15), price(16)] == [(usd, 3), (usd, 3)]

@@ -3,6 +3,7 @@
 import argparse
 import sys
 
+from goalkeeper.cli import warm_server
 from goalkeeper.cli.chat import relayed
 from goalkeeper.cli.verb import Verb, add_capabilities, parsed_by
 from goalkeeper.goalfile import units
@@ -42,7 +43,7 @@ class RunDaemon(Verb):
             self.output.show_verbatim({"unit": unit}, unit)
             return 0
         session, jobs, can = self.session, self.args.jobs, tuple(self.args.can)
-        with relayed(session):
+        with relayed(session), warm_server.serving(session.home.path):
             if servers := session.home.servers:
                 Worker(session, servers, jobs, can, self.args.agents).run()
             else:

@@ -30,6 +30,8 @@ _FORGET_OLD_COMMITS = """
 DELETE FROM commits WHERE connection IN
 (SELECT connection FROM commits WHERE at < now() - interval '1 hour' FOR UPDATE SKIP LOCKED);
 """
+# Row locks are all that there is to commit, and they need not wait for the disk.
+_END_UNWRITTEN = "SET LOCAL synchronous_commit = off; COMMIT"
 _END_BACKEND = "SELECT pg_terminate_backend(pid, 20000) FROM pg_stat_activity WHERE application_name = %s"
 
 
@@ -38,7 +40,8 @@ class DatabaseLink:
         self._pool = pool
         self._connection: LabelledConnection
         self.in_transaction = False
-        self._writes = False
+        self._writes = False  # the transaction may write, and so holds locks
+        self._has_written = False
         self._made: list[tuple[str, Sequence[object] | None, int | None]] = []
         self._doubt: tuple[str, int] | None = None  # a commit that was sent: its connection and number
         self._lost: list[str] = []  # connections whose other end may still hold locks
@@ -48,6 +51,7 @@ class DatabaseLink:
         if not self.in_transaction:
             with self._connected():
                 return self._surely(lambda: self._rows(statement, values))
+        self._has_written |= not statement.startswith(("SELECT", "BEGIN"))
         rows = self._surely(lambda: self._rows(statement, values))
         if len(self._made) <= LONGEST_REPLAY:
             self._made.append((statement, values, None if varies else hash(tuple(rows))))
@@ -60,18 +64,18 @@ class DatabaseLink:
             yield
             return
         with self._connected():
-            self.in_transaction, self._writes = True, write
+            self.in_transaction, self._writes, self._has_written = True, write, False
             try:
                 self.run(_BEGIN[write])
                 yield
-                if self._writes:
+                if self._has_written:
                     self._surely(self._commit)
                     self._pool.listener.note_change()
             finally:
                 self.in_transaction, self._made, self._doubt = False, [], None
                 if self._connection.pgconn.transaction_status != psycopg.pq.TransactionStatus.IDLE:
                     with suppress(psycopg.Error):  # COMMIT, after a read, keeps the prepared statements
-                        self._connection.execute("ROLLBACK" if self._writes else "COMMIT", prepare=False)
+                        self._connection.execute("ROLLBACK" if self._has_written else _END_UNWRITTEN, prepare=False)
 
     @contextmanager
     def _connected(self) -> Iterator[None]:

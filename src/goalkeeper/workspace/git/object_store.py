@@ -1,15 +1,18 @@
 """Goalkeeper's own git directory, which any number of threads and processes may use at once."""
 
 import fcntl
-from collections.abc import Iterator
+import hashlib
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from goalkeeper.errors import StoreError
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.command import Git, disk_errors
-from goalkeeper.workspace.git.objects import Objects
+from goalkeeper.workspace.git.objects import Blob, Objects
 
+_FEW_OBJECTS, _SMALL_BYTES = 30, 200_000
 _CONFIG = b"""\
 [core]
     repositoryFormatVersion = 0
@@ -34,6 +37,31 @@ class ObjectStore(Objects):
         if not (git_dir / "HEAD").exists():
             _create(git_dir)
         return cls(Git(git_dir))
+
+    def missing(self, oids: Iterable[str]) -> list[str]:
+        wanted = list(oids)
+        return [] if self._loose(wanted) is not None else super().missing(wanted)
+
+    def blobs(self, oids: Iterable[str]) -> Iterator[Blob]:
+        wanted = list(oids)
+        contents = self._loose(wanted)
+        return super().blobs(wanted) if contents is None else map(Blob.of, contents)
+
+    def _loose(self, oids: list[str]) -> list[bytes] | None:
+        """The objects, if they are few, small and each whole in a file of its own. Starting git takes far longer."""
+        if len(oids) > _FEW_OBJECTS:
+            return None
+        contents = []
+        for oid in oids:
+            try:
+                with open(f"{self.git.git_dir}/objects/{oid[:2]}/{oid[2:]}", "rb") as file:
+                    inflated = zlib.decompressobj().decompress(file.read(_SMALL_BYTES), _SMALL_BYTES)
+            except (OSError, zlib.error):
+                return None
+            if hashlib.sha1(inflated, usedforsecurity=False).hexdigest() != oid:
+                return None
+            contents.append(inflated.partition(b"\0")[2])
+        return contents
 
     def _import(self, commands: Iterator[bytes]) -> bytes:
         with disk_errors(), _writing(self.git.git_dir):
