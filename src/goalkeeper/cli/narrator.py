@@ -161,7 +161,7 @@ def _standing(goal: Goal | None) -> str:
     if goal is None:
         return ""
     verdicts = goal.work.verdicts.values()
-    passed, failed = sum(v.tests.passed for v in verdicts), sum(v.tests.failed for v in verdicts)
+    passed, failed = sum(v.tests.passed + v.tests.deferred for v in verdicts), sum(v.tests.failed for v in verdicts)
     checks = f"{sum(verdict.passed for verdict in verdicts)}/{len(verdicts)} checks"
     tests = f"{passed}/{passed + failed} tests" if passed or failed else checks
     return f"turn {goal.turns_begun} · {tests} · {left_line(goal)} left · "

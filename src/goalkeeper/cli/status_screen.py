@@ -106,7 +106,7 @@ def standing(status: Status, details: Sequence[Line] = ()) -> list[Line]:
 
 
 def check_line(check: CheckView, width: int) -> Line:
-    if check.state == "stale" or (check.state == "fail" and not check.failed):
+    if check.state == "stale" or check.shortened or (check.state == "fail" and not check.failed):
         detail = f"{check.reason} (judged by {check.judged_by})"
     elif check.value is not None:
         detail = f"its metric is {check.value:.10g}, and must be {check.aim}"

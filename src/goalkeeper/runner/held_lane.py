@@ -16,7 +16,7 @@ from goalkeeper.runner.workspaces import Workspace, Workspaces, last_seen
 from goalkeeper.sandbox.level import level_for_checks
 
 if TYPE_CHECKING:
-    from goalkeeper.verify.check import Runs, Update, Verifier
+    from goalkeeper.verify.check import Runs, Shorten, Update, Verifier
     from goalkeeper.verify.pinning import Pinning
 
 
@@ -86,13 +86,19 @@ class HeldLane:
         update: "Update",
         runs: "Runs | None" = None,
         lender: "HeldLane | None" = None,
+        shorten: "Shorten | None" = None,
     ) -> tuple[Verdict, ...]:
-        """Runs every check on a tree. With a `lender`, the checks get its dependencies and not this lane's."""
+        """Judges a tree by every check. With a `lender`, the checks get its dependencies and not this lane's.
+
+        Without `runs`, those that the lane's verdicts rest on are not repeated.
+        """
         if not goal.spec.checks:
             return ()
         from goalkeeper.verify.proofs import with_retrial
 
-        judged = (lender or self).acceptance.judge_all(goal, against, tree, update, self.name, runs)
+        if runs is None and lender is None:
+            runs = self.acceptance.runs_behind(goal, goal.lanes[self.name])
+        judged = (lender or self).acceptance.judge_all(goal, against, tree, update, self.name, runs, shorten)
         verdicts = zip(goal.spec.checks, judged, strict=True)
         self.journal.report_refusals(self.turn_workspace.confinement.refused)
         before = partial((lender or self).acceptance_before, tree)

@@ -38,6 +38,7 @@ def prepare(session: Session, ref: GoalRef, settings: Settings, *, choose_host: 
     if (spec.agents or starts_for_a_pull_request) and goal.branch is None:
         with take_workspace(session, ref, "the runner of", level) as checkout:
             refresh.require_owner_edits_in(checkout)
+            refresh.run_what_was_left_out(checkout)
             merge_queue.move_to_worktrees(checkout)
     journal.write_as_owner(ChangeHost(spec.host, spec.wall, spec.agents, spec.race))
     journal.write_as_owner(ChangeBudget(settings.budget))

@@ -9,6 +9,7 @@ from goalkeeper.errors import NeedsOwner, Refused
 from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.approval import ConfirmRestored
 from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE
+from goalkeeper.kernel.acceptance.shortening import whole_run_due
 from goalkeeper.kernel.acceptance.standing import standings
 from goalkeeper.kernel.lifecycle.completion import Conclude, to_ask, work_is_done
 from goalkeeper.kernel.parts import ChangedFiles
@@ -16,6 +17,7 @@ from goalkeeper.kernel.should_run import rollback_due
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.workspace.state import TRUNK
+from goalkeeper.runner.best_turn import best_turn
 from goalkeeper.runner.files import changes
 from goalkeeper.runner.files.rewind import roll_back
 from goalkeeper.runner.held_lane import HeldLane
@@ -35,8 +37,10 @@ def bring_up_to_date(lane: HeldLane, *, with_drafts: bool = True) -> None:
     """
     if lane.goal.lifecycle != "open" or lane.goal.is_unjudged(lane.name) or not _refresh(lane, with_drafts):
         return
+    if whole_run_due(lane.goal, lane.journal.clock.now()):
+        run_what_was_left_out(lane)
     if cause := rollback_due(lane.goal, lane.name):
-        roll_back(lane, lane.work.best_turn, cause)
+        roll_back(lane, best_turn(lane), cause)
         _refresh(lane, with_drafts)
     if lane.name == TRUNK:
         lane.journal.write(_conclusion(lane) if work_is_done(lane.goal) else Conclude())
@@ -68,6 +72,8 @@ def take_in_owner_edits(
     elif now != lane.work.checkpoint:
         tree.move(now)
     if now != lane.work.checkpoint:
+        if now.tree != lane.work.checkpoint.tree:
+            run_what_was_left_out(lane)  # or the agent's regression would be taken for the owner's doing
         edit = _owner_edit(lane, now)
         if by_goalkeeper:
             edit = replace(edit, replaced={}, by_goalkeeper=True)
@@ -91,13 +97,21 @@ def require_on_its_branch(lane: HeldLane) -> None:
         raise NeedsOwner("branch_changed", f"The goal's work is on {branch}, and your checkout is not.", hint)
 
 
-def run_checks(lane: HeldLane, key: Key | None = None) -> None:
+def run_what_was_left_out(lane: HeldLane) -> None:
+    if lane.work.is_shortened and not lane.work.recheck:
+        run_checks(lane)
+
+
+def run_checks(lane: HeldLane, key: Key | None = None, *, afresh: bool = True) -> None:
+    """Unless `afresh`, a slow run whose result is known is not repeated."""
     goal = lane.goal
     work = goal.lanes[lane.name]
     if lane.turn_workspace.tree and not goal.is_unjudged(lane.name):
         lane.prepare_tree(work.checkpoint)
     update = known_tests.after_rollback if work.recheck in ("rollback", "landing") else known_tests.after_owner
-    verdicts = lane.judge_all(goal, work, work.checkpoint.tree, update)
+    if work.is_shortened and not work.recheck:  # the files are as the agent left them
+        update = known_tests.after_turn
+    verdicts = lane.judge_all(goal, work, work.checkpoint.tree, update, {} if afresh else None)
     try:
         lane.journal.write(RecordVerdicts(lane.name, verdicts), key)
     except Refused as refusal:
@@ -135,6 +149,7 @@ def _changed_files(lane: HeldLane) -> ChangedFiles:
 def _new_pins(lane: HeldLane, approved: Mapping[str, Entry | None], edit: str | None = None) -> Repin:
     from goalkeeper.verify import baseline
 
+    run_what_was_left_out(lane)  # new pins would excuse whatever fails
     goal = lane.goal
     checks = {spec.id: baseline.repin(lane.acceptance, goal, spec, approved) for spec in goal.spec.checks}
     if edit:  # the owner was shown files, and not what may have become of the toolchain
@@ -215,5 +230,5 @@ def _refresh(lane: HeldLane, with_drafts: bool) -> bool:
         elif all(goal.is_current(check, lane.name) for check in goal.checks):
             break
         else:
-            run_checks(lane)
+            run_checks(lane, afresh=False)
     return True

@@ -1,12 +1,14 @@
 """Judging the tree that a turn left: what of it is kept, and what the checks say of that."""
 
 import time
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import Verdict
+from goalkeeper.kernel.acceptance.shortening import may_shorten
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.turns.state import Ending, Turn, Validation
 from goalkeeper.runner.acceptance.beside_drafts import BesideDrafts
@@ -52,7 +54,7 @@ def _judge_work(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
     if drafted.update:
         goal = replace(goal, drafts=goal.drafts | {drafted.update.draft.todo: drafted.update.draft})
     offered = checkpoints.edit(drafted.tree, drafted.revealed)
-    kept, verdicts = _judged(lane, goal, before, _with_scripts_as_they_were(lane, before, offered))
+    kept, verdicts = _judged(lane, goal, turn, before, _with_scripts_as_they_were(lane, before, offered))
     own = checkpoints.edit(kept, dict.fromkeys(drafted.revealed))
     self_checks, unfit_checks = proposals.self_checks(lane, turn, kept)
     sources = proposals.sources_of(lane, kept, (*verdicts, *(each.verdict for each in self_checks)))
@@ -91,15 +93,28 @@ def _with_scripts_as_they_were(lane: HeldLane, before: str, after: str) -> str:
     return lane.checkpoints.edit(after, {path: old for path, (old, _) in changed.items() if path in tampered})
 
 
-def _judged(lane: HeldLane, goal: Goal, before: str, tree: str) -> tuple[str, tuple[Verdict, ...]]:
+def _judged(lane: HeldLane, goal: Goal, turn: Turn, before: str, tree: str) -> tuple[str, tuple[Verdict, ...]]:
     """The tree that is kept, with its verdicts. An edit that lets a proof pass is undone unless it has a reason."""
-    work = goal.lanes[lane.name]
     runs: Runs = {}
-    verdicts, kept = lane.judge_all(goal, work, tree, known_tests.after_turn, runs), tree
+    verdicts, kept = _verdicts(lane, goal, turn, tree, runs), tree
     for verdict in (verdict for verdict in verdicts if verdict.unexplained):
         pins = lane.pinning.load(goal.checks[verdict.check].pins)
         kept = lane.pinning.put_back(pins, verdict.unexplained, before, kept)
-    return kept, verdicts if kept == tree else lane.judge_all(goal, work, kept, known_tests.after_turn, runs)
+    return kept, verdicts if kept == tree else _verdicts(lane, goal, turn, kept, runs)
+
+
+def _verdicts(lane: HeldLane, goal: Goal, turn: Turn, tree: str, runs: "Runs") -> tuple[Verdict, ...]:
+    judge = partial(lane.judge_all, goal, goal.lanes[lane.name], tree, known_tests.after_turn)
+    if not (goal.checks and may_shorten(goal, turn)):
+        return judge(runs)
+    from goalkeeper.verify.shortening import Shortcut
+
+    shortcut = Shortcut(lane.acceptance, goal, turn.todo, runs)
+    verdicts = judge(runs, shorten=shortcut)
+    if shortcut.stands(verdicts) or not any(verdict.shortened for verdict in verdicts):
+        return verdicts
+    runs.clear()  # a check may have lacked what a shortened one before it builds
+    return judge(runs)
 
 
 def stored_patch(lane: HeldLane, before: str, after: str) -> str:

@@ -10,7 +10,7 @@ from goalkeeper.kernel.todos.state import Todo
 
 _LISTS_OF_FILES = {"pins", "hidden", "scripts"}
 _LISTS_OF_TESTS = {"known_tests", "test_ids", "proof_names", "aside"}
-_OTHERS = {"toolchain", "output", "prompt", "log", "result", "patch", "exhibit", "memory", "blob"}
+_OTHERS = {"toolchain", "output", "prompt", "log", "result", "patch", "exhibit", "memory", "blob", "runs"}
 _FIELDS = _LISTS_OF_FILES | _LISTS_OF_TESTS | _OTHERS
 
 
@@ -21,8 +21,8 @@ class BlobReference(NamedTuple):
 
     @property
     def is_prunable(self) -> bool:
-        """Whether only people read it. The output of a baseline or a self-check stays, since a rule may yet need it."""
-        nested = (self.within, self.field) in (("verdicts", "output"), ("artifacts", "blob"))
+        """Whether no rule needs it. The output of a baseline or a self-check stays, since a rule may yet need it."""
+        nested = (self.within, self.field) in (("verdicts", "output"), ("verdicts", "runs"), ("artifacts", "blob"))
         return nested or self.field in ("prompt", "log")
 
     @property

@@ -1,6 +1,6 @@
 """The first run of a check, which shows whether it is a proof or a guard, and pinning it again later."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
@@ -33,14 +33,16 @@ def declare(
     spec: CheckSpec,
     tree: str,
     lent: list[str],
-    live: CheckRun | None,
+    live_run: Callable[[CheckSpec, CheckRun], CheckRun] | None,
     *,
     must_run: bool = True,
 ) -> Check:
-    """Pin a check on the starting tree and run it there. `live` is its run in the owner's checkout, if it had one."""
+    """Pin a check on the starting tree and run it there. `live_run` gives its run in the owner's checkout."""
     pins, files = verifier.pinning.pin(goal, spec, tree), _keep_hidden(verifier, spec)
     verdict, run = _first_run(verifier, CheckTarget(spec, pins, tree, lent, hidden=files))
-    if live is None or not runs_live(spec):
+    if live_run and runs_live(spec):
+        live = live_run(spec, run)
+    else:
         ran = replace(spec, run=spec.setup) if run.in_setup and spec.setup else spec
         if must_run:
             require_runnable(goal, ran, Execution(run, verifier.store.get_text(verdict.output)))

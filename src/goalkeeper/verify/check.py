@@ -31,7 +31,8 @@ from goalkeeper.verify.command import CommandRunner, Execution, RunRequest
 from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.pinning import Pinning
 from goalkeeper.verify.pins.model import Pins
-from goalkeeper.verify.target import CheckTarget, load_names, target_of
+from goalkeeper.verify.side_by_side import SideBySide
+from goalkeeper.verify.target import CheckTarget, is_slow, load_names, target_of
 from goalkeeper.verify.toolchain.fingerprint import Toolchain
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.snapshot import Snapshot
@@ -40,6 +41,8 @@ Update = Callable[
     [KnownTests, CheckRun], KnownTests
 ]  # how a run changes the known tests, which depends on who changed the tree
 Runs = dict[tuple[str, str], Execution]  # by check and tree, so that judging again need not run again
+Shorten = Callable[[CheckTarget, KnownTests, Collection[Verdict]], Verdict | None]  # it is given the earlier verdicts
+_KeptRuns = dict[str, tuple[CheckRun, str, float]]  # by tree, each with its output and its seconds
 _NOT_RUN = 126
 
 
@@ -62,18 +65,32 @@ class Verifier:
         self.toolchain = toolchain
         self.redact = redact
         self.pinning = pinning or Pinning(store, checkpoints)
-        self._snapshot = snapshot
+        self.snapshot = snapshot
+        self._side_by_side = SideBySide(self)
 
     def judge_all(
-        self, goal: Goal, against: LaneState, tree: str, update: Update, lane: str = TRUNK, runs: Runs | None = None
+        self,
+        goal: Goal,
+        against: LaneState,
+        tree: str,
+        update: Update,
+        lane: str = TRUNK,
+        runs: Runs | None = None,
+        shorten: Shorten | None = None,
     ) -> tuple[Verdict, ...]:
         """Judge a tree from `lane` by each of the goal's checks. It has to keep the passes that `against` has."""
         verdicts: dict[str, Verdict] = {}
-        for spec in sorted(goal.spec.checks, key=lambda spec: spec.metric is not None):
+        runs = {} if runs is None else runs
+        specs = sorted(goal.spec.checks, key=lambda spec: spec.metric is not None)
+        targets = [self.target(goal, spec, tree, lane) for spec in specs]
+        for place, (spec, target) in enumerate(zip(specs, targets, strict=True)):
             known = self.known_tests_of(against.verdicts[spec.id])
             if spec.metric and any(v.gained and v.value is None for v in verdicts.values()):
                 known = replace(known, best=None)  # passes come first: working code may be slower than a stub
-            verdicts[spec.id] = self.judge(self.target(goal, spec, tree, lane), known, update, runs)[0]
+            shortened = shorten(target, known, verdicts.values()) if shorten else None
+            if shortened is None and self.commands.can_keep_apart:
+                self._side_by_side.run_ahead(goal, against, targets[place:], runs)
+            verdicts[spec.id] = shortened or self.judge(target, known, update, runs)[0]
         return tuple(verdicts[spec.id] for spec in goal.spec.checks)
 
     def target(self, goal: Goal, spec: CheckSpec, tree: str, lane: str = TRUNK) -> CheckTarget:
@@ -84,7 +101,7 @@ class Verifier:
     ) -> tuple[Verdict, CheckRun]:
         """Give the verdict of one check on one tree, and the run that it rests on."""
         if fault := self.toolchain_fault(target):
-            return self._bare_verdict(target, known, fault), CheckRun(_NOT_RUN)
+            return self.bare_verdict(target, known, fault), CheckRun(_NOT_RUN)
         runs = {} if runs is None else runs
         known = known_tests.adjusted(known, target.aside, target.drafted)
         judge = self._judge_hidden if target.hidden else self._judge_visible
@@ -92,8 +109,22 @@ class Verifier:
         # The check ran the agent's code, which could write to the toolchain too. A hidden check does not say so,
         # because that code could name what it writes after the hidden files.
         if (fault := self.toolchain_fault(target)) and not target.hidden:
-            return self._bare_verdict(target, known, fault), run
-        return verdict, run
+            return self.bare_verdict(target, known, fault), run
+        return self._with_runs(target, verdict, runs), run
+
+    def runs_behind(self, goal: Goal, work: LaneState) -> Runs:
+        """Give the runs of a workspace's latest verdicts, unless more than its files may have changed since."""
+        blobs = {v.check: v.runs for v in work.verdicts.values() if v.goal_version == goal.version and not work.recheck}
+        kept = {check: self.store.get_value(blob, _KeptRuns) for check, blob in blobs.items() if blob}
+        return {(check, tree): Execution(*each) for check, runs in kept.items() for tree, each in runs.items()}
+
+    def _with_runs(self, target: CheckTarget, verdict: Verdict, runs: Runs) -> Verdict:
+        if target.hidden or target.only or verdict.flaky or not (target.keeps_artifacts and is_slow(verdict)):
+            return verdict
+        own = {tree: runs.get((target.check.id, tree)) for tree in (self.as_pinned(target), self.as_edited(target))}
+        # A run that left files is repeated, since a verdict has to keep those too.
+        kept = {t: (e.run, self.redact(e.output), e.seconds) for t, e in own.items() if e and not e.left.contents}
+        return replace(verdict, runs=self.store.put_value(kept)) if kept else verdict
 
     def toolchain_fault(self, target: CheckTarget) -> str | None:
         """Say what an agent has changed among the check's test runners, if anything."""
@@ -179,40 +210,44 @@ class Verifier:
         self, target: CheckTarget, known: KnownTests, tree: str, runs: Runs
     ) -> tuple[KnownTests, Execution]:
         """A lost pass counts only if a second run confirms it. Otherwise the test is known as flaky."""
-        execution = self._run(target, tree, runs)
+        execution = self.run(target, tree, runs)
         if known_tests.needs_second_run(known, execution.run):
-            second = self._run(target, tree, runs, again=True)
+            second = self.run(target, tree, runs, again=True)
             known, better = known_tests.with_flaky(known, execution.run, second.run)
             execution = second if better is second.run else execution
         return known, execution
 
     def _edited_run(self, target: CheckTarget, known: KnownTests, tree: str, runs: Runs) -> Execution:
-        execution = self._run(target, tree, runs)
+        execution = self.run(target, tree, runs)
         has_flaky_failure = not known.flaky.isdisjoint(execution.run.having("failed"))
-        return self._run(target, tree, runs, again=True) if has_flaky_failure else execution
+        return self.run(target, tree, runs, again=True) if has_flaky_failure else execution
 
-    def _run(self, target: CheckTarget, tree: str, runs: Runs, *, again: bool = False) -> Execution:
-        key = target.check.id, f"{tree} again" if again else tree
+    def run(self, target: CheckTarget, tree: str, runs: Runs, *, again: bool = False) -> Execution:
+        """Give the target's run on that tree from `runs`, and make it first if it is not there."""
+        key = target.check.id, tree + " narrowed" * bool(target.only) + " again" * again
         if key not in runs:
-            runs[key] = self.execute(target, tree)
+            runs[key] = self.execute(target, tree, target.only)
         return runs[key]._replace(run=runs[key].run.without(target.aside))
 
     def execute(
         self, target: CheckTarget, tree: str, only: Collection[str] = (), unseen: HiddenFiles | None = None
     ) -> Execution:
         """Run the command once on exactly that tree. With `only`, other tests may be left out."""
+        return self.commands.in_snapshot(self.snapshot, self.request(target, tree, only, unseen))
+
+    def request(
+        self, target: CheckTarget, tree: str, only: Collection[str] = (), unseen: HiddenFiles | None = None
+    ) -> RunRequest:
         pinned = {path for path, pin in self.pins_of(target).files.items() if not pin.settings_only}
         hidden = HiddenFiles(self.store, target.hidden) if target.hidden else unseen
-        return self.commands.in_snapshot(
-            self._snapshot, RunRequest(target.check, tree, target.lent, pinned, hidden, only)
-        )
+        return RunRequest(target.check, tree, target.lent, pinned, hidden, only)
 
     def _verdict(self, target: CheckTarget, known: KnownTests, updated: KnownTests, execution: Execution) -> Verdict:
         """`known` are the known tests from before this run, and `updated` those after it."""
         run = execution.run
         newly = sorted(known_tests.passing(updated, run) - known.passing - updated.flaky - {known_tests.WHOLE_CHECK})
         return replace(
-            self._bare_verdict(target, updated, known_tests.shortfall(updated, run), execution.output),
+            self.bare_verdict(target, updated, known_tests.shortfall(updated, run), execution.output),
             runner=run.report.runner if run.report else None,
             tests=_tally(run),
             failing=self.sample(run.having("failed")),
@@ -223,7 +258,7 @@ class Verifier:
             seconds=round(execution.seconds, 3),
         )
 
-    def _bare_verdict(
+    def bare_verdict(
         self, target: CheckTarget, updated: KnownTests, shortfall: str | None, output: str = ""
     ) -> Verdict:
         """Give a verdict with no test results. It loses no pass, since a rollback could not mend a toolchain."""

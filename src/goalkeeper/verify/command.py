@@ -1,9 +1,11 @@
 """Running a check's command once, in a snapshot or in the live tree, and collecting what its tests reported."""
 
 import re
+import threading
 import time
 from collections.abc import Callable, Collection, Sequence
-from contextlib import closing
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +34,7 @@ from goalkeeper.verify.reports.collector import Collector
 from goalkeeper.verify.toolchain.parts import text_of
 from goalkeeper.workspace.snapshot import Snapshot
 
+TICK_S = 0.1
 _CODE = (".sh", ".bash", ".bats", ".py", ".rb", ".go", ".rs", ".php", *JAVASCRIPT)
 _GENERATED = re.compile(r"generated|do not edit", re.IGNORECASE)
 
@@ -67,6 +70,7 @@ class CommandRunner:
 
         `keep_going` is asked about every 0.1 s while a check runs.
         """
+        self._folder = folder
         self._shared = shared or folder
         self._keeps_no_writes = keeps_no_writes
         self.level = level
@@ -74,8 +78,8 @@ class CommandRunner:
         self._environments = Environments(confinement, folder, walled=level == "enforced")
         self._keep_going = keep_going
 
-    def in_live_tree(self, check: CheckSpec) -> Execution:
-        return self._execute(check, self._environments.live())
+    def in_live_tree(self, check: CheckSpec, only: Collection[str] = ()) -> Execution:
+        return self._execute(check, self._environments.live(), only)
 
     def in_snapshot(self, snapshot: Snapshot, request: RunRequest) -> Execution:
         """Run the check on a copy of the tree. If it fails beside another check, run it again alone."""
@@ -96,6 +100,40 @@ class CommandRunner:
                 return execution
         with lock.exclusive():  # the failure may have been the other check's doing
             return execute()
+
+    @property
+    def can_keep_apart(self) -> bool:
+        return self._environments.has_mounts and self.confinement.network is not True
+
+    def side_by_side(
+        self, snapshot: Snapshot, requests: Sequence[RunRequest], passes: Callable[[int, CheckRun], bool]
+    ) -> list[Execution]:
+        """Run checks at once, with all that they share read-only. It gives nothing as soon as one does not pass."""
+        over, keep_going = threading.Event(), partial(self._require_going, requests[0].check)
+        with (
+            CheckLock(self._shared, keep_going).shared(),
+            ThreadPoolExecutor(len(requests)) as pool,
+            ExitStack() as end,
+        ):
+            started: list[tuple[Snapshot, RunRequest, Environments, Future[Execution]]] = []
+            for number, request in enumerate(requests):
+                own, folder = snapshot.beside(number), self._folder / str(number)
+                end.callback(own.release)
+                end.callback(over.set)
+                runner = CommandRunner(self.confinement, self.level, folder, lambda _: not over.is_set())
+                where = runner._environments.apart(own, request.tree, request.lent)
+                started.append((own, request, runner._environments, pool.submit(runner._execute, request.check, where)))
+            # Only this thread may use the checkpoints and the store.
+            pending = {future: number for number, (*_, future) in enumerate(started)}
+            while pending:
+                keep_going()
+                for future in wait(pending, TICK_S, FIRST_COMPLETED).done:
+                    if not passes(pending.pop(future), future.result().run):
+                        return []
+            return [
+                _with_traces(future.result(), _rewritten(own, request.pinned), artifacts.collect(places.artifacts))
+                for own, request, places, future in started
+            ]
 
     def _require_going(self, check: CheckSpec) -> None:
         if not self._keep_going(check):
@@ -121,7 +159,7 @@ class CommandRunner:
             changed.update(_rewritten(snapshot, held), hidden.altered_in(snapshot.path) if hidden else ())
             # Whatever ran beside hidden files could have copied them, so nothing that it left is kept.
             left = artifacts.LeftFiles() if hidden else artifacts.collect(self._environments.artifacts)
-            return execution._replace(run=replace(execution.run, rewritten=tuple(sorted(changed))), left=left)
+            return _with_traces(execution, changed, left)
         finally:
             snapshot.release()
 
@@ -203,6 +241,10 @@ class CommandRunner:
 
 def has_network(check: CheckSpec) -> bool:
     return check.network and not check.hidden
+
+
+def _with_traces(execution: Execution, rewritten: Collection[str], left: artifacts.LeftFiles) -> Execution:
+    return execution._replace(run=replace(execution.run, rewritten=tuple(sorted(rewritten))), left=left)
 
 
 def _capture() -> Capture:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Mount, Wall
@@ -45,6 +46,10 @@ class Environments:
         self._walled = walled
         self.artifacts = self._scratch.absolute() / "artifacts"
 
+    @property
+    def has_mounts(self) -> bool:
+        return self._walled and HAS_MOUNTS and not self._confinement.reaches_a_daemon
+
     def live(self) -> CheckEnvironment:
         wall = self._confinement.for_live_check(self._tmp, self._scratch) if self._walled else None
         return CheckEnvironment(self._root, self._root, self._root, self._confinement.env, wall)
@@ -63,9 +68,18 @@ class Environments:
         self._scratch.mkdir(parents=True, exist_ok=True)
         return self.sealed(self._exported(snapshot, tree, lent, LendingTerms(may_share=self._keeps_no_writes)))
 
+    def apart(self, snapshot: Snapshot, tree: str, lent: Sequence[str]) -> CheckEnvironment:
+        """Export `tree` for a check that can write to nothing that another check sees. It needs mounts."""
+        where, own = self._exported(snapshot, tree, lent, LendingTerms()), (self._scratch, snapshot.path)
+        if wall := where.wall:
+            mounts = tuple(each if each.source in own else replace(each, writable=False) for each in wall.mounts)
+            shared = (path for path in wall.writable if path not in own)
+            wall = replace(wall, writable=(self._scratch,), read_only=(*wall.read_only, *shared), mounts=mounts)
+        return where._replace(wall=wall)
+
     def _exported(self, snapshot: Snapshot, tree: str, lent: Sequence[str], terms: LendingTerms) -> CheckEnvironment:
         clean = not terms.generated
-        mounted = self._walled and HAS_MOUNTS and not self._confinement.reaches_a_daemon
+        mounted = self.has_mounts
         loans = snapshot.export(tree, lent, mounted=mounted, terms=terms)
         env = self._confinement.env
         if clean:  # a lane's environment leads to the checkout's dependencies

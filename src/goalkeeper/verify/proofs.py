@@ -10,8 +10,8 @@ from goalkeeper.kernel.acceptance.events import after_retrial
 from goalkeeper.kernel.acceptance.known_tests import CheckRun, KnownTests
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
-from goalkeeper.verify.check import Runs, Verifier
-from goalkeeper.verify.target import SLOWDOWN, CheckTarget
+from goalkeeper.verify.check import Verifier
+from goalkeeper.verify.target import SLOWDOWN, CheckTarget, is_slow
 
 RETRIALS = 5  # a test that fails three times in ten gets through them once in 400 times
 SHORTEST_RETRIAL_S = 60  # a test of new code may hang on the old, and that is a failure like any other
@@ -46,7 +46,7 @@ def offer(verifier: Verifier, before: Verifier, goal: Goal, spec: CheckSpec, *, 
     pins = verifier.pinning.pin(goal.spec, spec, verifier.as_edited(target))
     if pins == old.pins and not verdict.amended:
         return None
-    known, runs = verifier.known_tests_of(verdict), Runs()
+    known, runs = verifier.known_tests_of(verdict), verifier.runs_behind(goal, goal.work)
     # The known tests start afresh, since they may be the ones that are gone.
     fresh = replace(known, held=frozenset(), passing=frozenset(), amended=frozenset(), drafted=frozenset())
     target = target._replace(pins=pins, check_version=old.version + 1, joined={}, drafted=frozenset())
@@ -100,16 +100,24 @@ def _failing_before(
 
     The set is empty for a check that has no report and failed as a whole.
     """
-    before = verifier.execute(target, start).run.without(target.aside)
-    if now.report is None:
-        return frozenset() if _fails(known_tests.WHOLE_CHECK, before, target) and now.exit_code == 0 else None
     old = goal.checks[target.check.id]
     guards = verifier.known_tests_of(old.baseline).passing - verifier.load_names(old.proof_names)
-    edited = [each.test for each in verifier.pinning.alterations(old.pins, target.tree) if each.test]
+    altered = verifier.pinning.alterations(old.pins, target.tree)
+    edited = [each.test for each in altered if each.test]
+
+    def is_new_or_edited(name: str) -> bool:
+        return name not in guards or any(test.is_reported_as(name) for test in edited)
+
+    # The other tests passed on that tree, and will again unless something that they share has changed.
+    is_narrowed = is_slow(goal.work.verdicts[target.check.id]) and len(edited) == len(altered)
+    only = list(filter(is_new_or_edited, now.having("passed"))) if is_narrowed else []
+    before = verifier.execute(target, start, only).run.without(target.aside)
+    if now.report is None:
+        return frozenset() if _fails(known_tests.WHOLE_CHECK, before, target) and now.exit_code == 0 else None
 
     def is_about_the_work(name: str) -> bool:
         """Where a whole file cannot be loaded, its old and unchanged tests show nothing."""
-        return name in before.tests or name not in guards or any(test.is_reported_as(name) for test in edited)
+        return name in before.tests or is_new_or_edited(name)
 
     failing = (name for name in now.having("passed") if name not in known.flaky and _fails(name, before, target))
     return frozenset(filter(is_about_the_work, failing)) or None

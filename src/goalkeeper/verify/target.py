@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.checks import Verdict
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
+from goalkeeper.kernel.acceptance.known_tests import KnownTests
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
 from goalkeeper.verify.pins.model import Pin
+from goalkeeper.verify.reports.journals import RUNNERS
 
 SHORTEST_LIMIT_S = 30
 SLOWDOWN = 5  # how many times longer than before a run may take
+SLOW_S = 10  # for a quicker check, starting its runner once more would cost about as much as it could save
 
 
 class CheckTarget(NamedTuple):
@@ -33,6 +37,7 @@ class CheckTarget(NamedTuple):
     drafted: frozenset[str] = frozenset()  # the tests in those files
     apart: frozenset[str] = frozenset()  # the files of the other drafts, which this check never sees
     keeps_artifacts: bool = True  # not for a verdict that the log will never name, since nothing would prune them
+    only: frozenset[str] = frozenset()  # if there are any, the other tests may be left out
 
 
 def target_of(pinning: Pinning, goal: Goal, spec: CheckSpec, tree: str, lane: str) -> CheckTarget:
@@ -58,6 +63,19 @@ def target_of(pinning: Pinning, goal: Goal, spec: CheckSpec, tree: str, lane: st
         drafted=drafted,
         apart=frozenset().union(*map(pinning.all_draft_paths, unfinished), *(each.removed for each in joined)),
     )
+
+
+def is_slow(verdict: Verdict) -> bool:
+    return verdict.seconds >= SLOW_S
+
+
+def can_be_narrowed(last: Verdict, known: KnownTests) -> bool:
+    """Whether the check's runners can run only what failed last, and that is the smaller part of it."""
+    return runs_selected_tests(last.runner or "") and 0 < len(known.failing) < len(known.passing)
+
+
+def runs_selected_tests(runner: str) -> bool:
+    return set(runner.split("+")) <= set(RUNNERS)
 
 
 def load_names(store: Store, blob: BlobId | None) -> frozenset[str]:

@@ -143,11 +143,12 @@ def board_of(cards: Iterable[Card], now: datetime) -> Board:
 
 
 def tests_of(goal: Goal) -> tuple[int, int]:
-    """How many tests pass, and how many there are. A check with no test report counts as one test."""
+    """How many tests passed when last run, and how many there are. A check with no test report counts as one."""
     passing = total = 0
     for verdict in goal.work.verdicts.values():
-        reported = verdict.tests.passed + verdict.tests.failed
-        passing += verdict.tests.passed if reported else verdict.passed
+        passed = verdict.tests.passed + verdict.tests.deferred
+        reported = passed + verdict.tests.failed
+        passing += passed if reported else not verdict.has_failed
         total += reported or 1
     return passing, total
 

@@ -35,6 +35,7 @@ class CheckView(View, frozen=True):
     aim: str | None
     artifacts: tuple[Artifact, ...] = ()
     artifacts_dropped: int = 0
+    shortened: bool = False  # some or all of its tests were left out, and `reason` says so
 
 
 class Verification(View, frozen=True):
@@ -67,7 +68,7 @@ def _view(spec: CheckSpec, check: Check, verdict: Verdict, *, current: bool) -> 
         id=spec.id,
         run="(hidden)" if spec.hidden else spec.run,
         role="proof" if check.proof else "guard",
-        state=("pass" if verdict.passed else "fail") if current else "stale",
+        state=("pass" if verdict.passed else "fail") if current and verdict.shortened != "put off" else "stale",
         reason=verdict.shortfall if current else "the files have changed since it ran",
         judged_by="hidden files" if spec.hidden else verdict.runner or ("its metric" if spec.metric else "exit code"),
         wall=verdict.wall,
@@ -86,6 +87,7 @@ def _view(spec: CheckSpec, check: Check, verdict: Verdict, *, current: bool) -> 
         aim=spec.metric.aim if spec.metric else None,
         artifacts=verdict.artifacts,
         artifacts_dropped=verdict.artifacts_dropped,
+        shortened=bool(verdict.shortened),
     )
 
 
@@ -100,5 +102,7 @@ def told(verdict: Verdict) -> str:
     if verdict.passed:
         how = tally if verdict.value is None else f"its metric is {verdict.value:.10g}"
         return f"{verdict.check}: pass, {how}" if how else f"{verdict.check}: pass"
+    if not verdict.has_failed:
+        return f"{verdict.check}: not run, because the todo's tests still fail"
     says_it_all = tally and tests.failed and (verdict.shortfall or "").endswith(" failed")
     return f"{verdict.check}: FAIL, {tally if says_it_all else verdict.shortfall}"

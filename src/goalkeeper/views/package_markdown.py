@@ -82,7 +82,7 @@ def _checks(checks: list[CheckView]) -> Iterator[str]:
 def _result(check: CheckView) -> str:
     if check.value is not None:
         return f"{check.value:.10g}, for a target of {check.aim}"
-    if check.passed or check.failed:
+    if (check.passed or check.failed) and not check.shortened:
         return tests_passing(check.passed, check.failed, check.skipped)
     return quiet(check.reason or f"by {check.judged_by}", 200)
 

@@ -26,7 +26,8 @@ def _of_the_workspace(goal: Goal, g: str) -> Iterator[str]:
         lost = [name for verdict in work.verdicts.values() for name in verdict.lost] or list(work.strays)
         what = "left the scope" if work.strays else "broke what passed"
         undo = f"goalkeeper rollback --to {work.best_turn}{g}"
-        yield f"Turn {work.regression.since} {what}: {listed(lost)}. To undo: {undo}"
+        suspects = [work.regression.since] if work.strays else work.suspects
+        yield f"Turn {' or '.join(map(str, suspects))} {what}: {listed(lost)}. To undo: {undo}"
     if (rollback := work.last_rollback) and rollback.after_turn == goal.turns_begun:
         if rollback.conflicts:
             yield f"The rollback kept {listed(rollback.conflicts)} whole for your edits, the agent's changes too."

@@ -41,6 +41,10 @@ class Snapshot:
         self.helpers = self._folder / "python"  # what `environment` needs
         self.path = self._folder / "tree" / (self._live.name or "workspace")  # some tools go by the folder's name
 
+    def beside(self, number: int) -> "Snapshot":
+        """Give one of several snapshots that are in use at once. The first is this one."""
+        return Snapshot(self._checkpoints, self._folder / str(number)) if number else self
+
     @contextmanager
     def disposable(self) -> Iterator["Snapshot"]:
         """Give another snapshot, which is never reused, since a file can carry more than its content."""

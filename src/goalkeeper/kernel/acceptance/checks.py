@@ -1,5 +1,7 @@
 """Checks, and the verdicts that running them gives."""
 
+from typing import Literal
+
 from msgspec import field
 from msgspec.structs import replace
 
@@ -13,6 +15,7 @@ class Tally(Value, frozen=True):
     passed: int = 0
     failed: int = 0
     skipped: int = 0
+    deferred: int = 0  # tests that passed before, and that a shortened run left out
 
 
 class Retrial(Value, frozen=True):
@@ -58,13 +61,19 @@ class Verdict(Value, frozen=True):
     unexplained: tuple[str, ...] = ()  # files whose edit is all that lets a proof pass, and that no reason came with
     proved: tuple[str, ...] = ()  # tests of the proof that newly pass
     retrial: Retrial | None = None  # it comes with the first verdict in which any of the proof passes
-    seconds: float = 0  # that one run took
+    seconds: float = 0  # that the latest whole run took
     artifacts: tuple[Artifact, ...] = ()  # a hidden check has none
     artifacts_dropped: int = 0  # files past the limits
+    shortened: Literal["narrowed", "put off"] | None = None  # only what failed last was run, or nothing was
+    runs: BlobId | None = None  # the slow runs that it rests on, so that they need not be repeated
 
     @property
     def passed(self) -> bool:
-        return self.shortfall is None
+        return self.shortfall is None and not self.shortened
+
+    @property
+    def has_failed(self) -> bool:
+        return not self.passed and self.shortened != "put off"
 
 
 class Check(Value, frozen=True):

@@ -66,6 +66,7 @@ class KnownTests(Value, frozen=True):
     absent: frozenset[str] = frozenset()  # held tests that the latest run left out
     passing: frozenset[str] = frozenset()  # what must go on passing
     lost: frozenset[str] = frozenset()  # the part of `passing` that fails now
+    failing: frozenset[str] = frozenset()  # the tests and files that the latest run failed or left out
     flaky: frozenset[str] = frozenset()
     reports: bool = False  # the check has given a report, so it always must
     may_be_empty: bool = False
@@ -98,6 +99,7 @@ def adjusted(known_tests: KnownTests, aside: frozenset[str], drafted: frozenset[
         held=(known_tests.held - gone) | drafted,
         passing=known_tests.passing - gone,
         lost=known_tests.lost - gone,
+        failing=known_tests.failing - gone,
         drafted=drafted,
         may_be_empty=known_tests.may_be_empty or bool(aside),
     )
@@ -119,6 +121,18 @@ def after_turn(known_tests: KnownTests, run: CheckRun) -> KnownTests:
         return replace(updated, passing=known_tests.passing, lost=lost, best=known_tests.best)
     # The best stays where it is until it is beaten, so that small steps add up, in both directions.
     return updated if _improves(known_tests, run) else replace(updated, best=known_tests.best)
+
+
+def narrowed(known_tests: KnownTests) -> KnownTests:
+    """What a run of only the failing tests is held to."""
+    return replace(known_tests, held=known_tests.held & known_tests.failing, drafted=frozenset())
+
+
+def after_narrowed_turn(whole: KnownTests, part: KnownTests, run: CheckRun) -> KnownTests:
+    """Updates the `narrowed` part after its run, and keeps all that is known of the tests that were left out."""
+    part = after_turn(part, run)
+    kept = {"complete": whole.complete, "drafted": whole.drafted}
+    return replace(part, held=whole.held | part.held, passing=whole.passing | part.passing, **kept)
 
 
 def after_owner(known_tests: KnownTests, run: CheckRun) -> KnownTests:
@@ -292,8 +306,14 @@ def _record(known_tests: KnownTests, run: CheckRun) -> KnownTests:
         complete=known_tests.complete or run.names_every_test,
         reports=known_tests.reports or run.report is not None,
     )
+    absent = not_run(known, run)
     return replace(
-        known, absent=not_run(known, run), passing=passing(known, run), lost=frozenset(), best=measured(known, run)
+        known,
+        absent=absent,
+        failing=absent.union(run.having("failed")),
+        passing=passing(known, run),
+        lost=frozenset(),
+        best=measured(known, run),
     )
 
 

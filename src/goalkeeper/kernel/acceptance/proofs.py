@@ -48,7 +48,7 @@ class SetAside(Command, frozen=True):
             settle_gate(write, gate, GateAnswered(gate.id, True))
 
 
-def take_verdicts(write: PendingWrite, tree: str, verdicts: Collection[Verdict]) -> None:
+def take_verdicts(write: PendingWrite, tree: str, verdicts: Collection[Verdict], *, may_shorten: bool = False) -> None:
     """Refuses verdicts that are for anything else, and records what they found out about a proof."""
     goal = write.goal
     given = {(v.check, v.tree, v.check_version, v.goal_version) for v in verdicts}
@@ -58,6 +58,8 @@ def take_verdicts(write: PendingWrite, tree: str, verdicts: Collection[Verdict])
             "These verdicts are not for this tree and this version of every check.",
             "Run `goalkeeper verify`.",
         )
+    if any(v.shortened for v in verdicts) and (not may_shorten or any(v.lost for v in verdicts)):
+        raise Refused("stale_evidence", "The whole of every check has to run here.", "Run `goalkeeper verify`.")
     for verdict in verdicts:
         if verdict.retrial and not goal.checks[verdict.check].retried:
             write.emit(ProofRetried(verdict.check, verdict.retrial))

@@ -119,6 +119,8 @@ def move_to_worktrees(write: PendingWrite, branch: str, checkpoint: Checkpoint) 
         problem = f"Turn {work.regression.since} regressed, and the goal cannot move to worktrees until that is mended."
         hint = f"Let it run on in place, or go back with `goalkeeper rollback --to {work.best_turn}`."
         raise Refused("regressed", problem, hint)
+    if work.is_shortened:
+        raise Refused("stale_evidence", "The last turn's checks were shortened.", "Run `goalkeeper verify` first.")
     write.emit(MovedToWorktrees(branch, checkpoint))
 
 

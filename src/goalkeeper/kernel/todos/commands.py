@@ -131,6 +131,8 @@ def close_todo(write: PendingWrite, todo: Todo, assurance: Assurance, evidence: 
     goal = write.goal
     if any(each.parent == todo.id and each.is_binding and not each.is_settled for each in goal.todos.values()):
         return  # it was added while this one waited to be reviewed or merged
+    if goal.work.is_shortened and todo.action is None:
+        return
     write.emit(TodoClosed(todo.id, assurance, evidence))
     drop_with_dependents(write, [step.id for step in goal.open_todos() if step.parent == todo.id], "its todo is done")
     if todo.origin == "agent" or todo.parent is None:

@@ -225,6 +225,7 @@ class WrittenBack(TurnEvent, frozen=True):
             return
         work = goal.lanes[turn.lane]
         verdicts = work.verdicts | by_check(found.verdicts)  # the checks may have changed since they ran
+        shortened_turns = (*work.shortened_turns, self.turn) if found.is_shortened else ()
         goal.lanes[turn.lane] = replace(
             work,
             checkpoint=found.kept,
@@ -233,7 +234,8 @@ class WrittenBack(TurnEvent, frozen=True):
             recheck=None,
             seen=(*work.seen, found.content_digest)[-SEEN_TREES:],
             at_turn=self.turn,
-            best_turn=work.best_turn if self.regression else self.turn,
+            best_turn=work.best_turn if self.regression or found.is_shortened else self.turn,
+            shortened_turns=work.shortened_turns if self.regression else shortened_turns,
             regression=self.regression,
             strays=found.strays,
             owners={path: oid for path, oid in work.owners.items() if path not in found.wiped},

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.acceptance.drafting import require_same_edition
 from goalkeeper.kernel.acceptance.proofs import take_verdicts
+from goalkeeper.kernel.acceptance.shortening import may_shorten
 from goalkeeper.kernel.budget.books import escapes_a_dollar_limit
 from goalkeeper.kernel.command import PendingWrite
 from goalkeeper.kernel.drift.commands import measure_drift
@@ -38,7 +39,8 @@ class RecordValidation(PhaseCommand, frozen=True):
     def advance(self, write: PendingWrite, turn: Turn) -> None:
         require_same_edition(write.goal, self.validation.draft)
         if not turn.reads_only:
-            take_verdicts(write, self.validation.kept.tree, self.validation.verdicts)
+            found = self.validation
+            take_verdicts(write, found.kept.tree, found.verdicts, may_shorten=may_shorten(write.goal, turn))
         write.emit(Validated(turn.number, self.validation, turn.lane))
 
 

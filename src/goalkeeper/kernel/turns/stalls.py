@@ -36,7 +36,7 @@ def count(goal: Goal, turn: Turn) -> Stall:
     if stall.replan_due:
         no_progress = 0 if stall.replan_due == "no_progress" else stall.no_progress
         return Stall(no_progress=no_progress, blocked=blocked, replanned=(*stall.replanned, stall.replan_due))
-    proof_fails = any(goal.checks[name].proof and not v.passed for name, v in goal.lanes[turn.lane].verdicts.items())
+    proof_fails = any(goal.checks[name].proof and v.has_failed for name, v in goal.lanes[turn.lane].verdicts.items())
     proof_fails |= any(each.is_open and each.todo == goal.todos[turn.todo].root for each in goal.live_drafts)
     return replace(
         stall,

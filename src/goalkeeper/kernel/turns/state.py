@@ -129,6 +129,10 @@ class Validation(Value, frozen=True):
     draft: DraftUpdate | None = None
     unfit_draft: str | None = None  # why a draft failed its trial
 
+    @property
+    def is_shortened(self) -> bool:
+        return any(verdict.shortened for verdict in self.verdicts)
+
 
 class Turn(Value, frozen=True):
     number: int

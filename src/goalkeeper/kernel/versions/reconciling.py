@@ -90,7 +90,7 @@ def follow_doubts(write: PendingWrite) -> None:
             _take_misfit(write, gate.subject)
         withdraw_gates(write, [gate], "it has its answer")
     stale = [todo for todo in goal.todos.values() if todo.state == "stale"]
-    if not stale or goal.work.regression or not all(map(goal.is_current, goal.checks)):
+    if not stale or goal.work.regression or goal.work.is_shortened or not all(map(goal.is_current, goal.checks)):
         return
     asked, agenda = {gate.subject for gate in gates_of(write, "fit")}, Agenda(goal)
     waiting: set[str | None] = set()

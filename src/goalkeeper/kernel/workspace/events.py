@@ -12,7 +12,7 @@ from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.state import OWNERS_FILES, SEEN_TREES, TRUNK, Rollback
+from goalkeeper.kernel.workspace.state import OWNERS_FILES, SEEN_TREES, TRUNK, Regression, Rollback
 
 
 class LaneEvent(Event, frozen=True):
@@ -56,8 +56,10 @@ class ChecksRun(LaneEvent, frozen=True):
             goal.checks.update((name, replace(goal.checks[name], proof=True)) for name in failing)
         self.change(goal, verdicts=by_check(self.verdicts), recheck=None)
         work = goal.lanes[self.lane]
-        if work.regression and not work.is_regressed():
-            self.change(goal, regression=None, best_turn=work.at_turn)
+        if (work.regression or work.shortened_turns) and not work.is_regressed():
+            self.change(goal, regression=None, best_turn=work.at_turn, shortened_turns=())
+        elif work.shortened_turns and not work.regression:
+            self.change(goal, regression=Regression(since=work.at_turn))
 
 
 class ChecksRepinned(Event, frozen=True):
@@ -94,6 +96,7 @@ class RolledBack(LaneEvent, frozen=True):
             checkpoint=self.rollback.target,
             at_turn=to_turn,
             best_turn=to_turn,
+            shortened_turns=(),
             regression=None,
             strays={},
             wipes=tuple(wipe for wipe in goal.lanes[self.lane].wipes if wipe.turn <= to_turn),

@@ -57,6 +57,7 @@ class LaneState(Value, frozen=True):
     at_turn: int = 0  # whose work the workspace holds
     # Passes are only banked on a tree that lost none, so the latest such turn also has the most.
     best_turn: int = 0
+    shortened_turns: tuple[int, ...] = ()  # those since then, which may have lost a test unseen
     regression: Regression | None = None
     strays: dict[str, str] = {}
     owner_touched: tuple[str, ...] = ()  # protected files that the owner has changed since they were pinned
@@ -69,6 +70,15 @@ class LaneState(Value, frozen=True):
     unreviewed: bool = False  # an agent has worked here since
     merge: Merge | None = None  # of every lane but the trunk
     conflict: Conflict | None = None  # of the latest turn that did any work
+
+    @property
+    def is_shortened(self) -> bool:
+        return any(verdict.shortened for verdict in self.verdicts.values())
+
+    @property
+    def suspects(self) -> list[int]:
+        """The turns of which one began the regression. It was found after the last of them."""
+        return sorted({*self.shortened_turns, self.regression.since}) if self.regression else []
 
     def is_regressed(self) -> bool:
         return bool(self.strays) or any(verdict.lost for verdict in self.verdicts.values())

@@ -1,19 +1,17 @@
 """Starting a goal: the first checkpoint, the pins, and the first run of each check."""
 
-import tempfile
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.base import WallLevel
 from goalkeeper.kernel.lifecycle.commands import StartGoal
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import LaneState
 from goalkeeper.runner.declaring import found_check, openings
+from goalkeeper.runner.declaring.live_runs import LiveRuns
 from goalkeeper.runner.files import ignored
 from goalkeeper.runner.files.changes import content_digest, uncommitted
 from goalkeeper.runner.observer import Observer
@@ -23,7 +21,7 @@ from goalkeeper.sandbox import offline
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.store.store import Store
 from goalkeeper.verify import baseline, hidden
-from goalkeeper.verify.command import CommandRunner, has_network
+from goalkeeper.verify.command import has_network
 from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.missing_command import require_runnable
 from goalkeeper.verify.pinning import GitTree
@@ -32,33 +30,26 @@ from goalkeeper.verify.pins.scripts import missing_scripts
 
 def try_checks(
     spec: GoalSpec, start: Folder, confinement: Confinement, level: WallLevel, observer: Observer
-) -> tuple[GoalSpec, dict[str, CheckRun | None]]:
+) -> tuple[GoalSpec, LiveRuns]:
     """Run each check in the live tree. It needs no store, so a check that cannot run is refused with none changed."""
     for check in spec.checks:
         hidden.find(check, confinement)
     _warn_of_network(spec, level, observer)
     spec = openings.with_registry_tokens(spec, confinement, observer)
-    runs: dict[str, CheckRun | None] = dict.fromkeys(check.id for check in spec.checks)
-    with tempfile.TemporaryDirectory(prefix="goalkeeper-", ignore_cleanup_errors=True) as folder:
-        executor = CommandRunner(
-            openings.wide_open(confinement), level, Path(folder), _reporting_to(observer, "trying")
-        )
-        checks = {check.id: check for check in spec.checks}
-        for check in spec.checks:
-            if check.is_sought:
-                if found := found_check.choose(spec, check, start, executor.in_live_tree, observer):
-                    checks[check.id], runs[check.id] = found
-            elif baseline.runs_live(check):
-                execution = executor.in_live_tree(check)
-                require_runnable(spec, check, execution)
-                runs[check.id] = execution.run
-    return replace(spec, checks=tuple(check for check in checks.values() if not check.is_sought)), runs
+    live = LiveRuns(start, openings.wide_open(confinement), level, _reporting_to(observer, "trying"))
+    checks = {check.id: check for check in spec.checks}
+    for check in spec.checks:
+        if check.is_sought:
+            checks[check.id] = found_check.choose(spec, check, start, live.first, observer) or check
+        elif baseline.runs_live(check):
+            require_runnable(spec, check, live.first(check))
+    return replace(spec, checks=tuple(check for check in checks.values() if not check.is_sought)), live
 
 
 def declare(
     goal: str,
     spec: GoalSpec,
-    live: Mapping[str, CheckRun | None],
+    live: LiveRuns,
     workspace: Workspace,
     store: Store,
     level: WallLevel,
@@ -69,9 +60,9 @@ def declare(
     require_scripts(spec, workspace, start.tree)
     learner = openings.learner_of(workspace.confinement, spec, level)
     acceptance = workspace._replace(confinement=learner).acceptance(store, level, _reporting_to(observer, "checking"))
-    checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live[c.id]) for c in spec.checks}
+    checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live.beside) for c in spec.checks}
     for check in spec.checks:
-        if (run := live[check.id]) and checks[check.id].difference:
+        if (run := live.whole.get(check.run)) and checks[check.id].difference:
             bounded = replace(check, timeout_s=check.timeout_s or spec.host.turn_timeout_s)
             openings.require_passable(bounded, run, learner, level, _reporting_to(observer, "trying the wall with"))
     spec = openings.with_what_was_reached(spec, learner, observer)

@@ -25,6 +25,7 @@ def thin_out(lane: HeldLane, before: str, after: str) -> None:
     trees = list(dict.fromkeys(reversed(turns.values())))
     goals = [GoalRef(ref.project, goal) for goal in store.rows.goals(ref.project)]
     needed = {*trees[:KEPT], turns.get(lane.work.best_turn, after), *checkpoint_roots(store, goals, goals).objects}
+    needed.update(turns[turn] for turn in lane.work.shortened_turns)  # any of them may be the best
     needed.update(e.after.tree for e in events if isinstance(e, OwnerEdited) and not e.by_goalkeeper)
     if spare := compaction.versions(objects, trees, paths) - compaction.versions(objects, needed, paths):
         compaction.let_go(objects.git.git_dir, spare)

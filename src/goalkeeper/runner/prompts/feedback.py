@@ -29,7 +29,7 @@ _EDITED_PROOF = (
 
 
 def checks(goal: Goal, work: LaneState, read: Callable[[BlobId], str]) -> Iterator[str]:
-    failing = [spec for spec in goal.spec.checks if not work.verdicts[spec.id].passed]
+    failing = [spec for spec in goal.spec.checks if work.verdicts[spec.id].has_failed]
     for spec in goal.spec.checks:
         verdict = work.verdicts[spec.id]
         yield from (
@@ -108,6 +108,8 @@ def output_room_bytes(failing: int) -> int:
 
 
 def standing(spec: CheckSpec, verdict: Verdict) -> str:
+    if verdict.shortened == "put off":
+        return f"{spec.id}: {verdict.shortfall}."
     value = "" if verdict.value is None or spec.hidden else f", at {verdict.value:.10g}"
     return f"{spec.id}: {'passes' if verdict.passed else 'FAILS'}{value}."
 
@@ -150,11 +152,14 @@ def problems(goal: Goal, work: LaneState, last: Recap | None, read: Callable[[Bl
         lost = [f"{name} ({check_id})" for check_id, verdict in work.verdicts.items() for name in verdict.lost]
         if lost:
             yield "Regression. These passed before and fail now: " + tagged("names", listed(lost, 20))
+        if lost and len(work.suspects) > 1:
+            yield f"They last ran before turn {work.suspects[0]}, so any turn since then may have broken them."
         if work.strays:
             yield "These files are outside the scope. Put them back: " + tagged("names", listed(work.strays, 20))
         left = max(goal.spec.stall.mend_turns - work.regression.mend_turns, 1)
         if goal.spec.stall.rollback:
-            yield f"Mend this within {left} turn(s), or all work since turn {work.best_turn} is rolled back."
+            since = "they last passed" if len(work.suspects) > 1 else f"turn {work.best_turn}"
+            yield f"Mend this within {left} turn(s), or all work since {since} is rolled back."
     if (rollback := work.last_rollback) and rollback.after_turn >= (
         goal.reports.recent[-1].number if goal.reports.recent else 0
     ):

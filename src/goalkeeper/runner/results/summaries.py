@@ -27,6 +27,6 @@ def distortions_in(lane: HeldLane, turn: Turn) -> tuple[str, ...]:
         known_tests = lane.acceptance.known_tests_of(verdict)
         tests |= dict.fromkeys(known_tests.held, False) | dict.fromkeys(known_tests.passing, True)
         tests |= dict.fromkeys([*known_tests.lost, *verdict.failing], False)
-    facts = Facts({name: verdict.passed for name, verdict in verdicts.items()}, tests, todos)
+    facts = Facts({name: not verdict.has_failed for name, verdict in verdicts.items()}, tests, todos)
     found = chain(contradictions(claims, facts), turn.validation.dangling if turn.validation else ())
     return tuple(map(lane.redact, islice(found, MAX_DISTORTIONS)))
