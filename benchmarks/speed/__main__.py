@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from speed import growth, peer, served, turns, waiting
+from speed import growth, peer, served, slow_suite, turns, waiting
 from speed.bench import Bench
 
 PARTS = {
@@ -20,6 +20,7 @@ PARTS = {
     "files": turns.many_files,
     "release": turns.beside_the_first_release,
     "server": served.turns_through_a_server,
+    "suite": slow_suite.five_turns,
     "hooks": waiting.hooks,
     "daemon": waiting.idle_daemon,
 }

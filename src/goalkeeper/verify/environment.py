@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
+
 from goalkeeper.sandbox import sealing
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Mount, Wall

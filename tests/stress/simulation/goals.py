@@ -47,13 +47,21 @@ def verdicts(goal, work, tree, blame="agent"):
 
     def judge(spec):
         last, passed = work.verdicts[spec.id], passes(spec.run, tree)
-        owed = {"agent": last.passed or last.lost, "owner": last.lost, "nobody": False}[blame]
+        owed = {"agent": not last.has_failed or last.lost, "owner": last.lost, "nobody": False}[blame]
         verdict = _verdict(spec, tree, goal.checks[spec.id].version, goal.version)
         if AMENDED in tree and not goal.checks[spec.id].pinned_sample:
             verdict = replace(verdict, amended=("test",), exhibit=EMPTY)
         return replace(verdict, gained=int(passed and not owed), lost=("it",) if owed and not passed else ())
 
     return tuple(map(judge, goal.spec.checks))
+
+
+def shortened(verdicts):
+    """Whatever passed before is left out, and so a regression stays hidden."""
+    put_off = {"shortened": "put off", "shortfall": "it was not run", "lost": ()}
+    return tuple(
+        replace(each, **put_off) if each.lost or (each.passed and not each.gained) else each for each in verdicts
+    )
 
 
 def pinned(spec, tree=START, version=1, goal_version=1):

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.acceptance.shortening import whole_run_due
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.consequences import KeepTime
 from goalkeeper.kernel.evidence.authority import AdoptCheck, adopted_form
@@ -87,7 +88,8 @@ class Runner(Worker):
             missed = (now - goal.period.next_at) // goals.PERIOD
             due_at = goal.period.next_at + missed * goals.PERIOD
             yield self.ask(BeginPeriod(due_at, due_at + goals.PERIOD, missed))
-        if goal.spec.agents and not (goal.branch or goal.is_unjudged(TRUNK) or goal.work.regression):
+        is_in_doubt = goal.work.regression or goal.work.is_shortened
+        if goal.spec.agents and not (goal.branch or goal.is_unjudged(TRUNK) or is_in_doubt):
             yield self.ask(lanes.MoveToWorktrees("branch", "commit"))
         if self.goal.lifecycle == "open" and not period_is_over(self.goal):
             yield from self.probe()
@@ -134,7 +136,10 @@ class Runner(Worker):
 
     def run_checks(self, lane):
         goal = self.goal
-        if (work := goal.lanes.get(lane)) and not all(goal.is_current(check, lane) for check in goal.checks):
+        if (work := goal.lanes.get(lane)) and work.is_shortened and not work.recheck:
+            if goal.spec.agents or whole_run_due(goal, self.world.time) or not all(map(goal.is_current, goal.checks)):
+                yield self.ask(workspace.RecordVerdicts(lane, goals.verdicts(goal, work, work.checkpoint.tree)))
+        elif work and not all(goal.is_current(check, lane) for check in goal.checks):
             blame = "nobody" if work.recheck in ("rollback", "landing") else "owner"
             yield self.ask(workspace.RecordVerdicts(lane, goals.verdicts(goal, work, work.checkpoint.tree, blame)))
 

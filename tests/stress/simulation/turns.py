@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.shortening import may_shorten
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.drift.state import Footprint, Lines, Reading
@@ -185,12 +186,12 @@ class Worker(Client):
             return Validation(turn.attempt.before, "", draft=acceptance.drafted(self, turn))
         if turn.reads_only:
             return Validation(turn.attempt.before, "", proposal=edit)
-        own = self.check()
+        own, verdicts = self.check(), goals.verdicts(goal, goal.lanes[turn.lane], tree)
         offered = SelfCheck(own, (), "agent", turn.number, turn.todo, EMPTY, EMPTY, goals.pinned(own, tree).baseline)
         return Validation(
             replace(after, tree=tree),
             tree,
-            goals.verdicts(goal, goal.lanes[turn.lane], tree),
+            goals.shortened(verdicts) if may_shorten(goal, turn) and self.errs(0.5) else verdicts,
             strays={"elsewhere": ""} if self.errs(0.04) else {},
             proposal=edit,
             draft=acceptance.judged(self, turn, tree),

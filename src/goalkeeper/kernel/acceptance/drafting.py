@@ -93,7 +93,9 @@ def take_draft(write: PendingWrite, turn: Turn, found: Validation) -> None:
         after = replace(spec, checks=(*spec.checks, update.command))
         revision = Revision(spec, after, "check", "Run the drafted tests.", {name: update.first_run})
         revise(write, revision, update.draft.author)
-    take_update(write, "drafted", replace(update, draft=replace(update.draft, goal_version=write.goal.version)))
+    covers = tuple(each.id for each in write.goal.spec.all_requirements)
+    draft = replace(update.draft, goal_version=write.goal.version, covers=covers)
+    take_update(write, "drafted", replace(update, draft=draft))
     write.emit(DutyChanged(turn.todo))
 
 

@@ -65,6 +65,7 @@ class AcceptanceDraft(Value, frozen=True):
     todo: str
     base: str  # the tree on which its tests fail
     goal_version: int = 1
+    covers: tuple[str, ...] = ()  # the goal's requirements when it was written; empty: any
     edition: int = 1  # it grows whenever the files or requirements change
     check: str | None = None  # whose command runs it
     author: str = ""

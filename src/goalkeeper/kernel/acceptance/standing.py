@@ -18,9 +18,7 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
     has_proof = (goal.has_proof and not rests_on_ignored_files(goal)) or bool(actions)
 
     def proven_as(requirement: Requirement) -> Assurance | None:
-        drafts = [
-            each for each in goal.live_drafts if requirement.id in (goal.todos[each.todo].serves or [requirement.id])
-        ]
+        drafts = [each for each in goal.live_drafts if _counts_for(goal, each, requirement.id)]
         if any(each.requirements for each in drafts):
             is_undrafted = any(todo.duty == "draft" and requirement.id in todo.serves for todo in goal.open_todos())
             return None if is_undrafted else _shown_by(goal, drafts)
@@ -36,6 +34,11 @@ def standings(goal: Goal) -> dict[str, Assurance | None]:
 def is_outdated(goal: Goal, draft: AcceptanceDraft) -> bool:
     """Whether the draft was written for an earlier text of its todo."""
     return goal.todos[draft.todo].reworded_in > draft.goal_version
+
+
+def _counts_for(goal: Goal, draft: AcceptanceDraft, requirement: str) -> bool:
+    """A draft shows nothing of a requirement that came after it."""
+    return all(requirement in names for names in (goal.todos[draft.todo].serves, draft.covers) if names)
 
 
 def _shown_by(goal: Goal, drafts: list[AcceptanceDraft]) -> Assurance | None:
