@@ -10,10 +10,10 @@ from goalkeeper.runner.held_lane import HeldLane
 def best_turn(lane: HeldLane) -> int:
     """The latest turn whose tree is seen to lose nothing when the whole of every check runs on it."""
     goal, work = lane.goal, lane.work
+    versions = {(name, check.version) for name, check in goal.checks.items()}
     for turn in reversed(work.suspects[:-1]):
         *_, found = (e.validation for e in lane.store.events(lane.journal.ref, turn=turn) if isinstance(e, Validated))
-        then = {v.check: v for v in found.verdicts if v.check in goal.checks}
-        then = {name: v for name, v in then.items() if v.check_version == goal.checks[name].version}
+        then = {v.check: v for v in found.verdicts if (v.check, v.check_version) in versions}
         against = replace(work, verdicts=work.verdicts | then)
         if not any(v.lost for v in lane.acceptance.judge_all(goal, against, found.kept.tree, known_tests.after_turn)):
             return turn

@@ -98,6 +98,7 @@ def require_on_its_branch(lane: HeldLane) -> None:
 
 
 def run_what_was_left_out(lane: HeldLane) -> None:
+    """Makes shortened verdicts whole. It takes long, so it comes before a change to the files, and not midway."""
     if lane.work.is_shortened and not lane.work.recheck:
         run_checks(lane)
 
@@ -168,6 +169,7 @@ def _carry_out_approvals(lane: HeldLane) -> None:
     while gate := next((gate for gate in lane.goal.gates.values() if gate.awaits_carrying_out), None):
         from goalkeeper.runner.acceptance import approvals
 
+        run_what_was_left_out(lane)
         if gate.direction:
             approvals.change_direction(lane, gate, gate.direction)
         elif gate.kind == "acceptance":
@@ -192,6 +194,7 @@ def _lay_drafts(lane: HeldLane) -> None:
 
 def _change_files(lane: HeldLane, tree: str) -> None:
     if tree != lane.work.checkpoint.tree:
+        run_what_was_left_out(lane)
         lane.checkpoints.apply(lane.work.checkpoint.tree, tree)
         take_in_owner_edits(lane, by_goalkeeper=True)
 

@@ -13,6 +13,7 @@ from goalkeeper.workspace.git.merge import replay
 
 def undo(trunk: HeldLane, request: WorkerRequest, key: Key | None = None) -> list[str]:
     refresh.require_owner_edits_in(trunk)
+    refresh.run_what_was_left_out(trunk)
     files = _take_out(trunk, _of_todo(trunk, request.todo) if request.todo else _of_turn(trunk, request.to_turn))
     what = f"todo {request.todo}" if request.todo else f"turn {request.to_turn}"
     refresh.take_in_owner_edits(trunk, by_goalkeeper=True, message=f"Undo {what}")
