@@ -40,7 +40,8 @@ def try_checks(
     checks = {check.id: check for check in spec.checks}
     for check in spec.checks:
         if check.is_sought:
-            checks[check.id] = found_check.choose(spec, check, start, live.first, observer) or check
+            if found := found_check.choose(spec, check, start, live.first, observer):
+                checks[check.id] = found[0]
         elif baseline.runs_live(check):
             require_runnable(spec, check, live.first(check))
     return replace(spec, checks=tuple(check for check in checks.values() if not check.is_sought)), live

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from goalkeeper.kernel.acceptance.known_tests import CheckRun
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.session import Session
@@ -15,7 +16,7 @@ from goalkeeper.verify.finding.folder import Folder
 
 def choose(
     spec: GoalSpec, sought: CheckSpec, folder: Folder, run: Callable[[CheckSpec], Execution], observer: Observer
-) -> CheckSpec | None:
+) -> tuple[CheckSpec, CheckRun] | None:
     """The first command under which anything passes, or else the first that reports tests at all."""
     usable, problems = [], []
     for command in commands_for_tests(folder):
@@ -25,12 +26,12 @@ def choose(
         if problem := _why_unusable(execution):
             problems.append(f"`{command}` {problem}")
         elif execution.run.exit_code == 0 or execution.run.having("passed"):
-            usable = [check]
+            usable = [(check, execution.run)]
             break
         else:
-            usable.append(check)
+            usable.append((check, execution.run))
     if usable:
-        observer.notice(f"The test command is `{usable[0].run}`, from the project's files. --check names another.")
+        observer.notice(f"The test command is `{usable[0][0].run}`, from the project's files. --check names another.")
         return usable[0]
     why = problems[0] if problems else "No test command was found in the project's files"
     observer.notice(f"{why}. The goal starts with no check. --check names one.")
