@@ -6,7 +6,7 @@ QUICK_STRESS := $(addprefix tests/stress/, faults fuzz simulation/test_simulator
 	gauntlet/test_cheats.py gauntlet/test_honest.py gauntlet/test_figures.py)
 unexport PYTHONDONTWRITEBYTECODE  # or every process of every test would compile its imports again
 
-.PHONY: demo screenshot reference unit test test-all ready bytecode lint format tools loopx oldest-hosts bench real-packages replay bench-server fuzz-api gauntlet drift simulate kills fuzz promises
+.PHONY: demo screenshot reference unit test test-all ready bytecode lint format tools loopx oldest-hosts bench real-packages replay bench-server fuzz-api gauntlet choosing drift simulate kills fuzz promises
 
 demo: .venv/.product
 	$(BIN)/goalkeeper demo
@@ -75,6 +75,9 @@ fuzz: .venv/.dev
 
 promises: .venv/.dev
 	PYTHONPATH=tests $(BIN)/python -m contracts.promises
+
+choosing: .venv/.product
+	$(BIN)/python benchmarks/choosing.py $(ARGS)
 
 drift: .venv/.product
 	$(BIN)/python benchmarks/drift.py

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from goalkeeper.kernel.spec import HostSpec as HostSpec
     from goalkeeper.kernel.spec import MonitorSpec as MonitorSpec
     from goalkeeper.kernel.spec import Quota as Quota
+    from goalkeeper.kernel.spec import Race as Race
     from goalkeeper.kernel.spec import Requirement as Requirement
     from goalkeeper.kernel.spec import RoleSpec as RoleSpec
     from goalkeeper.kernel.spec import Schedule as Schedule
@@ -67,6 +68,7 @@ _MODULES = {
     "ProposedCheck": "kernel.turns.result",
     "ProposedRequirement": "kernel.turns.result",
     "Quota": "kernel.spec",
+    "Race": "kernel.spec",
     "Requirement": "kernel.spec",
     "Result": "kernel.turns.result",
     "RoleSpec": "kernel.spec",

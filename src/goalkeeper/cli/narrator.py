@@ -67,12 +67,13 @@ class Narrator(Observer):
             turn = goal.turns.get(event.turn) or next((each for each in recaps if each.number == event.turn), None)
             todo = turn.todo if turn else f"turn {event.turn}"
             indent = f"  {todo}: " if goal.spec.agents > 1 else "  "
+            indent = f"  turn {event.turn}: " if turn and turn.racer else indent
         with self._one_at_a_time:
             for number, text in enumerate(narrate(event)):
                 self._say(f"{prefix}{indent or '  ' * bool(number)}{text}", "" if number else _style(event))
             if isinstance(event, turns.TurnSettled):
                 self._doing.pop(goal.lane_of(event.recap.todo), None)
-                if budget_used(goal) >= 0.5 and not goal.finished:
+                if budget_used(goal) >= 0.5 and not goal.finished and event.recap.grade != "lost":
                     self._say(f"{prefix}{indent}left in the budget: {left_line(goal)}", "dim")
 
     def working(self, goal: Goal | None, doing: str, lane: str = "") -> None:
@@ -81,7 +82,10 @@ class Narrator(Observer):
                 self._rest()
                 return
             doing = "stopping; Ctrl-C again does not wait" if self.stop.is_set() else doing
-            doing = f"{lane}: {doing}" if lane and goal and goal.spec.agents > 1 else doing
+            if goal and (racer := next((t for t in goal.racers(lane) if t.lane == lane), None)):
+                doing = f"turn {racer.number}: {doing}"
+            elif goal and lane and goal.spec.agents > 1:
+                doing = f"{lane}: {doing}"
             is_news, self._doing[lane] = self._doing.get(lane) != doing, doing
             if self._live:
                 busy = [text for name, text in self._doing.items() if goal and name and goal.held_turns(name)]

@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from goalkeeper.cli.output import Line, Styled
+from goalkeeper.cli.race_table import race_table
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.turns.state import CUSTOM
 from goalkeeper.kernel.words import listed
@@ -73,6 +74,7 @@ def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
     lines += _section(
         "Monitors", [fitted(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list"
     )
+    lines += _section("Race", list(race_table(status.race)) if status.race else [], 5, "status --json")
     lines += _section("Period", [_period(status.period)] if status.period else [])
     lines += _section("Branch", [status.branch] if status.branch else [])
     lines += _section("PR", [status.pull_request] if status.pull_request else [])

@@ -16,12 +16,12 @@ from goalkeeper.kernel.gates.events import GateAnswered, GateLapsed, GateOpened,
 from goalkeeper.kernel.gates.monitor import pause_after
 from goalkeeper.kernel.gates.monitoring import start_monitor
 from goalkeeper.kernel.lanes.events import LaneClosed
+from goalkeeper.kernel.races.commands import follow_races
 from goalkeeper.kernel.roles.review import follow_review_gates
 from goalkeeper.kernel.todos.agenda import Agenda
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.events import LeaseEnded
 from goalkeeper.kernel.versions.reconciling import follow_doubts
-from goalkeeper.kernel.workspace.state import TRUNK
 
 
 class KeepTime(Command, frozen=True):
@@ -50,6 +50,7 @@ def of_time(write: PendingWrite) -> None:
 
 def of_state(write: PendingWrite) -> None:
     goal = write.goal
+    follow_races(write)
     follow_review_gates(write)
     follow_check_gates(write)
     follow_doubts(write)
@@ -57,7 +58,7 @@ def of_state(write: PendingWrite) -> None:
     follow_step_gates(write)
     follow_acceptance_gates(write)
     follow_drafts(write)
-    for lane in [lane for lane in goal.lanes if lane != TRUNK]:
+    for lane in [lane for lane in goal.lanes if lane in goal.todos]:
         if goal.todos[lane].state != "open" and not goal.held_turns(lane):
             write.emit(LaneClosed(lane))
     resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)

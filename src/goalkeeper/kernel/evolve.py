@@ -12,6 +12,7 @@ from goalkeeper.kernel.ideas import events as ideas
 from goalkeeper.kernel.lanes import events as lanes
 from goalkeeper.kernel.lifecycle import events as lifecycle
 from goalkeeper.kernel.plans import events as plans
+from goalkeeper.kernel.races import events as races
 from goalkeeper.kernel.roles import events as roles
 from goalkeeper.kernel.team import events as team
 from goalkeeper.kernel.todos import events as todos
@@ -22,7 +23,7 @@ from goalkeeper.kernel.workspace import events as workspace
 
 _MODULES = (
     *(acceptance, evidence, budget, course, drift, gates, ideas, lanes),
-    *(lifecycle, plans, roles, team, todos, turns, upkeep, versions, workspace),
+    *(lifecycle, plans, races, roles, team, todos, turns, upkeep, versions, workspace),
 )
 EVENT_TYPES: dict[str, type[Event]] = {
     member.type: member

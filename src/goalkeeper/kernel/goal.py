@@ -28,6 +28,7 @@ from goalkeeper.kernel.parts import (
     copy_of,
 )
 from goalkeeper.kernel.plans.state import Placement
+from goalkeeper.kernel.races.state import home_lane
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos.state import Todo
@@ -228,10 +229,17 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return None if outdated and turn.outcome == "complete" else turn.outcome
 
     def turn_on(self, todo_id: str) -> Turn | None:
-        return next((turn for turn in self.turns.values() if turn.todo == todo_id), None)
+        return next((turn for turn in self.turns.values() if turn.todo == todo_id and not turn.is_racing), None)
+
+    def turns_in(self, lane: str) -> list[Turn]:
+        """A lane's turns, with those of its side lanes."""
+        return [turn for turn in self.turns.values() if lane in (turn.lane, home_lane(turn.lane))]
+
+    def racers(self, lane: str) -> list[Turn]:
+        return [turn for turn in self.turns_in(lane) if turn.is_racing]
 
     def held_turns(self, lane: str | None = None) -> list[Turn]:
-        return [turn for turn in self.turns.values() if turn.lease and lane in (None, turn.lane)]
+        return [turn for turn in (self.turns.values() if lane is None else self.turns_in(lane)) if turn.lease]
 
     def expired_claims(self, now: datetime) -> list[Turn]:
         """Custom runners' turns whose lease has run out. A driven turn is settled by the next runner instead."""
@@ -240,12 +248,12 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     def turns_to_take_up(self, machine: str, now: datetime) -> list[Turn]:
         """The turns that whoever holds the workspace has to settle. A custom runner must hand its own in first."""
-        driven = (turn for turn in self.turns.values() if not (turn.is_custom and turn.running))
+        driven = (turn for turn in self.turns.values() if not (turn.awaits_rivals or (turn.is_custom and turn.running)))
         return [turn for turn in driven if turn.lease and turn.lease.yields_to(machine, now)]
 
     def is_unjudged(self, lane: str) -> bool:
         """Whether an agent is at work in the lane or has left work there, which is then not the owner's edit."""
-        return any(turn.lane == lane and (turn.lease or turn.released) for turn in self.turns.values())
+        return any(turn.lease or turn.released for turn in self.turns_in(lane))
 
 
 def from_flat_state(state: dict[str, Any]) -> Goal:

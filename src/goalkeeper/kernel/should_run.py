@@ -178,7 +178,7 @@ def _holder_of_the_workspace(goal: Goal, now: datetime, asker: Asker) -> Decisio
 def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
     """When Goalkeeper itself next has something to do."""
     for turn in goal.turns.values():
-        if turn.lease:
+        if turn.lease and not turn.awaits_rivals:
             yield Timer(turn.lease.expires_at, f"Turn {turn.number} is held by {turn.lease.holder}.")
     for monitor in goal.monitors.values():
         if monitor.state == "watching" and monitor.probe_at:

@@ -108,7 +108,8 @@ def _work_left(lane: HeldLane) -> Taken:
         lane.observer.notice("The agent reset, rebased or switched to another commit. Only its own changes land.")
     if workspace.tree and workspace.tree.ignored.was_cleaned():  # the checks need them
         lane.borrow(workspace)
-    return taken if workspace is lane.workspace else taken._replace(checkpoint=in_place.signed(lane, taken.checkpoint))
+    lands_in_place = lane.goal.branch is None and workspace.tree is not None
+    return taken._replace(checkpoint=in_place.signed(lane, taken.checkpoint)) if lands_in_place else taken
 
 
 def _abandon(lane: HeldLane, meter: Meter) -> NoReturn:

@@ -43,8 +43,8 @@ class HeldLane:
         self._take_workspace()
 
     def follow_revision(self) -> None:
-        """Rebuilds the wall if a new version of the goal, or an answer of the owner's, has changed it."""
-        if self._version != (self.goal.version, self.goal.spec.host.network):
+        """Takes the workspace anew if a new version of the goal, an answer of the owner's or a race has changed it."""
+        if self._built_for != self._what_it_rests_on():
             self._take_workspace()
 
     @property
@@ -72,7 +72,7 @@ class HeldLane:
     @property
     def turn_workspace(self) -> Workspace:
         """Where the agent works, and whose dependencies the checks borrow. In place, it lands in `workspace`."""
-        return self._in_place if self.workspaces.works_apart(self.goal) else self.workspace
+        return self._in_place if self.name == TRUNK and self.workspaces.works_apart(self.goal) else self.workspace
 
     @property
     def acceptance(self) -> "Verifier":
@@ -150,9 +150,13 @@ class HeldLane:
         workspace.checkpoints.objects = self.checkpoints.objects  # which remembers the trees that it has listed
         return workspace
 
+    def _what_it_rests_on(self) -> tuple[object, ...]:
+        goal = self.goal
+        return goal.version, goal.spec.host.network, self.name in goal.lanes and goal.lanes[self.name].tree_of
+
     def _take_workspace(self) -> None:
         goal = self.goal
-        self._version: tuple[int, tuple[str, ...]] = goal.version, goal.spec.host.network
+        self._built_for = self._what_it_rests_on()
         self.workspace: Workspace = self.workspaces.of(goal, self.name)
         self.checkpoints = self.workspace.checkpoints
         self.__dict__.pop("_in_place", None)
@@ -176,4 +180,4 @@ class HeldLane:
     def _keep_checking(self, check: CheckSpec) -> bool:
         self.journal.keep_lease()
         self.observer.working(self.goal, f"checking: {check.run}", self.name)
-        return not self.stopped
+        return not (self.stopped or self.journal.beaten_by)

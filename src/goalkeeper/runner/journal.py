@@ -64,6 +64,11 @@ class Journal:
             raise Refused("lease_lost", "The turn was settled elsewhere.", "See `goalkeeper status`.")
         return turn
 
+    @property
+    def beaten_by(self) -> int | None:
+        """The turn that has been chosen over the held one, in a race."""
+        return turn.beaten_by if (turn := self.held) else None
+
     def write(self, command: Command, key: Key | None = None) -> Receipt:
         return self.write_as(self._runner, command, key)
 

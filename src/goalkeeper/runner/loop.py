@@ -181,7 +181,7 @@ def _do(trunk: HeldLane, chore: Chore) -> None:
             _take_up_lapsed_turn(trunk, number)
         case CheckFiles():
             refresh.bring_up_to_date(trunk)
-            if trunk.goal.branch and not trunk.goal.finished:
+            if not trunk.goal.finished:
                 merge_queue.move_files(trunk)
                 trunk.workspaces.clear_away(trunk.goal)
         case LandOffers():

@@ -103,7 +103,7 @@ def _land(trunk: HeldLane, lane: HeldLane) -> None:
     goal, tree = lane.goal, lane.work.checkpoint.tree
     lane.borrow(lane.workspace)
     # Against the trunk's known tests, so that nothing the lane was forgiven can reach the branch.
-    lender = trunk if _has_changed_its_toolchain(lane) else None  # such a change stays behind
+    lender = trunk if has_changed_its_toolchain(lane) else None  # such a change stays behind
     verdicts = lane.judge_all(goal, goal.work, tree, known_tests.after_turn, lender=lender)
     commit = private.commit(onto.head or "", onto.tree, tree, goal.todos[lane.name].title, lane.work.checkpoint.head)
     if onto.head and goal.course.conflicts and unresolved(objects, onto.tree, goal.course.conflicts):
@@ -126,7 +126,7 @@ def _pass_on_dependencies(trunk: HeldLane, lane: HeldLane) -> None:
         trunk.observer.notice(advice)
 
 
-def _has_changed_its_toolchain(lane: HeldLane) -> bool:
+def has_changed_its_toolchain(lane: HeldLane) -> bool:
     goal, tree = lane.goal, lane.work.checkpoint.tree
     cases = (lane.acceptance.target(goal, spec, tree, lane.name) for spec in goal.spec.checks)
     return any(map(lane.acceptance.toolchain_fault, cases))

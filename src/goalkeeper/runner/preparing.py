@@ -59,8 +59,8 @@ def ready(
             try:
                 readiness.with_host(replace(spec, host=host), session.env, workspace, session.observer)
             except BadInput as error:
-                hint = "Install it, or take it out of `fallback` with `goalkeeper goal revise`."
-                raise BadInput(error.code, f"{host.name} is a fall-back host. {error.message}", hint) from None
+                hint = "Install it, or take it out of `fallback`, `escalate` or `[race]` with `goalkeeper goal revise`."
+                raise BadInput(error.code, f"The goal may also need {host.name}. {error.message}", hint) from None
         spec, level = readiness.isolate(spec, session.env, workspace, session.home, session.observer)
     for warning in family_warnings(spec):
         session.observer.notice(warning)

@@ -80,7 +80,9 @@ def recover(trunk: HeldLane, running_here: Container[str] = ()) -> None:
         lane = trunk.in_lane(name)
         lane.align()
         finish_rollback(lane)
-    for turn in left_turns(trunk, running_here):
+    seen = set[tuple[int, str]]()  # a turn that is chosen in a race comes up again, in its todo's lane
+    while turn := next((t for t in left_turns(trunk, running_here) if (t.number, t.lane) not in seen), None):
+        seen.add((turn.number, turn.lane))
         _take_up(trunk.in_lane(turn.lane), turn.number)
 
 
@@ -90,6 +92,7 @@ def left_turns(trunk: HeldLane, running_here: Container[str]) -> list[Turn]:
 
 
 def _take_up(lane: HeldLane, number: int) -> None:
+    from goalkeeper.runner import racing
     from goalkeeper.runner.executing import left_by_a_killed_runner
     from goalkeeper.runner.refresh import bring_up_to_date  # most calls find nothing to take up
     from goalkeeper.runner.settle import settle, submit
@@ -102,12 +105,14 @@ def _take_up(lane: HeldLane, number: int) -> None:
         return  # its worker came back just in time
     turn = lane.journal.turn
     is_handed_in = turn.is_custom and lane.goal.shared
-    lane.observer.notice(f"Taking up turn {number}" + (", as handed in." if is_handed_in else " where it was stopped."))
+    if turn.score is None:
+        how = ", as handed in" if is_handed_in else " where it was stopped"
+        lane.observer.notice(f"Taking up turn {number}{how}.")
     if turn.running:
         submit(lane, left_by_a_killed_runner(lane, turn))
     else:
         lane.align()
-    settle(lane)
+    (racing.score if turn.is_racing else settle)(lane)
     if is_handed_in and lane.name in lane.goal.lanes:
         bring_up_to_date(lane)
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from msgspec.structs import asdict, replace
 
 from goalkeeper.capabilities import registry as capabilities
-from goalkeeper.errors import Refused
+from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.lifecycle.importing import ImportGoal, Past
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todos.commands import unused_id
@@ -93,6 +93,8 @@ def require_usable(session: Session, spec: GoalSpec) -> None:
     if spec.parent:
         project = session.known_project()
         resolve("The goal", "goal", [spec.parent], session.store.rows.goals(project) if project else ())
+    if spec.race.size > 1 and session.home.servers:
+        raise BadInput("usage", "A team's workers cannot race.", "Leave out `--race` and `[race]`.")
     for host in spec.executors[1:]:
         readiness.require_meterable(replace(spec, host=host))
     if spec.agents or spec.pr or session.home.servers:

@@ -91,6 +91,8 @@ class Supervisor:
             return Failure("interrupted", "the owner stopped the run")
         if goal.lifecycle != "open":
             return PAUSED if goal.lifecycle == "paused" else Failure("interrupted", f"the goal was {goal.lifecycle}")
+        if winner := self._lane.journal.beaten_by:
+            return Failure("interrupted", f"turn {winner} won the race")
         if goal.todos[self._assignment.todo].orphaned:
             return Failure("interrupted", "a revision dropped its todo")
         if not self._lane.turn_workspace.is_there():

@@ -14,7 +14,7 @@ from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.kernel.turns.attempts import StartAttempt
 from goalkeeper.kernel.turns.staffing import next_host
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.runner import readiness
+from goalkeeper.runner import racing, readiness
 from goalkeeper.runner.executing import execute
 from goalkeeper.runner.files import in_place
 from goalkeeper.runner.held_lane import HeldLane
@@ -30,7 +30,7 @@ class ClaimedTurn(NamedTuple):
     folder: AttemptFolder
 
 
-def claim(lane: HeldLane, todo: str, can: tuple[str, ...]) -> ClaimedTurn:
+def claim(lane: HeldLane, todo: str, can: tuple[str, ...], *, races: bool = False) -> ClaimedTurn:
     """Record and charge the attempt, before its host starts."""
     lane.follow_revision()
     goal = lane.goal
@@ -56,13 +56,18 @@ def claim(lane: HeldLane, todo: str, can: tuple[str, ...]) -> ClaimedTurn:
         text = prompt.build(goal, goal.todos[todo], folder.result, lane.store, lane.journal.ref.project)
     stored = lane.store.put_text(text)
     start = partial(StartAttempt, todo=todo, host=host.name or "", wall=level, prompt=stored, can=can, model=host.model)
-    lane.journal.lease(partial(start, ttl_s=lane.journal.lock.lease_s, machine=lane.journal.lock.machine, began=began))
+    lock = lane.journal.lock
+    lane.journal.lease(partial(start, ttl_s=lock.lease_s, machine=lock.machine, began=began, races=races))
     return ClaimedTurn(host, level, text, folder)
 
 
 def take(lane: HeldLane, claimed: ClaimedTurn) -> None:
     submit(lane, execute(lane, claimed.host, claimed.level, claimed.prompt, claimed.folder))
-    settle(lane, until="typed_result" if lane.stopped else None)  # the checks may take long, and the next run does them
+    # After a stop the checks are left to the next run, since they may take long.
+    if (turn := lane.journal.held) is None or not turn.is_racing:
+        settle(lane, until="typed_result" if lane.stopped else None)
+    elif not lane.stopped:
+        racing.score(lane)
 
 
 def _starting_point(lane: HeldLane) -> Checkpoint:

@@ -173,7 +173,7 @@ class Workspaces:
         machine = self.home.machine() if goal.shared else ""  # each has a toolchain of its own
         here = [turn.lane for turn in goal.turns.values() if turn.attempt.machine == machine]
         resting = None if any(map(goal.is_unjudged, here)) else goal
-        if goal.branch is None:
+        if goal.branch is None and lane == TRUNK:
             return self.checkout(goal.spec, goal.work.lent)._replace(resting=resting)
         self.receive(goal, lane)
         tree, copied = self.tree(goal, lane), []
@@ -183,15 +183,19 @@ class Workspaces:
             tree.create(target)
             tree.checkpoints.apply(target.tree, left)
             copied = tree.borrow(self.lender(goal, lane))
-        workspace = self._private(goal, tree, lane_folder(self.folder, goal.id, lane))
+        workspace = self._private(goal, tree, self._folder_of(goal, lane))
         return workspace._replace(resting=resting, copied=copied)
 
     def in_place(self, goal: Goal) -> Workspace:
-        """The private tree whose work lands in the checkout. It may not exist yet. The two share a snapshot."""
-        return self._private(goal, self.tree(goal, TRUNK), self.folder)
+        """The private tree whose work lands in the checkout. It may not exist yet.
+
+        The two share a snapshot, unless the tree comes from a race and has its own.
+        """
+        folder = self._folder_of(goal, TRUNK) if goal.work.tree_of else self.folder
+        return self._private(goal, self.tree(goal, TRUNK), folder)
 
     def of_turns(self, goal: Goal, lane: str) -> Workspace:
-        return self.in_place(goal) if self.works_apart(goal) else self.of(goal, lane)
+        return self.in_place(goal) if lane == TRUNK and self.works_apart(goal) else self.of(goal, lane)
 
     def works_apart(self, goal: Goal) -> bool:
         """Whether a goal in place has its turn, or had its last one, in the private tree."""
@@ -199,15 +203,14 @@ class Workspaces:
             return False
         if turns := [turn for turn in goal.turns.values() if turn.lease or turn.released]:
             return turns[0].attempt.began is not None
-        return not goal.hosts.attached and goal.hosts.last != CUSTOM and in_place_folder(self.folder, goal.id).exists()
+        return not goal.hosts.attached and goal.hosts.last != CUSTOM and self._folder_of(goal, TRUNK).exists()
 
     def tree(self, goal: Goal, lane: str) -> PrivateTree:
-        folder = lane_folder(self.folder, goal.id, lane) if goal.branch else in_place_folder(self.folder, goal.id)
-        return self._tree(goal, folder)
+        return self._tree(goal, self._folder_of(goal, lane))
 
     def lender(self, goal: Goal, lane: str) -> Checkpoints:
         """Ignored files come from the checkout. A lane's come by way of the branch, which has what others installed."""
-        if lane != TRUNK and (trunk := self.tree(goal, TRUNK)).exists():
+        if goal.branch and lane != TRUNK and (trunk := self.tree(goal, TRUNK)).exists():
             return trunk.checkpoints
         return self.checkpoints(goal.work.lent)
 
@@ -217,8 +220,7 @@ class Workspaces:
 
     def clear_away(self, goal: Goal, *, wholly: bool = False) -> None:
         """Remove the trees of lanes that are closed, and all of them once the goal is finished."""
-        wanted = {lane_folder(self.folder, goal.id, lane) for lane in goal.lanes}
-        wanted = wanted if goal.branch else {in_place_folder(self.folder, goal.id)}
+        wanted = {self._folder_of(goal, lane) for lane in goal.lanes}
         is_over = wholly or (goal.finished and not (goal.held_turns() and goal.branch is None))
         for folder in set(lanes_folder(self.folder, goal.id).glob("*")) - (set() if is_over else wanted):
             self._tree(goal, folder).remove()
@@ -226,16 +228,19 @@ class Workspaces:
         for folder in attempt_folders(self.folder, goal.id) if goal.shared and goal.finished else ():
             disk.destroy(str(folder))  # of turns that another machine took over
 
+    def _folder_of(self, goal: Goal, lane: str) -> Path:
+        name = (lane in goal.lanes and goal.lanes[lane].tree_of) or lane
+        is_in_place = goal.branch is None and name == TRUNK
+        return in_place_folder(self.folder, goal.id) if is_in_place else lane_folder(self.folder, goal.id, name)
+
     def _tree(self, goal: Goal, folder: Path) -> PrivateTree:
         from goalkeeper.workspace.private_tree import PrivateTree
 
         root = tree_in(folder, self.checkout_root)
         checkpoints = Checkpoints(root, self.folder, goal.work.lent, name=f"{goal.id}.{folder.name}")
-        uses: dict[Path, Use] = {
-            in_place_folder(self.folder, goal.id): "in place",
-            lane_folder(self.folder, goal.id, TRUNK): "branch",
-        }
-        return PrivateTree(self.checkout_root, checkpoints, goal.work.lent, uses.get(folder, "lane"))
+        is_the_branch = folder == lane_folder(self.folder, goal.id, TRUNK)
+        use: Use = "branch" if is_the_branch else "lane" if goal.branch else "in place"
+        return PrivateTree(self.checkout_root, checkpoints, goal.work.lent, use)
 
     def _private(self, goal: Goal, tree: PrivateTree, folder: Path) -> Workspace:
         checkout = self.checkout_root
@@ -263,5 +268,6 @@ class Workspaces:
 
 
 def last_seen(goal: Goal, lane: str) -> Checkpoint:
-    ended = (turn.ending.after for turn in goal.held_turns(lane) if turn.ending and turn.grade is None)
+    turns = (turn for turn in goal.held_turns() if turn.lane == lane and turn.grade is None)
+    ended = (turn.ending.after for turn in turns if turn.ending)
     return next(ended, goal.lanes[lane].checkpoint)

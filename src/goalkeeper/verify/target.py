@@ -10,6 +10,7 @@ from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
 from goalkeeper.kernel.acceptance.known_tests import KnownTests
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.races.state import home_lane
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
@@ -91,7 +92,7 @@ def _has_joined(pinning: Pinning, goal: Goal, draft: AcceptanceDraft, lane: str)
     """A draft joins the suite when it passes. In another lane than its own, it joins once its work has arrived."""
     if draft.passed_in is None or not draft.requirements:
         return False
-    if goal.lane_of(draft.todo) == lane:
+    if goal.lane_of(draft.todo) == home_lane(lane):
         return True
     work = goal.lanes[lane]
     taken_in = pinning.checkpoints.files(work.merge.base if work.merge else work.checkpoint.tree)

@@ -3,9 +3,11 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal, NamedTuple, get_args
 
 from msgspec.structs import replace
@@ -18,6 +20,7 @@ from goalkeeper.kernel.turns.state import Grade, Meter
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
+from goalkeeper.views.races import RaceView, races_of
 from goalkeeper.views.roles import ROLE_NAMES
 
 Dimension = Literal["goal", "todo", "turn", "agent", "model", "day"]
@@ -49,6 +52,7 @@ class Charge(NamedTuple):
     turn: int
     role: str
     host: str
+    by: str  # the host, with the model that it was asked for
     fate: Fate
     at: datetime
     spend: Spend  # negative in part where a later reading corrects an earlier one
@@ -83,27 +87,34 @@ class CostRow(View, frozen=True, kw_only=True):
     not_accepted_share: float | None  # of the dollars, or of the tokens where a price is missing
 
 
+class ModelRecord(View, frozen=True):
+    """What an executor has got verified for its money. Its turns that came to nothing are counted in."""
+
+    by: str
+    turns: int
+    verified: int  # the todos that one of its turns finished
+    tokens_each: int | None
+    usd_each: float | None  # none also if a price is not known
+
+
 class Cost(View, frozen=True):
     by: list[str]  # the fields that name a row
     since: datetime | None
     rows: list[CostRow]
     total: CostRow
+    models: tuple[ModelRecord, ...] = ()
+    races: tuple[RaceView, ...] = ()
 
 
 def cost_of(store: Store, ref: GoalRef, by: Sequence[Dimension] = (), since: datetime | None = None) -> Cost:
     """The bill for one goal and all the goals below it."""
-    return bill((charge for each in _family(store, ref) for charge in charges_in(store, each)), by, since)
+    return _of_goals(store, dict.fromkeys(_family(store, ref), ""), by, since)
 
 
 def _family(store: Store, ref: GoalRef) -> Iterator[GoalRef]:
     yield ref
     for child in store.goal(ref).books.children:
         yield from _family(store, GoalRef(ref.project, child))
-
-
-def charges_in(store: Store, ref: GoalRef, project: str = "") -> Iterable[Charge]:
-    entries = (entry for entry in store.rows.entries(ref) if entry.turn is not None)
-    return charges_of(project, ref.goal, ((datetime.fromisoformat(each.at), store.decoded(each)) for each in entries))
 
 
 def bill(charges: Iterable[Charge], by: Sequence[Dimension], since: datetime | None) -> Cost:
@@ -178,13 +189,35 @@ def cost_of_projects(
     store: Store, projects: Mapping[str, object], by: Sequence[Dimension], since: datetime | None
 ) -> Cost:
     """The bill for all the goals of these projects. Each project comes with the name that its rows are to have."""
-    charges = (
-        charge
-        for project, name in projects.items()
-        for goal in store.rows.goals(project)
-        for charge in charges_in(store, GoalRef(project, goal), str(name))
-    )
-    return bill(charges, by, since)
+    goals = {
+        GoalRef(project, goal): str(name) for project, name in projects.items() for goal in store.rows.goals(project)
+    }
+    return _of_goals(store, goals, by, since)
+
+
+def _of_goals(store: Store, goals: Mapping[GoalRef, str], by: Sequence[Dimension], since: datetime | None) -> Cost:
+    charges, races, closers = list[Charge](), list[RaceView](), set[tuple[str, str, int | None]]()
+    for ref, project in goals.items():
+        entries = (entry for entry in store.rows.entries(ref) if entry.turn is not None)
+        events = [(datetime.fromisoformat(each.at), store.decoded(each)) for each in entries]
+        charges += (each for each in charges_of(project, ref.goal, events) if since is None or each.at >= since)
+        settled = (e.recap for at, e in events if isinstance(e, turns.TurnSettled) and (since is None or at >= since))
+        races += races_of(ref.goal, settled)
+        verified = (todo for todo in store.goal(ref).todos.values() if todo.assurance == "verified")
+        closers.update((project, ref.goal, todo.closed_in) for todo in verified)
+    return replace(bill(charges, by, since), models=tuple(_models(charges, closers)), races=tuple(races))
+
+
+def _models(charges: list[Charge], closers: Set[tuple[str, str, int | None]]) -> Iterator[ModelRecord]:
+    """`closers` are the turns that finished a verified todo."""
+    of_executors = sorted((each for each in charges if each.role == "executor"), key=attrgetter("by"))
+    for name, group in groupby(of_executors, attrgetter("by")):
+        own = list(group)
+        taken = {(each.project, each.goal, each.turn) for each in own}
+        accepted = {(each.project, each.goal, each.turn) for each in own if each.fate == "accepted"}
+        usage, verified = sum((each.spend.usage for each in own), Usage()), len(accepted & closers)
+        usd_each = _rounded(usage.usd / verified) if verified and not usage.unpriced else None
+        yield ModelRecord(name, len(taken), verified, usage.tokens // verified if verified else None, usd_each)
 
 
 @dataclass
@@ -218,6 +251,7 @@ class _Attempt:
             start.turn,
             ROLE_NAMES.get(start.kind, "executor"),
             start.attempt.through or start.attempt.host,
+            start.attempt.through or start.attempt.by,
         )
         for at, spend in self.readings:
             # The last reading decides, since a host may name its price only at the end.
@@ -240,6 +274,8 @@ def charges_of(project: str, goal: str, events: Iterable[tuple[datetime, Event]]
                 attempts[event.turn].append(_Attempt(attempts[event.turn][-1].start))  # for what is found unpaid later
             case turns.WrittenBack():
                 attempts[event.turn][-1].grade = event.grade
+            case turns.TurnSettled(recap=recap) if recap.grade == "lost":
+                attempts[event.turn][-1].grade = recap.grade
     return (charge for tries in attempts.values() for each in tries for charge in each.charges(project, goal))
 
 

@@ -12,6 +12,7 @@ from goalkeeper.kernel.ideas import events as ideas
 from goalkeeper.kernel.lanes import events as lanes
 from goalkeeper.kernel.lifecycle import events as lifecycle
 from goalkeeper.kernel.plans import events as plans
+from goalkeeper.kernel.races import events as races
 from goalkeeper.kernel.roles import events as roles
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.spec import CheckSpec
@@ -27,6 +28,7 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import told
+from goalkeeper.views.races import standing_of
 from goalkeeper.views.words import assured, counted, duration, line, moment, whole
 
 _GRADES = {
@@ -100,6 +102,7 @@ def _of_goal(event: Event) -> list[str]:
             return [f"The budget is now {', '.join(limit for limit in limits if limit)}."]
         case lifecycle.HostChanged():
             agents = f" and agents = {event.agents}" if event.agents else ""
+            agents += f", in races of {event.race.size}" if event.race.size > 1 else ""
             opened = (*event.host.network, *event.host.env, *event.host.readable)
             through = f" The wall lets through: {listed(opened, 10)}." if opened else ""
             return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}.{through}"]
@@ -164,7 +167,8 @@ def _of_turn(event: Event) -> list[str]:
             on = "" if event.todo in ("goal", event.kind) else f" on {event.todo}"
             fresh = f", in a fresh session because {attempt.why}" if attempt.why not in UNREMARKABLE else ""
             resuming = ", resuming its session" if attempt.resumes else fresh
-            return [f"Turn {event.turn}{again}: {attempt.host} {_STARTS[event.kind]}{on}{resuming}{wall}"]
+            who, racing = (attempt.by, ", in a race") if attempt.race else (attempt.host, "")
+            return [f"Turn {event.turn}{again}: {who} {_STARTS[event.kind]}{on}{racing}{resuming}{wall}"]
         case turns.AttemptEnded():
             return _ended(event.ending.failure, event.meter)
         case turns.ResultTyped(result=result) if result:
@@ -175,6 +179,17 @@ def _of_turn(event: Event) -> list[str]:
             return _validated(event.validation)
         case turns.WrittenBack() if event.grade in _GRADES:
             return [_GRADES[event.grade]]
+    return []
+
+
+def _of_race(event: Event) -> list[str]:
+    match event:
+        case races.AttemptScored(score=score) if score.rank:
+            return [standing_of(score)]
+        case races.AttemptChosen():
+            return ["it wins the race" if event.wins else "no attempt passes outright, and this is the best"]
+        case turns.TurnSettled(recap=recap) if recap.grade == "lost":
+            return ["it is out of the race, and its work is not kept"]
     return []
 
 
@@ -248,6 +263,8 @@ def _of_todo(event: Event) -> list[str]:
             return [f"Todo {event.todo} is done: {assured(event.assurance)}"]
         case todos.TodoDropped() | todos.TodoReopened() if event.reason:
             return [f"Todo {event.todo} was {event.type.removeprefix('todo_')}: {event.reason}."]
+        case todos.TodoEscalated():
+            return [f"The work{f' on {event.todo}' * (event.todo != 'goal')} has stalled, so {event.to} takes it over."]
         case plans.ItemsPlaced() if left := sum(len(each.items) for each in event.placements if each.left):
             return [f"The planner leaves {counted(left, 'item')} of the plan to you."]
         case plans.PlanTicked():
@@ -430,6 +447,6 @@ def _of_course(event: Event) -> list[str]:
 
 
 _TELLERS = (
-    *(_of_turn, _of_opinion, _of_record, _of_version, _of_acceptance, _of_goal, _of_period),
+    *(_of_turn, _of_race, _of_opinion, _of_record, _of_version, _of_acceptance, _of_goal, _of_period),
     *(_of_todo, _of_gate, _of_monitor, _of_lane, _of_course, _of_workspace),
 )

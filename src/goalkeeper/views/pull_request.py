@@ -45,7 +45,8 @@ def body_of(goal: Goal, package: ReviewPackage, files: Sequence[FileSize], lent:
 
 def _claims(goal: Goal) -> list[str]:
     """The summaries of the turns that closed a todo, or else of the last one."""
-    told = [recap for recap in goal.reports.recent if recap.summary and recap.kind in ("work", "replan")]
+    kept = (recap for recap in goal.reports.recent if recap.grade != "lost")
+    told = [recap for recap in kept if recap.summary and recap.kind in ("work", "replan")]
     shown = [recap for recap in told if recap.closed][-3:] or told[-1:]
     summaries = dict.fromkeys(marked(recap.summary, recap.distortions) for recap in shown)
     return [f"- The agent says: {_text(summary, 400)}" for summary in summaries]

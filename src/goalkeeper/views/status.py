@@ -17,6 +17,7 @@ from goalkeeper.kernel.turns.state import Grade, Recap
 from goalkeeper.views.base import View
 from goalkeeper.views.checks import CheckView, check_views
 from goalkeeper.views.ideas import IdeaView, waiting_ideas
+from goalkeeper.views.races import RaceView, races_of
 from goalkeeper.views.roles import RequirementView, requirement_views, roles_of
 from goalkeeper.views.spending import BookView, Limits, Spent, book_views, doubling_flags, limits_of, spent_of
 from goalkeeper.views.status_notes import notes_on
@@ -98,6 +99,7 @@ class Status(View, frozen=True):
     changed_files: list[str]  # the first of those that a complete goal has changed
     changed_count: int
     pull_request: str | None  # its address, once it is open
+    race: RaceView | None  # the latest
 
 
 def by_urgency(statuses: list[Status]) -> list[Status]:
@@ -135,7 +137,8 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         next_check_at=decision.next_check_at if decision.state == "waiting" else None,
         checks=check_views(goal, workspace_changed=around.workspace_changed),
         todos=dict(Counter(todo.assurance or todo.state for todo in listed_todos(goal))),
-        recent=[_summary_of(recap) for recap in goal.reports.recent[-RECENT_TURNS:]],
+        recent=[_summary_of(recap) for recap in goal.reports.recent if recap.grade != "lost"][-RECENT_TURNS:],
+        race=next(reversed(races_of(goal.id, goal.reports.recent, goal.turns.values())), None),
         notes=notes_on(goal, around.selector),
         next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
         project=around.project,

@@ -9,7 +9,7 @@ from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.result import Result
-from goalkeeper.kernel.turns.state import Grade
+from goalkeeper.kernel.turns.state import Grade, Recap
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import PRUNED_TEXT, Store
 from goalkeeper.views.base import View
@@ -68,6 +68,8 @@ def turn_view(
     ends = [event for event in events if isinstance(event, turns.AttemptEnded)]
     validation = next((event.validation for event in events if isinstance(event, turns.Validated)), None)
     typed = next((event for event in events if isinstance(event, turns.ResultTyped)), turns.ResultTyped(number))
+    graded = (each.recap if isinstance(each, turns.TurnSettled) else each for each in events)
+    grades = (each.grade for each in graded if isinstance(each, turns.WrittenBack | Recap))
     before = starts[-1].attempt.before.tree
     after = validation.kept.tree if validation else ends[-1].ending.after.tree if ends else before
     after = so_far or after
@@ -81,7 +83,7 @@ def turn_view(
         turn=number,
         todo=starts[0].todo,
         kind=starts[0].kind,
-        grade=next((event.grade for event in events if isinstance(event, turns.WrittenBack)), None),
+        grade=next(grades, None),
         result=typed.result,
         opinion=typed.opinion,
         story=[text for event in events for text in narrate(event)] + told_of(typed.opinion) + note,

@@ -115,3 +115,38 @@ def test_no_kill_loses_an_acknowledged_write_or_runs_a_recorded_turn_again(tmp_p
         totals.update(goals=1, turns=require_that_nothing_ran_twice(owner), acknowledged=writes)
     print("\nkills:", *(f"  {name:<16}{gunner.kills[name]:>5}" for name in (*PHASES, BETWEEN_TURNS)), sep="\n")
     print(f"{gunner.kills.total()} in all, over {dict(totals)}")
+
+
+RACE_EVENTS = ("attempt_started", "host_execute", "attempt_scored", "attempt_chosen", "typed_result", "todo_escalated")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the kills come from a POSIX timer, as Linux lays it out")
+@pytest.mark.parametrize("agents", [0, 1], ids=["in place", "on a branch"])
+def test_no_kill_lands_two_attempts_of_a_race_or_skips_a_host(tmp_path, agents):
+    """Only the larger model can do the work, and each attempt leaves a file of its own."""
+    need_wall()
+    chance, kills, goals = random.Random(agents), 0, 0
+    agent = 'echo "$GOALKEEPER_TURN $GOALKEEPER_ATTEMPT" >> "$OUTBOX/starts"\n'
+    agent += '[ "$GOALKEEPER_MODEL" = large ] && touch "by-$GOALKEEPER_TURN" done; true'
+    while kills < max(KILLS // 10, 1):
+        (folder := tmp_path / str(goals := goals + 1)).mkdir()
+        owner = Owner(folder)
+        keys = {"race": {"attempts": 3}, "stall": {"idle_turns": 1}, "budget": {"turns": 1000}, "agents": agents}
+        owner.start(
+            otherwise=agent, check=[{"id": "c", "run": "test -e done"}], host={"escalate": ["shell:large"]}, **keys
+        )
+
+        log, _ = look(owner)
+        for event in (*chance.sample(RACE_EVENTS, len(RACE_EVENTS)), None):
+            killed, told = run_under_fuse(owner, event, chance.choice((0, chance.uniform(0, 0.05))))
+            before, (log, _), kills = log, look(owner), kills + killed
+            assert log[: len(before)] == before
+            assert set(told) <= {(entry.type, entry.body) for entry in log}
+
+        status, starts = owner.json("status"), (owner.outbox / "starts").read_text().splitlines()
+        files = owner.git("ls-tree", "--name-only", "goalkeeper/g") if agents else owner.shell("ls")
+        assert (status["assurance"], files.count("by-")) == ("verified", 1)
+        assert len(starts) == len(set(starts)) <= status["spent"]["turns"]
+        assert len(owner.events("todo_escalated")) == 1
+        assert not list(owner.state.glob("workspaces/*/lanes/*/*/work"))
+    print(f"\n{kills} kills in the races of {goals} goals")

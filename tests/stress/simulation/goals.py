@@ -19,6 +19,7 @@ from goalkeeper.kernel.spec import (
     HostSpec,
     MonitorSpec,
     Quota,
+    Race,
     Requirement,
     RoleSpec,
     Schedule,
@@ -100,9 +101,11 @@ class Author:
 
     def spec(self, parent=None, may_recur=False):
         checks = tuple(self.check() for _ in range(self.random.choice((0, 1, 1, 2, 3))))
+        host = HostSpec("first", retries=2, fallback=self.maybe(0.3, ("second",), ()))
         spec = GoalSpec(
             "Make it work.",
-            host=HostSpec("first", retries=2, fallback=self.maybe(0.3, ("second",), ())),
+            host=replace(host, escalate=self.maybe(0.3, ("first:larger", "third"), ())),
+            race=self.maybe(0.35, Race(self.random.randint(2, 3), self.maybe(0.4, ("first", "second"), ())), Race()),
             budget=replace(self.budget(8), usd=self.maybe(0.1, 1000.0)),
             checks=checks,
             requirements=tuple(self.requirement(checks) for _ in range(self.random.randint(0, 2))),

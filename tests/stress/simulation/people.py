@@ -111,7 +111,9 @@ class Owner(Runner):
             self.maybe(0.2, lifecycle.Cancel(), lifecycle.Pause()),
             lifecycle.ChangeBudget(self.more(goal.spent)),
             lifecycle.ChangeQuota(self.quota()),
-            lifecycle.ChangeHost(replace(goal.spec.host, retries=1), "off", goal.spec.agents or self.maybe(0.3, 2, 0)),
+            lifecycle.ChangeHost(
+                replace(goal.spec.host, retries=1), "off", goal.spec.agents or self.maybe(0.3, 2, 0), goal.spec.race
+            ),
             lifecycle.RecordDeliveries(("mail",)),
             LimitTodo(todo, self.budget()),
             LimitAgent(self.pick(("executor", "ann", "first")), self.budget(3)),

@@ -75,6 +75,15 @@ BUGS = {
     "a connection trusts what it remembers": (
         "replay", "store.goals:Goals._load", "[0] == self.rows.head(ref)", "[0].seq >= self.rows.head(ref).seq",
     ),
+    "an attempt that changed a test wins a race": (
+        "races", "kernel.races.scoring:score_of", "is_met and not (amended or tampered)", "is_met",
+    ),
+    "the first to be scored goes on": (
+        "races", "kernel.races.commands:follow_races", "len(scores) == len(contenders)", "scores",
+    ),
+    "the next todo does not start cheap": (
+        "races", "kernel.turns.staffing:hosts_for", "[: root.escalations]", "[: root.escalations + 1]",
+    ),
     "a stale todo is never settled": (
         "liveness", "kernel.consequences:of_state", "follow_doubts(write)", "pass",
     ),

@@ -1,17 +1,22 @@
 """An agent's turn, from its claim through the seven phases. While the faults last it may do anything."""
 
+from contextlib import suppress
 from datetime import timedelta
 
 from msgspec.structs import replace
 
+from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance.shortening import may_shorten
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.budget.usage import Usage
+from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.drift.state import Footprint, Lines, Reading
 from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.evidence.records import NoteProgress
 from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.ideas.commands import Propose
+from goalkeeper.kernel.races.commands import ScoreAttempt
+from goalkeeper.kernel.races.entry import race_size
 from goalkeeper.kernel.roles.opinion import Finding, Opinion, Review, Ruling
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.team.commands import HandIn, OpenLaneToClaim, ReportOwnMeter
@@ -75,8 +80,28 @@ class Worker(Client):
         return attempts.turn_held_with(self.goal, token)
 
     def drive(self, todo, can=()):
-        token, host = self.token(), next_host(self.goal, todo, self.world.time).name
-        yield self.ask(attempts.StartAttempt(token, todo, host, "off", EMPTY, can, machine=self.machine))
+        """One attempt, or a race of them, which go on in any order."""
+        size, running = race_size(self.goal, self.goal.todos[todo]) + self.errs(0.03), []
+        for token in [self.token() for _ in range(size)]:
+            host = next_host(self.goal, todo, self.world.time)
+            start = attempts.StartAttempt(token, todo, host.name, "off", EMPTY, can, model=host.model, races=size > 1)
+            if running and self.honest and not self.would_be_accepted(start):
+                break  # a quota or a budget allows no more
+            yield self.ask(replace(start, machine=self.machine))
+            running.append(self.execute(token, todo))
+        while running:
+            attempt = self.random.choice(running)
+            if request := next(attempt, None):
+                yield request
+            else:
+                running.remove(attempt)
+
+    def would_be_accepted(self, command):
+        with suppress(Refused):
+            return decide(self.goal, command, RUNNER, self.world.time)
+        return False
+
+    def execute(self, token, todo):
         meter, failure = Meter(), None
         for _ in range(self.random.randint(0, 3)):
             usage = Usage(input=meter.usage.input + self.random.randint(1, 150), unpriced=self.errs(0.1))
@@ -133,6 +158,10 @@ class Worker(Client):
 
     def settle(self, token):
         while (turn := self.held(token)) and turn.phase:
+            if turn.is_racing and not self.errs(0.02):
+                found = None if turn.beaten_by else self.validation(turn)
+                yield self.ask(ScoreAttempt(token, found, self.random.choice(("complete", "ask", None))))
+                return
             if turn.phase == "host_execute":
                 yield self.ask(settlement.RecordResult(token, **self.answer(turn)))
             elif turn.phase == "typed_result":

@@ -6,13 +6,26 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from goalkeeper.cli.output import Line, Styled, table
+from goalkeeper.cli.race_table import race_table
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.units import duration_s
 from goalkeeper.store import opening
-from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow, as_csv, bill, cost_of, cost_of_projects
+from goalkeeper.views.cost import (
+    DIMENSIONS,
+    KINDS,
+    Amount,
+    Cost,
+    CostRow,
+    ModelRecord,
+    as_csv,
+    bill,
+    cost_of,
+    cost_of_projects,
+)
 from goalkeeper.views.words import line, moment
 
+RACES_SHOWN = 3  # the latest; the JSON has them all
 _TITLES = ("uncached input", "cache reads", "cache writes", "output", "reasoning")
 
 
@@ -88,8 +101,19 @@ def _screen(cost: Cost) -> Iterator[Line]:
         f", {_money(total.not_accepted_usd)}" if total.not_accepted_usd else ""
     )
     yield f"On turns that were not accepted: {_percent(total.not_accepted_share)} ({lost})"
+    if any(each.verified for each in cost.models):
+        heading = ["executor", "turns", "verified todos", "tokens for each", "dollars for each"]
+        yield from ["", *_table([heading, *map(_model_cells, cost.models)], 1)]
+    for race in cost.races[-RACES_SHOWN:]:
+        todo = "" if race.todo == "goal" else f", todo {race.todo}"
+        yield from ["", Styled(f"A race in {race.goal}{todo}", "bold"), *race_table(race)]
     if total.unpriced:
         yield Styled("Some models have no known rates. Add them to prices.toml in the state folder.", "yellow")
+
+
+def _model_cells(model: ModelRecord) -> list[str]:
+    tokens = "-" if model.tokens_each is None else f"{model.tokens_each:,}"
+    return [line(model.by, 60), f"{model.turns:,}", f"{model.verified:,}", tokens, _money(model.usd_each) or "-"]
 
 
 def _row_lines(row: CostRow, by: list[str], kinds: Iterable[str]) -> Iterator[list[str]]:

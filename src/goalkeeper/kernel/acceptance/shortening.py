@@ -17,11 +17,11 @@ MOST_IN_A_ROW = 5  # this bounds the work that can be built on a regression that
 def may_shorten(goal: Goal, turn: Turn) -> bool:
     """Whether nothing but the next turn is likely to rest on this turn's verdicts.
 
-    A lane's work is checked whole in order to land. An agent that says `complete` gets the whole suite too, since a
-    test may pass there and fail alone.
+    A lane's work is checked whole in order to land, and a race's in order to be compared. An agent that says `complete`
+    gets the whole suite too, since a test may pass there and fail alone.
     """
     goes_on = turn.kind == "work" and turn.outcome not in ("complete", "ask") and not goal.exhausted
-    is_plain = turn.lane == TRUNK and not (goal.period or goal.spec.capability)
+    is_plain = turn.lane == TRUNK and not (goal.period or goal.spec.capability or turn.attempt.race)
     return goes_on and is_plain and goal.work.regression is None and len(goal.work.shortened_turns) < MOST_IN_A_ROW
 
 

@@ -1,6 +1,7 @@
 """The budget tree: every limit that a turn spends against, and what parallel lanes set aside."""
 
 from collections.abc import Iterable, Iterator
+from math import ceil
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.turns.state import Turn
 
+RACING_SHARE = 0.8
 _ROLES = {"plan": "planner", "draft": "drafter", "review": "reviewer"} | dict.fromkeys(
     ("judge", "inspect", "drift"), "judge"
 )
@@ -62,9 +64,24 @@ def agents_book(goal: Goal, name: str) -> Book:
     return Book(f" of the agent {name!r}", f"--agent {name}", goal.spec.agent_budgets[name], spent)
 
 
+def racing_books(goal: Goal, todo_id: str) -> list[Book]:
+    """The limits as they hold for a race.
+
+    Each attempt may have a request under way when it is ended, so the last of the tokens and dollars is kept for those.
+    """
+
+    def lowered(book: Book) -> Book:
+        tokens, usd = book.budget.tokens, book.budget.usd
+        budget = replace(book.budget, tokens=tokens and ceil(tokens * RACING_SHARE), usd=usd and usd * RACING_SHARE)
+        return book._replace(whose=f"{book.whose} for a race", budget=budget)
+
+    return [lowered(book) for book in (own_book(goal), *lesser_books(goal, todo_id, ["executor"]))]
+
+
 def books_of(goal: Goal, turn: Turn, ancestors: Iterable[Goal] = ()) -> list[Book]:
     above = (own_book(each, from_below=True) for each in ancestors if not each.finished)
-    return [own_book(goal), *above, *lesser_books(goal, turn.todo, turn.attempt.accounts), *_lanes_share(goal, turn)]
+    below = (*lesser_books(goal, turn.todo, turn.attempt.accounts), *_lanes_share(goal, turn))
+    return [own_book(goal), *above, *below, *(racing_books(goal, turn.todo) if turn.is_racing else ())]
 
 
 def escapes_a_dollar_limit(goal: Goal, turn: Turn) -> bool:
@@ -89,7 +106,7 @@ def reservation(goal: Goal) -> Budget:
     """An even share for a lane that starts now. It may go on into whatever nobody has set aside."""
     if goal.spec.agents < 2:
         return Budget()
-    free, lanes = unreserved(goal), max(goal.spec.agents - len(goal.held_turns()), 1)
+    free, lanes = unreserved(goal), max(goal.spec.agents * goal.spec.race.size - len(goal.held_turns()), 1)
     return Budget(tokens=free.tokens and -(-free.tokens // lanes), usd=free.usd and free.usd / lanes)
 
 

@@ -23,8 +23,11 @@ class ProgressNoted(TurnEvent, frozen=True):
     notes: tuple[str, ...]
 
     def apply(self, goal: Goal) -> None:
-        earlier = goal.root_of(goal.turns[self.turn].todo).progress
-        self.change_root(goal, progress=(*earlier, *self.notes)[-NOTES_KEPT:])
+        turn = goal.turns[self.turn]
+        if turn.is_racing:
+            self.change(goal, notes=(*turn.notes, *self.notes)[-NOTES_KEPT:])
+        else:
+            self.change_root(goal, progress=(*goal.root_of(turn.todo).progress, *self.notes)[-NOTES_KEPT:])
         goal.reports.has_notes = True
 
 

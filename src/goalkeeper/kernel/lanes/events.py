@@ -21,7 +21,9 @@ class MovedToWorktrees(Event, frozen=True):
     def apply(self, goal: Goal) -> None:
         goal.branch = self.branch
         goal.branch_has_uncommitted = self.checkpoint.head != goal.work.checkpoint.head
-        goal.lanes[TRUNK] = replace(goal.work, checkpoint=self.checkpoint, owners={}, wipes=(), last_rollback=None)
+        goal.lanes[TRUNK] = replace(
+            goal.work, checkpoint=self.checkpoint, owners={}, wipes=(), last_rollback=None, tree_of=None
+        )
 
 
 class LaneOpened(LaneEvent, frozen=True):

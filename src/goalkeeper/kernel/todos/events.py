@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
+from goalkeeper.kernel.spec import HostAndModel
 from goalkeeper.kernel.todos.state import Act, Todo
 
 
@@ -53,7 +54,7 @@ class TodoClosed(TodoEvent, frozen=True):
         evidence = (*self.evidence, *(each for each in todo.evidence if not each.startswith("tree:")))
         closed_in = todo.closed_in if todo.state == "stale" else work.at_turn
         known = {"assurance": self.assurance, "closed_in": closed_in, "evidence": evidence}
-        self.change(goal, state="done", blocker="", doubt=None, progress=(), rounds=0, **known)
+        self.change(goal, state="done", blocker="", doubt=None, progress=(), rounds=0, escalations=0, **known)
         self.forget_retry(goal)
 
 
@@ -83,6 +84,15 @@ class TodoBlocked(TodoEvent, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         self.change(goal, blocker=self.blocker)
+
+
+class TodoEscalated(TodoEvent, frozen=True):
+    type = "todo_escalated"
+
+    to: HostAndModel
+
+    def apply(self, goal: Goal) -> None:
+        self.change(goal, escalations=goal.todos[self.todo].escalations + 1, session=None)
 
 
 class ActionIntended(TodoEvent, frozen=True):

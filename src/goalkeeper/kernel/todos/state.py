@@ -82,6 +82,7 @@ class Todo(TodoSpec, frozen=True):
     reworded_in: int = 1  # the version that last changed the text that it rests on
     wants_draft: bool = False  # it is a capability's, and has its acceptance drafted as an owner's todo does
     proved: tuple[str, ...] = ()  # checks in which a test of the proof has newly passed during its turns
+    escalations: int = 0  # times that it has stalled and passed to the next host
 
     @property
     def is_finished(self) -> bool:

@@ -1,8 +1,11 @@
 """Claiming a todo under a lease, metering its host, and recording how that ended."""
 
+from collections.abc import Collection
 from datetime import timedelta
 from hashlib import sha256
 from typing import ClassVar
+
+from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import BlobId, Role, WallLevel
@@ -11,6 +14,8 @@ from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.parts import HostWait
+from goalkeeper.kernel.races.entry import race_size
+from goalkeeper.kernel.races.state import side_lane
 from goalkeeper.kernel.should_run import brake_on, spent_book
 from goalkeeper.kernel.todos.agenda import Agenda, Asker
 from goalkeeper.kernel.todos.commands import open_todo
@@ -29,8 +34,8 @@ from goalkeeper.kernel.turns.events import (
     WaitBegun,
 )
 from goalkeeper.kernel.turns.failure import Failure
-from goalkeeper.kernel.turns.sessions import choose_session
-from goalkeeper.kernel.turns.staffing import free_at, next_kind
+from goalkeeper.kernel.turns.sessions import FRESH, choose_session
+from goalkeeper.kernel.turns.staffing import free_at, hosts_for, next_kind
 from goalkeeper.kernel.turns.state import CUSTOM, LEASE_TTL_S, Attempt, Ending, Lease, Meter, Phase, Turn
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 
@@ -62,18 +67,19 @@ class StartAttempt(Command, frozen=True):
     machine: str = ""
     began: Checkpoint | None = None
     asleep_s: int | None = None
+    races: bool = False  # it is one of several attempts at once, and gets a side lane
 
     def decide(self, write: PendingWrite) -> None:
         goal = write.goal
-        require_claimable(
-            write,
-            open_todo(goal, self.todo),
-            Asker("custom" if self.host == CUSTOM else "runner", self.can, self.through),
-        )
-        lane, retried = goal.lane_of(self.todo), goal.turn_on(self.todo)
+        asker = Asker("custom" if self.host == CUSTOM else "runner", self.can, self.through)
+        todo, lane, retried = open_todo(goal, self.todo), goal.lane_of(self.todo), goal.turn_on(self.todo)
+        rivals = _rivals_to_join(write, todo, asker) if self.races else []
+        require_claimable(write, todo, asker, rivals)
         write.require_lane(lane)
-        kind = next_kind(goal, self.todo)
-        choice = choose_session(goal, self.todo, self.host, self.model, write.now, self.machine)
+        kind, number = next_kind(goal, self.todo), retried.number if retried else goal.turns_begun + 1
+        choice = (
+            FRESH if self.races else choose_session(goal, self.todo, self.host, self.model, write.now, self.machine)
+        )
         attempt = Attempt(
             number=retried.attempt.number + 1 if retried else 1,
             start=goal.books.ledger.turns + 1,
@@ -93,15 +99,33 @@ class StartAttempt(Command, frozen=True):
             machine=self.machine,
             began=self.began,
             asleep_s=self.asleep_s,
+            race=(rivals[0].attempt.race if rivals else number) if self.races else None,
         )
-        number = retried.number if retried else goal.turns_begun + 1
         lease = _lease(write, self.token, write.actor.name, self.ttl_s, self.machine)
-        write.emit(AttemptStarted(number, self.todo, kind, attempt, lease, lane))
+        write.emit(
+            AttemptStarted(number, self.todo, kind, attempt, lease, side_lane(lane, number) if self.races else lane)
+        )
 
 
-def require_claimable(write: PendingWrite, todo: Todo, asker: Asker) -> None:
-    agenda = Agenda(write.goal)
-    if brake := brake_on(write.goal, write.now, asker):
+def _rivals_to_join(write: PendingWrite, todo: Todo, asker: Asker) -> list[Turn]:
+    """The attempts that have started in the todo's race. None can join once one of them has ended."""
+    goal = write.goal
+    rivals = [turn for turn in goal.racers(goal.lane_of(todo.id)) if turn.todo == todo.id and turn.running]
+    has_room = len(rivals) < goal.spec.race.size and all(turn.beaten_by is None for turn in rivals)
+    if (
+        write.actor.role != "runner"
+        or asker.kind != "runner"
+        or not (has_room if rivals else race_size(goal, todo) > 1)
+    ):
+        raise Refused("not_runnable", f"There is no room in a race for todo {todo.id!r}.", _SEE_STATUS)
+    return rivals
+
+
+def require_claimable(write: PendingWrite, todo: Todo, asker: Asker, rivals: Collection[Turn] = ()) -> None:
+    others = {number: turn for number, turn in write.goal.turns.items() if turn not in rivals}
+    as_if_alone = replace(write.goal, turns=others)
+    agenda = Agenda(as_if_alone)
+    if brake := brake_on(as_if_alone, write.now, asker):
         raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed now. {brake.reason}", _SEE_STATUS)
     if not agenda.is_free(todo) or not agenda.suits(todo, asker):
         raise Refused("not_runnable", f"Todo {todo.id!r} cannot be claimed: it {agenda.obstacle(todo)}.", _SEE_STATUS)
@@ -174,9 +198,10 @@ class PhaseCommand(LeasedCommand, frozen=True):
 
     role: ClassVar[Role | None] = "runner"
     follows: ClassVar[Phase | None] = None
+    in_a_race: ClassVar[bool] = False  # after its host has ended, an attempt in a race can only be scored
 
     def use(self, write: PendingWrite, turn: Turn, lease: Lease) -> None:
-        if turn.phase != self.follows:
+        if turn.phase != self.follows or (turn.phase and turn.is_racing != self.in_a_race):
             raise Refused("wrong_phase", f"Turn {turn.number} is at {turn.phase or 'its start'}.", _SEE_STATUS)
         self.advance(write, turn)
 
@@ -252,11 +277,13 @@ def respond_to_failure(write: PendingWrite, turn: Turn, failure: Failure) -> Non
         where = f"On the worker {turn.lease.holder}: " if turn.lease and turn.lease.machine else ""
         raise_gate(write, "host", where + _host_question(host, failure, goal.hosts.failures))
     elif until := retries.retry_at(goal.spec.host, failure, goal.hosts.failures, write.now):
-        if goal.spec.host.fallback and retries.is_worth_leaving(failure, goal.hosts.failures):
+        hosts = hosts_for(goal, turn.todo)
+        has_others = goal.spec.host.fallback or any(each.name != host for each in hosts)
+        if has_others and retries.is_worth_leaving(failure, goal.hosts.failures):
             until = max(until, write.now + retries.OUTAGE_REST) if failure.kind == "overloaded" else until
             write.emit(HostLimited(host, until, is_down=failure.kind == "overloaded"))
-            if not (turn.reads_only or goal.root_of(turn.todo).host):
-                until = min(free_at(goal, each, write.now) for each in goal.spec.executors)
+            if not turn.reads_only:
+                until = min(free_at(goal, each, write.now) for each in hosts)
         if until > write.now:
             write.emit(WaitBegun(HostWait(until, failure)))
 

@@ -13,6 +13,7 @@ from goalkeeper.kernel.evidence.reference import Reference
 from goalkeeper.kernel.gates.state import Answer
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.parts import HostWait
+from goalkeeper.kernel.races.state import home_lane
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.todos.state import HostSession, Stall
 from goalkeeper.kernel.turns.failure import Failure
@@ -53,7 +54,7 @@ class TurnEvent(Event, frozen=True):
 
     def keep_session(self, goal: Goal, session: str | None) -> None:
         turn = goal.turns[self.turn]
-        if turn.reads_only:  # the todo's session is the executor's
+        if turn.reads_only or turn.is_racing:  # the todo's session is that of the executor whose work it has
             return
         attempt, meter, known = turn.attempt, turn.meter, goal.root_of(turn.todo).session
         resumed = known if known and known.id == session else None
@@ -81,6 +82,8 @@ class AttemptStarted(TurnEvent, frozen=True):
 
     def apply(self, goal: Goal) -> None:
         goal.turns[self.turn] = Turn(self.turn, self.todo, self.kind, self.attempt, self.lease, self.lane)
+        if self.attempt.race:
+            goal.lanes[self.lane] = replace(goal.lanes[home_lane(self.lane)], tree_of=None)
         self.keep_session(goal, self.attempt.resumes)
         goal.turns_begun = max(goal.turns_begun, self.turn)
         goal.charge(goal.turns[self.turn], Ledger(turns=1))
@@ -108,7 +111,7 @@ class LeaseEnded(TurnEvent, frozen=True):
     def apply(self, goal: Goal) -> None:
         turn = self.change(goal, lease=None, released=self.cause)
         goal.charge(turn, Ledger(usage=turn.meter.usage, seconds=turn.meter.seconds))
-        if goal.todos[turn.todo].state != "open":  # it was dropped meanwhile, so no next claim will come
+        if goal.todos[turn.todo].state != "open" and not turn.is_racing:  # it was dropped, so no next claim will come
             del goal.turns[self.turn]
 
 
@@ -296,12 +299,13 @@ class TurnSettled(TurnEvent, frozen=True):
     recap: Recap
 
     def apply(self, goal: Goal) -> None:
-        if self.recap.summary and not self.recap.distortions and not goal.turns[self.turn].reads_only:
+        did_the_work = not goal.turns[self.turn].reads_only and self.recap.grade != "lost"
+        if self.recap.summary and not self.recap.distortions and did_the_work:
             self.change_root(goal, note=self.recap.summary)
         turn = goal.turns.pop(self.turn)
         goal.reports.recent = (*goal.reports.recent, self.recap)[-RECAPS_KEPT:]
 
-        if turn.reads_only:
+        if not did_the_work:
             return
 
         def was_told(answer: Answer) -> bool:

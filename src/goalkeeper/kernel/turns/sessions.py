@@ -23,6 +23,9 @@ class Choice(NamedTuple):
     compacted: int = 0
 
 
+FRESH = Choice(None, _NO_SESSION)
+
+
 def choose_session(goal: Goal, todo_id: str, host: str, model: str | None, now: datetime, machine: str) -> Choice:
     retried, session, kind = goal.turn_on(todo_id), goal.root_of(todo_id).session, next_kind(goal, todo_id)
     if kind in DUTIES:
@@ -31,7 +34,7 @@ def choose_session(goal: Goal, todo_id: str, host: str, model: str | None, now: 
         own = retried.meter.session if retried and is_here and not lost and kind != "draft" else None
         return Choice(own, "it is a retry of the same turn" if own else _ANOTHER_ROLE)
     if session is None:
-        return Choice(None, _NO_SESSION)
+        return FRESH
     if session.host != host:
         return Choice(None, f"the host has changed from {session.host}")
     if session.machine != machine:

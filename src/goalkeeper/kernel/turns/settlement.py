@@ -11,12 +11,14 @@ from goalkeeper.kernel.drift.commands import measure_drift
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roles.opinion import Opinion
+from goalkeeper.kernel.todos.events import TodoEscalated
 from goalkeeper.kernel.todos.state import Stall, StallLimit
 from goalkeeper.kernel.turns import stalls
 from goalkeeper.kernel.turns.attempts import PhaseCommand, respond_to_failure
 from goalkeeper.kernel.turns.events import QuotaSpent, ResultTyped, ScheduleApplied, TurnSettled, Validated
 from goalkeeper.kernel.turns.result import Result
 from goalkeeper.kernel.turns.retries import SPENT_TRIES
+from goalkeeper.kernel.turns.staffing import next_to_take_over
 from goalkeeper.kernel.turns.state import Conflict, Recap, Turn, Validation
 from goalkeeper.kernel.words import listed
 
@@ -52,7 +54,7 @@ class SpendSlot(PhaseCommand, frozen=True):
 
 
 class ApplySchedule(PhaseCommand, frozen=True):
-    """Decides what the next turn is: more work, a replan, a wait, or none until the owner has spoken."""
+    """Decides what comes next: more work, another host, a replan, a wait, or a question for the owner."""
 
     follows = "quota_spend"
 
@@ -60,23 +62,28 @@ class ApplySchedule(PhaseCommand, frozen=True):
         goal = write.goal
         stall = stalls.count(goal, turn)
         limit = None if turn.reads_only else stalls.limit_reached(goal, stall)
-        if limit and limit not in stall.replanned:
+        todo = goal.root_of(turn.todo)
+        if limit and not turn.is_custom and (stronger := next_to_take_over(goal, todo)):
+            write.emit(TodoEscalated(todo.id, stronger))
+            stall, limit = Stall(), None
+        elif limit and limit not in stall.replanned:
             stall = replace(stall, replan_due=limit)
         write.emit(ScheduleApplied(turn.number, stall))
         _ask_about_work(write, turn, stall, limit)
         measure_drift(write, turn)
         if turn.failure and not (turn.reads_only and turn.failure.kind in SPENT_TRIES):
             respond_to_failure(write, turn, turn.failure)
-        if escapes_a_dollar_limit(goal, turn):
-            raise_gate(write, "unpriced", _about_prices(turn))
+        ask_about_prices(write, turn)
 
 
-def _about_prices(turn: Turn) -> str:
-    models = sorted({spend.model for spend in turn.meter.spends if spend.usage.unpriced and spend.model})
-    return (
-        f"There is no price for {listed(models) if models else 'the tokens that the host used'}, so the dollar limit "
-        "cannot hold. Rates can be added to prices.toml in the state folder. Go on all the same?"
-    )
+def ask_about_prices(write: PendingWrite, turn: Turn) -> None:
+    if escapes_a_dollar_limit(write.goal, turn):
+        models = sorted({spend.model for spend in turn.meter.spends if spend.usage.unpriced and spend.model})
+        question = (
+            f"There is no price for {listed(models) if models else 'the tokens that the host used'}, so the dollar"
+            " limit cannot hold. Rates can be added to prices.toml in the state folder. Go on all the same?"
+        )
+        raise_gate(write, "unpriced", question)
 
 
 class AcknowledgeTurn(PhaseCommand, frozen=True):
@@ -87,14 +94,8 @@ class AcknowledgeTurn(PhaseCommand, frozen=True):
         said = turn.result or (turn.opinion.review if turn.opinion else None)
         summary = said.summary if said else ""
         recap = Recap(turn.number, turn.todo, turn.grade or "idle", turn.outcome, summary, turn.failure, turn.complaint)
-        write.emit(
-            TurnSettled(
-                turn.number,
-                replace(
-                    recap, closed=finished_its_todo(write.goal, turn), kind=turn.kind, distortions=self.distortions
-                ),
-            )
-        )
+        recap = replace(recap, closed=finished_its_todo(write.goal, turn), kind=turn.kind, racer=turn.racer)
+        write.emit(TurnSettled(turn.number, replace(recap, distortions=self.distortions)))
 
 
 def finished_its_todo(goal: Goal, turn: Turn) -> bool:

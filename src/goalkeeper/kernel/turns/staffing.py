@@ -4,7 +4,8 @@ from datetime import datetime
 
 from goalkeeper.kernel.base import TurnKind
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.spec import HostSpec
+from goalkeeper.kernel.spec import HostAndModel, HostSpec
+from goalkeeper.kernel.todos.state import Todo
 
 
 def next_kind(goal: Goal, todo_id: str) -> TurnKind:
@@ -14,13 +15,24 @@ def next_kind(goal: Goal, todo_id: str) -> TurnKind:
 
 
 def next_host(goal: Goal, todo_id: str, now: datetime) -> HostSpec:
-    """The first of the goal's hosts that is neither down nor at its limit, unless the todo or its role names one."""
-    duty, named = goal.todos[todo_id].duty, goal.root_of(todo_id).host
-    if duty or named:
-        return goal.spec.host_for(named, duty or "work")
-    return min(
-        [goal.spec.host, *map(goal.spec.host.named, goal.spec.host.fallback)], key=lambda host: free_at(goal, host, now)
-    )
+    """The first of the todo's hosts that is neither down nor at its limit."""
+    return min(hosts_for(goal, todo_id), key=lambda host: free_at(goal, host, now))
+
+
+def hosts_for(goal: Goal, todo_id: str) -> list[HostSpec]:
+    """Who may take the todo's next attempt, best first. A host that the todo or its role names has no stand-in."""
+    spec, duty, root = goal.spec, goal.todos[todo_id].duty, goal.root_of(todo_id)
+    taken_over_by = spec.host.escalate[: root.escalations][-1:]
+    if duty or (root.host and not taken_over_by):
+        return [spec.host_for(root.host, duty or "work")]
+    racing = spec.race.hosts if spec.race.size > 1 else ()
+    place = len(goal.racers(goal.lane_of(todo_id))) % (len(racing) or 1)
+    first = [spec.host.named(each) for each in taken_over_by or (*racing[place:], *racing[:place])]
+    return [*(first or [spec.host]), *map(spec.host.named, spec.host.fallback)]
+
+
+def next_to_take_over(goal: Goal, todo: Todo) -> HostAndModel | None:
+    return next(iter(goal.spec.host.escalate[todo.escalations :]), None)
 
 
 def free_at(goal: Goal, host: HostSpec, now: datetime) -> datetime:

@@ -12,6 +12,7 @@ from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.kernel.drift.state import Footprint
 from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.races.state import Racer, Score, home_lane
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.spec import Budget
 from goalkeeper.kernel.turns.failure import Failure
@@ -21,7 +22,8 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 Phase = Literal[
     "host_execute", "typed_result", "validation", "writeback", "quota_spend", "scheduler_apply", "scheduler_ack"
 ]
-Grade = Literal["progress", "activity", "idle", "regressed", "answered"]  # the last is for turns that only read
+# `answered` is for turns that only read, and `lost` for the attempts in a race that were not chosen.
+Grade = Literal["progress", "activity", "idle", "regressed", "answered", "lost"]
 
 LEASE_TTL_S = 300
 CUSTOM = "custom"  # stands for the host where someone else's runner does the turn
@@ -75,6 +77,7 @@ class Attempt(Value, frozen=True):
     machine: str = ""  # of a team's worker
     began: Checkpoint | None = None  # what its private tree held. Without one it works in the live checkout
     asleep_s: int | None = None  # for which a custom runner's machine had been suspended by then
+    race: int | None = None  # the turn of the first attempt in its race
 
     def awake_s(self, until_s: float, asleep_s: float) -> float:
         """The time that it has run until that moment, by which its machine has slept for `asleep_s`."""
@@ -150,10 +153,26 @@ class Turn(Value, frozen=True):
     complaint: str | None = None  # what was wrong with the result or its plan change
     validation: Validation | None = None
     grade: Grade | None = None
+    score: Score | None = None  # in a race
+    beaten_by: int | None = None  # the turn that was chosen in its place
+    notes: tuple[str, ...] = ()  # of progress in a race, which its todo gets only if it is chosen
 
     @property
     def running(self) -> bool:
         return self.lease is not None and self.phase is None
+
+    @property
+    def is_racing(self) -> bool:
+        return self.lane != home_lane(self.lane)
+
+    @property
+    def awaits_rivals(self) -> bool:
+        return self.is_racing and self.score is not None
+
+    @property
+    def racer(self) -> Racer | None:
+        race, meter = self.attempt.race, self.meter
+        return Racer(race, self.attempt.by, meter.usage, meter.seconds, self.score) if race else None
 
     @property
     def reads_only(self) -> bool:
@@ -203,3 +222,4 @@ class Recap(Value, frozen=True):
     closed: bool = False  # it finished its todo
     kind: TurnKind = "work"
     distortions: tuple[str, ...] = ()  # where its summary does not match the record
+    racer: Racer | None = None

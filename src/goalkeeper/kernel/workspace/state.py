@@ -70,6 +70,7 @@ class LaneState(Value, frozen=True):
     unreviewed: bool = False  # an agent has worked here since
     merge: Merge | None = None  # of every lane but the trunk
     conflict: Conflict | None = None  # of the latest turn that did any work
+    tree_of: str | None = None  # the side lane whose private tree it took over, after a race
 
     @property
     def is_shortened(self) -> bool:

@@ -126,7 +126,7 @@ class _Bench:
 
 def _as_it_stands(lane: HeldLane) -> tuple[str, list[str]]:
     goal, notes = lane.goal, []
-    if lanes := [name for name in goal.lanes if name != TRUNK]:
+    if lanes := [name for name in goal.lanes if name in goal.todos]:
         notes.append(f"Only what has landed on {goal.branch} is audited, and not the work on {listed(lanes)}.")
     if goal.is_unjudged(TRUNK):
         return lane.work.checkpoint.tree, [*notes, "Work that an agent has not handed in is left out."]

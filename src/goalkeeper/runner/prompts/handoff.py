@@ -7,9 +7,11 @@ from heapq import nlargest
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.state import Recap
+from goalkeeper.kernel.words import listed
 from goalkeeper.runner.prompts.tags import tagged
 from goalkeeper.sandbox.capture import clip
 from goalkeeper.store.lessons import Lesson
+from goalkeeper.views.races import standing_of
 
 RECAPS_SHOWN = 5
 TODOS_SHOWN = 5
@@ -45,6 +47,15 @@ def earlier_turns(recaps: Sequence[Recap]) -> Iterator[str]:
     for recap in recaps[-RECAPS_SHOWN:]:
         ended = f", ended by {recap.failure.kind}" if recap.failure else ""
         yield f"Turn {recap.number}: {recap.grade}{ended}. {told(recap)}".rstrip()
+
+
+def lost_attempts(goal: Goal, root: Todo) -> Iterator[str]:
+    """The losers of the todo's latest races. No test is named, since they may have been run on held-out ones."""
+    for recap in goal.reports.recent:
+        score = recap.racer.score if recap.racer and recap.grade == "lost" else None
+        if score and score.rank and goal.todos[recap.todo].root == root.id:
+            changed = "It changed " + tagged("names", listed(score.files, 10)) if score.files else "It changed nothing."
+            yield f"Turn {recap.number}: {standing_of(score)}. {changed} {told(recap)}".rstrip()
 
 
 def told(recap: Recap) -> str:

@@ -79,11 +79,16 @@ another approach and give it as a `plan_delta`, or make progress now, or `ask`. 
 If a test demands what the goal does not, say so in `amendments`."""
 
 
+TAKEN_OVER = """\
+Another agent stalled on this todo, and it has passed to you. Its work is in the files, and its notes are below. Find
+out why it went nowhere, and do not repeat it."""
+
+
 def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, project: str) -> str:
     """Without a result file it is a brief for a custom runner, which has its own way to hear from its agent."""
     root = goal.root_of(todo.id)
     work = goal.lanes[goal.lane_of(todo.id)]
-    worked = [recap for recap in goal.reports.recent if recap.kind in ("work", "replan")]
+    worked = [recap for recap in goal.reports.recent if recap.kind in ("work", "replan") and recap.grade != "lost"]
     recaps = [recap for recap in worked if goal.todos[recap.todo].root == root.id]
     above = ancestors(store, GoalRef(project, goal.id)) if goal.spec.parent else ()
     sections = {
@@ -101,6 +106,7 @@ def build(goal: Goal, todo: Todo, result_file: Path | None, store: Store, projec
         "Seen outside": [*from_outside(root, store), *_observations(goal, root)],
         "The goal so far": handoff.so_far(goal),
         "Earlier turns (the summaries are agents' own claims)": handoff.earlier_turns(recaps or worked),
+        "What other attempts tried, which was not kept": handoff.lost_attempts(goal, root),
     }
     return sectioned([RULES, RESULT] if result_file else [RULES], sections)
 
@@ -156,6 +162,8 @@ def _this_turn(goal: Goal, todo: Todo, result_file: Path | None) -> Iterator[str
     yield from plan.of_the_todo(goal, root.id)
     if next_kind(goal, todo.id) == "replan":
         yield REPLAN
+    if root.escalations:
+        yield TAKEN_OVER
     if root.scope:
         yield "For this todo, change only files that match: " + tagged("scope", " ".join(root.scope))
     if root.blocker:

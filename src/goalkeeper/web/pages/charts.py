@@ -124,4 +124,4 @@ def _named(group: list[Point]) -> str:
 
 
 def _is_wasted(group: list[Point]) -> bool:
-    return all(point.recap and point.recap.grade in ("idle", "regressed") for point in group)
+    return all(point.recap and point.recap.grade in ("idle", "regressed", "lost") for point in group)

@@ -24,6 +24,7 @@ from goalkeeper.team.served import ServedSession
 from goalkeeper.views import gate_answers
 from goalkeeper.views.board import Board, Card, board_of, card_of
 from goalkeeper.views.drift import DriftView
+from goalkeeper.views.races import RaceView, races_of
 from goalkeeper.views.records import EvidenceView
 from goalkeeper.views.status import Status
 from goalkeeper.views.timeline import Replay, Timeline
@@ -46,6 +47,7 @@ class GoalPage(NamedTuple):
     course: Timeline
     drift: DriftView
     versions: list[VersionView] | None  # none: they would show hidden checks to someone who is no owner
+    races: list[RaceView]
 
 
 class GatePage(NamedTuple):
@@ -102,7 +104,9 @@ class Dashboard:
             versions = handle.versions()
         goal, todos = store.goal(ref), handle.todos()
         card, plan = card_of(ref, goal, course.points[-1].at, now_of(store.rows)), plan_of(goal, todos)
-        return GoalPage(status, card, handle.evidence(), handle.gates(), todos, plan, course, handle.drift(), versions)
+        races = races_of(goal.id, (point.recap for point in course.points if point.recap), goal.turns.values())
+        evidence, gates, drift = handle.evidence(), handle.gates(), handle.drift()
+        return GoalPage(status, card, evidence, gates, todos, plan, course, drift, versions, races)
 
     def _is_stale(self, standing: Standing, now: datetime) -> bool:
         head, card = self._cards.get(standing.ref, (None, None))

@@ -16,7 +16,7 @@ class Spends(Follower):
         self.facts, self.phases, self.earned, self.slots = facts, {}, {}, 0
 
     def hear(self, kind, event, write):
-        if kind in PHASES:
+        if kind in PHASES and event.get("recap", {}).get("grade") != "lost":
             done = self.phases.setdefault(event["turn"], [])
             done.append(kind)
             self.require(done == PHASES[: len(done)], f"turn {event['turn']} went through {done}")

@@ -100,6 +100,20 @@ class Facts(Follower):
 
     def on_attempt_started(self, event, write):
         self.turns[event["turn"]] = {"todo": event["todo"], "kind": event["kind"], "lane": event.get("lane", TRUNK)}
+        if race := event["attempt"].get("race"):
+            self.turns[event["turn"]]["race"] = race
+            self.trees[event["lane"]] = self.trees[home_of(event["lane"])]
+
+    def on_attempt_chosen(self, event, write):
+        turn = self.turns[event["turn"]]
+        del self.trees[turn["lane"]]
+        turn["lane"] = home_of(turn["lane"])
+
+    def on_host_changed(self, event, write):
+        self.spec |= {"host": event["host"], "race": event.get("race", {})}
+
+    def are_rivals(self, one, other):
+        return self.turns[one].get("race", "none") == self.turns[other].get("race")
 
     def on_typed_result(self, event, write):
         self.turns[event["turn"]]["outcome"] = event.get("result", {}).get("outcome")
@@ -141,6 +155,10 @@ class Facts(Follower):
         if kind in _TODO_STATES:
             self.todos[event["todo"]]["state"] = "orphaned" if event.get("orphaned") else _TODO_STATES[kind]
         super().hear(kind, event, write)
+
+
+def home_of(lane):
+    return lane.partition("+")[0]
 
 
 def is_binding(todo):

@@ -1,4 +1,4 @@
-"""A todo has one live holder, and nobody else writes to its turn."""
+"""A todo has one live holder or one race, and nobody else writes to its turn."""
 
 from datetime import timedelta
 from typing import NamedTuple
@@ -32,14 +32,16 @@ class Holders(Follower):
 
     def on_attempt_started(self, event, write):
         todo = self.facts.root(event["todo"])
-        self.require(all(hold.todo != todo for hold in self.holds.values()), f"{todo} was claimed while it was held")
+        race = event["attempt"].get("race", "none")
+        others = [hold.todo for number, hold in self.holds.items() if self.facts.turns[number].get("race") != race]
+        self.require(todo not in others, f"{todo} was claimed while it was held")
         self.require(self.facts.todos[event["todo"]]["state"] == "open", f"{todo} was claimed and is not open")
         self._grant(event["turn"], todo, write.command.token, write, write.command.ttl_s, write.command.machine)
 
     def on_lease_granted(self, event, write):
         turn, command = event["turn"], write.command
         todo = self.facts.root(self.facts.turns[turn]["todo"])
-        others = [hold.todo for number, hold in self.holds.items() if number != turn]
+        others = [hold.todo for n, hold in self.holds.items() if n != turn and not self.facts.are_rivals(n, turn)]
         self.require(todo not in others, f"turn {turn} was taken up while another holds {todo}")
         if write.name in TAKE_A_LEASE:
             self.require(write.role == "runner", f"{write.who} took over turn {turn}")
@@ -62,7 +64,8 @@ class Holders(Follower):
     def on_attempt_failed(self, event, write):
         del self.holds[event["turn"]]
 
-    on_scheduler_ack = on_attempt_failed
+    def on_scheduler_ack(self, event, write):
+        self.holds.pop(event["turn"], None)  # one whose host failed leaves a race with no lease
 
     def on_goal_completed(self, event, write):
         self.require(not self.holds, "the goal completed under a turn that is held")

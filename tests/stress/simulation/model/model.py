@@ -8,6 +8,7 @@ from stress.simulation.model.evidence import Evidence
 from stress.simulation.model.facts import Facts, Violation
 from stress.simulation.model.gates import Gates
 from stress.simulation.model.holders import Holders
+from stress.simulation.model.races import Races
 from stress.simulation.model.steps import Steps
 
 MAY_RAISE_A_LIMIT = {"budget_changed", "todo_budget_changed", "agent_budget_changed", "goal_revised"}
@@ -19,12 +20,12 @@ class GoalModel:
         self.facts = facts = Facts()
         self.holders, self.evidence, self.gates = Holders(facts), Evidence(facts), Gates(facts)
         self.steps, self.spends, self.budgets = Steps(facts), Spends(facts), Budgets(facts)
-        self.approvals = Approvals(facts)
+        self.approvals, self.races = Approvals(facts), Races(facts)
 
     def hear(self, kind, event, write):
         """The invariants judge an event by the facts before it."""
         judges = self.holders, self.gates, self.steps, self.evidence, self.approvals, self.spends, self.budgets
-        for follower in (*judges, self.facts):
+        for follower in (*judges, self.races, self.facts):
             follower.hear(kind, event, write)
 
     def compare(self, goal):

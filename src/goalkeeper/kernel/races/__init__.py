@@ -1,0 +1,1 @@
+"""Several attempts at one todo, among which the checks choose."""
