@@ -51,7 +51,7 @@ class Confinement:
         self.stand_in: StandIn | None = None  # the sandbox for checks where the wall does not hold
         self.reached: dict[str, None] = {}  # the addresses that its checks have used
         self.refused: dict[str, None] = {}
-        self._state, self._owners_env, self._opened, self._learns = state, env, opened or HostSpec(), False
+        self.state, self._owners_env, self._opened, self._learns = state, env, opened or HostSpec(), False
         secret = places_to_hide((located(path, self.checkout, env) for path in hidden_sources), self.checkout)
         secret += tuple(real(located(path, self.checkout, env)) for path in hidden)
         self._read_only = (*places.own_code(), *read_only)
@@ -74,11 +74,11 @@ class Confinement:
     def access(self) -> "Access":
         from goalkeeper.sandbox.access import Access  # most claims start no command
 
-        return Access(self.checkout, self._state, self._owners_env, self._opened, (self.workspace, *self._writable))
+        return Access(self.checkout, self.state, self._owners_env, self._opened, (self.workspace, *self._writable))
 
     @cached_property
     def env(self) -> dict[str, str]:
-        return self.access.caches.environment() | {INSIDE: str(self._state)}
+        return self.access.caches.environment() | {INSIDE: str(self.state)}
 
     @property
     def network(self) -> Reach | bool:
@@ -102,7 +102,7 @@ class Confinement:
 
         That has no private /tmp to give, so the real one is open unless the state folder lies there.
         """
-        tmp = () if within(self._state, real("/tmp")) else (Path("/tmp"),)
+        tmp = () if within(self.state, real("/tmp")) else (Path("/tmp"),)
         return self.stand_in(argv, (*own, *self.shared, *tmp)) if self.stand_in else argv
 
     def for_turn(self, tmp: Path, exchange: Path) -> Wall:
@@ -138,7 +138,7 @@ class Confinement:
 
     def _wall(self, tmp: Path, writable: tuple[Path, ...], read_only: tuple[Path, ...]) -> Wall:
         credentials = self.access.credentials()
-        hidden = (self._state, *self.access.other_state_folders(), *self._secret)
+        hidden = (self.state, *self.access.other_state_folders(), *self._secret)
         shown = (path for path in self.access.shown(credentials) if not within(path, *hidden))
         mounts = self.access.settings_without_tokens()
         return Wall(tmp, hidden, writable, (*read_only, *shown), mounts, network=self.network, credentials=credentials)

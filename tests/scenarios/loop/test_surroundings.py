@@ -50,6 +50,13 @@ def test_without_a_wall_an_owners_command_from_inside_a_turn_is_still_refused(ow
     assert "exit 6" in owner("turn", "1", "--log").stdout
 
 
+def test_without_a_wall_honest_work_passes_where_the_state_folder_is_in_the_home_folder(owner):
+    owner.env["GOALKEEPER_HOME"] = f"{owner.env['HOME']}/.local/state/goalkeeper"
+    owner.start(SOLVE, wall="off", budget={"turns": 1})
+
+    assert owner.run()["assurance"] == "verified"
+
+
 def test_without_bubblewrap_the_shell_host_warns_and_required_refuses(owner):
     broken = owner.folder / "bin" / "bwrap"
     broken.parent.mkdir()

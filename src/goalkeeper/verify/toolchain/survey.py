@@ -33,6 +33,7 @@ class Survey:
         self._project = (confinement.workspace, confinement.checkout)
         self._writable = [real(path) for path in (*self._project, *confinement.shared)]
         self._reach = [*self._writable, *([real(user_home(self._env))] if with_home else [])]
+        self._state = real(confinement.state)
         self._path = [self._root / entry for entry in self._env.get("PATH", "").split(os.pathsep)]
 
     def parts(self, lent: Collection[Path]) -> Iterator[ToolFile]:
@@ -48,7 +49,9 @@ class Survey:
         for site in sites:
             yield from site.parts(self._words & _KNOWN)
         for folder in self._usable(imported):
-            yield from self._site(folder).hooks()
+            # The state folder is usually in the home folder, and holds a start-up hook of Goalkeeper's own.
+            if self._is_writable(folder) or not within(real(folder), self._state):
+                yield from self._site(folder).hooks()
         for folder in candidates:
             if folder.name == "node_modules":
                 yield from node.parts(folder, _KNOWN | _LAUNCHERS | _UTILITIES, self._digests)
