@@ -53,6 +53,7 @@ class PostgresRows(SqlRows):
         self._pool = pool
         self._link = DatabaseLink(pool)
         self._locked: set[GoalRef] = set()
+        self._heads: dict[GoalRef, Head] = {}  # known without asking, since this transaction has locked their rows
 
     def close(self) -> None:
         """There is nothing to close, since a connection is held only during a call."""
@@ -61,6 +62,7 @@ class PostgresRows(SqlRows):
     def transaction(self, *, write: bool = False, lock: GoalRef | None = None) -> Iterator[None]:
         if not self._link.in_transaction:
             self._locked.clear()
+            self._heads.clear()
         with self._link.transaction(write or lock is not None):
             if lock and lock not in self._locked:
                 self._lock(lock)
@@ -69,7 +71,7 @@ class PostgresRows(SqlRows):
 
     def _lock(self, ref: GoalRef) -> None:
         """A family has one lock, its eldest's row: parents and children write each other, and would deadlock."""
-        while not self._rows(f"SELECT 1 FROM goals WHERE {GOAL} AND parent IS NULL FOR UPDATE", *ref):
+        while not (rows := self._rows(f"SELECT seq, hash FROM goals WHERE {GOAL} AND parent IS NULL FOR UPDATE", *ref)):
             found = self._rows(f"SELECT parent FROM goals WHERE {GOAL}", *ref)
             if not found:  # a new goal has no row yet
                 self._rows("SELECT 1 FROM pg_advisory_xact_lock(hashtext(?), hashtext(?))", *ref)
@@ -79,6 +81,10 @@ class PostgresRows(SqlRows):
                 continue
             if self._rows(f"SELECT parent FROM goals WHERE {GOAL}", *ref) == found:
                 return
+        self._heads[ref] = Head(*rows[0])
+
+    def head(self, ref: GoalRef) -> Head:
+        return self._heads[ref] if self._link.in_transaction and ref in self._heads else super().head(ref)
 
     def now(self) -> datetime:
         now: datetime = self._link.run("SELECT clock_timestamp()", (), varies=True)[0][0]
@@ -114,6 +120,7 @@ class PostgresRows(SqlRows):
         escaped = [entry._replace(actor=codec.encode(entry.actor)[1:-1]) for entry in entries]
         goal = (*entries[-1].head, entries[-1].at, lifecycle, codec.decode(state, _Lineage).spec.parent, state)
         self._write(_APPEND, *ref, codec.encode(escaped), *ref, codec.encode(todos), *ref, *goal)
+        self._heads[ref] = entries[-1].head
 
     def entries(
         self, ref: GoalRef, *, after: int = 0, turn: int | None = None, types: Collection[str] = ()
