@@ -21,13 +21,13 @@ from goalkeeper.kernel.validate import TITLE_BYTES, validate_text
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner.acceptance import setting_aside
 from goalkeeper.runner.files import rewind
-from goalkeeper.runner.files.branch import Landing
 from goalkeeper.runner.results import references
 from goalkeeper.runner.results.proposals import sources_in
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.views.audit import AuditReport, audit_of
 from goalkeeper.views.checks import Verification, verification_of
+from goalkeeper.views.landing import Landing
 
 AUDIT_TRIALS = 40
 

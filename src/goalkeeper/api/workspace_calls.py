@@ -7,13 +7,14 @@ from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.workspace.events import RollbackBegun
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.runner import merge_queue, refresh
-from goalkeeper.runner.files import branch, rewind, undo
+from goalkeeper.runner.files import rewind, taking, undo
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.workspaces import locked
 from goalkeeper.store.records import GoalRef, Key
 from goalkeeper.team import sharing, watching
+from goalkeeper.views.landing import Landing
 from goalkeeper.views.versions import versions_of
 
 
@@ -72,10 +73,10 @@ class OnThisMachine:
         """The goal's files, for work that records nothing."""
         return take_workspace(self._session, self._ref, purpose)
 
-    def land(self, *, squash: bool) -> branch.Landing:
+    def land(self, *, squash: bool) -> Landing:
         session, workspaces = self._session, self._session.workspaces(self._ref)
         with locked(workspaces.checkout_root, session.home, f"the landing of goal {self._ref.goal}"):
-            return branch.land(session.store, self._ref, workspaces, session.observer, squash=squash)
+            return taking.land(session.store, self._ref, workspaces, session.observer, squash=squash)
 
     def _was_done(self, key: Key | None) -> bool:
         return self._session.store.recall(self._ref.project, key) is not None

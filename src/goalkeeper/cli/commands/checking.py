@@ -14,8 +14,8 @@ from goalkeeper.kernel.evidence.events import EvidenceAttached, RequirementSuppo
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
 from goalkeeper.kernel.workspace.state import Rollback
-from goalkeeper.runner.files.branch import Landing
 from goalkeeper.views.checks import Verification
+from goalkeeper.views.landing import Landing
 from goalkeeper.views.narration import rolled_back
 
 OUTPUT_LINES = 25

@@ -118,7 +118,7 @@ class Reconciliation:
         reasons = {
             f"the text of {listed(reworded)} changed": reworded,
             "the objective changed" if whole else "its own text changed": retitled,
-            f"it now serves {listed(sorted(gained))}": gained,
+            f"it now has to meet {listed(sorted(gained))} too": gained,
             f"the check {listed(sorted(own_changed))} changed": own_changed,
             f"the checks of {listed(rechecked)} changed": rechecked,
         }

@@ -1,44 +1,23 @@
-"""What a goal's branch holds of the owner's files, and bringing its work into the checkout."""
+"""What a goal's branch holds of the owner's files."""
 
-import shlex
 from collections.abc import Collection
-from itertools import dropwhile
 
-from msgspec.structs import replace
-
-from goalkeeper.errors import Refused
 from goalkeeper.kernel.acceptance import known_tests
-from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.lanes.events import MovedToWorktrees
 from goalkeeper.kernel.spec import GoalSpec
-from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.events import OwnerEdited
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.fewest import fewest
-from goalkeeper.runner.files import changes
 from goalkeeper.runner.files.history import changes_by_todos, moves_of
-from goalkeeper.runner.files.ignored import how_to_sync
 from goalkeeper.runner.held_lane import HeldLane
-from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.verify.pinning import Pinning
-from goalkeeper.views.base import View
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git.commits import repository_of, untracked
-from goalkeeper.workspace.git.merge import carry
-from goalkeeper.workspace.git.repository import Repository
-from goalkeeper.workspace.landing import land_commits, land_files
 
 SUBJECT_CHARACTERS = 100
-
-
-class Landing(View, frozen=True):
-    files: list[str]  # that it changed in the checkout
-    committed: bool  # whether the owner's branch has moved
-    conflicts: list[str]  # these stay as the owner has them, since the branch would undo uncommitted work
 
 
 def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[str]:
@@ -81,54 +60,6 @@ def include(trunk: HeldLane, paths: Collection[str]) -> None:
     if tree and now.head and (missing := _lent(trunk).intersection(paths)):
         without = trunk.checkpoints.edit(now.tree, dict.fromkeys(missing))
         tree.move(Checkpoint(now.tree, tree.commit(now.head, without, now.tree, "Add the files that the checks need")))
-
-
-def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer, *, squash: bool) -> Landing:
-    """Land the branch's work as a turn in place would, unless the owner has changed the same lines."""
-    goal = store.goal(ref)
-    moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
-    if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
-        hint = f"Merge {goal.branch} with git." if goal.branch else "Its work is in your checkout already."
-        raise Refused("nothing_to_land", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
-    checkpoints, now = workspaces.checkpoints(goal.work.lent), goal.work.checkpoint
-    repository = repository_of(checkpoints.root)
-    repository.require_at_rest("nothing was landed")
-    owners = changes.uncommitted(checkpoints, goal.work.start)
-    wiped = changes.wiped(checkpoints, replace(goal.work, checkpoint=began, owners=owners), now.tree)
-    wanted = checkpoints.edit(now.tree, {path: checkpoints.files(began.tree).get(path) for path in wiped})
-    taken = _taken_before(store, ref, checkpoints, began.tree, wanted)
-    live = checkpoints.with_live_files(taken, checkpoints.changes(taken, wanted))
-    merged, conflicts = carry(checkpoints.objects, live, taken, wanted)
-    if conflicts:  # with the commits landed and these files left, the next `git commit -a` would undo the work
-        hint = f"Commit yours, and merge by hand: git merge {shlex.quote(goal.branch or '')}"
-        raise Refused("conflict", f"Nothing was landed: you have changed the same lines in {listed(conflicts)}.", hint)
-    head, tip = repository.head(), now.head
-    if squash and tip and tip != began.head:
-        tip = repository.commit(repository.tree_of(tip), began.head, _message(goal, repository, began.head, tip))
-    land_commits(checkpoints.objects, repository, began.head, tip)
-    kept = land_files(checkpoints, taken, wanted)
-    if advice := how_to_sync(checkpoints, began.tree, wanted):
-        observer.notice(advice)
-    return Landing(sorted(checkpoints.changes(live, merged)), repository.head() != head, sorted({*kept, *wiped}))
-
-
-def _message(goal: Goal, repository: Repository, base: str | None, tip: str) -> str:
-    """The goal's first line, and below it the subjects of the commits that are folded in."""
-    title = goal.spec.title[:SUBJECT_CHARACTERS]
-    log = repository.git.line("log", "--reverse", "--format=%s", tip, *([f"^{base}"] if base else []), "--")
-    subjects = (f"- {subject}\n" for subject in dict.fromkeys(log.split("\n")) if subject != title)
-    return f"{title}\n\n{''.join(subjects)}".strip()
-
-
-def _taken_before(store: Store, ref: GoalRef, checkpoints: Checkpoints, began: str, wanted: str) -> str:
-    """Where the branch began, with each file that the checkout has just as the branch once had it."""
-    moves = moves_of(store, ref, TRUNK) if not store.goal(ref).sealed else ()
-    steps = [move.after.tree for move in dropwhile(lambda move: not isinstance(move.event, MovedToWorktrees), moves)]
-    trees = [tree for tree in steps if checkpoints.has(tree)]
-    paths = {path for tree in (*trees, wanted) for path in checkpoints.changes(began, tree)}
-    live = checkpoints.files(checkpoints.with_live_files(began, paths))
-    taken = (item for tree in trees for item in checkpoints.changes(began, tree).items())
-    return checkpoints.edit(began, {path: entry for path, entry in taken if live.get(path) == entry})
 
 
 def _lent(trunk: HeldLane) -> set[str]:
