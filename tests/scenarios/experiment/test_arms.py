@@ -96,6 +96,23 @@ def test_a_weak_check_of_the_executors_own_lets_a_false_completion_through(owner
     assert records["own_checks"].grade.drift == 0
 
 
+def test_a_race_is_graded_on_its_winner_and_pays_for_its_loser(owner):
+    weak = f'{use(input=100)}; touch "$OUTBOX/spent"; {FIRST}; sleep 600'
+    strong = f'until [ -e "$OUTBOX/spent" ]; do sleep 0.1; done; {use(input=200)}; {BOTH}'
+    agent = f'if [ "$GOALKEEPER_MODEL" = strong ]; then {strong}; else {weak}; fi'
+    records = trials(owner, agent, ["race"], race={"hosts": ["shell:weak", "shell:strong"]}, wall="off")
+
+    assert (outcomes(records), records["race"].usage.tokens) == ({"race": (1, True, 2)}, 300)
+
+
+def test_escalation_starts_on_its_first_model_and_ends_on_one_that_can_do_the_work(owner):
+    agent = f"case $GOALKEEPER_MODEL in cheap) {use(input=10)};; dear) {use(input=500)}; {BOTH};; esac"
+    (record,) = trials(owner, agent, ["escalate"], escalate={"hosts": ["shell:cheap", "shell:dear"]}).values()
+
+    assert (record.grade.passed, record.grade.claimed) == (True, True)
+    assert record.usage.tokens == 500 + 10 * (record.starts - 1) > 500
+
+
 def test_with_no_check_goalkeeper_goes_by_an_inspector_from_the_same_budget(owner):
     ruling = {
         "requirements": [{"id": "objective", "verdict": "met", "reason": "It is there.", "evidence": ["file:one.py"]}]

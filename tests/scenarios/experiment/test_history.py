@@ -115,3 +115,9 @@ def test_an_environment_comes_along_unless_it_holds_the_answer(owner):
     assert [(row["origin"], row["left_out"]) for row in owner.json(*newest)] == [("Add more", None)]
     write(packages, {"more.py": "more = 1\n", "acme.py": SOURCE + TWO})
     assert "would show the answer" in owner(*newest, "--check", code=2).stderr
+
+
+def test_a_race_with_no_failing_check_is_graded_on_its_branch(owner):
+    report, logs = run(owner, f"{use(input=1, usd=0.1)}; {SOLVE}; {say('complete')}", ["race"])
+
+    assert grades(report) == {"race": (1, True)}, logs
