@@ -23,6 +23,7 @@ from goalkeeper.kernel.spec import (
     Requirement,
     RoleSpec,
     Schedule,
+    Thresholds,
     TodoSpec,
 )
 from stress.simulation.model.facts import AMENDED, passes
@@ -105,6 +106,7 @@ class Author:
         spec = GoalSpec(
             "Make it work.",
             host=replace(host, escalate=self.maybe(0.3, ("first:larger", "third"), ())),
+            stall=Thresholds(idle_turns=self.maybe(0.4, 1, 2)),
             race=self.maybe(0.35, Race(self.random.randint(2, 3), self.maybe(0.4, ("first", "second"), ())), Race()),
             budget=replace(self.budget(8), usd=self.maybe(0.1, 1000.0)),
             checks=checks,

@@ -112,12 +112,14 @@ def code_in(code):
             yield from code_in(inner)
 
 
-def first_failure():
+def first_failure(invariant):
+    """A bug may break other invariants too, and in some runs one of those comes first."""
     for seed in range(MOST_SEEDS):
         try:
             simulate(seed)
         except Failed as failure:
-            return seed, failure
+            if failure.invariant == invariant:
+                return seed, failure
     pytest.fail("the bug was not caught")
 
 
@@ -126,10 +128,9 @@ def test_a_planted_bug_is_caught(monkeypatch, bug):
     invariant, *edit = BUGS[bug]
     plant(monkeypatch, *edit)
 
-    seed, failure = first_failure()
+    seed, failure = first_failure(invariant)
 
     print(f"{bug}: {str(failure).splitlines()[0][:150]}")
-    assert failure.invariant == invariant, failure
     assert f"SEED={seed} make simulate" in str(failure)
     monkeypatch.undo()
     simulate(seed)  # so it was the bug, and not the seed

@@ -11,8 +11,8 @@ from stress.simulation.run import simulate
 from stress.simulation.world import FAULTS
 
 TESTS = Path(__file__).parents[2]
-SEEDS = 24
-MOST_MISSED = 8  # of about 70 commands and 90 events
+SEEDS = 40
+MOST_MISSED = 8  # of about 90 commands and 120 events
 
 
 def test_the_invariants_hold_and_most_of_the_kernel_is_reached():
