@@ -102,7 +102,7 @@ def compare(arm: Arm, trials: int, seed: int) -> tuple[str, bool]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=60)
+    parser.add_argument("--trials", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     args, all_agree = parser.parse_args(), True
     print("| Arm | Solved | Expected | Cost | Expected |\n|---|---|---|---|---|")

@@ -1,6 +1,7 @@
 """The flags that describe a goal, shared by `run`, `start-goal` and the ready-made goals."""
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.hosts import registry
 from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
+from goalkeeper.kernel.validate import MAX_RACE
 from goalkeeper.runner.settings import Settings
 
 if TYPE_CHECKING:
@@ -74,7 +76,7 @@ def add_host_flags(parser: argparse.ArgumentParser) -> None:
     )
     host.add_argument("--agents", type=parsed_by(units.count), metavar="N", help="at once, each in a worktree")
     host.add_argument(
-        "--race", type=parsed_by(units.count), metavar="N", help="attempts at each todo at once; the checks choose"
+        "--race", type=parsed_by(_attempts), metavar="N", help="attempts at each todo at once; the checks choose"
     )
     host.add_argument(
         "--escalate",
@@ -146,3 +148,10 @@ def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> Non
 def _role(text: str) -> RoleSpec:
     host, _, model = text.strip().partition(":")
     return RoleSpec(host.lower() or None, model or None)
+
+
+def _attempts(value: object) -> int:
+    with suppress(ValueError):
+        if (attempts := int(str(value))) > 0:
+            return attempts
+    raise ValueError(f"a whole number from 1 to {MAX_RACE}")

@@ -10,6 +10,7 @@ _STYLES = {"won": "bold green", "best": "bold", "lost": "dim"}
 
 
 def race_table(race: RaceView) -> Iterator[Line]:
+    """The attempt that was chosen comes first, in case the table is cut short."""
     has_tokens, has_dollars = any(each.tokens for each in race.attempts), any(each.usd for each in race.attempts)
     return table(
         [
@@ -21,5 +22,5 @@ def race_table(race: RaceView) -> Iterator[Line]:
             *["unpriced" if each.usd is None else f"${each.usd:.2f}"] * has_dollars,
             each.standing,
         ]
-        for each in race.attempts
+        for each in sorted(race.attempts, key=lambda each: each.place not in ("won", "best"))
     )

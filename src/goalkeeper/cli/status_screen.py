@@ -74,7 +74,7 @@ def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
     lines += _section(
         "Monitors", [fitted(monitor_line(monitor), room) for monitor in status.monitors], 2, "monitor list"
     )
-    lines += _section("Race", list(race_table(status.race)) if status.race else [], 5, "status --json")
+    lines += _section("Race", list(race_table(status.race)) if status.race else [], 5, "cost")
     lines += _section("Period", [_period(status.period)] if status.period else [])
     lines += _section("Branch", [status.branch] if status.branch else [])
     lines += _section("PR", [status.pull_request] if status.pull_request else [])

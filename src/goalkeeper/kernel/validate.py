@@ -18,6 +18,7 @@ from goalkeeper.kernel.spec import (
     CheckSpec,
     GateSpec,
     GoalSpec,
+    HostSpec,
     MonitorSpec,
     Race,
     RoleSpec,
@@ -78,7 +79,7 @@ def validate_goal(spec: GoalSpec, also_known: Iterable[str] = ()) -> None:
     validate_agents(spec.agents)
     for agent in spec.agent_budgets:
         validate_agent_name(agent, spec)
-    validate_race(spec.race, spec.agents)
+    validate_executors(spec.host, spec.race, spec.agents)
     if len({spec.host.name, *(spec.host.named(each).name for each in spec.host.fallback)}) <= len(spec.host.fallback):
         raise BadInput("duplicate_id", "A host is named twice, as `name` or in `fallback`.", "Name each once.")
 
@@ -107,6 +108,14 @@ def validate_agent_name(name: str, spec: GoalSpec) -> None:
 def validate_agents(agents: int) -> None:
     if not 0 <= agents <= MAX_AGENTS:
         raise BadInput("too_large", f"A goal can have at most {MAX_AGENTS} agents at once.", "Ask for fewer.")
+
+
+def validate_executors(host: HostSpec, race: Race, agents: int) -> None:
+    for entry in (*host.escalate, *race.hosts):
+        if not re.fullmatch(r"[\w.-]+(:[^\s,]+)?", entry.strip()):
+            hint = "Write each as HOST or HOST:MODEL, such as `codex` or `claude:opus`, and give several separately."
+            raise BadInput("usage", f"{entry[:80]!r} names no host.", hint)
+    validate_race(race, agents)
 
 
 def validate_race(race: Race, agents: int) -> None:

@@ -12,7 +12,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.commands import ChangeBudget, ChangeHost
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todos.state import Todo
-from goalkeeper.kernel.validate import validate_agents
+from goalkeeper.kernel.validate import validate_agents, validate_executors
 from goalkeeper.runner import merge_queue, readiness, refresh
 from goalkeeper.runner.recovery import take_workspace
 from goalkeeper.runner.session import Session
@@ -53,6 +53,7 @@ def ready(
     """The goal with its host chosen, and the wall's level. Raises unless this machine can run its hosts."""
     workspace, level = workspace or session.place.in_worktree(goal.work.worktree).workspace, None
     validate_agents(spec.agents)
+    validate_executors(spec.host, spec.race, spec.agents)
     if (spec.host.name or choose_host) and has_work_for_its_host(goal):
         spec = readiness.with_host(spec, session.env, workspace, session.observer)
         for host in spec.executors[1:]:  # not only when it is needed, with nobody there

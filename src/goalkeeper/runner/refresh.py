@@ -14,11 +14,12 @@ from goalkeeper.kernel.acceptance.standing import standings
 from goalkeeper.kernel.lifecycle.completion import Conclude, to_ask, work_is_done
 from goalkeeper.kernel.parts import ChangedFiles
 from goalkeeper.kernel.should_run import rollback_due
+from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.best_turn import best_turn
-from goalkeeper.runner.files import changes
+from goalkeeper.runner.files import changes, ignored
 from goalkeeper.runner.files.rewind import roll_back
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
@@ -129,6 +130,7 @@ def _conclusion(lane: HeldLane) -> Conclude:
     goal, remarks = lane.goal, tuple(lane.pinning.remarks(lane.goal))
     if goal.period or to_ask(goal) or not all(standings(goal).values()):
         return Conclude(remarks)
+    remarks += _about_undeclared_packages(lane)
     if not (goal.branch and goal.checks) or goal.shared or goal.spec.capability:
         return Conclude(remarks, changed=_changed_files(lane))
     from goalkeeper.runner.files import branch
@@ -137,6 +139,16 @@ def _conclusion(lane: HeldLane) -> Conclude:
         branch.include(lane, gate.paths)
         take_in_owner_edits(lane, by_goalkeeper=True)
     return Conclude(remarks, branch.needed_untracked(lane), _changed_files(lane))
+
+
+def _about_undeclared_packages(lane: HeldLane) -> tuple[str, ...]:
+    """They may be ones that a manifest has always named and the owner lacks, so they do not fail the goal."""
+    goal, tree = lane.goal, lane.turn_workspace.tree
+    now = goal.work.checkpoint.tree
+    installed = tree.ignored.changed_dependencies(now) if tree and goal.checks and tree.exists() else []
+    if not installed or ignored.sync_commands(lane.checkpoints, goal.work.start.tree, now):
+        return ()
+    return (f"The checks ran with packages that the agent changed, and no manifest changed: {listed(installed)}.",)
 
 
 def _changed_files(lane: HeldLane) -> ChangedFiles:

@@ -15,7 +15,7 @@ from goalkeeper.kernel.plans import events as plans
 from goalkeeper.kernel.races import events as races
 from goalkeeper.kernel.roles import events as roles
 from goalkeeper.kernel.roles.opinion import Opinion
-from goalkeeper.kernel.spec import CheckSpec
+from goalkeeper.kernel.spec import CheckSpec, Race
 from goalkeeper.kernel.team import events as team
 from goalkeeper.kernel.todos import events as todos
 from goalkeeper.kernel.turns import events as turns
@@ -102,7 +102,7 @@ def _of_goal(event: Event) -> list[str]:
             return [f"The budget is now {', '.join(limit for limit in limits if limit)}."]
         case lifecycle.HostChanged():
             agents = f" and agents = {event.agents}" if event.agents else ""
-            agents += f", in races of {event.race.size}" if event.race.size > 1 else ""
+            agents += f", and {counted(event.race.size, 'attempt')} at a time" if event.race != Race() else ""
             opened = (*event.host.network, *event.host.env, *event.host.readable)
             through = f" The wall lets through: {listed(opened, 10)}." if opened else ""
             return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}.{through}"]

@@ -11,7 +11,7 @@ from goalkeeper.views.base import View
 
 # `best` goes on from a race that no attempt has won.
 Place = Literal["running", "waiting", "won", "best", "lost"]
-_FAULTS = {None: "", "regressed": ", and it broke what passed", "tampered": ", and its edits to tests were undone"}
+_FAULTS = {None: "", "regressed": ", and it broke what passed", "tampered": ", without its edits to tests"}
 
 
 class RacerView(View, frozen=True):
@@ -55,17 +55,14 @@ def _place(racer: Racer | None, *, lost: bool) -> Place:
 
 def _place_so_far(turn: Turn) -> Place:
     if turn.is_racing and turn.beaten_by is None:
-        return "waiting" if turn.score else "running"
+        return "running" if turn.running else "waiting"
     return _place(turn.racer, lost=turn.is_racing)
 
 
 def _view(racer: Racer, turn: int, place: Place, failure: Failure | None) -> RacerView:
-    if racer.score and racer.score.rank:
-        standing = standing_of(racer.score)
-    elif failure and failure.kind != "interrupted":
-        standing = f"its host failed ({failure.kind})"
-    else:
-        standing = "ended before the checks" if place == "lost" else ""
+    scored = standing_of(racer.score) if racer.score and racer.score.rank else ""
+    failed = f"its host failed ({failure.kind})" if failure and failure.kind not in ("interrupted", "budget") else ""
+    standing = "; ".join(filter(None, [scored, failed])) or "ended before the checks" * (place == "lost")
     usage = racer.usage
     usd = None if usage.unpriced and not usage.usd else round(usage.usd, 6)
     return RacerView(turn, racer.by, place, standing, usage.tokens, usd, racer.seconds)

@@ -184,6 +184,8 @@ def _reason(goal: Goal, decision: Decision, around: StatusContext) -> str:
         return goal.course.status
     if decision.state == "complete" and _changed_since_completion(goal, around):
         return "The files have changed since it was completed. If its checks fail now, the same `run` line starts anew."
+    if decision.state == "complete" and any(goal.is_current(name) and not goal.passes(name) for name in goal.checks):
+        return "Its checks passed when it was completed, and fail now. The same `run` line starts anew."
     return decision.reason
 
 

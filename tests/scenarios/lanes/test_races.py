@@ -166,6 +166,19 @@ def test_a_race_that_was_stopped_is_decided_by_the_next_run(owner):
     ]
 
 
+def test_the_next_round_has_what_the_best_installed_and_the_owner_is_told_that_no_manifest_has_it(owner):
+    owner.commit({".gitignore": "node_modules/\n", "node_modules/old/package.json": "{}"})
+    install = "mkdir node_modules/new; echo {} > node_modules/new/package.json"
+    check = [{"id": "tests", "run": f"{UNITTEST} && test -d node_modules/new"}]
+    owner.start(f"{install}; {FIX_DOUBLE}", ":", otherwise=FIX_NEGATE, check=check, race={"attempts": 2})
+
+    status = owner.run()
+
+    assert (status["assurance"], status["spent"]["turns"]) == ("verified", 4)
+    assert any("no manifest changed: node_modules/new" in note for note in status["notes"])
+    assert "turn 1: " in owner("history").stdout
+
+
 def test_too_large_a_race_is_refused_before_a_goal_is_made(owner):
     done = owner("run", "Fix it.", "--check", UNITTEST, "--command", "true", "--race", "11", code=2)
 

@@ -23,9 +23,9 @@ from goalkeeper.views.cost import (
     cost_of,
     cost_of_projects,
 )
-from goalkeeper.views.words import line, moment
+from goalkeeper.views.words import counted, line, moment
 
-RACES_SHOWN = 3  # the latest; the JSON has them all
+RACES_SHOWN = 3
 _TITLES = ("uncached input", "cache reads", "cache writes", "output", "reasoning")
 
 
@@ -104,6 +104,9 @@ def _screen(cost: Cost) -> Iterator[Line]:
     if any(each.verified for each in cost.models):
         heading = ["executor", "turns", "verified todos", "tokens for each", "dollars for each"]
         yield from ["", *_table([heading, *map(_model_cells, cost.models)], 1)]
+    if earlier := cost.races[:-RACES_SHOWN]:
+        yield ""
+        yield Styled(f"For {counted(len(earlier), 'earlier race')}, add --json.", "dim")
     for race in cost.races[-RACES_SHOWN:]:
         todo = "" if race.todo == "goal" else f", todo {race.todo}"
         yield from ["", Styled(f"A race in {race.goal}{todo}", "bold"), *race_table(race)]

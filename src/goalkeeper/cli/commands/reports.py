@@ -23,8 +23,10 @@ class ShowHistory(Verb):
     """List everything that happened, in order."""
 
     def execute(self) -> int:
+        latest = None
         for entry in LogReading(self.session, self.ref).history():
-            self.show(entry, _history_lines(entry))
+            latest = entry.turn if entry.type == "attempt_started" else latest
+            self.show(entry, _history_lines(entry, latest))
         return 0
 
 
@@ -61,11 +63,13 @@ def evidence_line(evidence: EvidenceView) -> Line:
     return [Styled(f"{evidence.requirement or evidence.todo}  ", "bold"), what, Styled(origin, "dim")]
 
 
-def _history_lines(entry: HistoryEntry) -> Iterator[Line]:
+def _history_lines(entry: HistoryEntry, latest: int | None) -> Iterator[Line]:
+    """A line stands under the turn that started last, and names its own if turns run side by side."""
     stamp = f"{entry.seq:>5} {datetime.fromisoformat(entry.at).astimezone():%m-%d %H:%M:%S}  "
     inside_turn = entry.turn is not None and entry.type != "attempt_started"
+    whose = f"turn {entry.turn}: " * (inside_turn and entry.turn != latest)
     for number, text in enumerate(entry.text):
-        yield [Styled(" " * len(stamp) if number else stamp, "dim"), "  " * bool(inside_turn or number), text]
+        yield [Styled(" " * len(stamp) if number else stamp, "dim"), "  " * bool(inside_turn or number), whose + text]
 
 
 def _drift_lines(view: DriftView, selector: str) -> Iterator[Line]:

@@ -27,7 +27,7 @@ from goalkeeper.kernel.spec import Budget, GoalSpec, HostSpec, Quota, Race, Wall
 from goalkeeper.kernel.todos.commands import whole_goal_todo
 from goalkeeper.kernel.todos.events import TodoDropped, TodosAdded
 from goalkeeper.kernel.todos.state import Todo
-from goalkeeper.kernel.validate import validate_agents, validate_goal, validate_race
+from goalkeeper.kernel.validate import validate_agents, validate_executors, validate_goal
 from goalkeeper.kernel.workspace.state import LaneState
 
 
@@ -128,7 +128,7 @@ class ChangeHost(Command, frozen=True):
     def decide(self, write: PendingWrite) -> None:
         write.require_unfinished()
         validate_agents(self.agents)
-        validate_race(self.race, self.agents)
+        validate_executors(self.host, self.race, self.agents)
         for address in self.host.network:
             validate_address(address)
         spec = write.goal.spec

@@ -6,6 +6,7 @@ Each attempt is a turn of its own, in a side lane that begins as a copy of the t
 from goalkeeper.kernel.budget.books import racing_books
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.state import Todo
+from goalkeeper.kernel.workspace.state import TRUNK
 
 
 def race_size(goal: Goal, todo: Todo) -> int:
@@ -25,5 +26,5 @@ def race_size(goal: Goal, todo: Todo) -> int:
 def _checks_can_choose(goal: Goal, todo: Todo, lane: str) -> bool:
     """Where nothing fails, a race would only reward the agent that is quickest to say that it is done."""
     drafted = goal.drafts.get(todo.id)
-    failing = set(todo.checks) - goal.passing_in(lane)
+    failing = set(todo.checks) - goal.passing_in(lane if lane in goal.lanes else TRUNK)
     return bool(failing or (drafted and drafted.is_open))

@@ -22,8 +22,8 @@ def score_of(goal: Goal, turn: Turn, found: Validation, outcome: Outcome | None)
     run = draft.run if draft and not passes_draft else None  # a draft that passes is among the verdicts' tests
 
     regressed, tampered = stalls.regressed(found), bool(found.proposal or found.unfit_checks)
-    amended = {name for each in verdicts for name in each.amended}
-    amended -= {name for each in work.verdicts.values() for name in each.amended}
+    inherited = {each.exhibit for name, each in work.verdicts.items() if goal.is_current(name, turn.lane)}
+    amended = {name for each in verdicts if each.exhibit not in inherited for name in each.amended}
     is_met = bool(verdicts) and needed <= passing and passes_draft and not regressed
     wins = is_met and not (amended or tampered)
     rank = (

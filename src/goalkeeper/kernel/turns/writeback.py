@@ -149,7 +149,8 @@ def _replans(goal: Goal, turn: Turn, found: Validation) -> bool:
 
 
 def _closes_as(goal: Goal, todo: Todo, turn: Turn, found: Validation) -> Assurance | None:
-    if todo.state != "open" or Agenda(goal).is_gated(todo) or found.is_shortened:
+    # Cancelling withdraws the gates, and that approves nothing.
+    if todo.state != "open" or Agenda(goal).is_gated(todo) or goal.lifecycle == "cancelled" or found.is_shortened:
         return None
     current = (v for v in found.verdicts if v.goal_version == goal.version)
     lanes = goal.lanes | {turn.lane: replace(goal.lanes[turn.lane], verdicts=by_check(found.verdicts))}

@@ -12,7 +12,7 @@ class Evidence(Follower):
         self.last_word = {}  # the outcome of each todo's latest work turn
         self.drafted = {}  # the features that each todo's drafted tests need
         self.known_as, self.found_on = {}, None
-        self.is_shortened = False  # the trunk's latest verdicts left tests out
+        self.shortened = set()  # the checks whose latest verdicts on the trunk left tests out
         self.signoffs, self.approved_trees, self.judged_trees = set(), set(), set()
 
     def after(self):
@@ -20,22 +20,25 @@ class Evidence(Follower):
 
     def on_goal_revised(self, event, write):
         self.have_failed |= {name for name, check in event.get("checks", {}).items() if check["proof"]}
+        self.shortened &= {check["id"] for check in event["spec"].get("checks", ())} - event.get("checks", {}).keys()
 
     def on_writeback(self, event, write):
         if (turn := self.facts.turns[event["turn"]])["kind"] in ("work", "replan"):
             self.last_word[turn["todo"]] = turn["outcome"]
-            self.is_shortened = turn["is_shortened"]
+            self.shortened = turn["shortened"] & {check["id"] for check in self.facts.spec.get("checks", ())}
 
     def on_validation(self, event, write):
-        self.facts.turns[event["turn"]]["is_shortened"] = any(v.shortened for v in write.command.validation.verdicts)
+        self.facts.turns[event["turn"]]["shortened"] = {
+            v.check for v in write.command.validation.verdicts if v.shortened
+        }
 
     def on_checks_run(self, event, write):
-        self.is_shortened = False
+        self.shortened = set()
 
     on_checks_repinned = on_checks_run
 
     def on_action_intended(self, event, write):
-        self.require(not self.is_shortened, f"the action {event['todo']} began on shortened verdicts")
+        self.require(not self.shortened, f"the action {event['todo']} began on shortened verdicts")
 
     def on_gate_opened(self, event, write):
         if event["gate"].get("kind") in ("signoff", "acceptance"):
@@ -78,7 +81,7 @@ class Evidence(Follower):
     def _require_work(self, todo, label, write):
         facts, name, checks = self.facts, todo["id"], set(todo.get("checks", ()))
         lane = todo["parent"] if todo.get("origin") == "agent" and todo["parent"] in facts.trees else TRUNK
-        self.require(not self.is_shortened, f"{name} closed on shortened verdicts")
+        self.require(not self.shortened, f"{name} closed on shortened verdicts")
         failing = checks & facts.failing(lane)
         self.require(not failing, f"{name} closed as {label} on {facts.trees[lane]!r}, where {sorted(failing)} fail")
 
