@@ -16,7 +16,7 @@ from goalkeeper.workspace.git.command import disk_errors
 from goalkeeper.workspace.git.object_store import ObjectStore
 from goalkeeper.workspace.git.objects import Blob, Change, Edit, Entry, File, Objects
 from goalkeeper.workspace.git.repository import Repository
-from goalkeeper.workspace.stamps import Stamped
+from goalkeeper.workspace.stamps import Stamped, StampsFile
 
 __all__ = ["Checkpoints", "Entry", "File"]
 
@@ -61,7 +61,7 @@ class Checkpoints:
     def scan(self, *, max_age_s: float = 0) -> Stamped:
         """Store the files as they are now, reading only those that changed since the last scan."""
         if self._scanned is None or time.monotonic() - self._scanned_at >= max_age_s:
-            self._scanned = None  # it is large, and so is the next
+            self._scanned = None  # in case the scan fails
             self._scanned = self._scan()
             self._scanned_at = time.monotonic()
         return self._scanned
@@ -70,20 +70,22 @@ class Checkpoints:
         """Make the next scan look at the disk again. Call it after touching the workspace."""
         self._scanned = None
 
+    @cached_property
+    def _stamps_file(self) -> StampsFile:
+        # Among the objects, so that it cannot outlive them, and in a folder that no other workspace writes to.
+        return StampsFile(self.objects.git.git_dir / f"workspace-{disk.name_for(self._name)}" / "stamps")
+
     @disk_errors()
     def _scan(self) -> Stamped:
-        stamps = self.coverage.stamps()
-        # Among the objects, so that it cannot outlive them, and in a folder that no other workspace writes to.
-        file = self.objects.git.git_dir / f"workspace-{disk.name_for(self._name)}" / "stamps"
-        last = Stamped.load(file)
-        gone = last.stamps.keys() - stamps.keys()
-        changed = [path for path, stamp in stamps.items() if not last.vouches_for(path, stamp)]
+        last = self._stamps_file.load()
+        stamps = self.coverage.stamps(likely=last.stamps)
+        gone, changed = last.stamps.keys() - stamps.keys(), last.doubts(stamps)
         if last.tree and not gone and not changed:
             return last
         is_as_applied = last.tree and self._applied and self._is_as_applied(last.tree, [*changed, *gone], stamps)
         tree = self._applied if is_as_applied else self.with_live_files(last.tree or None, changed, without=gone)
         scanned, self._applied = Stamped(tree, stamps), ""
-        scanned.save(file)
+        self._stamps_file.save(scanned)
         return scanned
 
     def _is_as_applied(self, before: str, touched: Sequence[str], covered: Container[str]) -> bool:
@@ -178,6 +180,14 @@ class Checkpoints:
             if not self._write(path, changes[path].old, entry, blob):
                 left.append(path)
         return sorted(left)
+
+    def write_into(self, folder: Path, files: Mapping[str, Entry]) -> None:
+        """Write files where there are none yet, and where no symlink stands in a folder's place."""
+        for inner in sorted(disk.folders_of(files)):
+            (folder / inner).mkdir(exist_ok=True)
+        blobs, root = self.objects.blobs(entry.oid for entry in files.values()), str(folder)
+        for (path, entry), blob in zip(files.items(), blobs, strict=True):
+            disk.create(f"{root}/{path}", entry.mode, blob)
 
     def _delete(self, path: str, change: Change) -> bool:
         if not disk.is_reachable(self.root, path):

@@ -1,17 +1,16 @@
 """Which files of a workspace a checkpoint covers, and which it leaves alone."""
 
 import os
-import stat
 import sys
-import time
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.command import Git
 from goalkeeper.workspace.git.repository import Repository
-from goalkeeper.workspace.stamps import Stamp, stamp_of
+from goalkeeper.workspace.stamps import Stamp, stamps_under
 
 # Many repositories forget to ignore these. They are left out unless they are tracked.
 OWN_FILES = ("ACTIVE_GOAL_STATE.md", ".goalkeeper")
@@ -52,34 +51,36 @@ class Coverage:
         self._spare_git_dir = spare_git_dir  # one with no index, for a folder that is no repository
         self._left_out = frozenset(left_out)
 
-    def stamps(self, *, ignore_rules: bool = True) -> dict[str, Stamp]:
-        """Every file and symlink that is covered."""
-        now_ns = time.time_ns()
-        stamps = {}
-        root, prefixes = str(self._root), [""]
+    def stamps(self, likely: Iterable[str] = (), *, ignore_rules: bool = True) -> dict[str, Stamp]:
+        """Every file and symlink that is covered. The `likely` ones are stamped while git makes its list."""
+        found: dict[str, Stamp] = {}
+        stamps: dict[str, Stamp] = {}
+        prefixes = [""]
         while prefixes:
-            for path in self._candidates(prefixes.pop(), ignore_rules):
-                status = disk.status_of(f"{root}/{path}")
-                if status is None:
-                    continue
-                if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
-                    stamps[sys.intern(path)] = stamp_of(status, now_ns)
-                elif self._is_nested(path):
-                    prefixes.append(f"{path}/")
+            prefix = prefixes.pop()
+            with self._listing(prefix, ignore_rules) as rows:
+                if not prefix:
+                    found = stamps_under(self._root, likely)
+            paths = list(map(sys.intern, self._candidates(prefix, rows)))
+            rest = [path for path in paths if path not in found]
+            found |= stamps_under(self._root, rest)
+            stamps |= {path: found[path] for path in paths if path in found}
+            prefixes += (f"{path}/" for path in rest if path not in found and self._is_nested(path))
         return stamps
 
     def ignored(self, prefix: str = "") -> Iterator[str]:
         """The topmost ignored files and folders, less caches."""
         git = self._git(prefix)
         options = ("--others", "--exclude-standard", *_EXCLUDES)
-        marked = _marked_folders(_list(git, prefix, *options))
-        listed = _list(git, prefix, *options, "--ignored", "--directory")
+        with self._listing(prefix, ignore_rules=True) as rows:
+            listed = _list(git, prefix, *options, "--ignored", "--directory")
+        marked = _marked_folders(_untracked(prefix, rows))
         # git also lists a folder that merely holds ignored files, along with them. New work may yet go there.
         innermost = set(listed) - disk.folders_of(listed)
         for path in _outside(innermost, marked) + _outside(marked, marked, inclusive=False):
             if path not in OWN_FILES and path.rpartition("/")[2] not in CACHES:
                 yield path
-        for path in self._candidates(prefix, ignore_rules=True):
+        for path in self._candidates(prefix, rows):
             if self._is_nested(path):
                 yield from self.ignored(f"{path}/")
 
@@ -93,15 +94,17 @@ class Coverage:
         """git with the workspace's own excludes, on another work tree."""
         return Git(self._git("").git_dir, folder)
 
-    def _candidates(self, prefix: str, ignore_rules: bool) -> list[str]:
+    def _listing(self, prefix: str, ignore_rules: bool) -> AbstractContextManager[list[str]]:
         rules = ["--exclude-standard"] if ignore_rules else []
-        rows = self._git(prefix).fields("ls-files", "-z", "-t", "--cached", "--others", *rules, *_EXCLUDES)
-        tracked = [prefix + row[2:] for row in rows if row[0] != "?"]
-        untracked = [prefix + row[2:].rstrip("/") for row in rows if row[0] == "?"]
+        return self._git(prefix).fields_meanwhile("ls-files", "-z", "-t", "--cached", "--others", *rules, *_EXCLUDES)
+
+    def _candidates(self, prefix: str, rows: list[str]) -> list[str]:
+        tracked, untracked = [prefix + row[2:] for row in rows if row[0] != "?"], _untracked(prefix, rows)
+        root, left_out = str(self._root), self._left_out
         # The index may list files under what has since become a symlink.
-        replaced = {folder for folder in disk.folders_of(tracked) if not disk.is_folder(f"{self._root}/{folder}")}
-        paths = _outside(tracked, replaced, inclusive=False) + _outside(untracked, _marked_folders(untracked))
-        return _outside(paths, self._left_out)
+        closed = {each for each in disk.folders_of(tracked) if each in left_out or not disk.is_folder(f"{root}/{each}")}
+        kept = [path for path in _outside(tracked, closed, inclusive=False) if path not in left_out]
+        return kept + _outside(untracked, _marked_folders(untracked) | left_out)
 
     def _is_nested(self, path: str) -> bool:
         return disk.is_folder(f"{self._root}/{path}") and os.path.lexists(f"{self._root}/{path}/.git")
@@ -114,6 +117,10 @@ class Coverage:
 
 def _list(git: Git, prefix: str, *options: str) -> list[str]:
     return [prefix + path.rstrip("/") for path in git.fields("ls-files", "-z", *options)]
+
+
+def _untracked(prefix: str, rows: list[str]) -> list[str]:
+    return [prefix + row[2:].rstrip("/") for row in rows if row[0] == "?"]
 
 
 def _marked_folders(paths: Iterable[str]) -> set[str]:

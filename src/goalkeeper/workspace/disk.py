@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from io import DEFAULT_BUFFER_SIZE
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ from goalkeeper.workspace.git.objects import EXECUTABLE, REGULAR, SYMLINK, Blob,
 
 PARTIAL_NAME = ".goalkeeper-partial"  # fixed, so that repeating a write clears up after one that was killed
 _LONGEST_NAME = 200
+_MANY_PATHS, _REMOVERS = 500, 16
 UNREADABLE = Entry("", "")  # something is there, and it equals no file of any tree
 
 
@@ -30,7 +32,8 @@ def parents(path: str) -> Iterator[str]:
 
 def folders_of(paths: Iterable[str]) -> set[str]:
     innermost = {path.rpartition("/")[0] for path in paths} - {""}
-    return innermost.union(*map(parents, innermost))
+    above = {folder.rpartition("/")[0] for folder in innermost} - {""}
+    return innermost.union(above, *map(parents, above))
 
 
 def status_of(location: str | Path) -> os.stat_result | None:
@@ -71,7 +74,7 @@ def opened(location: str) -> Iterator[Streamed | None]:
         if not stat.S_ISREG(status.st_mode):
             yield None
             return
-        with open(descriptor, "rb", closefd=False) as file:
+        with open(descriptor, "rb", buffering=DEFAULT_BUFFER_SIZE, closefd=False) as file:
             mode = EXECUTABLE if status.st_mode & stat.S_IXUSR else REGULAR
             yield Streamed(mode, Blob.next_in(file, status.st_size))
     finally:
@@ -98,8 +101,13 @@ def create(location: str, mode: str, blob: Blob) -> None:
         os.symlink(b"".join(blob.chunks), location)
         return
     permissions = 0o777 if mode == EXECUTABLE else 0o666
-    with open(os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
-        file.writelines(blob.chunks)
+    descriptor = os.open(location, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions)
+    try:  # a file object would cost three more system calls, for each of a whole tree's files
+        for chunk in blob.chunks:
+            while chunk:
+                chunk = chunk[os.write(descriptor, chunk) :]
+    finally:
+        os.close(descriptor)
 
 
 def replace(location: Path, mode: str, blob: Blob) -> None:
@@ -180,15 +188,31 @@ def unlock(folder: str) -> None:
 
 def destroy(location: str) -> None:
     """Remove whatever is there, read-only folders included."""
-    pending, folders = [location], []
-    while pending:
-        current = pending.pop()
-        if is_folder(current):
-            unlock(current)
-            folders.append(current)
-            pending += (f"{current}/{name}" for name in os.listdir(current))
-        else:
+    level, folders_by_depth = [location], []
+    while level:
+        folders = set(filter(is_folder, level))
+        _remove_each([path for path in level if path not in folders], os.unlink)
+        for folder in folders:
+            unlock(folder)
+        folders_by_depth.append(list(folders))
+        level = [f"{folder}/{name}" for folder in folders for name in os.listdir(folder)]
+    for emptied in reversed(folders_by_depth):
+        _remove_each(emptied, os.rmdir)
+
+
+def _remove_each(paths: list[str], remove: Callable[[str], None]) -> None:
+    """Some disks take milliseconds to free a file's blocks, and can free many at once."""
+
+    def remove_all(share: list[str]) -> None:
+        for path in share:
             with suppress(FileNotFoundError):
-                os.unlink(current)
-    for folder in reversed(folders):
-        os.rmdir(folder)
+                remove(path)
+
+    if len(paths) < _MANY_PATHS:
+        remove_all(paths)
+        return
+    from concurrent.futures import ThreadPoolExecutor  # slow to import
+
+    size = len(paths) // _REMOVERS + 1
+    with ThreadPoolExecutor(_REMOVERS) as pool:
+        list(pool.map(remove_all, (paths[start : start + size] for start in range(0, len(paths), size))))

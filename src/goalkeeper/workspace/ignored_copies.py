@@ -16,7 +16,7 @@ from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.coverage import CACHES, holds_build_output, holds_dependencies
 from goalkeeper.workspace.git.command import disk_errors
-from goalkeeper.workspace.lending import generated_folders
+from goalkeeper.workspace.lending import generated_folders, is_generated
 from goalkeeper.workspace.relocation import Relocation
 from goalkeeper.workspace.stamps import per_listing
 
@@ -149,8 +149,9 @@ class IgnoredCopies:
         Marked build output, such as Cargo's, is large and tied to its place, so each tree makes its own.
         """
         root = workspace.root
-        tops = {*self._lent, *self.generated(root, tree)}
-        if self._shares_rules and self._has_more_than(tops, root, tree):
+        others = self._beside(root, tree)
+        tops = {*self._lent, *(path for path in others if os.path.isdir(root / path) and is_generated(root / path))}
+        if self._shares_rules and not tops.issuperset(others):  # only then need git say what is ignored
             tops |= workspace.coverage.ignored_here()
         return sorted(
             top
@@ -160,12 +161,12 @@ class IgnoredCopies:
             and (top.endswith(".egg-info") or holds_dependencies(root / top) or not holds_build_output(root / top))
         )
 
-    def _has_more_than(self, tops: set[str], root: Path, tree: str) -> bool:
-        """Whether anything lies there beside these and the tree. Only then need git say what is ignored."""
-        files, folders = self._checkpoints.files(tree), self._checkpoints.folders(tree)
+    def _beside(self, root: Path, tree: str) -> list[str]:
+        """List what lies in the tree's folders and is no part of it."""
+        files, folders, top = self._checkpoints.files(tree), self._checkpoints.folders(tree), str(root)
         prefixes = ("", *(f"{folder}/" for folder in folders))
-        paths = (prefix + name for prefix in prefixes for name in _names_in(f"{root}/{prefix}"))
-        return any(path not in files and path not in folders and path not in tops for path in paths)
+        paths = (prefix + name for prefix in prefixes for name in _names_in(f"{top}/{prefix}"))
+        return [path for path in paths if path not in files and path not in folders]
 
     def _load(self) -> _Record:
         if self._file.exists():

@@ -44,13 +44,15 @@ class Lender:
         loans = []
         wanted = {path.rstrip("/") for path in declared} | set(generated_folders(self._live, folders))
         pending = [path for path in wanted if wanted.isdisjoint(disk.parents(path))]
-        files, folders = {*files, *self._terms.reserved}, {*folders, *disk.folders_of(self._terms.reserved)}
+        folders = {*folders, *disk.folders_of(self._terms.reserved)}
         while pending:
             path = pending.pop()
             source = self._live / path
-            if path in files or not (disk.is_reachable(self._live, path) and disk.is_reachable(self._snapshot, path)):
+            if path in files or path in self._terms.reserved:
                 continue
-            if not self._terms.generated and (holds_dependencies(source) or holds_build_output(source)):
+            if not (disk.is_reachable(self._live, path) and disk.is_reachable(self._snapshot, path)):
+                continue
+            if not self._terms.generated and is_generated(source):
                 continue
             if path in folders:  # never through a link, which could lead to what the wall hides
                 pending += (f"{path}/{entry.name}" for entry in disk.entries(source) if disk.is_folder(source))
@@ -100,11 +102,17 @@ class Lender:
         return self._snapshot / target.relative_to(self._live) if target.is_relative_to(self._live) else target
 
 
+def is_generated(folder: Path) -> bool:
+    return holds_dependencies(folder) or holds_build_output(folder)
+
+
 def generated_folders(root: Path, folders: Collection[str]) -> Iterator[str]:
     """The dependencies and build output that lie among the folders of a tree."""
+    top = str(root)
     for prefix in ("", *(f"{folder}/" for folder in folders)):
-        for path in (prefix + name for name in _folders_in(f"{root}/{prefix}")):
-            if path not in folders and (holds_dependencies(root / path) or holds_build_output(root / path)):
+        for name in _folders_in(f"{top}/{prefix}"):
+            path = prefix + name
+            if path not in folders and is_generated(root / path):
                 yield path
 
 

@@ -75,7 +75,10 @@ class PrivateTree:
         self.remove()
         self.root.mkdir(parents=True)
         self._link_neighbours()
-        self._write(self.checkpoints.objects.build(None, ()), target.tree)
+        try:
+            self.checkpoints.write_into(self.root, self.checkpoints.files(target.tree))
+        except (FileExistsError, StoreError):  # the slow way copes with names that clash, and says what is missing
+            self._write(self.checkpoints.objects.build(None, ()), target.tree)
         self._reset_git(_State(target, True, None, {}, None), target)
 
     @disk_errors()

@@ -18,7 +18,7 @@ from goalkeeper.workspace.git.private_git import exclude_rule
 from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.lending import USUAL_TERMS, Lender, LendingTerms, Loan
 from goalkeeper.workspace.redirect import redirected
-from goalkeeper.workspace.stamps import Stamp, Stamped, mtime_of, stamp_at, stamp_of
+from goalkeeper.workspace.stamps import Stamp, Stamped, StampsFile, mtime_of, stamps_under
 
 _JUST_SCANNED_S = 0.5  # a check comes straight after a checkpoint
 _DISPOSABLE = "disposable"
@@ -35,7 +35,7 @@ class Snapshot:
         self._checkpoints = checkpoints
         self._live = checkpoints.root
         self._folder = folder.resolve()
-        self._stamps_file = self._folder / "stamps"
+        self._stamps_file = StampsFile(self._folder / "stamps")
         self._outdated_file = self._folder / "outdated"
         self._links_an_environment = False
         self.helpers = self._folder / "python"  # what `environment` needs
@@ -70,11 +70,11 @@ class Snapshot:
         if not mounted:  # Cargo compiles a crate's location into it, and does not rebuild when only that changes
             differing.update(path for path in files if path.endswith(".rs"))
         stamps = self._sweep(tree, folders)
-        self._write({path: entry for path, entry in files.items() if path not in stamps})
+        self._checkpoints.write_into(self.path, {path: entry for path, entry in files.items() if path not in stamps})
         # Builds go by mtime. A file like the live one is as old as that, and any other is newer than every build.
         now_ns = time.time_ns()
         self._date(((path, now_ns if path in differing else mtime_of(live.stamps[path])) for path in files), stamps)
-        Stamped(tree, stamps).save(self._stamps_file)
+        self._stamps_file.save(Stamped(tree, stamps))
 
         lender = Lender(self._live, self.path, mounted=mounted, terms=terms)
         loans = lender.lend(lend, files, folders)
@@ -91,18 +91,17 @@ class Snapshot:
     def altered(self, among: Collection[str] | None = None) -> list[str]:
         """End the check, and list the exported files whose content it changed or that it removed."""
         self.release()
-        exported = Stamped.load(self._stamps_file)
-        files, root = self._checkpoints.files(exported.tree), str(self.path)
-        asked = files if among is None else files.keys() & among
-        doubtful = [path for path in asked if not exported.vouches_for(path, stamp_at(f"{root}/{path}"))]
-        found = {path: disk.entry_at(f"{root}/{path}") for path in doubtful}
+        exported = self._stamps_file.load()
+        files = self._checkpoints.files(exported.tree)
+        asked = files if among is None else [path for path in among if path in files]
+        found = {path: disk.entry_at(f"{self.path}/{path}") for path in exported.doubts(self._stamps_of(asked))}
         return sorted(path for path, entry in found.items() if entry is None or entry.oid != files[path].oid)
 
     def written(self, paths: Iterable[str]) -> list[str]:
         """Those of the exported files whose mtime has moved, whatever their content is now."""
-        stamps = Stamped.load(self._stamps_file).stamps
-        now = ((path, stamp_at(f"{self.path}/{path}")) for path in paths if path in stamps)
-        return [path for path, stamp in now if mtime_of(stamp) != mtime_of(stamps[path])]
+        stamps = self._stamps_file.load().stamps
+        now = self._stamps_of([path for path in paths if path in stamps])
+        return [path for path, stamp in now.items() if mtime_of(stamp) != mtime_of(stamps[path])]
 
     @disk_errors()
     def release(self) -> None:
@@ -127,26 +126,35 @@ class Snapshot:
         no_sync = {"UV_NO_SYNC": "1"} if self._links_an_environment else {}
         return no_sync | redirected(env, self._live, self.path, self.helpers)
 
+    def _stamps_of(self, paths: Collection[str]) -> dict[str, Stamp]:
+        """What is no longer a file has the stamp 0, even if the check has removed or locked the whole folder."""
+        stamps = dict.fromkeys(paths, 0)
+        with suppress(OSError):
+            stamps |= stamps_under(self.path, paths)
+        return stamps
+
     def _sweep(self, tree: str, folders: Collection[str]) -> dict[str, Stamp]:
         """Remove all that does not belong to `tree`, and return the stamps of the files that stay."""
-        files, last = self._checkpoints.files(tree), Stamped.load(self._stamps_file)
+        files, last = self._checkpoints.files(tree), self._stamps_file.load()
         stale = self._checkpoints.changes(last.tree, tree) if last.tree and self._checkpoints.has(last.tree) else files
         self._clear_surroundings()
-        kept, prefixes, now_ns = {}, [""], time.time_ns()
+        root, prefixes, wanted = str(self.path), [""], []
         while prefixes:
             prefix = prefixes.pop()
-            disk.unlock(f"{self.path}/{prefix}")
-            for found in list(os.scandir(f"{self.path}/{prefix}")):
+            disk.unlock(f"{root}/{prefix}")
+            for found in list(os.scandir(f"{root}/{prefix}")):
                 path = sys.intern(prefix + found.name)
-                if path in folders and found.is_dir(follow_symlinks=False):
+                if path in files and path not in stale:
+                    wanted.append(path)
+                elif path in folders and found.is_dir(follow_symlinks=False):
                     prefixes.append(f"{path}/")
-                    continue
-                stamp = stamp_of(found.stat(follow_symlinks=False), now_ns)
-                wanted = path in files and path not in stale
-                if wanted and (last.vouches_for(path, stamp) or _is_intact(found.path, files[path])):
-                    kept[path] = stamp
                 else:
                     disk.destroy(found.path)
+        kept = self._stamps_of(wanted)
+        for path in last.doubts(kept):
+            if not _is_intact(f"{root}/{path}", files[path]):
+                disk.destroy(f"{root}/{path}")
+                del kept[path]
         return kept
 
     def _clear_surroundings(self) -> None:
@@ -158,21 +166,15 @@ class Snapshot:
                 disk.destroy(str(neighbour))
         self.path.mkdir(exist_ok=True)
 
-    def _write(self, files: Mapping[str, Entry]) -> None:
-        for folder in sorted(disk.folders_of(files)):
-            (self.path / folder).mkdir(exist_ok=True)
-        blobs = self._checkpoints.objects.blobs(entry.oid for entry in files.values())
-        for (path, entry), blob in zip(files.items(), blobs, strict=True):
-            disk.create(f"{self.path}/{path}", entry.mode, blob)
-
     def _date(self, mtimes_ns: Iterable[tuple[str, int]], stamps: dict[str, Stamp]) -> None:
         """Give the files these mtimes, and bring `stamps` up to date."""
         due = {
             path: mtime_ns for path, mtime_ns in mtimes_ns if path not in stamps or mtime_of(stamps[path]) != mtime_ns
         }
+        root = str(self.path)
         for path, mtime_ns in due.items():
-            _set_mtime(f"{self.path}/{path}", mtime_ns)
-        stamps.update((path, stamp_at(f"{self.path}/{path}")) for path in due)
+            _set_mtime(f"{root}/{path}", mtime_ns)
+        stamps |= self._stamps_of(due)
 
 
 def _is_intact(location: str, entry: Entry) -> bool:

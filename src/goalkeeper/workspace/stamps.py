@@ -5,9 +5,11 @@ git's index does the same, but commonly to the second, so it misses a quick edit
 
 import marshal
 import os
+import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -19,7 +21,7 @@ Stamp = int
 T = TypeVar("T")
 
 _FINGERPRINT_BITS = 64
-_FINGERPRINTS = 1 << _FINGERPRINT_BITS
+_FINGERPRINT_MASK = (1 << _FINGERPRINT_BITS) - 1
 _FOLDERS_REMEMBERED = 20_000
 _SECOND_NS = 1_000_000_000
 _FINE_TICK_NS = 20_000_000
@@ -32,7 +34,7 @@ def stamp_of(status: os.stat_result, now_ns: int) -> Stamp:
     tick_ns = _FINE_TICK_NS if changed_ns % _SECOND_NS else _COARSE_TICK_NS
     is_too_new = changed_ns + tick_ns > now_ns
     fingerprint = 0 if is_too_new else hash((changed_ns, status.st_size, status.st_mode, status.st_ino))
-    return status.st_mtime_ns << _FINGERPRINT_BITS | fingerprint % _FINGERPRINTS
+    return status.st_mtime_ns << _FINGERPRINT_BITS | fingerprint & _FINGERPRINT_MASK
 
 
 def mtime_of(stamp: Stamp) -> int:
@@ -41,13 +43,31 @@ def mtime_of(stamp: Stamp) -> int:
 
 def is_certain(stamp: Stamp) -> bool:
     """Say whether any later change to the file would give it another stamp."""
-    return stamp % _FINGERPRINTS != 0
+    return stamp & _FINGERPRINT_MASK != 0
 
 
 def stamp_at(location: str) -> Stamp:
     now_ns = time.time_ns()
     status = disk.status_of(location)
     return stamp_of(status, now_ns) if status else 0
+
+
+def stamps_under(root: Path, paths: Iterable[str]) -> dict[str, Stamp]:
+    """Stamp those of the paths that are files or symlinks. Every turn does this to whole trees, so it is kept tight."""
+    stamps = {}
+    folder = os.open(root, os.O_RDONLY | os.O_DIRECTORY)  # so that the way to it is not walked for each file
+    try:
+        for path in paths:
+            now_ns = time.time_ns()
+            try:
+                status = os.lstat(path, dir_fd=folder)
+            except OSError:
+                continue
+            if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode):
+                stamps[path] = stamp_of(status, now_ns)
+    finally:
+        os.close(folder)
+    return stamps
 
 
 def per_listing(look: Callable[[str], T]) -> Callable[[str], T]:
@@ -75,17 +95,30 @@ class Stamped(NamedTuple):
     tree: str
     stamps: dict[str, Stamp]
 
-    def vouches_for(self, path: str, stamp: Stamp) -> bool:
-        return is_certain(stamp) and self.stamps.get(path) == stamp
+    def doubts(self, found: Mapping[str, Stamp]) -> list[str]:
+        """List the files that may have changed, given the stamps that they have now."""
+        known = self.stamps.get
+        return [path for path, stamp in found.items() if known(path) != stamp or not is_certain(stamp)]
 
-    def save(self, file: Path) -> None:
+
+class StampsFile:
+    """It is read each time, since another process may have written it, and decoded only if one has."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._known = b"", Stamped("", {})
+
+    def save(self, stamped: Stamped) -> None:
         # marshal is quick, and unlike JSON libraries it takes names that are not valid Unicode.
-        disk.write(file, marshal.dumps(tuple(self)))
+        disk.write(self._file, content := marshal.dumps(tuple(stamped)))
+        self._known = sha256(content).digest(), stamped
 
-    @classmethod
-    def load(cls, file: Path) -> "Stamped":
+    def load(self) -> Stamped:
         """Stamps only save time, so a missing or damaged file counts as none."""
         try:
-            return cls(*marshal.loads(file.read_bytes()))
+            content = self._file.read_bytes()
+            if (digest := sha256(content).digest()) != self._known[0]:
+                self._known = digest, Stamped(*marshal.loads(content))
         except (OSError, EOFError, ValueError, TypeError):
-            return cls("", {})
+            return Stamped("", {})
+        return self._known[1]

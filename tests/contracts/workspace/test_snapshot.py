@@ -86,6 +86,21 @@ def test_altered_goes_by_content_not_by_mtime(folder):
     assert folder.snapshot.altered() == ["disguised", "removed"]
 
 
+def test_a_check_that_removes_the_whole_snapshot_has_altered_every_file(folder):
+    folder.write({"a": "1", "src/b": "2"})
+    export(folder)
+    shutil.rmtree(folder.snapshot.path)
+    assert folder.snapshot.altered() == ["a", "src/b"]
+
+
+def test_a_large_leftover_goes_and_its_links_are_not_followed(folder):
+    folder.write({"kept/a": "1"})
+    export(folder)
+    check(folder, f"mkdir left; cd left; mkdir $(seq 600); touch $(seq -f %g/f 600); ln -s '{folder.root}/kept' link")
+    export(folder)
+    assert (listing(folder.snapshot.path), folder.read("kept/a")) == (["kept", "kept/a"], "1")
+
+
 def test_small_things_are_copied_fresh_and_large_ones_shared(folder):
     folder.write({".gitignore": ".env\nbuild/\ndata/", ".env": "key", "build/out": "built", **bulk("data")})
     assert export(folder) == [Loan(folder.root / "data", "data")]

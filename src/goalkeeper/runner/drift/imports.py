@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from hashlib import sha256
 from posixpath import commonpath, dirname
 
 Reader = Callable[[Iterable[str]], dict[str, str]]
@@ -20,6 +21,7 @@ _STATEMENT = re.compile(
 _QUOTED = re.compile(r"""["'<]([\w@~./-]{3,200})["'>]""")
 _WORD = re.compile(r"\w+")
 _FOLDER_ENTRIES = ("__init__", "index", "mod")
+_names_by_digest: dict[bytes, list[str]] = {}
 
 
 def stem(path: str) -> str:
@@ -58,7 +60,7 @@ class Imports:
 
     def of(self, path: str, text: str) -> set[str]:
         found = set(self._go_packages.get(dirname(path), ())) if path.endswith(".go") else set()
-        for name in list(dict.fromkeys(_names_in(text)))[:MOST_NAMES]:
+        for name in _first_names_in(text):
             found.update(self.named(name, path))
         return found - {path}
 
@@ -86,6 +88,16 @@ class Imports:
             if matches := [path for path in candidates if f"{tail}." in f"/{path}" or f"{tail}/" in f"/{path}"]:
                 return matches
         return []
+
+
+def _first_names_in(text: str) -> list[str]:
+    """Each turn reads mostly the same files as the last, so their names are remembered, and not their text."""
+    key = sha256(text.encode(errors="surrogatepass")).digest()
+    if (names := _names_by_digest.get(key)) is None:
+        if len(_names_by_digest) >= 2 * MOST_READ:
+            _names_by_digest.clear()
+        names = _names_by_digest[key] = list(dict.fromkeys(_names_in(text)))[:MOST_NAMES]
+    return names
 
 
 def _names_in(text: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from posixpath import basename, dirname
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.model import Tree
 from goalkeeper.verify.syntax import inline
-from goalkeeper.workspace.disk import parents
+from goalkeeper.workspace.disk import folders_of, parents
 
 JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 GO_TESTS = "*_test.go"
@@ -81,8 +81,7 @@ def _test_folders(paths: Collection[str]) -> list[str]:
             return folder in with_tests or (basename(dirname(folder)) == "src" and folder not in rust_modules)
         return name in _TESTS_OR_SOURCE and at_root and folder in with_tests
 
-    folders = {folder for path in own for folder in parents(path)}
-    found = set(filter(holds_tests, folders))
+    found = set(filter(holds_tests, folders_of(own)))
     return sorted(folder for folder in found if found.isdisjoint(parents(folder)))
 
 

@@ -1,6 +1,7 @@
 """What is pinned for one check, and the view of a tree that pins need."""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from posixpath import basename
 from typing import Literal, Protocol
 
@@ -75,8 +76,17 @@ class Changes:
         }
         free = set(pins.free)
         others = [path for path in entries if path not in pins.files and path not in free]
+        unmatched = _unmatched_by(tuple(pins.protected.items()), pins.mixed)
+        others = [path for path in others if path not in unmatched]
         self.added: dict[str, Role] = pins.roles(others)
         self.added_mixed: set[str] = select(pins.mixed, others)
+        unmatched.update(path for path in others if path not in self.added and path not in self.added_mixed)
+
+
+@lru_cache(maxsize=4)
+def _unmatched_by(*patterns: object) -> set[str]:
+    """The paths that these patterns are known not to match, so that only a turn's new files are matched."""
+    return set()
 
 
 def read_files(tree: Tree, paths: Iterable[str]) -> dict[str, File]:

@@ -13,6 +13,8 @@ from goalkeeper.verify.reports.junit import read_junit
 from goalkeeper.verify.reports.reading import read_chunks
 from goalkeeper.verify.reports.results import RunnerResults, TreePaths
 from goalkeeper.verify.reports.tap import read_tap
+from goalkeeper.workspace import disk
+from goalkeeper.workspace.stamps import per_listing
 
 MAX_FOLDERS = 50_000
 
@@ -64,9 +66,21 @@ class ReportFiles:
     def _likely(self) -> Iterator[Path]:
         yield from (self._tree.root / file for file in self._named)
         names = tuple(f"/{os.path.basename(file)}" for file in self._named)  # the command may change folder first
-        for file in files_under(self._tree.root, NEVER_SEARCHED | NOT_WORTH_SEARCHING):
-            if file.endswith(".xml") and (file.endswith(names) or _USUAL_PLACE.search(file)):
-                yield self._tree.root / file[1:]
+        root, folders = str(self._tree.root), [""]
+        for folder in islice(folders, MAX_FOLDERS):
+            inner, files = _folders_and_xml_in(f"{root}{folder}/")
+            folders += (f"{folder}/{name}" for name in inner)
+            for file in (f"{folder}/{name}" for name in files):
+                if file.endswith(names) or _USUAL_PLACE.search(file):
+                    yield self._tree.root / file[1:]
+
+
+@per_listing
+def _folders_and_xml_in(folder: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    entries = disk.entries(folder)
+    folders = {entry.name for entry in entries if entry.is_dir(follow_symlinks=False)}
+    files = (entry.name for entry in entries if entry.name.endswith(".xml") and entry.name not in folders)
+    return tuple(sorted(folders - NEVER_SEARCHED - NOT_WORTH_SEARCHING)), tuple(files)
 
 
 def files_under(base: Path, skipped: set[str]) -> Iterator[str]:

@@ -15,6 +15,7 @@ from typing import IO, cast
 from goalkeeper.errors import BadInput, StoreError
 
 TIMEOUT_S = 600
+_PIPE_BYTES = 1 << 16
 
 _SETTINGS = {
     "core.fsmonitor": "",
@@ -95,6 +96,17 @@ class Git:
         return output
 
     @contextmanager
+    def fields_meanwhile(self, *args: str) -> Iterator[list[str]]:
+        """Run a command beside the caller's block. The list is filled with its fields when the block ends."""
+        fields: list[str] = []
+        with self._start(args, subprocess.DEVNULL) as process:
+            yield fields
+            output, complaint = process.communicate(timeout=TIMEOUT_S)
+        if process.returncode:
+            raise self._failure(args[0], complaint)
+        fields += os.fsdecode(output).split("\0")[:-1]
+
+    @contextmanager
     def stream(self, *args: str, stdin: bytes = b"") -> Iterator[BufferedReader]:
         """Run a command that prints much. The caller may stop reading early."""
         with disk_errors(), tempfile.TemporaryFile() as request:
@@ -116,6 +128,7 @@ class Git:
                 ["git", *args],
                 cwd=self.work_tree or self.git_dir,
                 env=self._environment(),
+                bufsize=_PIPE_BYTES,
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -15,6 +15,7 @@ from goalkeeper.workspace.git.command import Git
 REGULAR, EXECUTABLE, SYMLINK, SUBMODULE, ABSENT = "100644", "100755", "120000", "160000", "000000"
 CHUNK_BYTES = 1 << 20
 _FEW_FILES = 300
+_TO_ESCAPE = re.compile(rb'["\\\n]')
 _LISTINGS_KEPT, _DIFFS_KEPT, _LARGEST_DIFF_KEPT = 3, 8, 2_000
 
 Key = TypeVar("Key")
@@ -125,7 +126,13 @@ class Objects:
                 header = output.readline().split()
                 if len(header) != 3:
                     raise self._damaged(oid)
-                blob = Blob.next_in(output, int(header[2]))
+                if (size_bytes := int(header[2])) <= CHUNK_BYTES:
+                    content = output.read(size_bytes)
+                    if not output.read(1):
+                        raise self._damaged(oid)
+                    yield Blob.of(content)
+                    continue
+                blob = Blob.next_in(output, size_bytes)
                 yield blob._replace(chunks=self._whole(oid, blob, output))
                 for _ in blob.chunks:
                     pass
@@ -215,7 +222,7 @@ def _command(opening: bytes, blob: Blob) -> Iterator[bytes]:
 
 
 def _quoted(path: str) -> bytes:
-    return b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % ord(match[0]), os.fsencode(path))
+    return b'"%s"' % _TO_ESCAPE.sub(lambda match: b"\\%03o" % ord(match[0]), os.fsencode(path))
 
 
 def _lines(oids: Iterable[str]) -> bytes:
