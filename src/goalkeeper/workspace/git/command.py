@@ -27,6 +27,7 @@ _SETTINGS = {
 }
 _VARIABLES = {
     "LC_ALL": "C",
+    "MALLOC_TOP_PAD_": "1048576",  # or glibc gives zlib's memory back after each object, which doubles an import's time
     "GIT_ALLOW_PROTOCOL": "",  # a partial clone fetches on demand, with a command of the repository's choosing
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_OPTIONAL_LOCKS": "0",
