@@ -4,8 +4,8 @@ import re
 import shutil
 from contextlib import closing
 
-from support.owner import SOLVE, by_todo, say, todo, use, wait_for
-from support.pages import opened_at, text_of
+from support.owner import FIX_DOUBLE, SOLVE, by_todo, say, todo, use, wait_for
+from support.pages import opened_at, path_of, text_of
 from support.team import Team
 
 
@@ -127,3 +127,14 @@ def test_on_a_team_a_gate_shows_the_stored_patches_and_a_workers_log_is_live(tmp
         wait_for(lambda: "Log live still at it" in text_of(client.get(f"{goal}/turns/2")))
         assert "Roll back the files" in text_of(client.get(goal))
         assert "Running now 1" in text_of(client.get("/"))
+
+
+def test_a_races_attempts_stand_side_by_side(owner, client):
+    race = {"hosts": ["shell:small", "shell:large"]}
+    owner.start(use(input=5, usd=0.25), FIX_DOUBLE, race=race, budget={"turns": 2})
+    owner.run(code=4)
+
+    page = text_of(client.get(path_of(owner)))
+
+    assert re.search(r"1 lost shell \(small\) 1 of 3 tests pass \S+ 5 \$0\.25 2 best shell \(large\) 2 of 3", page)
+    assert "not chosen" in text_of(client.get(f"{path_of(owner)}/turns/1"))
