@@ -1,5 +1,6 @@
 """`--race`: several attempts at a todo at once, among which the checks choose."""
 
+import os
 import signal
 
 import psutil
@@ -39,7 +40,8 @@ def leftovers(owner):
 
 @pytest.mark.parametrize("agents", [0, 1], ids=["in place", "on a branch"])
 def test_the_first_to_pass_lands_and_the_rest_are_ended_and_charged(owner, agents):
-    slow = f'{SPEND}; echo lost > lost.txt; sleep 987 & touch "$OUTBOX/slow"; {HANG}'
+    nap = f"987.{os.getpid()}"  # which no other test's process has
+    slow = f'{SPEND}; echo lost > lost.txt; sleep {nap} & touch "$OUTBOX/slow"; {HANG}'
     owner.start(
         slow,
         f"{SPEND}; {after('slow')}; {after('bad')}; {SOLVE}",
@@ -58,7 +60,7 @@ def test_the_first_to_pass_lands_and_the_rest_are_ended_and_charged(owner, agent
     assert "lost.txt" not in owner.shell("ls; git log --all --name-only")
     assert owner.git("for-each-ref", "refs/goalkeeper/unlanded") == ""
     assert not leftovers(owner)
-    assert not [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", "987"]]
+    assert not [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", nap]]
     owner("store", "check")
 
 

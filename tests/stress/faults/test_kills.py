@@ -127,13 +127,13 @@ def test_no_kill_lands_two_attempts_of_a_race_or_skips_a_host(tmp_path, agents):
     need_wall()
     chance, kills, goals = random.Random(agents), 0, 0
     agent = 'echo "$GOALKEEPER_TURN $GOALKEEPER_ATTEMPT" >> "$OUTBOX/starts"\n'
-    agent += '[ "$GOALKEEPER_MODEL" = large ] && touch "by-$GOALKEEPER_TURN" done; true'
+    agent += '[ "$GOALKEEPER_MODEL" = large ] && touch "by-$GOALKEEPER_TURN"; true'
     while kills < max(KILLS // 10, 1):
         (folder := tmp_path / str(goals := goals + 1)).mkdir()
         owner = Owner(folder)
         keys = {"race": {"attempts": 3}, "stall": {"idle_turns": 1}, "budget": {"turns": 1000}, "agents": agents}
         owner.start(
-            otherwise=agent, check=[{"id": "c", "run": "test -e done"}], host={"escalate": ["shell:large"]}, **keys
+            otherwise=agent, check=[{"id": "c", "run": "ls | grep -q ^by-"}], host={"escalate": ["shell:large"]}, **keys
         )
 
         log, _ = look(owner)

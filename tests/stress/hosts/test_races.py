@@ -1,6 +1,7 @@
 """The real Codex races the real Claude Code, with a scripted model."""
 
 import json
+import os
 
 import psutil
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from support.offline import Offline
 from support.owner import SOLVE, UNITTEST, need_wall
 
+NAP = f"9876.{os.getpid()}"  # which no other test's process has
 # Of the two protocols, only Claude Code's requests have the first, and only Codex's the second.
 MARKS = {"claude": '"max_tokens"', "codex": '"prompt_cache_key"'}
 
@@ -19,7 +21,7 @@ def test_the_loser_leaves_no_process_file_or_uncharged_token(owner, winner, lose
     steps = [
         {
             "match": MARKS[loser],
-            "shell": f"echo x > lost.txt; touch {is_busy}; exec sleep 9876",
+            "shell": f"echo x > lost.txt; touch {is_busy}; exec sleep {NAP}",
             "usage": {"input": 999, "output": 1},
         },
         {
@@ -54,4 +56,4 @@ def test_the_loser_leaves_no_process_file_or_uncharged_token(owner, winner, lose
 
 
 def is_the_goals(process, owner):
-    return process["cmdline"] == ["sleep", "9876"] or str(owner.state) in (process["cwd"] or "")
+    return process["cmdline"] == ["sleep", NAP] or str(owner.state) in (process["cwd"] or "")
