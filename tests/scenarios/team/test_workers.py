@@ -84,7 +84,8 @@ def test_a_worker_that_wakes_after_its_lease_ends_its_agent_and_writes_nothing(t
     owner.start(f"[ $MEMBER = sleeper ] && {{ echo late > late.txt; {HANG}; }}; {SOLVE}", wall="off")
     sleeper.wait_for_agent()
     sleeper.daemon.send_signal(signal.SIGSTOP)
-    agent = psutil.Process(sleeper.daemon.pid).children(recursive=True)
+    below = psutil.Process(sleeper.daemon.pid).children(recursive=True)
+    agent = [each for each in below if "goalkeeper.cli.warm_server" not in each.cmdline()]
     team.worker("other")
     assert owner.run()["spent"]["turns"] == 2
     history = owner.history()
