@@ -60,6 +60,11 @@ class Agenda:
     def is_gated(self, todo: Todo) -> bool:
         return self._is_in(self._gated, todo)
 
+    def gated(self) -> Iterator[Todo]:
+        """The open todos behind a gate. Few todos have a parent, and only theirs need be followed."""
+        named, is_all = self._gated, _EVERYTHING in self._gated
+        return (todo for todo in self.open if is_all or todo.id in named or (todo.parent and self.is_gated(todo)))
+
     def is_watched(self, todo: Todo) -> bool:
         return self._is_in(self._watched, todo)
 

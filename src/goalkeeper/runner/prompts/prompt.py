@@ -1,7 +1,7 @@
 """The executor's prompt, from the store alone. What never changes comes first, for the provider's prompt cache."""
 
 from collections.abc import Iterable, Iterator
-from heapq import nsmallest
+from itertools import chain, filterfalse, islice
 from pathlib import Path
 
 from goalkeeper.kernel.budget.books import Book, accounts_of, lesser_books, own_book
@@ -193,9 +193,8 @@ def _when_it_is_done(goal: Goal, todo: Todo) -> Iterator[str]:
 def other_todos(goal: Goal, root: Todo) -> Iterator[str]:
     """Those behind a gate come first, since working on one would pass the owner by."""
     agenda, own = Agenda(goal), {each.id for each in goal.lineage(root)}
-    others = (each for each in agenda.open if each.is_binding and each.id not in own)
-    shown = nsmallest(OTHERS_SHOWN, others, key=lambda each: not agenda.is_gated(each))
-    for each in shown:
+    gated_first = chain(agenda.gated(), filterfalse(agenda.is_gated, agenda.open))
+    for each in islice((each for each in gated_first if each.is_binding and each.id not in own), OTHERS_SHOWN):
         warning = " It waits for the owner's approval: do not do it, or any part of it." * agenda.is_gated(each)
         yield tagged("todo", clip(each.title, TITLE_BYTES), each.id) + warning
 
