@@ -23,6 +23,8 @@ from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.events import LeaseEnded
 from goalkeeper.kernel.versions.reconciling import follow_doubts
 
+_UNAPPROVED = ("withdrawn", "rejected")
+
 
 class KeepTime(Command, frozen=True):
     """Asks for nothing, so that only what follows by itself happens."""
@@ -44,6 +46,7 @@ def of_time(write: PendingWrite) -> None:
                 write, gate, GateAnswered(gate.id, False, "Nobody answered before the deadline.", by="deadline")
             )
             follow_step_gates(write)
+            _hold_again_if_unapproved(write, gate.id)  # before the command, which may be a claim
         elif gate.state == "deferred" and gate.wakes_at and gate.wakes_at <= write.now:
             write.emit(GateOpened(replace(gate, state="open", opened_at=write.now, wakes_at=None)))
 
@@ -111,8 +114,8 @@ def _follow_gates(write: PendingWrite) -> None:
     agenda = Agenda(write.goal)
     for gate in gates_of(write, "declared"):
         waiting = _waiting_behind(write, gate.blocks)
-        if gate.state in ("withdrawn", "rejected") and waiting:  # neither is an approval
-            write.emit(GateLapsed(gate.id, "work behind it is open again"))
+        if gate.state in _UNAPPROVED:
+            _hold_again_if_unapproved(write, gate.id)
         elif gate.state != "pending" and waiting and not any(map(agenda.is_due, waiting)):
             write.emit(GateLapsed(gate.id, "the work before it is open again"))
         elif (
@@ -135,6 +138,12 @@ def _follow_gates(write: PendingWrite) -> None:
             write.emit(
                 GateOpened(replace(gate, state="open", subject=tree, probes=gate.probes + bool(pause), **timing))
             )
+
+
+def _hold_again_if_unapproved(write: PendingWrite, gate_id: str) -> None:
+    gate = write.goal.gates.get(gate_id)
+    if gate and gate.kind == "declared" and gate.state in _UNAPPROVED and _waiting_behind(write, gate.blocks):
+        write.emit(GateLapsed(gate.id, "work behind it is open again"))
 
 
 def _held_back(write: PendingWrite, agenda: Agenda, blocks: tuple[str, ...]) -> Iterator[Todo]:

@@ -9,6 +9,7 @@ from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.budget.commands import LimitAgent
 from goalkeeper.kernel.consequences import KeepTime
+from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.gates.commands import AddGate, AnswerGate, RecordApproval
 from goalkeeper.kernel.gates.monitoring import RecordObservation
 from goalkeeper.kernel.gates.observation import Observation
@@ -19,6 +20,8 @@ from goalkeeper.kernel.lifecycle.events import PeriodBegun
 from goalkeeper.kernel.roles.opinion import Opinion, Review
 from goalkeeper.kernel.spec import Action, Budget, GateSpec, MonitorSpec, Requirement, RoleSpec, TodoSpec
 from goalkeeper.kernel.todos.commands import AddTodo, DropTodo, EditTodo
+from goalkeeper.kernel.todos.events import TodosAdded
+from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns import attempts, settlement
 from goalkeeper.kernel.turns.result import PlanDelta, PlannedTodo, Result
 from goalkeeper.kernel.turns.state import CUSTOM
@@ -280,3 +283,14 @@ def test_a_gate_cannot_hold_a_judge_that_would_never_be_called_while_it_is_open(
 
     with pytest.raises(BadInput, match="a judge's turn"):
         keeper.do(AddGate(GateSpec("go", "Go?", ("inspect",))))
+
+
+def test_a_claim_does_not_slip_past_a_gate_in_the_write_that_finds_its_deadline_over():
+    keeper = Keeper(todos=TWO, gates=(GateSpec("go", "Go?", ("a",), deadline_s=60),))
+    keeper.do(DropTodo("a"))
+    evolve(keeper.goal, TodosAdded((Todo("late", "A revision adds this", parent="a"),)))
+    keeper.do(KeepTime())
+    keeper.now += timedelta(minutes=2)
+
+    with pytest.raises(Refused, match="behind a gate"):
+        keeper.begin(todo="late")

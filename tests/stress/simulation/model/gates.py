@@ -77,7 +77,11 @@ class Gates(Follower):
             else:
                 named = write.who in gate.get("approvers", [write.who])
                 entitled = write.name == "AnswerGate" and command.approve and write.role == "owner" and named
-            self.require(entitled and command.gate == name, f"gate {name} was lifted by {write.who}'s {write.name}")
+            is_set_aside = (write.name, write.role, gate["kind"]) == ("SetAside", "owner", "stall")
+            self.require(
+                is_set_aside or (entitled and command.gate == name),
+                f"gate {name} was lifted by {write.who}'s {write.name}",
+            )
         if gate["kind"] == "action" and (event["approved"] or event.get("todos")):
             self.acted.discard(gate["subject"])
         if gate["kind"] == "declared":
