@@ -19,7 +19,7 @@ from goalkeeper.goalfile.plans.naming import is_a_goal_file
 from goalkeeper.goalfile.reader import read_goal_file
 from goalkeeper.goalfile.table import one_of
 from goalkeeper.hosts import registry
-from goalkeeper.kernel.spec import CheckSpec, GoalSpec, RoleSpec
+from goalkeeper.kernel.spec import CheckSpec, GoalSpec, HostSpec, RoleSpec
 from goalkeeper.kernel.validate import MAX_RACE
 from goalkeeper.runner.settings import Settings
 
@@ -146,8 +146,8 @@ def refuse_check_flags(args: argparse.Namespace, because: str, hint: str) -> Non
 
 
 def _role(text: str) -> RoleSpec:
-    host, _, model = text.strip().partition(":")
-    return RoleSpec(host.lower() or None, model or None)
+    host = HostSpec().named(text)
+    return RoleSpec(host.name or None, host.model)
 
 
 def _attempts(value: object) -> int:

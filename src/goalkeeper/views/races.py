@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from operator import itemgetter
 from typing import Literal
 
+from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.races.state import Racer, Score
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Recap, Turn
 from goalkeeper.views.base import View
+from goalkeeper.views.spending import spent_of
 
 # `best` goes on from a race that no attempt has won.
 Place = Literal["running", "waiting", "won", "best", "lost"]
@@ -63,6 +65,5 @@ def _view(racer: Racer, turn: int, place: Place, failure: Failure | None) -> Rac
     scored = standing_of(racer.score) if racer.score and racer.score.rank else ""
     failed = f"its host failed ({failure.kind})" if failure and failure.kind not in ("interrupted", "budget") else ""
     standing = "; ".join(filter(None, [scored, failed])) or "ended before the checks" * (place == "lost")
-    usage = racer.usage
-    usd = None if usage.unpriced and not usage.usd else round(usage.usd, 6)
-    return RacerView(turn, racer.by, place, standing, usage.tokens, usd, racer.seconds)
+    spent = spent_of(Ledger(usage=racer.usage))
+    return RacerView(turn, racer.by, place, standing, spent.tokens, spent.usd, racer.seconds)
