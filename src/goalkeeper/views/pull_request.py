@@ -10,23 +10,17 @@ from goalkeeper.views.package import ReviewPackage
 from goalkeeper.views.package_markdown import LOCK_FILE
 from goalkeeper.views.words import assured, counted, escaped, line, marked
 from goalkeeper.workspace.git.commits import FileSize
+from goalkeeper.workspace.git.messages import defused
 
 ROWS = 8  # of a list
 NAMES = 5  # in a row
-_CLOSING = re.compile(
-    r"\b((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?):? ?(?:issues? )?"
-    r"(?=[\w./-]*#\d|GH-\d|https?://)",
-    re.IGNORECASE,
-)
-_SKIPPING = re.compile(r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]", re.IGNORECASE)
 _REFERENCE = re.compile(r"[@#!%$~&](?=[\w\"])|\bG[HL]-(?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
 _JOINER = "\u2060"  # it has no width, and a name or a number after it refers to nothing
 
 
 def title_for(text: str) -> str:
     """Make a title safe for a commit's message too, where a forge would obey some words."""
-    title = _SKIPPING.sub(r"(\1)", _CLOSING.sub(r"\1 item ", line(text, 200)))
-    return re.sub(r"@(?=\w)", f"@{_JOINER}", title)
+    return re.sub(r"@(?=\w)", f"@{_JOINER}", defused(line(text, 200)))
 
 
 def body_of(goal: Goal, package: ReviewPackage, files: Sequence[FileSize], lent: int) -> str:

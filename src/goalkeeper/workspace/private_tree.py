@@ -24,6 +24,7 @@ from goalkeeper.workspace.git import commits, history, private_git
 from goalkeeper.workspace.git.command import disk_errors
 from goalkeeper.workspace.git.commits import checked_out, repository_of
 from goalkeeper.workspace.git.merge import ANY_MARKER, carry, unresolved
+from goalkeeper.workspace.git.messages import defused
 from goalkeeper.workspace.git.objects import SUBMODULE, Entry
 from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.ignored_copies import IgnoredCopies
@@ -150,7 +151,7 @@ class PrivateTree:
         owners = repository_of(self.checkout)
         tip = self.rebased(head, parent)
         paths = {*self.checkpoints.changes(parent_tree, tree), *owners.objects.changes(parent, tip)}
-        tip = commits.commit_paths(owners, self.root, tip, paths, self.checkpoints.files(tree), message)
+        tip = commits.commit_paths(owners, self.root, tip, paths, self.checkpoints.files(tree), defused(message))
         return history.signed(owners, parent, tip)
 
     def rebased(self, head: str | None, onto: str) -> str:

@@ -7,6 +7,7 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git import staging
 from goalkeeper.workspace.git.merge import carry
+from goalkeeper.workspace.git.messages import defused
 from goalkeeper.workspace.git.objects import Objects
 from goalkeeper.workspace.git.repository import Repository
 
@@ -87,7 +88,8 @@ def replayed(
         after = objects.edit(step.after, dict.fromkeys(left_out))
         merged = after if tree == before else carry(objects, tree, before, after)[0]
         if merged != tree or step.parents[1:]:
-            onto = repository.commit(merged, onto, step.message, *step.parents[1:], sign=False, date=step.date)
+            message = defused(step.message)
+            onto = repository.commit(merged, onto, message, *step.parents[1:], sign=False, date=step.date)
             tree = merged
     return onto
 
