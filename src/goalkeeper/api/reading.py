@@ -39,7 +39,8 @@ class StateReading(OnGoal):
         changed = vouches and not runner and self._files_have_changed()
         above = session.store.goal(self._ref._replace(goal=goal.books.held_by)) if goal.books.held_by else None
         root = session.place.root if session.has_checkout else session.folder
-        found = status_of(goal, StatusContext(session.clock.now(), str(root), runner, changed, selector, above))
+        landed = _has_landed(session, self._ref, goal)
+        found = status_of(goal, StatusContext(session.clock.now(), str(root), runner, changed, selector, above, landed))
         attached = attachment_note(session, self._ref)
         return replace(found, notes=[attached, *found.notes]) if attached else found
 
@@ -149,7 +150,13 @@ def statuses(session: Session, project: str, root: Path, *, finished: bool = Fal
     goals = {ref: goal for ref, _, goal in session.reader.many(refs)}
     for ref in refs:
         selector = f" -g {ref.goal} --project {shlex.quote(str(root))}"
-        yield status_of(goals[ref], StatusContext(now, str(root), session.runner_of(ref), selector=selector))
+        runner, landed = session.runner_of(ref), _has_landed(session, ref, goals[ref])
+        yield status_of(goals[ref], StatusContext(now, str(root), runner, selector=selector, has_landed=landed))
+
+
+def _has_landed(session: Session, ref: GoalRef, goal: Goal) -> bool:
+    record = session.home.landed(*ref)
+    return bool(goal.branch) and record.is_file() and record.read_bytes() == goal.work.checkpoint.tree.encode()
 
 
 def _is_ours(path: Path) -> bool:

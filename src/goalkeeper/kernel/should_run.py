@@ -12,6 +12,7 @@ from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.agenda import Agenda, Asker
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.kernel.turns.staffing import next_host, next_kind
+from goalkeeper.kernel.words import for_todo
 from goalkeeper.kernel.workspace.state import TRUNK, RollbackCause
 
 GoalState = Literal["active", "waiting", "needs_owner", "paused", "out_of_budget", "complete", "cancelled"]
@@ -196,7 +197,7 @@ def _timers(goal: Goal, agenda: Agenda, now: datetime) -> Iterator[Timer]:
         for todo in agenda.ready_actions():
             yield Timer(todo.act.read_at if todo.act else now, f"The action of {todo.id!r} is to be done or read back.")
     for lane in ready_to_land(goal, now):
-        yield Timer(now, f"The work on {lane!r} is in the merge queue.")
+        yield Timer(now, f"The work{for_todo(lane)} waits to be merged into the goal's branch.")
 
 
 def _delays(goal: Goal) -> Iterator[Timer]:

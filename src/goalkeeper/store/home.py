@@ -55,6 +55,10 @@ class Home:
         """A workspace's lock file. It goes by the path, so that it can be taken before the project is known."""
         return self.locks / digest(bytes(workspace))[:16]
 
+    def landed(self, project: str, goal: str) -> Path:
+        """Names the tree of the goal's branch that `goalkeeper land` last put in the checkout."""
+        return self.path / "landed" / project / goal
+
     def runner_lock(self, project: str, goal: str) -> Path:
         """The lock that is held for the whole of a run. The workspace's own lock is let go during waits."""
         return self.lock(self.path / project / goal)

@@ -13,6 +13,7 @@ from goalkeeper.kernel.lanes import events as lanes
 from goalkeeper.kernel.lifecycle import events as lifecycle
 from goalkeeper.kernel.plans import events as plans
 from goalkeeper.kernel.races import events as races
+from goalkeeper.kernel.races.state import home_lane
 from goalkeeper.kernel.roles import events as roles
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.spec import CheckSpec, Race
@@ -24,7 +25,7 @@ from goalkeeper.kernel.turns.sessions import UNREMARKABLE
 from goalkeeper.kernel.turns.state import CUSTOM, Meter, Validation
 from goalkeeper.kernel.upkeep import events as upkeep
 from goalkeeper.kernel.versions import events as versions
-from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.words import for_todo, listed
 from goalkeeper.kernel.workspace import events as workspace
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import told
@@ -143,14 +144,18 @@ def _of_workspace(event: Event) -> list[str]:
                 return []
             return [f"{counted(files, 'file')} changed between turns, kept as yours.", *offer * bool(event.protected)]
         case workspace.ChecksRun():
-            where = f"In the lane of {event.lane}, " if event.lane else ""
+            where = f"{_in_the_copy(event.lane)}, " if event.lane else ""
             return [where + told(verdict) for verdict in event.verdicts]
         case workspace.ChecksRepinned():
             return ["The checks were pinned again.", *(told(check.baseline) for check in event.checks.values())]
         case workspace.RolledBack():
             lines = rolled_back(event.rollback)  # the last says how to undo it, which only the trunk allows
-            return [f"In the lane of {event.lane}: {lines[0]}", *lines[1:-1]] if event.lane else lines
+            return [f"{_in_the_copy(event.lane)}: {lines[0]}", *lines[1:-1]] if event.lane else lines
     return []
+
+
+def _in_the_copy(lane: str) -> str:
+    return f"In the agent's copy of the files{for_todo(home_lane(lane))}"
 
 
 def _of_turn(event: Event) -> list[str]:
@@ -326,10 +331,12 @@ def _of_lane(event: Event) -> list[str]:
         case team.WorkerAnswered(refusal=(_, message, _)):
             return [f"The worker could not: {message}"]
         case lanes.LaneSentBack():
-            return [f"The work on {event.lane} goes back to its lane: {event.merge.problem}."]
+            return [f"The work{for_todo(event.lane)} goes back to the agent: {event.merge.problem}."]
         case lanes.LaneLanded():
             commit = (event.checkpoint.head or "")[:10]
-            return [f"The work on {event.lane} breaks nothing when merged, and landed as {commit}."]
+            return [
+                f"The work{for_todo(event.lane)} breaks nothing when merged, and is on the goal's branch as {commit}."
+            ]
     return []
 
 

@@ -36,6 +36,7 @@ class StatusContext(NamedTuple):
     workspace_changed: bool = False
     selector: str = ""  # " -g ID", where a command has to say which goal it means
     held_by: Goal | None = None  # the goal above whose budget is used up
+    has_landed: bool = False  # its branch, as it is now, in the owner's checkout
 
 
 class TurnSummary(View, frozen=True):
@@ -139,7 +140,7 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         todos=dict(Counter(todo.assurance or todo.state for todo in listed_todos(goal))),
         recent=[_summary_of(recap) for recap in goal.reports.recent if recap.grade != "lost"][-RECENT_TURNS:],
         race=next(reversed(races_of(goal.id, goal.reports.recent, goal.turns.values())), None),
-        notes=notes_on(goal, around.selector),
+        notes=notes_on(goal, around.selector, has_landed=around.has_landed),
         next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
         project=around.project,
         branch=goal.branch,

@@ -11,9 +11,14 @@ from goalkeeper.views.roles import family_warnings
 from goalkeeper.views.words import counted
 
 
-def notes_on(goal: Goal, g: str) -> list[str]:
+def notes_on(goal: Goal, g: str, *, has_landed: bool) -> list[str]:
     """`g` is the flag that names the goal in a suggested command, or is empty where none is needed."""
-    return [*_of_the_workspace(goal, g), *_of_proposals(goal, g), *_of_the_result(goal, g)]
+    return [
+        *_of_the_workspace(goal, g),
+        *_of_proposals(goal, g),
+        *_of_the_branch(goal, g, has_landed),
+        *_of_the_result(goal, g),
+    ]
 
 
 def _of_the_workspace(goal: Goal, g: str) -> Iterator[str]:
@@ -51,13 +56,18 @@ def _of_proposals(goal: Goal, g: str) -> Iterator[str]:
         yield f"{counted(len(ideas), 'proposal')} of ideas or lessons. To read: goalkeeper proposal list{g}"
 
 
-def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
-    if goal.branch and goal.lifecycle == "complete" and not goal.spec.capability:
-        holds, stash = (
-            (", with what you had not committed", "git stash -u && ") if goal.branch_has_uncommitted else ("", "")
+def _of_the_branch(goal: Goal, g: str, has_landed: bool) -> Iterator[str]:
+    if has_landed:
+        yield "The branch's work has landed in your checkout."
+    elif goal.branch and goal.lifecycle == "complete" and not goal.spec.capability:
+        holds = ", with what you had not committed" * goal.branch_has_uncommitted
+        pull = (
+            "git stash -u && " * goal.branch_has_uncommitted + f"git pull --no-rebase origin {shlex.quote(goal.branch)}"
         )
-        pull = f"{stash}git pull --no-rebase origin {shlex.quote(goal.branch)}"
         yield f"The work is on a branch{holds}. To take it: {pull if goal.shared else f'goalkeeper land{g}'}"
+
+
+def _of_the_result(goal: Goal, g: str) -> Iterator[str]:
     if dropped := [
         todo.id for todo in goal.todos.values() if todo.state == "dropped" and todo.is_binding and not todo.orphaned
     ]:

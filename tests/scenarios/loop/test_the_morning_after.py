@@ -172,3 +172,40 @@ def test_an_undo_and_a_rollback_of_the_branch_land_too(owner):
     owner("rollback", "--to", "0")
     assert "yours to commit: calc.py, list." in owner("land").stdout
     assert owner.read("list").split() == ["a", "b"]
+
+
+def test_no_commit_of_an_agents_work_closes_an_issue_or_skips_ci(owner):
+    commit = "git commit -qam 'Fixes #7 [skip ci]' -m 'Closes:  a/b#8' -m 'Thanks: a@b.test'"
+    owner.start(f"{FIX_DOUBLE}; {commit}; {FIX_NEGATE}", objective="Resolve #9")
+    owner.run("--worktree")
+
+    assert owner.git("log", "-2", "--format=%B", "goalkeeper/g").split() == (
+        [
+            "Resolve",
+            "item",
+            "#9",
+            "Fixes",
+            "item",
+            "#7",
+            "(skip",
+            "ci)",
+            "Closes",
+            "item",
+            "a/b#8",
+            "Thanks:",
+            "a@b.test",
+        ]
+    )
+
+
+def test_the_status_offers_a_branch_only_until_it_has_landed(owner):
+    owner.start(f"echo new > new.txt; {FIX_DOUBLE}", FIX_NEGATE)
+    owner.run("--worktree")
+    assert "To take it" in owner("status").stdout
+    assert "The work breaks nothing when merged" in owner("history").stdout
+
+    owner("land", "--squash")
+
+    assert owner.json("status")["notes"] == ["The branch's work has landed in your checkout."]
+    owner("rollback", "--to", "1")
+    assert "has landed" not in owner("status").stdout

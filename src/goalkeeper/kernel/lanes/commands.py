@@ -19,7 +19,7 @@ from goalkeeper.kernel.lanes.events import (
 )
 from goalkeeper.kernel.todos.agenda import Agenda
 from goalkeeper.kernel.todos.commands import close_todo, unmet_checks
-from goalkeeper.kernel.words import listed
+from goalkeeper.kernel.words import for_todo, listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.state import Merge
 
@@ -130,5 +130,5 @@ def _send_back(write: PendingWrite, lane: str, merge: Merge, problem: str, verdi
         LaneSentBack(lane, replace(merge, offered=None, closes_as=None, problem=problem, bounces=bounces), verdicts)
     )
     if bounces % BOUNCES == 0:
-        question = f"The work on {lane!r} was sent back {bounces} times: {problem}. Try again?"
+        question = f"The work{for_todo(lane)} was sent back {bounces} times: {problem}. Try again?"
         raise_gate(write, "merge", question, blocks=(lane,))

@@ -50,6 +50,9 @@ def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer,
         tip = repository.commit(repository.tree_of(tip), began.head, _message(goal, repository, began.head, tip))
     land_commits(checkpoints.objects, repository, began.head, tip)
     kept = land_files(checkpoints, taken, wanted)
+    record = workspaces.home.landed(*ref)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_bytes(now.tree.encode())
     if advice := how_to_sync(checkpoints, began.tree, wanted):
         observer.notice(advice)
     return Landing(sorted(checkpoints.changes(live, merged)), repository.head() != head, sorted({*kept, *wiped}))
