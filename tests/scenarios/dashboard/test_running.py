@@ -225,3 +225,16 @@ def test_a_wrapped_sentence_is_one_sentence_and_the_same_words_lead_to_its_goal(
     again = client.post("/new", data=form | {"text": "Make it work."}).headers["location"]
 
     assert (first, again) == (f"/p/{project}/make-it-work?done=start", f"/p/{project}/make-it-work?done=again")
+
+
+def test_one_turn_is_undone_and_the_branch_landed(owner, client):
+    owner.start("echo stray > stray.txt", SOLVE, wall="off")
+    owner.run("--worktree")
+    goal = path_of(owner)
+    assert re.search(r"Land the branch .* Undo the turn", text_of(client.get(goal)))
+
+    assert client.post(goal, data={"do": "undo", "turn": "1"}).status_code == 303
+    landed = client.post(goal, data={"do": "land", "squash": "on"})
+
+    assert re.search(r"Landed, .* has landed in your checkout", text_of(client.get(landed.headers["location"])))
+    assert owner.git("show", "--name-only", "--format=%s").split("\n\n") == ["Make the calculator work.", "calc.py\n"]
