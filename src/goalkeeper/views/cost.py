@@ -3,25 +3,20 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import groupby
-from operator import attrgetter
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.base import DUTIES
-from goalkeeper.kernel.budget.usage import Dollars, Spend, Usage
-from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.budget.usage import Dollars, Usage
 from goalkeeper.kernel.turns import events as turns
-from goalkeeper.kernel.turns.state import Grade, Meter
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
+from goalkeeper.views.charges import Charge, charges_of, rounded
+from goalkeeper.views.model_records import ModelRecord, model_records
 from goalkeeper.views.races import RaceView, races_of
-from goalkeeper.views.roles import ROLE_NAMES
 
 Dimension = Literal["goal", "todo", "turn", "agent", "model", "day"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
@@ -30,32 +25,11 @@ KINDS = ("input", "cache_read", "cache_write", "output", "reasoning")
 _Key = tuple[str | int, ...]
 
 
-# `neither` is for turns that only read, and for those that have no grade yet.
-Fate = Literal["accepted", "not_accepted", "neither"]
-
-_NOTHING = Spend(Usage())
-
-
 _FIGURES = (
     *("tokens", "usd", "unsplit_usd", "unpriced", "cache_hit_rate"),
     *("not_accepted_tokens", "not_accepted_usd", "not_accepted_share"),
 )
 _FORMULA_OPENERS = (*"=+-@＝＋－＠", "\t", "\r", "\n")
-
-
-class Charge(NamedTuple):
-    """What one reading of the meter added, and for whom."""
-
-    project: str
-    goal: str
-    todo: str
-    turn: int
-    role: str
-    host: str
-    by: str  # the host, with the model that it was asked for
-    fate: Fate
-    at: datetime
-    spend: Spend  # negative in part where a later reading corrects an earlier one
 
 
 class Amount(View, frozen=True):
@@ -85,16 +59,6 @@ class CostRow(View, frozen=True, kw_only=True):
     not_accepted_tokens: int
     not_accepted_usd: float
     not_accepted_share: float | None  # of the dollars, or of the tokens where a price is missing
-
-
-class ModelRecord(View, frozen=True):
-    """What an executor has got verified for its money. Its turns that came to nothing are counted in."""
-
-    by: str
-    turns: int
-    verified: int  # the todos that one of its turns finished
-    tokens_each: int | None
-    usd_each: float | None  # none also if a price is not known
 
 
 class Cost(View, frozen=True):
@@ -157,28 +121,24 @@ def _row(charges: list[Charge], names: dict[str, str | int]) -> CostRow:
     usage = sum((each.spend.usage for each in charges), Usage())
     dollars = sum((each.spend.dollars for each in charges), Dollars())
     lost = sum((each.spend.usage for each in charges if each.fate == "not_accepted"), Usage())
-    unsplit_usd = _rounded(usage.usd - dollars.total)
+    unsplit_usd = rounded(usage.usd - dollars.total)
     is_partial = usage.unpriced or unsplit_usd > 0
     amounts = {
-        kind: Amount(tokens, None if tokens and is_partial and not _rounded(usd) else _rounded(usd))
+        kind: Amount(tokens, None if tokens and is_partial and not rounded(usd) else rounded(usd))
         for kind, tokens, usd in zip(KINDS, usage.counts, dollars.parts, strict=True)
     }
-    by_dollars = _rounded(usage.usd) and not usage.unpriced
+    by_dollars = rounded(usage.usd) and not usage.unpriced
     figures = {
         "tokens": usage.tokens,
-        "usd": None if usage.unpriced and not _rounded(usage.usd) else _rounded(usage.usd),
+        "usd": None if usage.unpriced and not rounded(usage.usd) else rounded(usage.usd),
         "unsplit_usd": unsplit_usd,
         "unpriced": usage.unpriced,
         "cache_hit_rate": _share(usage.cache_read, usage.input + usage.cache_read + usage.cache_write),
         "not_accepted_tokens": lost.tokens,
-        "not_accepted_usd": _rounded(lost.usd),
+        "not_accepted_usd": rounded(lost.usd),
         "not_accepted_share": _share(lost.usd, usage.usd) if by_dollars else _share(lost.tokens, usage.tokens),
     }
     return CostRow(**names, **amounts, **figures)  # type: ignore[arg-type]
-
-
-def _rounded(usd: float) -> float:
-    return round(round(usd, 9), 6) + 0.0  # first as the meter rounds, and never a negative zero
 
 
 def _share(part: float, whole: float) -> float | None:
@@ -205,90 +165,7 @@ def _of_goals(store: Store, goals: Mapping[GoalRef, str], by: Sequence[Dimension
         races += races_of(ref.goal, settled)
         verified = (todo for todo in store.goal(ref).todos.values() if todo.assurance == "verified")
         closers.update((project, ref.goal, todo.closed_in) for todo in verified)
-    return replace(bill(charges, by, since), models=tuple(_models(charges, closers)), races=tuple(races))
-
-
-def _models(charges: list[Charge], closers: Set[tuple[str, str, int | None]]) -> Iterator[ModelRecord]:
-    """`closers` are the turns that finished a verified todo."""
-    of_executors = sorted((each for each in charges if each.role == "executor"), key=attrgetter("by"))
-    for name, group in groupby(of_executors, attrgetter("by")):
-        own = list(group)
-        taken = {(each.project, each.goal, each.turn) for each in own}
-        accepted = {(each.project, each.goal, each.turn) for each in own if each.fate == "accepted"}
-        usage, verified = sum((each.spend.usage for each in own), Usage()), len(accepted & closers)
-        usd_each = _rounded(usage.usd / verified) if verified and not usage.unpriced else None
-        yield ModelRecord(name, len(taken), verified, usage.tokens // verified if verified else None, usd_each)
-
-
-@dataclass
-class _Attempt:
-    start: turns.AttemptStarted
-    readings: list[tuple[datetime, Spend]] = field(default_factory=list)
-    latest: dict[tuple[str, str], Spend] = field(default_factory=dict)
-    failed: bool = False
-    grade: Grade | None = None
-
-    def read(self, at: datetime, meter: Meter) -> None:
-        spends = _spends_of(meter, self.start.attempt.model or "")
-        for key in spends | self.latest:
-            now, before = spends.get(key, _NOTHING), self.latest.get(key, _NOTHING)
-            if now != before:
-                self.readings.append((at, Spend(now.usage - before.usage, *key, now.dollars + before.dollars * -1)))
-        self.latest = spends
-
-    @property
-    def fate(self) -> Fate:
-        if self.start.kind in DUTIES or not (self.failed or self.grade):
-            return "neither"
-        return "accepted" if self.grade in ("progress", "activity") and not self.failed else "not_accepted"
-
-    def charges(self, project: str, goal: str) -> Iterator[Charge]:
-        start = self.start
-        payer = (
-            project,
-            goal,
-            start.todo,
-            start.turn,
-            ROLE_NAMES.get(start.kind, "executor"),
-            start.attempt.through or start.attempt.host,
-            start.attempt.through or start.attempt.by,
-        )
-        for at, spend in self.readings:
-            # The last reading decides, since a host may name its price only at the end.
-            unpriced = self.latest.get((spend.model, spend.agent), _NOTHING).usage.unpriced
-            yield Charge(*payer, self.fate, at, replace(spend, usage=replace(spend.usage, unpriced=unpriced)))
-
-
-def charges_of(project: str, goal: str, events: Iterable[tuple[datetime, Event]]) -> Iterator[Charge]:
-    """The charges of the goal's own turns, without those of its child goals."""
-    attempts: defaultdict[int, list[_Attempt]] = defaultdict(list)
-    for at, event in events:
-        match event:
-            case turns.AttemptStarted():
-                attempts[event.turn].append(_Attempt(event))
-            case turns.Metered() | turns.AttemptEnded():
-                attempts[event.turn][-1].read(at, event.meter)
-                attempts[event.turn][-1].failed = isinstance(event, turns.AttemptFailed)
-            case turns.LeaseEnded():
-                attempts[event.turn][-1].failed = True
-                attempts[event.turn].append(_Attempt(attempts[event.turn][-1].start))  # for what is found unpaid later
-            case turns.WrittenBack():
-                attempts[event.turn][-1].grade = event.grade
-            case turns.TurnSettled(recap=recap) if recap.grade == "lost":
-                attempts[event.turn][-1].grade = recap.grade
-    return (charge for tries in attempts.values() for each in tries for charge in each.charges(project, goal))
-
-
-def _spends_of(meter: Meter, model: str) -> dict[tuple[str, str], Spend]:
-    """What the host did not tell apart goes to the main conversation, so that the parts add up to the ledger."""
-    rest = meter.usage - sum((spend.usage for spend in meter.spends), Usage())
-    unexplained = [Spend(rest)] if any(rest.counts) or round(rest.usd, 8) else []
-    spends: dict[tuple[str, str], Spend] = {}
-    for spend in (*meter.spends, *unexplained):
-        key = spend.model or model, spend.agent
-        known = spends.get(key, _NOTHING)
-        spends[key] = Spend(known.usage + spend.usage, *key, known.dollars + spend.dollars)
-    return spends
+    return replace(bill(charges, by, since), models=tuple(model_records(charges, closers)), races=tuple(races))
 
 
 def as_csv(cost: Cost) -> str:

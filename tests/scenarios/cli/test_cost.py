@@ -10,7 +10,8 @@ from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.state import Attempt, Ending, Meter
-from goalkeeper.views.cost import KINDS, bill, charges_of
+from goalkeeper.views.charges import charges_of
+from goalkeeper.views.cost import KINDS, bill
 from support.owner import HANG, SOLVE, Owner, say, use, wait_for
 
 RATES = "[big]\ninput = 1000\ncache_read = 100\ncache_write = 2000\noutput = 5000\nreasoning = 6000\n"

@@ -11,18 +11,8 @@ from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile.units import duration_s
 from goalkeeper.store import opening
-from goalkeeper.views.cost import (
-    DIMENSIONS,
-    KINDS,
-    Amount,
-    Cost,
-    CostRow,
-    ModelRecord,
-    as_csv,
-    bill,
-    cost_of,
-    cost_of_projects,
-)
+from goalkeeper.views.cost import DIMENSIONS, KINDS, Amount, Cost, CostRow, as_csv, bill, cost_of, cost_of_projects
+from goalkeeper.views.model_records import ModelRecord
 from goalkeeper.views.words import counted, line, moment
 
 RACES_SHOWN = 3
