@@ -17,8 +17,8 @@ from goalkeeper.goalfile.keys import BUDGET
 from goalkeeper.goalfile.table import Layout, Table, name, names, one_of, text
 from goalkeeper.goalfile.units import count, duration_s, share, whole_number
 from goalkeeper.hosts import registry
-from goalkeeper.kernel.spec import Budget, Race, RoleSpec
-from goalkeeper.kernel.validate import validate_race
+from goalkeeper.kernel.spec import Budget, HostSpec, Race, RoleSpec
+from goalkeeper.kernel.validate import validate_executors
 from goalkeeper.sandbox.places import real
 
 T = TypeVar("T")
@@ -98,6 +98,7 @@ def _plan(top: Table, folder: Path) -> ExperimentPlan:
         race=_race(top.table("race")) if "race" in arms else None,
         escalation=_escalation(top.table("escalate")) if "escalate" in arms else (),
     )
+    validate_executors(HostSpec(escalate=plan.escalation), plan.race or Race(), agents=1)
     for each in plan.hosts:
         if not registry.load(each).abilities.meters_mid_turn:
             message = f"The host {each} tells its usage only when a run ends, so no budget could stop a plain run."
@@ -120,25 +121,18 @@ def _drafter(table: Table) -> RoleSpec:
 
 
 def _race(table: Table) -> Race:
-    hosts = table.get("hosts", _hosts, ())
+    hosts = table.get("hosts", names, ())
     race = Race(table.get("attempts", count, len(hosts) if hosts[1:] else USUAL_ATTEMPTS), hosts)
-    validate_race(race, agents=1)
     if race.attempts < max(len(hosts), 2):
         raise _bad("A race takes two attempts or more, and one for each of its hosts.", "Raise `attempts` in [race].")
     return race
 
 
 def _escalation(table: Table) -> tuple[str, ...]:
-    if len(hosts := table.get("hosts", _hosts, ())) < 2:
+    if len(hosts := table.get("hosts", names, ())) < 2:
         hint = 'Write them under [escalate], cheapest first: hosts = ["claude:haiku", "claude:opus"].'
         raise _bad("The arm escalate needs two hosts or models, or more.", hint)
     return hosts
-
-
-def _hosts(value: object) -> tuple[str, ...]:
-    if not all(entry.partition(":")[0] for entry in names(value)):
-        raise ValueError('a list of hosts, each with a model or without, such as ["codex", "claude:opus"]')
-    return names(value)
 
 
 def _history(table: Table, plan_folder: Path) -> History:

@@ -115,10 +115,6 @@ def validate_executors(host: HostSpec, race: Race, agents: int) -> None:
         if not re.fullmatch(r"[\w.-]+(:[^\s,]+)?", entry.strip()):
             hint = "Write each as HOST or HOST:MODEL, such as `codex` or `claude:opus`, and give several separately."
             raise BadInput("usage", f"{entry[:80]!r} names no host.", hint)
-    validate_race(race, agents)
-
-
-def validate_race(race: Race, agents: int) -> None:
     if not 0 <= race.attempts <= MAX_RACE or race.size > MAX_RACE:
         raise BadInput("too_large", f"A race can have at most {MAX_RACE} attempts.", "Ask for fewer.")
     validate_agents(race.size * agents)

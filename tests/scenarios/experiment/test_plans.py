@@ -94,7 +94,9 @@ def test_the_order_is_drawn_from_the_seed_and_favours_no_arm(tmp_path):
         (f"{CODEX}[race]\nattempts = 1", "two attempts or more"),
         (f'{CODEX}[race]\nhosts = ["codex", "cursor"]', "no budget could stop"),
         (f'arms = ["escalate"]\n{CODEX}', "two hosts or models"),
-        (f'{CODEX}[escalate]\nhosts = ["codex", ":opus"]', "a list of hosts"),
+        (f'{CODEX}[escalate]\nhosts = ["codex", ":opus"]', "names no host"),
+        (f'{CODEX}[race]\nhosts = ["codex:a, codex:b"]', "names no host"),
+        (f"{CODEX}[race]\nattempts = 99", "at most"),
         (f'{CODEX}[[harbor]]\npath = "nowhere"', "no task.toml"),
     ],
 )
