@@ -122,8 +122,8 @@ def _pin(session: Session, ref: GoalRef, goal: Goal, after: GoalSpec, since: str
 
     workspace = session.workspaces(ref).aside(after, goal.work.lent)
     with locked(workspace.folder, session.home, f"a revision of goal {goal.id}", patience_s=600):
-        acceptance = workspace.acceptance(session.store, level_for_checks(goal.spec.wall), keep_going)
-        pinned = pin_revision(workspace, acceptance, goal, after, since)
+        verifier = workspace.verifier(session.store, level_for_checks(goal.spec.wall), keep_going)
+        pinned = pin_revision(workspace, verifier, goal, after, since)
     if any(check.proof for check in pinned.checks.values()):
         openings.require_nothing_refused(workspace.confinement)
     return pinned

@@ -15,6 +15,6 @@ def best_turn(lane: HeldLane) -> int:
         *_, found = (e.validation for e in lane.store.events(lane.journal.ref, turn=turn) if isinstance(e, Validated))
         then = {v.check: v for v in found.verdicts if (v.check, v.check_version) in versions}
         against = replace(work, verdicts=work.verdicts | then)
-        if not any(v.lost for v in lane.acceptance.judge_all(goal, against, found.kept.tree, known_tests.after_turn)):
+        if not any(v.lost for v in lane.verifier.judge_all(goal, against, found.kept.tree, known_tests.after_turn)):
             return turn
     return work.best_turn

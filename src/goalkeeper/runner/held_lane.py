@@ -75,8 +75,8 @@ class HeldLane:
         return self._in_place if self.name == TRUNK and self.workspaces.works_apart(self.goal) else self.workspace
 
     @property
-    def acceptance(self) -> "Verifier":
-        return self._acceptance_in(self.turn_workspace)
+    def verifier(self) -> "Verifier":
+        return self._verifier_in(self.turn_workspace)
 
     def judge_all(
         self,
@@ -97,21 +97,21 @@ class HeldLane:
         from goalkeeper.verify.proofs import with_retrial
 
         if runs is None and lender is None:
-            runs = self.acceptance.runs_behind(goal, goal.lanes[self.name])
-        judged = (lender or self).acceptance.judge_all(goal, against, tree, update, self.name, runs, shorten)
+            runs = self.verifier.runs_behind(goal, goal.lanes[self.name])
+        judged = (lender or self).verifier.judge_all(goal, against, tree, update, self.name, runs, shorten)
         verdicts = zip(goal.spec.checks, judged, strict=True)
         self.journal.report_refusals(self.turn_workspace.confinement.refused)
-        before = partial((lender or self).acceptance_before, tree)
+        before = partial((lender or self).verifier_before, tree)
         return tuple(with_retrial(before, goal, spec, verdict, self.name) for spec, verdict in verdicts)
 
-    def acceptance_before(self, tree: str) -> "Verifier":
+    def verifier_before(self, tree: str) -> "Verifier":
         """Runs checks on trees from before the work. If the work changed dependencies, they get the owner's."""
         from goalkeeper.runner.files.ignored import sync_commands
 
         goal = self.goal
         if self.turn_workspace.tree is None or not sync_commands(self.checkpoints, goal.work.start.tree, tree):
-            return self.acceptance
-        return self._acceptance_in(self.workspaces.beside(goal, self.turn_workspace))
+            return self.verifier
+        return self._verifier_in(self.workspaces.beside(goal, self.turn_workspace))
 
     def in_lane(self, name: str, journal: Journal | None = None) -> "HeldLane":
         if name == self.name and journal is None:
@@ -142,7 +142,7 @@ class HeldLane:
     def vouch_for(self, workspace: Workspace, copied: list[str]) -> None:
         """Accepts freshly copied dependencies as they are. A copy names its new place, which no agent did."""
         if self.goal.checks:
-            self._acceptance_in(workspace).take_in_owner_changes(self.goal, within=copied)
+            self._verifier_in(workspace).take_in_owner_changes(self.goal, within=copied)
 
     @cached_property
     def _in_place(self) -> Workspace:
@@ -160,22 +160,22 @@ class HeldLane:
         self.workspace: Workspace = self.workspaces.of(goal, self.name)
         self.checkpoints = self.workspace.checkpoints
         self.__dict__.pop("_in_place", None)
-        self._acceptances: dict[tuple[Path, Path], Verifier] = {}
+        self._verifiers: dict[tuple[Path, Path], Verifier] = {}
         if self.workspace.copied:
             self.vouch_for(self.workspace, list(self.workspace.copied))
         if goal.checks and self.workspace.resting:  # only now can a change to a toolchain be told to be the owner's
-            self._acceptance_in(self.workspace)
+            self._verifier_in(self.workspace)
             if self.turn_workspace is not self.workspace:
-                self.acceptance.take_in_owner_changes(goal)
+                self.verifier.take_in_owner_changes(goal)
 
-    def _acceptance_in(self, workspace: Workspace) -> "Verifier":
-        if (key := (workspace.root, workspace.folder)) not in self._acceptances:
+    def _verifier_in(self, workspace: Workspace) -> "Verifier":
+        if (key := (workspace.root, workspace.folder)) not in self._verifiers:
             if self._level == "host":
                 from goalkeeper.runner.readiness import stand_in_of  # a claim loads no host
 
                 workspace.confinement.stand_in = stand_in_of(self.goal.spec.host.name)
-            self._acceptances[key] = workspace.acceptance(self.store, self.level, self._keep_checking, self.pinning)
-        return self._acceptances[key]
+            self._verifiers[key] = workspace.verifier(self.store, self.level, self._keep_checking, self.pinning)
+        return self._verifiers[key]
 
     def _keep_checking(self, check: CheckSpec) -> bool:
         self.journal.keep_lease()

@@ -40,7 +40,7 @@ def open_lane(trunk: HeldLane, lane: str) -> None:
 
 def bring_in_protected_files(trunk: HeldLane) -> None:
     """Carry the owner's changes to pinned and protected files from the checkout to the trunk."""
-    goal, pinning, objects = trunk.goal, trunk.acceptance.pinning, trunk.checkpoints.objects
+    goal, pinning, objects = trunk.goal, trunk.pinning, trunk.checkpoints.objects
     start, now = goal.work.start.tree, trunk.workspaces.checkout(goal.spec, goal.work.lent).checkpoints.scan().tree
     changed = trunk.checkpoints.changes(start, now)
     protected = pinning.covered(goal, now, changed).union(pinning.tampering(goal.scripts.values(), now))
@@ -128,8 +128,8 @@ def _pass_on_dependencies(trunk: HeldLane, lane: HeldLane) -> None:
 
 def has_changed_its_toolchain(lane: HeldLane) -> bool:
     goal, tree = lane.goal, lane.work.checkpoint.tree
-    cases = (lane.acceptance.target(goal, spec, tree, lane.name) for spec in goal.spec.checks)
-    return any(map(lane.acceptance.toolchain_fault, cases))
+    targets = (lane.verifier.target(goal, spec, tree, lane.name) for spec in goal.spec.checks)
+    return any(map(lane.verifier.toolchain_fault, targets))
 
 
 def _rebase(lane: HeldLane, merged: str, conflicts: tuple[str, ...]) -> None:

@@ -164,7 +164,7 @@ def _new_pins(lane: HeldLane, approved: Mapping[str, Entry | None], edit: str | 
 
     run_what_was_left_out(lane)  # new pins would excuse whatever fails
     goal = lane.goal
-    checks = {spec.id: baseline.repin(lane.acceptance, goal, spec, approved) for spec in goal.spec.checks}
+    checks = {spec.id: baseline.repin(lane.verifier, goal, spec, approved) for spec in goal.spec.checks}
     if edit:  # the owner was shown files, and not what may have become of the toolchain
         checks = {name: replace(check, toolchain=goal.checks[name].toolchain) for name, check in checks.items()}
     scripts = lane.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree)

@@ -109,7 +109,7 @@ def _verdicts(lane: HeldLane, goal: Goal, turn: Turn, tree: str, runs: "Runs") -
         return judge(runs)
     from goalkeeper.verify.shortening import Shortcut
 
-    shortcut = Shortcut(lane.acceptance, goal, turn.todo, runs)
+    shortcut = Shortcut(lane.verifier, goal, turn.todo, runs)
     verdicts = judge(runs, shorten=shortcut)
     if shortcut.stands(verdicts) or not any(verdict.shortened for verdict in verdicts):
         return verdicts

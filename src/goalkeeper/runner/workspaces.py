@@ -97,7 +97,7 @@ class Workspace(NamedTuple):
     def take(self) -> Checkpoint:
         return self.tree.take().checkpoint if self.tree else self.checkpoints.take()
 
-    def acceptance(
+    def verifier(
         self, store: Store, level: WallLevel, keep_going: Callable[[CheckSpec], bool], pinning: Pinning | None = None
     ) -> Verifier:
         from goalkeeper.verify.check import Verifier
@@ -112,10 +112,10 @@ class Workspace(NamedTuple):
         snapshot = Snapshot(self.checkpoints, self.folder / "snapshot")
         folders = Folders(self.folder / "toolchain" / "digests", self.shared / "toolchain" / "custody")
         toolchain = Toolchain(store, self.checkpoints, self.confinement, folders, walled=level == "enforced")
-        acceptance = Verifier(store, self.checkpoints, snapshot, executor, toolchain, self.redact, pinning)
+        verifier = Verifier(store, self.checkpoints, snapshot, executor, toolchain, self.redact, pinning)
         if self.resting:
-            acceptance.take_in_owner_changes(self.resting)
-        return acceptance
+            verifier.take_in_owner_changes(self.resting)
+        return verifier
 
 
 class Workspaces:

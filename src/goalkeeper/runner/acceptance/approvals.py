@@ -19,7 +19,7 @@ def adopt_check(lane: HeldLane, gate: Gate) -> None:
     goal = lane.goal
     proposed, tree = goal.evidence.self_checks[gate.subject], goal.work.checkpoint.tree
     try:
-        check = baseline.declare_late(lane.acceptance, goal, goal.spec, adopted_form(proposed), proposed.pins, tree)
+        check = baseline.declare_late(lane.verifier, goal, goal.spec, adopted_form(proposed), proposed.pins, tree)
     except BadInput as refusal:
         lane.observer.notice(f"The check {gate.subject} was not adopted. {refusal.message}")
         lane.journal.write_as_owner(RemoveCheck(gate.subject, "It cannot run."))
@@ -33,7 +33,7 @@ def change_direction(lane: HeldLane, gate: Gate, direction: Direction) -> None:
         require_meterable(after)
         for pattern in after.scope:
             validated(pattern)
-        lane.journal.write(ChangeDirection(gate.id, pin_proposal(lane.workspace, lane.acceptance, lane.goal, after)))
+        lane.journal.write(ChangeDirection(gate.id, pin_proposal(lane.workspace, lane.verifier, lane.goal, after)))
     except BadInput as refusal:
         lane.observer.notice(f"The change of gate {gate.id} could not be made. {refusal.message}")
         lane.journal.write(ChangeDirection(gate.id, problem=refusal.message))
@@ -51,7 +51,7 @@ def apply_edit(lane: HeldLane, gate: Gate) -> dict[str, Entry | None]:
 
 def without_amendments(lane: HeldLane) -> str:
     """The work's tree with the pinned tests as they were. What the owner changed themselves stays."""
-    goal, verifier, tree = lane.goal, lane.acceptance, lane.work.checkpoint.tree
+    goal, verifier, tree = lane.goal, lane.verifier, lane.work.checkpoint.tree
     for spec in (spec for spec in goal.spec.checks if not spec.hidden):
         pins = verifier.pins_of(verifier.target(goal, spec, tree))
         paths = {each.path for each in lane.pinning.alterations(pins, tree)} - set(goal.work.owner_touched)

@@ -60,9 +60,9 @@ def unnoticed_parts(lane: HeldLane, goal: Goal, is_wanted: Callable[[], bool]) -
         lane.observer.working(None, "you can answer now; meanwhile, seeing what the tests would miss")
         return time.monotonic() < deadline and is_wanted() and not lane.stopped
 
-    acceptance = lane.turn_workspace.acceptance(lane.store, lane.level, keep_going, lane.pinning)
-    cases = (acceptance.target(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
-    proofs = [(case, names) for case in cases if (names := (case.proof or frozenset()) | case.drafted)]
+    verifier = lane.turn_workspace.verifier(lane.store, lane.level, keep_going, lane.pinning)
+    targets = (verifier.target(goal, spec, tree) for spec in goal.spec.checks if not spec.hidden)
+    proofs = [(target, names) for target in targets if (names := (target.proof or frozenset()) | target.drafted)]
     subjects = [each for each in _subjects(lane, tree, None) if language_of(each.path)] if proofs else []
     if not subjects:
         return None
@@ -77,7 +77,9 @@ def unnoticed_parts(lane: HeldLane, goal: Goal, is_wanted: Callable[[], bool]) -
     for done, part in enumerate(parts):
         altered = lane.checkpoints.edit(tree, {part.path: part.make()})
         try:
-            runs = (acceptance.execute(case, altered, sorted(names)).run.without(case.aside) for case, names in proofs)
+            runs = (
+                verifier.execute(target, altered, sorted(names)).run.without(target.aside) for target, names in proofs
+            )
             if not keep_going(goal.spec.checks[0]):
                 raise Interrupted
             if all(run.exit_code == 0 for run in runs):
@@ -93,7 +95,7 @@ class _Bench:
     def __init__(self, lane: HeldLane) -> None:
         self._lane = lane
         self._goal = lane.goal
-        self._acceptance = lane.turn_workspace.acceptance(lane.store, lane.level, self._keep_going)
+        self._verifier = lane.turn_workspace.verifier(lane.store, lane.level, self._keep_going)
         self._calibrated: dict[str, tuple[CheckSpec, Verdict]] = {}
         self._doing = ""
 
@@ -114,9 +116,9 @@ class _Bench:
     def _judge(self, check: CheckSpec, tree: str, last: Verdict, update: Update) -> Verdict:
         if not self._keep_going(check):  # a quick check ends before it is asked
             raise Interrupted
-        case = self._acceptance.target(self._goal, check, tree)
-        return self._acceptance.judge(
-            case._replace(keeps_artifacts=False), self._acceptance.known_tests_of(last), update
+        target = self._verifier.target(self._goal, check, tree)
+        return self._verifier.judge(
+            target._replace(keeps_artifacts=False), self._verifier.known_tests_of(last), update
         )[0]
 
     def _keep_going(self, _check: CheckSpec) -> bool:
@@ -178,7 +180,7 @@ def _tests_and_pins(lane: HeldLane, tree: str, paths: set[str]) -> set[str]:
     found = select(layout.patterns_for_tests(paths.union(files.entries())), paths)
     found -= layout.lookalikes(files) if found else set()
     for check in lane.goal.checks.values():
-        pins = lane.acceptance.pinning.load(check.pins)
+        pins = lane.pinning.load(check.pins)
         found.update(path for path, pin in pins.files.items() if not pin.settings_only)
         found.update(pins.roles(paths).keys() - set(pins.free) - pins.files.keys())
     return found | select(layout.CACHES, paths)

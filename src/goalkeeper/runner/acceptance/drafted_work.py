@@ -26,7 +26,7 @@ _HOW_TO_DISPUTE = "If a drafted test is wrong, name it in `amendments` with the 
 
 def with_drafts_laid(lane: HeldLane) -> tuple[str, ConfirmDraftsLaid | None]:
     """The workspace's tree with each new draft's files in it, and none that a draft has given up."""
-    goal, tree, pinning = lane.goal, lane.work.checkpoint.tree, lane.acceptance.pinning
+    goal, tree, pinning = lane.goal, lane.work.checkpoint.tree, lane.pinning
     present, editions = lane.checkpoints.files(tree), {}
     edits: dict[str, File | None] = {}
     for draft in goal.drafts.values():
@@ -34,7 +34,7 @@ def with_drafts_laid(lane: HeldLane) -> tuple[str, ConfirmDraftsLaid | None]:
         if (is_own or lane.name == TRUNK) and (draft.laid != draft.edition or is_dropped):
             edits |= dict.fromkeys(pinning.draft_leftovers(goal, draft) & present.keys())
         if is_own and draft.is_open and not (is_dropped or draft.requests):
-            files = DraftFiles.of(lane.acceptance, draft).visible.items()
+            files = DraftFiles.of(lane.verifier, draft).visible.items()
             edits |= {path: file for path, file in files if draft.laid != draft.edition or path not in present}
         if is_own and draft.laid != draft.edition and not draft.requests:
             editions[draft.todo] = draft.edition
@@ -45,9 +45,9 @@ def judge(lane: HeldLane, turn: Turn, before: str, after: str) -> BesideDrafts:
     goal = lane.goal
     unfinished = [each for each in goal.live_drafts if each.is_open]
     own = next((each for each in unfinished if each.todo == goal.root_of(turn.todo).id), None)
-    files = DraftFiles.of(lane.acceptance, own)
+    files = DraftFiles.of(lane.verifier, own)
     disputed = [each for each in (turn.result.amendments if turn.result else ()) if own and _is_about(each, own, files)]
-    drafted = {path for each in unfinished for path in lane.acceptance.pinning.draft_files(each)}
+    drafted = {path for each in unfinished for path in lane.pinning.draft_files(each)}
     edited = {
         path: old for path, (old, _) in lane.checkpoints.objects.changes(before, after).items() if path in drafted
     }
@@ -63,18 +63,18 @@ def judge(lane: HeldLane, turn: Turn, before: str, after: str) -> BesideDrafts:
         return BesideDrafts(tree, complaints=complaints)
 
     draft = _amended(lane, own, files, amended, disputed) if amended else own
-    progress = progress_of(lane.acceptance, goal, draft, tree, lane.name)
-    draft = progress.after_turn(turn.number, lane.acceptance_before(tree))
+    progress = progress_of(lane.verifier, goal, draft, tree, lane.name)
+    draft = progress.after_turn(turn.number, lane.verifier_before(tree))
     if disputed and not amended and draft.is_open:
         draft = _disputed(draft, disputed)
     revealed = files.held_out if draft.hidden is None else {}
     return BesideDrafts(tree, DraftUpdate(own.edition, draft), revealed, complaints)
 
 
-def progress_of(acceptance: Verifier, goal: Goal, draft: AcceptanceDraft, tree: str, lane: str) -> DraftProgress:
+def progress_of(verifier: Verifier, goal: Goal, draft: AcceptanceDraft, tree: str, lane: str) -> DraftProgress:
     spec = next(spec for spec in goal.spec.checks if spec.id == draft.check)
-    known = acceptance.known_tests_of(goal.lanes[lane].verdicts[spec.id])
-    return DraftProgress(acceptance, acceptance.target(goal, spec, tree, lane), known, draft)
+    known = verifier.known_tests_of(goal.lanes[lane].verdicts[spec.id])
+    return DraftProgress(verifier, verifier.target(goal, spec, tree, lane), known, draft)
 
 
 def _is_about(explanation: Explanation, draft: AcceptanceDraft, files: DraftFiles) -> bool:
@@ -105,7 +105,7 @@ def _amended(
     disputes = (Dispute(each.test, each.reason, ruling, exhibit) for each in disputed)
     return replace(
         draft,
-        pins=files.keep(lane.acceptance, tree)[0],
+        pins=files.keep(lane.verifier, tree)[0],
         requirements=tuple(
             replace(r, digest=files.digest(draft.todo, r, draft.requirements)) for r in draft.requirements
         ),

@@ -39,7 +39,7 @@ TEXT_BYTES = 1_000
 
 def stage_for(lane: HeldLane, todo: str, folder: AttemptFolder, level: WallLevel) -> CheckEnvironment:
     """The drafter's own copy of the files. It lies in the attempt's folder, and is destroyed with it."""
-    tree = lane.checkpoints.edit(base_of(lane, todo), DraftFiles.of(lane.acceptance, lane.goal.drafts.get(todo)).all)
+    tree = lane.checkpoints.edit(base_of(lane, todo), DraftFiles.of(lane.verifier, lane.goal.drafts.get(todo)).all)
     stages = Environments(lane.turn_workspace.confinement, folder.path, walled=level == "enforced")
     stage = stages.private(Snapshot(lane.turn_workspace.checkpoints, folder.path / "copy"), tree, lane.goal.work.lent)
     return stage._replace(wall=stage.wall and replace(stage.wall, network=lane.turn_workspace.confinement.network))
@@ -57,9 +57,7 @@ def base_of(lane: HeldLane, todo: str) -> str:
     if (earlier := goal.drafts.get(todo)) and lane.checkpoints.has(earlier.base):
         return earlier.base
     unfinished = (each for each in goal.live_drafts if each.is_open or each.todo == todo)
-    return lane.checkpoints.edit(
-        tree, dict.fromkeys(p for each in unfinished for p in lane.acceptance.pinning.draft_files(each))
-    )
+    return lane.checkpoints.edit(tree, dict.fromkeys(p for each in unfinished for p in lane.pinning.draft_files(each)))
 
 
 def suite_of(lane: HeldLane, todo: str) -> CheckSpec | None:
@@ -92,13 +90,13 @@ def validate(lane: HeldLane, turn: Turn, ending: Ending) -> Validation:
 
 
 def _tried(lane: HeldLane, turn: Turn, answer: DrafterAnswer, left: str) -> DraftUpdate:
-    goal, acceptance, base = lane.goal, lane.acceptance, base_of(lane, turn.todo)
+    goal, verifier, base = lane.goal, lane.verifier, base_of(lane, turn.todo)
     earlier = goal.drafts.get(turn.todo)
-    had = DraftFiles.of(acceptance, earlier)
+    had = DraftFiles.of(verifier, earlier)
     taken = {each.id for draft in goal.drafts.values() if draft is not earlier for each in draft.requirements}
     written = _new_tests(lane, turn.todo, base, left, had.all)
     requirements, files = assemble(answer, written, earlier if earlier and earlier.requirements else None, had, taken)
-    pins, hidden = files.keep(acceptance, base)
+    pins, hidden = files.keep(verifier, base)
 
     spec, first_run = suite_of(lane, turn.todo), None
     has_tests = any(each.tests or each.held_out or each.guards for each in requirements)
@@ -109,10 +107,10 @@ def _tried(lane: HeldLane, turn: Turn, answer: DrafterAnswer, left: str) -> Draf
         raise UnfitDraft("The project has no test command. Name the one that runs these tests in `test_command`.")
     if has_tests and spec:
         limit_s = spec.timeout_s or max(SHORTEST_TRIAL_S, SLOWDOWN * goal.checks[spec.id].baseline.seconds)
-        case = acceptance.target(goal, replace(spec, timeout_s=limit_s), base, lane.name)
-        known = acceptance.known_tests_of(lane.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
-        old_tests = (known.held | known.excused | known.passing | case.aside) - (known.drafted if earlier else set())
-        requirements = DraftTrial(acceptance, case._replace(joined={}), files, old_tests).of(requirements, hidden)
+        target = verifier.target(goal, replace(spec, timeout_s=limit_s), base, lane.name)
+        known = verifier.known_tests_of(lane.work.verdicts.get(spec.id) or goal.checks[spec.id].baseline)
+        old_tests = (known.held | known.excused | known.passing | target.aside) - (known.drafted if earlier else set())
+        requirements = DraftTrial(verifier, target._replace(joined={}), files, old_tests).of(requirements, hidden)
 
     draft = replace(
         earlier or AcceptanceDraft(turn.todo, base, edition=0),
@@ -161,9 +159,7 @@ def _new_tests(lane: HeldLane, todo: str, base: str, left: str, own: Collection[
         raise UnfitDraft(
             f"A change to {listed(settings)} is not kept. Put what the new tests need into their own files."
         )
-    others = (
-        path for each in goal.live_drafts if each.todo != todo for path in DraftFiles.of(lane.acceptance, each).all
-    )
+    others = (path for each in goal.live_drafts if each.todo != todo for path in DraftFiles.of(lane.verifier, each).all)
     in_use = {*others, *checkpoints.files(lane.work.checkpoint.tree)}.difference(own)
     in_use -= set(goal.drafts[todo].removed if todo in goal.drafts else ())
     files = read_files(GitTree(checkpoints, left), tests)
@@ -186,4 +182,4 @@ def _named_check(lane: HeldLane, command: str) -> tuple[CheckSpec, Check]:
         raise UnfitDraft("Its `test_command` holds characters that the owner could not see. Write it on one line.")
     tree, lent = lane.work.checkpoint.tree, list(goal.work.lent)
     # What it runs may be yet to be written, so whether it can run at all is left to the trial.
-    return spec, baseline.declare(lane.acceptance, goal.spec, spec, tree, lent, None, must_run=False)
+    return spec, baseline.declare(lane.verifier, goal.spec, spec, tree, lent, None, must_run=False)

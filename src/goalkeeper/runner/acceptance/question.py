@@ -66,13 +66,13 @@ def _offer(lane: HeldLane, asking: Asking) -> dict[str, Check]:
     goal = lane.goal
     seeks_proof = bool(asking.signs_off) and not (goal.has_proof or any(each.requirements for each in goal.live_drafts))
     specs = goal.spec.checks if asking.tree else ()
-    before = lane.acceptance_before(goal.work.checkpoint.tree)
-    offers = {spec.id: proofs.offer(lane.acceptance, before, goal, spec, seeks_proof=seeks_proof) for spec in specs}
+    before = lane.verifier_before(goal.work.checkpoint.tree)
+    offers = {spec.id: proofs.offer(lane.verifier, before, goal, spec, seeks_proof=seeks_proof) for spec in specs}
     return {name: check for name, check in offers.items() if check}
 
 
 def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> AcceptanceQuestion:
-    goal, names = lane.goal, lane.acceptance.load_names
+    goal, names = lane.goal, lane.verifier.load_names
     drafts = [each for each in goal.live_drafts if any(r.digest in asking.drafted for r in each.requirements)]
     drafted = [(each, r) for each in goal.live_drafts for r in each.requirements]
     amendments = [each for blob in asking.amendments for each in lane.store.get_value(blob, list[Amendment])]
@@ -130,7 +130,7 @@ def _warnings(goal: Goal, offer: dict[str, Check]) -> Iterator[str]:
 
 
 def _drafted(lane: HeldLane, draft: AcceptanceDraft, asking: Asking) -> Iterator[DraftedView]:
-    files, shown = DraftFiles.of(lane.acceptance, draft), set[str]()
+    files, shown = DraftFiles.of(lane.verifier, draft), set[str]()
     for each in (each for each in draft.requirements if each.digest in asking.drafted):
         roles: dict[SourceRole, tuple[str, ...]] = {"guard": each.guards, "held out": each.held_out, "test": each.tests}
         role_of = {path: role for role, names in roles.items() for path in files.paths_of(*names)}
@@ -164,7 +164,7 @@ def _disputes(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[DisputeView]:
 
 def _helpers(lane: HeldLane, draft: AcceptanceDraft) -> Iterator[ShownFile]:
     named = {path for each in draft.requirements for path in each.files}
-    for path, file in DraftFiles.of(lane.acceptance, draft).all.items():
+    for path, file in DraftFiles.of(lane.verifier, draft).all.items():
         if path not in named:
             yield ShownFile(path, _text(lane, file), "helper")
     for spec in lane.goal.spec.checks:

@@ -60,8 +60,8 @@ def declare(
     start = workspace.checkpoints.take()
     require_scripts(spec, workspace, start.tree)
     learner = openings.learner_of(workspace.confinement, spec, level)
-    acceptance = workspace._replace(confinement=learner).acceptance(store, level, _reporting_to(observer, "checking"))
-    checks = {c.id: baseline.declare(acceptance, spec, c, start.tree, lent, live.beside) for c in spec.checks}
+    verifier = workspace._replace(confinement=learner).verifier(store, level, _reporting_to(observer, "checking"))
+    checks = {c.id: baseline.declare(verifier, spec, c, start.tree, lent, live.beside) for c in spec.checks}
     for check in spec.checks:
         if (run := live.whole.get(check.run)) and checks[check.id].difference:
             bounded = replace(check, timeout_s=check.timeout_s or spec.host.turn_timeout_s)
@@ -81,7 +81,7 @@ def declare(
         seen,
         owners=uncommitted(workspace.checkpoints, start),
     )
-    scripts = acceptance.pinning.pin_scripts(spec.outside_commands, start.tree)
+    scripts = verifier.pinning.pin_scripts(spec.outside_commands, start.tree)
     return StartGoal(goal, spec, work, level, checks, scripts)
 
 

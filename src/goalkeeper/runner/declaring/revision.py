@@ -26,13 +26,13 @@ class Pinned(NamedTuple):
 
 
 def pin_revision(
-    workspace: Workspace, acceptance: Verifier, goal: Goal, after: GoalSpec, since: str | None = None
+    workspace: Workspace, verifier: Verifier, goal: Goal, after: GoalSpec, since: str | None = None
 ) -> Pinned:
     """What the owner has changed in a check's files is part of the revision. What an agent has changed is not.
 
     Where the work is on a branch, the owner's changes count from the tree `since`, or else from the goal's start.
     """
-    checkpoints, pinning, base = workspace.checkpoints, acceptance.pinning, goal.work.checkpoint.tree
+    checkpoints, pinning, base = workspace.checkpoints, verifier.pinning, goal.work.checkpoint.tree
     own = _written_by_the_owner(workspace, goal, after, since)
     waiting = (
         checkpoints.changes(*goal.revision.incoming) if since and goal.revision.incoming else {}
@@ -48,13 +48,9 @@ def pin_revision(
     }
     clean, checks = checkpoints.edit(tree, agents), {}
     for spec in after.checks:
-        if (
-            spec not in goal.spec.checks
-            or owners & overlays[spec.id].keys()
-            or _has_new_sources(acceptance, goal, spec)
-        ):
+        if spec not in goal.spec.checks or owners & overlays[spec.id].keys() or _has_new_sources(verifier, goal, spec):
             pins = pinning.pin(after, spec, clean)
-            checks[spec.id] = baseline.declare_late(acceptance, goal, after, spec, pins, tree)
+            checks[spec.id] = baseline.declare_late(verifier, goal, after, spec, pins, tree)
     require_scripts(after, workspace, clean)
     scripts = pinning.pin_scripts(after.outside_commands, clean)
     pinned = {
@@ -63,24 +59,24 @@ def pin_revision(
     covered = pinned.union(*overlays.values())
     arrived = checkpoints.edit(base, {path: entry for path, entry in written.items() if path in covered})
     incoming = (base, arrived) if goal.branch and arrived != base else None
-    repinned = {name: _differing(acceptance, goal.checks[name], checks[name]) for name in checks.keys() & goal.checks}
-    warnings = _warnings(workspace, acceptance, goal, clean, pinned - owners)
+    repinned = {name: _differing(verifier, goal.checks[name], checks[name]) for name in checks.keys() & goal.checks}
+    warnings = _warnings(workspace, verifier, goal, clean, pinned - owners)
     return Pinned(checks, scripts, repinned, incoming, warnings, {path: own[path] for path in covered & own.keys()})
 
 
-def _differing(acceptance: Verifier, old: Check, new: Check) -> tuple[str, ...]:
-    before, after = (acceptance.pinning.load(check.pins).files for check in (old, new))
+def _differing(verifier: Verifier, old: Check, new: Check) -> tuple[str, ...]:
+    before, after = (verifier.pinning.load(check.pins).files for check in (old, new))
     files = [path for path in sorted(before.keys() | after.keys()) if before.get(path) != after.get(path)]
-    return acceptance.sample(files + ["its hidden files"] * (old.hidden != new.hidden))
+    return verifier.sample(files + ["its hidden files"] * (old.hidden != new.hidden))
 
 
-def pin_proposal(workspace: Workspace, acceptance: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
+def pin_proposal(workspace: Workspace, verifier: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
     """Pins the checks whose commands an agent has changed. The owner saw no files, so those stay as pinned."""
     tree, checks = goal.work.checkpoint.tree, {}
     for spec in [spec for spec in after.checks if spec not in goal.spec.checks]:
-        clean = workspace.checkpoints.edit(tree, acceptance.pinning.overlay(goal.checks[spec.id].pins, tree))
-        pins = acceptance.pinning.pin(goal.spec, spec, clean)
-        checks[spec.id] = baseline.declare_late(acceptance, goal, after, spec, pins, tree)
+        clean = workspace.checkpoints.edit(tree, verifier.pinning.overlay(goal.checks[spec.id].pins, tree))
+        pins = verifier.pinning.pin(goal.spec, spec, clean)
+        checks[spec.id] = baseline.declare_late(verifier, goal, after, spec, pins, tree)
     return checks
 
 
@@ -101,14 +97,14 @@ def _is_named(path: str, spec: GoalSpec) -> bool:
     return any(path in text for text in texts)
 
 
-def _has_new_sources(acceptance: Verifier, goal: Goal, spec: CheckSpec) -> bool:
-    files = hidden.keep(spec, acceptance.commands.confinement, acceptance.store) if spec.hidden else None
+def _has_new_sources(verifier: Verifier, goal: Goal, spec: CheckSpec) -> bool:
+    files = hidden.keep(spec, verifier.commands.confinement, verifier.store) if spec.hidden else None
     return files != goal.checks[spec.id].hidden
 
 
-def _warnings(workspace: Workspace, acceptance: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
+def _warnings(workspace: Workspace, verifier: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
     old = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
-    known = {path for pins in old for path in acceptance.pinning.load(pins).files}
+    known = {path for pins in old for path in verifier.pinning.load(pins).files}
     unread = sorted(
         pinned.intersection(workspace.checkpoints.changes(goal.work.start.tree, tree)) - known - goal.work.owners.keys()
     )

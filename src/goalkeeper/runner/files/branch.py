@@ -48,7 +48,7 @@ def needed_untracked(trunk: HeldLane) -> tuple[str, ...]:
     def passes(*kept: str) -> bool:
         tree = trunk.checkpoints.edit(goal.work.checkpoint.tree, dict.fromkeys(lent.difference(kept)))
         return all(
-            verdict.passed for verdict in trunk.acceptance.judge_all(goal, goal.work, tree, known_tests.after_owner)
+            verdict.passed for verdict in trunk.verifier.judge_all(goal, goal.work, tree, known_tests.after_owner)
         )
 
     return () if not lent or passes() else tuple(fewest(sorted(lent), passes))

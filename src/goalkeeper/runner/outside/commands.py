@@ -27,7 +27,7 @@ def checkout_of(lane: HeldLane) -> Workspace:
 
 def unpinned(lane: HeldLane, workspace: Workspace, command: str) -> list[str]:
     """The command's files that are not there as they were pinned."""
-    pinning, pins = lane.acceptance.pinning, lane.goal.scripts[command]
+    pinning, pins = lane.pinning, lane.goal.scripts[command]
     return list(pinning.tampering([pins], workspace.checkpoints.scan().tree)) if pinning.load(pins).files else []
 
 

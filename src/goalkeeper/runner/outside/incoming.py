@@ -56,8 +56,8 @@ def _declared_anew(trunk: HeldLane, goal: Goal) -> ChecksRepinned:
     def declared(spec: CheckSpec) -> Check:
         old, work = goal.checks[spec.id], goal.work
         if spec.hidden:  # its files stay as they were kept
-            return baseline.repin(trunk.acceptance, goal, spec, {})
-        new = baseline.declare(trunk.acceptance, goal.spec, spec, work.checkpoint.tree, list(work.lent), None)
+            return baseline.repin(trunk.verifier, goal, spec, {})
+        new = baseline.declare(trunk.verifier, goal.spec, spec, work.checkpoint.tree, list(work.lent), None)
         new = new.with_red_tests_aside() if goal.spec.drafter else new
         verdict = replace(new.baseline, check_version=old.version + 1, goal_version=goal.version)
         return replace(new, baseline=verdict, version=old.version + new.version, author=old.author)
@@ -67,14 +67,14 @@ def _declared_anew(trunk: HeldLane, goal: Goal) -> ChecksRepinned:
 
 def _repinned(trunk: HeldLane, goal: Goal, theirs: str, changed: Iterable[str]) -> ChecksRepinned | None:
     """Pins their side of the tests only, so that neither the agent's lines nor conflict markers become binding."""
-    pinning, paths, tree = trunk.acceptance.pinning, set(changed), goal.work.checkpoint.tree
+    pinning, paths, tree = trunk.pinning, set(changed), goal.work.checkpoint.tree
     if not pinning.covered(goal, tree, paths) and paths.isdisjoint(pinning.tampering(goal.scripts.values(), tree)):
         return None
     files = trunk.checkpoints.files(theirs)
     approved = {path: files.get(path) for path in paths}
 
     def repinned(spec: CheckSpec) -> Check:
-        new = baseline.repin(trunk.acceptance, goal, spec, approved)
+        new = baseline.repin(trunk.verifier, goal, spec, approved)
         # A failure that comes with their commit is no proof of the goal.
         return new if goal.checks[spec.id].proof else new.without_proof()
 
@@ -86,5 +86,5 @@ def _pins(trunk: HeldLane, goal: Goal, checks: Iterable[Check]) -> ChecksRepinne
     named = zip((spec.id for spec in goal.spec.checks), checks, strict=True)
     return ChecksRepinned(
         {name: replace(check, toolchain=goal.checks[name].toolchain) for name, check in named},
-        trunk.acceptance.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree),
+        trunk.pinning.pin_scripts(goal.scripts, goal.work.checkpoint.tree),
     )

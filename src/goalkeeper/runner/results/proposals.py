@@ -104,9 +104,9 @@ def _first_run(lane: HeldLane, turn: Turn, proposed: ProposedCheck, tree: str) -
 def _run(lane: HeldLane, spec: CheckSpec, pins: str, tree: str) -> Verdict:
     from goalkeeper.verify.target import CheckTarget
 
-    case = CheckTarget(spec, pins, tree, lane.goal.work.lent, goal_version=lane.goal.version, proof=frozenset())
+    target = CheckTarget(spec, pins, tree, lane.goal.work.lent, goal_version=lane.goal.version, proof=frozenset())
     # No test may be amended, none is held, and running none is no pass.
-    return lane.acceptance.judge(case, known_tests.KnownTests(), known_tests.after_turn)[0]
+    return lane.verifier.judge(target, known_tests.KnownTests(), known_tests.after_turn)[0]
 
 
 def _exhibit(lane: HeldLane, proposed: ProposedCheck, pins: str, tree: str) -> str:

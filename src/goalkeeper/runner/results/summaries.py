@@ -24,7 +24,7 @@ def distortions_in(lane: HeldLane, turn: Turn) -> tuple[str, ...]:
         claims = replace(claims, passing=(*claims.passing, *own))
     tests: dict[str, bool] = {}
     for verdict in visible.values() if claims.passing else ():
-        known_tests = lane.acceptance.known_tests_of(verdict)
+        known_tests = lane.verifier.known_tests_of(verdict)
         tests |= dict.fromkeys(known_tests.held, False) | dict.fromkeys(known_tests.passing, True)
         tests |= dict.fromkeys([*known_tests.lost, *verdict.failing], False)
     facts = Facts({name: not verdict.has_failed for name, verdict in verdicts.items()}, tests, todos)

@@ -54,22 +54,22 @@ def try_checks(
         workspace.folder.mkdir(parents=True, exist_ok=True)
         (workspace.folder / _UNDER_WAY).touch()
         try:
-            acceptance = workspace.acceptance(store, level_for_checks(goal.spec.wall), lambda _: not stopped())
+            verifier = workspace.verifier(store, level_for_checks(goal.spec.wall), lambda _: not stopped())
             tree, verdicts = workspace.checkpoints.scan().tree, []
             for check in checks:
-                case, known = (
-                    acceptance.target(goal, check, tree, lane),
-                    acceptance.known_tests_of(work.verdicts[check.id]),
+                target, known = (
+                    verifier.target(goal, check, tree, lane),
+                    verifier.known_tests_of(work.verdicts[check.id]),
                 )
                 if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent
-                    case = case._replace(toolchain=None)
+                    target = target._replace(toolchain=None)
                 verdicts.append(
-                    acceptance.judge(case._replace(keeps_artifacts=False), known, known_tests.after_turn)[0]
+                    verifier.judge(target._replace(keeps_artifacts=False), known, known_tests.after_turn)[0]
                 )
             draft = goal.drafts.get(goal.root_of(turn.todo).id) if turn else None
             return AdviceRun(
                 verdicts,
-                progress_of(acceptance, goal, draft, tree, lane).visible() if draft and draft.is_open else None,
+                progress_of(verifier, goal, draft, tree, lane).visible() if draft and draft.is_open else None,
             )
         finally:
             (workspace.folder / _UNDER_WAY).unlink(missing_ok=True)
