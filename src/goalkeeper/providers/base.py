@@ -19,8 +19,6 @@ class Surroundings(NamedTuple):
     folder: Path
     env: Mapping[str, str]
     now: Callable[[], datetime]
-    should_stop: Callable[[], bool] = lambda: False
-    marker: str = ""  # for the processes that it starts, so that none is left behind
 
 
 class Query(Value, Generic[Seen], frozen=True):
@@ -45,19 +43,6 @@ class Provider(Protocol):
 
     def read_back(self, effect: Effect, marker: str) -> Observation:
         """Look for the effect. The observation is met once it can be seen, and its text says where."""
-
-
-class OnlyObserves:
-    """A base class for a provider that has no effects."""
-
-    def __init__(self, surroundings: Surroundings) -> None:
-        self.surroundings = surroundings
-
-    def act(self, effect: Effect, marker: str) -> None:
-        raise not_offered(effect)
-
-    def read_back(self, effect: Effect, marker: str) -> Observation:
-        raise not_offered(effect)
 
 
 def not_offered(request: "Query[Any] | Effect") -> BadInput:

@@ -3,29 +3,13 @@
 from collections.abc import Callable, Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 from goalkeeper.errors import Interrupted
 from goalkeeper.kernel.gates.observation import Observation
-from goalkeeper.providers.base import OnlyObserves, Query, not_offered
 from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture
 
 _COULD_NOT_RUN = (126, process.COULD_NOT_START)
-
-
-class RunCommand(Query[Observation], frozen=True):
-    provider = "command"
-    command: str
-    timeout_s: float | None = 120
-
-
-class Commands(OnlyObserves):
-    def observe(self, query: Query[Any]) -> Any:
-        if not isinstance(query, RunCommand):
-            raise not_offered(query)
-        around = self.surroundings
-        return run_command(query.command, around.folder, around.env, around.marker, query.timeout_s, around.should_stop)
 
 
 def run_command(

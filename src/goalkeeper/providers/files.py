@@ -10,11 +10,6 @@ from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, digest_of, failure, not_offered
 
 
-class Look(Query[Observation], frozen=True):
-    provider = "file"
-    path: str  # from the project's root
-
-
 class WriteFile(Effect, frozen=True):
     provider = "file"
     repeatable = True
@@ -27,9 +22,7 @@ class Files:
         self._root = surroundings.folder
 
     def observe(self, query: Query[Any]) -> Any:
-        if not isinstance(query, Look):
-            raise not_offered(query)
-        return observe_file(self._root / query.path)
+        raise not_offered(query)
 
     def act(self, effect: Effect, marker: str) -> None:
         if not isinstance(effect, WriteFile):

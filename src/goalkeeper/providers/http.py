@@ -1,29 +1,16 @@
 """Looking at a web address."""
 
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.gates.observation import Observation
-from goalkeeper.providers.base import OnlyObserves, Query, digest_of, failure, not_offered
+from goalkeeper.providers.base import digest_of, failure
 from goalkeeper.providers.fetch import REDIRECTS, BadRedirect, FetchFailed, flaw_of, get
 from goalkeeper.sandbox.capture import KIB, MIB
 
 MAX_BODY_BYTES = 4 * MIB
 _SHOWN_CHARACTERS = 500
 _SHORTEST_SECRET = 6  # masking the `1` of `?page=1` would garble the text
-
-
-class Get(Query[Observation], frozen=True):
-    provider = "http"
-    url: str
-
-
-class Http(OnlyObserves):
-    def observe(self, query: Query[Any]) -> Any:
-        if not isinstance(query, Get):
-            raise not_offered(query)
-        return observe_url(query.url)
 
 
 def validate_url(url: str) -> None:

@@ -8,12 +8,10 @@ _PROVIDERS = Registry(
     "provider",
     "providers",
     {
-        "command": "goalkeeper.providers.command:Commands",
         "file": "goalkeeper.providers.files:Files",
         "git": "goalkeeper.providers.git:GitRemotes",
         "github": "goalkeeper.providers.github.provider:GitHub",
         "gitlab": "goalkeeper.providers.gitlab.provider:GitLab",
-        "http": "goalkeeper.providers.http:Http",
         "notice": "goalkeeper.providers.notices:Notices",
     },
 )

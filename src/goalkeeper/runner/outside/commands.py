@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from threading import Event
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.words import listed
 from goalkeeper.providers.base import Surroundings
-from goalkeeper.providers.command import RunCommand
+from goalkeeper.providers.command import run_command
 from goalkeeper.providers.registry import Outside
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.observer import Clock
@@ -64,21 +63,18 @@ def run_outside(
         return lane.stopped
 
     marker = marker or lane.workspace.confinement.marker
-    around = Surroundings(workspace.root, {**env, **about, **variables}, lane.journal.clock.now, should_stop, marker)
-    return Outside(around).observe(RunCommand(command, timeout_s))
+    return run_command(command, workspace.root, {**env, **about, **variables}, marker, timeout_s, should_stop)
 
 
 def lasting_outside(lane: HeldLane) -> Outside:
     """The same providers for each look that this process takes, so that what they remember saves requests."""
     env = tuple({**lane.workspaces.env, INSIDE: str(lane.workspaces.home.path)}.items())
-    return _outside(
-        lane.workspaces.checkout_root, env, lane.journal.clock, lane.observer.stop, lane.workspace.confinement.marker
-    )
+    return _outside(lane.workspaces.checkout_root, env, lane.journal.clock)
 
 
 @lru_cache(maxsize=64)
-def _outside(folder: Path, env: tuple[tuple[str, str], ...], clock: Clock, stop: Event, marker: str) -> Outside:
-    return Outside(Surroundings(folder, dict(env), clock.now, stop.is_set, marker))
+def _outside(folder: Path, env: tuple[tuple[str, str], ...], clock: Clock) -> Outside:
+    return Outside(Surroundings(folder, dict(env), clock.now))
 
 
 def redacted(lane: HeldLane, seen: Observation) -> Observation:

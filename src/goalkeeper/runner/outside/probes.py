@@ -12,7 +12,6 @@ from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.outside.commands import (
     PROBE_TIMEOUT_S,
     checkout_of,
-    lasting_outside,
     redacted,
     require_pinned,
     run_outside,
@@ -42,7 +41,9 @@ def _observe(lane: HeldLane, monitor: Monitor) -> Observation:
         return Observation(has_come, digest=str(has_come))
     from goalkeeper.providers import files, http  # its client is slow to import
 
-    return lasting_outside(lane).observe(http.Get(monitor.url) if monitor.url else files.Look(monitor.file or ""))
+    if monitor.url:
+        return http.observe_url(monitor.url)
+    return files.observe_file(lane.workspaces.checkout_root / (monitor.file or ""))
 
 
 def _probe(lane: HeldLane, command: str, variables: Mapping[str, str]) -> Observation:
