@@ -50,8 +50,10 @@ class Maintain:
         if (target := memory.target) is None:
             return _choose(planner, memory)
         pr_text = PullRequestText(f"Mend a finding in {target.path}", "This mends one finding of the project's sensor.")
-        push = branch.push_unasked if settings.push_unasked else branch.push_once_allowed
-        return flow.advance(planner, pull, pr_text, lambda: _shortfall(planner, memory, target, settings), push=push)
+        ask = branch.ask_nothing if settings.push_unasked else branch.ask_at_first
+        return flow.advance(
+            planner, pull, pr_text, lambda: _shortfall(planner, memory, target, settings), before_a_push=ask
+        )
 
 
 def _for_this_period(situation: Situation[MaintainSettings, Maintained]) -> Maintained:

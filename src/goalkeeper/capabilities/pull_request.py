@@ -44,7 +44,8 @@ class AsPullRequest:
         if plan := flow.if_closed(planner, pull) or _find_a_place(planner, wanted, over_ssh=found.over_ssh):
             return plan
         text, pull = PullRequestText(title_for(situation.title), ""), pull if planner.state.pull else None
-        return flow.advance(planner, pull, text, lambda: _if_unchanged(planner), push=branch.push_the_agents_work)
+        ask = branch.ask_about_the_owners_work
+        return flow.advance(planner, pull, text, lambda: _if_unchanged(planner), before_a_push=ask)
 
 
 def _find_a_place(planner: ShipmentPlanner, wanted: str, *, over_ssh: bool) -> Plan[Shipment] | None:

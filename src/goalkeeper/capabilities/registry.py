@@ -13,7 +13,7 @@ _CAPABILITIES = Registry(
     "capability",
     "capabilities",
     {
-        "ci-report": "goalkeeper.capabilities.ci_report:CiReport",
+        "ci-report": "goalkeeper.capabilities.ci_report.capability:CiReport",
         "follow": "goalkeeper.capabilities.follow:Follow",
         "maintain": "goalkeeper.capabilities.maintain:Maintain",
         "pull-request": "goalkeeper.capabilities.pull_request:AsPullRequest",

@@ -75,27 +75,23 @@ def resolve_conflicts(planner: ShipmentPlanner) -> Plan[Shipment] | None:
     return planner.insist(Task(name, title, detail), "There are conflicts to resolve.", in_vain)
 
 
-def push_unasked(planner: ShipmentPlanner, title: str) -> Plan[Shipment] | None:
-    return None if planner.state.pushed == planner.head else _push(planner, None)
+def ask_nothing(planner: ShipmentPlanner, title: str) -> None:
+    return None
 
 
-def push_once_allowed(planner: ShipmentPlanner, title: str) -> Plan[Shipment] | None:
+def ask_at_first(planner: ShipmentPlanner, title: str) -> Question | None:
     """Ask before the first push, and before one that changes a workflow."""
     state, remote = planner.state, planner.route.remote
-    if state.pushed == planner.head:
-        return None
     if state.pushed:
-        return _push(planner, _about_workflows(planner, state.pushed))
+        return _about_workflows(planner, state.pushed)
     text = f"Push {planner.head[:10]} to {remote} as {state.branch}, and open a pull request for {state.base}?"
     more = "`goalkeeper review-package` has the diff. Later pushes are asked about only for workflows."
-    return _push(planner, Question(text, f"{title}\n{planner.summary()}\n{more}"))
+    return Question(text, f"{title}\n{planner.summary()}\n{more}")
 
 
-def push_the_agents_work(planner: ShipmentPlanner, title: str) -> Plan[Shipment] | None:
+def ask_about_the_owners_work(planner: ShipmentPlanner, title: str) -> Question | None:
     """The owner asked for a pull request, so ask only before their own work would leave, or a workflow change."""
     state = planner.state
-    if state.pushed == planner.head:
-        return None
     base, owners = planner.tip_of_base(), planner.situation.work.owners_share()
     known = (base, state.pushed or base)
     paths = owners.paths & planner.observe(Outgoing(planner.head, known)).paths
@@ -104,13 +100,13 @@ def push_the_agents_work(planner: ShipmentPlanner, title: str) -> Plan[Shipment]
     own = [*(f"Your changes to {p}" for p in sorted(paths)), *(f"Your commit {c}" for c in commits)]
     workflows = _about_workflows(planner, state.pushed or base)
     if not own:
-        return _push(planner, workflows)
+        return workflows
     text = f"The branch holds work of yours that {state.base} lacks. Push it to {planner.pushes_to} with the agent's?"
     more = [workflows.text, workflows.context] if workflows else []
-    return _push(planner, Question(text, "\n".join([clip("\n".join(own), SHOWN_BYTES), *more])))
+    return Question(text, "\n".join([clip("\n".join(own), SHOWN_BYTES), *more]))
 
 
-def _push(planner: ShipmentPlanner, question: Question | None) -> Plan[Shipment]:
+def push(planner: ShipmentPlanner, question: Question | None) -> Plan[Shipment]:
     state, head = planner.state, planner.head
     key, effect = f"push-{head[:12]}-{len(state.closed)}", Push(planner.pushes_to, state.branch, head)
     step = Step(key, f"Push {head[:10]} to {state.branch}", effect, question)

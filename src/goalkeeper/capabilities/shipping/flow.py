@@ -7,6 +7,7 @@ from goalkeeper.capabilities.shipping import branch, feedback, merging
 from goalkeeper.capabilities.shipping.feedback import Feedback
 from goalkeeper.capabilities.shipping.planner import PullRequestText, ShipmentPlanner, question
 from goalkeeper.capabilities.shipping.state import Shipment
+from goalkeeper.kernel.course.state import Question
 from goalkeeper.providers.github.issues import PostComment
 from goalkeeper.providers.github.pulls import (
     DescribePullRequest,
@@ -64,7 +65,7 @@ def advance(
     shortfall: Callable[[], Plan[Shipment] | None],
     *,
     elsewhere: Iterable[Feedback] = (),
-    push: Callable[[ShipmentPlanner, str], Plan[Shipment] | None] = branch.push_once_allowed,
+    before_a_push: Callable[[ShipmentPlanner, str], Question | None] = branch.ask_at_first,
 ) -> Plan[Shipment]:
     """Plan the next step towards a merge.
 
@@ -82,8 +83,10 @@ def advance(
         return plan
     if not planner.situation.at_rest:
         return planner.plan("There is work for the agent.")
-    if plan := (None if planner.state.pushed else shortfall()) or push(planner, pr_text.title):
+    if not planner.state.pushed and (plan := shortfall()):
         return plan
+    if planner.state.pushed != planner.head:
+        return branch.push(planner, before_a_push(planner, pr_text.title))
     if pull is None:
         return _open(planner, pr_text)
     if pull.head_sha != planner.head:
