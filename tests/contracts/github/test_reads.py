@@ -5,14 +5,14 @@ import pytest
 from goalkeeper.providers.github import ci, logs
 from goalkeeper.providers.github.ci import GetChecks, GetJobs, GetLog, GetRuns
 from goalkeeper.providers.github.failures import NoPermission, NotFound
-from goalkeeper.providers.github.issues import GetComments, GetIssue
+from goalkeeper.providers.github.issues import GetComments, GetIssue, PostComment
 from goalkeeper.providers.github.pulls import (
     GetPullRequest,
     GetPullRequests,
     GetReviews,
     GetThreads,
 )
-from goalkeeper.providers.github.session import GetLogin, GetRepository
+from goalkeeper.providers.github.session import GetRepository
 
 
 @pytest.fixture
@@ -24,10 +24,12 @@ def pull(repo):
 def test_the_repository_and_the_login(github, hub, repo, at):
     repo.merge_methods = ["rebase"]
     found = github.observe(GetRepository(at))
-    assert (found.default_branch, found.clone_url, found.merge_methods) == ("main", repo.clone_url, ("rebase",))
+    assert (found.default_branch, found.merge_methods) == ("main", ("rebase",))
     assert found.can_push
     hub.login = "github-actions[bot]"
-    assert github.observe(GetLogin(at)) == "github-actions[bot]"
+    comment = PostComment(at, repo.issue().number, "An app's token has no user, and still knows its own words.")
+    github.act(comment, "key")
+    assert github.read_back(comment, "key").met
 
 
 def test_write_access_is_asked_for_and_can_be_withdrawn(github, repo, at):
@@ -57,7 +59,7 @@ def test_mergeable_is_unknown_until_worked_out_and_comes_from_git(github, repo, 
     repo.push("main", {"calc.py": "three\n"})
     assert [look(), look()] == [(None, "unknown"), (False, "dirty")]
     (listed,) = github.observe(GetPullRequests(at, "fix"))
-    assert (listed.state, listed.head_sha, listed.merge_commit) == ("open", repo.head("fix"), None)
+    assert (listed.state, listed.head_sha, listed.trial_merge) == ("open", repo.head("fix"), None)
     assert github.observe(GetPullRequests(at, "other")) == ()
     assert github.observe(GetIssue(at, pull.number)).is_pull_request
 
@@ -78,10 +80,10 @@ def test_reviews_and_threads_over_several_pages(github, hub, repo, at, pull):
 
     assert [(one.state, one.can_write) for one in reviews] == [("changes_requested", True), ("approved", False)]
     assert [one.body for one in threads[0].comments] == list("01234")
-    assert [(one.resolved, one.outdated, one.comments[0].can_write) for one in threads] == [
-        (False, False, True),
-        (True, False, True),
-        (False, True, False),
+    assert [(one.resolved, one.comments[0].can_write) for one in threads] == [
+        (False, True),
+        (True, True),
+        (False, False),
     ]
     with pytest.raises(NotFound):
         github.observe(GetThreads(at, 9))

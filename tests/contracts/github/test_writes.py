@@ -86,7 +86,7 @@ def test_only_the_expected_head_is_merged_or_taken_as_merged(github, repo, at, w
     github.act(merge, "")
 
     assert [github.read_back(one, "").met for one in (merge, writes["merge"])] == [True, False]
-    assert github.observe(GetPullRequest(at, 1)).merge_commit == repo.head("main")
+    assert (github.observe(GetPullRequest(at, 1)).state, repo.items[1].merge_commit) == ("merged", repo.head("main"))
 
 
 def test_a_renamed_repository_is_followed_by_reads_and_writes(github, hub, repo, writes):

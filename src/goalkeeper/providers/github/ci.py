@@ -148,9 +148,8 @@ def _check(run: wire.CheckRun) -> Check:
 
 
 def _run(run: wire.WorkflowRun) -> WorkflowRun:
-    where = (run.html_url, run.name or "", run.head_branch or "", run.head_sha, run.event)
-    state = _state(run.status, run.conclusion)
-    return WorkflowRun(run.id, run.run_attempt, *where, state, run.conclusion or "", run.created_at)
+    where = (run.html_url, run.name or "", run.head_branch or "")
+    return WorkflowRun(run.id, run.run_attempt, *where, run.conclusion or "", run.created_at)
 
 
 def _job(job: wire.WorkflowJob, run: WorkflowRun) -> WorkflowJob:

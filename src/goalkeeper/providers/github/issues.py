@@ -59,4 +59,4 @@ class FileIssue(Write, frozen=True):
 
 def _comment(comment: wire.Comment, can_write: bool) -> Comment:
     body = comment.body or ""
-    return Comment(comment.id, comment.html_url, comment.author, can_write, body, comment.created_at, is_marked(body))
+    return Comment(comment.id, comment.html_url, comment.author, can_write, body, is_marked(body))

@@ -12,14 +12,14 @@ from goalkeeper.providers.marks import is_marked
 
 _COMMENTS = """
 fragment comments on PullRequestReviewCommentConnection {
-  nodes { fullDatabaseId url body createdAt state authorAssociation author { login kind: __typename } }
+  nodes { fullDatabaseId url body state authorAssociation author { login kind: __typename } }
   pageInfo { hasNextPage endCursor }
 }"""
 _THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) { pullRequest(number: $number) {
     reviewThreads(first: 50, after: $after) {
-      nodes { id path line isResolved isOutdated comments(first: 50) { ...comments } }
+      nodes { id path line isResolved comments(first: 50) { ...comments } }
       pageInfo { hasNextPage endCursor }
     }
   } }
@@ -53,13 +53,8 @@ class GetReviews(Read[tuple[Review, ...]], frozen=True):
     number: int
 
     def ask(self, session: RepositorySession) -> tuple[Review, ...]:
-        return tuple(
-            Review(
-                one.id, one.html_url, one.author, session.can_write(one.author, one.author_association), *_opinion(one)
-            )
-            for one in session.api.each(f"{session.root}/pulls/{self.number}/reviews", wire.Review)
-            if one.state != "PENDING"
-        )
+        found = session.api.each(f"{session.root}/pulls/{self.number}/reviews", wire.Review)
+        return tuple(_review(session, one) for one in found if one.state != "PENDING")
 
 
 class GetThreads(Read[tuple[Thread, ...]], frozen=True):
@@ -67,7 +62,7 @@ class GetThreads(Read[tuple[Thread, ...]], frozen=True):
 
     def ask(self, session: RepositorySession) -> tuple[Thread, ...]:
         return tuple(
-            Thread(thread.id, thread.path, thread.line, thread.is_resolved, thread.is_outdated, comments)
+            Thread(thread.path, thread.line, thread.is_resolved, comments)
             for thread in _threads(session, self.number)
             if (comments := tuple(_comments(session, thread)))
         )
@@ -79,14 +74,13 @@ class OpenPullRequest(Write, frozen=True):
     base: str
     title: str
     body: str
-    draft: bool = False
     fork: Address | None = None
 
     def do(self, session: RepositorySession, marker: str) -> None:
         text = {"title": session.title(self.title), "body": session.marked(self.body, marker)}
         head = f"{self.fork.owner}:{self.branch}" if self.fork else self.branch
         try:
-            session.api.write("POST", f"{session.root}/pulls", head=head, base=self.base, draft=self.draft, **text)
+            session.api.write("POST", f"{session.root}/pulls", head=head, base=self.base, **text)
         except Rejected as refusal:
             others = (one for one in _of_branch(session, self.branch, self.fork) if not session.is_ours(one, marker))
             if "already exists" in refusal.message and not any(one.state == "open" for one in others):
@@ -180,30 +174,26 @@ def _comment(session: RepositorySession, comment: wire.ThreadComment) -> Comment
     if comment.author and comment.author.kind == "Bot":  # GraphQL drops this, and a person may have the bare name
         author = f"{author.removesuffix('[bot]')}[bot]"
     can_write = session.can_write(author, comment.author_association)
-    return Comment(int(comment.full_database_id), comment.url, author, can_write, comment.body, comment.created_at)
+    return Comment(int(comment.full_database_id), comment.url, author, can_write, comment.body)
 
 
 def _next(page: wire.PageInfo) -> str | None:
     return page.end_cursor if page.has_next_page else None
 
 
-def _opinion(review: wire.Review) -> tuple[str, str, str | None]:
-    return review.body or "", review.state.lower(), review.commit_id
+def _review(session: RepositorySession, review: wire.Review) -> Review:
+    can_write = session.can_write(review.author, review.author_association)
+    return Review(review.id, review.html_url, review.author, can_write, review.body or "", review.state.lower())
 
 
 def _pull(pull: wire.PullRequest) -> PullRequest:
     return PullRequest(
         number=pull.number,
         url=pull.html_url,
-        title=pull.title,
-        body=pull.body or "",
-        author=pull.author,
         state="merged" if pull.merged_at else "open" if pull.state == "open" else "closed",
         draft=pull.draft,
-        head=pull.head.ref,
         head_sha=pull.head.sha,
         base=pull.base.ref,
-        merge_commit=pull.merge_commit_sha if pull.merged_at else None,  # until then it is a trial merge
         mergeable=pull.mergeable,
         mergeable_state=pull.mergeable_state,
         marked=is_marked(pull.body or ""),

@@ -89,11 +89,4 @@ class GetRepository(Read[Repository], frozen=True):
         methods = tuple(method for method in allowed if allowed[method])
         # An app's token is told that it may do nothing, not even read what it has just read.
         can_push = found.permissions.push if found.permissions and found.permissions.pull else None
-        return Repository(found.full_name, found.html_url, found.default_branch, found.clone_url, methods, can_push)
-
-
-class GetLogin(Read[str], frozen=True):
-    """The user whose token it is."""
-
-    def ask(self, session: RepositorySession) -> str:
-        return session.login
+        return Repository(found.full_name, found.html_url, found.default_branch, methods, can_push)

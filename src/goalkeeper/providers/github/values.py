@@ -14,7 +14,6 @@ class Repository(Value, frozen=True):
     full_name: str  # the present one, if it was renamed
     url: str
     default_branch: str
-    clone_url: str
     merge_methods: tuple[MergeMethod, ...]
     can_push: bool | None  # GitHub does not tell an app's token
 
@@ -31,7 +30,6 @@ class Comment(Value, frozen=True):
     author: str
     can_write: bool  # whether the author may push to the repository now
     body: str
-    created_at: datetime
     marked: bool = False  # Goalkeeper wrote it. The author does not tell, since the token is often the owner's
 
 
@@ -48,15 +46,10 @@ class Issue(Value, frozen=True):
 class PullRequest(Value, frozen=True):
     number: int
     url: str
-    title: str
-    body: str
-    author: str
     state: Literal["open", "closed", "merged"]
     draft: bool
-    head: str  # the branch
     head_sha: str
     base: str
-    merge_commit: str | None  # once it is merged
     mergeable: bool | None  # None until GitHub has worked it out, and always in a list
     mergeable_state: str  # clean, dirty (a conflict), behind, blocked, unstable, draft, has_hooks or unknown
     marked: bool = False
@@ -71,15 +64,12 @@ class Review(Value, frozen=True):
     can_write: bool
     body: str
     state: str  # approved, changes_requested, commented or dismissed
-    commit: str | None
 
 
 class Thread(Value, frozen=True):
-    id: str
     path: str
     line: int | None
     resolved: bool
-    outdated: bool
     comments: tuple[Comment, ...]
 
 
@@ -131,9 +121,6 @@ class WorkflowRun(Value, frozen=True):
     url: str
     workflow: str
     branch: str
-    sha: str
-    event: str
-    state: CheckState
     conclusion: str
     created_at: datetime
 

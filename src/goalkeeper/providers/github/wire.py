@@ -42,7 +42,6 @@ class Repository(Struct):
     full_name: str
     html_url: str
     default_branch: str
-    clone_url: str
     permissions: Permissions | None = None
     allow_squash_merge: bool = True  # only some tokens are told
     allow_merge_commit: bool = True
@@ -62,7 +61,6 @@ class Issue(Authored):
 
 class Comment(Authored):
     id: int
-    created_at: datetime
 
 
 class Ref(Struct):
@@ -72,7 +70,6 @@ class Ref(Struct):
 
 class PullRequest(Authored):
     number: int
-    title: str
     state: str
     head: Ref
     base: Ref
@@ -87,7 +84,6 @@ class PullRequest(Authored):
 class Review(Authored):
     id: int
     state: str
-    commit_id: str | None = None
 
 
 class Numbered(Struct):
@@ -238,7 +234,6 @@ class ThreadComment(Struct, rename="camel"):
     author: Actor | None
     author_association: str
     body: str
-    created_at: datetime
     state: str
 
 
@@ -247,7 +242,6 @@ class Thread(Struct, rename="camel"):
     path: str
     line: int | None
     is_resolved: bool
-    is_outdated: bool
     comments: Connection[ThreadComment]
 
 

@@ -64,8 +64,8 @@ class Project(Marking):
     def repository(self) -> Repository:
         found = self.api.get(self.root, wire.Project)
         methods = _METHODS.get(found.squash_option, ("squash", "merge"))
-        where = (found.path_with_namespace, found.web_url, found.default_branch or "", found.http_url_to_repo)
-        return Repository(*where, methods, self._can_write(self.user))
+        can_push = self._can_write(self.user)
+        return Repository(found.path_with_namespace, found.web_url, found.default_branch or "", methods, can_push)
 
     def fork(self) -> OwnFork | None:
         """A fork is filled in the background, and counts only once that is over."""
@@ -94,7 +94,7 @@ class Project(Marking):
             if notes := [note for note in discussion.notes if not note.system]:
                 at, comments = notes[0].position or wire.Position(), tuple(self._comment(url, each) for each in notes)
                 path = at.new_path or "the merge request"
-                yield Thread(discussion.id, path, at.new_line, bool(notes[0].resolved), False, comments)
+                yield Thread(path, at.new_line, bool(notes[0].resolved), comments)
 
     def checks(self, number: int, sha: str) -> Checks:
         """The pipeline's own status decides, so a job that is allowed to fail gates nothing."""
@@ -128,8 +128,9 @@ class Project(Marking):
 
     def _comment(self, url: str, note: wire.Note) -> Comment:
         is_heard = note.author.id == self.user.id or self._can_write(note.author)
-        said = (note.body, note.created_at, is_marked(note.body))
-        return Comment(note.id, f"{url}#note_{note.id}", note.author.username, is_heard, *said)
+        return Comment(
+            note.id, f"{url}#note_{note.id}", note.author.username, is_heard, note.body, is_marked(note.body)
+        )
 
     def _can_write(self, user: wire.User) -> bool:
         if user.id not in self._writers:
@@ -150,15 +151,10 @@ def as_pull(request: wire.MergeRequest) -> PullRequest:
     return PullRequest(
         number=request.iid,
         url=request.web_url,
-        title=request.title,
-        body=request.description or "",
-        author=request.author.username,
         state=_STATES.get(request.state, "open"),  # `locked` is the moment of the merge
         draft=request.draft,
-        head=request.source_branch,
         head_sha=request.sha or "",
         base=request.target_branch,
-        merge_commit=request.merge_commit_sha,
         mergeable=None if state == "unknown" else not request.has_conflicts,
         mergeable_state=state,
         marked=is_marked(request.description or ""),

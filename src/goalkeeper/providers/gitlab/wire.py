@@ -1,7 +1,5 @@
 """The fields of GitLab's replies that are used."""
 
-from datetime import datetime
-
 from msgspec import Struct
 
 
@@ -47,16 +45,13 @@ class Job(Struct):
 class MergeRequest(Struct):
     iid: int
     web_url: str
-    title: str
     description: str | None
     author: User
     state: str
     draft: bool
-    source_branch: str
     target_branch: str
     source_project_id: int | None  # none once the fork is deleted
     sha: str | None
-    merge_commit_sha: str | None
     has_conflicts: bool
     detailed_merge_status: str
     head_pipeline: Pipeline | None = None  # not in a list
@@ -71,7 +66,6 @@ class Note(Struct):
     id: int
     body: str
     author: User
-    created_at: datetime
     system: bool
     resolved: bool | None = None
     position: Position | None = None
