@@ -3,15 +3,18 @@
 import argparse
 import os
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
+from goalkeeper.capabilities import registry
 from goalkeeper.cli import goal_flags
 from goalkeeper.cli.commands.run import Run
 from goalkeeper.cli.verb import add_capabilities, parsed_by
 from goalkeeper.errors import BadInput
 from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GoalSpec, Schedule
+from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.store.records import GoalRef
 
 
@@ -25,8 +28,12 @@ class ReadyMade(Run):
         )
         add_capabilities(parser)
 
+    def given(self, *names: str) -> dict[str, Any]:
+        """The capability's settings that flags of these names give."""
+        return {name: value for name in names if (value := getattr(self.args, name))}
+
     def earlier(self, objective: str, given: dict[str, object]) -> str | None:
-        """The goal that these words started, unless it was cancelled. `given` are the settings that flags name."""
+        """The goal that these words started, unless it was cancelled."""
         session = self.session
         if (project := session.known_project()) is None:
             return None
@@ -38,8 +45,6 @@ class ReadyMade(Run):
         return None
 
     def free_id(self, wanted: str) -> str:
-        from goalkeeper.kernel.todos.commands import unused_id
-
         project = self.session.known_project()
         taken = self.session.rows.goals(project) if project else {}
         return self.args.goal_id or (unused_id(wanted, taken, first=2) if wanted in taken else wanted)
@@ -53,8 +58,6 @@ class ReadyMade(Run):
         return self.report(handle.run(settings, once=args.once, wait=args.wait, key=args.key))
 
     def _require_same(self, name: str, spec: GoalSpec, given: dict[str, object]) -> None:
-        from goalkeeper.capabilities import registry
-
         if spec.capability is None:
             return
         _, settings = registry.load(spec.capability)

@@ -157,7 +157,7 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         roles=roles_of(goal.spec),
         budgets=book_views(goal),
         parent=goal.spec.parent,
-        left_to_owner=[LeftItem(*each) for each in left_to_owner(goal)],
+        left_to_owner=left_to_owner(goal),
         proposals=waiting_ideas(goal),
         optional_gates=[gate_view(gate) for gate in goal.optional_gates],
     )
@@ -254,6 +254,6 @@ def _answers(gate: Gate, *, has_runner: bool) -> Iterator[str]:
         yield f'gate reject {gate.id} --note "what is missing"'
 
 
-def left_to_owner(goal: Goal) -> list[tuple[str, str]]:
+def left_to_owner(goal: Goal) -> list[LeftItem]:
     """The first line of each item that is left to the owner, optional or dropped, with the reason."""
-    return [(item.text.partition("\n")[0], reason) for item, reason in plan_items.left(goal)]
+    return [LeftItem(item.text.partition("\n")[0], reason) for item, reason in plan_items.left(goal)]

@@ -43,8 +43,7 @@ class ReportOnCi(ReadyMade):
         args, preflight = self.args, Preflight(self.session)
         origin = self._origin(preflight)
         urls = sorted({parse_repository(text).url.lower() for text in args.repositories or [origin or ""]})
-        names = ("window_s", "branch", "folder", "file_issues", "notify")
-        given = {name: getattr(args, name) for name in names if getattr(args, name)}
+        given = self.given("window_s", "branch", "folder", "file_issues", "notify")
         objective = f"Explain the failed CI runs of {', '.join(urls)}."
         if earlier := self.earlier(objective, given):
             return self.drive(earlier)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from goalkeeper import extras
-from goalkeeper.cli.output import Line, Styled
+from goalkeeper.cli.output import Line, Styled, table
 from goalkeeper.cli.verb import Verb, parsed_by
 from goalkeeper.errors import BadInput, NeedsOwner, NothingToDo
 from goalkeeper.goalfile import units
@@ -91,13 +91,9 @@ class ShowTasks(_OfPlan):
             with one_trial.lab_for(plan, os.environ, self.observer) as lab:
                 seen |= {name: task.evidence for name, task in running.made_tasks(untried, lab, self.observer)}
         rows = [*((task, None) for task in plan.tasks), *left_out]
-        width = max(len(task.origin) for task, _ in rows)
         self.show(
             [{"task": t.name, "origin": t.origin, "evidence": seen.get(t.name), "left_out": why} for t, why in rows],
-            (
-                f"{t.name:<12} {t.origin:<{width}}  {f'left out: {why}' if why else seen.get(t.name, '')}".rstrip()
-                for t, why in rows
-            ),
+            table([t.name, t.origin, f"left out: {why}" if why else seen.get(t.name, "")] for t, why in rows),
         )
         return 0
 
@@ -193,15 +189,15 @@ def _points(value: object) -> float:
 def _summary(results: Results) -> Iterator[Line]:
     from goalkeeper.experiment.report import wording
 
-    heading, *rows = (f"{arm:<16}{solved:<38}{false_done}" for arm, solved, false_done in wording.headline(results))
-    yield Styled(heading, "bold")
-    yield from (*rows, "")
-    titles = [title for title, _ in wording.METRICS.values()]
-    yield Styled(" " * 14 + "".join(f"  {title}" for title in titles), "bold")
-    for arm, estimates in results.arms.items():
-        values = (wording.amount(found.value, metric, results.cost_unit) for metric, found in estimates.items())
-        yield f"{arm:<14}" + "".join(value.rjust(len(title) + 2) for value, title in zip(values, titles, strict=True))
-    yield ""
+    unit = results.cost_unit
+    levels = (
+        [arm, *(wording.amount(found.value, metric, unit) for metric, found in estimates.items())]
+        for arm, estimates in results.arms.items()
+    )
+    heading, *rows = wording.headline(results)
+    yield from (*table([[Styled(title, "bold") for title in heading], *rows]), "")
+    titles = [Styled(title, "bold") for title, _ in wording.METRICS.values()]
+    yield from (*table([["", *titles], *levels], numbers_from=1), "")
     yield from wording.findings(results)
     yield from (Styled(caution, "yellow") for caution in wording.cautions(results))
     yield f"Spent in all: {wording.cost(results.spent)}."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from goalkeeper.api.shipping import Preflight
 from goalkeeper.capabilities.findings import sensor_check
 from goalkeeper.capabilities.registry import spec_of
+from goalkeeper.capabilities.shipping.state import Route
 from goalkeeper.cli import goal_flags
 from goalkeeper.cli.ready_made import ReadyMade, add_schedule_flags, schedule_from
 from goalkeeper.cli.verb import parsed_by
@@ -42,10 +43,6 @@ class Shipping(ReadyMade):
         )
         goal_flags.add_goal_flags(parser)
 
-    def given(self, *more: str) -> dict[str, Any]:
-        names = ("base", "remote", "merge_method", "settle_s", *more)
-        return {name: getattr(self.args, name) for name in names if getattr(self.args, name)}
-
     def spec(self, objective: str, goal_id: str, capability: str, settings: dict[str, Any]) -> GoalSpec:
         args = self.args
         if args.planner:
@@ -77,7 +74,7 @@ class FollowIssue(Shipping):
         super().arguments(parser)
 
     def execute(self) -> int:
-        args, given = self.args, self.given()
+        args, given = self.args, self.given(*Route.__struct_fields__)
         repository, number = parse_issue(args.issue)
         url = f"{repository.url}/issues/{number}"
         objective = f"Resolve the issue {url.lower()}."
@@ -103,7 +100,7 @@ class MaintainRepository(Shipping):
         super().arguments(parser)
 
     def execute(self) -> int:
-        args, given = self.args, self.given("max_lines", "push_unasked")
+        args, given = self.args, self.given(*Route.__struct_fields__, "max_lines", "push_unasked")
         if not args.sensor.strip():
             raise BadInput("usage", "The sensor is empty.", "Give a command that lists findings, such as a linter.")
         # A script that the objective named would count as the thing to change, and not be pinned.

@@ -21,6 +21,7 @@ from goalkeeper.kernel.base import Value
 from goalkeeper.store.codec import digest
 from goalkeeper.verify.reports.junit import read_junit
 from goalkeeper.verify.reports.results import TreePaths
+from goalkeeper.whole_files import write_whole
 from goalkeeper.workspace import disk
 
 CHECK = ".venv/bin/python -m pytest -q"
@@ -63,8 +64,7 @@ class UpgradeTask:
         self._shown, self._graded, facts = folder / "shown", folder / "graded", folder / "facts.json"
         if not facts.exists():
             disk.destroy(str(folder))
-            (folder / "draft.json").write_bytes(msgspec.json.encode(self._make(withheld)))
-            (folder / "draft.json").rename(facts)
+            write_whole(facts, msgspec.json.encode(self._make(withheld)))
         self._facts = msgspec.json.decode(facts.read_bytes(), type=_Facts)
 
         old, new = (

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from hashlib import sha256
 
 from goalkeeper.kernel.gates.observation import Observation
-from goalkeeper.providers.base import Effect, Query, Seen, Surroundings, not_offered
+from goalkeeper.providers.base import Effect, Query, Seen, Surroundings, digest_of, not_offered
 from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import BadToken, NoPermission, NotFound
 from goalkeeper.providers.github.session import Read, RepositorySession, Write
@@ -33,7 +32,7 @@ class GitHub:
         write = _as_write(effect)
         with self._session(write.repository) as session:
             url = write.find(session, marker) or ""
-        return Observation(bool(url), sha256(url.encode()).hexdigest(), url)
+        return Observation(bool(url), digest_of(url.encode()), url)
 
     @contextmanager
     def _session(self, address: Address) -> Iterator[RepositorySession]:

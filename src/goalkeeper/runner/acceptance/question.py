@@ -103,7 +103,7 @@ def _question(lane: HeldLane, asking: Asking, offer: dict[str, Check]) -> Accept
         also_pinned=[*(source for each in drafts for source in _helpers(lane, each)), *_new_settings(lane, offer)],
         on_your_word=[clip(text, 1_000) for text in unproven],
         red_already=red,
-        left_to_you=[f"{text} ({reason})" for text, reason in left_to_owner(goal)],
+        left_to_you=[f"{item.text} ({item.reason})" for item in left_to_owner(goal)],
         ends_as=weakest(filter(None, known.values())) if completes else None,
         artifacts=artifacts_of(goal.work.verdicts.values()) if asking.tree else [],
     )
