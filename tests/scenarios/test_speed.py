@@ -37,6 +37,25 @@ def test_a_custom_runners_commands_load_neither_hosts_nor_http_nor_what_runs_che
     assert (libraries | ours) & (claiming | updating) == set()
 
 
+def test_should_run_loads_no_rule_for_writing_and_no_idle_part_of_a_library(owner):
+    owner.start(check=[])
+
+    advice, asking = imports_of(owner, "quota", "should-run")
+
+    assert advice["decision"] == "run"
+    assert {"goalkeeper.kernel.decide", "platform", "gettext", "locale"} & asking == set()
+
+
+def test_a_module_that_was_left_out_is_whole_for_whoever_imports_it_later(owner):
+    script = (
+        "from goalkeeper.cli import lean_imports; lean_imports.load(('uuid', 'msgspec', 'argparse'))\n"
+        "import gettext, platform, typing_extensions\n"
+        "print(platform.python_version_tuple()[0], gettext.pgettext('menu', 'Open'), typing_extensions.__name__)"
+    )
+
+    assert owner("-c", script, program=(sys.executable,)).stdout == "3 Open typing_extensions\n"
+
+
 def test_only_a_holder_that_finished_spares_the_next_its_search_for_leftovers(tmp_path):
     def take(error=None):
         with suppress(KeyboardInterrupt), lock.exclusive(tmp_path / "lock", "a test") as was_given_back:

@@ -27,25 +27,18 @@ def main(argv: "Sequence[str] | None" = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    is_hook = arguments[:1] == ["hook"] and len(arguments) > 2 and not {"-h", "--help"} & set(arguments)
     if argv is None:  # the process is ours, and mostly short: collecting during imports and at exit is wasted time
+        from goalkeeper.cli import lean_imports
+
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-        _import_msgspec_alone()
-    if arguments[:1] == ["hook"] and len(arguments) > 2 and not {"-h", "--help"} & set(arguments):
+        lean_imports.load(("uuid", "msgspec") if is_hook else ("uuid", "msgspec", "argparse"))
+    if is_hook:
         from goalkeeper.attached import hook
 
         return hook.main(arguments[1], arguments[2], given="--given" in arguments)
     return _run_command(arguments)
-
-
-def _import_msgspec_alone() -> None:
-    """It would take in `typing_extensions`, which it can do without, and which adds a sixth to the start-up time."""
-    if "typing_extensions" not in sys.modules:
-        sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-        try:
-            import msgspec  # noqa: F401
-        finally:
-            del sys.modules["typing_extensions"]
 
 
 def _run_command(arguments: list[str]) -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -38,7 +38,7 @@ class Decision(Value, frozen=True):
     unattended: bool = False  # time alone can move the goal on
 
 
-class Timer(NamedTuple):
+class Timer(Value, frozen=True, order=True):
     at: datetime
     reason: str
     unattended: bool = True

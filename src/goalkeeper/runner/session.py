@@ -14,7 +14,6 @@ from goalkeeper.store import connection, opening
 from goalkeeper.store.goals import Goals
 from goalkeeper.store.home import Home
 from goalkeeper.store.records import GoalRef
-from goalkeeper.store.rows import Rows
 from goalkeeper.workspace.project import Marker, Place
 
 if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only reads starts fast
@@ -23,6 +22,7 @@ if TYPE_CHECKING:  # writing is loaded on first use, so that a command that only
     from goalkeeper.runner.journal import Journal
     from goalkeeper.runner.observer import Clock, Observer
     from goalkeeper.runner.workspaces import Workspaces
+    from goalkeeper.store.rows import Rows
     from goalkeeper.store.store import Store
     from goalkeeper.workspace.checkpoints import Checkpoints
 

@@ -135,7 +135,7 @@ def leave_files_on_close(connection: apsw.Connection, leave: bool) -> None:
 
 def migrate(connection: apsw.Connection, path: Path, folder: Path = MIGRATIONS) -> None:
     """Bring the store up to the newest format, all at once or not at all."""
-    scripts = sorted(folder.glob("*.sql"))
+    scripts = sorted(each for each in folder.iterdir() if each.suffix == ".sql")
     found = connection.pragma("user_version")
     if found > len(scripts):
         raise too_new(path, found, len(scripts))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -12,13 +12,15 @@ from goalkeeper.kernel.goal import Goal, from_flat_state
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.store import codec, connection
 from goalkeeper.store.records import GoalRef, Head
-from goalkeeper.store.rows import Rows
+
+if TYPE_CHECKING:
+    from goalkeeper.store.rows import Rows
 
 RECENT_S = 0.05
 
 
 class Goals:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: "Rows") -> None:
         self.rows = rows
         self._loaded: dict[GoalRef, tuple[Head, Goal]] = {}
         self._looked_at: dict[GoalRef, float] | None = None  # kept only within `recent_reads`

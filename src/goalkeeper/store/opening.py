@@ -1,18 +1,20 @@
 """Choosing the store that an environment names. Each kind is imported only when chosen."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 from goalkeeper.store import connection
 from goalkeeper.store.home import Home, on_the_server
-from goalkeeper.store.rows import Database, Rows
 from goalkeeper.store.sqlite import Sqlite
 
 if TYPE_CHECKING:
     from goalkeeper.store.postgres.database import Postgres
+    from goalkeeper.store.rows import Database, Rows
     from goalkeeper.store.store import Store
 
 
-def open_store(home: Home, rows: Rows | None = None) -> "Store":
+def open_store(home: Home, rows: Rows | None = None) -> Store:
     """Opens the store for writing too. Pass the home's `rows` if they are open already."""
     if home.servers:
         from goalkeeper.team.remote_store import RemoteStore
@@ -49,7 +51,7 @@ def name(home: Home) -> str:
     return postgres(home).name if home.store_url else str(home.database)
 
 
-def postgres(home: Home) -> "Postgres":
+def postgres(home: Home) -> Postgres:
     """The PostgreSQL store, which connects when it is first used."""
     try:
         from goalkeeper.store.postgres.database import Postgres

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from math import ceil
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.kernel.base import TurnKind
+from goalkeeper.kernel.base import TurnKind, Value
 from goalkeeper.kernel.budget.ledger import LIMIT_NAMES, Ledger, Limit, limits_reached, shares_spent
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import Budget
@@ -18,7 +17,7 @@ _ROLES = {"plan": "planner", "draft": "drafter", "review": "reviewer"} | dict.fr
 )
 
 
-class Book(NamedTuple):
+class Book(Value, frozen=True):
     whose: str  # in words; empty for the goal's own
     flag: str  # of `goal budget`, which raises it
     budget: Budget
@@ -73,7 +72,7 @@ def racing_books(goal: Goal, todo_id: str) -> list[Book]:
     def lowered(book: Book) -> Book:
         tokens, usd = book.budget.tokens, book.budget.usd
         budget = replace(book.budget, tokens=tokens and ceil(tokens * RACING_SHARE), usd=usd and usd * RACING_SHARE)
-        return book._replace(whose=f"{book.whose} for a race", budget=budget)
+        return replace(book, whose=f"{book.whose} for a race", budget=budget)
 
     return [lowered(book) for book in (own_book(goal), *lesser_books(goal, todo_id, ["executor"]))]
 

@@ -1,6 +1,8 @@
 """Every kind of gate: what it holds back, and what its answers do."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from goalkeeper.kernel.base import Value
 
 GateKind = Literal[
     "declared",
@@ -29,7 +31,7 @@ GateKind = Literal[
 ]
 
 
-class Rules(NamedTuple):
+class Rules(Value, frozen=True):
     title: str
     reason: str  # why the owner is needed, as a notification says it
     # While it is unanswered. A gate that names todos holds those, and no other work.

@@ -1,6 +1,6 @@
 """A plan that the owner wrote, and where each of its unticked items has ended."""
 
-from zlib import crc32
+from binascii import crc32
 
 from goalkeeper.kernel.base import Value
 
