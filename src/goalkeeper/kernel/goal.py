@@ -16,17 +16,7 @@ from goalkeeper.kernel.drift.state import Drift
 from goalkeeper.kernel.gates.kinds import GateKind
 from goalkeeper.kernel.gates.monitor import Monitor
 from goalkeeper.kernel.gates.state import Gate
-from goalkeeper.kernel.parts import (
-    AgentReports,
-    Books,
-    Closing,
-    Evidence,
-    HostRecord,
-    Inbox,
-    LastRevision,
-    Part,
-    copy_of,
-)
+from goalkeeper.kernel.parts import AgentReports, Books, Closing, Evidence, HostRecord, Inbox, LastRevision, Part
 from goalkeeper.kernel.plans.state import Placement
 from goalkeeper.kernel.races.state import home_lane
 from goalkeeper.kernel.spec import GoalSpec
@@ -55,7 +45,7 @@ class Pruning(Value, frozen=True):
     sealed: bool  # they have lost their checkpoints too
 
 
-class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+class Goal(Part, forbid_unknown_fields=True):
     """Only `evolve` changes a goal, and it does so in place, so that replaying a long log stays linear."""
 
     id: str
@@ -95,9 +85,6 @@ class Goal(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     closing: Closing = field(default_factory=Closing)
     drift: Drift = Drift()
     course: Course = Course()
-
-    def copy(self) -> "Goal":
-        return copy_of(self)
 
     @property
     def work(self) -> LaneState:

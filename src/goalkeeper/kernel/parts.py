@@ -1,7 +1,8 @@
 """The parts of a goal's state. Events change them in place, as they do the goal."""
 
 from datetime import datetime
-from typing import TypeVar
+from functools import cache
+from typing import Self
 
 import msgspec
 from msgspec import field
@@ -18,19 +19,21 @@ from goalkeeper.kernel.turns.state import Recap
 
 LOAD_HALF_LIFE_S = 3600
 
-S = TypeVar("S", bound=msgspec.Struct)
-
 
 class Part(msgspec.Struct, omit_defaults=True):
     """A field's stored name is unique among all the parts, because format 1 kept them side by side."""
 
+    def copy(self) -> Self:
+        """A copy that events can change freely. The records inside are immutable, and so are shared."""
+        copied = msgspec.structs.replace(self)
+        for name in _tables_and_parts(type(self)):
+            setattr(copied, name, getattr(self, name).copy())
+        return copied
 
-def copy_of(state: S) -> S:
-    """A copy that events can change freely. The records inside are immutable, and so are shared."""
-    fields = msgspec.structs.asdict(state).items()
-    tables = {name: dict(value) for name, value in fields if isinstance(value, dict)}
-    parts = {name: copy_of(value) for name, value in fields if isinstance(value, Part)}
-    return msgspec.structs.replace(state, **tables, **parts)
+
+@cache
+def _tables_and_parts(kind: type[Part]) -> list[str]:
+    return [name for name, annotation in kind.__annotations__.items() if hasattr(annotation, "copy")]
 
 
 class Books(Part):

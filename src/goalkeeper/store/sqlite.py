@@ -141,11 +141,13 @@ class Sqlite(SqlRows):
             connection.shrink(self.connection, self.path)
 
     def _rows(self, query: str, *values: str | bytes | int | None) -> list[Any]:
-        with self.transaction():
-            try:
-                return self.connection.execute(query, values).fetchall()
-            except UnicodeDecodeError as error:  # SQLite keeps no checksum of a page
-                raise connection.damaged(self.name, "a row holds bytes that are not text") from error
+        if not self.connection.in_transaction:
+            with self.transaction():
+                return self._rows(query, *values)
+        try:
+            return self.connection.execute(query, values).fetchall()
+        except UnicodeDecodeError as error:  # SQLite keeps no checksum of a page
+            raise connection.damaged(self.name, "a row holds bytes that are not text") from error
 
     def _write(self, statement: str, *values: str | bytes | int | None) -> list[Any]:
         with self.transaction(write=True):

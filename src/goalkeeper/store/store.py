@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from hashlib import sha256
-from itertools import chain, islice, repeat
+from itertools import chain, compress, count, islice, repeat
+from operator import is_not
 from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
@@ -35,6 +36,7 @@ class Receipt(NamedTuple):
 
     goal: str
     events: list[Event]
+    state: Goal | None = None  # just after it, where that is at hand
 
 
 class Store(Goals):
@@ -72,7 +74,7 @@ class Store(Goals):
                     )
             if key:
                 self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, head.seq, head.seq + len(entries)))
-        return Receipt(ref.goal, events)
+        return Receipt(ref.goal, events, after)
 
     @contextmanager
     def locked(self, ref: GoalRef) -> Iterator[None]:
@@ -165,9 +167,9 @@ class Store(Goals):
 
 def _changed_todos(before: Goal | None, after: Goal) -> dict[int, str]:
     """The changed todos by position. Todos are never removed or reordered, and an unchanged one is the same object."""
-    known = before.todos if before else {}
-    pairs = enumerate(zip(chain(known.values(), repeat(None)), after.todos.values(), strict=False))
-    return {position: codec.encode(todo) for position, (old, todo) in pairs if old is not todo}
+    known, todos = before.todos.values() if before else (), list(after.todos.values())
+    differs = map(is_not, chain(known, repeat(None)), todos)
+    return {position: codec.encode(todos[position]) for position in compress(count(), differs)}
 
 
 def entry_after(head: Head, ref: GoalRef, event: Event, actor: Actor, now: datetime) -> LogEntry:

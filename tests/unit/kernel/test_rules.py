@@ -2,6 +2,7 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
+from msgspec.structs import astuple
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.base import Actor
@@ -9,6 +10,7 @@ from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.gates.commands import AnswerGate, DeferGate
 from goalkeeper.kernel.lifecycle.commands import Cancel, ChangeBudget, Pause
 from goalkeeper.kernel.lifecycle.completion import Conclude
+from goalkeeper.kernel.parts import Part
 from goalkeeper.kernel.spec import Budget, GateSpec, TodoSpec
 from goalkeeper.kernel.turns.attempts import AdoptTurn, RenewLease
 from goalkeeper.kernel.turns.settlement import RecordValidation, SpendSlot
@@ -47,6 +49,21 @@ def test_deciding_leaves_the_goal_as_it_was():
 
     assert decide(keeper.goal, Cancel(), actor_for(Cancel()), NOW)
     assert codec.encode(keeper.goal) == before
+
+
+def test_a_copy_of_a_goal_shares_nothing_that_an_event_could_change():
+    def changeable(state):
+        for value in astuple(state):
+            if isinstance(value, dict | list | set | Part):
+                yield id(value)
+            if isinstance(value, Part):
+                yield from changeable(value)
+
+    goal = Keeper(**GATED).goal
+    copied = goal.copy()
+
+    assert copied == goal
+    assert set(changeable(copied)).isdisjoint(changeable(goal))
 
 
 def test_a_replaced_or_expired_lease_writes_nothing():

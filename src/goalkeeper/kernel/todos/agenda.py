@@ -63,7 +63,8 @@ class Agenda:
     def gated(self) -> Iterator[Todo]:
         """The open todos behind a gate. Few todos have a parent, and only theirs need be followed."""
         named, is_all = self._gated, _EVERYTHING in self._gated
-        return (todo for todo in self.open if is_all or todo.id in named or (todo.parent and self.is_gated(todo)))
+        maybe = self._todos if is_all else [todo for todo in self._todos if todo.parent or todo.id in named]
+        return (todo for todo in maybe if todo.state == "open" and self.is_gated(todo))
 
     def is_watched(self, todo: Todo) -> bool:
         return self._is_in(self._watched, todo)
@@ -142,7 +143,9 @@ class Agenda:
         return next(lapsed, None) if not self._goal.open_gates and self.is_quiet() else None
 
     def _is_in(self, blocked: set[str], todo: Todo) -> bool:
-        return bool(blocked) and (_EVERYTHING in blocked or any(each.id in blocked for each in self.lineage(todo)))
+        if todo.id in blocked or _EVERYTHING in blocked:
+            return True
+        return bool(blocked and todo.parent and self._is_in(blocked, self._goal.todos[todo.parent]))
 
 
 def _blocked_by(scopes: Iterable[tuple[str, ...]]) -> set[str]:

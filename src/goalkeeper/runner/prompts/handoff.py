@@ -28,11 +28,11 @@ def lessons(admitted: Iterable[Lesson]) -> Iterator[str]:
 
 def so_far(goal: Goal) -> Iterator[str]:
     """Turns roll up into their todo's latest true summary, and todos into counts and the latest of those."""
-    todos = [todo for todo in goal.todos.values() if todo.origin != "role"]
-    if len(todos) > 1:
-        counts = Counter(f"done and {todo.assurance}" if todo.assurance else todo.state for todo in todos)
-        yield f"Todos: {', '.join(f'{count:,} {state}' for state, count in counts.items())}."
-    finished = (todo for todo in todos if todo.state == "done" and todo.origin != "agent")
+    todos = goal.todos.values()
+    states = [f"done and {todo.assurance}" if todo.assurance else todo.state for todo in todos if todo.origin != "role"]
+    if len(states) > 1:
+        yield f"Todos: {', '.join(f'{count:,} {state}' for state, count in Counter(states).items())}."
+    finished = [todo for todo in todos if todo.state == "done" and todo.origin not in ("agent", "role")]
     for todo in nlargest(TODOS_SHOWN, finished, key=lambda todo: todo.closed_in or 0):
         summary = " " + tagged("summary", clip(todo.note, ROLLED_UP_BYTES)) if todo.note else ""
         when = f"in turn {todo.closed_in}" if todo.closed_in else "before the start"

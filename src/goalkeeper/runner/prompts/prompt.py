@@ -193,7 +193,7 @@ def _when_it_is_done(goal: Goal, todo: Todo) -> Iterator[str]:
 def other_todos(goal: Goal, root: Todo) -> Iterator[str]:
     """Those behind a gate come first, since working on one would pass the owner by."""
     agenda, own = Agenda(goal), {each.id for each in goal.lineage(root)}
-    gated_first = chain(agenda.gated(), filterfalse(agenda.is_gated, agenda.open))
+    gated_first = chain(agenda.gated(), filterfalse(agenda.is_gated, goal.open_todos()))
     for each in islice((each for each in gated_first if each.is_binding and each.id not in own), OTHERS_SHOWN):
         warning = " It waits for the owner's approval: do not do it, or any part of it." * agenda.is_gated(each)
         yield tagged("todo", clip(each.title, TITLE_BYTES), each.id) + warning
