@@ -70,7 +70,7 @@ BUGS = {
         "usage=type(self.meter.usage)() if self.ending.failure else self.meter.usage",
     ),
     "the first todo's row is never updated": (
-        "replay", "store.store:_changed_todos", "is not todo", "is not todo and (position or todo.id not in known)",
+        "replay", "store.store:_changed_todos", "count(), differs)", "count(), differs) if position or not known",
     ),
     "a connection trusts what it remembers": (
         "replay", "store.goals:Goals._load", "[0] == self.rows.head(ref)", "[0].seq >= self.rows.head(ref).seq",
