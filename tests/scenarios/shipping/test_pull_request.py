@@ -98,3 +98,11 @@ def test_a_pull_request_takes_the_place_of_an_open_sign_off(site):
     status = owner.json("pull-request")
 
     assert ([gate["kind"] for gate in asked["gates"]], status["pull_request"]) == (["signoff"], site.pull.url)
+
+
+def test_work_that_was_done_in_place_is_pushed_under_a_message_that_closes_nothing(site):
+    site.owner("run", "Fix #7", "--check", UNITTEST, "--command", site.owner.agent(otherwise=FIX))
+
+    site.owner("pull-request")
+
+    assert site.repo.git("log", "--format=%s", f"main..{site.pull.branch}") == "Fix item #7"

@@ -12,6 +12,7 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git.command import Git, disk_errors
+from goalkeeper.workspace.git.messages import defused
 from goalkeeper.workspace.git.objects import SUBMODULE, Entry, File
 from goalkeeper.workspace.git.repository import Repository
 
@@ -45,7 +46,7 @@ def commit_uncommitted(
     tree = tree_with(repository, repository.root, head, paths, files)
     tree = repository.objects.edit(tree, {path: Entry(SUBMODULE, oid) for path, oid in heads.items() if oid})
     is_clean = tree == repository.tree_of(head)
-    return head if is_clean else repository.commit(tree, head, message)
+    return head if is_clean else repository.commit(tree, head, defused(message))
 
 
 def uncommitted(repository: Repository, head: str | None, files: Mapping[str, Entry]) -> set[str]:
