@@ -49,7 +49,7 @@ def test_a_viewer_has_no_control_and_is_sent_a_page_again_only_once_it_has_chang
     for path in ("/", gated, f"{gated}/gates/ship", f"{gated}/turns/1"):
         reply = viewer.get(path)
         assert (reply.status_code, re.findall(r'<form[^>]*action="([^"]*)"', reply.text)) == (200, ["/sign-out"])
-    assert client.get(gated).text.count("<form") == 8
+    assert client.get(gated).text.count("<form") == 9
 
     known = {"If-None-Match": viewer.get(gated).headers["etag"]}
     assert viewer.get(gated, headers=known).status_code == 304
