@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from goalkeeper.kernel.spec import SessionRule as SessionRule
     from goalkeeper.kernel.spec import Thresholds as Thresholds
     from goalkeeper.kernel.spec import TodoSpec as TodoSpec
-    from goalkeeper.kernel.turns.claims import Claims as Claims
+    from goalkeeper.kernel.turns.result import Claims as Claims
     from goalkeeper.kernel.turns.result import Explanation as Explanation
     from goalkeeper.kernel.turns.result import PlanDelta as PlanDelta
     from goalkeeper.kernel.turns.result import PlannedTodo as PlannedTodo
@@ -50,7 +50,7 @@ _MODULES = {
     "CheckSpec": "kernel.spec",
     "CustomRunner": "api.custom_runner",
     "DriftLimits": "kernel.drift.state",
-    "Claims": "kernel.turns.claims",
+    "Claims": "kernel.turns.result",
     "Explanation": "kernel.turns.result",
     "GateSpec": "kernel.spec",
     "GoalHandle": "api.goal",

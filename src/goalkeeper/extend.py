@@ -6,7 +6,7 @@ from goalkeeper.hosts.metering import Request
 from goalkeeper.hosts.needs import Needs
 from goalkeeper.hosts.streaming import StreamFollower, StreamHost
 from goalkeeper.kernel.course.state import Question
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers.base import Effect, Provider, ProviderError, Query, Surroundings
 
 __all__ = [

@@ -12,7 +12,7 @@ from goalkeeper.api.workspace_calls import OnThisMachine, workspace_calls
 from goalkeeper.errors import BadInput, Interrupted, Refused
 from goalkeeper.kernel.evidence.authority import RemoveCheck
 from goalkeeper.kernel.evidence.records import AttachEvidence
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.team.request import WorkerRequest

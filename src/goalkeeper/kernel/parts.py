@@ -9,7 +9,7 @@ from msgspec import field
 
 from goalkeeper.kernel.base import Assurance, Value
 from goalkeeper.kernel.budget.ledger import Ledger
-from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.evidence.state import Proposal, SelfCheck
 from goalkeeper.kernel.gates.state import Answer
 from goalkeeper.kernel.ideas.state import Idea
 from goalkeeper.kernel.roles.opinion import Judgement

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
 
 from goalkeeper.errors import BadInput, NeedsOwner
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 
 Seen = TypeVar("Seen")
 

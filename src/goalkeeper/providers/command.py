@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from goalkeeper.errors import Interrupted
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.sandbox import process
 from goalkeeper.sandbox.capture import KIB, Capture
 

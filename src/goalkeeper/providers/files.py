@@ -6,7 +6,7 @@ from hashlib import file_digest, sha256
 from pathlib import Path
 from typing import Any
 
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, digest_of, failure, not_offered
 
 

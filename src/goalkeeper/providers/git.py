@@ -6,7 +6,7 @@ from typing import Any
 
 from goalkeeper.errors import BadInput
 from goalkeeper.kernel.base import Value
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, not_offered
 from goalkeeper.providers.github.address import Address, parse_remote
 from goalkeeper.workspace.git.commits import FileSize, repository_of

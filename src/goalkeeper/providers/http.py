@@ -3,7 +3,7 @@
 from urllib.parse import unquote, urlsplit
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers.base import digest_of, failure
 from goalkeeper.providers.fetch import REDIRECTS, BadRedirect, FetchFailed, flaw_of, get
 from goalkeeper.sandbox.capture import KIB, MIB

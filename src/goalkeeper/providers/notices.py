@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers import notify
 from goalkeeper.providers.base import Effect, ProviderError, Query, Surroundings, not_offered
 from goalkeeper.store.home import Home

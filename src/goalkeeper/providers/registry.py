@@ -1,6 +1,6 @@
 """The providers by name, and the way from a query or an effect to the one that it is for."""
 
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.plugins import Registry
 from goalkeeper.providers.base import Effect, Provider, Query, Seen, Surroundings
 

@@ -7,7 +7,7 @@ import msgspec
 from goalkeeper.kernel.base import DUTIES
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evidence.events import EvidenceAttached, ProgressNoted, RequirementSupported
-from goalkeeper.kernel.evidence.reference import ReferenceKind
+from goalkeeper.kernel.evidence.state import ReferenceKind
 from goalkeeper.kernel.turns.events import AttemptStarted, TurnSettled
 from goalkeeper.store.records import GoalRef
 from goalkeeper.store.store import Store

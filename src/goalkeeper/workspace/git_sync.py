@@ -18,7 +18,7 @@ from typing import NamedTuple
 from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.kernel.course.events import CommitTakenIn
 from goalkeeper.kernel.course.state import Course
-from goalkeeper.kernel.evidence.proposal import Proposal
+from goalkeeper.kernel.evidence.state import Proposal
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lanes.commands import Land, RebaseLane
 from goalkeeper.kernel.versions.revising import Revision

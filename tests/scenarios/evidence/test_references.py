@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from goalkeeper.errors import BadInput
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 from goalkeeper.providers import fetch
 from goalkeeper.runner.results.references import Sources, line_count, resolve
 from goalkeeper.workspace.checkpoints import Checkpoints

@@ -9,7 +9,7 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
 from goalkeeper.kernel.evidence.authority import RemoveCheck
 from goalkeeper.kernel.evidence.records import AttachEvidence
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 from goalkeeper.kernel.gates import commands as gates
 from goalkeeper.kernel.gates.refusals import ReportRefusals
 from goalkeeper.kernel.ideas import commands as ideas

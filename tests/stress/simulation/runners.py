@@ -8,8 +8,8 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.consequences import KeepTime
 from goalkeeper.kernel.evidence.authority import AdoptCheck, adopted_form
 from goalkeeper.kernel.gates.commands import PROBE_SAYS_NO, RecordApproval
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.gates.monitoring import RecordObservation
-from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.lanes import commands as lanes
 from goalkeeper.kernel.lifecycle.completion import BeginPeriod, Conclude
 from goalkeeper.kernel.should_run import period_is_over, ready_to_land, rollback_due, should_run

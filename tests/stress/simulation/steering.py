@@ -6,7 +6,7 @@ from goalkeeper.kernel.course.commands import RecordTrouble, SetCourse, TakeIn
 from goalkeeper.kernel.course.events import CommitTakenIn
 from goalkeeper.kernel.course.state import Question, StepSpec
 from goalkeeper.kernel.course.steps import IntendStep, RecordStepRefused, RecordStepSeen
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.lifecycle.completion import is_at_rest
 from goalkeeper.kernel.should_run import next_look
 from goalkeeper.kernel.todos.state import Todo

@@ -11,8 +11,8 @@ from goalkeeper.kernel.budget.commands import LimitAgent
 from goalkeeper.kernel.consequences import KeepTime
 from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.gates.commands import AddGate, AnswerGate, RecordApproval
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.gates.monitoring import RecordObservation
-from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.lanes.commands import Land, MoveToWorktrees, OpenLane
 from goalkeeper.kernel.lifecycle.commands import Pause, Resume
 from goalkeeper.kernel.lifecycle.completion import Conclude

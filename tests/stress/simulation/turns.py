@@ -11,9 +11,8 @@ from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.decide import decide
 from goalkeeper.kernel.drift.state import Footprint, Lines, Reading
-from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
 from goalkeeper.kernel.evidence.records import NoteProgress
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Proposal, Reference, SelfCheck
 from goalkeeper.kernel.ideas.commands import Propose
 from goalkeeper.kernel.races.commands import ScoreAttempt
 from goalkeeper.kernel.races.entry import race_size

@@ -2,7 +2,8 @@
 
 import pytest
 
-from goalkeeper.kernel.turns.claims import Claims, Facts, contradictions
+from goalkeeper.kernel.turns.claims import Facts, contradictions
+from goalkeeper.kernel.turns.result import Claims
 
 FACTS = Facts(
     checks={"lint": True, "tests": False},

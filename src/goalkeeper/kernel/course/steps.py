@@ -12,7 +12,7 @@ from goalkeeper.kernel.course.state import Question, StepRecord, StepSpec
 from goalkeeper.kernel.effects import what_a_readback_means
 from goalkeeper.kernel.gates.commands import withdraw_gates
 from goalkeeper.kernel.gates.events import GateAnswered, GateOpened
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.gates.state import Gate
 from goalkeeper.kernel.lifecycle.events import GoalPaused
 from goalkeeper.kernel.todos.commands import unused_id

@@ -8,7 +8,7 @@ from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.acceptance.checks import Check, Verdict
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.evidence.events import CheckDeclined
-from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
+from goalkeeper.kernel.evidence.state import Proposal, SelfCheck
 from goalkeeper.kernel.gates.commands import gates_of, raise_gate, withdraw_gates
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.spec import CheckSpec

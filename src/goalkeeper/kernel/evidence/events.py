@@ -1,7 +1,7 @@
 """Notes and evidence that are put on record, and an agent's check that is taken off it."""
 
 from goalkeeper.kernel.event import Event
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.events import TodoEvent
 from goalkeeper.kernel.turns.events import TurnEvent

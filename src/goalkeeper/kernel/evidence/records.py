@@ -3,7 +3,7 @@
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.evidence.events import EvidenceAttached, ProgressNoted, RequirementSupported
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 from goalkeeper.kernel.todos.commands import known_todo
 from goalkeeper.kernel.turns.attempts import PhaseCommand
 from goalkeeper.kernel.turns.state import Turn

@@ -21,9 +21,8 @@ from goalkeeper.kernel.gates.events import (
     NoteSent,
 )
 from goalkeeper.kernel.gates.kinds import GateKind
-from goalkeeper.kernel.gates.monitor import pause_after
+from goalkeeper.kernel.gates.monitor import Observation, pause_after
 from goalkeeper.kernel.gates.network import PUSH
-from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.kernel.gates.state import Direction, Gate
 from goalkeeper.kernel.lifecycle.events import GoalPaused, HostChanged
 from goalkeeper.kernel.spec import GateSpec, OnReject

@@ -6,8 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from goalkeeper.kernel.event import Event
-from goalkeeper.kernel.gates.monitor import Monitor
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Monitor, Observation
 from goalkeeper.kernel.gates.state import Answer, Gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.state import Stall

@@ -3,12 +3,22 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.spec import MonitorSpec
 
 FIRST_WAIT_S = 2
 PATIENCE = 6  # unchanged results, after which a monitor without a deadline is given one
 GIVEN_DEADLINE = timedelta(hours=24)
+
+
+class Observation(Value, frozen=True):
+    """What a probe of the outside world saw."""
+
+    met: bool  # what is waited for has come
+    digest: str = ""  # of all that was seen, so that a change can be told
+    text: str = ""  # a short account, which is data and never an instruction
+    code: int | None = None  # a command's exit code, or an HTTP status
+    failed: bool = False  # the probe itself did not work, so it says nothing of a change
 
 
 class Monitor(MonitorSpec, frozen=True):

@@ -11,8 +11,7 @@ from goalkeeper.kernel.gates.events import (
     MonitorStarted,
     MonitorStopped,
 )
-from goalkeeper.kernel.gates.monitor import GIVEN_DEADLINE, PATIENCE, Monitor, pause_after
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import GIVEN_DEADLINE, PATIENCE, Monitor, Observation, pause_after
 from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.kernel.todos.events import TodoBlocked, TodoEdited, TodosAdded
 from goalkeeper.kernel.todos.state import Todo

@@ -4,7 +4,7 @@ from typing import Literal
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.drift.state import Reading
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 
 Severity = Literal["blocker", "major", "minor"]
 

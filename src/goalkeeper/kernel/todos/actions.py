@@ -8,8 +8,7 @@ from goalkeeper.errors import Refused
 from goalkeeper.kernel.command import Command, PendingWrite
 from goalkeeper.kernel.effects import what_a_readback_means
 from goalkeeper.kernel.gates.commands import raise_gate
-from goalkeeper.kernel.gates.monitor import pause_after
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation, pause_after
 from goalkeeper.kernel.todos.agenda import Agenda
 from goalkeeper.kernel.todos.commands import close_todo
 from goalkeeper.kernel.todos.events import ActionIntended, ActionRan, ActionReadBack

@@ -1,15 +1,9 @@
-"""What a handoff claims, as typed fields, and where the record contradicts it. The summary's words are never read."""
+"""Where the record contradicts what a handoff claims in typed fields. The summary's words are never read."""
 
 from collections.abc import Collection, Iterator, Mapping
 
 from goalkeeper.kernel.base import Value
-
-
-class Claims(Value, frozen=True):
-    """Files and commits are claimed in a result's `evidence_refs`."""
-
-    passing: tuple[str, ...] = ()  # checks by id, and tests or their files as the runner names them
-    done: tuple[str, ...] = ()  # todos by id
+from goalkeeper.kernel.turns.result import Claims
 
 
 class Facts(Value, frozen=True):

@@ -8,8 +8,7 @@ from msgspec.structs import replace
 from goalkeeper.kernel.base import TurnKind
 from goalkeeper.kernel.budget.ledger import Ledger
 from goalkeeper.kernel.event import Event
-from goalkeeper.kernel.evidence.proposal import SelfCheck
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference, SelfCheck
 from goalkeeper.kernel.gates.state import Answer
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.parts import HostWait

@@ -5,9 +5,15 @@ from typing import Literal
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.plans.state import Placement
 from goalkeeper.kernel.spec import Budget
-from goalkeeper.kernel.turns.claims import Claims
 
 Outcome = Literal["progress", "complete", "blocked", "ask"]
+
+
+class Claims(Value, frozen=True):
+    """Files and commits are claimed in a result's `evidence_refs`."""
+
+    passing: tuple[str, ...] = ()  # checks by id, and tests or their files as the runner names them
+    done: tuple[str, ...] = ()  # todos by id
 
 
 class PlannedTodo(Value, frozen=True):

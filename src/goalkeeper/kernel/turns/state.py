@@ -10,8 +10,7 @@ from goalkeeper.kernel.acceptance.drafts import DraftUpdate
 from goalkeeper.kernel.base import DUTIES, BlobId, TurnKind, Value, WallLevel
 from goalkeeper.kernel.budget.usage import Spend, Usage
 from goalkeeper.kernel.drift.state import Footprint
-from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Proposal, Reference, SelfCheck
 from goalkeeper.kernel.races.state import Racer, Score, home_lane
 from goalkeeper.kernel.roles.opinion import Opinion
 from goalkeeper.kernel.spec import Budget

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers.base import Effect, Query, Seen, Surroundings, digest_of, not_offered
 from goalkeeper.providers.github.address import Address
 from goalkeeper.providers.github.failures import BadToken, NoPermission, NotFound

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.providers.base import Effect, Query, Surroundings, digest_of, not_offered
 from goalkeeper.providers.github import ci, forks, issues, pulls, rules
 from goalkeeper.providers.github.address import Address

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from goalkeeper.errors import Refused
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.spec import Action
 from goalkeeper.kernel.todos.actions import IntendAction, RecordAction, RecordReadback
 from goalkeeper.kernel.todos.state import Todo

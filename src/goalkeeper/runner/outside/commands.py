@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from goalkeeper.errors import NeedsOwner
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.words import listed
 from goalkeeper.providers.base import Surroundings
 from goalkeeper.providers.command import run_command

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from goalkeeper.errors import NeedsOwner
 from goalkeeper.kernel.gates.commands import RecordApproval
-from goalkeeper.kernel.gates.monitor import Monitor
+from goalkeeper.kernel.gates.monitor import Monitor, Observation
 from goalkeeper.kernel.gates.monitoring import RecordObservation
-from goalkeeper.kernel.gates.observation import Observation
 from goalkeeper.runner import refresh
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.outside.commands import (

@@ -12,7 +12,7 @@ from goalkeeper.errors import GoalkeeperError, NeedsOwner, Refused
 from goalkeeper.kernel.course.commands import RecordTrouble, SetCourse
 from goalkeeper.kernel.course.state import StepSpec
 from goalkeeper.kernel.course.steps import IntendStep, RecordStepRefused, RecordStepSeen
-from goalkeeper.kernel.gates.observation import Observation
+from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.todos.state import Todo
 from goalkeeper.providers.base import Effect, ProviderError

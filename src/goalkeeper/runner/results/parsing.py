@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from goalkeeper.kernel.turns.claims import Claims
-from goalkeeper.kernel.turns.result import Explanation, Result
+from goalkeeper.kernel.turns.result import Claims, Explanation, Result
 from goalkeeper.sandbox.capture import clip
 
 LIMIT_BYTES = 1_000_000

@@ -8,8 +8,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE, Verdict
 from goalkeeper.kernel.evidence.authority import vet
-from goalkeeper.kernel.evidence.proposal import Proposal, SelfCheck
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Proposal, Reference, SelfCheck
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.turns.events import HostExecuted
 from goalkeeper.kernel.turns.result import ProposedCheck

@@ -13,7 +13,7 @@ import msgspec
 
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts.wording import one_line
-from goalkeeper.kernel.evidence.reference import Reference
+from goalkeeper.kernel.evidence.state import Reference
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 from goalkeeper.workspace.git.objects import SUBMODULE, SYMLINK
 from goalkeeper.workspace.git.repository import Repository
