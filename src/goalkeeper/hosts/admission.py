@@ -13,7 +13,7 @@ from goalkeeper.hosts.records import parse
 from goalkeeper.sandbox import network, relay
 from goalkeeper.sandbox.credentials import is_named
 from goalkeeper.sandbox.git_dirs import refusing_pushes
-from goalkeeper.sandbox.places import config_home, real, text_of, user_home, within
+from goalkeeper.sandbox.places import bytes_of, config_home, real, text_of, user_home, within
 from goalkeeper.sandbox.registries import places_in
 from goalkeeper.sandbox.wall import Reach, Wall
 
@@ -83,7 +83,7 @@ class Admission:
         for pattern in filter(None, (self._path(name, self._home.folder) for name in needs.settings)):
             yield from map(text_of, pattern.parent.glob(pattern.name))
         for file in self._home.shared:
-            if state := parse(text_of(file.path), _Servers):
+            if state := parse(bytes_of(file.path).decode(errors="replace"), _Servers):
                 here = (each for path, each in state.projects.items() if Path(path) == workspace)
                 yield msgspec.json.encode([each.mcp_servers for each in (state, *here)]).decode()
 

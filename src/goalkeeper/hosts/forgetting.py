@@ -10,6 +10,7 @@ from pathlib import Path
 import apsw
 
 from goalkeeper.hosts.base import Host
+from goalkeeper.sandbox.places import bytes_of
 from goalkeeper.workspace import disk
 
 _SHORTEST_ID = 8  # anything shorter could be part of another file's name
@@ -51,7 +52,6 @@ def _delete_rows(database: apsw.Connection, sessions: Collection[str]) -> None:
 
 def _opens_with(path: Path, session: str, began_at: datetime) -> bool:
     status = disk.status_of(str(path)) if path.suffix == ".jsonl" else None
-    if status is None or status.st_mtime < began_at.timestamp() or not path.is_file():
+    if status is None or status.st_mtime < began_at.timestamp():
         return False
-    with path.open("rb") as file:
-        return session.encode() in file.readline(_OPENING_BYTES)
+    return session.encode() in bytes_of(path, _OPENING_BYTES).partition(b"\n")[0]

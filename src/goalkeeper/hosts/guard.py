@@ -15,7 +15,7 @@ from goalkeeper.hosts import registry
 from goalkeeper.hosts.base import Assignment, Home, Host, SharedFile
 from goalkeeper.hosts.records import parse
 from goalkeeper.sandbox.capture import MIB, Capture
-from goalkeeper.sandbox.places import real
+from goalkeeper.sandbox.places import bytes_of, real
 from goalkeeper.sandbox.wall import Mount, Wall
 from goalkeeper.whole_files import write_whole
 
@@ -136,11 +136,7 @@ def working_copy(file: SharedFile, scratch: Path) -> Iterator[Mount]:
 
 
 def _entries(path: Path) -> Entries | None:
-    try:
-        with path.open("rb") as file:
-            return parse(file.read(_SHARED_FILE_BYTES), Entries)
-    except OSError:
-        return None
+    return parse(bytes_of(path, _SHARED_FILE_BYTES), Entries)
 
 
 @contextmanager

@@ -56,9 +56,10 @@ class Access:
     def settings_without_tokens(self) -> tuple[Mount, ...]:
         mounts = []
         for path, rest in self.settings_with_tokens().items():
-            copy = self.caches.folder.with_name(sha256(rest.encode()).hexdigest()[:16] + path.name)
+            content = rest.encode(errors="surrogateescape")
+            copy = self.caches.folder.with_name(sha256(content).hexdigest()[:16] + path.name)
             if not copy.exists():  # one that another lane has mounted must stay
-                write_whole(copy, rest.encode())
+                write_whole(copy, content)
             mounts.append(Mount(copy, real(path), writable=False))
         return tuple(mounts)
 

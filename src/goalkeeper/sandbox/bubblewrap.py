@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from goalkeeper.sandbox.blocked_sockets import sockets_to_hide
 from goalkeeper.sandbox.layout import Layout
-from goalkeeper.sandbox.places import real, within
+from goalkeeper.sandbox.places import real, text_of, within
 from goalkeeper.sandbox.wall import Mount, Wall
 
 TMP = Path("/tmp")
@@ -126,11 +126,8 @@ def likely_fix(complaint: str) -> str:
     return "allow user namespaces and a fresh /proc, which a container's default security options forbid"
 
 
-def _setting(name: str) -> str | None:
-    try:
-        return Path("/proc/sys", name).read_text().strip()
-    except OSError:
-        return None
+def _setting(name: str) -> str:
+    return text_of(Path("/proc/sys", name), 100).strip()
 
 
 def _needed_tmp_entries(texts: Iterable[str], cwd: Path) -> set[Path]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 _LARGEST_SETTINGS_BYTES = 16 * 1024 * 1024
@@ -37,15 +38,18 @@ def own_code() -> tuple[Path, ...]:
     return (package,) if package.parent.name in ("site-packages", "dist-packages") else ()
 
 
-def text_of(settings: Path) -> str:
-    """Read a settings file. One that is missing, unreadable or no plain file gives ""."""
-    try:
-        if not settings.is_file():
-            return ""
-        with settings.open("rb") as file:
-            return file.read(_LARGEST_SETTINGS_BYTES).decode(errors="replace")
-    except OSError:
-        return ""
+def bytes_of(path: Path, limit_bytes: int | None = _LARGEST_SETTINGS_BYTES) -> bytes:
+    """Read the beginning of a plain file. Anything else gives nothing, since a FIFO would block."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(limit_bytes)
+    return b""
+
+
+def text_of(path: Path, limit_bytes: int = _LARGEST_SETTINGS_BYTES) -> str:
+    """Bytes that are not UTF-8 are kept, as they are in a file's name."""
+    return bytes_of(path, limit_bytes).decode(errors="surrogateescape")
 
 
 def real(path: Path | str) -> Path:

@@ -22,6 +22,7 @@ from goalkeeper.sandbox.capture import KIB, Capture
 from goalkeeper.sandbox.confinement import Confinement
 from goalkeeper.sandbox.network import closed_ports_in
 from goalkeeper.sandbox.pipes import Sink
+from goalkeeper.sandbox.places import text_of
 from goalkeeper.sandbox.proxy import Traffic
 from goalkeeper.sandbox.wall import Reach
 from goalkeeper.verify import artifacts
@@ -31,7 +32,6 @@ from goalkeeper.verify.hidden import HiddenFiles
 from goalkeeper.verify.metric import value_in
 from goalkeeper.verify.pins.layout import JAVASCRIPT
 from goalkeeper.verify.reports.collector import Collector
-from goalkeeper.verify.toolchain.parts import text_of
 from goalkeeper.workspace.snapshot import Snapshot
 
 TICK_S = 0.1

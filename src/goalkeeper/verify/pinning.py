@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from hashlib import sha256
 from itertools import islice
 
 from goalkeeper.kernel.acceptance.drafts import AcceptanceDraft
@@ -14,7 +13,7 @@ from goalkeeper.store.store import Store
 from goalkeeper.verify.pins import enforce, scripts
 from goalkeeper.verify.pins.additions import notes_on_additions
 from goalkeeper.verify.pins.choose import choose
-from goalkeeper.verify.pins.model import Pin, Pins
+from goalkeeper.verify.pins.model import Pin, Pins, pins_for
 from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry, File
 
@@ -60,12 +59,7 @@ class Pinning:
     def pin_files(self, tree: str, paths: Iterable[str]) -> BlobId:
         """Pin exactly these files, whole."""
         files = self._files(tree)
-        entries, contents = files.entries(), files.read(paths)
-        pins = {
-            path: Pin(sha256(each).hexdigest(), entries[path].oid, entries[path].mode)
-            for path, each in contents.items()
-        }
-        return self._save(Pins(dict(sorted(pins.items()))), files)
+        return self._save(Pins(pins_for(files, paths)), files)
 
     def pin_scripts(self, commands: Iterable[str], tree: str) -> dict[str, BlobId]:
         """Pin the scripts of each command that runs outside the wall: probes, actions and readbacks."""

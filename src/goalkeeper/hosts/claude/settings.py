@@ -1,13 +1,13 @@
 """What Claude Code's settings files say that bears on a turn."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
 
 from goalkeeper.hosts.records import parse
 from goalkeeper.kernel.roles.families import family_of
+from goalkeeper.sandbox.places import bytes_of
 
 _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
 
@@ -29,7 +29,9 @@ class _File(msgspec.Struct):
 
 class Settings:
     def __init__(self, home: Path, workspace: Path) -> None:
-        self._files = list(_read(home, workspace))
+        paths = (home / "settings.json", workspace / ".claude/settings.json", workspace / ".claude/settings.local.json")
+        files = (parse(bytes_of(path, limit_bytes=None), _File) for path in paths)  # or padding would hide a rule
+        self._files = [file for file in files if file]
 
     def allowed_commands(self) -> list[str]:
         """The rules that let a command run unasked."""
@@ -59,11 +61,3 @@ class Settings:
             return False
         chosen = str(variables.get("ANTHROPIC_MODEL") or model or "")
         return not (chosen and variables.get("ANTHROPIC_BASE_URL")) or family_of("", chosen) == "Anthropic"
-
-
-def _read(home: Path, workspace: Path) -> Iterator[_File]:
-    project = workspace / ".claude"
-    for path in (home / "settings.json", project / "settings.json", project / "settings.local.json"):
-        with suppress(OSError):
-            if path.is_file() and (file := parse(path.read_bytes(), _File)):
-                yield file

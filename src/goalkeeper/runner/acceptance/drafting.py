@@ -25,11 +25,12 @@ from goalkeeper.verify.environment import CheckEnvironment, Environments
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins import layout
 from goalkeeper.verify.pins.globs import select
-from goalkeeper.verify.pins.model import SYMLINK, read_files
+from goalkeeper.verify.pins.model import read_files
 from goalkeeper.verify.target import SLOWDOWN
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.attempts import AttemptFolder
 from goalkeeper.workspace.checkpoints import Checkpoints, File
+from goalkeeper.workspace.git.objects import SYMLINK
 from goalkeeper.workspace.snapshot import Snapshot
 
 SHORTEST_TRIAL_S = 120  # tests that take longer count as hanging

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, count
 
 import msgspec
 from msgspec.structs import replace
@@ -51,17 +52,14 @@ def assemble(
     requirement ids of other drafts.
     """
     _require_within_limits(answer, written)
-    named = [_as_drafted(each, DraftFiles(written), taken) for each in answer.requirements]
-    requirements, files = _merged(named, written, earlier, had) if earlier else (named, dict(written))
+    new = DraftFiles(written)
+    named = [_as_drafted(each, new, taken) for each in answer.requirements]
+    requirements, files = _merged(named, new, earlier, had) if earlier else (named, dict(written))
     if not requirements:
         raise UnfitDraft("It lists no requirement. Give each in `requirements`, with the tests that show it.")
-    for path in (
-        path
-        for path, file in sorted(files.items())
-        if path in _named_files(requirements) and has_syntax_error(path, file.content)
-    ):
-        raise UnfitDraft(f"{path} has a syntax error.")
-
+    for path in sorted(files.keys() & _named_files(requirements)):
+        if has_syntax_error(path, files[path].content):
+            raise UnfitDraft(f"{path} has a syntax error.")
     # What the executor has seen can never be held out again, under any name.
     everything, seen = DraftFiles(files), {file.content for file in had.visible.values()}
     shown = {path for each in requirements for path in everything.paths_of(*each.tests, *each.guards)}
@@ -97,26 +95,24 @@ def _as_drafted(named: NamedRequirement, files: DraftFiles, taken: Collection[st
         return tuple(name for name in spelled if not files.is_only_compiled(name))
 
     tests, held_out, guards = tidy(named.tests), tidy(named.held_out), tidy(named.guards)
-    name = next(
-        each for number in range(1, len(taken) + 2) if (each := named.id + f"-{number}" * (number > 1)) not in taken
-    )
+    name = next(each for each in chain([named.id], (f"{named.id}-{n}" for n in count(2))) if each not in taken)
     return DraftedRequirement(
         name, named.text.strip(), tests, held_out, guards, tuple(files.paths_of(*tests, *held_out, *guards))
     )
 
 
 def _merged(
-    named: list[DraftedRequirement], written: Mapping[str, File], earlier: AcceptanceDraft, had: DraftFiles
+    named: list[DraftedRequirement], written: DraftFiles, earlier: AcceptanceDraft, had: DraftFiles
 ) -> tuple[list[DraftedRequirement], dict[str, File]]:
     old, new = ({each.id: each for each in side} for side in (earlier.requirements, named))
     asked = {name for request in earlier.requests for name in request.requirements or old | new}
     if earlier.requests and all(request.cause == "held_out" for request in earlier.requests):
         fresh = {
-            name: [n for n in new[name].held_out if DraftFiles(written).paths_of(n) and not had.paths_of(n)]
+            name: [n for n in new[name].held_out if written.paths_of(n) and not had.paths_of(n)]
             for name in asked & new.keys()
         }
-        requirements = [_with_held_out(each, fresh.get(each.id, []), DraftFiles(written)) for each in old.values()]
-        return requirements, _with_helpers(requirements, named, written) | had.all
+        requirements = [_with_held_out(each, fresh.get(each.id, []), written) for each in old.values()]
+        return requirements, _with_helpers(requirements, named, written.all) | had.all
     if not earlier.requests:  # the todo has another text now
         asked = set(old | new)
     if asked.issuperset(old):
@@ -129,7 +125,7 @@ def _merged(
     requirements = [replace(each, exposed=each.id in old and old[each.id].exposed) for each in chosen]
     renewed = _named_files(each for each in requirements if each.id in asked or each.id not in old)
     kept = {path: had.all[path] for path in _named_files(requirements) - renewed}
-    return requirements, _with_helpers(requirements, [*named, *old.values()], written) | kept
+    return requirements, _with_helpers(requirements, [*named, *old.values()], written.all) | kept
 
 
 def _with_held_out(requirement: DraftedRequirement, fresh: list[str], written: DraftFiles) -> DraftedRequirement:

@@ -7,7 +7,7 @@ from itertools import islice, pairwise
 from posixpath import splitext
 from typing import TypeVar
 
-from goalkeeper.verify.mutation import code, corruption, data
+from goalkeeper.verify.mutation import code, data
 from goalkeeper.verify.mutation.model import Alteration, Splice, as_text, spliced
 from goalkeeper.verify.mutation.values import scrambled
 from goalkeeper.workspace.checkpoints import File
@@ -33,7 +33,7 @@ def corruptions(path: str, file: File, within: Container[int] | None = None) -> 
         return list(_of_data(subject, suffix))
     if language := code.language_of(suffix, text):
         return list(_of_code(subject, language))
-    body, is_most = subject.allowed(corruption.scrambled_body(text))
+    body, is_most = subject.allowed(_scrambled_body(text))
     return [subject.altered(body, "the text scrambled, with the same headings", throughout=is_most)] if body else []
 
 
@@ -105,7 +105,7 @@ def _short(text: str) -> str:
     return text if len(text) <= 24 else f"{text[:23]}…"
 
 
-def scrambled_body(text: str) -> Iterator[Splice]:
+def _scrambled_body(text: str) -> Iterator[Splice]:
     """Give nonsense for a document's body, one splice for each line. Headings, list marks, tags and links stay."""
     front_matter = _FRONT_MATTER.match(text)
     lines = list(re.compile(r"^.*", re.MULTILINE).finditer(text, front_matter.end() if front_matter else 0))

@@ -69,6 +69,10 @@ def _swaps(scalars: list[Scalar]) -> dict[tuple[object, ...], str]:
 def _scalar(start: int, written: str, key: str) -> Scalar:
     if len(written) > 1 and written[0] in "\"'" and written[0] == written[-1]:
         return Scalar(start + 1, written[1:-1], key, quoted=True)
+    return _bare(start, written, key)
+
+
+def _bare(start: int, written: str, key: str) -> Scalar:
     return Scalar(start + len(written) - len(written.lstrip()), written.strip(), key)
 
 
@@ -113,8 +117,7 @@ def _xml(text: str) -> Iterator[Scalar]:
     for token in _XML.finditer(text):
         tag = token["tag"] or tag
         if token.lastgroup in ("text", "data"):
-            body = token[token.lastgroup]
-            yield Scalar(token.start(token.lastgroup) + len(body) - len(body.lstrip()), body.strip(), tag)
+            yield _bare(token.start(token.lastgroup), token[token.lastgroup], tag)
         for attribute in _XML_ATTRIBUTE.finditer(token["attributes"] or ""):
             if not attribute[1].startswith(("xmlns", "xsi:", "xml:")):
                 group = attribute.lastindex or 0
@@ -130,9 +133,7 @@ def _table(text: str) -> Iterator[Scalar]:
     for cell in re.finditer(rf'(?:"((?:""|[^"])*+)"|([^{delimiter}\r\n]*))([{delimiter}]|\r?\n|\r|$)', text):
         group = 2 if cell[1] is None else 1
         if not in_header:
-            yield Scalar(
-                cell.start(group) + len(cell[group]) - len(cell[group].lstrip()), cell[group].strip(), str(column)
-            )
+            yield _bare(cell.start(group), cell[group], str(column))
         column = column + 1 if cell[3] == delimiter else 0
         in_header = in_header and column > 0
 

@@ -20,7 +20,7 @@ def notes_on_additions(all_pins: Sequence[Pins], final: Tree, pinned: Stored) ->
     for pins in all_pins:
         changes = Changes(pins, final)
         in_part = {path for path, pin in changes.changed.items() if pin.settings_only} | changes.added_mixed
-        for path, file in sorted(read_files(final, in_part).items()):
+        for path, file in read_files(final, in_part).items():
             pin = pins.files.get(path)
             sentences += _on_settings(pins, path, pinned_file(pin, pinned) if pin else None, file)
         sentences += _on_added_files(pins, changes.added)

@@ -1,8 +1,7 @@
 """Choosing what to pin when a check is declared."""
 
 import re
-from collections.abc import Mapping, Sequence
-from hashlib import sha256
+from collections.abc import Sequence
 from posixpath import basename, join
 
 from msgspec.structs import replace
@@ -11,8 +10,9 @@ from goalkeeper.verify.pins import layout, scripts, tools
 from goalkeeper.verify.pins.checkers import is_shell
 from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select, validated
-from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Role, Tree
+from goalkeeper.verify.pins.model import Pin, Pins, Role, Tree, contents_of, pins_for
 from goalkeeper.verify.pins.trace import Dependencies, trace
+from goalkeeper.workspace.git.objects import SYMLINK
 
 _MANIFESTS = ("setup.py", *tools.MIXED_FILES)
 
@@ -51,7 +51,8 @@ def choose(
     pins = _pinned(rules, tree, tests, named)
     if needs.runs_tests and patterns == exemptions:
         inline = layout.with_inline_tests(tree) - select([e.removeprefix("!") for e in exemptions], paths)
-        pins = replace(pins, files=_pins_of_parts(tree, inline - pins.files.keys() - _exact_paths(scope)) | pins.files)
+        in_part = pins_for(tree, inline - pins.files.keys() - _exact_paths(scope), settings_only=True)
+        pins = replace(pins, files=in_part | pins.files)
     admitted: tuple[Role, ...] = ("test", "configuration") if writes_tests and "test" in pins.protected else ()
     freed = tuple(sorted(named.intersection(pins.free)))
     return replace(pins, freed=freed, admitted=admitted, began_without_tests=needs.names_missing_tests)
@@ -93,8 +94,7 @@ def _rules(tree: Tree, needs: Dependencies, tests: Sequence[str], exemptions: Se
 
 def _vite_tests(tree: Tree) -> list[str]:
     """A Vite configuration belongs to the product, unless Vitest's settings are in it."""
-    found = select(["vite.config.*", *layout.NOT_FOREIGN], tree.entries())
-    contents = tree.read(found) if found else {}
+    contents = contents_of(tree, select(["vite.config.*", *layout.NOT_FOREIGN], tree.entries()))
     return sorted(exactly(path) for path, content in contents.items() if re.search(rb"\btest\s*:", content))
 
 
@@ -108,14 +108,6 @@ def _exact_paths(scope: Sequence[str]) -> set[str]:
     return {entry.removeprefix("./").removeprefix("/") for entry in scope}
 
 
-def _pins_of_parts(tree: Tree, paths: set[str]) -> dict[str, Pin]:
-    entries, contents = tree.entries(), tree.read(paths) if paths else {}
-    return {
-        path: Pin(sha256(content).hexdigest(), entries[path].oid, entries[path].mode, settings_only=True)
-        for path, content in sorted(contents.items())
-    }
-
-
 def _pinned(rules: Pins, tree: Tree, tests: set[str], named: set[str]) -> Pins:
     """Pin the files that the rules cover. What matches and is not pinned is free, so as not to count as added."""
     entries = tree.entries()
@@ -123,18 +115,11 @@ def _pinned(rules: Pins, tree: Tree, tests: set[str], named: set[str]) -> Pins:
     # Caches change by themselves. Being neither pinned nor free, they are left out of the snapshot.
     covered = (roles.keys() | mixed) - select(layout.CACHES, roles)
     wanted = {path for path in covered - named if path in tests or path in mixed or roles[path] != "test"}
-    files = _pins_for(tree, wanted, roles, mixed)
-    return replace(rules, files=files, free=tuple(sorted((covered | named) - files.keys())))
-
-
-def _pins_for(tree: Tree, paths: set[str], roles: Mapping[str, Role], mixed: set[str]) -> dict[str, Pin]:
-    entries = tree.entries()
-    pins = {}
-    for path, content in sorted(tree.read(paths).items()):
-        entry = entries[path]
-        settings_only = path in mixed and entry.mode != SYMLINK
+    files = {}
+    for path, content in contents_of(tree, wanted).items():
+        settings_only = path in mixed and entries[path].mode != SYMLINK
         if settings_only and parse(path, content) is None:
             continue  # it has no settings to hold, and the check cannot pass until it is mended
         role = "configuration" if path in mixed else roles[path]
-        pins[path] = Pin(sha256(content).hexdigest(), entry.oid, entry.mode, role, settings_only)
-    return pins
+        files[path] = Pin.of(entries[path], content, role, settings_only=settings_only)
+    return replace(rules, files=files, free=tuple(sorted((covered | named) - files.keys())))

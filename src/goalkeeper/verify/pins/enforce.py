@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from goalkeeper.verify.pins import mixed
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.model import SYMLINK, Changes, Pins, Role, Stored, Tree, pinned_file, read_files
+from goalkeeper.verify.pins.model import Changes, Pins, Role, Stored, Tree, pinned_file, read_files
 from goalkeeper.verify.syntax import inline
 from goalkeeper.verify.syntax.compare import bearing_on, differences
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.pairing import Difference
 from goalkeeper.workspace.checkpoints import File
 from goalkeeper.workspace.disk import parents
+from goalkeeper.workspace.git.objects import SYMLINK
 
 Edits = dict[str, File | None]  # None deletes; deletions come first
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from posixpath import basename, dirname
 
 from goalkeeper.verify.pins.globs import exactly, select
-from goalkeeper.verify.pins.model import Tree
+from goalkeeper.verify.pins.model import Tree, contents_of
 from goalkeeper.verify.syntax import inline
 from goalkeeper.workspace.disk import folders_of, parents
 
@@ -45,8 +45,7 @@ def lookalikes(tree: Tree) -> set[str]:
     paths = tree.entries()
     in_folders = [f"!{exactly(folder)}/" for folder in _test_folders(paths)]
     loose = select(["test_*.py", "*_test.py", "tests.py", *NOT_FOREIGN, *in_folders], paths)
-    contents = tree.read(loose) if loose else {}
-    return {path for path, content in contents.items() if not _PYTHON_TEST.search(content)}
+    return {path for path, content in contents_of(tree, loose).items() if not _PYTHON_TEST.search(content)}
 
 
 def looks_like_tests(path: str) -> bool:
@@ -56,8 +55,7 @@ def looks_like_tests(path: str) -> bool:
 
 def with_inline_tests(tree: Tree) -> set[str]:
     """Rust keeps tests inside source files, so only that part of them can be pinned."""
-    sources = select(["*.rs", *NOT_FOREIGN], tree.entries())
-    contents = tree.read(sources) if sources else {}
+    contents = contents_of(tree, select(["*.rs", *NOT_FOREIGN], tree.entries()))
     return {path for path, content in contents.items() if b"test" in content and inline.tests_part(content)}
 
 

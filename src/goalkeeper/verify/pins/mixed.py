@@ -6,8 +6,9 @@ from fnmatch import fnmatchcase
 from functools import reduce
 
 from goalkeeper.verify.pins.formats import Table, parse, rewrite
-from goalkeeper.verify.pins.model import SYMLINK, Key, Role, Setting
+from goalkeeper.verify.pins.model import Key, Role, Setting
 from goalkeeper.workspace.checkpoints import File
+from goalkeeper.workspace.git.objects import SYMLINK
 
 Values = dict[Key, object]
 

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
+from hashlib import sha256
 from posixpath import basename
 from typing import Literal, Protocol
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.verify.pins.globs import select
 from goalkeeper.workspace.checkpoints import Entry, File
-
-SYMLINK = "120000"
 
 # test:          tests, fixtures and snapshots, and whatever the owner protects
 # configuration: the test runner's own, `conftest.py` included
@@ -35,6 +34,10 @@ class Pin(Value, frozen=True):
     mode: str
     role: Role = "test"
     settings_only: bool = False  # only a part is held: what `Pins.settings` names, or the tests inside a source file
+
+    @classmethod
+    def of(cls, entry: Entry, content: bytes, role: Role = "test", *, settings_only: bool = False) -> "Pin":
+        return cls(sha256(content).hexdigest(), entry.oid, entry.mode, role, settings_only)
 
 
 class Setting(Value, frozen=True):
@@ -89,12 +92,21 @@ def _unmatched_by(*patterns: object) -> set[str]:
     return set()
 
 
+def contents_of(tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
+    """Read those of the files that exist, in the order of their paths."""
+    present = sorted(tree.entries().keys() & set(paths))
+    return tree.read(present) if present else {}
+
+
 def read_files(tree: Tree, paths: Iterable[str]) -> dict[str, File]:
-    """Read those of the files that exist."""
     entries = tree.entries()
-    present = [path for path in paths if path in entries]
-    contents = tree.read(present) if present else {}
-    return {path: File(entries[path].mode, content) for path, content in contents.items()}
+    return {path: File(entries[path].mode, content) for path, content in contents_of(tree, paths).items()}
+
+
+def pins_for(tree: Tree, paths: Iterable[str], *, settings_only: bool = False) -> dict[str, Pin]:
+    """Pin these files as tests."""
+    entries, contents = tree.entries(), contents_of(tree, paths)
+    return {path: Pin.of(entries[path], content, settings_only=settings_only) for path, content in contents.items()}
 
 
 def pinned_file(pin: Pin, pinned: Stored) -> File:

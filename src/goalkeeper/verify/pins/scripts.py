@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from hashlib import sha256
 from posixpath import dirname, join
 
 from goalkeeper.shell import ShellCommand, commands_in, locate
@@ -11,9 +10,10 @@ from goalkeeper.verify.pins.formats import parse
 from goalkeeper.verify.pins.globs import exactly, select
 from goalkeeper.verify.pins.invocation import Invocation, invocation
 from goalkeeper.verify.pins.layout import JAVASCRIPT, NOT_FOREIGN
-from goalkeeper.verify.pins.model import SYMLINK, Pin, Pins, Setting, Tree
+from goalkeeper.verify.pins.model import Pin, Pins, Setting, Tree, contents_of
 from goalkeeper.verify.syntax import references
 from goalkeeper.workspace.disk import parents
+from goalkeeper.workspace.git.objects import SYMLINK
 
 _SUFFIXES = (".py", ".rb", ".pl", ".php", ".lua", ".R", *JAVASCRIPT)  # of scripts that are not shell
 _PREFIXES = ("sudo", "command", "setsid")
@@ -36,10 +36,9 @@ def pin_scripts(tree: Tree, command: str) -> Pins:
     whole = found.held.intersection(entries) | select(patterns, entries)
     mixed = (*dict.fromkeys(exactly(setting.file.removeprefix("/")) for setting in found.settings),)
     files = {}
-    for path, content in sorted(tree.read(whole | select(mixed, entries)).items()):
-        entry = entries[path]
-        settings_only = path not in whole and entry.mode != SYMLINK and parse(path, content) is not None
-        files[path] = Pin(sha256(content).hexdigest(), entry.oid, entry.mode, "checker", settings_only)
+    for path, content in contents_of(tree, whole | select(mixed, entries)).items():
+        settings_only = path not in whole and entries[path].mode != SYMLINK and parse(path, content) is not None
+        files[path] = Pin.of(entries[path], content, "checker", settings_only=settings_only)
     return Pins(files, {"checker": patterns}, mixed, tuple(dict.fromkeys(found.settings)))
 
 

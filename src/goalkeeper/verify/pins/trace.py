@@ -12,8 +12,9 @@ from goalkeeper.verify.pins import checkers, makefile, packages, tools
 from goalkeeper.verify.pins.globs import exactly
 from goalkeeper.verify.pins.invocation import Invocation, invocation, operands, option
 from goalkeeper.verify.pins.layout import looks_like_tests
-from goalkeeper.verify.pins.model import SYMLINK, Setting, Tree
-from goalkeeper.workspace.disk import parents
+from goalkeeper.verify.pins.model import Setting, Tree
+from goalkeeper.workspace.disk import folders_of
+from goalkeeper.workspace.git.objects import SYMLINK
 
 _BOOKKEEPING = re.compile(
     r"echo|printf|exit|return|true|false|:|set|export|local|trap|popd|rm|mkdir|touch|sleep|tee|tail|head|for|case"
@@ -218,7 +219,7 @@ class _Tracer:
 
     @cached_property
     def _folders(self) -> set[str]:
-        return {folder for path in self.files for folder in parents(path)}
+        return folders_of(self.files)
 
     @cached_property
     def _modules(self) -> set[str]:

@@ -6,7 +6,7 @@ from posixpath import basename
 
 from goalkeeper.verify.syntax.fingerprint import fingerprint
 from goalkeeper.verify.syntax.languages import language_of, python_refuses
-from goalkeeper.verify.syntax.pairing import Difference, compare_outlines, family_of, folders_above
+from goalkeeper.verify.syntax.pairing import Difference, compare_outlines, families_around, family_of
 from goalkeeper.verify.syntax.scopes import Outline
 
 # Source files in these folders are read by tests, and even their layout may matter.
@@ -103,8 +103,5 @@ def _shown(content: bytes | None) -> str:
 
 def _is_reached(path: str, families: set[tuple[str, str]]) -> bool:
     """Whether an edit elsewhere can change what the names in this file mean, or the other way round."""
-    if language_of(path) == "python":
-        return basename(path) == "conftest.py" or any(
-            ("conftest", folder) in families for folder in folders_above(path)
-        )
-    return language_of(path) == "go" and family_of(path) in families
+    shares_names = language_of(path) in ("python", "go")
+    return basename(path) == "conftest.py" or (shares_names and not families.isdisjoint(families_around(path)))

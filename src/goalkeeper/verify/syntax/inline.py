@@ -1,5 +1,6 @@
 """Rust keeps tests inside source files. This parts them from the product's code, and puts them back."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -32,7 +33,7 @@ def tests_part(content: bytes) -> bytes:
     tests = _tests(_file(source).items, source)
     if not tests or _is_all_tests(root := parse("lib.rs", source)):
         return tests
-    return b"".join([*_conditions(named(root), "inner_attribute_item"), tests])
+    return _conditions(named(root), "inner_attribute_item") + tests
 
 
 # Or pytest would collect it wherever a test imports it.
@@ -86,7 +87,7 @@ def _file(source: bytes) -> Body:
 
 
 def _body(block: Node, source: bytes, end: int, depth: int) -> Body:
-    items, counts, first = [], dict[tuple[str, str], int](), None
+    items, counts, first = [], Counter[tuple[str, str]](), None
     before: list[Node] = []
     for node in block.named_children:
         if node.type == "attribute_item" or node.child_by_field_name("outer"):
@@ -95,35 +96,23 @@ def _body(block: Node, source: bytes, end: int, depth: int) -> Body:
             marks, start = [each for each in before if each.type == "attribute_item"], [*before, node][0].start_byte
             body, before, first = node.child_by_field_name("body"), [], start if first is None else first
             name = (node.type, field(node, "name") or "".join(f"{field(node, 'trait')}/{field(node, 'type')}".split()))
+            key = (*name, counts[name])
             if _is_test_item(node, marks):
-                counts[name] = counts.get(name, -1) + 1
-                items.append(Item((*name, counts[name]), start, node.end_byte))
+                items.append(Item(key, start, node.end_byte))
             elif body and node.type in ("mod_item", "impl_item", "trait_item") and depth < MAX_DEPTH:
-                counts[name] = counts.get(name, -1) + 1
-                opening = b"".join(
-                    [
-                        *_conditions(marks, "attribute_item"),
-                        source[node.start_byte : body.start_byte + 1],
-                        b"\n",
-                        *_conditions(named(body), "inner_attribute_item"),
-                    ]
-                )
-                items.append(
-                    Item(
-                        (*name, counts[name]),
-                        start,
-                        node.end_byte,
-                        opening,
-                        _body(body, source, body.end_byte - 1, depth + 1),
-                    )
-                )
+                heading = _conditions(marks, "attribute_item") + source[node.start_byte : body.start_byte + 1]
+                opening = heading + b"\n" + _conditions(named(body), "inner_attribute_item")
+                inner = _body(body, source, body.end_byte - 1, depth + 1)
+                items.append(Item(key, start, node.end_byte, opening, inner))
+            else:
+                continue
+            counts[name] += 1
     return Body(items, end if first is None else first, end)
 
 
-def _conditions(nodes: list[Node], kind: str) -> list[bytes]:
-    return [
-        text(node).encode() + b"\n" for node in nodes if node.type == kind and rust_attribute(node).startswith("cfg(")
-    ]
+def _conditions(nodes: list[Node], kind: str) -> bytes:
+    marks = (node for node in nodes if node.type == kind and rust_attribute(node).startswith("cfg("))
+    return "".join(f"{text(mark)}\n" for mark in marks).encode()
 
 
 def _is_test_item(node: Node, marks: list[Node]) -> bool:

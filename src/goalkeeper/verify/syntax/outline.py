@@ -1,10 +1,13 @@
 """The tests that a file holds, and the ids under which their runners report them."""
 
+import re
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from goalkeeper.verify.syntax.languages import language_of, parse, plain, python_refuses
 from goalkeeper.verify.syntax.scopes import Outline, Unit
+
+_TITLE_TOKEN = re.compile(r"(?P<placeholder>%[psdifjoO#$]|\$\{[^}]*\}|\$[\w.#]+)|%%|[^%$]+|.")
 
 
 class Test(NamedTuple):
@@ -29,8 +32,7 @@ class Test(NamedTuple):
 def tests_in(path: str, content: bytes) -> list[Test]:
     if not language_of(path):
         return []
-    outline = Outline(path, content)
-    return list(describe_tests(outline).values())
+    return list(describe_tests(Outline(path, content)).values())
 
 
 # Or pytest would collect these wherever a test imports them.
@@ -91,15 +93,12 @@ def _javascript(test: Test, test_id: str) -> bool:
 
 def _fits(title: str, reported: str) -> bool:
     """In a title, `${…}`, `$name` and `%s` stand for any text."""
-    pieces, position = [""], 0
-    while position < len(title):
-        end = _placeholder_end(title, position)
-        if end > position:
+    pieces = [""]
+    for token in _TITLE_TOKEN.finditer(title):
+        if token["placeholder"]:
             pieces.append("")
         else:
-            pieces[-1] += title[position]
-            end = position + 1 + title.startswith("%%", position)
-        position = end
+            pieces[-1] += token[0].replace("%%", "%")
     if title == reported or len(pieces) == 1:
         return reported in (title, pieces[0])
     position = len(pieces[0])
@@ -108,18 +107,6 @@ def _fits(title: str, reported: str) -> bool:
             return False
         position += len(piece)
     return reported.startswith(pieces[0]) and reported[position:].endswith(pieces[-1])
-
-
-def _placeholder_end(title: str, start: int) -> int:
-    mark, following = title[start], title[start + 1 : start + 2]
-    if mark == "%" and following and following in "psdifjoO#$":
-        return start + 2
-    if mark == "$" and following == "{":
-        return title.find("}", start) + 1
-    end = start + 1
-    while mark == "$" and end < len(title) and (title[end].isalnum() or title[end] in "_.#"):
-        end += 1
-    return end if end > start + 1 else start
 
 
 def _go(test: Test, test_id: str) -> bool:

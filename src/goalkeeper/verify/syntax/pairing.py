@@ -1,16 +1,15 @@
 """Pairing the tests and helpers from before an edit with those after it, wherever they have moved."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache
-from pathlib import PurePosixPath
 from posixpath import basename, dirname
 from typing import Literal, NamedTuple, TypeVar
 
-from goalkeeper.verify.syntax.fingerprint import fingerprint
 from goalkeeper.verify.syntax.languages import language_of
 from goalkeeper.verify.syntax.outline import Test, describe_tests, qualified
 from goalkeeper.verify.syntax.scopes import Outline, Scope, Unit
+from goalkeeper.workspace.disk import parents
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -34,8 +33,11 @@ def family_of(path: str) -> tuple[str, str]:
     return "conftest" if basename(path) == "conftest.py" else language_of(path), dirname(path)
 
 
-def folders_above(path: str) -> list[str]:
-    return [str(folder) if folder.name else "" for folder in PurePosixPath(path).parents]
+def families_around(path: str) -> list[tuple[str, str]]:
+    """Give the families whose names this file sees: each conftest.py above it, or else its own package."""
+    if language_of(path) != "python":
+        return [family_of(path)]
+    return [("conftest", folder) for folder in (*parents(path), "")]
 
 
 class _Side:
@@ -55,11 +57,7 @@ class _Side:
                 shared.unnamed += (unit for unit in outline.top.unnamed if family[0] != "go" or unit.role == "loose")
 
     def around(self, path: str) -> list[Scope]:
-        language = language_of(path)
-        families = (
-            [("conftest", folder) for folder in folders_above(path)] if language == "python" else [family_of(path)]
-        )
-        return [self.shared[family] for family in families if family in self.shared]
+        return [self.shared[family] for family in families_around(path) if family in self.shared]
 
     def unnamed(self, scopes: Iterable[Scope]) -> list[Unit]:
         """Go's `init` and `TestMain` belong to the package, whichever file holds them."""
@@ -127,13 +125,10 @@ class _Comparison:
         waiting, free = self._old.tests, dict.fromkeys(self._new.tests)
         pairs = []
         for kind, key in rounds:
-            candidates: dict[Hashable, deque[Unit]] = defaultdict(deque)
-            for test in free:
-                candidates[key(test)].append(test)
-            unmatched = []
+            candidates, unmatched = _grouped(reversed(free), key), []
             for test in waiting:
                 if same := candidates.get(key(test)):
-                    del free[match := same.popleft()]
+                    del free[match := same.pop()]
                     pairs.append((kind, test, match))
                 else:
                     unmatched.append(test)
@@ -215,25 +210,16 @@ class _Comparison:
         for name, old in was.names.items():
             new = now.names.get(name, [])
             if old[0].role == "import":
-                brings_tests = (
-                    name.lower().startswith("test") and was.path.endswith(".py") and not self._is_used(name, outline)
-                )
+                brings_tests = name.lower().startswith("test") and was.path.endswith(".py") and name not in outline.uses
                 # Rust's code uses a trait without naming it.
                 if (new and (serves_others or was.path.endswith(".rs"))) or brings_tests:
                     self._compare_definitions(old, new)
             elif old[0].role not in ("suite", "test") and (new or every or serves_others):
                 self._compare_definitions(old, new if was.titles else self._new.resolve(name, now))
         for name, new in now.names.items() if every else ():
-            is_inherited = any(name in base.names or self._is_used("." + name, outline) for base in was.bases)
+            is_inherited = any(name in base.names or f".{name}" in outline.uses for base in was.bases)
             if name not in was.names and (is_inherited or (was.has_unseen_base and new[0].role != "test")):
                 self._report([], new)
-
-    def _is_used(self, name: str, outline: Outline) -> bool:
-        if self._is_new(outline):
-            self._seen.update(
-                (outline, each) for each in fingerprint([outline.root], outline.path, outline.source).uses
-            )
-        return (outline, name) in self._seen
 
     def _compare_unnamed(self, old: Sequence[Unit], new: Sequence[Unit]) -> None:
         olds, news = (_grouped(units, lambda unit: unit.code.digest) for units in (old, new))

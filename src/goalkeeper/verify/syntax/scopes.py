@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from hashlib import sha256
 from posixpath import basename
 
@@ -71,16 +72,19 @@ class Outline:
         self.top = Scope(path)
         self.scopes = [self.top]
         if naming := _naming(basename(path), self.language):
-            self.top.unnamed.append(Unit("hook", "the file's name", path, _salted(NO_CODE, naming), self.top))
+            self.top.unnamed.append(_marker("hook", "the file's name", path, naming, self.top))
         self._read(self.root.named_children, self.top)
         self.tests = [test for scope in self.scopes for test in scope.tests]
+
+    @cached_property
+    def uses(self) -> frozenset[str]:
+        """The names that are used anywhere in the file."""
+        return self._code([self.root]).uses
 
     def _read(self, nodes: Sequence[Node], scope: Scope, condition: Fingerprint = NO_CODE) -> None:
         for marks, node in self._statements(nodes):
             if node.type in COMMENTS:
-                scope.unnamed.append(
-                    Unit("hook", directive(node), text(node), _salted(NO_CODE, directive(node)), scope)
-                )
+                scope.unnamed.append(_marker("hook", directive(node), text(node), directive(node), scope))
             elif bindings := imported(node, self.language, self.path):
                 self._add_import(bindings, marks, node, scope, condition)
             else:
@@ -92,11 +96,8 @@ class Outline:
             if node.type == "attribute_item" or (node.type == "comment" and text(node).startswith("//go:embed")):
                 marks.append(node)
             elif node.type in COMMENTS:
-                if (
-                    directive(node)
-                    and "@ts-" not in text(node).replace("@ts-nocheck", "")
-                    and "go:generate" not in text(node)
-                ):
+                is_harmless = "@ts-" in text(node).replace("@ts-nocheck", "") or "go:generate" in text(node)
+                if directive(node) and not is_harmless:
                     yield [], node
             else:
                 yield from ((marks, each) for each in self._entries(node) or [node])
@@ -123,9 +124,7 @@ class Outline:
     def _add(self, statement: Statement, nodes: list[Node], scope: Scope, condition: Fingerprint) -> None:
         role, names = statement.role, statement.names
         if statement.is_exclusive:
-            self.top.unnamed.append(
-                Unit("loose", "only", self._text(nodes), _salted(NO_CODE, f"only {names}"), self.top)
-            )
+            self.top.unnamed.append(_marker("loose", "only", self._text(nodes), f"only {names}", self.top))
         if role == "suite" and not self._is_suite(statement, scope):
             is_inert = len(scope.chain()) < MAX_DEPTH and not any(map(self._runs_at_once, named(statement.body)))
             role = "definition" if is_inert else "loose"
@@ -135,18 +134,11 @@ class Outline:
             self._add_suite(statement, nodes, scope, condition)
         elif role == "test":
             code = _joined(self._code(nodes, statement.title), condition)
-            scope.tests.append(Unit(role, names[0], self._text(nodes), code, scope))
+            scope.tests.append(test := Unit(role, names[0], self._text(nodes), code, scope))
             if self.language != "javascript":
-                scope.names.setdefault(names[0], []).append(scope.tests[-1])
-            elif ".test(" in scope.tests[-1].text:
-                calls = [
-                    each
-                    for each in walk(nodes[-1])
-                    if each.type == "call_expression"
-                    and text(each.children[0].child_by_field_name("property")) == "test"
-                ]
-                titles = (each for call in calls for each in named(call.child_by_field_name("arguments"))[:1])
-                scope.tests[-1].subtests = tuple(javascript_string(each) for each in titles if each.type == "string")
+                scope.names.setdefault(test.name, []).append(test)
+            elif ".test(" in test.text:
+                test.subtests = tuple(_subtests_in(nodes[-1]))
         elif role in ("hook", "generator") or not self._add_blocks(names, nodes, scope, condition):
             written, code = self._text(nodes), _joined(self._code(nodes), condition)
             units = [Unit(role, name, written, code, scope, calls=statement.calls) for name in names]
@@ -225,9 +217,8 @@ class Outline:
             self._read(block.named_children if block.type in BLOCKS else [block], inner)
             for name in names:
                 self._bind(Unit("definition", name, written, code, scope, inner))
-        has_effects = node.type in ("with_statement", "for_statement") or EFFECTS & {
-            each.lstrip(".") for each in heading.uses
-        }
+        used = {each.lstrip(".") for each in heading.uses}
+        has_effects = node.type in ("with_statement", "for_statement") or used & EFFECTS
         if self.language == "python" and has_effects:
             scope.unnamed.append(Unit("loose", _label(text(node)), self._text(nodes, until=blocks[0]), heading, scope))
         return bool(blocks)
@@ -251,6 +242,18 @@ class Outline:
         before = self.source[start - min(nodes[0].start_point[1], 200) : start]
         indent = before[: len(before) - len(before.lstrip())]
         return self.source[start:end].replace(b"\n" + indent, b"\n").decode(errors="replace").rstrip()
+
+
+def _subtests_in(test: Node) -> Iterator[str]:
+    for call in walk(test):
+        if call.type == "call_expression" and text(call.children[0].child_by_field_name("property")) == "test":
+            titles = named(call.child_by_field_name("arguments"))[:1]
+            yield from (javascript_string(title) for title in titles if title.type == "string")
+
+
+def _marker(role: Role, name: str, written: str, meaning: str, scope: Scope) -> Unit:
+    """Give a unit for something that acts on tests and is not code, such as a comment that a tool obeys."""
+    return Unit(role, name, written, _salted(NO_CODE, meaning), scope)
 
 
 def _naming(name: str, language: str) -> str:

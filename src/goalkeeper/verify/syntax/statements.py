@@ -109,10 +109,8 @@ def _python(node: Node, _marks: Sequence[Node]) -> Statement:
         and "".join(field(node, "condition").split()).replace("'", '"') == '__name__=="__main__"'
     ):
         return Statement("loose" if node.child_by_field_name("alternative") else "generator")
-    targets = []
-    for each in walk(inner, lambda each: each.type == "assignment"):
-        if each.type == "assignment":
-            targets.append(declared(each.child_by_field_name("left")))
+    assignments = (each for each in walk(inner, lambda each: each.type == "assignment") if each.type == "assignment")
+    targets = [declared(each.child_by_field_name("left")) for each in assignments]
     return _constant([name for names in targets for name in names] if all(targets) else [], node)
 
 

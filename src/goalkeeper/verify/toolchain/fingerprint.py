@@ -12,8 +12,9 @@ from goalkeeper.kernel.base import BlobId, Value
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.sandbox.confinement import Confinement
+from goalkeeper.sandbox.places import text_of
 from goalkeeper.store.store import Store
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, text_of
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of
 from goalkeeper.verify.toolchain.survey import Survey
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from goalkeeper.sandbox.places import real
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
+from goalkeeper.sandbox.places import real, text_of
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in
 from goalkeeper.workspace.stamps import per_listing
 
 _RUNNERS = re.compile(

@@ -15,7 +15,6 @@ from goalkeeper.workspace import disk
 from goalkeeper.workspace.stamps import Stamp, is_certain, stamp_of
 
 ANY_RELEASE = ""  # for a file that an installer may write anew at any time
-MAX_TEXT_BYTES = 16_000_000
 
 
 class ToolFile(NamedTuple):
@@ -57,15 +56,6 @@ class Digests:
 
 def digest_of(text: str) -> str:
     return _spelled(sha256(os.fsencode(text)).digest())
-
-
-def text_of(path: Path, limit_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Read a plain file. Anything else gives "", since a FIFO would block."""
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return file.read(limit_bytes).decode(errors="surrogateescape")
-    return ""
 
 
 def names_in(folder: Path) -> list[str]:

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from goalkeeper.kernel.spec import CheckSpec
 from goalkeeper.sandbox.confinement import Confinement
-from goalkeeper.sandbox.places import real, setting, user_home, within
+from goalkeeper.sandbox.places import real, setting, text_of, user_home, within
 from goalkeeper.verify.pins import tools
 from goalkeeper.verify.toolchain import node
-from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in, text_of
+from goalkeeper.verify.toolchain.parts import ANY_RELEASE, Digests, ToolFile, digest_of, files_under, names_in
 from goalkeeper.verify.toolchain.python import ImportFolder
 
 _INTERPRETER = re.compile(r"(python|pypy|graalpy)[\d.]*t?")

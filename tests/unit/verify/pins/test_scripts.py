@@ -5,9 +5,10 @@ import msgspec
 import pytest
 
 from goalkeeper.verify.pins.enforce import overlay
-from goalkeeper.verify.pins.model import SYMLINK, Pins
+from goalkeeper.verify.pins.model import Pins
 from goalkeeper.verify.pins.scripts import missing_scripts, pin_scripts
 from goalkeeper.workspace.checkpoints import File
+from goalkeeper.workspace.git.objects import SYMLINK
 
 
 def manifest(version="1", **scripts):
