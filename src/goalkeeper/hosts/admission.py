@@ -7,13 +7,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from goalkeeper.hosts.base import Assignment, Home, Host
+from goalkeeper.hosts.base import Assignment, Host
 from goalkeeper.hosts.needs import ANY_MODEL, Needs
 from goalkeeper.hosts.records import parse
 from goalkeeper.sandbox import network, relay
 from goalkeeper.sandbox.credentials import is_named
 from goalkeeper.sandbox.git_dirs import refusing_pushes
-from goalkeeper.sandbox.places import bytes_of, config_home, real, text_of, user_home, within
+from goalkeeper.sandbox.places import bytes_of, real, text_of, user_home, within, xdg_home
 from goalkeeper.sandbox.registries import places_in
 from goalkeeper.sandbox.wall import Reach, Wall
 
@@ -51,7 +51,8 @@ class Admission:
 
     def through(self, wall: Wall) -> Wall:
         own = [self._path(path) for needs in self._needs for path in needs.paths]
-        own += _folders_of(self._home) if self._home else ()
+        if home := self._home:
+            own += [home.folder, *(file.path for file in home.shared), *home.state]
         shown = [real(path) for path in own if path]
         wall = replace(wall, credentials=tuple(path for path in wall.credentials if not within(path, *shown)))
         if not isinstance(wall.network, Reach):
@@ -91,9 +92,5 @@ class Admission:
         if not name.startswith("$"):
             return (folder or user_home(self._owners)) / name
         variable, _, rest = name[1:].partition("/")
-        start = str(config_home(self._owners)) if variable == "XDG_CONFIG_HOME" else self._owners.get(variable)
+        start = str(xdg_home(self._owners, "CONFIG")) if variable == "XDG_CONFIG_HOME" else self._owners.get(variable)
         return Path(start, rest) if start else None
-
-
-def _folders_of(home: Home) -> list[Path]:
-    return [home.folder, *(file.path for file in home.shared), *home.state]

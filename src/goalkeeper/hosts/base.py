@@ -43,6 +43,11 @@ class Assignment(Value, frozen=True):
         return self.kind in DUTIES and self.kind != "draft"  # a drafter writes, in a copy of the workspace
 
     @property
+    def needs_holding(self) -> bool:
+        """Say whether this turn may only read, and only the host's own settings can hold it to that."""
+        return self.reads_only and self.level != "enforced"
+
+    @property
     def has_no_tools(self) -> bool:
         """Say whether this kind of turn is answered by a fast model from the prompt alone."""
         return self.kind in _KINDS_WITHOUT_TOOLS

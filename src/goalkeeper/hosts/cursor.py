@@ -1,6 +1,5 @@
 """Cursor's CLI, through `cursor-agent --print`. Written from its docs and its users' reports."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,14 +8,14 @@ import msgspec
 from goalkeeper.hosts.base import Abilities, Assignment, Follower, Home, Known, Launch, SharedFile
 from goalkeeper.hosts.needs import Needs
 from goalkeeper.hosts.records import Count, SessionId, parse
-from goalkeeper.hosts.streaming import StreamFollower, StreamHost, tool_headline
+from goalkeeper.hosts.streaming import StreamFollower, StreamHost, kind_by_words, tool_headline
 from goalkeeper.hosts.wording import with_last_words
 from goalkeeper.kernel.budget.usage import Usage
 from goalkeeper.kernel.turns.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture
-from goalkeeper.sandbox.places import setting, user_home
+from goalkeeper.sandbox.places import setting, user_home, xdg_home
 
-# It has no typed failure, only its own last words on standard error. The first match decides.
+# It has no typed failure, only its own last words on standard error.
 _KINDS: tuple[tuple[str, FailureKind], ...] = (
     (r"authentication required|not logged in|unauthenticated|api key is invalid", "auth"),
     (r"usage limit", "usage_limit"),
@@ -41,7 +40,7 @@ class Cursor(StreamHost):
 
     def home(self, env: Mapping[str, str]) -> Home:
         folder = user_home(env) / ".cursor"
-        sign_in = setting(env, "XDG_CONFIG_HOME", user_home(env) / ".config") / "cursor"
+        sign_in = xdg_home(env, "CONFIG") / "cursor"
         configured = setting(env, "CURSOR_CONFIG_DIR", sign_in if env.get("XDG_CONFIG_HOME") else folder)
         config, settings = configured / "cli-config.json", frozenset({"statusLine", "permissions", "sandbox"})
         return Home(
@@ -55,7 +54,7 @@ class Cursor(StreamHost):
     def launch(self, assignment: Assignment, scratch: Path) -> Launch:
         argv = [self.program, "--print", "--output-format", "stream-json", "--trust"]
         argv += ["--workspace", str(assignment.workspace)]
-        if assignment.has_no_tools or (assignment.reads_only and assignment.level != "enforced"):
+        if assignment.has_no_tools or assignment.needs_holding:
             argv += ["--mode", "ask"]
         else:
             argv += ["--force", "--sandbox", "disabled"]
@@ -138,9 +137,8 @@ class _Follower(StreamFollower[_Event]):
         if self.closed:
             return None
         last_words = with_last_words("Cursor failed", stderr)
-        for pattern, kind in _KINDS:
-            if re.search(pattern, last_words, re.IGNORECASE):
-                return Failure(kind, last_words)
+        if kind := kind_by_words(_KINDS, last_words):
+            return Failure(kind, last_words)
         if self.assignment.session and self.session is None and exit_code == 1:
             return Failure("lost_session", last_words)  # if that was not the cause, the fresh start will say so
         return Failure("crash", self._complaint) if self._complaint else None

@@ -53,8 +53,7 @@ class DeepSeek(PluginHost):
         argv = [self.program, "--profile", "headless", "--patch", str(patch), "--json"]
         if assignment.session:
             argv.append(f"--session-id={assignment.session}")
-        holds_itself = assignment.reads_only and assignment.level != "enforced"
-        mode = {"DSH_PERMISSION_MODE": "read-only" if holds_itself else "danger-full-access"}
+        mode = {"DSH_PERMISSION_MODE": "read-only" if assignment.needs_holding else "danger-full-access"}
         return Launch((*argv, "-"), _with_home(assignment.env) | prepare_plugin(assignment) | mode)
 
     def follow(self, assignment: Assignment, log: Capture) -> Follower:

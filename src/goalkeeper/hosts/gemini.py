@@ -74,7 +74,7 @@ class Gemini(StreamHost):
         argv.append(f"--include-directories={assignment.exchange}")  # or its file tools refuse the result file
         if assignment.level == "enforced":
             env["GEMINI_SANDBOX"] = "false"  # a container cannot be started from inside the wall
-        if assignment.has_no_tools or (assignment.reads_only and assignment.level != "enforced"):
+        if assignment.has_no_tools or assignment.needs_holding:
             tools = _JUDGING if assignment.has_no_tools else _READING
             (policy := scratch / "reader.toml").write_text(_ONLY.format(tools=tools))
             argv += ["--approval-mode=default", f"--policy={policy}"]

@@ -42,27 +42,55 @@ class Request(msgspec.Struct, kw_only=True):
         return Usage(self.input, self.cache_read, self.cache_write, self.output, self.reasoning, self.usd)
 
 
-class UsageMeter:
+class SpendTotals:
+    """Sums of priced requests by model and agent. Past a bound, new agents share one name, and then new models do."""
+
+    def __init__(self, spends: Iterable[Spend] = ()) -> None:
+        self.restate(spends)
+
+    def restate(self, spends: Iterable[Spend]) -> None:
+        """Replace all that was charged, for a host that corrects what it reported earlier."""
+        self._usage = Usage()
+        self._spends: dict[tuple[str, str], Spend] = {}
+        for spend in spends:
+            self._include(spend)
+
+    @property
+    def usage(self) -> Usage:
+        return replace(self._usage, usd=round(self._usage.usd, 9))  # the same in whatever order it was summed
+
+    @property
+    def spends(self) -> tuple[Spend, ...]:
+        return tuple(self._spends.values())
+
+    def _include(self, spend: Spend) -> None:
+        if spend.usage == Usage():
+            return
+        self._usage += spend.usage
+        key = self._key(one_line(spend.model, _NAME_WIDTH), one_line(spend.agent, _NAME_WIDTH))
+        before = self._spends.get(key, Spend(Usage()))
+        self._spends[key] = Spend(before.usage + spend.usage, *key, before.dollars + spend.dollars)
+
+    def _key(self, model: str, agent: str) -> tuple[str, str]:
+        if (model, agent) in self._spends or len(self._spends) < _MOST_SPENDS:
+            return model, agent
+        models = list(dict.fromkeys([*(known for known, _ in self._spends), model]))[:_MOST_MODELS]
+        return model if model in models else OTHERS, agent and OTHERS
+
+
+class UsageMeter(SpendTotals):
     """Every host's follower charges one of these, and the runner reads it as `Progress`."""
 
     def __init__(self, env: Mapping[str, str]) -> None:
         """`env` is the turn's environment. Raises BadInput if the owner's prices.toml is bad."""
+        super().__init__()
         self.prices = Prices(env)
         self.last: Request | None = None
         # These three describe the main conversation, as in `Progress`.
         self.context = 0
         self.window: int | None = None
         self.compactions = 0
-        self._totals = SpendTotals()
         self._charged_ids: set[str] = set()
-
-    @property
-    def usage(self) -> Usage:
-        return self._totals.usage
-
-    @property
-    def spends(self) -> tuple[Spend, ...]:
-        return self._totals.spends
 
     def progress(self, session: str | None, doing: str) -> Progress:
         return Progress(session, self.usage, doing, self.context, self.window, self.compactions, self.spends)
@@ -84,46 +112,10 @@ class UsageMeter:
     def charge(self, usage: Usage, *, model: str = "", agent: str = "", priced: bool = False) -> Spend:
         """Charge the tokens of one request. With `priced`, the host has named their cost in `usage.usd`."""
         spend = self.prices.price(usage, model[: 4 * _NAME_WIDTH], agent, priced=priced)
-        self._totals.add(spend)
+        self._include(spend)
         return spend
 
     def top_up(self, total: Usage, charged: Usage, *, model: str = "", agent: str = "") -> None:
         """Charge the part of a host's own `total` that was not seen request by request."""
         fresh, read, write, output, reasoning = (max(0, count) for count in (total - charged).counts)
         self.charge(Usage(fresh, read, write, output, reasoning), model=model, agent=agent)
-
-    def restate(self, spends: Iterable[Spend]) -> None:
-        """Replace all that was charged, for a host that corrects what it reported earlier."""
-        self._totals = SpendTotals(spends)
-
-
-class SpendTotals:
-    """Sums of priced requests by model and agent. Past a bound, new agents share one name, and then new models do."""
-
-    def __init__(self, spends: Iterable[Spend] = ()) -> None:
-        self._usage = Usage()
-        self._spends: dict[tuple[str, str], Spend] = {}
-        for spend in spends:
-            self.add(spend)
-
-    @property
-    def usage(self) -> Usage:
-        return replace(self._usage, usd=round(self._usage.usd, 9))  # the same in whatever order it was summed
-
-    @property
-    def spends(self) -> tuple[Spend, ...]:
-        return tuple(self._spends.values())
-
-    def add(self, spend: Spend) -> None:
-        if spend.usage == Usage():
-            return
-        self._usage += spend.usage
-        key = self._key(one_line(spend.model, _NAME_WIDTH), one_line(spend.agent, _NAME_WIDTH))
-        before = self._spends.get(key, Spend(Usage()))
-        self._spends[key] = Spend(before.usage + spend.usage, *key, before.dollars + spend.dollars)
-
-    def _key(self, model: str, agent: str) -> tuple[str, str]:
-        if (model, agent) in self._spends or len(self._spends) < _MOST_SPENDS:
-            return model, agent
-        models = list(dict.fromkeys([*(known for known, _ in self._spends), model]))[:_MOST_MODELS]
-        return model if model in models else OTHERS, agent and OTHERS

@@ -9,15 +9,7 @@ import msgspec
 
 from goalkeeper.errors import BadInput
 from goalkeeper.hosts import tools
-from goalkeeper.hosts.base import (
-    JUDGE_INSTRUCTIONS,
-    Assignment,
-    Ending,
-    Follower,
-    Home,
-    Known,
-    Launch,
-)
+from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Assignment, Ending, Follower, Home, Known, Launch
 from goalkeeper.hosts.metering import Request
 from goalkeeper.hosts.needs import ANY_MODEL, AZURE, BEDROCK, VERTEX, Needs
 from goalkeeper.hosts.plugin_host import PLUGINS, PluginFollower, PluginHost, prepare_plugin
@@ -26,7 +18,7 @@ from goalkeeper.hosts.streaming import kind_of_status, tool_headline
 from goalkeeper.hosts.wording import indented
 from goalkeeper.kernel.turns.failure import Failure, FailureKind
 from goalkeeper.sandbox.capture import Capture
-from goalkeeper.sandbox.places import setting, user_home
+from goalkeeper.sandbox.places import xdg_home
 
 _INLINE = "OPENCODE_CONFIG_CONTENT"
 _READER = "goalkeeper-reader"
@@ -58,17 +50,14 @@ class OpenCode(PluginHost):
         _inline_config(env)
 
     def home(self, env: Mapping[str, str]) -> Home:
-        def folder(kind: str, default: str) -> Path:
-            return setting(env, f"XDG_{kind}_HOME", user_home(env) / default) / "opencode"
-
-        cache = folder("CACHE", ".cache")
+        data, state, config, cache = (xdg_home(env, kind) / "opencode" for kind in ("DATA", "STATE", "CONFIG", "CACHE"))
         return Home(
-            folder("DATA", ".local/share"),
+            data,
             settings=("bin",),
             blanks={"snapshot": None},  # git directories, whose settings run code
             private=("log",),  # it has every command, and a drafter's hold the held-out tests
-            state=(folder("STATE", ".local/state"),),
-            growing=(folder("CONFIG", ".config"), cache, cache / "bin", cache / "packages"),
+            state=(state,),
+            growing=(config, cache, cache / "bin", cache / "packages"),
         )
 
     def variables(self, env: Mapping[str, str]) -> dict[str, str]:
@@ -116,7 +105,7 @@ class OpenCode(PluginHost):
 def _reader(assignment: Assignment) -> dict[str, object] | None:
     if assignment.has_no_tools:
         return {"prompt": JUDGE_INSTRUCTIONS, "permission": {"*": "deny"}}
-    if assignment.reads_only and assignment.level != "enforced":
+    if assignment.needs_holding:
         return {"permission": {"*": "deny", **dict.fromkeys(_READING, "allow")}}
     return None
 

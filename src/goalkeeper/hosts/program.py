@@ -1,7 +1,6 @@
 """Finding a host's program, and asking it short questions."""
 
 import os
-import re
 import shlex
 import shutil
 import uuid
@@ -9,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from goalkeeper.errors import BadInput
 from goalkeeper.sandbox.capture import Capture
 
 _PATIENCE_S = 30
@@ -17,15 +15,6 @@ _PATIENCE_S = 30
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
     return shutil.which(name, path=env.get("PATH", os.defpath))
-
-
-def require_program(name: str, env: Mapping[str, str], install: str) -> None:
-    if not find_program(name, env):
-        raise BadInput(
-            "host_missing",
-            f"The host `{name}` is not installed, or not on PATH.",
-            f"Install it with `{install}`, or choose another with --host.",
-        )
 
 
 def ask(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
@@ -36,11 +25,6 @@ def ask(argv: Sequence[str], env: Mapping[str, str], cwd: Path) -> str:
     command = Command(tuple(argv), cwd, env, marker=uuid.uuid4().hex)
     run(command, None, on_stdout=output.write, on_stderr=lambda _: None, timeout_s=_PATIENCE_S)
     return output.text()
-
-
-def program_version(name: str, env: Mapping[str, str]) -> str | None:
-    found = re.search(r"\d+\.\d+\S*", ask([name, "--version"], env, Path("/")))
-    return found[0] if found else None
 
 
 def sandbox_holds(run_sandboxed: Callable[[str], object], workspace: Path, forbidden: Path) -> bool:

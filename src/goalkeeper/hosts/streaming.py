@@ -2,14 +2,15 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from goalkeeper.errors import BadInput
 from goalkeeper.hosts import prices
 from goalkeeper.hosts.base import Abilities, Assignment, Ending, Follower, Home, Launch, Progress
 from goalkeeper.hosts.metering import SpendTotals, UsageMeter
-from goalkeeper.hosts.program import program_version, require_program
+from goalkeeper.hosts.program import ask, find_program
 from goalkeeper.hosts.records import parse
 from goalkeeper.hosts.wording import crash
 from goalkeeper.kernel.budget.usage import Spend, Usage
@@ -36,11 +37,14 @@ class StreamHost(ABC):
     mount_points: tuple[str, ...] = ()
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
-        require_program(self.program, env, self.install)
+        if not find_program(self.program, env):
+            hint = f"Install it with `{self.install}`, or choose another with --host."
+            raise BadInput("host_missing", f"The host `{self.program}` is not installed, or not on PATH.", hint)
         prices.require_readable(env)
 
     def version(self, env: Mapping[str, str]) -> str | None:
-        return program_version(self.program, env)
+        found = re.search(r"\d+\.\d+\S*", ask([self.program, "--version"], env, Path("/")))
+        return found[0] if found else None
 
     def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
         return False
@@ -134,6 +138,11 @@ def kind_of_status(status: int, message: str) -> FailureKind:
     if status in (408, 409, 429) or status >= 500:
         return "overloaded"
     return "overflow" if _OVERFLOW.search(message) else "lasting"
+
+
+def kind_by_words(kinds: Iterable[tuple[str, FailureKind]], message: str) -> FailureKind | None:
+    """For a host that gives a failure no type. The first pattern that matches decides."""
+    return next((kind for pattern, kind in kinds if re.search(pattern, message, re.IGNORECASE)), None)
 
 
 def tool_headline(tool: str, arguments: object) -> str:

@@ -11,7 +11,7 @@ from goalkeeper.kernel.spec import HostSpec
 from goalkeeper.sandbox import network
 from goalkeeper.sandbox.caches import Caches
 from goalkeeper.sandbox.credentials import credentials, own_credentials, split_secrets
-from goalkeeper.sandbox.places import config_home, located, real, user_home, within
+from goalkeeper.sandbox.places import located, real, user_home, within, xdg_home
 from goalkeeper.sandbox.registries import Registries
 from goalkeeper.sandbox.wall import Mount, Reach
 from goalkeeper.whole_files import write_whole
@@ -40,7 +40,7 @@ class Access:
 
     def credentials(self) -> tuple[Path, ...]:
         """Give the credentials that stay hidden. Making the whole home writable shows none of them."""
-        listed = set(self._writable) - {real(user_home(self._owners_env)), real(config_home(self._owners_env))}
+        listed = set(self._writable) - {real(user_home(self._owners_env)), real(xdg_home(self._owners_env, "CONFIG"))}
         found = (path for path in credentials(self._owners_env) if not listed & {path, path.parent})
         ours = own_credentials(self._owners_env) - set(self._readable)
         return tuple(path for path in found if path in ours or not within(path, *self._readable))

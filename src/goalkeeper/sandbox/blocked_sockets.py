@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
-from goalkeeper.sandbox.places import real
+from goalkeeper.sandbox.places import real, runtime_folder, user_home
 
 _OF_THE_SYSTEM = (
     "/run/dbus/system_bus_socket",
@@ -36,12 +36,11 @@ _PATH_IN_AN_ADDRESS = re.compile(r"(?:unix:(?:path=|//)?)?(/[^,;]+)")
 
 
 def blocked_sockets(env: Mapping[str, str]) -> set[Path]:
-    runtime_folder = env.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
-    home = env.get("HOME") or os.path.expanduser("~")
+    runtime, home = runtime_folder(env), user_home(env)
     addresses = (_PATH_IN_AN_ADDRESS.match(env.get(name, "")) for name in _ADDRESS_VARIABLES)
     return {
         *(real(path) for path in _OF_THE_SYSTEM),
-        *(real(f"{runtime_folder}/{name}") for name in _IN_THE_RUNTIME_FOLDER),
+        *(real(f"{runtime}/{name}") for name in _IN_THE_RUNTIME_FOLDER),
         *(real(f"{home}/{name}") for name in _IN_THE_HOME),
         *(real(unquote(address[1])) for address in addresses if address),
     }

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from goalkeeper.sandbox.blocked_sockets import sockets_to_hide
 from goalkeeper.sandbox.layout import Layout
-from goalkeeper.sandbox.places import real, text_of, within
+from goalkeeper.sandbox.places import real, text_of, tmp_variables, within
 from goalkeeper.sandbox.wall import Mount, Wall
 
 TMP = Path("/tmp")
@@ -63,7 +63,7 @@ def handing_over(ports: Iterable[int], channel_fd: int) -> list[str]:
 
 def options(wall: Wall, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
     """Bubblewrap's options for running this command inside the wall."""
-    redirected = ["TMPDIR", *(name for name in ("TMP", "TEMP") if name in env)]
+    redirected = tmp_variables(env)
     kept_values = [value for name, value in env.items() if name not in redirected]
     program = shutil.which(argv[0], path=env.get("PATH")) or argv[0]
     wall = replace(wall, credentials=tuple(filter(os.path.exists, wall.credentials)))  # most people have few of them

@@ -10,7 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
-from goalkeeper.sandbox.places import config_home, real, setting, text_of, user_home, within
+from goalkeeper.sandbox.places import real, setting, text_of, user_home, within, xdg_home
 
 
 class _Cache(NamedTuple):
@@ -85,10 +85,8 @@ class Caches:
 
 def _known_caches(env: Mapping[str, str], checkout: Path, folder: Path) -> Iterator[_Cache]:
     user = user_home(env)
-    xdg_cache = setting(env, "XDG_CACHE_HOME", user / ".cache")
+    xdg_cache = xdg_home(env, "CACHE")
     cache = user / "Library/Caches" if sys.platform == "darwin" else xdg_cache
-    data = setting(env, "XDG_DATA_HOME", user / ".local/share")
-
     yield _Cache("pip", "PIP_CACHE_DIR", cache / "pip")
     yield _Cache("uv", "UV_CACHE_DIR", xdg_cache / "uv")
     yield _Cache("poetry", "POETRY_CACHE_DIR", cache / "pypoetry")
@@ -96,11 +94,10 @@ def _known_caches(env: Mapping[str, str], checkout: Path, folder: Path) -> Itera
     yield _Cache("node-gyp", "npm_package_config_node_gyp_devdir", cache / "node-gyp")
     yield _Cache("corepack", "COREPACK_HOME", xdg_cache / "node/corepack", ("v1/*/*",))
     yield _Cache("yarn-berry", "YARN_GLOBAL_FOLDER", user / ".yarn/berry", downloads=("cache/*.zip",))
-    if not os.path.exists(
-        checkout / ".yarnrc.yml"
-    ):  # later versions would put it in place of the project's own `.yarn/cache`
+    # Later versions would put it in place of the project's own `.yarn/cache`.
+    if not os.path.exists(checkout / ".yarnrc.yml"):
         yield _Cache("yarn", "YARN_CACHE_FOLDER", cache / "yarn")
-    yield _Cache("pnpm", "PNPM_HOME", data / "pnpm")
+    yield _Cache("pnpm", "PNPM_HOME", xdg_home(env, "DATA") / "pnpm")
     yield _Cache("pnpm-metadata", "pnpm_config_cache_dir", cache / "pnpm")
     yield _Cache("bun", "BUN_INSTALL_CACHE_DIR", user / ".bun/install/cache")
     yield _Cache("deno", "DENO_DIR", cache / "deno")
@@ -118,7 +115,9 @@ def _known_caches(env: Mapping[str, str], checkout: Path, folder: Path) -> Itera
     if os.path.isabs(env.get("CARGO_TARGET_DIR", "")):
         yield _Cache("cargo-target", "CARGO_TARGET_DIR", user)
 
-    saved = dict(re.findall(r"^(\w+)=(.*)$", text_of(setting(env, "GOENV", config_home(env) / "go/env")), re.MULTILINE))
+    saved = dict(
+        re.findall(r"^(\w+)=(.*)$", text_of(setting(env, "GOENV", xdg_home(env, "CONFIG") / "go/env")), re.MULTILINE)
+    )
     go_path = setting({"GOPATH": (env.get("GOPATH") or saved.get("GOPATH", "")).split(":")[0]}, "GOPATH", user / "go")
     modules = tuple(f"cache/download/**/@v/*.{kind}" for kind in ("zip", "mod", "info"))
     yield _Cache("go-build", "GOCACHE", setting(saved, "GOCACHE", cache / "go-build"))

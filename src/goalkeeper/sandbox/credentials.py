@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from goalkeeper.sandbox.places import config_home, real, setting, user_home, within
+from goalkeeper.sandbox.places import real, runtime_folder, setting, user_home, within, xdg_home
 
 _OF_GOALKEEPER = ("GOALKEEPER_STORE", "GOALKEEPER_URL", "GOALKEEPER_TOKEN")
 _OF_FORGES = ("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITLAB_TOKEN")
@@ -55,9 +55,11 @@ _NAMED_BY = (
 
 def credentials(env: Mapping[str, str]) -> tuple[Path, ...]:
     """Find the credentials that exist, both where the variables say and where they would be without them."""
-    user, runtime = user_home(env), env.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+    user, runtime = user_home(env), runtime_folder(env)
     places = [f"{user}/{name}" for name in _IN_THE_HOME] + [f"{runtime}/{name}" for name in _IN_THE_RUNTIME_FOLDER]
-    places += [f"{folder}/{name}" for folder in (config_home(env), user / ".config") for name in _IN_THE_SETTINGS]
+    places += [
+        f"{folder}/{name}" for folder in (xdg_home(env, "CONFIG"), user / ".config") for name in _IN_THE_SETTINGS
+    ]
     for variable, usual, names in _IN_A_MOVABLE_FOLDER:
         places += [f"{each}/{name}" for each in (setting(env, variable, user / usual), user / usual) for name in names]
     places += [path for name in _NAMED_BY for path in env.get(name, "").split(os.pathsep) if os.path.isabs(path)]
@@ -68,7 +70,11 @@ def credentials(env: Mapping[str, str]) -> tuple[Path, ...]:
 def own_credentials(env: Mapping[str, str]) -> set[Path]:
     """GitHub's sign-in, and the files that may hold the store's password. No wider opening takes them in."""
     user = user_home(env)
-    of_github = (config_home(env) / "gh", user / ".config/gh", setting(env, "GH_CONFIG_DIR", user / ".config/gh"))
+    of_github = (
+        xdg_home(env, "CONFIG") / "gh",
+        user / ".config/gh",
+        setting(env, "GH_CONFIG_DIR", user / ".config/gh"),
+    )
     files = _LIBPQ_FILES.items() if env.get("GOALKEEPER_STORE") else ()
     return set(map(real, (*of_github, *(setting(env, variable, user / name) for variable, name in files))))
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 _LARGEST_SETTINGS_BYTES = 16 * 1024 * 1024
+_XDG_HOMES = {"CACHE": ".cache", "CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
 
 
 def user_home(env: Mapping[str, str]) -> Path:
@@ -18,15 +19,22 @@ def setting(env: Mapping[str, str], name: str, default: Path) -> Path:
     return Path(value) if os.path.isabs(value) else default
 
 
-def config_home(env: Mapping[str, str]) -> Path:
-    return setting(env, "XDG_CONFIG_HOME", user_home(env) / ".config")
+def xdg_home(env: Mapping[str, str], kind: str) -> Path:
+    return setting(env, f"XDG_{kind}_HOME", user_home(env) / _XDG_HOMES[kind])
+
+
+def runtime_folder(env: Mapping[str, str]) -> str:
+    return env.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
+
+
+def tmp_variables(env: Mapping[str, str]) -> list[str]:
+    """The variables to set, so that a command keeps its temporary files elsewhere."""
+    return ["TMPDIR", *(name for name in ("TMP", "TEMP") if name in env)]
 
 
 def user_folders(env: Mapping[str, str]) -> tuple[Path, ...]:
     """Where programs make a folder of their own without being asked, and fail if they cannot."""
-    user = user_home(env)
-    by_xdg = {"CACHE": ".cache", "CONFIG": ".config", "DATA": ".local/share", "STATE": ".local/state"}
-    return (user, user / ".local", *(setting(env, f"XDG_{kind}_HOME", user / usual) for kind, usual in by_xdg.items()))
+    return (user_home(env), user_home(env) / ".local", *(xdg_home(env, kind) for kind in _XDG_HOMES))
 
 
 def own_code() -> tuple[Path, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from goalkeeper.sandbox import network
-from goalkeeper.sandbox.places import config_home, setting, text_of, user_home
+from goalkeeper.sandbox.places import setting, text_of, user_home, xdg_home
 
 _PUBLIC = (*network.REGISTRIES, "github.com", "gitlab.com")  # `npm.pkg.github.com` is a private one
 _OF_THE_MACHINE = ("/etc/pip.conf", "/etc/xdg/pip/pip.conf", "/etc/uv/uv.toml", "/etc/npmrc", "/usr/local/etc/npmrc")
@@ -48,7 +48,10 @@ class Registries:
         self._mixed = {path: text_of(path) for path in (self.npmrc, user / ".yarnrc.yml")}
         cargo = setting(env, "CARGO_HOME", user / ".cargo")
         files = [*map(Path, _OF_THE_MACHINE), cargo / "config.toml", cargo / "config"]
-        files += [*(user / name for name in _IN_THE_HOME), *(config_home(env) / name for name in _IN_THE_SETTINGS)]
+        files += [
+            *(user / name for name in _IN_THE_HOME),
+            *(xdg_home(env, "CONFIG") / name for name in _IN_THE_SETTINGS),
+        ]
         files += [Path(env[name]) for name in ("PIP_CONFIG_FILE", "UV_CONFIG_FILE", "GOENV") if env.get(name)]
         self._settings = "\n".join([*self._mixed.values(), *map(text_of, files)])
 

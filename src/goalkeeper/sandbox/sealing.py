@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from goalkeeper.sandbox.bubblewrap import bubblewrap
 from goalkeeper.sandbox.layout import DEVICES
-from goalkeeper.sandbox.places import real
+from goalkeeper.sandbox.places import real, tmp_variables
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Wall
 
 # Caches of what was built or run. Those of downloads stay, since nothing could be fetched again.
@@ -43,8 +43,7 @@ def can_overlay(folder: Path) -> bool:
 
 def with_private_caches(env: Mapping[str, str], tmp: Path) -> dict[str, str]:
     moved = [*_BUILD_CACHES, *(name for name in ("CARGO_TARGET_DIR", "PYTHONPYCACHEPREFIX") if name in env)]
-    temporary = ["TMPDIR", *(name for name in ("TMP", "TEMP") if name in env)]
-    return {**env, **{name: str(tmp / name.lower()) for name in moved}, **dict.fromkeys(temporary, str(tmp))}
+    return {**env, **{name: str(tmp / name.lower()) for name in moved}, **dict.fromkeys(tmp_variables(env), str(tmp))}
 
 
 def _is_device(path: Path) -> bool:

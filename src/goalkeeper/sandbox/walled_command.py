@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from goalkeeper.sandbox import bubblewrap, network, seatbelt
-from goalkeeper.sandbox.places import real
+from goalkeeper.sandbox.places import real, tmp_variables
 from goalkeeper.sandbox.proxy import Proxy, Traffic
 from goalkeeper.sandbox.wall import HAS_MOUNTS, Reach, Wall
 
@@ -64,7 +64,7 @@ class WalledCommand:
         if wall.is_proxied:
             listener = socket.create_server(("127.0.0.1", 0))
             self._serve(reach, listener.getsockname()[1], listener)
-        self.env |= dict.fromkeys(["TMPDIR", *({"TMP", "TEMP"} & self.env.keys())], str(real(wall.tmp)))
+        self.env |= dict.fromkeys(tmp_variables(self.env), str(real(wall.tmp)))
         for mount in wall.mounts:
             if mount.target.name == ".npmrc":  # the copy without its tokens cannot be put in its place
                 self.env["npm_config_userconfig"] = str(mount.source)

@@ -11,7 +11,7 @@ from goalkeeper import extras
 from goalkeeper.attached.install.document import UnusableSettings
 from goalkeeper.attached.install.files import PendingFiles, remove_if_empty
 from goalkeeper.attached.install.launcher import Launcher
-from goalkeeper.attached.install.parts import InstalledPart, OwnFiles
+from goalkeeper.attached.install.parts import InstalledPart, OwnFiles, Server
 from goalkeeper.attached.install.receipt import Mend, Receipt
 from goalkeeper.attached.install.targets import TARGETS, Env, Target
 from goalkeeper.errors import BadInput
@@ -49,6 +49,7 @@ class Installer:
         self._receipt_path = Home.from_environment(env).path / "workflow-skills.json"
         targets = {name: TARGETS[name](env, self._launcher) for name in hosts or TARGETS}
         self._targets = {name: target for name, target in targets.items() if hosts or target.is_present(env)}
+        self._parts = [part for target in self._targets.values() for part in target.parts.values()]
 
     def status(self) -> Report:
         return Report([self._report(name, target) for name, target in self._targets.items()])
@@ -60,12 +61,11 @@ class Installer:
         files = PendingFiles()
         receipt = Receipt.read(files[self._receipt_path].text)
         before = self._entries(files)
-        for target in self._targets.values():
-            for part in _parts(target).values():
-                if not self._obstacle(target, part, files):
-                    part.add(files)
-                elif part is target.mcp:
-                    part.remove(files)  # a server that cannot start is an error in every session
+        for part in self._parts:
+            if not self._obstacle(part, files):
+                part.add(files)
+            elif isinstance(part, Server):
+                part.remove(files)  # a server that cannot start is an error in every session
         self._note_the_way_back(files, receipt, before)
         return self._finish(files, receipt, before, dry_run=dry_run)
 
@@ -121,30 +121,28 @@ class Installer:
         return Report(self.status().hosts, changes)
 
     def _remove_all(self, files: PendingFiles) -> None:
-        for target in self._targets.values():
-            for part in reversed(_parts(target).values()):
-                part.remove(files)
+        for part in reversed(self._parts):
+            part.remove(files)
 
     def _entries(self, files: PendingFiles) -> _Entries:
         entries: _Entries = {}
-        for target in self._targets.values():
-            for part in _parts(target).values():
-                for path, lines in part.ours(files).items():
-                    entries.setdefault(path, []).extend(lines)
+        for part in self._parts:
+            for path, lines in part.ours(files).items():
+                entries.setdefault(path, []).extend(lines)
         return entries
 
-    def _obstacle(self, target: Target, part: InstalledPart, files: PendingFiles) -> str | None:
-        if part is target.mcp and not self._launcher.has_mcp:
+    def _obstacle(self, part: InstalledPart, files: PendingFiles) -> str | None:
+        if isinstance(part, Server) and not self._launcher.has_mcp:
             command = extras.install_command("mcp")
             return f"The MCP server needs the `mcp` extra. Run `{command}`, and install again."
         return part.obstacle(files)
 
     def _report(self, name: str, target: Target) -> HostReport:
-        report = HostReport(name, str(target.folder), dict.fromkeys(_parts(target), "unknown"), [])
+        report = HostReport(name, str(target.folder), dict.fromkeys(target.parts, "unknown"), [])
         try:
-            for label, part in _parts(target).items():
+            for label, part in target.parts.items():
                 files = PendingFiles()
-                if obstacle := self._obstacle(target, part, files):
+                if obstacle := self._obstacle(part, files):
                     is_edited = isinstance(part, OwnFiles) and part.edited(files)
                     report.parts[label] = "edited" if is_edited else "unavailable"
                     report.notes.append(obstacle)
@@ -159,10 +157,6 @@ class Installer:
 
 
 _CHOICES = f"Name one with --host: {', '.join(TARGETS)}."
-
-
-def _parts(target: Target) -> dict[str, InstalledPart]:
-    return {"skill": target.skill, "hooks": target.hooks, "mcp": target.mcp}
 
 
 def _diff(before: list[str], after: list[str]) -> list[str]:

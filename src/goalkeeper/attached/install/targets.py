@@ -12,6 +12,7 @@ from goalkeeper.attached.install.files import PendingFiles
 from goalkeeper.attached.install.launcher import Launcher
 from goalkeeper.attached.install.parts import NAME, Hooks, InstalledPart, OwnFiles, Server, SettingsFile
 from goalkeeper.attached.protocol import CLAUDE_EVENTS, CURSOR_EVENTS, GEMINI_EVENTS
+from goalkeeper.hosts.codex.hooks import handler_of
 from goalkeeper.sandbox.places import user_home
 
 Env = Mapping[str, str]
@@ -31,6 +32,10 @@ class Target(NamedTuple):
     hooks: InstalledPart
     mcp: InstalledPart
     notes: Callable[[PendingFiles], Iterator[str]]  # what will not work, and why
+
+    @property
+    def parts(self) -> dict[str, InstalledPart]:
+        return {"skill": self.skill, "hooks": self.hooks, "mcp": self.mcp}
 
     def is_present(self, env: Env) -> bool:
         return self.folder.is_dir() or any(shutil.which(name, path=env.get("PATH", "")) for name in self.programs)
@@ -56,12 +61,10 @@ def _claude(env: Env, launcher: Launcher) -> Target:
 def _codex(env: Env, launcher: Launcher) -> Target:
     folder = _folder(env, "CODEX_HOME", ".codex")
     config = SettingsFile(folder / "config.toml", "toml")
-    handlers = _handlers(launcher, "codex", CLAUDE_EVENTS)
-    for handler in handlers.values():
-        handler["async"] = False  # Codex would fill it in before hashing
-    for event in ("SessionStart", "UserPromptSubmit", "PostToolUse"):
-        handlers[event]["additionalContextLimit"] = 0  # or it cuts a long goal
-    handlers["SessionEnd"]["timeout"] = _CODEX_END_S
+    handlers = {
+        name: handler_of(name, launcher.hook("codex", event), _CODEX_END_S if event == "end" else _TIMEOUTS_S[event])
+        for name, event in CLAUDE_EVENTS.items()
+    }
     hooks = TrustedHooks(Hooks(SettingsFile(folder / "hooks.json", "json"), "codex", handlers), config)
 
     def notes(files: PendingFiles) -> Iterator[str]:

@@ -72,13 +72,12 @@ class Acp(StreamHost):
             self._native.replay(assignment, session, meter)
 
     def launch(self, assignment: Assignment, scratch: Path) -> Launch:
-        is_held_by_us = assignment.reads_only and assignment.level != "enforced"
         orders = Orders(
             assignment.command or "",
             str(assignment.exchange),
             assignment.session,
             assignment.model,
-            allowed_kinds=[] if assignment.has_no_tools else _READING if is_held_by_us else None,
+            allowed_kinds=[] if assignment.has_no_tools else _READING if assignment.needs_holding else None,
             tool_variables=tools.server_variables(assignment) if assignment.relay else None,
         )
         (file := assignment.exchange / "acp.json").write_bytes(msgspec.json.encode(orders))

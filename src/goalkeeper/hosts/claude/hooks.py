@@ -3,34 +3,19 @@
 from collections.abc import Iterable, Mapping
 
 from goalkeeper.hosts import turn_messages
+from goalkeeper.hosts.turn_messages import RECALL_SLOTS, SLOTS, added_context, hook_command, recall_command
 
 
 def settings(*, with_messages: bool) -> Mapping[str, object]:
     """PostToolBatch comes once all the tools of a request have ended, however they did, in sub-agents too."""
     if not with_messages:
-        return {"hooks": {"PostToolBatch": [_group([turn_messages.wait_command()])]}}
-    after_tools = (
-        turn_messages.hook_command(turn_messages.added_context("PostToolBatch"), slot) for slot in turn_messages.SLOTS
-    )
+        return {"hooks": {"PostToolBatch": [group_of([turn_messages.wait_command()])]}}
+    after_tools = group_of(hook_command(added_context("PostToolBatch"), slot) for slot in SLOTS)
     # Added context makes it go on. A block would be shown twice.
-    at_stop = (
-        turn_messages.hook_command(turn_messages.added_context("Stop"), slot, at_stop=True)
-        for slot in turn_messages.SLOTS
-    )
-    recall = (
-        turn_messages.recall_command(turn_messages.added_context("SessionStart"), slot)
-        for slot in turn_messages.RECALL_SLOTS
-    )
-    return {
-        "hooks": {
-            "PostToolBatch": [_group(after_tools)],
-            "Stop": [_group(at_stop)],
-            "SessionStart": [{"matcher": "compact", **_group(recall)}],
-        }
-    }
+    at_stop = group_of(hook_command(added_context("Stop"), slot, at_stop=True) for slot in SLOTS)
+    recall = {"matcher": "compact", **group_of(recall_command(added_context("SessionStart"), n) for n in RECALL_SLOTS)}
+    return {"hooks": {"PostToolBatch": [after_tools], "Stop": [at_stop], "SessionStart": [recall]}}
 
 
-def _group(commands: Iterable[str]) -> Mapping[str, object]:
-    return {
-        "hooks": [{"type": "command", "command": each, "timeout": turn_messages.HOOK_TIMEOUT_S} for each in commands]
-    }
+def group_of(commands: Iterable[str], timeout_s: int = turn_messages.HOOK_TIMEOUT_S) -> Mapping[str, object]:
+    return {"hooks": [{"type": "command", "command": each, "timeout": timeout_s} for each in commands]}

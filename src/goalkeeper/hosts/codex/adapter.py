@@ -5,12 +5,11 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import msgspec
-
 from goalkeeper.hosts import tools, turn_messages
 from goalkeeper.hosts.base import JUDGE_INSTRUCTIONS, Abilities, Assignment, Follower, Home, Known, Launch
 from goalkeeper.hosts.codex import events
 from goalkeeper.hosts.codex import hooks as codex_hooks
+from goalkeeper.hosts.codex.hooks import config_options
 from goalkeeper.hosts.codex.rollouts import Rollouts, thread_started_in
 from goalkeeper.hosts.metering import UsageMeter
 from goalkeeper.hosts.needs import BEDROCK, OPENAI, Needs
@@ -66,7 +65,13 @@ class Codex(StreamHost):
     mount_points: tuple[str, ...] = (".agents", ".aws", ".codex", ".git")
 
     def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
-        argv = [self.name, "sandbox", *_options({"sandbox_mode": "workspace-write", **_SANDBOXED}), "--", "/bin/sh"]
+        argv = [
+            self.name,
+            "sandbox",
+            *config_options({"sandbox_mode": "workspace-write", **_SANDBOXED}),
+            "--",
+            "/bin/sh",
+        ]
         with tempfile.TemporaryDirectory(prefix="gk-") as scratch:
             env = {**env, "TMPDIR": scratch}
             return sandbox_holds(lambda script: ask([*argv, "-c", script], env, workspace), workspace, forbidden)
@@ -74,7 +79,7 @@ class Codex(StreamHost):
     def sandboxed(self, argv: Sequence[str], writable: Sequence[Path]) -> tuple[str, ...]:
         roots = {"sandbox_workspace_write.writable_roots": [str(path) for path in writable if path.exists()]}
         settings = {"sandbox_mode": "workspace-write", **_SANDBOXED, **_WHOLE_ENVIRONMENT, **roots}
-        return (self.name, "sandbox", *_options(settings), "--", *argv)
+        return (self.name, "sandbox", *config_options(settings), "--", *argv)
 
     def replay(self, assignment: Assignment, session: str | None, meter: UsageMeter) -> None:
         folder, since = _folder(assignment.env), assignment.started_at
@@ -93,18 +98,18 @@ class Codex(StreamHost):
         env = dict(assignment.env)
         # The user's policy may keep the environment from the model's commands.
         variables = {f"shell_environment_policy.set.{name}": value for name, value in assignment.variables.items()}
-        argv = [self.name, "exec", "--json", "--skip-git-repo-check", *_options({**_DRIVEN, **variables})]
+        argv = [self.name, "exec", "--json", "--skip-git-repo-check", *config_options({**_DRIVEN, **variables})]
         model = assignment.model
         if assignment.has_no_tools:
             (instructions := assignment.exchange / "instructions.md").write_text(JUDGE_INSTRUCTIONS)
-            argv += ["--sandbox=read-only", *_options({**_JUDGING, "model_instructions_file": str(instructions)})]
+            argv += ["--sandbox=read-only", *config_options({**_JUDGING, "model_instructions_file": str(instructions)})]
             if not model and _provider_is_openai(assignment):
                 model = self.fast_model
         elif assignment.reads_only and self._can_hold_a_reader(assignment):
             argv += ["--sandbox=read-only", "--ignore-rules"]  # a command that a rule allows runs outside the sandbox
         elif assignment.level == "host":
             env["TMPDIR"] = str(scratch)
-            argv += ["--sandbox=workspace-write", *_options(_SANDBOXED)]
+            argv += ["--sandbox=workspace-write", *config_options(_SANDBOXED)]
             argv += [f"--add-dir={path}" for path in (assignment.exchange, *assignment.writable) if path.exists()]
         else:
             argv.append("--sandbox=danger-full-access")
@@ -129,7 +134,15 @@ class Codex(StreamHost):
         """At `off` its sandbox may be unable to start. Then every command would fail, and nothing could be read."""
         if assignment.level != "off":
             return assignment.level == "host"
-        argv = [self.name, "sandbox", *_options({"sandbox_mode": "read-only"}), "--", "/bin/sh", "-c", "echo started"]
+        argv = [
+            self.name,
+            "sandbox",
+            *config_options({"sandbox_mode": "read-only"}),
+            "--",
+            "/bin/sh",
+            "-c",
+            "echo started",
+        ]
         return "started" in ask(argv, assignment.env, assignment.workspace)
 
 
@@ -146,11 +159,6 @@ def _provider_is_openai(assignment: Assignment) -> bool:
         if config.get("model_provider", "openai") != "openai" or config.keys() & {"openai_base_url", "profile"}:
             return False
     return not assignment.env.get("OPENAI_BASE_URL")
-
-
-def _options(settings: Mapping[str, object]) -> list[str]:
-    """These values are written the same way in JSON and in TOML."""
-    return [f"--config={key}={msgspec.json.encode(value).decode()}" for key, value in settings.items()]
 
 
 def tool_options(assignment: Assignment) -> list[str]:
@@ -173,4 +181,4 @@ def tool_options(assignment: Assignment) -> list[str]:
 
 
 def _server_options(settings: Mapping[str, object]) -> list[str]:
-    return _options({f"mcp_servers.{tools.NAME}.{key}": value for key, value in settings.items()})
+    return config_options({f"mcp_servers.{tools.NAME}.{key}": value for key, value in settings.items()})

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from goalkeeper.hosts.base import Assignment, Progress
 from goalkeeper.hosts.codex.rollouts import Rollouts, Tokens
 from goalkeeper.hosts.records import SessionId, parse
-from goalkeeper.hosts.streaming import StreamFollower
+from goalkeeper.hosts.streaming import StreamFollower, kind_by_words
 from goalkeeper.hosts.wording import indented, with_last_words
 from goalkeeper.kernel.budget.usage import Spend
 from goalkeeper.kernel.turns.failure import Failure, FailureKind
@@ -20,7 +20,7 @@ from goalkeeper.sandbox.capture import Capture
 
 # Codex obeys a Retry-After of any length, in silence. A retry that works may also think for minutes before it speaks.
 RETRY_PATIENCE_S = 300
-# The first match decides. An HTTP status comes first, because the server's own words follow it and may be anything.
+# An HTTP status comes first, because the server's own words follow it and may be anything.
 _KINDS: tuple[tuple[str, FailureKind], ...] = (
     (r"flagged for possible \w+ risk|policy violation|^invalid prompt", "lasting"),  # it would be refused again
     (r"status:? 401\b", "auth"),
@@ -185,20 +185,13 @@ def classify(message: str, recorded_reset: datetime | None, now: datetime) -> Fa
 
     `recorded_reset` is the time that the session file gives for an exhausted allowance, if it gives one.
     """
-    kind = _kind(message)
+    kind = kind_by_words(_KINDS, message) or "crash"
     if kind != "usage_limit":
         return Failure(kind, message)
     stated = _stated_reset(message, now)
     if stated is None or (recorded_reset and recorded_reset >= stated):
         return Failure(kind, message, recorded_reset)
     return Failure(kind, message, stated + _MINUTE)  # the seconds were cut off
-
-
-def _kind(message: str) -> FailureKind:
-    for pattern, kind in _KINDS:
-        if re.search(pattern, message, re.IGNORECASE):
-            return kind
-    return "crash"
 
 
 def _stated_reset(message: str, now: datetime) -> datetime | None:

@@ -10,52 +10,41 @@ import re
 from collections.abc import Mapping, Sequence
 
 from goalkeeper.hosts import turn_messages
-
-_Handler = Mapping[str, object]
+from goalkeeper.hosts.turn_messages import SLOTS, added_context, hook_command, recall_command
 
 _SOURCE = "/<session-flags>/config.toml"  # Codex's name for its command line
-_MATCHERS = {"SessionStart": {"matcher": "compact"}}
+_ADD_CONTEXT = ("SessionStart", "UserPromptSubmit", "PostToolUse")
 
 
 def options(*, with_messages: bool) -> list[str]:
     """PreModelRequest comes before every request and can only wait, so news goes by the other events."""
-    handlers = {
-        "PreModelRequest": [_handler(turn_messages.wait_command())],
-        **(_news_handlers() if with_messages else {}),
-    }
-    return trusted_options(handlers, _MATCHERS)
+    commands = {"PreModelRequest": [turn_messages.wait_command()]}
+    if with_messages:
+        go_on = {"decision": "block", "reason": turn_messages.PLACEHOLDER}
+        commands["PostToolUse"] = [hook_command(added_context("PostToolUse"), None)]
+        commands["SessionStart"] = [recall_command(added_context("SessionStart"), None)]
+        commands["Stop"] = [hook_command(go_on, slot, at_stop=True) for slot in SLOTS]
+    return trusted_options(commands, turn_messages.HOOK_TIMEOUT_S, {"SessionStart": {"matcher": "compact"}})
 
 
 def trusted_options(
-    handlers: Mapping[str, Sequence[_Handler]], matchers: Mapping[str, Mapping[str, str]] = {}
+    commands: Mapping[str, Sequence[str]], timeout_s: int, matchers: Mapping[str, Mapping[str, str]] = {}
 ) -> list[str]:
     """Give the options that add these hooks, by event, together with Codex's trust in them."""
+    handlers = {event: [handler_of(event, each, timeout_s) for each in group] for event, group in commands.items()}
     state = {
         f"{_SOURCE}:{snake_case(event)}:0:{index}": {"trusted_hash": hash_of(event, handler, matchers.get(event))}
         for event, group in handlers.items()
         for index, handler in enumerate(group)
     }
-    hooks = {event: [{**matchers.get(event, {}), "hooks": list(group)}] for event, group in handlers.items()}
-    return [f"--config=hooks.{key}={_as_toml(value)}" for key, value in {**hooks, "state": state}.items()]
+    hooks = {f"hooks.{event}": [{**matchers.get(event, {}), "hooks": group}] for event, group in handlers.items()}
+    return config_options({**hooks, "hooks.state": state})
 
 
-def _news_handlers() -> dict[str, list[_Handler]]:
-    go_on = {"decision": "block", "reason": turn_messages.PLACEHOLDER}
-    uncut = {"additionalContextLimit": 0}  # there is no such key for Stop
-    return {
-        "PostToolUse": [
-            {**_handler(turn_messages.hook_command(turn_messages.added_context("PostToolUse"), None)), **uncut}
-        ],
-        "SessionStart": [
-            {**_handler(turn_messages.recall_command(turn_messages.added_context("SessionStart"), None)), **uncut}
-        ],
-        "Stop": [_handler(turn_messages.hook_command(go_on, slot, at_stop=True)) for slot in turn_messages.SLOTS],
-    }
-
-
-def _handler(command: str) -> _Handler:
+def handler_of(event: str, command: str, timeout_s: int) -> dict[str, object]:
     """Describe a hook, with the keys that Codex would fill in before hashing."""
-    return {"type": "command", "command": command, "timeout": turn_messages.HOOK_TIMEOUT_S, "async": False}
+    uncut = {"additionalContextLimit": 0} if event in _ADD_CONTEXT else {}  # or it cuts a long goal
+    return {"type": "command", "command": command, "timeout": timeout_s, "async": False, **uncut}
 
 
 def snake_case(event: str | int) -> str:
@@ -69,9 +58,14 @@ def hash_of(event: str | int, handler: object, matcher: Mapping[str, str] | None
     return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
 
 
+def config_options(settings: Mapping[str, object]) -> list[str]:
+    return [f"--config={key}={_as_toml(value)}" for key, value in settings.items()]
+
+
 def _as_toml(value: object) -> str:
+    """Only a table is written otherwise than in JSON. No letter is escaped, since TOML refuses a surrogate pair."""
     if isinstance(value, dict):
-        return "{" + ",".join(f"{json.dumps(key)}={_as_toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
+        return "{" + ",".join(f"{_as_toml(key)}={_as_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
         return "[" + ",".join(map(_as_toml, value)) + "]"
-    return json.dumps(value)
+    return json.dumps(value, ensure_ascii=False)
