@@ -58,7 +58,7 @@ def fingerprinted(owner):
     with owner.project() as project:
         session = project._session
         site = Workspaces(session.place, session.home, owner.env, "p").checkout(GoalSpec("x"))
-        toolchain, tree = site.acceptance(session.store, "off", bool).toolchain, site.checkpoints.take().tree
+        toolchain, tree = site.verifier(session.store, "off", bool).toolchain, site.checkpoints.take().tree
 
         def take():
             fingerprint = toolchain.fingerprint(check, tree, ())
