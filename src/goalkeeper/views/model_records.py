@@ -1,4 +1,4 @@
-"""What each executor has got verified for its money."""
+"""Each model's record as an executor."""
 
 from collections.abc import Iterator, Set
 from itertools import groupby
@@ -10,7 +10,7 @@ from goalkeeper.views.charges import Charge, rounded
 
 
 class ModelRecord(View, frozen=True):
-    """The turns that came to nothing are counted in."""
+    """What an executor has got verified for its money. Its turns that came to nothing are counted in."""
 
     by: str
     turns: int
