@@ -43,8 +43,17 @@ class Member(Owner):
     def wind_up(self):
         """A worker with agents must end them, since they have no wall to die with. An idle one is slow to notice."""
         with suppress(psutil.NoSuchProcess):
-            is_idle = self.daemon.poll() is None and not psutil.Process(self.daemon.pid).children()
+            is_idle = self.daemon.poll() is None and not self.started_for_work()
             self.daemon.kill() if is_idle else self.daemon.terminate()
+
+    def started_for_work(self):
+        """The processes below its daemon, less the warm one, which ends by itself when the daemon does."""
+        found = []
+        for process in psutil.Process(self.daemon.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if "goalkeeper.cli.warm_server" not in process.cmdline():
+                    found.append(process)
+        return found
 
     @property
     def said(self):

@@ -84,8 +84,7 @@ def test_a_worker_that_wakes_after_its_lease_ends_its_agent_and_writes_nothing(t
     owner.start(f"[ $MEMBER = sleeper ] && {{ echo late > late.txt; {HANG}; }}; {SOLVE}", wall="off")
     sleeper.wait_for_agent()
     sleeper.daemon.send_signal(signal.SIGSTOP)
-    warm = {each.pid for each in psutil.process_iter(["cmdline"]) if "warm_server" in str(each.info["cmdline"])}
-    agent = [each for each in psutil.Process(sleeper.daemon.pid).children(recursive=True) if each.pid not in warm]
+    agent = sleeper.started_for_work()
     team.worker("other")
     assert owner.run()["spent"]["turns"] == 2
     history = owner.history()
