@@ -40,6 +40,10 @@ class Checkpoints:
         self._applied = ""  # the tree that was last written here, and that the next scan is likely to find
         self._folders = "", set[str]()
 
+    def named(self, name: str) -> "Checkpoints":
+        """The same workspace, for whoever scans it without holding its lock."""
+        return Checkpoints(self.root, self._folder, self._ignored, name)
+
     @cached_property
     def objects(self) -> Objects:
         return ObjectStore.open(self._folder / "git")

@@ -70,13 +70,9 @@ class Coverage:
 
     def ignored(self, prefix: str = "") -> Iterator[str]:
         """The topmost ignored files and folders, less caches."""
-        git = self._git(prefix)
-        options = ("--others", "--exclude-standard", *_EXCLUDES)
         with self._listing(prefix, ignore_rules=True) as rows:
-            listed = _list(git, prefix, *options, "--ignored", "--directory")
+            innermost = self._listed_as_ignored(prefix)
         marked = _marked_folders(_untracked(prefix, rows))
-        # git also lists a folder that merely holds ignored files, along with them. New work may yet go there.
-        innermost = set(listed) - disk.folders_of(listed)
         for path in _outside(innermost, marked) + _outside(marked, marked, inclusive=False):
             if path not in OWN_FILES and path.rpartition("/")[2] not in CACHES:
                 yield path
@@ -86,13 +82,18 @@ class Coverage:
 
     def ignored_here(self) -> set[str]:
         """Do as `ignored` at a fraction of its cost, but overlook nested repositories and marked folders."""
-        listed = _list(self._git(""), "", "--others", "--exclude-standard", *_EXCLUDES, "--ignored", "--directory")
-        innermost = set(listed) - disk.folders_of(listed)
-        return {path for path in innermost - set(OWN_FILES) if path.rpartition("/")[2] not in _NEVER_LENT}
+        listed = self._listed_as_ignored("") - set(OWN_FILES)
+        return {path for path in listed if path.rpartition("/")[2] not in _NEVER_LENT}
 
     def git_for(self, folder: Path) -> Git:
         """git with the workspace's own excludes, on another work tree."""
         return Git(self._git("").git_dir, folder)
+
+    def _listed_as_ignored(self, prefix: str) -> set[str]:
+        options = ("--others", "--exclude-standard", *_EXCLUDES, "--ignored", "--directory")
+        listed = {prefix + path.rstrip("/") for path in self._git(prefix).fields("ls-files", "-z", *options)}
+        # git also lists a folder that merely holds ignored files, along with them. New work may yet go there.
+        return listed - disk.folders_of(listed)
 
     def _listing(self, prefix: str, ignore_rules: bool) -> AbstractContextManager[list[str]]:
         rules = ["--exclude-standard"] if ignore_rules else []
@@ -113,10 +114,6 @@ class Coverage:
         folder = self._root / prefix
         repository = Repository.at(folder)
         return repository.git if repository else Git(self._spare_git_dir, folder)
-
-
-def _list(git: Git, prefix: str, *options: str) -> list[str]:
-    return [prefix + path.rstrip("/") for path in git.fields("ls-files", "-z", *options)]
 
 
 def _untracked(prefix: str, rows: list[str]) -> list[str]:

@@ -5,11 +5,9 @@ Each machine adds to two chains of its own under refs/goalkeeper/goals/GOAL, so 
 two so that the checkpoints' git directory can take the first without the repository's history.
 """
 
-import fcntl
 import json
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Mapping
 from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +22,7 @@ from goalkeeper.kernel.lanes.commands import Land, RebaseLane
 from goalkeeper.kernel.versions.revising import Revision
 from goalkeeper.kernel.walk import values_in
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
+from goalkeeper.workspace import lock
 from goalkeeper.workspace.git import staging
 from goalkeeper.workspace.git.command import Git, disk_errors
 from goalkeeper.workspace.git.commits import repository_of
@@ -96,8 +95,7 @@ class GitSync:
     def send(self, *records: object) -> None:
         """Pushes the objects that these records name. Call it first, so that whatever the log names can be fetched."""
         if new := objects_named_by(*records) - self._known:
-            with self._alone():
-                self._twice(lambda: self._push(new))
+            self._exchange(lambda: self._push(new))
             self._known |= new
 
     def receive(self, goal: Goal, lane: str | None) -> None:
@@ -107,14 +105,12 @@ class GitSync:
             self._known |= objects_in_use(goal)
 
     def fetch(self) -> None:
-        with self._alone():
-            self._twice(self._fetch)
+        self._exchange(self._fetch)
 
     def publish(self, commit: str) -> None:
         """The branch only moves forward, so a worker that is behind the times can do it no harm."""
         if (published := GitObject("published", commit)) not in self._known:
-            with self._alone():
-                self._twice(lambda: self._publish(commit))
+            self._exchange(lambda: self._publish(commit))
             self._known.add(published)
 
     def _push(self, items: set[GitObject]) -> None:
@@ -156,23 +152,18 @@ class GitSync:
         self._remote.push(f"{commit}:refs/heads/{self._branch}")
         self._clone.run("update-ref", self._tracking, commit)
 
-    def _twice(self, act: Callable[[], None]) -> None:
+    def _exchange(self, act: Callable[[], None]) -> None:
         """Tries again after a fetch, since the remote may only be further on than this machine knew."""
         try:
-            try:
-                act()
-            except RemoteError:
-                self._fetch()
-                act()
+            with disk_errors(), lock.in_turn(self._objects.git.git_dir / "git_sync"):
+                try:
+                    act()
+                except RemoteError:
+                    self._fetch()
+                    act()
         except RemoteError as error:
             if error.refused and self._branch in error.message and "remote rejected" not in error.message:
                 message = f"The branch {self._branch} on {self._remote.name} has commits that Goalkeeper did not make."
                 hint = "Keep them under another name and delete that branch, which is then made again."
                 raise NeedsOwner("branch_moved", message, hint) from error
             raise StoreError(error.code, error.message, error.hint) from error  # this machine's, and not the goal's
-
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
-        with disk_errors(), (self._objects.git.git_dir / "git_sync").open("ab") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            yield

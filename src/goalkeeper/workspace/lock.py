@@ -37,6 +37,14 @@ def exclusive(path: Path, purpose: str, patience_s: float = 0) -> Iterator[bool]
             os.write(file.fileno(), _GIVEN_BACK.encode())
 
 
+@contextmanager
+def in_turn(path: Path) -> Iterator[None]:
+    """Wait for a lock that is only ever held for one operation, and so needs no holder's name."""
+    with path.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
 def holder(path: Path) -> str | None:
     try:
         with path.open(encoding="utf-8") as file:

@@ -25,7 +25,7 @@ from goalkeeper.workspace.git.command import disk_errors
 from goalkeeper.workspace.git.commits import checked_out, repository_of
 from goalkeeper.workspace.git.merge import ANY_MARKER, carry, unresolved
 from goalkeeper.workspace.git.messages import defused
-from goalkeeper.workspace.git.objects import SUBMODULE, Entry
+from goalkeeper.workspace.git.objects import SUBMODULE, Entry, oid_of
 from goalkeeper.workspace.git.repository import Repository
 from goalkeeper.workspace.ignored_copies import IgnoredCopies
 from goalkeeper.workspace.redirect import redirected
@@ -87,7 +87,7 @@ class PrivateTree:
         """Bring the files and git to a checkpoint. It is safe to repeat after a kill."""
         state, found = self._state(), self.checkpoints.scan(max_age_s=math.inf).tree
         changes = self.checkpoints.changes(state.holds.tree, target.tree)
-        only_agents = all(state.agents.get(path) == _oid(entry) for path, entry in changes.items())
+        only_agents = all(state.agents.get(path) == oid_of(entry) for path, entry in changes.items())
         same_head = (state.holds.head, state.holds.branch) == (target.head, target.branch)
         if found == target.tree and only_agents and same_head and not state.is_moving and self._is_at(state):
             if state.holds != target:
@@ -136,7 +136,7 @@ class PrivateTree:
             committed = work.steps[-1].after if work.steps else None
         if private.unfinished_operation():
             tree = self._without_markers(holds.tree, tree)
-        changed = {path: _oid(entry) for path, entry in self.checkpoints.changes(holds.tree, tree).items()}
+        changed = {path: oid_of(entry) for path, entry in self.checkpoints.changes(holds.tree, tree).items()}
         if changed or committed:
             self._save(state._replace(agents=state.agents | changed, agents_tree=committed or state.agents_tree))
         staged = history.staged_after(self.checkpoints.objects, owners, holds, head)
@@ -197,15 +197,14 @@ class PrivateTree:
 
     def _with_owners_work_in(self, submodule: Repository, state: _State, tree: str) -> str:
         """A submodule has no commit beneath the turn, so a file that went back to its HEAD is left as it was."""
-        head, prefix = submodule.head(), f"{submodule.root.relative_to(self.checkout)}/"
-        committed = submodule.objects.files(head) if head else {}
+        committed, prefix = submodule.files(submodule.head()), f"{submodule.root.relative_to(self.checkout)}/"
         changes = self.checkpoints.objects.changes(state.holds.tree, tree).items()
         reset = {
             path: old
             for path, (old, new) in changes
             if path.startswith(prefix)
             and new == committed.get(path.removeprefix(prefix))
-            and state.agents.get(path) != _oid(old)
+            and state.agents.get(path) != oid_of(old)
         }
         return self.checkpoints.edit(tree, reset)
 
@@ -265,7 +264,7 @@ class PrivateTree:
         """The commit to work on, and the files that stay uncommitted because they are still as an agent left them."""
         files = self.checkpoints.files(target.tree)
         paths = commits.uncommitted(owners, target.head, files) - absent
-        agents = {path: oid for path, oid in state.agents.items() if path in paths and oid == _oid(files.get(path))}
+        agents = {path: oid for path, oid in state.agents.items() if path in paths and oid == oid_of(files.get(path))}
         tree = commits.tree_with(owners, self.root, target.head, paths - agents.keys(), files)
         edits: dict[str, Entry | None] = {}
         if agents and state.agents_tree and not owners.objects.missing([state.agents_tree]):
@@ -317,7 +316,3 @@ class PrivateTree:
 
     def _save(self, state: _State) -> None:
         disk.write(self._state_file, marshal.dumps((astuple(state.holds), *state[1:])))
-
-
-def _oid(entry: Entry | None) -> str:
-    return entry.oid if entry else ""

@@ -36,8 +36,8 @@ class Place(msgspec.Struct, frozen=True):
         for folder in (start, *start.parents):
             if (folder / PLAIN_FOLDER / MARKER).is_file():
                 return cls(folder, folder / PLAIN_FOLDER)
-            if git_dir := _git_dir(folder):
-                common = _pointed_at(git_dir / "commondir")
+            if git_dir := git_dir_of(folder):
+                common = pointed_at(git_dir / "commondir")
                 return cls(folder, common or git_dir, git_dir.name if common else None)
         return cls(start, start / PLAIN_FOLDER)
 
@@ -48,7 +48,7 @@ class Place(msgspec.Struct, frozen=True):
 
     @property
     def git_dir(self) -> Path:
-        return _git_dir(self.workspace) or self.workspace / ".git"
+        return git_dir_of(self.workspace) or self.workspace / ".git"
 
     def in_worktree(self, worktree: str | None) -> "Place":
         """The same project, seen from the workspace that a goal was started in."""
@@ -56,7 +56,7 @@ class Place(msgspec.Struct, frozen=True):
             return self
         if worktree is None:
             return Place(self.root, self.marker_folder)
-        link = _pointed_at(self.marker_folder / "worktrees" / worktree / "gitdir")
+        link = pointed_at(self.marker_folder / "worktrees" / worktree / "gitdir")
         if link is None or not link.exists():
             raise NeedsOwner(
                 "worktree_gone",
@@ -89,8 +89,8 @@ class Place(msgspec.Struct, frozen=True):
     def _keep_out_of_commits(self) -> None:
         if self.marker_folder.name == PLAIN_FOLDER:
             (self.marker_folder / ".gitignore").write_text("*\n")
-        if git_dir := _git_dir(self.workspace):
-            excludes = (_pointed_at(git_dir / "commondir") or git_dir) / "info" / "exclude"
+        if git_dir := git_dir_of(self.workspace):
+            excludes = (pointed_at(git_dir / "commondir") or git_dir) / "info" / "exclude"
             excludes.parent.mkdir(exist_ok=True)
             line = f"/{PROJECTION}".encode()
             if not excludes.exists() or line not in excludes.read_bytes().splitlines():
@@ -98,16 +98,17 @@ class Place(msgspec.Struct, frozen=True):
                     file.write(b"\n" + line + b"\n")
 
 
-def _git_dir(folder: Path) -> Path | None:
+def git_dir_of(folder: Path) -> Path | None:
+    """A linked worktree or a submodule names its git directory in a file."""
     dot_git = folder / ".git"
-    return dot_git if (dot_git / "HEAD").is_file() else _pointed_at(dot_git, prefix="gitdir: ")
+    return dot_git if os.path.isfile(dot_git / "HEAD") else pointed_at(dot_git, prefix="gitdir: ")
 
 
-def _pointed_at(file: Path, prefix: str = "") -> Path | None:
+def pointed_at(file: Path, prefix: str = "") -> Path | None:
     """Git links its folders by small files that hold a path."""
-    if not file.is_file():
+    if not os.path.isfile(file):
         return None
-    return (file.parent / os.fsdecode(file.read_bytes()).rstrip("\r\n").removeprefix(prefix)).resolve()
+    return Path(os.path.realpath(file.parent / os.fsdecode(file.read_bytes()).rstrip("\r\n").removeprefix(prefix)))
 
 
 def _unusable(path: Path, cause: object) -> BadInput:

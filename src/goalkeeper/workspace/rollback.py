@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from goalkeeper.kernel.base import Value
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.workspace import compaction, disk, rollback
+from goalkeeper.workspace import compaction, disk
 from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git import history, staging
-from goalkeeper.workspace.git.command import disk_errors
+from goalkeeper.workspace.git.command import as_fields, disk_errors
 from goalkeeper.workspace.git.merge import replay
 from goalkeeper.workspace.git.objects import Objects
 from goalkeeper.workspace.git.repository import Repository
@@ -52,7 +52,7 @@ def plan(
     tree, conflicts = replay(checkpoints.objects, base.tree, _owner_changes(steps, lambda checkpoint: checkpoint.tree))
     not_kept = compaction.not_kept(checkpoints.objects, current.tree, tree)
     tree = checkpoints.edit(tree, {path: checkpoints.files(current.tree).get(path) for path in not_kept})
-    tree, untouched = rollback._with_revealed_files(checkpoints, current.tree, tree)
+    tree, untouched = _with_revealed_files(checkpoints, current.tree, tree)
     paths = checkpoints.changes(current.tree, tree).keys() - untouched
     files_only = RollbackPlan(
         current, replace(current, tree=tree), tuple(sorted(paths)), tuple(sorted(conflicts)), not_kept=tuple(not_kept)
@@ -71,7 +71,7 @@ def carry_out(checkpoints: Checkpoints, current: Checkpoint, target: Checkpoint)
     repository = Repository.at(checkpoints.root)
     if repository and _moves_repository(current, target):
         _move_repository(checkpoints.objects, repository, current, target)
-    return checkpoints.apply(rollback._apply_ignore_rules(checkpoints, current.tree, target.tree), target.tree)
+    return checkpoints.apply(_apply_ignore_rules(checkpoints, current.tree, target.tree), target.tree)
 
 
 def _with_history(
@@ -208,7 +208,7 @@ def _ignored_in(checkpoints: Checkpoints, tree: str, paths: set[str]) -> set[str
         blobs = checkpoints.objects.blobs(entry.oid for entry in rules.values())
         for (path, entry), blob in zip(rules.items(), blobs, strict=True):
             disk.replace(Path(scratch, path), entry.mode, blob)
-        request = os.fsencode("".join(f"./{path}\0" for path in paths))  # a leading colon would be pathspec magic
+        request = as_fields(f"./{path}" for path in paths)  # a leading colon would be pathspec magic
         git = checkpoints.coverage.git_for(Path(scratch))
         answer = git.fields("check-ignore", "--no-index", "-z", "--stdin", stdin=request, ok=(0, 1))
     return {path.removeprefix("./") for path in answer}

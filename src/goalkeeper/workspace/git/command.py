@@ -6,7 +6,7 @@ It takes git 2.31 or later, the first to read settings from GIT_CONFIG_COUNT.
 import os
 import subprocess
 import tempfile
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from io import BufferedReader
 from pathlib import Path
@@ -165,6 +165,11 @@ class Git:
         if ".lock'" in cause:
             hint = "Let the other git command finish, or remove that file if none runs. Then try again."
         return StoreError("git_failed", f"`git {command}` failed in {self.git_dir}: {cause.rstrip('.')}.", hint)
+
+
+def as_fields(paths: Iterable[str]) -> bytes:
+    """The input for a command that is given `-z --stdin`."""
+    return os.fsencode("".join(f"{path}\0" for path in sorted(paths)))
 
 
 @contextmanager

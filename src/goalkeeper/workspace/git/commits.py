@@ -3,7 +3,7 @@
 import os
 import stat
 import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from goalkeeper.errors import BadInput
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.checkpoints import Checkpoints
-from goalkeeper.workspace.git.command import Git, disk_errors
+from goalkeeper.workspace.git.command import Git, as_fields, disk_errors
 from goalkeeper.workspace.git.messages import defused
 from goalkeeper.workspace.git.objects import SUBMODULE, Entry, File
 from goalkeeper.workspace.git.repository import Repository
@@ -51,14 +51,14 @@ def commit_uncommitted(
 
 def uncommitted(repository: Repository, head: str | None, files: Mapping[str, Entry]) -> set[str]:
     """The paths outside submodules whose bytes are not those of the commit. A filter may make up for that."""
-    committed = repository.objects.files(head) if head else {}
+    committed = repository.files(head)
     paths = {path for path, entry in files.items() if committed.get(path) != entry} | (committed.keys() - files.keys())
     submodules = {*gitlinks(repository, head), *(path for path, _ in cloned_submodules(repository, nested=False))}
     return paths - submodules - inside(submodules, paths)
 
 
 def untracked(repository: Repository, head: str | None, files: Mapping[str, Entry]) -> set[str]:
-    return uncommitted(repository, head, files) - (repository.objects.files(head).keys() if head else set())
+    return uncommitted(repository, head, files) - repository.files(head).keys()
 
 
 def left_out_of_checkout(repository: Repository) -> set[str]:
@@ -102,14 +102,13 @@ def tree_with(repository: Repository, root: Path, parent: str | None, paths: set
     with tempfile.TemporaryDirectory() as scratch:
         git = Git(repository.git_dir, root, _SETTINGS, index=Path(scratch, "index"))
         git.run("read-tree", "--no-recurse-submodules", parent or "--empty")
-        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=_listing(paths - written))
-        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=_listing(written))
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=as_fields(paths - written))
+        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=as_fields(written))
         return git.line("write-tree", "--missing-ok")  # a partial clone lacks the files that it never needed
 
 
 def gitlinks(repository: Repository, commit: str | None) -> dict[str, Entry]:
-    files = repository.objects.files(commit) if commit else {}
-    return {path: entry for path, entry in files.items() if entry.mode == SUBMODULE}
+    return {path: entry for path, entry in repository.files(commit).items() if entry.mode == SUBMODULE}
 
 
 def cloned_submodules(repository: Repository, *, nested: bool = True) -> Iterator[tuple[str, Repository]]:
@@ -143,10 +142,6 @@ def head_of(checkpoint: Checkpoint, checkout: Path) -> str:
     )
 
 
-def _listing(paths: Iterable[str]) -> bytes:
-    return os.fsencode("".join(f"{path}\0" for path in sorted(paths)))
-
-
 @disk_errors()
 def checked_out(repository: Repository, old: str, new: str) -> dict[str, File | None]:
     """What differs between two commits, as a checkout would write it: line endings and filters apply."""
@@ -158,8 +153,7 @@ def checked_out(repository: Repository, old: str, new: str) -> dict[str, File | 
     with tempfile.TemporaryDirectory() as scratch:
         git = Git(repository.git_dir, repository.root, {"core.splitIndex": "false"}, index=Path(scratch, "index"))
         git.run("read-tree", "--no-recurse-submodules", new)
-        listing = os.fsencode("".join(f"{path}\0" for path in modes))
-        git.run("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", stdin=listing)
+        git.run("checkout-index", f"--prefix={scratch}/files/", "-z", "--stdin", stdin=as_fields(modes))
         return edits | {path: File(mode, _content(Path(scratch, "files", path))) for path, mode in modes.items()}
 
 

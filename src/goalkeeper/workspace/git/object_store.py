@@ -1,18 +1,17 @@
 """Goalkeeper's own git directory, which any number of threads and processes may use at once."""
 
-import fcntl
 import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from goalkeeper.errors import StoreError
-from goalkeeper.workspace import disk
+from goalkeeper.workspace import disk, lock
 from goalkeeper.workspace.git.command import Git, disk_errors
 from goalkeeper.workspace.git.objects import Blob, Objects
 
 _FEW_OBJECTS, _SMALL_BYTES = 30, 200_000
+_WRITER = "writer"
 _CONFIG = b"""\
 [core]
     repositoryFormatVersion = 0
@@ -64,7 +63,7 @@ class ObjectStore(Objects):
         return contents
 
     def _import(self, commands: Iterator[bytes]) -> bytes:
-        with disk_errors(), _writing(self.git.git_dir):
+        with disk_errors(), lock.in_turn(self.git.git_dir / _WRITER):
             try:
                 return super()._import(commands)
             except StoreError:
@@ -78,15 +77,8 @@ def _create(git_dir: Path) -> None:
     git_dir.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     for name in ("objects", "refs"):
         (git_dir / name).mkdir(parents=True, exist_ok=True)
-    with _writing(git_dir):
+    with lock.in_turn(git_dir / _WRITER):
         if (git_dir / "HEAD").exists():
             return  # another got here first
         (git_dir / "config").write_bytes(_CONFIG)
         disk.write(git_dir / "HEAD", b"ref: refs/heads/unused\n")
-
-
-@contextmanager
-def _writing(git_dir: Path) -> Iterator[None]:
-    with (git_dir / "writer").open("ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield

@@ -186,6 +186,11 @@ def _with_latest(cache: Mapping[Key, Kept], key: Key, value: Kept, size: int) ->
     return dict([*others, (key, value)][-size:])
 
 
+def oid_of(entry: Entry | None) -> str:
+    """Empty where there is no file."""
+    return entry.oid if entry else ""
+
+
 def parse_changes(fields: list[str]) -> dict[str, Change]:
     """Read git's raw diff format."""
     changes = {}

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from goalkeeper.errors import NeedsOwner, StoreError
 from goalkeeper.workspace import disk
-from goalkeeper.workspace.git.command import Git
+from goalkeeper.workspace.git.command import Git, as_fields
 from goalkeeper.workspace.git.objects import ABSENT, SUBMODULE, Change, Entry, Objects, parse_changes
+from goalkeeper.workspace.project import git_dir_of, pointed_at
 
 SIGNING_S = 60  # nobody may be there to type a passphrase
 _OPERATIONS = {
@@ -34,17 +35,14 @@ class Repository:
 
     @classmethod
     def at(cls, root: Path) -> "Repository | None":
-        """The repository whose top is `root`. A linked worktree or a submodule names its git directory in a file."""
-        git_dir = root / ".git"
-        if os.path.isfile(git_dir):
-            git_dir = _follow(git_dir, prefix="gitdir: ")
-        return cls(root, git_dir) if os.path.isfile(git_dir / "HEAD") else None
+        """The repository whose top is `root`."""
+        git_dir = git_dir_of(root)
+        return cls(root, git_dir) if git_dir and os.path.isfile(git_dir / "HEAD") else None
 
     @property
     def common_dir(self) -> Path:
         """Where the objects, refs and configuration are, which linked worktrees share."""
-        pointer = self.git_dir / "commondir"
-        return _follow(pointer) if pointer.is_file() else self.git_dir
+        return pointed_at(self.git_dir / "commondir") or self.git_dir
 
     def head(self, *, exists: bool = False) -> str | None:
         with suppress(OSError):  # a branch is mostly a plain file, and reading that saves starting git
@@ -67,6 +65,9 @@ class Repository:
         if commit is None:
             return self.git.line("hash-object", "-t", "tree", "--stdin")
         return self.git.line("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def files(self, commit: str | None) -> Mapping[str, Entry]:
+        return self.objects.files(commit) if commit else {}
 
     def staged(self, head: str | None) -> dict[str, Change]:
         """How the index differs from `head`. A file with a merge conflict counts as absent."""
@@ -164,8 +165,7 @@ class Repository:
             disk.destroy(str(self.git_dir / "index"))
             git.run(*read)
         if commit and absent and (absent := self.objects.files(commit).keys() & absent):
-            listing = os.fsencode("".join(f"{path}\0" for path in absent))
-            git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=listing)
+            git.run("update-index", "--skip-worktree", "-z", "--stdin", stdin=as_fields(absent))
         git.run("update-index", "-q", "--ignore-submodules", "--refresh", ok=(0, 1))
 
     def _setting(self, *query: str) -> str:
@@ -178,8 +178,3 @@ class Repository:
 
     def _resolve(self, ref: str) -> str | None:
         return self.git.line("rev-parse", "-q", "--verify", ref, ok=(0, 1)) or None
-
-
-def _follow(pointer: Path, prefix: str = "") -> Path:
-    target = os.fsdecode(pointer.read_bytes()).removeprefix(prefix).rstrip("\r\n")
-    return Path(os.path.realpath(pointer.parent / target))
