@@ -55,3 +55,16 @@ class NothingToDo(GoalkeeperError):
     """There is no work to hand out just now."""
 
     exit_code = 5
+
+
+class Tolerating:
+    """Like `contextlib.suppress`, for the errors that have one of these codes."""
+
+    def __init__(self, *codes: str) -> None:
+        self._codes = codes
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
+        return isinstance(error, GoalkeeperError) and error.code in self._codes

@@ -276,6 +276,11 @@ class GoalSpec(Value, frozen=True):
         others = (*self.host.fallback, *self.host.escalate, *self.race.hosts)
         return [self.host, *map(self.host.named, others)]
 
+    @property
+    def hosts_of_roles(self) -> list[HostSpec]:
+        """The executor's host, and that of each duty."""
+        return [self.host, *(self.host_for(None, duty) for duty in self.duties)]
+
     def role_for(self, kind: TurnKind) -> RoleSpec | None:
         """Who takes that kind of turn, or None if it is the executor's."""
         roles = {"plan": self.planner, "draft": self.drafter, "review": self.reviewer}

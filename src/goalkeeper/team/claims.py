@@ -18,7 +18,6 @@ from goalkeeper.team import watching
 from goalkeeper.team.own_edits import OwnEdits
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.merge import replay
-from goalkeeper.workspace.git.objects import REGULAR, Blob
 
 PATIENCE_S = 3600  # for a worker, and for the other runners in this clone
 
@@ -90,6 +89,4 @@ def _read(session: Session, ref: GoalRef) -> _Level | None:
 
 
 def _write(session: Session, ref: GoalRef, level: _Level) -> None:
-    file = _file(session, ref)
-    file.parent.mkdir(parents=True, exist_ok=True)
-    disk.replace(file, REGULAR, Blob.of(codec.encode(level).encode()))
+    disk.write(_file(session, ref), codec.encode(level).encode())

@@ -6,7 +6,7 @@ import time
 from contextlib import closing, suppress
 from typing import Self
 
-from goalkeeper.errors import GoalkeeperError, Refused
+from goalkeeper.errors import GoalkeeperError, Tolerating
 from goalkeeper.kernel.turns.state import LEASE_TTL_S
 from goalkeeper.runner.coordination import TendingLock
 from goalkeeper.store.holds import Hold, HoldName
@@ -43,12 +43,10 @@ class CoordinatorLease(TendingLock):
 
     def try_again(self) -> bool:
         if time.monotonic() >= self._next_try:
-            try:
+            with Tolerating("held_elsewhere"):
                 self._take()
-            except Refused as refusal:
-                if refusal.code != "held_elsewhere":
-                    raise
-                self._next_try = time.monotonic() + RETRY_S
+                return True
+            self._next_try = time.monotonic() + RETRY_S
         return self.is_held
 
     def release(self) -> None:

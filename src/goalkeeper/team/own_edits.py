@@ -7,7 +7,7 @@ from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.workspace import disk
 from goalkeeper.workspace.git.commits import checked_out, repository_of
-from goalkeeper.workspace.git.objects import REGULAR, Blob, Entry
+from goalkeeper.workspace.git.objects import Entry
 
 
 class OwnEdits:
@@ -34,4 +34,4 @@ class OwnEdits:
         self.count_from(self._checkpoints.edit(self.since, files))
 
     def count_from(self, tree: str) -> None:
-        disk.replace(self._file, REGULAR, Blob.of(tree.encode()))
+        disk.write(self._file, tree.encode())

@@ -127,20 +127,21 @@ class RemoteRows:
         return [(ref, head, *self.state(ref)) for ref in refs if (head := self.head(ref)).seq]
 
     def look(self, ref: GoalRef) -> _Copy:
-        def ask(known: Head) -> protocol.GoalCopy:
-            return self.link.call(protocol.LOOK, protocol.LookRequest(ref.goal, known), ref.project)
+        known = self.known(ref)
+        found = self.link.call(protocol.LOOK, protocol.LookRequest(ref.goal, known.head), ref.project)
+        return self.keep_up(ref, known, found)
 
-        return self.keep_up(ref, ask)
+    def known(self, ref: GoalRef) -> _Copy:
+        """The mirror's copy, for a request that is sent now. The server leaves out a state that is known."""
+        return self._mirror.goals.get(ref, _Copy())._replace(asked_at=time.monotonic())
 
-    def keep_up(self, ref: GoalRef, ask: Callable[[Head], protocol.GoalCopy]) -> _Copy:
-        """Updates the mirror. `ask` is given the head that is known here, and fetches the state from the server."""
-        known, asked_at = self._mirror.goals.get(ref, _Copy()), time.monotonic()
-        found = ask(known.head)
+    def keep_up(self, ref: GoalRef, known: _Copy, found: protocol.GoalCopy) -> _Copy:
+        """Updates the mirror with the reply to that request."""
         self._set_clock(found.now)
-        copy = _Copy(found.head, found.state or known.state, asked_at, time.monotonic())
+        copy = _Copy(found.head, found.state or known.state, known.asked_at, time.monotonic())
         with self._mirror.lock:
             latest = self._mirror.goals.get(ref, _Copy())
-            if copy.head.seq >= latest.head.seq or asked_at > latest.got_at:  # a restored store goes back
+            if copy.head.seq >= latest.head.seq or copy.asked_at > latest.got_at:  # a restored store goes back
                 self._mirror.goals[ref] = copy
             return self._mirror.goals[ref]
 

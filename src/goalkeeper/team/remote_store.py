@@ -11,7 +11,7 @@ from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.evolve import EVENT_TYPES
 from goalkeeper.store import codec
 from goalkeeper.store.holds import Hold, Move
-from goalkeeper.store.records import GoalRef, Head, Key, StoreAudit
+from goalkeeper.store.records import GoalRef, Key, StoreAudit
 from goalkeeper.store.rows import Rows
 from goalkeeper.store.store import Receipt, Store
 from goalkeeper.team import protocol
@@ -43,19 +43,13 @@ class RemoteStore(Store):
         key, body = key or Key(f"once:{os.urandom(16).hex()}", ""), codec.encode(command)
         is_large = len(codec.encode(body).encode()) > PART_BYTES
         body = self.put(body.encode()) if is_large else body
-        blobs, as_agent = tuple(self._unsent.values()), actor.role == "agent"
-        replies: list[protocol.Written] = []
-
-        def ask(known: Head) -> protocol.GoalCopy:
-            write = protocol.WriteRequest(
-                ref.goal, known, type(command).__name__, body, key, as_agent, hold, blobs, is_large
-            )
-            replies.append(self._link.call(protocol.WRITE, write, ref.project))
-            return replies[0].state
-
-        self.rows.keep_up(ref, ask)
+        blobs, as_agent, known = tuple(self._unsent.values()), actor.role == "agent", self.rows.known(ref)
+        name = type(command).__name__
+        write = protocol.WriteRequest(ref.goal, known.head, name, body, key, as_agent, hold, blobs, is_large)
+        written = self._link.call(protocol.WRITE, write, ref.project)
+        self.rows.keep_up(ref, known, written.state)
         self._unsent.clear()
-        return Receipt(replies[0].goal, [codec.decode(body, EVENT_TYPES[kind]) for kind, body in replies[0].events])
+        return Receipt(written.goal, [codec.decode(body, EVENT_TYPES[kind]) for kind, body in written.events])
 
     def remember(self, ref: GoalRef, key: Key) -> None:
         self._link.call(protocol.REMEMBER, protocol.Remember(ref.goal, key), ref.project)

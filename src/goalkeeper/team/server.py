@@ -54,10 +54,11 @@ class Requester(NamedTuple):
         return ref
 
 
-HANDLERS: dict[WireRoute[Any, Any], Callable[[Requester, Any], object]] = {}
+Handler = Callable[[Requester, Asked], Answer]
+HANDLERS: dict[WireRoute[Any, Any], Handler[Any, Any]] = {}
 
 
-def _answers(route: WireRoute[Asked, Answer]) -> Callable[[Callable[[Requester, Asked], Answer]], object]:
+def _answers(route: WireRoute[Asked, Answer]) -> Callable[[Handler[Asked, Answer]], Handler[Asked, Answer]]:
     return lambda handler: HANDLERS.setdefault(route, handler)
 
 
@@ -112,7 +113,12 @@ def _goals(asker: Requester, _: None) -> dict[str, str]:
 
 @_answers(protocol.LOOK)
 def _look(asker: Requester, request: protocol.LookRequest) -> protocol.GoalCopy:
-    return _state_after(asker, request)
+    """The goal's head, and its state too unless the client has that already."""
+    rows, ref = asker.store.rows, asker.ref(request)
+    if (head := rows.head(ref)) == request.known or head.seq == 0:
+        return protocol.GoalCopy(now_of(rows), head)
+    [(_, head, goal, todos)] = rows.states([ref])
+    return protocol.GoalCopy(now_of(rows), head, (as_shown_to(asker.caller, goal), todos))
 
 
 @_answers(protocol.READ)
@@ -137,7 +143,7 @@ def _write(asker: Requester, request: protocol.WriteRequest) -> protocol.Written
         message = f"{request.command} does not fit this goal: {error!r}."
         raise BadInput("bad_request", message, "Nothing was written.") from error
     events = [(event.type, as_shown_to(caller, codec.encode(event))) for event in receipt.events]
-    return protocol.Written(receipt.goal, events, _state_after(asker, request))
+    return protocol.Written(receipt.goal, events, _look(asker, request))
 
 
 @_answers(protocol.RECALL)
@@ -180,15 +186,6 @@ def _log(asker: Requester, request: protocol.LiveLog) -> bytes:
 @_answers(protocol.SHOW_LOG)
 def _show_log(asker: Requester, request: protocol.ShowLog) -> None:
     asker.store.show_log(asker.workers_ref(request), request.turn, request.text)
-
-
-def _state_after(asker: Requester, request: protocol.LookRequest) -> protocol.GoalCopy:
-    """The goal's head, and its state too unless the client has that already."""
-    rows, ref = asker.store.rows, asker.ref(request)
-    if (head := rows.head(ref)) == request.known or head.seq == 0:
-        return protocol.GoalCopy(now_of(rows), head)
-    [(_, head, goal, todos)] = rows.states([ref])
-    return protocol.GoalCopy(now_of(rows), head, (as_shown_to(asker.caller, goal), todos))
 
 
 def _command_in(write: protocol.WriteRequest, caller: Caller, store: Store) -> Command:

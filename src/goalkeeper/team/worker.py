@@ -139,8 +139,7 @@ def _ready(session: Session, ref: GoalRef) -> WallLevel:
     try:
         return preparing.ready(session, goal, goal.spec, choose_host=False)[1]
     except BadInput as error:
-        hosts = (goal.spec.host, *(goal.spec.host_for(None, duty) for duty in goal.spec.duties))
-        if error.code != "host_missing" or not any(host.command for host in hosts):
+        if error.code != "host_missing" or not any(host.command for host in goal.spec.hosts_of_roles):
             raise
     with locked(workspaces.lock_path(goal), session.home, f"the runner of goal {goal.id}"):
         trunk = HeldLane(session.journal(ref), workspaces, None)
