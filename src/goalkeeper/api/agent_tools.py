@@ -8,7 +8,6 @@ from goalkeeper.runner.attached.attachment import attached_turn, bindings_of
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.tools import calls
 from goalkeeper.runner.tools.toolbox import Toolbox
-from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.sandbox import relay
 from goalkeeper.store.records import GoalRef
 
@@ -43,8 +42,4 @@ def chosen_goal(session: Session, name: str | None) -> GoalRef:
 def toolbox(
     session: Session, ref: GoalRef, lease: str | None, result_file: Path | None, stopped: Callable[[], bool]
 ) -> Toolbox:
-    journal = session.journal(ref)
-    workspaces = Workspaces(
-        session.place.in_worktree(journal.goal.work.worktree), session.home, session.env, ref.project
-    )
-    return Toolbox(journal, workspaces, lease, result_file, stopped)
+    return Toolbox(session.journal(ref), session.workspaces(ref), lease, result_file, stopped)

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from goalkeeper.kernel.lifecycle.importing import Past
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.todos.commands import unused_id
-from goalkeeper.kernel.validate import validate_goal
 from goalkeeper.runner import start
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import Key
@@ -27,7 +26,7 @@ def earlier(session: Session, source: str) -> Earlier:
     project, goal, number = session.known_project(), None, 1
     while project and (receipt := session.store.recall(project, _key(source, number))):
         goal, number = receipt.goal, number + 1
-    return Earlier(goal, goal is not None and _lifecycles(session)[goal] == "cancelled", _key(source, number))
+    return Earlier(goal, goal is not None and session.lifecycles()[goal] == "cancelled", _key(source, number))
 
 
 def take_in(
@@ -35,21 +34,12 @@ def take_in(
 ) -> str:
     """Returns the goal's id, which is numbered if it was taken. A dry run writes nothing and runs no check."""
     session.require_owner()
-    name, taken = spec.id or "goal", {*_lifecycles(session), *reserved}
+    name, taken = spec.id or "goal", {*session.lifecycles(), *reserved}
     name = unused_id(name[:_STEM_CHARACTERS], taken, first=2) if name in taken else name
-    spec = replace(spec, id=name)
-    if dry_run:
-        validate_goal(spec)
-        start.require_usable(session, spec)
-        return name
-    return start.start_with_past(session, spec, past, key).goal
+    start.start_with_past(session, replace(spec, id=name), past, key, dry_run=dry_run)
+    return name
 
 
 def _key(source: str, number: int) -> Key:
     """The names of the owner's own keys are stored in quotes, so none of them can collide with this one."""
     return Key(f"import:{source}:{number}", request="import")
-
-
-def _lifecycles(session: Session) -> dict[str, str]:
-    project = session.known_project()
-    return dict(session.store.rows.goals(project)) if project else {}

@@ -1,15 +1,13 @@
 """Making a new version of a goal: pinning its checks, and working out what becomes of its todos."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput, Refused
 from goalkeeper.kernel.decide import decide
-from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.spec import CheckSpec, GoalSpec
+from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, validate_text
 from goalkeeper.kernel.versions.events import GoalRevised
 from goalkeeper.kernel.versions.revising import Effects, Revise, Revision, require_latest
@@ -17,6 +15,7 @@ from goalkeeper.kernel.versions.revision import Source, completed, in_force
 from goalkeeper.providers import calendar
 from goalkeeper.runner import refresh, start
 from goalkeeper.runner.declaring import openings
+from goalkeeper.runner.declaring.first_runs import reporting_to
 from goalkeeper.runner.declaring.revision import Pinned, pin_revision
 from goalkeeper.runner.files.history import TodoChange, changes_by_todos
 from goalkeeper.runner.recovery import take_workspace
@@ -66,22 +65,25 @@ def revise(
     next_at = (
         calendar.next_time(schedule.cron, schedule.timezone, now) if schedule and schedule != before.schedule else None
     )
-    command = Revise(
-        base,
-        Revision(before, after, source, reason, pinned.checks, pinned.scripts, pinned.repinned, pinned.incoming),
-        next_at,
-    )
-    goal = session.store.goal(ref)
-    if dry_run:
-        return _view(
-            session, ref, goal, before, decide(goal, command, session.caller, now), pinned.warnings, dry_run=True
-        )
-    if edits:
+    revision = Revision(before, after, source, reason, pinned.checks, pinned.scripts, pinned.repinned, pinned.incoming)
+    command, goal = Revise(base, revision, next_at), session.store.goal(ref)
+    if edits and not dry_run:
         session.workspaces(ref).git_sync(goal.id, goal.branch).send(command)
-    events = session.journal(ref).write_as_owner(command, key).events
-    if edits:
+    journal = session.journal(ref)
+    events = decide(goal, command, session.caller, now) if dry_run else journal.write_as_owner(command, key).events
+    if edits and not dry_run:
         edits.note_taken(pinned.taken)
-    return _view(session, ref, goal, before, events, pinned.warnings, dry_run=False)
+    [revised] = [event for event in events if isinstance(event, GoalRevised)]
+    return RevisionView(
+        goal=goal.id,
+        version=revised.number,
+        dry_run=dry_run,
+        changes=versions.changes_with(revised, before, revised.declared or before),
+        todos=_with_orphans_work(session, ref, versions.fate_views(goal, events, revised)),
+        lapsed=versions.lapses_in(goal, events),
+        gates=versions.questions_in(events),
+        warnings=pinned.warnings + versions.uncovering(before, revised.spec),
+    )
 
 
 def _validate(session: Session, ref: GoalRef, asked: GoalSpec, before: GoalSpec, after: GoalSpec, reason: str) -> None:
@@ -116,42 +118,19 @@ def _take_in_edits(session: Session, ref: GoalRef) -> None:
 
 
 def _pin(session: Session, ref: GoalRef, goal: Goal, after: GoalSpec, since: str | None) -> Pinned:
-    def keep_going(check: CheckSpec) -> bool:
-        session.observer.working(None, f"checking: {check.run}")
-        return not session.observer.stop.is_set()
-
-    workspace = session.workspaces(ref).aside(after, goal.work.lent)
+    checkout = session.workspaces(ref).checkout(after, goal.work.lent)
+    workspace, keep_going = checkout.aside(checkout.folder / "aside"), reporting_to(session.observer, "checking")
     with locked(workspace.folder, session.home, f"a revision of goal {goal.id}", patience_s=600):
         verifier = workspace.verifier(session.store, level_for_checks(goal.spec.wall), keep_going)
-        pinned = pin_revision(workspace, verifier, goal, after, since)
+        pinned = pin_revision(verifier, goal, after, since)
     if any(check.proof for check in pinned.checks.values()):
         openings.require_nothing_refused(workspace.confinement)
     return pinned
 
 
-def _view(
-    session: Session,
-    ref: GoalRef,
-    goal: Goal,
-    before: GoalSpec,
-    events: Sequence[Event],
-    warnings: list[str],
-    *,
-    dry_run: bool,
-) -> RevisionView:
-    [revised] = [event for event in events if isinstance(event, GoalRevised)]
-    fates = versions.fate_views(goal, events, revised)
+def _with_orphans_work(session: Session, ref: GoalRef, fates: list[FateView]) -> list[FateView]:
     steps = changes_by_todos(session.store, ref) if any(each.fate == "orphaned" for each in fates) else []
-    return RevisionView(
-        goal=goal.id,
-        version=revised.number,
-        dry_run=dry_run,
-        changes=versions.changes_with(revised, before, revised.declared or before),
-        todos=[_with_its_work(session, ref, each, steps) if each.fate == "orphaned" else each for each in fates],
-        lapsed=versions.lapses_in(goal, events),
-        gates=versions.questions_in(events),
-        warnings=warnings + versions.uncovering(before, revised.spec),
-    )
+    return [_with_its_work(session, ref, each, steps) if each.fate == "orphaned" else each for each in fates]
 
 
 def _with_its_work(session: Session, ref: GoalRef, orphan: FateView, steps: list[TodoChange]) -> FateView:

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 
 from goalkeeper.api.operation import Arg, Moment, Number, operation
 from goalkeeper.api.reports import LogReading
-from goalkeeper.errors import GoalkeeperError, StoreError
+from goalkeeper.errors import GoalkeeperError, Tolerating
 from goalkeeper.runner.session import Session
 from goalkeeper.store.records import GoalRef
 from goalkeeper.views.base import View
@@ -43,12 +43,10 @@ class WorkReading(LogReading):
         running = AttemptFolder(session.home.workspace(ref.project, goal.work.worktree), goal.id, start)
         so_far = _files_so_far(session, ref, number)
         view = partial(turn_view, session.store, ref, number, running=running, so_far=so_far)
-        try:
-            return self._with_checkpoints(view) if session.has_checkout else view(None)
-        except StoreError as error:
-            if error.code != "remote_failed":
-                raise
-            return view(None)  # the store has a shared goal's logs and patches
+        if session.has_checkout:
+            with Tolerating("remote_failed"):  # the store has a shared goal's logs and patches
+                return self._with_checkpoints(view)
+        return view(None)
 
     @operation("GET /changes", "viewer")
     def changes(
@@ -84,12 +82,9 @@ class WorkReading(LogReading):
         """A team's workers may record more between the fetch and the look at the log, so that is tried again."""
         session, goal = self._session, self._goal
         for _ in range(FETCHES if goal.shared else 0):
-            try:
+            with Tolerating("git_failed"):
                 return view(session.checkpoints(self._ref))
-            except StoreError as error:
-                if error.code != "git_failed":
-                    raise
-                session.workspaces(self._ref).git_sync(goal.id, goal.branch).fetch()
+            session.workspaces(self._ref).git_sync(goal.id, goal.branch).fetch()
         return view(session.checkpoints(self._ref))
 
 

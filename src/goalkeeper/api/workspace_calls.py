@@ -1,8 +1,9 @@
 """The calls that need a goal's workspace. This machine takes it for a moment, unless a team's workers have it."""
 
 from contextlib import AbstractContextManager
+from typing import cast
 
-from goalkeeper.errors import BadInput, Refused
+from goalkeeper.errors import BadInput, Tolerating
 from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.workspace.events import RollbackBegun
 from goalkeeper.kernel.workspace.state import Rollback
@@ -31,12 +32,8 @@ class OnThisMachine:
         """Acts on a change of the owner's now, unless a runner will: the one that is there, or the next one."""
         session = self._session
         if session.has_checkout and not session.home.servers and not session.runner_of(self._ref):
-            try:
-                with take_workspace(session, self._ref, "a check of") as trunk:
-                    refresh.bring_up_to_date(trunk)
-            except Refused as refusal:
-                if refusal.code != "workspace_busy":
-                    raise
+            with Tolerating("workspace_busy"), take_workspace(session, self._ref, "a check of") as trunk:
+                refresh.bring_up_to_date(trunk)
 
     def verify(self, key: Key | None) -> None:
         if not self._was_done(key):
@@ -92,8 +89,8 @@ class ThroughWorkers(OnThisMachine):
         watching.ask(self._session, self._ref, WorkerRequest("verify"), key)
 
     def roll_back(self, to_turn: int, key: Key | None) -> Rollback:
-        done = watching.ask(self._session, self._ref, WorkerRequest("rollback", to_turn), key).rollback
-        return done or super().roll_back(to_turn, key)
+        answer = watching.ask(self._session, self._ref, WorkerRequest("rollback", to_turn), key)
+        return cast(Rollback, answer.rollback)
 
     def undo(self, request: WorkerRequest, key: Key | None) -> list[str]:
         return list(watching.ask(self._session, self._ref, request, key).files)

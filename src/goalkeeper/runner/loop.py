@@ -51,9 +51,11 @@ class Orders(NamedTuple):
     can: tuple[str, ...] = ()  # this runner's capabilities
     may_start: Callable[[int], bool] = lambda _: True  # asked before each turn, with the number started so far
     thorough: bool = True  # check the files even if the goal only waits
-    left_undone: tuple[type[Chore], ...] = ()
+    acts: bool = True  # otherwise nothing is done outside
     agents: int | None = None  # turns at once, if not as many as the goal says
     lacks: Callable[[Goal], tuple[str, ...]] = lambda _: ()  # the hosts that todos name and this machine cannot start
+    purpose: str = "the runner of"  # as told to whoever finds the workspace busy
+    patience_s: float = 0  # for the workspace
 
 
 def run(session: Session, ref: GoalRef, settings: Settings, *, once: bool, wait: bool) -> None:
@@ -76,33 +78,24 @@ def as_runner(session: Session, ref: GoalRef, who: str) -> Iterator[None]:
         yield
 
 
-def drive(session: Session, ref: GoalRef, orders: Orders, level: WallLevel) -> None:
+def drive(session: Session, ref: GoalRef, orders: Orders, level: WallLevel | None) -> None:
     """Do all that can be done now."""
-    with take_workspace(session, ref, "the runner of", level) as trunk:
+    with take_workspace(session, ref, orders.purpose, level, orders.patience_s) as trunk:
         _Loop(trunk, orders).run()
-        has_moved = _move_for_a_pull_request(trunk)
-    if has_moved:
+        goal = trunk.goal
+        # Finished work in place gets the branch that is to be pushed. The goal then has another workspace to take.
+        moves = orders.acts and goal.spec.pr and goal.branch is None and goal.lifecycle == "open" and is_at_rest(goal)
+        if moves:
+            merge_queue.move_to_worktrees(trunk)
+    if moves:
         drive(session, ref, orders._replace(may_start=lambda _: False), level)
 
 
 def tend(session: Session, ref: GoalRef, patience_s: float, *, act: bool = True) -> None:
-    """Do all that needs no model, for a goal whose turns someone else takes. Unless `act`, nothing is done outside."""
-    orders = Orders(may_start=lambda _: False, left_undone=() if act else (AskCapability, RunAction))
-    with take_workspace(session, ref, "the tending of", patience_s=patience_s) as trunk:
-        _Loop(trunk, orders).run()
-        has_moved = act and _move_for_a_pull_request(trunk)
-    if has_moved:
-        return tend(session, ref, patience_s)
-    notify_owner(trunk.journal, session.home)
-    return None
-
-
-def _move_for_a_pull_request(trunk: HeldLane) -> bool:
-    """Gives finished work in place the branch that is to be pushed. The goal then has another workspace to take."""
-    goal = trunk.goal
-    if is_due := goal.spec.pr and goal.branch is None and goal.lifecycle == "open" and is_at_rest(goal):
-        merge_queue.move_to_worktrees(trunk)
-    return is_due
+    """Do all that needs no model, for a goal whose turns someone else takes."""
+    orders = Orders(may_start=lambda _: False, acts=act, purpose="the tending of", patience_s=patience_s)
+    drive(session, ref, orders, None)
+    notify_owner(session.journal(ref), session.home)
 
 
 class _Loop:
@@ -137,7 +130,7 @@ class _Loop:
                     has_more_chores = isinstance(step, StandBy) and step.decision.decision == "monitor"
                     return (has_more_chores and goal is not at_first) or self._wait_for_the_lanes()
                 case _:
-                    if not isinstance(step, orders.left_undone):
+                    if orders.acts or not isinstance(step, AskCapability | RunAction):
                         _do(trunk, step)
                     done = done_after(step, done, changed_the_goal=trunk.goal is not goal)
         return False

@@ -10,7 +10,6 @@ from goalkeeper.kernel.lanes.commands import (
     ReportUnresolved,
 )
 from goalkeeper.kernel.should_run import ready_to_land
-from goalkeeper.kernel.workspace.state import Merge
 from goalkeeper.runner.files import changes
 from goalkeeper.runner.files.ignored import how_to_sync
 from goalkeeper.runner.held_lane import HeldLane
@@ -88,7 +87,8 @@ def move_files(lane: HeldLane) -> None:
 def _land(trunk: HeldLane, lane: HeldLane) -> None:
     lane.align()
     move_files(lane)
-    if not (offer := _offer(lane)) or not (private := lane.workspace.tree):
+    offer, private = lane.work.merge, lane.workspace.tree
+    if not (offer and offer.offered and private):
         return
     objects, onto = lane.checkpoints.objects, trunk.work.checkpoint
     if left := unresolved(objects, lane.work.checkpoint.tree, offer.conflicts):
@@ -139,8 +139,3 @@ def _rebase(lane: HeldLane, merged: str, conflicts: tuple[str, ...]) -> None:
     head = private.rebased(lane.work.checkpoint.head, onto) if private and onto and has_own_work else None
     lane.journal.write(RebaseLane(lane.name, merged, content_digest, conflicts, head))
     move_files(lane)
-
-
-def _offer(lane: HeldLane) -> Merge | None:
-    state = lane.work.merge
-    return state if state and state.offered else None

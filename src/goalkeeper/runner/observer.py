@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from goalkeeper.kernel.command import Command
     from goalkeeper.kernel.event import Event
     from goalkeeper.kernel.goal import Goal
-
-if TYPE_CHECKING:
     from goalkeeper.views.todos import GateView
 
 

@@ -27,7 +27,7 @@ def with_host(spec: GoalSpec, env: Mapping[str, str], workspace: Path, observer:
     if spec.host.name is None:
         spec = replace(spec, host=replace(spec.host, name=_installed_host(env, observer)))
     require_meterable(spec)
-    for wanted in (spec.host, *(spec.host_for(None, duty) for duty in spec.duties)):
+    for wanted in spec.hosts_of_roles:
         host = registry.load(wanted.name or "")
         host.require(env, workspace, wanted.command)
         versions.require_known(host, env, Home.from_environment(env).path)
@@ -46,7 +46,7 @@ def drafts_by_default(spec: GoalSpec, checks: Mapping[str, Check]) -> bool:
 
 def require_meterable(spec: GoalSpec) -> None:
     budgets = (spec.budget, *spec.agent_budgets.values(), *(todo.budget for todo in spec.todos))
-    for wanted in (each for each in (spec.host, *(spec.host_for(None, duty) for duty in spec.duties)) if each.name):
+    for wanted in (each for each in spec.hosts_of_roles if each.name):
         host = registry.load(wanted.name or "", wanted.command)
         if not getattr(host, "meters_tokens", True) and any(each.tokens or each.usd for each in budgets):
             problem = f"`{wanted.command}` is not known to report its usage, so a limit on that could not stop it."

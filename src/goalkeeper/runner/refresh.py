@@ -2,10 +2,11 @@
 
 import shlex
 from collections.abc import Mapping
+from typing import Literal
 
 from msgspec.structs import replace
 
-from goalkeeper.errors import NeedsOwner, Refused
+from goalkeeper.errors import NeedsOwner, Tolerating
 from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.approval import ConfirmRestored
 from goalkeeper.kernel.acceptance.checks import SAMPLE_SIZE
@@ -18,9 +19,9 @@ from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
 from goalkeeper.kernel.workspace.commands import ObserveBranch, RecordOwnerEdit, RecordVerdicts, Repin
 from goalkeeper.kernel.workspace.state import TRUNK
-from goalkeeper.runner.best_turn import best_turn
 from goalkeeper.runner.files import changes, ignored
-from goalkeeper.runner.files.rewind import roll_back
+from goalkeeper.runner.files.history import without_the_goals_work
+from goalkeeper.runner.files.rewind import best_turn, roll_back
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.store.records import Key
 from goalkeeper.workspace.checkpoints import Entry
@@ -28,6 +29,9 @@ from goalkeeper.workspace.git.merge import replay
 from goalkeeper.workspace.git.repository import Repository
 
 RECHECKS = 3  # a file that never stops changing must not stop the goal
+BETWEEN_TURNS = "Keep what changed between turns"
+
+Editor = Literal["owner", "approval", "goalkeeper"]  # `approval`: an agent's edit, which is pinned next
 
 
 def bring_up_to_date(lane: HeldLane, *, with_drafts: bool = True) -> None:
@@ -48,38 +52,22 @@ def bring_up_to_date(lane: HeldLane, *, with_drafts: bool = True) -> None:
         if (asking := to_ask(lane.goal)) and all(
             gate.asking != asking or not gate.unanswered for gate in lane.goal.gates.values()
         ):
-            from goalkeeper.runner.acceptance import question as question  # most turns end with nothing to ask
+            from goalkeeper.runner.acceptance import question  # most turns end with nothing to ask
 
             question.ask(lane, asking)
 
 
-def take_in_owner_edits(
-    lane: HeldLane,
-    *,
-    pinning_follows: bool = False,
-    by_goalkeeper: bool = False,
-    message: str = "Keep what changed between turns",
-) -> bool:
+def take_in_owner_edits(lane: HeldLane) -> bool:
     """Records what changed between turns. False if the checkout is on a branch that the owner has not allowed."""
-    now, tree = lane.workspace.take(), lane.workspace.tree
-    if tree is None:
-        lane.journal.write(ObserveBranch(now.branch))
-        if (gate := lane.goal.gate_of("branch")) and gate.unanswered:
-            return False
-    elif lane.name == TRUNK and now.head and now.tree != lane.work.checkpoint.tree:
-        # Only what is committed reaches the branch, and the tree does not last.
-        commit = tree.commit(now.head, lane.work.checkpoint.tree, now.tree, message)
-        tree.move(now := Checkpoint(now.tree, commit))
-    elif now != lane.work.checkpoint:
-        tree.move(now)
-    if now != lane.work.checkpoint:
-        if now.tree != lane.work.checkpoint.tree:
-            run_what_was_left_out(lane)  # or the agent's regression would be taken for the owner's doing
-        edit = _owner_edit(lane, now)
-        if by_goalkeeper:
-            edit = replace(edit, replaced={}, by_goalkeeper=True)
-        lane.journal.write(replace(edit, protected=(), altered=()) if pinning_follows or by_goalkeeper else edit)
-    return True
+    return _record_files(lane, "owner")
+
+
+def change_files(lane: HeldLane, tree: str, by: Editor = "goalkeeper", message: str = BETWEEN_TURNS) -> None:
+    """Brings the files to `tree` between turns, and records that. On a branch, `message` is the commit's."""
+    if tree != lane.work.checkpoint.tree:
+        run_what_was_left_out(lane)
+        lane.checkpoints.apply(lane.work.checkpoint.tree, tree)
+        _record_files(lane, by, message)
 
 
 def require_owner_edits_in(lane: HeldLane) -> None:
@@ -114,12 +102,10 @@ def run_checks(lane: HeldLane, key: Key | None = None, *, afresh: bool = True) -
     if work.is_shortened and not work.recheck:  # the files are as the agent left them
         update = known_tests.after_turn
     verdicts = lane.judge_all(goal, work, work.checkpoint.tree, update, {} if afresh else None)
-    try:
+    with Tolerating("stale_evidence"):
         lane.journal.write(RecordVerdicts(lane.name, verdicts), key)
-    except Refused as refusal:
-        if refusal.code != "stale_evidence":
-            raise
-        run_checks(lane, key)  # the goal was revised while they ran
+        return
+    run_checks(lane, key)  # the goal was revised while they ran
 
 
 def pin_again(lane: HeldLane, key: Key | None = None) -> None:
@@ -137,7 +123,7 @@ def _conclusion(lane: HeldLane) -> Conclude:
 
     if (gate := goal.gate_of("untracked")) and gate.state == "approved":
         branch.include(lane, gate.paths)
-        take_in_owner_edits(lane, by_goalkeeper=True)
+        _record_files(lane, "goalkeeper")
     return Conclude(remarks, branch.needed_untracked(lane), _changed_files(lane))
 
 
@@ -152,8 +138,6 @@ def _about_undeclared_packages(lane: HeldLane) -> tuple[str, ...]:
 
 
 def _changed_files(lane: HeldLane) -> ChangedFiles:
-    from goalkeeper.runner.files.history import without_the_goals_work
-
     base = without_the_goals_work(lane.store, lane.journal.ref, lane.checkpoints)
     paths = sorted(lane.checkpoints.changes(base, lane.work.checkpoint.tree))
     return ChangedFiles(len(paths), tuple(paths[:SAMPLE_SIZE]))
@@ -185,13 +169,13 @@ def _carry_out_approvals(lane: HeldLane) -> None:
         if gate.direction:
             approvals.change_direction(lane, gate, gate.direction)
         elif gate.kind == "acceptance":
-            _change_files(lane, approvals.without_amendments(lane))
+            change_files(lane, approvals.without_amendments(lane))
             lane.journal.write(ConfirmRestored(gate.id))
         elif gate.kind == "check":
             approvals.adopt_check(lane, gate)
         else:
-            approved = approvals.apply_edit(lane, gate)
-            take_in_owner_edits(lane, pinning_follows=True)
+            tree, approved = approvals.with_edit(lane, gate)
+            change_files(lane, tree, "approval")
             lane.journal.write_as_owner(_new_pins(lane, approved, gate.id))
 
 
@@ -199,33 +183,46 @@ def _lay_drafts(lane: HeldLane) -> None:
     from goalkeeper.runner.acceptance.drafted_work import with_drafts_laid
 
     tree, confirmation = with_drafts_laid(lane)
-    _change_files(lane, tree)
+    change_files(lane, tree)
     if confirmation:
         lane.journal.write(confirmation)
 
 
-def _change_files(lane: HeldLane, tree: str) -> None:
-    if tree != lane.work.checkpoint.tree:
-        run_what_was_left_out(lane)
-        lane.checkpoints.apply(lane.work.checkpoint.tree, tree)
-        take_in_owner_edits(lane, by_goalkeeper=True)
+def _record_files(lane: HeldLane, by: Editor, message: str = BETWEEN_TURNS) -> bool:
+    now, tree = lane.workspace.take(), lane.workspace.tree
+    if tree is None:
+        lane.journal.write(ObserveBranch(now.branch))
+        if (gate := lane.goal.gate_of("branch")) and gate.unanswered:
+            return False
+    elif lane.name == TRUNK and now.head and now.tree != lane.work.checkpoint.tree:
+        # Only what is committed reaches the branch, and the tree does not last.
+        commit = tree.commit(now.head, lane.work.checkpoint.tree, now.tree, message)
+        tree.move(now := Checkpoint(now.tree, commit))
+    elif now != lane.work.checkpoint:
+        tree.move(now)
+    if now != lane.work.checkpoint:
+        if now.tree != lane.work.checkpoint.tree:
+            run_what_was_left_out(lane)  # or the agent's regression would be taken for the owner's doing
+        lane.journal.write(_edit_to(lane, now, by))
+    return True
 
 
-def _owner_edit(lane: HeldLane, now: Checkpoint) -> RecordOwnerEdit:
-    goal, pinning, before = lane.goal, lane.pinning, lane.work.checkpoint.tree
+def _edit_to(lane: HeldLane, now: Checkpoint, by: Editor) -> RecordOwnerEdit:
+    goal, before = lane.goal, lane.work.checkpoint.tree
     paths = lane.checkpoints.changes(before, now.tree)
+    digest = changes.content_digest(lane.checkpoints, goal.spec, lane.work.start.tree, now.tree)
+    edit = RecordOwnerEdit(lane.name, now, digest, tuple(paths))
+    if by == "goalkeeper":
+        return replace(edit, by_goalkeeper=True)
+    edit = replace(edit, replaced=changes.written(lane.checkpoints, before, now.tree))
+    if by == "approval":
+        return edit
+    pinning = lane.pinning
     pinned = {path for check in goal.checks.values() for path in pinning.load(check.pins).files if path in paths}
     altered = pinning.altered(goal, now.tree) & pinned if pinned else set()
     scripts = pinning.tampering(goal.scripts.values(), now.tree).keys() & paths
-    return RecordOwnerEdit(
-        lane=lane.name,
-        checkpoint=now,
-        content_digest=changes.content_digest(lane.checkpoints, goal.spec, lane.work.start.tree, now.tree),
-        paths=tuple(paths),
-        protected=tuple(sorted(pinning.covered(goal, now.tree, paths).union(scripts))),
-        altered=tuple(sorted(scripts | altered)),
-        replaced=changes.written(lane.checkpoints, before, now.tree),
-    )
+    protected = pinning.covered(goal, now.tree, paths).union(scripts)
+    return replace(edit, protected=tuple(sorted(protected)), altered=tuple(sorted(scripts | altered)))
 
 
 def _refresh(lane: HeldLane, with_drafts: bool) -> bool:

@@ -142,6 +142,11 @@ class Session:
             return ", ".join(sorted({lease.holder for lease in leases if lease.expires_at > self.clock.now()})) or None
         return lock.holder(self.home.runner_lock(*ref)) or lock.holder(self.home.lock(self.home.path))
 
+    def lifecycles(self) -> dict[str, str]:
+        """The lifecycle of each of the project's goals, oldest first."""
+        project = self.known_project()
+        return self.rows.goals(project) if project else {}
+
     def refs(self) -> list[GoalRef]:
         """All the project's goals, oldest first."""
         project = self.known_project()
@@ -149,8 +154,7 @@ class Session:
 
     def goals_in_question(self) -> list[str]:
         """The unfinished goals, or the latest one if all are finished."""
-        project = self.known_project()
-        lifecycles = self.rows.goals(project) if project else {}
+        lifecycles = self.lifecycles()
         unfinished = [goal for goal, lifecycle in lifecycles.items() if lifecycle in ("open", "paused")]
         return unfinished or list(lifecycles)[-1:]
 

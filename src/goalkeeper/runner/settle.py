@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from goalkeeper.errors import Refused
+from goalkeeper.errors import Tolerating
 from goalkeeper.kernel.base import BlobId
 from goalkeeper.kernel.command import Command
 from goalkeeper.kernel.turns.attempts import EndAttempt, TakeUpLapsedTurn, turn_held_with
@@ -96,11 +96,8 @@ def submit(
 def settle(lane: HeldLane, until: Phase | None = None) -> None:
     while (turn := lane.journal.held) and turn.ending and turn.phase not in (None, until):
         lane.follow_revision()
-        try:
+        with Tolerating("stale_evidence"):  # the goal was revised while the checks ran, so they run again
             lane.journal.write_leased(_next_phase(lane, turn, turn.ending))
-        except Refused as refusal:
-            if refusal.code != "stale_evidence":  # the goal was revised while the checks ran, so they run again
-                raise
 
 
 def _next_phase(lane: HeldLane, turn: Turn, ending: Ending) -> Callable[[str], Command]:

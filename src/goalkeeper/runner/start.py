@@ -17,11 +17,7 @@ from goalkeeper.providers import calendar, http
 from goalkeeper.runner import readiness
 from goalkeeper.runner.declaring import first_runs, plans
 from goalkeeper.runner.declaring.found_check import folder_of
-from goalkeeper.runner.declaring.same_goal import (
-    declared_budget,
-    same_goal,
-    still_stands,
-)
+from goalkeeper.runner.declaring.same_goal import declared_budget, same_goal, still_stands
 from goalkeeper.runner.files import branch
 from goalkeeper.runner.session import Session
 from goalkeeper.runner.settings import Settings
@@ -47,11 +43,11 @@ def start(session: Session, spec: GoalSpec, key_name: str | None) -> GoalRef:
         return _declare(session, spec, key)
 
 
-def start_with_past(session: Session, spec: GoalSpec, past: Past, key: Key) -> GoalRef:
-    session.require_owner()
+def start_with_past(session: Session, spec: GoalSpec, past: Past, key: Key, *, dry_run: bool) -> None:
     _validate(session, spec)
-    with _workspace_held(session):
-        return _declare(session, spec, key, past)
+    if not dry_run:
+        with _workspace_held(session):
+            _declare(session, spec, key, past)
 
 
 def find_or_start(session: Session, asked: GoalSpec, settings: Settings) -> tuple[GoalRef, Settings]:
@@ -91,8 +87,7 @@ def require_usable(session: Session, spec: GoalSpec) -> None:
     if spec.capability:
         capabilities.load(spec.capability)
     if spec.parent:
-        project = session.known_project()
-        resolve("The goal", "goal", [spec.parent], session.store.rows.goals(project) if project else ())
+        resolve("The goal", "goal", [spec.parent], session.lifecycles())
     if spec.race.size > 1 and session.home.servers:
         raise BadInput("usage", "A team's workers cannot race.", "Leave out `--race` and `[race]`.")
     for host in spec.executors[1:]:
@@ -107,8 +102,7 @@ def _workspace_held(session: Session) -> AbstractContextManager[None]:
 
 
 def _declare(session: Session, spec: GoalSpec, key: Key | None, past: Past | None = None) -> GoalRef:
-    place, project = session.place, session.known_project()
-    taken = session.store.rows.goals(project) if project else {}
+    place, taken = session.place, session.lifecycles()
     if spec.id in taken:
         raise Refused("conflict", f"There is already a goal {spec.id!r}.", "Give the new one another id.")
     stem = spec.id or _id_from(spec.plan.title if spec.plan else spec.objective)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -81,7 +82,7 @@ class Workspace(NamedTuple):
     confinement: Confinement
     checkpoints: Checkpoints
     redact: Redactor
-    shared: Path  # by all the checkout's sites
+    shared: Path  # by all the checkout's workspaces
     tree: PrivateTree | None = None  # the checkout has none
     resting: Goal | None = None  # its goal, if no agent's work was unjudged when it was taken
     copied: Sequence[str] = ()  # the dependencies that its tree got, if that has just been made
@@ -96,6 +97,13 @@ class Workspace(NamedTuple):
 
     def take(self) -> Checkpoint:
         return self.tree.take().checkpoint if self.tree else self.checkpoints.take()
+
+    def aside(self, folder: Path, marker: str | None = None) -> Workspace:
+        """The same files and wall, for checks that run beside a runner. It has its own snapshot, stamps and marker."""
+        confinement, own = copy.copy(self.confinement), marker_of(self.confinement.state, folder)
+        confinement.marker = marker or own
+        checkpoints = self.checkpoints.named(f"/aside.{own}")
+        return self._replace(folder=folder, confinement=confinement, checkpoints=checkpoints, resting=None)
 
     def verifier(
         self, store: Store, level: WallLevel, keep_going: Callable[[CheckSpec], bool], pinning: Pinning | None = None
@@ -153,20 +161,10 @@ class Workspaces:
         confinement = confine(self.place, self.home, self.env, spec)
         return Workspace(self.place, self.folder, confinement, self.checkpoints(lent), self.redact, self.folder)
 
-    def aside(self, spec: GoalSpec, lent: tuple[str, ...]) -> Workspace:
-        """The checkout, with a snapshot and processes of its own, so that checks can run there beside a runner."""
-        folder = self.folder / "aside"
-        confinement = confine(self.place, self.home, self.env, spec, marker_of(self.home.path, folder))
-        checkpoints = Checkpoints(self.checkout_root, self.folder, lent, name="/aside")
-        return Workspace(self.place, folder, confinement, checkpoints, self.redact, self.folder)
-
     def beside(self, goal: Goal, workspace: Workspace) -> Workspace:
         """The checkout, for checks that belong to a private tree's run and need the owner's dependencies."""
-        confinement = confine(self.place, self.home, self.env, goal.spec, workspace.confinement.marker)
-        name = f"/before.{digest(bytes(workspace.root))[:16]}"
-        checkpoints = Checkpoints(self.checkout_root, self.folder, goal.work.lent, name=name)
-        folder = workspace.root.parents[1] / "before"
-        return Workspace(self.place, folder, confinement, checkpoints, self.redact, self.folder, keeps_no_writes=True)
+        folder, marker = workspace.root.parents[1] / "before", workspace.confinement.marker
+        return self.checkout(goal.spec, goal.work.lent).aside(folder, marker)._replace(keeps_no_writes=True)
 
     def of(self, goal: Goal, lane: str) -> Workspace:
         """Where a lane's work is kept. A tree that is missing is made again from the log."""

@@ -33,20 +33,18 @@ def change_direction(lane: HeldLane, gate: Gate, direction: Direction) -> None:
         require_meterable(after)
         for pattern in after.scope:
             validated(pattern)
-        lane.journal.write(ChangeDirection(gate.id, pin_proposal(lane.workspace, lane.verifier, lane.goal, after)))
+        lane.journal.write(ChangeDirection(gate.id, pin_proposal(lane.verifier, lane.goal, after)))
     except BadInput as refusal:
         lane.observer.notice(f"The change of gate {gate.id} could not be made. {refusal.message}")
         lane.journal.write(ChangeDirection(gate.id, problem=refusal.message))
 
 
-def apply_edit(lane: HeldLane, gate: Gate) -> dict[str, Entry | None]:
-    """Bring the edit into the workspace, and give the files exactly as the owner was shown them."""
+def with_edit(lane: HeldLane, gate: Gate) -> tuple[str, dict[str, Entry | None]]:
+    """The work's tree with the approved edit, and the edit's files exactly as the owner was shown them."""
     events = lane.store.events(lane.journal.ref, turn=int(gate.subject))
     [proposal] = [e.validation.proposal for e in events if isinstance(e, Validated) and e.validation.proposal]
-    tree = lane.work.checkpoint.tree
-    merged, _ = replay(lane.checkpoints.objects, tree, [(proposal.without, proposal.tree)])
-    lane.checkpoints.apply(tree, merged)
-    return lane.checkpoints.changes(proposal.without, proposal.tree)
+    merged, _ = replay(lane.checkpoints.objects, lane.work.checkpoint.tree, [(proposal.without, proposal.tree)])
+    return merged, lane.checkpoints.changes(proposal.without, proposal.tree)
 
 
 def without_amendments(lane: HeldLane) -> str:

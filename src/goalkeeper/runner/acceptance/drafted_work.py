@@ -56,9 +56,8 @@ def judge(lane: HeldLane, turn: Turn, before: str, after: str) -> BesideDrafts:
     amended = read_files(GitTree(lane.checkpoints, after), explained & edited.keys())
     undone = sorted(edited.keys() - amended.keys())
     tree = lane.checkpoints.edit(after, {path: edited[path] for path in undone})
-    complaints = (f"Its edit to drafted tests was undone: {listed(undone)}. {_HOW_TO_DISPUTE}",) * bool(
-        undone and not disputed
-    )
+    complaint = f"Its edit to drafted tests was undone: {listed(undone)}. {_HOW_TO_DISPUTE}"
+    complaints = (complaint,) if undone and not disputed else ()
     if own is None or own.requests:
         return BesideDrafts(tree, complaints=complaints)
 

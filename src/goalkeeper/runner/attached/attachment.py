@@ -75,7 +75,8 @@ class Slot:
         return _read(self._file)
 
     def write(self, binding: Binding) -> None:
-        _replace(self._file, msgspec.json.encode(binding))
+        self._file.parent.mkdir(mode=0o700, exist_ok=True)
+        write_whole(self._file, msgspec.json.encode(binding), durable=False)
 
     def remove(self) -> None:
         for path in (self._file, self._heartbeat, self.tool_unmetered):
@@ -133,8 +134,3 @@ def _read(file: Path) -> Binding | None:
     with suppress(FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
         return msgspec.json.decode(file.read_bytes(), type=Binding)
     return None
-
-
-def _replace(file: Path, content: bytes) -> None:
-    file.parent.mkdir(mode=0o700, exist_ok=True)
-    write_whole(file, content, durable=False)

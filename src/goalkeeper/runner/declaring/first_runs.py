@@ -13,7 +13,7 @@ from goalkeeper.kernel.workspace.state import LaneState
 from goalkeeper.runner.declaring import found_check, openings
 from goalkeeper.runner.declaring.live_runs import LiveRuns
 from goalkeeper.runner.files import ignored
-from goalkeeper.runner.files.changes import content_digest, uncommitted
+from goalkeeper.runner.files.changes import content_digest, owners_work
 from goalkeeper.runner.observer import Observer
 from goalkeeper.runner.readiness import drafts_by_default
 from goalkeeper.runner.workspaces import Workspace
@@ -26,6 +26,7 @@ from goalkeeper.verify.finding.folder import Folder
 from goalkeeper.verify.missing_command import require_runnable
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.verify.pins.scripts import missing_scripts
+from goalkeeper.workspace.checkpoints import Checkpoints
 
 
 def try_checks(
@@ -36,7 +37,7 @@ def try_checks(
         hidden.find(check, confinement)
     _warn_of_network(spec, level, observer)
     spec = openings.with_registry_tokens(spec, confinement, observer)
-    live = LiveRuns(start, openings.wide_open(confinement), level, _reporting_to(observer, "trying"))
+    live = LiveRuns(start, openings.wide_open(confinement), level, reporting_to(observer, "trying"))
     checks = {check.id: check for check in spec.checks}
     for check in spec.checks:
         if check.is_sought:
@@ -58,14 +59,14 @@ def declare(
 ) -> StartGoal:
     lent = workspace.checkpoints.ignored_now()
     start = workspace.checkpoints.take()
-    require_scripts(spec, workspace, start.tree)
+    require_scripts(spec, workspace.checkpoints, start.tree)
     learner = openings.learner_of(workspace.confinement, spec, level)
-    verifier = workspace._replace(confinement=learner).verifier(store, level, _reporting_to(observer, "checking"))
+    verifier = workspace._replace(confinement=learner).verifier(store, level, reporting_to(observer, "checking"))
     checks = {c.id: baseline.declare(verifier, spec, c, start.tree, lent, live.beside) for c in spec.checks}
     for check in spec.checks:
         if (run := live.whole.get(check.run)) and checks[check.id].difference:
             bounded = replace(check, timeout_s=check.timeout_s or spec.host.turn_timeout_s)
-            openings.require_passable(bounded, run, learner, level, _reporting_to(observer, "trying the wall with"))
+            openings.require_passable(bounded, run, learner, level, reporting_to(observer, "trying the wall with"))
     spec = openings.with_what_was_reached(spec, learner, observer)
     if drafts_by_default(spec, checks):
         spec = replace(spec, drafter=RoleSpec())
@@ -79,7 +80,7 @@ def declare(
         tuple(lent),
         ignored.digests(workspace.root, lent),
         seen,
-        owners=uncommitted(workspace.checkpoints, start),
+        owners=owners_work(workspace.checkpoints, start),
     )
     scripts = verifier.pinning.pin_scripts(spec.outside_commands, start.tree)
     return StartGoal(goal, spec, work, level, checks, scripts)
@@ -94,16 +95,16 @@ def _warn_of_network(spec: GoalSpec, level: WallLevel, observer: Observer) -> No
         )
 
 
-def require_scripts(spec: GoalSpec, workspace: Workspace, tree: str) -> None:
+def require_scripts(spec: GoalSpec, checkpoints: Checkpoints, tree: str) -> None:
     """Refuses a probe or action whose script is missing, or an agent could write what runs outside the wall."""
     for command in spec.outside_commands:
-        for path in missing_scripts(GitTree(workspace.checkpoints, tree), command):
-            why = "is ignored, so it cannot be pinned" if (workspace.root / path).exists() else "does not exist"
+        for path in missing_scripts(GitTree(checkpoints, tree), command):
+            why = "is ignored, so it cannot be pinned" if (checkpoints.root / path).exists() else "does not exist"
             hint = "Create it as an ordinary file of the project, or keep it outside and give its full path."
             raise BadInput("script_not_found", f"`{command}` runs outside the wall, and {path} {why}.", hint)
 
 
-def _reporting_to(observer: Observer, verb: str) -> Callable[[CheckSpec], bool]:
+def reporting_to(observer: Observer, verb: str) -> Callable[[CheckSpec], bool]:
     def keep_going(check: CheckSpec) -> bool:
         observer.working(None, f"{verb}: {check.run}")
         return not observer.stop.is_set()

@@ -10,10 +10,9 @@ from goalkeeper.kernel.spec import CheckSpec, GoalSpec
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.declaring.first_runs import require_scripts
-from goalkeeper.runner.workspaces import Workspace
 from goalkeeper.verify import baseline, hidden
 from goalkeeper.verify.check import Verifier
-from goalkeeper.workspace.checkpoints import Entry
+from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 
 
 class Pinned(NamedTuple):
@@ -25,18 +24,15 @@ class Pinned(NamedTuple):
     taken: Mapping[str, Entry | None]  # of the owner's changes
 
 
-def pin_revision(
-    workspace: Workspace, verifier: Verifier, goal: Goal, after: GoalSpec, since: str | None = None
-) -> Pinned:
+def pin_revision(verifier: Verifier, goal: Goal, after: GoalSpec, since: str | None = None) -> Pinned:
     """What the owner has changed in a check's files is part of the revision. What an agent has changed is not.
 
     Where the work is on a branch, the owner's changes count from the tree `since`, or else from the goal's start.
     """
-    checkpoints, pinning, base = workspace.checkpoints, verifier.pinning, goal.work.checkpoint.tree
-    own = _written_by_the_owner(workspace, goal, after, since)
-    waiting = (
-        checkpoints.changes(*goal.revision.incoming) if since and goal.revision.incoming else {}
-    )  # for a worker to bring in
+    checkpoints, pinning, base = verifier.checkpoints, verifier.pinning, goal.work.checkpoint.tree
+    own = _written_by_the_owner(checkpoints, goal, after, since)
+    # An earlier revision's files may still wait for a worker to bring them in.
+    waiting = checkpoints.changes(*goal.revision.incoming) if since and goal.revision.incoming else {}
     written = {**waiting, **own}
     tree, owners = checkpoints.edit(base, written), {*written, *goal.work.owner_touched}
     overlays = {name: pinning.overlay(check.pins, tree) for name, check in goal.checks.items()}
@@ -51,7 +47,7 @@ def pin_revision(
         if spec not in goal.spec.checks or owners & overlays[spec.id].keys() or _has_new_sources(verifier, goal, spec):
             pins = pinning.pin(after, spec, clean)
             checks[spec.id] = baseline.declare_late(verifier, goal, after, spec, pins, tree)
-    require_scripts(after, workspace, clean)
+    require_scripts(after, checkpoints, clean)
     scripts = pinning.pin_scripts(after.outside_commands, clean)
     pinned = {
         path for pins in (*(c.pins for c in checks.values()), *scripts.values()) for path in pinning.load(pins).files
@@ -60,7 +56,7 @@ def pin_revision(
     arrived = checkpoints.edit(base, {path: entry for path, entry in written.items() if path in covered})
     incoming = (base, arrived) if goal.branch and arrived != base else None
     repinned = {name: _differing(verifier, goal.checks[name], checks[name]) for name in checks.keys() & goal.checks}
-    warnings = _warnings(workspace, verifier, goal, clean, pinned - owners)
+    warnings = _warnings(verifier, goal, clean, pinned - owners)
     return Pinned(checks, scripts, repinned, incoming, warnings, {path: own[path] for path in covered & own.keys()})
 
 
@@ -70,21 +66,21 @@ def _differing(verifier: Verifier, old: Check, new: Check) -> tuple[str, ...]:
     return verifier.sample(files + ["its hidden files"] * (old.hidden != new.hidden))
 
 
-def pin_proposal(workspace: Workspace, verifier: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
+def pin_proposal(verifier: Verifier, goal: Goal, after: GoalSpec) -> dict[str, Check]:
     """Pins the checks whose commands an agent has changed. The owner saw no files, so those stay as pinned."""
     tree, checks = goal.work.checkpoint.tree, {}
     for spec in [spec for spec in after.checks if spec not in goal.spec.checks]:
-        clean = workspace.checkpoints.edit(tree, verifier.pinning.overlay(goal.checks[spec.id].pins, tree))
+        clean = verifier.checkpoints.edit(tree, verifier.pinning.overlay(goal.checks[spec.id].pins, tree))
         pins = verifier.pinning.pin(goal.spec, spec, clean)
         checks[spec.id] = baseline.declare_late(verifier, goal, after, spec, pins, tree)
     return checks
 
 
 def _written_by_the_owner(
-    workspace: Workspace, goal: Goal, after: GoalSpec, since: str | None
+    checkpoints: Checkpoints, goal: Goal, after: GoalSpec, since: str | None
 ) -> Mapping[str, Entry | None]:
     """While an agent works in the checkout, only a new file that the revision names is surely the owner's."""
-    checkpoints, now = workspace.checkpoints, workspace.checkpoints.scan().tree
+    now = checkpoints.scan().tree
     if goal.branch:
         return checkpoints.changes(since or goal.work.start.tree, now)
     changes = checkpoints.objects.changes(goal.work.checkpoint.tree, now)
@@ -102,10 +98,10 @@ def _has_new_sources(verifier: Verifier, goal: Goal, spec: CheckSpec) -> bool:
     return files != goal.checks[spec.id].hidden
 
 
-def _warnings(workspace: Workspace, verifier: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
+def _warnings(verifier: Verifier, goal: Goal, tree: str, pinned: set[str]) -> list[str]:
     old = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     known = {path for pins in old for path in verifier.pinning.load(pins).files}
     unread = sorted(
-        pinned.intersection(workspace.checkpoints.changes(goal.work.start.tree, tree)) - known - goal.work.owners.keys()
+        pinned.intersection(verifier.checkpoints.changes(goal.work.start.tree, tree)) - known - goal.work.owners.keys()
     )
     return [f"Read {listed(unread, 10)}: now pinned, and written since the goal began."] if unread else []

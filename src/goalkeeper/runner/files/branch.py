@@ -5,10 +5,8 @@ from collections.abc import Collection
 from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.events import OwnerEdited
-from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.fewest import fewest
-from goalkeeper.runner.files.history import changes_by_todos, moves_of
+from goalkeeper.runner.files.history import changes_by_todos, edits_between_turns
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.runner.workspaces import Workspaces
 from goalkeeper.store.records import GoalRef
@@ -25,8 +23,7 @@ def wanted_on_it(store: Store, ref: GoalRef, checkpoints: Checkpoints) -> set[st
     goal, pinning = store.goal(ref), Pinning(store, checkpoints)
     pins = (*(check.pins for check in goal.checks.values()), *goal.scripts.values())
     written = (checkpoints.changes(step.before.tree, step.after.tree) for step in changes_by_todos(store, ref))
-    laid = (m for m in moves_of(store, ref, TRUNK) if isinstance(m.event, OwnerEdited) and m.event.by_goalkeeper)
-    drafted = (checkpoints.changes(move.before.tree, move.after.tree) for move in laid)
+    drafted = (checkpoints.changes(*edit) for edit in edits_between_turns(store, ref, by_goalkeeper=True))
     named = set() if goal.spec.pr else _named_by(goal.spec)
     return named.union(*(pinning.load(each).files for each in pins), *written, *drafted)
 
@@ -69,5 +66,5 @@ def _lent(trunk: HeldLane) -> set[str]:
 
 def _named_by(spec: GoalSpec) -> set[str]:
     """The files that the goal itself names: its plan, and the shell host's script."""
-    commands = (host.command or "" for host in (*spec.executors, *(spec.host_for(None, duty) for duty in spec.duties)))
+    commands = (host.command or "" for host in (*spec.executors, *spec.hosts_of_roles))
     return {*(spec.plan.files if spec.plan else ()), *(w.removeprefix("./") for c in commands for w in c.split())}

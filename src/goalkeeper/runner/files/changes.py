@@ -10,11 +10,10 @@ from goalkeeper.kernel.workspace.state import OWNERS_FILES, LaneState
 from goalkeeper.verify.pins.globs import matcher
 from goalkeeper.workspace.checkpoints import Checkpoints, Entry
 from goalkeeper.workspace.git.merge import lacks
-from goalkeeper.workspace.git.objects import Change
+from goalkeeper.workspace.git.objects import Change, oid_of
 from goalkeeper.workspace.git.repository import Repository
 
 _NOTES = {"notes.md", "plan.md", "progress.md", "scratchpad.md", "todo.md"}
-_ABSENT = ""
 
 
 def content_digest(checkpoints: Checkpoints, spec: GoalSpec, start: str, tree: str) -> str:
@@ -33,24 +32,24 @@ def strays(checkpoints: Checkpoints, work: LaneState, after: str, scopes: Iterab
     allowed = [matcher(scope) for scope in scopes if scope]
     found = dict(work.strays)
     for path, change in checkpoints.objects.changes(work.checkpoint.tree, after).items() if allowed or found else ():
-        old, new = map(_oid, change)
+        old, new = map(oid_of, change)
         is_stray = path in found or not all(allows(path) for allows in allowed)
         if is_stray and found.setdefault(path, old) == new:
             del found[path]
     return found
 
 
-def uncommitted(checkpoints: Checkpoints, start: Checkpoint) -> dict[str, str]:
+def owners_work(checkpoints: Checkpoints, start: Checkpoint) -> dict[str, str]:
     """The files in which the owner has work that is in no commit, each with what its last commit holds."""
     repository = Repository.at(checkpoints.root)
-    committed = repository.objects.files(start.head) if repository and start.head else {}
+    committed = repository.files(start.head) if repository else {}
     differing = (path for path, entry in checkpoints.files(start.tree).items() if committed.get(path) != entry)
-    return {path: _oid(committed.get(path)) for path in islice(differing, OWNERS_FILES)}
+    return {path: oid_of(committed.get(path)) for path in islice(differing, OWNERS_FILES)}
 
 
 def written(checkpoints: Checkpoints, before: str, after: str) -> dict[str, str]:
     """The files that a change wrote, each with what it held before."""
-    found = ((path, _oid(old)) for path, (old, new) in checkpoints.objects.changes(before, after).items() if new)
+    found = ((path, oid_of(old)) for path, (old, new) in checkpoints.objects.changes(before, after).items() if new)
     return dict(islice(found, OWNERS_FILES))
 
 
@@ -80,7 +79,3 @@ def _can_read(checkpoints: Checkpoints, blob: str) -> bool:
     if repository:
         objects.copy_from(repository.objects, [blob])
     return not objects.missing([blob])
-
-
-def _oid(entry: Entry | None) -> str:
-    return entry.oid if entry else _ABSENT

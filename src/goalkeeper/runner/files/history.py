@@ -43,6 +43,15 @@ def moves_of(store: Store, ref: GoalRef, lane: str) -> Iterator[CheckpointMove]:
             latest = after
 
 
+def edits_between_turns(store: Store, ref: GoalRef, *, by_goalkeeper: bool) -> list[tuple[str, str]]:
+    """The trunk's trees before and after each edit that Goalkeeper made, or else each that the owner made."""
+    return [
+        (before.tree, after.tree)
+        for before, after, event in moves_of(store, ref, TRUNK)
+        if isinstance(event, OwnerEdited) and event.by_goalkeeper == by_goalkeeper
+    ]
+
+
 def changes_by_todos(store: Store, ref: GoalRef) -> list[TodoChange]:
     """Each change that an agent's work made to the goal's trunk."""
     todos = {e.turn: e.todo for e in store.events(ref, only=(AttemptStarted,)) if isinstance(e, AttemptStarted)}
@@ -75,8 +84,5 @@ def without_the_goals_work(store: Store, ref: GoalRef, checkpoints: Checkpoints)
     goal = store.goal(ref)
     if goal.course.base:
         return goal.course.base
-    moves = moves_of(store, ref, TRUNK) if not goal.sealed else ()
-    edits = [
-        (m.before.tree, m.after.tree) for m in moves if isinstance(m.event, OwnerEdited) and not m.event.by_goalkeeper
-    ]
-    return replay(checkpoints.objects, goal.work.start.tree, edits)[0] if edits else goal.work.start.tree
+    edits = () if goal.sealed else edits_between_turns(store, ref, by_goalkeeper=False)
+    return replay(checkpoints.objects, goal.work.start.tree, edits)[0]

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from goalkeeper.errors import BadInput
+from goalkeeper.kernel.acceptance import known_tests
 from goalkeeper.kernel.acceptance.events import DraftChanged
 from goalkeeper.kernel.event import Event
 from goalkeeper.kernel.evolve import evolve
@@ -34,6 +35,19 @@ def require_turn(goal: Goal, number: int) -> None:
         raise BadInput(
             "unknown_id", f"There is no turn {number} to go back to.", f"Choose from 0, the start, to {last}."
         )
+
+
+def best_turn(lane: HeldLane) -> int:
+    """The latest turn that is seen to lose nothing when every check runs whole, as shortened ones did not."""
+    goal, work = lane.goal, lane.work
+    versions = {(name, check.version) for name, check in goal.checks.items()}
+    for turn in reversed(work.suspects[:-1]):
+        *_, found = (e.validation for e in lane.store.events(lane.journal.ref, turn=turn) if isinstance(e, Validated))
+        then = {v.check: v for v in found.verdicts if (v.check, v.check_version) in versions}
+        against = replace(work, verdicts=work.verdicts | then)
+        if not any(v.lost for v in lane.verifier.judge_all(goal, against, found.kept.tree, known_tests.after_turn)):
+            return turn
+    return work.best_turn
 
 
 def roll_back(lane: HeldLane, to_turn: int, cause: RollbackCause, key: Key | None = None) -> Rollback:

@@ -23,7 +23,7 @@ from goalkeeper.workspace.checkpoints import Checkpoints
 from goalkeeper.workspace.git.commits import repository_of
 from goalkeeper.workspace.git.merge import carry
 from goalkeeper.workspace.git.repository import Repository
-from goalkeeper.workspace.landing import land_commits, land_files
+from goalkeeper.workspace.landing import land_commits
 
 
 def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer, *, squash: bool) -> Landing:
@@ -36,7 +36,7 @@ def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer,
     checkpoints, now = workspaces.checkpoints(goal.work.lent), goal.work.checkpoint
     repository = repository_of(checkpoints.root)
     repository.require_at_rest("nothing was landed")
-    owners = changes.uncommitted(checkpoints, goal.work.start)
+    owners = changes.owners_work(checkpoints, goal.work.start)
     wiped = changes.wiped(checkpoints, replace(goal.work, checkpoint=began, owners=owners), now.tree)
     wanted = checkpoints.edit(now.tree, {path: checkpoints.files(began.tree).get(path) for path in wiped})
     taken = _taken_before(store, ref, checkpoints, began.tree, wanted)
@@ -49,7 +49,7 @@ def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer,
     if squash and tip and tip != began.head:
         tip = repository.commit(repository.tree_of(tip), began.head, _message(goal, repository, began.head, tip))
     land_commits(checkpoints.objects, repository, began.head, tip)
-    kept = land_files(checkpoints, taken, wanted)
+    kept = checkpoints.apply(live, merged)
     record = workspaces.home.landed(*ref)
     record.parent.mkdir(parents=True, exist_ok=True)
     record.write_bytes(now.tree.encode())

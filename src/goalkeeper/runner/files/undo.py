@@ -12,12 +12,17 @@ from goalkeeper.workspace.git.merge import replay
 
 
 def undo(trunk: HeldLane, request: WorkerRequest, key: Key | None = None) -> list[str]:
+    """Reverts the changes in the files, all or nothing. History is not rewritten."""
     refresh.require_owner_edits_in(trunk)
-    refresh.run_what_was_left_out(trunk)
-    files = _take_out(trunk, _of_todo(trunk, request.todo) if request.todo else _of_turn(trunk, request.to_turn))
-    what = f"todo {request.todo}" if request.todo else f"turn {request.to_turn}"
-    refresh.take_in_owner_edits(trunk, by_goalkeeper=True, message=f"Undo {what}")
-    if files:
+    steps = _of_todo(trunk, request.todo) if request.todo else _of_turn(trunk, request.to_turn)
+    tree, reversals = trunk.work.checkpoint.tree, [(step.after.tree, step.before.tree) for step in reversed(steps)]
+    undone, conflicts = replay(trunk.checkpoints.objects, tree, reversals)
+    if conflicts:
+        hint = f"Nothing was changed. Undo it by hand; see `goalkeeper turn {steps[-1].turn} --diff`."
+        raise Refused("conflict", f"Later work has changed the same lines in {listed(sorted(conflicts))}.", hint)
+    if files := sorted(trunk.checkpoints.changes(tree, undone)):
+        what = f"todo {request.todo}" if request.todo else f"turn {request.to_turn}"
+        refresh.change_files(trunk, undone, message=f"Undo {what}")
         trunk.journal.write_as_owner(DoubtFinishedWork(request.to_turn or None), key)
         refresh.bring_up_to_date(trunk)
     return files
@@ -38,14 +43,3 @@ def _of_turn(trunk: HeldLane, turn: int) -> list[TodoChange]:
         problem = f"Turn {turn} changed none of the goal's files."
         raise BadInput("unknown_id", problem if turn <= trunk.goal.turns_begun else f"There is no turn {turn}.", hint)
     return own
-
-
-def _take_out(lane: HeldLane, steps: list[TodoChange]) -> list[str]:
-    """Reverts the changes in the files, all or nothing. History is not rewritten."""
-    tree = lane.work.checkpoint.tree
-    undone, conflicts = replay(lane.checkpoints.objects, tree, [(s.after.tree, s.before.tree) for s in reversed(steps)])
-    if conflicts:
-        hint = f"Nothing was changed. Undo it by hand; see `goalkeeper turn {steps[-1].turn} --diff`."
-        raise Refused("conflict", f"Later work has changed the same lines in {listed(sorted(conflicts))}.", hint)
-    lane.checkpoints.apply(tree, undone)
-    return sorted(lane.checkpoints.changes(tree, undone))

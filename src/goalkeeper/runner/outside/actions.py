@@ -48,10 +48,9 @@ class _TodoAction:
             return False
         for command in (self._action.run, self._action.readback):
             require_pinned(lane, lane.workspace, command)
-            if not lane.goal.shared:  # a worker's clone stays at whatever commit it was made from
-                require_pinned(
-                    lane, checkout_of(lane), command
-                )  # or a script that the owner has since mended would run
+            # Or a script that the owner has since mended would run. A worker's clone is never brought up to date.
+            if not lane.goal.shared:
+                require_pinned(lane, checkout_of(lane), command)
         end_marked(self._marker)  # an earlier run must not go on beside this one
         tree = lane.checkpoints.scan().tree  # before the readback, which may leave a log behind
         is_seen = self._look().met

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from goalkeeper.capabilities import registry
 from goalkeeper.capabilities.pull_request import destination
-from goalkeeper.errors import BadInput, Refused
+from goalkeeper.errors import BadInput, Tolerating
 from goalkeeper.kernel.course.commands import AskForPullRequest
 from goalkeeper.kernel.spec import PULL_REQUEST, CapabilitySpec
 from goalkeeper.providers.base import Surroundings
@@ -48,8 +48,5 @@ def open_now(session: Session, ref: GoalRef) -> None:
     """Does what needs no model, unless the goal has a runner or workers, who will."""
     goal = session.store.goal(ref)
     if session.has_checkout and not (goal.finished or goal.shared or session.runner_of(ref)):
-        try:
+        with Tolerating("workspace_busy"):
             loop.tend(session, ref, patience_s=0)
-        except Refused as refusal:
-            if refusal.code != "workspace_busy":
-                raise

@@ -7,9 +7,7 @@ from goalkeeper.capabilities.base import Capability, Conflicts, OwnersShare, Sit
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.lifecycle.completion import is_at_rest
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.events import OwnerEdited
-from goalkeeper.kernel.workspace.state import TRUNK
-from goalkeeper.runner.files.history import moves_of
+from goalkeeper.runner.files.history import edits_between_turns
 from goalkeeper.runner.held_lane import HeldLane
 from goalkeeper.verify.pinning import GitTree
 from goalkeeper.views.package import ReviewPackage, package_of
@@ -75,10 +73,8 @@ class _CheckedWork:
 
     def owners_share(self) -> OwnersShare:
         trunk, start = self._trunk, self._goal.work.start
-        paths = self._uncommitted(start)
-        for before, after, event in moves_of(trunk.store, trunk.journal.ref, TRUNK):
-            if isinstance(event, OwnerEdited) and not event.by_goalkeeper:
-                paths.update(trunk.checkpoints.changes(before.tree, after.tree))
+        edits = edits_between_turns(trunk.store, trunk.journal.ref, by_goalkeeper=False)
+        paths = self._uncommitted(start).union(*(trunk.checkpoints.changes(*edit) for edit in edits))
         return OwnersShare(frozenset(paths), start.head or "")
 
     def _package(self) -> ReviewPackage:

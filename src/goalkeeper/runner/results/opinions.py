@@ -49,9 +49,7 @@ def parse(lane: HeldLane, turn: Turn, text: str, *, cut: bool) -> Opinion:
 def _checked(lane: HeldLane, turn: Turn, review: Review) -> Review:
     if review.verdict == "changes_requested" and not review.findings:
         raise Malformed("It asked for changes and gave no finding, so its review counted as none.")
-    gravest_first = sorted(
-        review.findings, key=lambda finding: finding.severity
-    )  # which is also their alphabetical order
+    gravest_first = sorted(review.findings, key=lambda finding: finding.severity)  # as the alphabet has them
     findings = tuple(_located(lane, turn, finding) for finding in gravest_first[:MOST_FINDINGS])
     return replace(review, summary=clip(review.summary, TEXT_BYTES), findings=findings)
 

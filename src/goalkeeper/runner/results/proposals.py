@@ -121,13 +121,11 @@ def _exhibit(lane: HeldLane, proposed: ProposedCheck, pins: str, tree: str) -> s
         if path not in written
     ]
     lines += [] if pinned else ["It pins no file, so the agent can change whatever the command runs."]
-    unpinned = sorted(checkpoints.changes(start, tree).keys() - pinned.keys())
-    lines += [f"It does NOT pin these, which have changed and may decide its result: {listed(unpinned, 30)}"] * bool(
-        unpinned
-    )
-    lines += [
+    if unpinned := sorted(checkpoints.changes(start, tree).keys() - pinned.keys()):
+        lines.append(f"It does NOT pin these, which have changed and may decide its result: {listed(unpinned, 30)}")
+    lines.append(
         "If it passes now and fails on the goal's first tree, for whatever reason, adopting it can complete the goal."
-    ]
+    )
     for path in written:
         content = lane.store.get(pinned[path].sha256).decode(errors="backslashreplace")
         lines += [

@@ -20,7 +20,6 @@ from goalkeeper.runner.prompts import prompt
 from goalkeeper.runner.results.notes import NOTES_PER_TURN
 from goalkeeper.runner.tools import calls, texts, trial
 from goalkeeper.runner.workspaces import Workspaces
-from goalkeeper.store.redact import Redactor
 from goalkeeper.whole_files import write_whole
 
 
@@ -41,7 +40,7 @@ class Toolbox:
         self._lease = lease or ""
         self._result_file = result_file
         self._stopped = stopped
-        self._redact = Redactor(workspaces.env)
+        self._redact = workspaces.redact
         self._goal = journal.goal
         turn = turn_held_with(self._goal, self._lease)
         self.turn = turn if turn and turn.lease and turn.lease.expires_at > journal.clock.now() else None

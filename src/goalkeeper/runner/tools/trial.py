@@ -1,6 +1,5 @@
 """Trying the visible checks on the files as they are now, for an agent that is still at work. It is only advice."""
 
-import copy
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +18,6 @@ from goalkeeper.sandbox.confinement import marker_of
 from goalkeeper.sandbox.level import level_for_checks
 from goalkeeper.sandbox.process import end_marked
 from goalkeeper.store.store import Store
-from goalkeeper.workspace.checkpoints import Checkpoints
 
 PATIENCE_S = 5  # for another agent's trial of the same files
 _UNDER_WAY = "under-way"
@@ -43,11 +41,8 @@ def try_checks(
     work = goal.lanes[lane]
     workspaces.receive(goal, lane)
     is_in_lane = turn and not (goal.shared and turn.is_custom)  # on a team, a custom runner works in its clone
-    workspace = _beside(
-        workspaces,
-        workspaces.of_turns(goal, lane) if is_in_lane else workspaces.checkout(goal.spec, work.lent),
-        work.lent,
-    )
+    original = workspaces.of_turns(goal, lane) if is_in_lane else workspaces.checkout(goal.spec, goal.work.lent)
+    workspace = original.aside(_folder(original))
     if turn and turn.attempt.wall == "host":
         workspace.confinement.stand_in = stand_in_of(turn.attempt.host)
     with locked(workspace.folder, workspaces.home, f"a trial of the checks of goal {goal.id}", PATIENCE_S):
@@ -57,20 +52,14 @@ def try_checks(
             verifier = workspace.verifier(store, level_for_checks(goal.spec.wall), lambda _: not stopped())
             tree, verdicts = workspace.checkpoints.scan().tree, []
             for check in checks:
-                target, known = (
-                    verifier.target(goal, check, tree, lane),
-                    verifier.known_tests_of(work.verdicts[check.id]),
-                )
+                target = verifier.target(goal, check, tree, lane)._replace(keeps_artifacts=False)
                 if turn is None:  # a change to the toolchain may be the owner's, and would be put down to an agent
                     target = target._replace(toolchain=None)
-                verdicts.append(
-                    verifier.judge(target._replace(keeps_artifacts=False), known, known_tests.after_turn)[0]
-                )
+                known = verifier.known_tests_of(work.verdicts[check.id])
+                verdicts.append(verifier.judge(target, known, known_tests.after_turn)[0])
             draft = goal.drafts.get(goal.root_of(turn.todo).id) if turn else None
-            return AdviceRun(
-                verdicts,
-                progress_of(verifier, goal, draft, tree, lane).visible() if draft and draft.is_open else None,
-            )
+            drafted = progress_of(verifier, goal, draft, tree, lane).visible() if draft and draft.is_open else None
+            return AdviceRun(verdicts, drafted)
         finally:
             (workspace.folder / _UNDER_WAY).unlink(missing_ok=True)
 
@@ -80,14 +69,6 @@ def end_leftovers(workspaces: Workspaces, workspace: Workspace) -> None:
     if (flag := _folder(workspace) / _UNDER_WAY).exists():
         end_marked(marker_of(workspaces.home.path, _folder(workspace)))
         flag.unlink(missing_ok=True)
-
-
-def _beside(workspaces: Workspaces, workspace: Workspace, lent: Sequence[str]) -> Workspace:
-    """The same files and wall, with a snapshot, stamps and processes of its own."""
-    folder, confinement = _folder(workspace), copy.copy(workspace.confinement)
-    confinement.marker = marker_of(workspaces.home.path, folder)
-    checkpoints = Checkpoints(workspace.root, workspaces.folder, lent, name=f"/trial.{confinement.marker}")
-    return workspace._replace(folder=folder, confinement=confinement, checkpoints=checkpoints, resting=None)
 
 
 def _folder(workspace: Workspace) -> Path:
