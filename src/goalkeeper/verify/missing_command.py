@@ -12,6 +12,8 @@ _NOT_THERE = re.compile(
     r"""(?:^|:\ )(?P<program>[^\s:]+):\ (?:(?:command\ )?not\ found|No\ such\ file\ or\ directory|Permission\ denied)$
       | python[\d.]*:\ No\ module\ named\ (?P<module>[\w.]+)$
       | python[\d.]*:\ can't\ open\ file\ '(?P<script>[^']+)'
+      | sh:\ 0:\ (?:cannot|Can't)\ open\ (?P<shell_script>[^\s:]+)
+      | ^Error:\ Cannot\ find\ module\ '(?P<node_script>/[^']+)'$
       | ^make:\ \*\*\*\ No\ rule\ to\ make\ target\ ['`](?P<target>[^']+)'\.\ +Stop
       | ^ERROR:\ file\ or\ directory\ not\ found:\ (?P<tests>[^\s:]+)
       | Missing\ script:\ "(?P<task>[^"]+)"

@@ -49,6 +49,8 @@ def only_these_programs(owner, *names):
         (["run", "New", "--command", "true", "--check", "pytest nope.py"], "runs from the project's root"),
         (["run", "New", "--command", "true", "--check", "python -m pytset"], "No module named pytset"),
         (["run", "New", "--command", "true", "--check", "./tests.sh"], "If the agent is to create tests.sh"),
+        (["run", "New", "--command", "true", "--check", "sh chek.sh"], "If the agent is to create chek.sh"),
+        (["run", "New", "--command", "true", "--check", "node chek.js"], "If the agent is to create chek.js"),
         (["run", "New", "--command", "true", "--check", "echo 'unclosed"], "The shell cannot read"),
         (["start-goal", "--file", "missing.toml"], "Check the goal file's path"),
         (["start-goal", "--goal-text", "New", "--guided"], "there is no terminal"),
