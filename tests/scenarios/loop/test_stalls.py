@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.owner import FIX_DOUBLE, FIX_NEGATE, SOLVE, TINKER, say
+from support.owner import FIX_DOUBLE, FIX_NEGATE, SOLVE, TINKER, say, todo
 
 PROSE = 'echo "I have made great progress in turn $GOALKEEPER_TURN"'
 
@@ -18,6 +18,22 @@ def test_prose_without_change_gets_a_replan_and_then_the_owner_across_a_restart(
     assert "This is a replan turn" in owner.prompt(3)
     assert (status["state"], status["gates"][0]["kind"], status["spent"]["slots"]) == ("needs_owner", "stall", 0)
     assert owner.run(code=3)["spent"]["turns"] == 5
+
+
+@pytest.mark.parametrize(
+    ("work", "left"),
+    [
+        ("touch done", "No check fails, but the agent has yet to report the outcome `complete`."),
+        (":", "Still failing: the check 'made'."),
+    ],
+)
+def test_a_stall_names_its_todo_and_what_keeps_it_open(owner, work, left):
+    owner.start(otherwise=work, check=[{"id": "made", "run": "test -f done"}], todo=[todo("a")])
+
+    [gate] = owner.run(code=3)["gates"]
+
+    assert gate["question"].startswith("The work on 'a' has stalled")
+    assert left in gate["question"]
 
 
 def test_the_owners_answer_restarts_the_count_and_reaches_the_prompt_as_new_only_once(owner):

@@ -11,6 +11,7 @@ from goalkeeper.kernel.drift.commands import measure_drift
 from goalkeeper.kernel.gates.commands import raise_gate
 from goalkeeper.kernel.goal import Goal
 from goalkeeper.kernel.roles.opinion import Opinion
+from goalkeeper.kernel.todos.commands import closes_as
 from goalkeeper.kernel.todos.events import TodoEscalated
 from goalkeeper.kernel.todos.state import Stall, StallLimit
 from goalkeeper.kernel.turns import stalls
@@ -120,14 +121,22 @@ def _ask_about_work(write: PendingWrite, turn: Turn, stall: Stall, limit: StallL
             if limit == "idle"
             else f"{stall.no_progress} more turns passed no test"
         )
-        question = f"The work has stalled: after a replan, {how}.{_still_failing(write.goal, turn)} Go on?"
+        todo = write.goal.root_of(turn.todo)
+        work = "The work" if todo.origin == "goal" else f"The work on {todo.id!r}"
+        question = f"{work} has stalled: after a replan, {how}.{_what_is_left(write.goal, turn)} Go on?"
         raise_gate(write, "stall", question, blocks=blocks)
 
 
-def _still_failing(goal: Goal, turn: Turn) -> str:
-    verdicts, drafted = goal.lanes[turn.lane].verdicts.values(), goal.drafts.get(goal.root_of(turn.todo).id)
+def _what_is_left(goal: Goal, turn: Turn) -> str:
+    todo = goal.root_of(turn.todo)
+    verdicts, drafted = goal.lanes[turn.lane].verdicts.values(), goal.drafts.get(todo.id)
     names = [name for verdict in verdicts for name in verdict.failing]
     count = sum(verdict.tests.failed for verdict in verdicts)
     if drafted and drafted.is_open and drafted.run and not names:
         names = list(drafted.run.failing)
-    return f" Still failing: {listed(names, 5, of=count)}." if names else ""
+    names = names or [f"the check {verdict.check!r}" for verdict in verdicts if verdict.has_failed]
+    if names:
+        return f" Still failing: {listed(names, 5, of=count)}."
+    if turn.outcome != "complete" and closes_as(goal, todo, "complete", goal.passing_in(turn.lane)):
+        return " No check fails, but the agent has yet to report the outcome `complete`."
+    return ""
