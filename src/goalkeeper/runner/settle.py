@@ -102,7 +102,7 @@ def settle(lane: HeldLane, until: Phase | None = None) -> None:
 
 def _next_phase(lane: HeldLane, turn: Turn, ending: Ending) -> Callable[[str], Command]:
     """Do the next phase's work, and give the command that records it."""
-    match turn.phase:
+    match turn.phase:  # the last one recorded
         case "host_execute":
             return partial(_typed_result(lane, turn, ending), conflict=_land(lane, turn, ending))
         case "typed_result":
