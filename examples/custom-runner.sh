@@ -16,9 +16,10 @@ while :; do
     goal=$(printf %s "$advice" | field goal)
     claim=$(goalkeeper todo claim -g "$goal" --agent-id "sh-$$" --json) || { sleep 1; continue; }
     lease=$(printf %s "$claim" | field lease)
+    brief=$(printf %s "$claim" | field brief)
 
     # With the lease as its token, the agent's own calls to goalkeeper have an agent's rights.
-    said=$(printf %s "$claim" | field brief | GOALKEEPER_TOKEN=$lease sh -c "$1")
+    said=$(printf '%s\n' "$brief" | GOALKEEPER_TOKEN=$lease sh -c "$1")
     outcome=$(printf '%s\n' "$said" | tail -n 1)
     case $outcome in complete | blocked) ;; *) outcome=progress ;; esac
 

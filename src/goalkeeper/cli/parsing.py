@@ -12,12 +12,19 @@ if TYPE_CHECKING:
     from goalkeeper.cli.verb import Verb
 
 _FLAGS_WITH_A_VALUE = ("-g", "--goal-id", "--project", "--key")
+_MEANT = {"goal list": "status", "goal status": "status"}  # where the nearest spelling would mislead
 _FORMATTER = partial(argparse.HelpFormatter, width=100)  # asking for the terminal's width would import shutil
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise BadInput("usage", f"{self.prog}: {message}.", f"See `{self.prog} --help`.")
+        from difflib import get_close_matches
+
+        unknown = message.partition("unrecognized arguments:")[2].split()
+        flags = [word.partition("=")[0] for word in unknown if word.startswith("--")]
+        near = get_close_matches(flags[0], self._option_string_actions, 1, 0.75) if flags else []
+        suggestion = f"Did you mean `{near[0]}`? " if near and near[0] != flags[0] else ""
+        raise BadInput("usage", f"{self.prog}: {message}.", f"{suggestion}See `{self.prog} --help`.")
 
 
 def split_command(arguments: list[str]) -> tuple[str, list[str]]:
@@ -65,15 +72,20 @@ def overview(group: str) -> list[str]:
         "",
         *(f"  {title + ':':<18}{', '.join(words)}" for title, words in GROUPS.items()),
         "",
-        "`goalkeeper help WORD` says more. Each command has --json for scripts.",
+        "`goalkeeper help COMMAND` explains any of these. Each has --json for scripts.",
     ]
 
 
 def _nearest(words: list[str]) -> str:
     from difflib import get_close_matches
 
-    by_last_word = [command for command in COMMANDS if command.endswith(f" {words[0]}")]
+    typed, first_words = " ".join(words[:2]), {command.partition(" ")[0] for command in COMMANDS}
     near = (
-        by_last_word or get_close_matches(" ".join(words[:2]), COMMANDS, 1) or get_close_matches(words[0], COMMANDS, 1)
+        [meant for mistake, meant in _MEANT.items() if mistake == typed]
+        or [command for command in COMMANDS if command.endswith(f" {words[0]}")]
+        or get_close_matches(typed, COMMANDS if words[1:] else {*COMMANDS, *first_words}, 1)
+        or get_close_matches(words[0], first_words, 1)
     )
-    return f"Did you mean `goalkeeper {near[0]}`?" if near else "`goalkeeper --help` lists the commands."
+    if not near:
+        return "`goalkeeper --help` lists the commands, and `goalkeeper help` takes the name of one."
+    return f"Did you mean `goalkeeper {'help ' * (near[0] not in COMMANDS)}{near[0]}`?"

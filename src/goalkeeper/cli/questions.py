@@ -14,13 +14,20 @@ def can_ask() -> bool:
 def ask(question: str, default: str = "") -> str:
     print(inert(f"{question} [{default}] " if default else f"{question} "), end="", file=sys.stderr, flush=True)
     gentle = signal.signal(signal.SIGINT, signal.default_int_handler)  # there is nothing to wind down here
+    answer = ""
     try:
         answer = sys.stdin.readline()
     finally:
         signal.signal(signal.SIGINT, gentle)
+        if not answer:
+            tell("")  # Ctrl-C and Ctrl-D leave the cursor on the question's line
     if not answer:
         raise Interrupted
     return answer.strip() or default
+
+
+def tell(text: str) -> None:
+    print(inert(text), file=sys.stderr)
 
 
 def confirm(question: str) -> bool:

@@ -79,6 +79,8 @@ class Table:
     def _suggestion(self, key: str, name: str) -> str:
         if name and key in self._layout[""] and key not in self._layout and key != "id":
             return "Move it to the top of the file, above the first table."
+        if key in ("command", "cmd") and "run" in self._layout[name]:
+            return "Did you mean 'run'?"
         if nearest := get_close_matches(key.lower(), self._layout[name], n=1):
             return f"Did you mean {nearest[0]!r}?"
         if home := next((table for table, keys in self._layout.items() if table and key in keys), None):

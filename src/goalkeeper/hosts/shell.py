@@ -41,7 +41,7 @@ class Shell(StreamHost):
 
     def require(self, env: Mapping[str, str], workspace: Path, command: str | None) -> None:
         if not command or not command.strip():
-            hint = 'Name the agent\'s program in the goal file: `command = "python agent.py"` under [host].'
+            hint = 'Name the agent\'s program: --command "python agent.py", or in a goal file `command` under [host].'
             raise BadInput("host_missing", "The shell host has no command.", hint)
         require_command(self.name, command, env, workspace)
 

@@ -1,6 +1,6 @@
 """What came of the work that a custom runner handed in."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from goalkeeper.kernel.base import Assurance
 from goalkeeper.kernel.event import Event
@@ -29,12 +29,7 @@ def delivery_of(goal: Goal, turn: Iterable[Event]) -> Delivery:
     recap = next((event.recap for event in events if isinstance(event, turns.TurnSettled)), None)
     closed = recap is not None and recap.closed
     refused = recap is not None and (recap.grade == "regressed" or (recap.outcome == "complete" and not closed))
-    story = [
-        text
-        for event in events
-        if isinstance(event, turns.Validated | turns.WrittenBack | turns.ClaimRefused)
-        for text in narrate(event)
-    ]
+    story = [clause.removesuffix(".") for clause in _clauses(events)]
     story += ["it goes to the reviewer, whom `goalkeeper run` starts"] * (goal.todos[started.todo].duty == "review")
     gates = [
         gate.id for gate in goal.gates.values() if gate.unanswered and started.todo in (gate.blocks or [started.todo])
@@ -51,3 +46,18 @@ def delivery_of(goal: Goal, turn: Iterable[Event]) -> Delivery:
         reason="; ".join([*story, *(f"it is behind gate {gate}" for gate in gates if refused)])
         or "It is being checked.",
     )
+
+
+def _clauses(events: list[Event]) -> Iterator[str]:
+    checks: list[str] = []
+    for event in events:
+        if isinstance(event, turns.Validated):
+            checks = [verdict.check for verdict in event.validation.verdicts]
+        if isinstance(event, turns.Validated | turns.WrittenBack):
+            yield from narrate(event)
+        elif isinstance(event, turns.ClaimRefused):
+            [refusal] = narrate(event)
+            what, _, why = refusal.partition(": ")
+            repeats_a_verdict = why.startswith(tuple(f"{check} fails (" for check in checks))
+            clause = what if repeats_a_verdict else refusal
+            yield clause[:1].lower() + clause[1:]

@@ -22,7 +22,7 @@ from goalkeeper.kernel.todos import events as todos
 from goalkeeper.kernel.turns import events as turns
 from goalkeeper.kernel.turns.failure import Failure
 from goalkeeper.kernel.turns.sessions import UNREMARKABLE
-from goalkeeper.kernel.turns.state import CUSTOM, Meter, Validation
+from goalkeeper.kernel.turns.state import CUSTOM, Meter, Recap, Validation
 from goalkeeper.kernel.upkeep import events as upkeep
 from goalkeeper.kernel.versions import events as versions
 from goalkeeper.kernel.words import for_todo, listed
@@ -102,11 +102,7 @@ def _of_goal(event: Event) -> list[str]:
             ]
             return [f"The budget is now {', '.join(limit for limit in limits if limit)}."]
         case lifecycle.HostChanged():
-            agents = f" and agents = {event.agents}" if event.agents else ""
-            agents += f", and {counted(event.race.size, 'attempt')} at a time" if event.race != Race() else ""
-            opened = (*event.host.network, *event.host.env, *event.host.readable)
-            through = f" The wall lets through: {listed(opened, 10)}." if opened else ""
-            return [f"The host is now {event.host.name}, with wall = {event.wall}{agents}.{through}"]
+            return [_of_host(event)]
         case upkeep.Pruned(sealed=True):
             return ["The goal was sealed: its turns' prompts, logs, check outputs and checkpoints were pruned."]
         case upkeep.Pruned():
@@ -121,6 +117,22 @@ def _of_goal(event: Event) -> list[str]:
         case turns.WaitBegun(wait=wait):
             return [f"Waiting until {moment(wait.until)} ({wait.cause.kind})."]
     return []
+
+
+def _of_host(event: lifecycle.HostChanged) -> str:
+    """The event holds every setting and not which one changed, so this tells all but the defaults."""
+    host = event.host
+    settings = [
+        host.name and f"host {host.name}",
+        host.name in ("shell", "acp") and host.command and f"command `{line(host.command)}`",
+        host.model and f"model {host.model}",
+        event.wall != "auto" and f"wall {event.wall}",
+        event.agents and f"{counted(event.agents, 'agent')} in worktrees",
+        event.race != Race() and f"{counted(event.race.size, 'attempt')} at a time",
+    ]
+    opened = (*host.network, *host.env, *host.readable)
+    through = f" The wall lets through: {listed(opened, 10)}." if opened else ""
+    return f"The agent's settings are now: {', '.join(each for each in settings if each) or 'the defaults'}.{through}"
 
 
 def _of_period(event: Event) -> list[str]:
@@ -294,7 +306,8 @@ def _of_gate(event: Event) -> list[str]:
             return [_with_words(f"Gate {event.gate} was deferred until {moment(event.until)}", event.note)]
         case gates.GateAnswered():
             is_a_question = event.gate.rpartition("-")[0] == "ask"  # the event has no kind, and a raised gate's id does
-            verb = "rejected" if not event.approved else "answered" if is_a_question else "approved"
+            yes = "answered" if event.note or event.choice is not None else "approved without an answer"
+            verb = "rejected" if not event.approved else yes if is_a_question else "approved"
             chosen = "" if event.choice is None else f", with the choice “{whole(event.choice)}”"
             return [_with_words(f"Gate {event.gate} was {verb}{_ANSWERERS[event.by]}{chosen}", event.note)]
         case gates.NoteSent():
@@ -387,11 +400,11 @@ def _of_version(event: Event) -> list[str]:
             )
             return [f"Version {event.number}, by {event.author}: {line(event.reason)}", *roles_of_checks]
         case versions.TodoDoubted():
-            return [f"Todo {event.todo} is stale: {event.reason}."]
+            return [f"Todo {event.todo} has to be checked again: {event.reason}."]
         case turns.PlanChanged():
             return [f"it changed its plan: {line(event.reason, 160)}"]
-        case turns.TurnSettled(recap=recap) if recap.distortions:
-            return [f"its summary is distorted: {line(' '.join(recap.distortions), 300)}"]
+        case turns.TurnSettled(recap=recap) if untold := _untold_distortions(recap):
+            return [f"part of its report is not true: {line(' '.join(untold), 300)}"]
         case ideas.IdeaRaised(idea=idea):
             return [f"{'Added' if idea.admitted_at else 'Proposed'} {idea.id}: {line(idea.text, 160)}"]
         case ideas.LessonAdmitted():
@@ -399,6 +412,12 @@ def _of_version(event: Event) -> list[str]:
         case ideas.IdeaClosed():
             return [f"{event.idea} was {event.how}."]
     return []
+
+
+def _untold_distortions(recap: Recap) -> list[str]:
+    """`complete` counts as a claim that the checks pass, and the turn's refusal has already said that they do not."""
+    is_refused = recap.outcome == "complete" and not recap.closed
+    return [each for each in recap.distortions if not (is_refused and each.startswith("It claims that the check "))]
 
 
 def _of_acceptance(event: Event) -> list[str]:

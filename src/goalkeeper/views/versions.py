@@ -130,8 +130,10 @@ def _prospect(goal: Goal, revised: GoalRevised, fate: Fate) -> str:
     if failing := [name for name in fate.checks if not verdicts[name].passed]:
         return f"reopened, since it fails {listed(failing)}"
     if fate.awaits:
-        return f"done again once you confirm the check of {listed(fate.awaits)}"
-    return f"done again, since it passes {listed(fate.checks)}" if fate.checks else "done again if what it rests on is"
+        return f"counts as done once you confirm the check of {listed(fate.awaits)}"
+    if fate.checks:
+        return f"still counts as done, since it passes {listed(fate.checks)}"
+    return "still counts as done if what it rests on does"
 
 
 def uncovering(before: GoalSpec, after: GoalSpec) -> list[str]:

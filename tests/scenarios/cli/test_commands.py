@@ -9,7 +9,7 @@ import pytest
 
 from goalkeeper.cli.parsing import load, parser_for
 from goalkeeper.cli.table import COMMANDS
-from support.owner import BIN, FIX_DOUBLE, SOLVE, TINKER, UNITTEST, say
+from support.owner import BIN, FIX_DOUBLE, SOLVE, TINKER, UNITTEST, say, use
 from support.tools import system_tool
 
 
@@ -35,6 +35,10 @@ def only_these_programs(owner, *names):
         (["stauts"], "Did you mean `goalkeeper status`?"),
         (["pause"], "Did you mean `goalkeeper goal pause`?"),
         (["goal"], "goal pause"),
+        (["goal", "list"], "Did you mean `goalkeeper status`?"),
+        (["help", "gaet"], "Did you mean `goalkeeper help gate`?"),
+        (["help", "wall"], "`goalkeeper help` takes the name of one"),
+        (["run", "New", "--chek", "true"], "Did you mean `--check`?"),
         (["status", "-g", "gg"], "Did you mean 'g'?"),
         (["gate", "approve", "nope"], "There are no open gates"),
         (["turn", "7"], "has no turn 7"),
@@ -43,7 +47,7 @@ def only_these_programs(owner, *names):
         (["run", "--check", "true"], "without an objective"),
         (["run", " ", "--command", "true"], "The objective is empty"),
         (["run", "New", "--host", "codx"], "Did you mean `codex`?"),
-        (["run", "New", "--host", "shell"], "command"),
+        (["run", "New", "--host", "shell"], "--command"),
         (["run", "New", "--command", "no-such-agent"], "no-such-agent"),
         (["run", "New", "--command", "true", "--check", "pytset -q"], "Install it or correct the command"),
         (["run", "New", "--command", "true", "--check", "pytest nope.py"], "runs from the project's root"),
@@ -121,6 +125,24 @@ def test_wide_characters_fit_the_screen_and_line_up_in_tables(owner):
 
     assert 78 <= max(map(cell_len, owner("status").stdout.splitlines())) <= 80
     assert len({cell_len(row.partition("标题")[0]) for row in owner("todo", "list").stdout.splitlines()}) == 1
+
+
+def test_the_reasons_in_the_list_of_todos_line_up(owner):
+    later = [{"id": name, "title": title, "after": ["a"]} for name, title in (("b", "B"), ("c", "A longer title"))]
+    owner.start(check=[], todo=[{"id": "a", "title": "A"}, *later])
+
+    assert len({row.index(" It ") for row in owner("todo", "list").stdout.splitlines()[1:]}) == 1
+
+
+def test_a_refused_claim_is_told_once_and_a_new_command_is_named(owner):
+    owner.start(budget={"turns": 1})
+    command = owner.agent(say("complete", summary="All done.", claims={"done": ["export"]}))
+
+    told = owner("run", "--command", f"true; {command}", code=4).stderr
+
+    assert "The agent's settings are now: host shell, command `true; " in told
+    assert "Its `complete` was refused" in told
+    assert "part of its report is not true: It claims that the todo export is done, and there is none.\n" in told
 
 
 def test_a_log_of_a_run_says_each_thing_once(owner):
@@ -310,3 +332,10 @@ def test_reading_and_steering_load_nothing_that_runs_or_checks(owner, words):
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "goalkeeper.views.status" in loaded
     assert not loaded & {"rich", "psutil", "pathspec", "subprocess", "goalkeeper.hosts", "goalkeeper.verify"}
+
+
+def test_the_note_on_unknown_rates_stands_apart(owner):
+    owner.start(f"{use(input=5, model='unknown')}; {SOLVE}")
+    owner.run()
+
+    assert "\n\nSome models have no known rates." in owner("cost", "--all", "--by", "goal").stdout

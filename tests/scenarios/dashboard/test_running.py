@@ -119,7 +119,7 @@ def test_a_revision_is_made_only_once_the_consequences_of_that_text_were_shown(o
     broken = client.post(f"{gated}/revise", data=form | {"file": "objective = "})
 
     assert re.search(
-        r'What version 2 would do .*Build it well" stale build : its own text changed; done again', text_of(first)
+        r'What version 2 would do .*Build it well" stale build : its own text changed; still counts', text_of(first)
     )
     assert (second.status_code, broken.status_code, owner.json("status")["version"]) == (200, 400, 1)
     confirmed = edited | {"shown": shown_in(second)}

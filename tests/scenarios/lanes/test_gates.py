@@ -137,6 +137,35 @@ def test_at_a_terminal_the_gate_is_asked_inline(owner):
     assert "major\nGood." in owner.prompt(2)
 
 
+def test_at_a_terminal_enter_leaves_a_question_and_an_option_answers(owner):
+    owner.start(say("ask", question="Which zone?", options=["UTC", "local"]), SOLVE)
+    for typed, code in ((b"\n", 3), (b"local\n", 0)):
+        ours, theirs = pty.openpty()
+        runner = owner.spawn("run", stdin=theirs, stderr=theirs)
+        shown = b""
+        while b"Enter to leave it: " not in shown:
+            shown += os.read(ours, 4096)
+        os.write(ours, typed)
+        while code == 0 and b"The goal is complete" not in shown:
+            shown += os.read(ours, 4096)
+
+        assert runner.wait(60) == code
+        os.close(theirs)
+        os.close(ours)
+
+    assert [event["choice"] for event in owner.events("gate_answered")] == ["local"]
+    assert "local" in owner.prompt(2)
+
+
+def test_a_question_suggests_an_answer_and_a_bare_approval_is_not_called_one(owner):
+    owner.start(say("ask", question="Which zone?"))
+    owner.run(code=3)
+
+    assert 'gate approve ask-1 --note "your answer"' in owner("gate", "list").stdout
+    owner("gate", "approve", "ask-1")
+    assert "Gate ask-1 was approved without an answer." in owner("history").stdout
+
+
 def test_run_wait_lets_the_workspace_go_and_wakes_on_the_approval(owner):
     start_gated(owner)
     runner = owner.spawn("run", "--wait")

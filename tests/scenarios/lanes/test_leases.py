@@ -177,3 +177,20 @@ def test_the_examples_take_a_goal_through_a_monitor_to_its_end(owner, program):
 
     assert owner.todos() == {"a": "reported", "b": "verified"}
     assert owner.json("status")["spent"]["slots"] == 2
+
+
+def test_an_update_says_once_why_it_was_refused(owner):
+    owner.start(check=[{"id": "check", "run": "false"}])
+
+    reason = update(owner, claim(owner), "complete", code=6)["reason"]
+
+    assert reason == "check: FAIL, it exited with code 1; its `complete` was refused; that brought nothing new"
+
+
+def test_the_shell_example_is_quiet_if_the_agent_reads_nothing(owner):
+    owner.start()
+
+    done = owner(REPOSITORY / "examples" / "custom-runner.sh", f"exec <&-; {SOLVE}; echo complete", program=("sh",))
+
+    assert "BrokenPipe" not in done.stderr
+    assert "counts as one turn of the quota" in done.stdout

@@ -133,7 +133,12 @@ def test_each_finished_todo_is_valid_stale_or_orphaned_and_a_dry_run_shows_it_fi
     preview = owner.revise("--dry-run", **revised)
     assert owner("history").stdout == log
     assert fates(preview) == {"same": "valid", "still": "stale", "broken": "stale", "gone": "orphaned"}
-    assert [each["then"].partition(",")[0] for each in preview["todos"]] == ["", "done again", "reopened", "dropped"]
+    assert [each["then"].partition(",")[0] for each in preview["todos"]] == [
+        "",
+        "still counts as done",
+        "reopened",
+        "dropped",
+    ]
     assert preview["todos"][-1]["commits"] == [owner.git("rev-parse", "HEAD").strip()]
 
     assert owner.revise(**revised)["todos"] == preview["todos"]

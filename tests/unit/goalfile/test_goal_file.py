@@ -81,6 +81,7 @@ def test_typography_inside_a_text_is_kept(tmp_path):
     [
         ("", "'objective' is missing"),
         ('objectve = "x"', "Did you mean 'objective'?"),
+        ('objective = "x"\n[[check]]\nid = "c"\ncommand = "false"', "Did you mean 'run'?"),
         ('objective = "x"\nturns = 3', "It belongs in the budget table"),
         ('[budget]\nturns = 3\nobjective = "x"', "'objective' is missing"),
         ('objective = "x"\n[budget]\nturns = 3\nscope = ["a"]', "Move it to the top"),

@@ -34,3 +34,23 @@ def test_only_a_way_that_is_offered_answers_it(monkeypatch, typed, approves):
     answer = gate_card.ask_inline(replace(gate, acceptance=question_about([])))
 
     assert ((answer and answer.approve), list(answers)) == (approves, [])
+
+
+@pytest.mark.parametrize(
+    ("typed", "given", "said"),
+    [
+        (["utc"], (True, "UTC"), ""),
+        (["GMT", "local"], (True, "local"), "'GMT' is not one of the choices."),
+        (["reject", "r", ""], (False, None), "'reject' has more than one meaning"),
+        (["a", "9", "3", ""], (True, "reject"), "'9' is not one of the choices."),
+    ],
+)
+def test_an_option_is_an_answer_and_what_is_not_understood_is_named(monkeypatch, capsys, typed, given, said):
+    answers, options = iter(typed), ("UTC", "local", "reject")
+    monkeypatch.setattr(questions, "ask", lambda _: next(answers))
+    gate = GateView("ask-1", "Zone?", "ask", "open", (), "", options, (), None, None, None, None, False, False)
+
+    answer = gate_card.ask_inline(gate)
+
+    assert ((answer.approve, answer.choice), list(answers)) == (given, [])
+    assert said in capsys.readouterr().err

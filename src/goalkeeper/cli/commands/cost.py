@@ -101,6 +101,7 @@ def _screen(cost: Cost) -> Iterator[Line]:
         todo = "" if race.todo == "goal" else f", todo {race.todo}"
         yield from ["", Styled(f"A race in {race.goal}{todo}", "bold"), *race_table(race)]
     if total.unpriced:
+        yield ""
         yield Styled("Some models have no known rates. Add them to prices.toml in the state folder.", "yellow")
 
 

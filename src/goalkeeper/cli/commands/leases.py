@@ -69,7 +69,7 @@ def release(cli: Bound, released: bool) -> None:
 
 @binds(Leases.spend_slot, _WithLease)
 def spend_slot(cli: Bound, delivery: Delivery) -> None:
-    cli.show(delivery, [f"Turn {delivery.turn} spent its one slot."])
+    cli.show(delivery, [f"Turn {delivery.turn} was accepted, so it counts as one turn of the quota."])
 
 
 class HandTodoOver(_WithLease):

@@ -46,7 +46,7 @@ def note(cli: Bound, _: None) -> None:
 
 
 def _show_todos(cli: Bound, todos: TodoView | list[TodoView]) -> None:
-    cli.show(todos, table(map(_todo_row, todos if isinstance(todos, list) else [todos]), aligned=2))
+    cli.show(todos, table(map(_todo_row, todos if isinstance(todos, list) else [todos]), aligned=3))
 
 
 class _Dropping(Bound):

@@ -98,6 +98,8 @@ def _revision_lines(
     touched = [todo for todo in revision.todos if todo.fate != "valid"]
     if revision.todos:
         yield f"\n{counted(len(revision.todos) - len(touched), 'todo')} still valid."
+    if any(todo.fate == "stale" for todo in touched):
+        yield Styled("A stale todo was finished, and is checked again because the change touches it.", "dim")
     for todo in touched[:TODOS_SHOWN]:
         told = f": {todo.reason}; {todo.then}" if todo.reason else ""
         yield [Styled(f"{todo.fate:<9}", _FATE_STYLES[todo.fate]), todo.id, told]
