@@ -39,7 +39,7 @@ class StateReading(OnGoal):
         changed = vouches and not runner and self._files_have_changed()
         above = session.store.goal(self._ref._replace(goal=goal.books.held_by)) if goal.books.held_by else None
         root = session.place.root if session.has_checkout else session.folder
-        landed = _has_landed(session, self._ref, goal)
+        landed = _landed_tree(session, self._ref, goal)
         found = status_of(goal, StatusContext(session.clock.now(), str(root), runner, changed, selector, above, landed))
         attached = attachment_note(session, self._ref)
         return replace(found, notes=[attached, *found.notes]) if attached else found
@@ -140,7 +140,11 @@ def finished_lately(session: Session, project: str | None = None) -> list[Status
     lately = [each for each in complete if now - datetime.fromisoformat(each.at) < LATELY]
     refs = [each.ref for each in sorted(lately, key=lambda each: each.at, reverse=True)]
     refs = [ref for ref in refs if project in (None, ref.project)][:FINISHED_SHOWN]
-    return [status_of(session.reader.goal(ref), StatusContext(now, str(roots[ref.project]))) for ref in refs]
+    goals = {ref: session.reader.goal(ref) for ref in refs}
+    return [
+        status_of(goal, StatusContext(now, str(roots[ref.project]), landed=_landed_tree(session, ref, goal)))
+        for ref, goal in goals.items()
+    ]
 
 
 def statuses(session: Session, project: str, root: Path, *, finished: bool = False) -> Iterator[Status]:
@@ -150,13 +154,13 @@ def statuses(session: Session, project: str, root: Path, *, finished: bool = Fal
     goals = {ref: goal for ref, _, goal in session.reader.many(refs)}
     for ref in refs:
         selector = f" -g {ref.goal} --project {shlex.quote(str(root))}"
-        runner, landed = session.runner_of(ref), _has_landed(session, ref, goals[ref])
-        yield status_of(goals[ref], StatusContext(now, str(root), runner, selector=selector, has_landed=landed))
+        runner, landed = session.runner_of(ref), _landed_tree(session, ref, goals[ref])
+        yield status_of(goals[ref], StatusContext(now, str(root), runner, selector=selector, landed=landed))
 
 
-def _has_landed(session: Session, ref: GoalRef, goal: Goal) -> bool:
+def _landed_tree(session: Session, ref: GoalRef, goal: Goal) -> str | None:
     record = session.home.landed(*ref)
-    return bool(goal.branch) and record.is_file() and record.read_bytes() == goal.work.checkpoint.tree.encode()
+    return record.read_bytes().decode(errors="replace") if goal.branch and record.is_file() else None
 
 
 def _is_ours(path: Path) -> bool:

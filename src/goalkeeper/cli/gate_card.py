@@ -19,6 +19,7 @@ DEFERRAL_S = 86_400
 def card(gate: GateView, *, whole: bool = False) -> Iterator[Line]:
     later = "no work" if gate.optional else "completion and actions" if gate.acceptance else "completion"
     blocked = ", ".join(gate.blocks[:8]) or ("the whole goal" if gate.holds_work else later)
+    blocked = "the whole goal" if blocked == "goal" else blocked  # the todo that stands for it
     yield [
         Styled(gate.id, "bold"),
         f" ({_STATES[gate.state]}; blocks {blocked})",

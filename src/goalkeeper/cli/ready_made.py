@@ -16,6 +16,7 @@ from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GoalSpec, Schedule
 from goalkeeper.kernel.todos.commands import unused_id
 from goalkeeper.store.records import GoalRef
+from goalkeeper.views.status import Status
 
 
 class ReadyMade(Run):
@@ -49,13 +50,13 @@ class ReadyMade(Run):
         taken = self.session.rows.goals(project) if project else {}
         return self.args.goal_id or (unused_id(wanted, taken, first=2) if wanted in taken else wanted)
 
-    def drive(self, goal: str | GoalSpec) -> int:
+    def drive(self, goal: str | GoalSpec) -> Status:
         args, settings = self.args, replace(goal_flags.settings_from(self.args), can=tuple(self.args.can))
         if isinstance(goal, GoalSpec):
-            return self.report(self.project.run(goal, settings, once=args.once, wait=args.wait, key=args.key))
+            return self.project.run(goal, settings, once=args.once, wait=args.wait, key=args.key)
         handle = self.project.goal(goal)
         settings = settings.without_limits_of(handle.spec(1).budget)
-        return self.report(handle.run(settings, once=args.once, wait=args.wait, key=args.key))
+        return handle.run(settings, once=args.once, wait=args.wait, key=args.key)
 
     def _require_same(self, name: str, spec: GoalSpec, given: dict[str, object]) -> None:
         if spec.capability is None:

@@ -85,7 +85,7 @@ def screen(status: Status, *, after_a_run: bool = False) -> list[Line]:
     notes = [text for note in status.notes for text in _note(note, room)]
     lines += _section("Notes", notes, max(SCREEN_LINES - len(lines) - 1, 2), "status --json")
     recent = [] if after_a_run else status.recent[::-1][: max(min(SCREEN_LINES - len(lines), 3), 0)]
-    turns = [f"{turn.turn} {_how_it_went(turn)}" for turn in recent]
+    turns = [f"turn {turn.turn} · {_how_it_went(turn)}" for turn in recent]
     return lines + _section("Turns", [fitted(text, room).rstrip(":") for text in turns])
 
 

@@ -161,8 +161,10 @@ def _of_workspace(event: Event) -> list[str]:
         case workspace.ChecksRepinned():
             return ["The checks were pinned again.", *(told(check.baseline) for check in event.checks.values())]
         case workspace.RolledBack():
-            lines = rolled_back(event.rollback)  # the last says how to undo it, which only the trunk allows
-            return [f"{_in_the_copy(event.lane)}: {lines[0]}", *lines[1:-1]] if event.lane else lines
+            first, *rest = rolled_back(event.rollback)
+            if event.lane:  # only the trunk's can be undone
+                return [f"{_in_the_copy(event.lane)}: {first}", *rest]
+            return [first, *rest, *way_back(event.rollback)]
     return []
 
 
@@ -210,18 +212,26 @@ def _of_race(event: Event) -> list[str]:
     return []
 
 
-def rolled_back(rollback: Rollback) -> list[str]:
+def rolled_back(rollback: Rollback, branch: str | None = None) -> list[str]:
     direction = "forward" if rollback.to_turn > rollback.from_turn else "back"
     lines = [f"Rolled {direction} to turn {rollback.to_turn}, {_CAUSES[rollback.cause]}."]
     files = listed(rollback.files, 12, of=rollback.file_count)
-    lines += [f"{counted(rollback.file_count, 'file')} changed: {files}".rstrip(": ")]
+    lines += [f"{counted(rollback.file_count, 'file')} changed{on_branch(branch)}: {files}".rstrip(": ")]
     details = {
         "Kept whole, because you had edited them": rollback.conflicts,
         "Commits taken off the branch": [commit[:10] for commit in rollback.dropped],
         "Commits undone by a new commit": [commit[:10] for commit in rollback.reverted],
     }
-    lines += [f"{title}: {listed(names, 12)}" for title, names in details.items() if names]
-    return [*lines, f"To get it back: goalkeeper rollback --to {rollback.from_turn}"]
+    return lines + [f"{title}: {listed(names, 12)}" for title, names in details.items() if names]
+
+
+def way_back(rollback: Rollback) -> list[str]:
+    has_moved = rollback.from_turn != rollback.to_turn
+    return [f"To get it back: goalkeeper rollback --to {rollback.from_turn}"] if has_moved else []
+
+
+def on_branch(branch: str | None) -> str:
+    return f" on branch {branch}" if branch else ""
 
 
 def _declared(spec: CheckSpec, check: Check) -> list[str]:

@@ -36,7 +36,7 @@ class StatusContext(NamedTuple):
     workspace_changed: bool = False
     selector: str = ""  # " -g ID", where a command has to say which goal it means
     held_by: Goal | None = None  # the goal above whose budget is used up
-    has_landed: bool = False  # its branch, as it is now, in the owner's checkout
+    landed: str | None = None  # the tree of its branch that was last put in the owner's checkout
 
 
 class TurnSummary(View, frozen=True):
@@ -140,7 +140,7 @@ def status_of(goal: Goal, around: StatusContext) -> Status:
         todos=dict(Counter(todo.assurance or todo.state for todo in listed_todos(goal))),
         recent=[_summary_of(recap) for recap in goal.reports.recent if recap.grade != "lost"][-RECENT_TURNS:],
         race=next(reversed(races_of(goal.id, goal.reports.recent, goal.turns.values())), None),
-        notes=notes_on(goal, around.selector, has_landed=around.has_landed),
+        notes=notes_on(goal, around.selector, landed=around.landed),
         next=[*raise_above, *(f"goalkeeper {words}{around.selector}" for words in _next(goal, decision, around))],
         project=around.project,
         branch=goal.branch,
@@ -199,6 +199,8 @@ def _next(goal: Goal, decision: Decision, around: StatusContext) -> Iterator[str
         if decision.state == "complete" and (around.workspace_changed or not all(map(goal.is_current, goal.checks))):
             yield "verify"
         elif goal.closing.changed.count:
+            can_land = goal.branch and not (goal.shared or goal.spec.capability)
+            yield from ["land"] * bool(can_land and around.landed != goal.work.checkpoint.tree)
             yield "diff"
         return
     if decision.state == "paused":
@@ -221,7 +223,9 @@ def _next(goal: Goal, decision: Decision, around: StatusContext) -> Iterator[str
         yield f"goal budget {doubling_flags(book)}"
     if goal.books.held_by:
         return
-    if not around.runner and not _asks_about_finished_work(goal):
+    claims = (turn.lease for turn in goal.turns.values() if turn.is_custom and turn.running)
+    has_runner = around.runner or any(lease and lease.expires_at > around.now for lease in claims)
+    if not has_runner and not _asks_about_finished_work(goal):
         yield "run"
 
 

@@ -10,13 +10,15 @@ from goalkeeper.views.ideas import waiting_ideas
 from goalkeeper.views.roles import family_warnings
 from goalkeeper.views.words import counted
 
+CHECKOUT_IS_BEHIND = "Your checkout still has the work as you last landed it."
 
-def notes_on(goal: Goal, g: str, *, has_landed: bool) -> list[str]:
+
+def notes_on(goal: Goal, g: str, *, landed: str | None) -> list[str]:
     """`g` is the flag that names the goal in a suggested command, or is empty where none is needed."""
     return [
         *_of_the_workspace(goal, g),
         *_of_proposals(goal, g),
-        *_of_the_branch(goal, g, has_landed),
+        *_of_the_branch(goal, g, landed),
         *_of_the_result(goal, g),
     ]
 
@@ -37,8 +39,9 @@ def _of_the_workspace(goal: Goal, g: str) -> Iterator[str]:
         if rollback.conflicts:
             yield f"The rollback kept {listed(rollback.conflicts)} whole for your edits, the agent's changes too."
         if rollback.files:
-            undo = f"goalkeeper rollback --to {rollback.from_turn}{g}"
-            yield f"The files are as after turn {rollback.to_turn}. To undo: {undo}"
+            what = f"Branch {goal.branch} is" if goal.branch else "The files are"
+            undo = f" To undo: goalkeeper rollback --to {rollback.from_turn}{g}"
+            yield f"{what} as after turn {rollback.to_turn}.{undo * (rollback.from_turn != rollback.to_turn)}"
     if work.owner_touched and not goal.finished and not goal.gate_of("repin"):
         yield f"You changed {listed(work.owner_touched)}. To pin again: goalkeeper goal repin{g}"
 
@@ -56,9 +59,11 @@ def _of_proposals(goal: Goal, g: str) -> Iterator[str]:
         yield f"{counted(len(ideas), 'proposal')} of ideas or lessons. To read: goalkeeper proposal list{g}"
 
 
-def _of_the_branch(goal: Goal, g: str, has_landed: bool) -> Iterator[str]:
-    if has_landed:
+def _of_the_branch(goal: Goal, g: str, landed: str | None) -> Iterator[str]:
+    if landed == goal.work.checkpoint.tree:
         yield "The branch's work has landed in your checkout."
+    elif landed and not goal.spec.capability:
+        yield f"{CHECKOUT_IS_BEHIND} To bring the change over: goalkeeper land{g}"
     elif goal.branch and goal.lifecycle == "complete" and not goal.spec.capability:
         holds = ", with what you had not committed" * goal.branch_has_uncommitted
         pull = (

@@ -1,8 +1,10 @@
 import re
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
 
+from support.chats import Telegram
 from support.owner import say
 
 
@@ -57,6 +59,16 @@ def test_a_wrong_analysis_goes_back_and_then_to_the_owner(ci, owner):
     assert "was not written" in ci.approve(status, "retry").context
     ci.next_day()
     assert "2 new causes" in ci.reports[0]
+
+
+def test_a_gate_reaches_the_chat_with_no_daemon(ci, owner):
+    with closing(Telegram()) as chat:
+        owner("chat", "add", chat.name, "--to", chat.to, "--allow", "7=ada", "--api", chat.api, env=chat.secrets)
+        ci.fail()
+
+        ci.start(turns=[say("ask", question="Which log?")], code=3)
+
+        assert any("Which log?" in card.text for card in chat.posted)
 
 
 def test_many_failures_take_several_turns_and_share_their_causes(ci):

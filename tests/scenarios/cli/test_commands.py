@@ -155,6 +155,30 @@ def test_a_log_of_a_run_says_each_thing_once(owner):
     assert ("Turns" in done.stdout, "Turns" in owner("status").stdout) == (False, True)
 
 
+def test_an_approval_that_completes_the_goal_says_so_once(owner):
+    owner.start(f"{SOLVE}; {say('complete')}", check=[])
+    [gate] = owner.run(code=3)["gates"]
+
+    done = owner("gate", "approve", gate["id"])
+
+    assert (done.stderr + done.stdout).count("complete") == 1
+
+
+def test_a_question_about_the_whole_goal_names_no_todo(owner):
+    owner.start(say("ask", question="Which format?"))
+    owner.run(code=3)
+
+    assert "ask-1 (open; blocks the whole goal)" in owner("gate", "list").stdout
+
+
+def test_the_status_suggests_no_run_while_a_custom_runner_holds_the_turn(owner):
+    owner.start(SOLVE)
+
+    owner("todo", "claim", "--agent-id", "mine")
+
+    assert owner.json("status")["next"] == []
+
+
 def test_a_key_makes_a_write_idempotent(owner):
     start = ("start-goal", "--goal-text", "Work", "--command", owner.agent(otherwise=TINKER), "--key", "k1", "-g", "g")
     for line, code in [
@@ -303,6 +327,7 @@ def test_the_demo_tells_its_whole_story_and_leaves_no_trace(owner):
     ]
     positions = [done.stderr.index(step) for step in story]
     assert positions == sorted(positions)
+    assert "goalkeeper " not in done.stdout  # no command would find the goal
     assert (list(owner.outbox.iterdir()), owner.state.exists()) == ([], False)
 
 

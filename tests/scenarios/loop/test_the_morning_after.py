@@ -1,6 +1,8 @@
 """Reading what was done overnight, taking it, asking for a change, and going back and forth."""
 
-from support.owner import FINISH_TODO, FIX_DOUBLE, FIX_NEGATE, HANG, SOLVE, TINKER, say, todo, use
+import pytest
+
+from support.owner import FINISH_TODO, FIX_DOUBLE, FIX_NEGATE, HANG, SOLVE, TINKER, by_todo, say, todo, use
 from support.statistics_project import ADD_MEDIAN, DONE, DRAFT_MEDIAN, Statistics, steps
 
 TWO_TODOS = {"todo": [todo("a"), todo("b", after=["a"])], "otherwise": f"{SOLVE}; {FINISH_TODO}"}
@@ -170,7 +172,7 @@ def test_an_undo_and_a_rollback_of_the_branch_land_too(owner):
     assert (owner.read("list").split(), owner.git("log", "-1", "--format=%s").strip()) == (["a", "B"], "Undo turn 1")
 
     owner("rollback", "--to", "0")
-    assert "yours to commit: calc.py, list." in owner("land").stdout
+    assert "yours to commit: changed calc.py, list." in owner("land").stdout
     assert owner.read("list").split() == ["a", "b"]
 
 
@@ -209,3 +211,41 @@ def test_the_status_offers_a_branch_only_until_it_has_landed(owner):
     assert owner.json("status")["notes"] == ["The branch's work has landed in your checkout."]
     owner("rollback", "--to", "1")
     assert "has landed" not in owner("status").stdout
+
+
+@pytest.mark.parametrize("words", [("rollback", "--to", "0"), ("undo", "1")])
+def test_going_back_on_a_branch_says_that_the_checkout_keeps_what_has_landed(owner, words):
+    owner.start(f"echo new > new.txt; {SOLVE}")
+    assert owner.run("--worktree")["next"] == ["goalkeeper land", "goalkeeper diff"]
+    owner("land")
+    assert owner.json("status")["next"] == ["goalkeeper diff"]
+
+    told = owner(*words).stdout
+
+    behind = "Your checkout still has the work as you last landed it. To bring the change over: goalkeeper land"
+    notes = owner.json("status")["notes"]
+    assert ("on branch goalkeeper/g" in told, behind in told, behind in notes) == (True, True, True)
+    assert "The files are as" not in " ".join(notes)
+    if words[0] == "rollback":
+        assert "yours to commit: changed calc.py; deleted new.txt." in owner("land").stdout
+
+
+def test_land_says_where_the_work_is_while_none_has_reached_the_branch(owner):
+    owner.start(otherwise=by_todo(a="echo 1 > a.txt", b=":"), todo=[todo("a"), todo("b")], agents=2)
+    owner.run("--once", code=5)
+
+    nothing, unfinished, see = owner("land").stdout.splitlines()
+
+    assert nothing.startswith("Nothing has reached the branch yet")
+    assert unfinished.startswith("Todo a holds unfinished work")
+    assert "a.txt" in owner.shell(see.partition("To see it: ")[2])
+    assert "has landed" not in owner("status").stdout
+
+
+def test_a_rollback_to_the_same_turn_offers_no_way_back(owner):
+    owner.start(FIX_DOUBLE)
+    owner.run("--once", code=5)
+
+    assert "To get it back" not in owner("rollback", "--to", "1").stdout
+    assert "turn 1 · made progress" in owner("status").stdout
+    assert "To get it back: goalkeeper rollback --to 1" in owner("rollback", "--to", "0").stdout

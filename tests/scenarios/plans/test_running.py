@@ -60,7 +60,8 @@ def test_with_a_worktree_the_ticks_go_where_the_plan_is(owner, kept):
     status = owner.run(*line(owner), "--worktree")
     again = owner.run(*line(owner), "--worktree")
 
-    assert (status["assurance"], again["goal"], again["next"]) == ("verified", status["goal"], ["goalkeeper diff"])
+    assert (status["assurance"], again["goal"]) == ("verified", status["goal"])
+    assert again["next"] == ["goalkeeper land", "goalkeeper diff"]
     assert owner.read("PLAN.md") == (TICKED if kept == "ignored" else PLAN)
     assert kept == "ignored" or owner.git("show", f"{status['branch']}:PLAN.md") == TICKED
 

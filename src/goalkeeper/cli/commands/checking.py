@@ -11,17 +11,20 @@ from goalkeeper.cli.output import Line, Styled
 from goalkeeper.cli.status_screen import check_line, headline
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.evidence.events import EvidenceAttached, RequirementSupported
+from goalkeeper.kernel.lifecycle.events import GoalCompleted
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import Verification
 from goalkeeper.views.landing import Landing
-from goalkeeper.views.narration import rolled_back
+from goalkeeper.views.narration import on_branch, rolled_back, way_back
+from goalkeeper.views.status import Status
+from goalkeeper.views.status_notes import CHECKOUT_IS_BEHIND
 
 OUTPUT_LINES = 25
 
-remove_check = binds(Checking.remove_check)(show_standing)
-set_aside = binds(Checking.set_aside)(show_standing)
+remove_check = binds(Checking.remove_check, tells_itself=(GoalCompleted,))(show_standing)
+set_aside = binds(Checking.set_aside, tells_itself=(GoalCompleted,))(show_standing)
 pull_request = binds(Checking.open_pull_request)(show_standing)
 
 
@@ -45,13 +48,19 @@ def add_evidence(cli: Bound, _: None) -> None:
 
 @binds(Checking.rollback, tells_itself=(RolledBack,))
 def rollback(cli: Bound, rollback: Rollback) -> None:
-    cli.show(rollback, rolled_back(rollback))
+    status = cli.status()
+    cli.show(rollback, [*rolled_back(rollback, status.branch), *way_back(rollback), *_on_the_checkout(status)])
 
 
 def _show_undone(cli: Bound, files: list[str]) -> None:
     status = cli.status()
-    told = f"Reverted {listed(files, 12)}." if files else "None of its changes is left."
-    cli.show({"files": files}, [told, headline(status), *(f"  {command}" for command in status.next)])
+    told = f"Reverted {listed(files, 12)}{on_branch(status.branch)}." if files else "None of its changes is left."
+    commands = (f"  {command}" for command in status.next)
+    cli.show({"files": files}, [told, *_on_the_checkout(status), headline(status), *commands])
+
+
+def _on_the_checkout(status: Status) -> list[str]:
+    return [note for note in status.notes if note.startswith(CHECKOUT_IS_BEHIND)]
 
 
 undo_todo = binds(Checking.undo_todo)(_show_undone)
@@ -63,12 +72,20 @@ def land(cli: Bound, landing: Landing) -> None:
     if landing.committed:
         lines = ["The branch's work is in your checkout, and its commits are on your branch."]
     elif landing.files:
-        lines = [f"The branch's work is in your checkout, and is yours to commit: {listed(landing.files, 12)}."]
+        kinds = {"changed": sorted(set(landing.files) - set(landing.deleted)), "deleted": landing.deleted}
+        done = "; ".join(f"{kind} {listed(paths, 12)}" for kind, paths in kinds.items() if paths)
+        lines = [f"The branch's change is in your checkout, and is yours to commit: {done}."]
+    elif landing.empty:
+        lines = ["Nothing has reached the branch yet, so your checkout is as it was."]
     else:
         lines = ["Your checkout has the branch's work already."]
     if kept := landing.conflicts:
         compare = shlex.join(["git", "diff", cli.status().branch or "", "--", *kept[:8]])
         lines += [f"It would undo your own in {listed(kept)}, which stays as you have it. To compare: {compare}"]
+    for todo, turns in landing.unfinished.items():
+        which = f"turn{'s' * (len(turns) > 1)} {listed(list(map(str, turns)), 12)}"
+        lines += [f"Todo {todo} holds unfinished work that is not on the branch, from {which}."]
+        lines += [f"  To see it: goalkeeper turn {turns[-1]} --diff -g {cli.ref.goal}"]
     cli.show(landing, lines)
 
 

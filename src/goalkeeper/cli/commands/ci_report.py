@@ -13,6 +13,7 @@ from goalkeeper.goalfile import units
 from goalkeeper.kernel.spec import GoalSpec
 from goalkeeper.providers.github.address import parse_repository
 from goalkeeper.providers.notify import Destinations
+from goalkeeper.views.status import Status
 
 DAILY = "0 9 * * *"
 
@@ -39,7 +40,7 @@ class ReportOnCi(ReadyMade):
         goal_flags.add_host_flags(parser)
         parser.set_defaults(check=[], reviewer=None)
 
-    def execute(self) -> int:
+    def run_goal(self) -> Status:
         args, preflight = self.args, Preflight(self.session)
         origin = self._origin(preflight)
         urls = sorted({parse_repository(text).url.lower() for text in args.repositories or [origin or ""]})

@@ -9,6 +9,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from goalkeeper.api.goal import GoalHandle
 from goalkeeper.api.project import Project
 from goalkeeper.api.sessions import open_session
@@ -70,7 +72,11 @@ class Demo(Run):
             project.run(task.goal(), settings)
             if not questions.can_ask():  # or the run has asked
                 self._approve_in_your_place(project.goal())
-            code = self.report(project.goal().status())
+            status = project.goal().status()
+        if not self.args.keep:  # no command would find the goal
+            status = replace(status, next=[], notes=[note for note in status.notes if ": goalkeeper " not in note])
+        code = self.report(status)
+        sys.stdout.flush()  # so that the last word comes last in a pipe too
         where = f"cd {shlex.quote(str(repository))} && GOALKEEPER_HOME={shlex.quote(str(state))} goalkeeper history"
         own = 'In a repository of your own: goalkeeper run "Say what you want in a sentence"'
         self.observer.notice(

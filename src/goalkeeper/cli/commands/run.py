@@ -41,10 +41,10 @@ class Run(Verb):
         if has_chat(self.session) and questions.can_ask() and not args.once:
             args.wait, self.observer.asks_at_gates = True, False  # a prompt would not hear an answer from the chat
         with relayed(self.session):
-            status = self._run()
+            status = self.run_goal()
         return self.report(status)
 
-    def _run(self) -> Status:
+    def run_goal(self) -> Status:
         args, settings = self.args, replace(goal_flags.settings_from(self.args), can=tuple(self.args.can))
         if args.objective is None:
             goal_flags.refuse_check_flags(args, "without an objective", 'Write: goalkeeper run "OBJECTIVE" --check CMD')

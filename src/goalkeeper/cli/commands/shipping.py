@@ -22,6 +22,7 @@ from goalkeeper.runner.declaring.found_check import folder_of
 from goalkeeper.store.codec import digest
 from goalkeeper.verify.finding.commands import commands_for_tests
 from goalkeeper.verify.finding.folder import Folder
+from goalkeeper.views.status import Status
 
 WEEKDAYS = "0 6 * * 1-5"
 
@@ -73,7 +74,7 @@ class FollowIssue(Shipping):
         parser.add_argument("issue", metavar="ISSUE_URL", help="such as https://github.com/OWNER/NAME/issues/12")
         super().arguments(parser)
 
-    def execute(self) -> int:
+    def run_goal(self) -> Status:
         args, given = self.args, self.given(*Route.__struct_fields__)
         repository, number = parse_issue(args.issue)
         url = f"{repository.url}/issues/{number}"
@@ -99,7 +100,7 @@ class MaintainRepository(Shipping):
         parser.add_argument("--repo", metavar="OWNER/NAME", help="default: as the remote's URL says")
         super().arguments(parser)
 
-    def execute(self) -> int:
+    def run_goal(self) -> Status:
         args, given = self.args, self.given(*Route.__struct_fields__, "max_lines", "push_unasked")
         if not args.sensor.strip():
             raise BadInput("usage", "The sensor is empty.", "Give a command that lists findings, such as a linter.")

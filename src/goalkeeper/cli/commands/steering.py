@@ -11,6 +11,7 @@ from goalkeeper.cli.gate_card import card, ways_to_answer
 from goalkeeper.cli.output import Styled, table
 from goalkeeper.cli.status_screen import ASSURANCE_STYLES, book_line, standing
 from goalkeeper.kernel.event import Event
+from goalkeeper.kernel.lifecycle.events import GoalCompleted
 from goalkeeper.runner.artifact_copies import with_copies
 from goalkeeper.views.ideas import IdeaView, LessonView
 from goalkeeper.views.todos import GateView, TodoView
@@ -79,7 +80,7 @@ def add_gate(cli: Bound, gate: GateView) -> None:
     cli.show(gate, card(gate))
 
 
-@binds(Steering.approve)
+@binds(Steering.approve, tells_itself=(GoalCompleted,))
 def approve(cli: Bound, _: None) -> None:
     status = cli.status()
     cli.show(status, standing(status, status.notes if status.state == "complete" else []))

@@ -1,13 +1,15 @@
 """`goalkeeper land`: bringing the work on a goal's branch into the owner's checkout."""
 
 import shlex
+from collections.abc import Iterator
 from itertools import dropwhile
 
 from msgspec.structs import replace
 
 from goalkeeper.errors import Refused
 from goalkeeper.kernel.goal import Goal
-from goalkeeper.kernel.lanes.events import MovedToWorktrees
+from goalkeeper.kernel.lanes.events import LaneLanded, MovedToWorktrees
+from goalkeeper.kernel.turns.events import Validated
 from goalkeeper.kernel.words import listed
 from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.runner.files import changes
@@ -50,12 +52,30 @@ def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer,
         tip = repository.commit(repository.tree_of(tip), began.head, _message(goal, repository, began.head, tip))
     land_commits(checkpoints.objects, repository, began.head, tip)
     kept = checkpoints.apply(live, merged)
-    record = workspaces.home.landed(*ref)
-    record.parent.mkdir(parents=True, exist_ok=True)
-    record.write_bytes(now.tree.encode())
+    is_empty = now.tree == began.tree and not any(True for _ in store.events(ref, only=(LaneLanded,)))
+    if not is_empty:
+        record = workspaces.home.landed(*ref)
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.write_bytes(now.tree.encode())
     if advice := how_to_sync(checkpoints, began.tree, wanted):
         observer.notice(advice)
-    return Landing(sorted(checkpoints.changes(live, merged)), repository.head() != head, sorted({*kept, *wiped}))
+    changed = checkpoints.changes(live, merged)
+    return Landing(
+        files=sorted(changed),
+        committed=repository.head() != head,
+        conflicts=sorted({*kept, *wiped}),
+        deleted=sorted(path for path, entry in changed.items() if entry is None),
+        empty=is_empty,
+        unfinished=dict(_unfinished(store, ref, goal)),
+    )
+
+
+def _unfinished(store: Store, ref: GoalRef, goal: Goal) -> Iterator[tuple[str, list[int]]]:
+    for lane, work in goal.lanes.items():
+        if lane in goal.todos and work.merge and work.checkpoint.tree != work.merge.base:
+            events = (event for before, after, event in moves_of(store, ref, lane) if before.tree != after.tree)
+            if turns := [event.turn for event in events if isinstance(event, Validated)]:
+                yield lane, turns
 
 
 def _message(goal: Goal, repository: Repository, base: str | None, tip: str) -> str:
