@@ -236,5 +236,5 @@ def test_one_turn_is_undone_and_the_branch_landed(owner, client):
     assert client.post(goal, data={"do": "undo", "turn": "1"}).status_code == 303
     landed = client.post(goal, data={"do": "land", "squash": "on"})
 
-    assert re.search(r"Landed, .* has landed in your checkout", text_of(client.get(landed.headers["location"])))
+    assert re.search(r"Landed what .* has landed in your checkout", text_of(client.get(landed.headers["location"])))
     assert owner.git("show", "--name-only", "--format=%s").split("\n\n") == ["Make the calculator work.", "calc.py\n"]

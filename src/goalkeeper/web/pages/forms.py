@@ -31,7 +31,7 @@ _ON_A_GOAL = {
     "budget": _Action(GoalHandle.set_budget, "The budget is changed."),
     "rollback": _Action(GoalHandle.rollback, "Rolled back.", goes_on=False),  # the owner may want to look first
     "undo": _Action(GoalHandle.undo_turn, "That turn's changes are undone.", goes_on=False),
-    "land": _Action(GoalHandle.land, "Landed, but for any file in which that would undo uncommitted work."),
+    "land": _Action(GoalHandle.land, "Landed what the branch holds, except where it would undo uncommitted work."),
     "note": _Action(GoalHandle.send_note, "The next turn gets your note."),
     "admit": _Action(GoalHandle.admit, "Admitted."),
     "dismiss": _Action(GoalHandle.dismiss, "Dismissed."),
