@@ -103,7 +103,8 @@ class CustomRunner:
             return self._take_here(todo, token, ttl_s, request)
 
     def renew(self, lease: str, *, ttl_s: float | None = None, key: str | None = None) -> Claim:
-        return self._claim_in(self._as_holder(lease, RenewLease(lease, ttl_s), key), lease)
+        with self._session.store.recent_reads():
+            return self._claim_in(self._as_holder(lease, RenewLease(lease, ttl_s), key), lease)
 
     def note(self, lease: str, text: str, *, key: str | None = None) -> None:
         """A progress note. Whoever goes on with the todo gets it, also if this runner dies."""
@@ -213,7 +214,7 @@ class CustomRunner:
     def _claim_in(self, receipt: Receipt, token: str) -> Claim:
         store = self._session.store
         [granted] = [event for event in receipt.events if isinstance(event, AttemptStarted | LeaseGranted)]
-        goal = receipt.state or self._journal.goal
+        goal = self._journal.goal
         if isinstance(granted, LeaseGranted) and granted.turn in goal.turns:
             todo = goal.turns[granted.turn].todo
             brief = prompt.build(goal, goal.todos[todo], None, store, self._ref.project)

@@ -20,13 +20,14 @@ def ancestors(store: Store, ref: GoalRef) -> Iterator[Goal]:
         yield goal
 
 
-def keep_books(store: Store, project: str, goal: Goal, now: datetime) -> None:
+def keep_books(store: Store, ref: GoalRef, now: datetime) -> None:
+    goal = store.goal(ref)
     while goal.spec.parent:
-        above = GoalRef(project, goal.spec.parent)
+        above = GoalRef(ref.project, goal.spec.parent)
         if store.goal(above).books.children.get(goal.id) != goal.spent:
             store.execute(above, ChargeChild(goal.id, goal.spent), _KEEPER, now)
         goal = store.goal(above)
-    _hold_below(store, project, goal, now)
+    _hold_below(store, ref.project, goal, now)
 
 
 def _hold_below(store: Store, project: str, parent: Goal, now: datetime) -> None:

@@ -80,9 +80,10 @@ class Journal:
             self.git_sync.send(command)
         under_a_lease = isinstance(command, LeasedCommand | AdoptTurn)  # which is its own fence
         hold = None if under_a_lease else self.lock.hold
-        receipt = self.commit(actor, command, key, hold)
-        for event in receipt.events:
-            self.observer.recorded(event, receipt.state or self.goal)
+        with self.store.recent_reads():  # the state that the write leaves need not be read back
+            receipt = self.commit(actor, command, key, hold)
+            for event in receipt.events:
+                self.observer.recorded(event, self.goal)
         return receipt
 
     def commit(self, actor: Actor, command: Command, key: Key | None, hold: Hold | None) -> Receipt:
@@ -92,7 +93,7 @@ class Journal:
             now = self.clock.now()
             receipt = self.store.execute(self.ref, command, actor, now, key, hold)
             if receipt.events and not self.store.is_remote:
-                family.keep_books(self.store, self.ref.project, receipt.state or self.goal, now)
+                family.keep_books(self.store, self.ref, now)
         return receipt
 
     def lease(self, command: Callable[[str], Command]) -> None:

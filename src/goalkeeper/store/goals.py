@@ -45,11 +45,14 @@ class Goals:
 
         It is for work that waits for no other writer. A write is still decided on the true state, under its lock.
         """
-        self._looked_at = {}
+        is_outermost = self._looked_at is None
+        if is_outermost:
+            self._looked_at = {}
         try:
             yield
         finally:
-            self._looked_at = None
+            if is_outermost:
+                self._looked_at = None
 
     def look_again(self) -> None:
         """Makes the next read ask the database, as it must after a wait for a lock or after a write that failed."""

@@ -36,7 +36,6 @@ class Receipt(NamedTuple):
 
     goal: str
     events: list[Event]
-    state: Goal | None = None  # just after it, where that is at hand
 
 
 class Store(Goals):
@@ -74,7 +73,7 @@ class Store(Goals):
                     )
             if key:
                 self.rows.save_reply(ref.project, key, Reply(key.request, ref.goal, head.seq, head.seq + len(entries)))
-        return Receipt(ref.goal, events, after)
+        return Receipt(ref.goal, events)
 
     @contextmanager
     def locked(self, ref: GoalRef) -> Iterator[None]:
