@@ -1,6 +1,7 @@
 """Requests to one site through githubkit: redirects, conditional requests, paging and typed failures."""
 
 from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 from urllib.parse import urlencode, urljoin
@@ -30,6 +31,7 @@ PAGE_SIZE = 100
 MAX_PAGES = 200
 MAX_REDIRECTS = 5
 MAX_REMEMBERED = 256
+LAST_PAGE_TRUSTED = timedelta(minutes=10)  # a short page is seldom followed by another, but can be
 _REDIRECTS = (301, 302, 307, 308)
 
 
@@ -37,6 +39,7 @@ class _Answer(NamedTuple):
     body: bytes
     etag: str
     next_url: str | None
+    sent_at: datetime  # when GitHub last sent it in full
 
 
 class Transport:
@@ -74,7 +77,8 @@ class Transport:
             answer = self._read(url)
             page = self._decoded(answer.body, dict[str, msgspec.Raw]).get(under, b"") if under else answer.body
             items = self._decoded(page, list[msgspec.Raw])
-            if len(items) >= PAGE_SIZE and not answer.next_url:  # it can gain a next page and keep its ETag
+            may_have_grown = len(items) >= PAGE_SIZE or self._now() - answer.sent_at > LAST_PAGE_TRUSTED
+            if may_have_grown and not answer.next_url:  # it can gain a next page and keep its ETag
                 self._remembered.pop(url, None)
             yield from (self._decoded(item, kind) for item in items)
             url = answer.next_url
@@ -108,7 +112,7 @@ class Transport:
         known = self._remembered.pop(url, None)
         response = self._follow("GET", url, headers={"If-None-Match": known.etag} if known else {})
         if response.status_code != 304 or not known:
-            known = _Answer(response.content, response.headers.get("etag", ""), None)
+            known = _Answer(response.content, response.headers.get("etag", ""), None, self._now())
         if "link" in response.headers:
             known = known._replace(next_url=response.links.get("next", {}).get("url"))
         if known.etag:
