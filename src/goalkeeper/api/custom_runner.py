@@ -103,7 +103,7 @@ class CustomRunner:
             return self._take_here(todo, token, ttl_s, request)
 
     def renew(self, lease: str, *, ttl_s: float | None = None, key: str | None = None) -> Claim:
-        with self._session.store.recent_reads():
+        with self._session.store.locked(self._ref):  # one transaction, where reading around the write would take three
             return self._claim_in(self._as_holder(lease, RenewLease(lease, ttl_s), key), lease)
 
     def note(self, lease: str, text: str, *, key: str | None = None) -> None:
