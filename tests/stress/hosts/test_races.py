@@ -11,7 +11,7 @@ from support.owner import SOLVE, UNITTEST, need_wall
 
 NAP = f"9876.{os.getpid()}"  # which no other test's process has
 # Of the two protocols, only Claude Code's requests have the first, and only Codex's the second.
-MARKS = {"claude": '"max_tokens"', "codex": '"prompt_cache_key"'}
+MARKS = {"claude": '"input_schema"', "codex": '"prompt_cache_key"'}
 
 
 @pytest.mark.parametrize(("winner", "loser"), [("claude", "codex"), ("codex", "claude")])
