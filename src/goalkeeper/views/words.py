@@ -68,7 +68,7 @@ def moment(when: datetime) -> str:
 
 
 def marked(summary: str, distortions: tuple[str, ...]) -> str:
-    return f"[distorted: {' '.join(distortions)}] {summary}" if distortions else summary
+    return f"[partly untrue: {' '.join(distortions)}] {summary}" if distortions else summary
 
 
 def escaped(text: str, width: int = 1000) -> str:

@@ -45,7 +45,7 @@ def test_a_summary_with_a_false_claim_is_marked_and_never_passed_on(owner, field
     assert marked in distortion
     assert "修好了" not in owner.prompt(2)
     assert "does not match the record" in owner.prompt(2)
-    assert "distorted" in owner("review-package").stdout
+    assert "partly untrue" in owner("review-package").stdout
 
 
 def test_a_summary_is_not_read_and_the_record_stands_beside_it(owner):
