@@ -27,9 +27,9 @@ from goalkeeper.kernel.upkeep import events as upkeep
 from goalkeeper.kernel.versions import events as versions
 from goalkeeper.kernel.words import for_todo, listed
 from goalkeeper.kernel.workspace import events as workspace
-from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import told
 from goalkeeper.views.races import standing_of
+from goalkeeper.views.rollbacks import rolled_back, way_back
 from goalkeeper.views.words import assured, counted, duration, line, moment, whole
 
 _GRADES = {
@@ -54,14 +54,6 @@ _CLAIMS = {
     "blocked": "says that it is blocked",
     "ask": "asks a question",
 }
-_CAUSES = {
-    "owner": "at the owner's wish",
-    "regression": "because the regression was not mended",
-    "budget": "because the budget ran out on a regression",
-    "stall": "because the work stalled on a regression",
-}
-
-
 _ANSWERERS = {"owner": "", "probe": " by the outside system", "deadline": " at its deadline"}
 _STOPS = {"met": "saw what it waited for", "overdue": "reached its deadline"}
 
@@ -210,28 +202,6 @@ def _of_race(event: Event) -> list[str]:
         case turns.TurnSettled(recap=recap) if recap.grade == "lost":
             return ["it is out of the race, and its work is not kept"]
     return []
-
-
-def rolled_back(rollback: Rollback, branch: str | None = None) -> list[str]:
-    direction = "forward" if rollback.to_turn > rollback.from_turn else "back"
-    lines = [f"Rolled {direction} to turn {rollback.to_turn}, {_CAUSES[rollback.cause]}."]
-    files = listed(rollback.files, 12, of=rollback.file_count)
-    lines += [f"{counted(rollback.file_count, 'file')} changed{on_branch(branch)}: {files}".rstrip(": ")]
-    details = {
-        "Kept whole, because you had edited them": rollback.conflicts,
-        "Commits taken off the branch": [commit[:10] for commit in rollback.dropped],
-        "Commits undone by a new commit": [commit[:10] for commit in rollback.reverted],
-    }
-    return lines + [f"{title}: {listed(names, 12)}" for title, names in details.items() if names]
-
-
-def way_back(rollback: Rollback) -> list[str]:
-    has_moved = rollback.from_turn != rollback.to_turn
-    return [f"To get it back: goalkeeper rollback --to {rollback.from_turn}"] if has_moved else []
-
-
-def on_branch(branch: str | None) -> str:
-    return f" on branch {branch}" if branch else ""
 
 
 def _declared(spec: CheckSpec, check: Check) -> list[str]:

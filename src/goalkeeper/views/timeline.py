@@ -22,7 +22,8 @@ from goalkeeper.store.store import Store
 from goalkeeper.views.base import View
 from goalkeeper.views.board import tests_of
 from goalkeeper.views.metrics import MetricCounts, Metrics, metrics_from
-from goalkeeper.views.narration import narrate, rolled_back
+from goalkeeper.views.narration import narrate
+from goalkeeper.views.rollbacks import rolled_back
 from goalkeeper.views.spending import budget_used, share_of
 from goalkeeper.views.words import line
 

@@ -17,7 +17,7 @@ from goalkeeper.kernel.workspace.events import ChecksRun, RolledBack
 from goalkeeper.kernel.workspace.state import Rollback
 from goalkeeper.views.checks import Verification
 from goalkeeper.views.landing import Landing
-from goalkeeper.views.narration import on_branch, rolled_back, way_back
+from goalkeeper.views.rollbacks import on_branch, rolled_back, way_back
 from goalkeeper.views.status import Status
 from goalkeeper.views.status_notes import CHECKOUT_IS_BEHIND
 
