@@ -116,6 +116,11 @@ class Goal(Part, forbid_unknown_fields=True):
         return limits_reached(self.spec.budget, self.charged)
 
     @property
+    def can_land(self) -> bool:
+        """Say whether its work is on a branch that the owner takes with `land`, and not by a pull or a pull request."""
+        return bool(self.branch) and not (self.shared or self.spec.capability)
+
+    @property
     def has_proof(self) -> bool:
         return any(check.proof for check in self.checks.values())
 

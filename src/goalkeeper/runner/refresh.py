@@ -117,7 +117,7 @@ def _conclusion(lane: HeldLane) -> Conclude:
     if goal.period or to_ask(goal) or not all(standings(goal).values()):
         return Conclude(remarks)
     remarks += _about_undeclared_packages(lane)
-    if not (goal.branch and goal.checks) or goal.shared or goal.spec.capability:
+    if not (goal.can_land and goal.checks):
         return Conclude(remarks, changed=_changed_files(lane))
     from goalkeeper.runner.files import branch
 

@@ -199,8 +199,7 @@ def _next(goal: Goal, decision: Decision, around: StatusContext) -> Iterator[str
         if decision.state == "complete" and (around.workspace_changed or not all(map(goal.is_current, goal.checks))):
             yield "verify"
         elif goal.closing.changed.count:
-            can_land = goal.branch and not (goal.shared or goal.spec.capability)
-            yield from ["land"] * bool(can_land and around.landed != goal.work.checkpoint.tree)
+            yield from ["land"] * (goal.can_land and around.landed != goal.work.checkpoint.tree)
             yield "diff"
         return
     if decision.state == "paused":

@@ -120,7 +120,7 @@ def _goal_page(call: Call, error: GoalkeeperError | None = None) -> Response:
         "has_files": bool(goal.shared or call.session().has_checkout),  # a worker has them for a team
         "has_runner": bool(shown.status.runner) or call.ref in call.service.runners,
         "can_run": running.can_run_here(call),
-        "can_land": bool(goal.branch and not (goal.shared or goal.spec.capability) and call.session().has_checkout),
+        "can_land": goal.can_land and call.session().has_checkout,
         "can_ship": goal.spec.capability is None and goal.spec.schedule is None,
     }
     return page(call, "goal.html", error, **shown._asdict(), **drawn, **possible)
