@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from goalkeeper.errors import BadInput
+from goalkeeper.errors import Tolerating
 from goalkeeper.kernel.should_run import GoalState, share_used, should_run
 from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.runner.session import Session
@@ -24,11 +24,8 @@ class Advice(View, frozen=True):
 
 def advise(session: Session, goal_id: str | None, can: tuple[str, ...] = ()) -> Advice:
     """If several goals are unfinished and none is named, the advice is for the one whose turn it is by fair share."""
-    try:
+    with Tolerating("which_goal"):
         return advice_on(session, session.ref_of(goal_id), can)
-    except BadInput as error:
-        if error.code != "which_goal":
-            raise
     project, now = session.known_project() or "", session.clock.now()
     refs = [GoalRef(project, goal) for goal in session.goals_in_question()]
     refs.sort(key=lambda ref: share_used(session.reader.goal(ref), now))

@@ -46,8 +46,7 @@ class ReadyMade(Run):
         return None
 
     def free_id(self, wanted: str) -> str:
-        project = self.session.known_project()
-        taken = self.session.rows.goals(project) if project else {}
+        taken = self.session.lifecycles()
         return self.args.goal_id or (unused_id(wanted, taken, first=2) if wanted in taken else wanted)
 
     def drive(self, goal: str | GoalSpec) -> Status:

@@ -65,13 +65,7 @@ class Codex(StreamHost):
     mount_points: tuple[str, ...] = (".agents", ".aws", ".codex", ".git")
 
     def own_sandbox_works(self, env: Mapping[str, str], workspace: Path, forbidden: Path) -> bool:
-        argv = [
-            self.name,
-            "sandbox",
-            *config_options({"sandbox_mode": "workspace-write", **_SANDBOXED}),
-            "--",
-            "/bin/sh",
-        ]
+        argv = self._under_sandbox({"sandbox_mode": "workspace-write", **_SANDBOXED}, "/bin/sh")
         with tempfile.TemporaryDirectory(prefix="gk-") as scratch:
             env = {**env, "TMPDIR": scratch}
             return sandbox_holds(lambda script: ask([*argv, "-c", script], env, workspace), workspace, forbidden)
@@ -79,7 +73,7 @@ class Codex(StreamHost):
     def sandboxed(self, argv: Sequence[str], writable: Sequence[Path]) -> tuple[str, ...]:
         roots = {"sandbox_workspace_write.writable_roots": [str(path) for path in writable if path.exists()]}
         settings = {"sandbox_mode": "workspace-write", **_SANDBOXED, **_WHOLE_ENVIRONMENT, **roots}
-        return (self.name, "sandbox", *config_options(settings), "--", *argv)
+        return self._under_sandbox(settings, *argv)
 
     def replay(self, assignment: Assignment, session: str | None, meter: UsageMeter) -> None:
         folder, since = _folder(assignment.env), assignment.started_at
@@ -134,16 +128,11 @@ class Codex(StreamHost):
         """At `off` its sandbox may be unable to start. Then every command would fail, and nothing could be read."""
         if assignment.level != "off":
             return assignment.level == "host"
-        argv = [
-            self.name,
-            "sandbox",
-            *config_options({"sandbox_mode": "read-only"}),
-            "--",
-            "/bin/sh",
-            "-c",
-            "echo started",
-        ]
+        argv = self._under_sandbox({"sandbox_mode": "read-only"}, "/bin/sh", "-c", "echo started")
         return "started" in ask(argv, assignment.env, assignment.workspace)
+
+    def _under_sandbox(self, settings: Mapping[str, object], *argv: str) -> tuple[str, ...]:
+        return (self.name, "sandbox", *config_options(settings), "--", *argv)
 
 
 def _folder(env: Mapping[str, str]) -> Path:
