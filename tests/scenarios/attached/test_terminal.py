@@ -9,7 +9,7 @@ from scenarios.attached.sessions import Terminal
 from support.owner import need_wall
 
 HOST = """\
-import contextlib, fcntl, json, os, signal, subprocess, sys, termios, time
+import contextlib, fcntl, json, os, select, signal, subprocess, sys, termios
 
 def hook(event, **fields):
     argv = [sys.executable, "-m", "goalkeeper", "hook", "codex", event, "--given"]
@@ -21,6 +21,9 @@ signal.signal(signal.SIGINT, lambda *_: os.write(1, b"interrupted"))
 print(hook("prompt", prompt="/goalkeeper other"), flush=True)
 hook("prompt", prompt="Go.")
 print("ready", sys.argv[-2:], os.get_terminal_size().columns, flush=True)
+# A signal that comes just before a read blocks is handled only after it, so no wait is long.
+while not select.select([0], [], [], 0.05)[0]:
+    pass
 print("heard", input(), flush=True)
 with contextlib.suppress(OSError), open("/dev/tty", "wb") as terminal:
     for byte in b"injected\\n":
