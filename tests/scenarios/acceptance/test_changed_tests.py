@@ -39,6 +39,20 @@ def test_a_deliberate_change_takes_one_turn_and_one_question_and_ends_verified(s
     assert (len(owner.events("gate_opened")), owner.todos()) == (1, {"goal": "verified"})
 
 
+def test_a_question_about_the_old_pins_goes_when_the_owner_pins_again(stats, owner):
+    owner.commit({"tests/test_own.py": "def test_own():\n    assert 1\n"})
+    stats.start(steps(RAISE_ON_NOTHING, EXPECT_AN_ERROR, because(SUITE, "It has to raise now.")))
+    stats.run_to_question()
+    owner.commit({"tests/test_own.py": "def test_own():\n    assert 1\n\n\ndef test_more():\n    assert 2\n"})
+    before = stats.run_to_question()
+
+    owner("goal", "repin")
+
+    assert before["id"] not in [gate["id"] for gate in owner.json("status")["gates"]]
+    assert "-    assert mean([]) == 0" in stats.run_to_question()["context"]
+    assert stats.approve()["assurance"] == "verified"
+
+
 def test_tests_that_go_with_their_function_are_listed_and_nothing_else_is(stats, owner):
     stats.start(steps(REMOVE_OLD_TOTAL, DONE))
 

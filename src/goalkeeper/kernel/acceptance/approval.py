@@ -24,6 +24,7 @@ from goalkeeper.kernel.lifecycle.completion import to_ask
 from goalkeeper.kernel.roles.events import WorkSentBack
 from goalkeeper.kernel.todos.commands import closes_as, unused_id, whole_goal_work
 from goalkeeper.kernel.validate import OBJECTIVE_BYTES, choices_hint, validate_text
+from goalkeeper.kernel.workspace.events import ChecksRepinned
 
 
 class AskAboutAcceptance(Command, frozen=True):
@@ -119,7 +120,6 @@ class ChangeRequirement(Command, frozen=True):
 
 def follow_acceptance_gates(write: PendingWrite) -> None:
     """An answer takes effect in the write that records it. A question goes once it is not about what is there."""
-    goal = write.goal
     for gate in gates_of(write, "acceptance"):
         if gate.asking is None:
             continue
@@ -128,7 +128,7 @@ def follow_acceptance_gates(write: PendingWrite) -> None:
             withdraw_gates(write, [gate], "it has its answer")
         elif gate.state == "rejected" and _was_just_answered(write, gate):
             _send_back(write, gate, gate.asking)
-        elif gate.unanswered and not _still_holds(goal, gate.asking):
+        elif gate.unanswered and not _still_holds(write, gate.asking):
             withdraw_gates(write, [gate], "what it asked about has changed")
 
 
@@ -136,7 +136,10 @@ def _was_just_answered(write: PendingWrite, gate: Gate) -> bool:
     return any(isinstance(event, GateAnswered) and event.gate == gate.id for event in write.events)
 
 
-def _still_holds(goal: Goal, asking: Asking) -> bool:
+def _still_holds(write: PendingWrite, asking: Asking) -> bool:
+    if asking.tree and any(isinstance(event, ChecksRepinned) for event in write.events):
+        return False  # it compares the tests with pins that are gone
+    goal = write.goal
     digests = {each.digest for drafted in goal.unapproved_drafts for each in drafted.unapproved}
     same_work = asking.tree in (None, goal.work.checkpoint.tree) and asking.goal_version == goal.version
     return same_work and digests.issuperset(asking.drafted)
