@@ -64,8 +64,7 @@ def of_state(write: PendingWrite) -> None:
     for lane in [lane for lane in goal.lanes if lane in goal.todos]:
         if goal.todos[lane].state != "open" and not goal.held_turns(lane):
             write.emit(LaneClosed(lane))
-    resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
-    if not resting and (goal.gates or goal.monitors):
+    if not goal.is_resting and (goal.gates or goal.monitors):
         _withdraw_what_is_moot(write)
         _follow_monitors(write)
         _follow_gates(write)

@@ -133,6 +133,11 @@ class Goal(Part, forbid_unknown_fields=True):
         return [each for each in self.live_drafts if each.unapproved and self.spec.judged_by != "draft"]
 
     @property
+    def is_resting(self) -> bool:
+        """Whether it is paused, finished or between periods. Its gates and monitors are not followed then."""
+        return self.lifecycle != "open" or (self.period is not None and not self.period.running)
+
+    @property
     def is_amended(self) -> bool:
         return any(verdict.amended for verdict in self.work.verdicts.values())
 

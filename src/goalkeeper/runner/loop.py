@@ -30,6 +30,7 @@ from goalkeeper.kernel.next_step import (
 from goalkeeper.kernel.should_run import should_run
 from goalkeeper.kernel.todos.agenda import Asker
 from goalkeeper.kernel.turns.failure import Failure
+from goalkeeper.kernel.workspace.state import TRUNK
 from goalkeeper.providers import calendar
 from goalkeeper.runner import merge_queue, refresh, waiting, worker_requests
 from goalkeeper.runner.held_lane import HeldLane
@@ -84,7 +85,8 @@ def drive(session: Session, ref: GoalRef, orders: Orders, level: WallLevel | Non
         _Loop(trunk, orders).run()
         goal = trunk.goal
         # Finished work in place gets the branch that is to be pushed. The goal then has another workspace to take.
-        moves = orders.acts and goal.spec.pr and goal.branch is None and goal.lifecycle == "open" and is_at_rest(goal)
+        is_finished = goal.lifecycle == "open" and is_at_rest(goal) and not goal.is_unjudged(TRUNK)
+        moves = orders.acts and goal.spec.pr and goal.branch is None and is_finished
         if moves:
             merge_queue.move_to_worktrees(trunk)
     if moves:

@@ -13,12 +13,14 @@ from goalkeeper.kernel.evolve import evolve
 from goalkeeper.kernel.gates.commands import AddGate, AnswerGate, RecordApproval
 from goalkeeper.kernel.gates.monitor import Observation
 from goalkeeper.kernel.gates.monitoring import RecordObservation
+from goalkeeper.kernel.goal import Period
 from goalkeeper.kernel.lanes.commands import Land, MoveToWorktrees, OpenLane
 from goalkeeper.kernel.lifecycle.commands import Pause, Resume
 from goalkeeper.kernel.lifecycle.completion import Conclude
 from goalkeeper.kernel.lifecycle.events import PeriodBegun
 from goalkeeper.kernel.roles.opinion import Opinion, Review
 from goalkeeper.kernel.spec import Action, Budget, GateSpec, MonitorSpec, Requirement, RoleSpec, TodoSpec
+from goalkeeper.kernel.todos.actions import IntendAction
 from goalkeeper.kernel.todos.commands import AddTodo, DropTodo, EditTodo
 from goalkeeper.kernel.todos.events import TodosAdded
 from goalkeeper.kernel.todos.state import Todo
@@ -196,6 +198,23 @@ def test_a_regression_is_not_carried_onto_the_branch_where_no_turn_could_mend_it
 
     with pytest.raises(Refused, match="rollback --to 0"):
         keeper.do(MoveToWorktrees("branch", "commit"))
+
+
+def test_a_goal_does_not_move_to_a_branch_over_work_that_nobody_has_judged():
+    keeper = Keeper()
+    keeper.do(attempts.StartAttempt("token", "goal", CUSTOM, "off", EMPTY), Actor("agent", "ann"))
+    keeper.now += timedelta(days=1)
+
+    with pytest.raises(Refused, match="Turn 1 was cut off"):
+        keeper.do(MoveToWorktrees("branch", "commit"))
+
+
+def test_no_action_runs_between_periods_when_its_gates_are_not_followed():
+    keeper = Keeper(todos=(TodoSpec("ship", "Ship", action=Action("ship", "look", wait_for_checks=False)),))
+    keeper.goal.period = Period(keeper.now + timedelta(hours=1), running=False)
+
+    with pytest.raises(Refused, match="may not run now"):
+        keeper.do(IntendAction("ship", "start", False))
 
 
 def test_each_period_gives_every_todo_its_budget_anew():

@@ -21,7 +21,7 @@ from goalkeeper.kernel.todos.agenda import Agenda
 from goalkeeper.kernel.todos.commands import close_todo, unmet_checks
 from goalkeeper.kernel.words import for_todo, listed
 from goalkeeper.kernel.workspace.checkpoint import Checkpoint
-from goalkeeper.kernel.workspace.state import Merge
+from goalkeeper.kernel.workspace.state import TRUNK, Merge
 
 BOUNCES = 3  # in a row, before the owner is asked
 
@@ -114,7 +114,11 @@ class ConfirmFilesMoved(Command, frozen=True):
 
 
 def move_to_worktrees(write: PendingWrite, branch: str, checkpoint: Checkpoint) -> None:
-    """Refuses while there is a regression, because no turn works on the trunk afterwards to mend it."""
+    """Refuses while there is or may yet be a regression, because no turn works on the trunk afterwards to mend it."""
+    for turn in write.goal.turns_in(TRUNK):
+        if turn.released:
+            problem = f"Turn {turn.number} was cut off, and what it left in your checkout has not been judged."
+            raise Refused("turn_open", problem, "Let the goal run on in place until that turn is settled.")
     if (work := write.goal.work).regression:
         problem = f"Turn {work.regression.since} regressed, and the goal cannot move to worktrees until that is mended."
         hint = f"Let it run on in place, or go back with `goalkeeper rollback --to {work.best_turn}`."

@@ -44,8 +44,7 @@ class Conclude(Command, frozen=True):
 
     def decide(self, write: PendingWrite) -> None:
         goal = write.goal
-        resting = goal.lifecycle != "open" or (goal.period is not None and not goal.period.running)
-        if resting or goal.held_turns() or not all(map(goal.is_current, goal.checks)):
+        if goal.is_resting or goal.held_turns() or not all(map(goal.is_current, goal.checks)):
             return
         done = work_is_done(goal)
         if done and owes_review(goal):

@@ -26,7 +26,7 @@ class IntendAction(Command, frozen=True):
     def decide(self, write: PendingWrite) -> None:
         goal, todo = write.goal, write.goal.todos[self.todo]
         write.require_between_turns()
-        ready = goal.lifecycle == "open" and Agenda(goal).is_ready(todo) and self.tree == goal.work.checkpoint.tree
+        ready = not goal.is_resting and Agenda(goal).is_ready(todo) and self.tree == goal.work.checkpoint.tree
         if not (todo.is_to_act and ready) or goal.work.is_shortened:
             raise Refused("not_runnable", f"The action of {self.todo!r} may not run now.", "See `goalkeeper status`.")
         write.emit(ActionIntended(self.todo, self.tree, write.now, self.seen_before))
