@@ -7,6 +7,7 @@ from goalkeeper.kernel.acceptance.drafting import AppointDrafter
 from goalkeeper.kernel.acceptance.proofs import SetAside
 from goalkeeper.kernel.base import Actor
 from goalkeeper.kernel.budget.commands import LimitAgent, LimitTodo
+from goalkeeper.kernel.course.commands import AskForPullRequest
 from goalkeeper.kernel.evidence.authority import RemoveCheck
 from goalkeeper.kernel.evidence.records import AttachEvidence
 from goalkeeper.kernel.evidence.state import Reference
@@ -16,7 +17,7 @@ from goalkeeper.kernel.ideas import commands as ideas
 from goalkeeper.kernel.lifecycle import commands as lifecycle
 from goalkeeper.kernel.lifecycle.completion import Conclude
 from goalkeeper.kernel.lifecycle.importing import ImportGoal, Past
-from goalkeeper.kernel.spec import Budget
+from goalkeeper.kernel.spec import PULL_REQUEST, Budget, CapabilitySpec
 from goalkeeper.kernel.team.commands import AskWorker, ShareGoal
 from goalkeeper.kernel.team.request import WorkerRequest
 from goalkeeper.kernel.todos import commands as todos
@@ -71,6 +72,8 @@ class Owner(Runner):
             )
             if gate.asking and gate.asking.drafted and self.chance(0.3):
                 answer = ChangeRequirement(gate.id, self.pick(gate.asking.drafted), self.maybe(0.5, "Not so."))
+            if goal.passing_in(TRUNK) and self.chance(0.5):  # the answer then comes before the checks run again
+                yield self.ask(self.see_an_edit())
             yield self.ask(self.maybe(0.1, gates.DeferGate(gate.id, 60), answer), self.maybe(0.7, BOSS, OWNER))
         yield self.random.randint(1, 15)
 
@@ -89,6 +92,8 @@ class Owner(Runner):
             yield self.ask(Revise(goal.version, revision), OWNER)
         elif goal.turns and self.chance(0.3):
             yield self.ask(gates.AddGate(self.gate([turn.todo for turn in goal.turns.values()])), OWNER)
+        elif self.chance(0.3 if goal.finished else 0.03):
+            yield self.ask(AskForPullRequest(CapabilitySpec(PULL_REQUEST, {"base": self.pick("ab")})), OWNER)
         elif self.chance(0.15):
             yield self.ask(self.see_an_edit())
         elif self.chance(0.1):

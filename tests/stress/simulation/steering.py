@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from goalkeeper.errors import Tolerating
 from goalkeeper.kernel.course.commands import RecordTrouble, SetCourse, TakeIn
 from goalkeeper.kernel.course.events import CommitTakenIn
 from goalkeeper.kernel.course.state import Question, StepSpec
@@ -16,7 +17,7 @@ from stress.simulation import goals
 
 
 def steer(runner):
-    goal, now, outside = runner.goal, runner.world.time, runner.world.outside
+    goal, now = runner.goal, runner.world.time
     if goal.lifecycle != "open" or goal.is_unjudged(TRUNK) or not (due := next_look(goal, now)) or due > now:
         return
     tree = goal.work.checkpoint.tree
@@ -33,6 +34,12 @@ def steer(runner):
     steps = steps if is_at_rest(goal) else ()
     task = Todo("task" if not runner.errs(0.1) else runner.name("task"), "Mend it.", origin="capability")
     yield runner.ask(SetCourse(goal.version, tree, "It looked.", None, (task,), (), steps, "verified"))
+    with Tolerating("stale_plan"):  # as the real runner does, since a gate may hold a step back
+        yield from _take(runner, steps, tree)
+
+
+def _take(runner, steps, tree):
+    outside = runner.world.outside
     for spec in steps:
         mark = runner.id, spec.key
         step = runner.goal.course.steps.get(spec.key)

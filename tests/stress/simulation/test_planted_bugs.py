@@ -9,7 +9,7 @@ import pytest
 
 from stress.simulation.run import Failed, simulate
 
-MOST_SEEDS = 150
+MOST_SEEDS = 500  # the rarest bug shows in about one seed of a hundred
 # What is wrong: the invariant, the function, a piece of its source, and what takes that piece's place.
 BUGS = {
     "a held todo is handed out again": (

@@ -12,6 +12,7 @@ class Evidence(Follower):
         self.last_word = {}  # the outcome of each todo's latest work turn
         self.drafted = {}  # the features that each todo's drafted tests need
         self.known_as, self.found_on = {}, None
+        self.offered_on = {}  # by lane, the drafted tests that its work was judged by
         self.shortened = set()  # the checks whose latest verdicts on the trunk left tests out
         self.signoffs, self.approved_trees, self.judged_trees = set(), set(), set()
 
@@ -54,6 +55,9 @@ class Evidence(Follower):
             t for each in draft.get("requirements", ()) for t in each.get("tests", ())
         )
 
+    def on_lane_offered(self, event, write):
+        self.offered_on[event["lane"]] = self.drafted.get(event["lane"])
+
     def on_requirement_supported(self, event, write):
         self.approved_trees.add(write.command.tree)
 
@@ -92,6 +96,8 @@ class Evidence(Follower):
         with_the_goal = todo.get("origin") == "goal" and (write.name == "Conclude" or "reviewer" in facts.spec)
         if with_the_goal or checks & self.have_failed or self.drafted.get(name):
             return
+        if write.name == "Land" and label == "self-checked" and self.offered_on.get(name):
+            return  # the owner struck those tests while the work was in the queue
         inherited = {self.known_as[each["id"]] for each in children if each["state"] == "done"}
         inherited |= {self.known_as[name]} if todo["state"] == "stale" else set()
         if label == "verified":

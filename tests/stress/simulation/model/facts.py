@@ -71,6 +71,9 @@ class Facts(Follower):
     def on_drafter_appointed(self, event, write):
         self.spec["drafter"] = {}
 
+    def on_pull_request_asked(self, event, write):
+        self.spec["capability"] = event["capability"]
+
     def on_budget_changed(self, event, write):
         self.spec["budget"] = event["budget"]
 

@@ -62,7 +62,10 @@ class Gates(Follower):
         self.gates[event["gate"]["id"]] = {"kind": "declared"} | event["gate"] | {"state": "closed"}
 
     def on_gate_opened(self, event, write):
-        self.gates[event["gate"]["id"]] = {"kind": "declared"} | event["gate"] | {"state": "asked"}
+        earlier = self.gates.get(name := event["gate"]["id"], {})
+        was_deferred = earlier.get("state") == "asked"
+        shown = earlier["tree"] if was_deferred else self.facts.trees[TRUNK]  # an approval is of what was shown
+        self.gates[name] = {"kind": "declared"} | event["gate"] | {"state": "asked", "tree": shown}
 
     def on_gate_lapsed(self, event, write):
         self.gates[event["gate"]]["state"] = "closed"
@@ -85,7 +88,7 @@ class Gates(Follower):
         if gate["kind"] == "action" and (event["approved"] or event.get("todos")):
             self.acted.discard(gate["subject"])
         if gate["kind"] == "declared":
-            gate |= {"state": "approved" if event["approved"] else "rejected", "tree": self.facts.trees[TRUNK]}
+            gate |= {"state": "approved" if event["approved"] else "rejected"}
         else:
             gate |= {"state": "approved"}  # a question that Goalkeeper raised is settled by either answer
 
