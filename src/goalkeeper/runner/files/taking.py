@@ -32,7 +32,7 @@ def land(store: Store, ref: GoalRef, workspaces: Workspaces, observer: Observer,
     """Land the branch's work as a turn in place would, unless the owner has changed the same lines."""
     goal = store.goal(ref)
     moves = (event for event in store.events(ref, only=(MovedToWorktrees,)) if isinstance(event, MovedToWorktrees))
-    if (began := next((event.checkpoint for event in moves), None)) is None or goal.shared or goal.spec.capability:
+    if (began := next((event.checkpoint for event in moves), None)) is None or not goal.can_land:
         hint = f"Merge {goal.branch} with git." if goal.branch else "Its work is in your checkout already."
         raise Refused("nothing_to_land", f"Goal {goal.id!r} has no branch that began from this checkout.", hint)
     checkpoints, now = workspaces.checkpoints(goal.work.lent), goal.work.checkpoint
